@@ -1,0 +1,5 @@
+"""The failures that a user can cure."""
+
+
+class MnemobotError(Exception):
+    """An expected failure. Its text is one line that names the cause and the cure."""

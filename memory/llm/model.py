@@ -1,0 +1,118 @@
+"""What the rest of mnemobot asks of a chat model."""
+
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+from memory.errors import MnemobotError
+
+Answer = TypeVar("Answer", bound=BaseModel)
+
+
+class ModelError(MnemobotError):
+    """The model gave no usable answer. The text is for the operator, and holds no chat text."""
+
+
+class ModelUnavailableError(ModelError):
+    """The server is down, refuses the key, is out of credit or is rate limited: no prompt would succeed now."""
+
+
+class PromptTooLongError(ModelError):
+    """The prompt does not fit. `context_tokens` has been lowered, so build a shorter one and try again."""
+
+
+class Purpose(StrEnum):
+    """Why a call is made. Everything but a reply is background work."""
+
+    REPLY = "reply"
+    SIGNAL = "signal"
+    DISTIL = "distil"
+    CHECK = "check"
+
+
+@dataclass(frozen=True)
+class Job:
+    """On whose behalf a call is made, and with which model if not the default."""
+
+    purpose: Purpose
+    workspace: str = ""
+    user: str = ""
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What one call cost."""
+
+    job: Job
+    prompt_tokens: int
+    completion_tokens: int
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A function that the model may call, with its arguments as a pydantic model."""
+
+    name: str
+    description: str
+    arguments: type[BaseModel]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A call that the model made. `extra` is what the provider wants echoed with it."""
+
+    id: str
+    name: str
+    arguments: str
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Image:
+    """A picture for a model that accepts them."""
+
+    media_type: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One message of a prompt."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
+    images: Sequence[Image] = ()
+    calls: Sequence[ToolCall] = ()
+    answers_call: str | None = None
+
+
+class ChatModel(Protocol):
+    """A model that streams replies and answers structured questions. Reasoning never leaves it."""
+
+    @property
+    def context_tokens(self) -> int:
+        """How many tokens a prompt and its answer may have together."""
+
+    @property
+    def small(self) -> bool:
+        """Whether this is the embedded model, which is slow, ignores tools and needs short, narrow prompts."""
+
+    def calls_tools(self, model: str | None = None) -> bool:
+        """Whether this model has been seen to call a tool."""
+
+    def stream(
+        self, job: Job, turns: Sequence[Turn], *, tools: Sequence[Tool] = (), max_tokens: int
+    ) -> AsyncGenerator[str | ToolCall, None]:
+        """Yield the answer's text as it arrives, then its tool calls. Tools and images are dropped if refused."""
+
+    async def ask(self, job: Job, turns: Sequence[Turn], answer: type[Answer], *, max_tokens: int) -> Answer:
+        """Return a structured answer, repaired where that is safe."""
+
+
+def count_tokens(text: str) -> int:
+    """Estimate tokens without a tokenizer, erring high: three bytes of UTF-8 each."""
+    return len(text.encode(errors="replace")) // 3 + 1
