@@ -1,0 +1,1 @@
+"""One turn of chat: window, prompt, tools and reply."""

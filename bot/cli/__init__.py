@@ -1,0 +1,1 @@
+"""The `mnemobot` command."""

@@ -1,0 +1,1 @@
+"""The slash commands, written once for every platform."""

@@ -1,0 +1,1 @@
+"""Export formats in, messages out."""

@@ -1,0 +1,1 @@
+"""Adapters for Discord, Slack and the terminal."""

@@ -1,0 +1,1 @@
+"""All that passes between the bot and a chat platform."""

@@ -1,0 +1,119 @@
+"""The two sides of the seam: what a platform does for the bot, and what it may ask of the bot."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from bot.protocol.events import Caller, Incoming, Person
+from bot.protocol.views import Form, View
+from memory.errors import MnemobotError
+from memory.policy import Mode
+from memory.records import Audience, Place
+
+
+class PlatformError(MnemobotError):
+    """The platform refused a call, or could not be reached."""
+
+
+@dataclass(frozen=True)
+class Posted:
+    """One post of the bot's. A long reply has several."""
+
+    id: str
+    text: str
+
+
+class Draft(Protocol):
+    """A reply being written, in Markdown. It never pings anyone."""
+
+    def update(self, text: str) -> None:
+        """Take the whole text so far, and show it when the rate limits allow."""
+
+    async def finish(self, text: str) -> Sequence[Posted]:
+        """Show the final text whole, in place of what was shown."""
+
+
+class Platform(Protocol):
+    """An adapter. It translates and renders, and decides nothing. Its failures are PlatformError."""
+
+    name: str
+    default_mode: Mode
+
+    @property
+    def me(self) -> Person:
+        """The bot's own account, once connected."""
+
+    @property
+    def can_overhear(self) -> bool:
+        """Whether the text of messages that do not address the bot arrives."""
+
+    async def serve(self, core: "Core") -> None:
+        """Connect, and pass events on until cancelled. A wrong token or setting raises MnemobotError."""
+
+    async def audience(self, place: Place, asker: Person | None) -> Audience | None:
+        """Prove what everyone in `place` can read now, or, given `asker`, what they can. When in doubt, withhold."""
+
+    def reply(self, message: Incoming) -> AbstractAsyncContextManager[Draft]:
+        """Start answering a message, and show that the bot is typing."""
+
+    async def post(self, place: Place, text: str, *, ping: str | None = None) -> Sequence[Posted]:
+        """Post Markdown. Only the user `ping`, if given, is mentioned and notified."""
+
+    async def acknowledge(self, message: Incoming) -> None:
+        """Mark a message, quietly, as remembered."""
+
+    async def history(self, place: Place, *, after: str | None, limit: int) -> Sequence[Incoming]:
+        """Return the newest `limit` messages after an id, oldest first. A thread's include the one that began it."""
+
+    def link(self, place: Place, message_id: str) -> str | None:
+        """Return the address of a message."""
+
+
+class Core(Protocol):
+    """The bot, as a platform sees it. Event methods return once the change is committed, and never wait for a model."""
+
+    async def connected(self, workspaces: Collection[str], places: Collection[Place]) -> None:
+        """Catch up on `places`, the conversations now in sight. Stored workspaces that are not listed were left."""
+
+    async def receive(self, message: Incoming) -> None:
+        """Take a new message, but never the bot's own. A second delivery changes nothing."""
+
+    async def edit(self, message: Incoming) -> None:
+        """Take a message's new text. The same text changes nothing."""
+
+    async def delete(self, workspace: str, channel: str, ids: Collection[str]) -> None:
+        """Erase deleted messages, the bot's own too. `channel` may be a thread's id."""
+
+    async def joined(self, place: Place) -> None:
+        """Note that the bot was invited to a channel."""
+
+    async def place_changed(self, place: Place) -> None:
+        """Note a channel's new name, category or visibility."""
+
+    async def place_renumbered(self, workspace: str, old: str, new: str) -> None:
+        """Note that a channel's id has changed."""
+
+    async def place_deleted(self, workspace: str, channel: str) -> None:
+        """Erase a deleted channel with its threads, or, given a thread's id, that thread."""
+
+    async def workspace_left(self, workspace: str) -> None:
+        """Erase a workspace that removed the bot."""
+
+    async def command(self, caller: Caller, group: str, name: str, options: Mapping[str, str]) -> View:
+        """Run a command whose options the platform has parsed. It may be slow, so acknowledge first."""
+
+    async def command_line(self, caller: Caller, line: str) -> View:
+        """Run a typed command. A picked user, channel or group is written `<@id>`, `<#id>` or `<&id>`."""
+
+    async def press(self, caller: Caller, action: str, values: Mapping[str, str] | None = None) -> View | Form:
+        """Take a button's press or a form's values. The answer replaces the view that held the button."""
+
+    async def message_action(self, caller: Caller, name: str, message: Incoming) -> View:
+        """Run an item of a message's menu."""
+
+    async def suggest(self, caller: Caller, group: str, name: str, option: str, typed: Mapping[str, str]) -> list[str]:
+        """Complete an option, given all that has been typed: at most 25 values of at most 100 characters."""
+
+    async def home(self, caller: Caller) -> View:
+        """Show a person's memory of themselves, with buttons to edit it. `caller.place` is their DM."""

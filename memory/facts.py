@@ -1,0 +1,166 @@
+"""Facts, their versions, and which of them holds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from enum import StrEnum
+from itertools import groupby
+
+from memory.records import Place
+
+
+class About(StrEnum):
+    """The kinds of subject. A fact about anything but a person is shared."""
+
+    PERSON = "person"
+    CHANNEL = "channel"
+    WORKSPACE = "workspace"
+    THING = "thing"
+
+
+class Change(StrEnum):
+    """What a version does to its key."""
+
+    SET = "set"
+    ADD = "add"
+    # Ends one value, or all of them if its own is empty.
+    RETRACT = "retract"
+
+
+class Trigger(StrEnum):
+    """What caused a write."""
+
+    TOOL = "tool"
+    SIGNAL = "signal"
+    CONSOLIDATION = "consolidation"
+    COMMAND = "command"
+
+
+class Outcome(StrEnum):
+    """What became of a proposal."""
+
+    ACCEPTED = "accepted"
+    CORROBORATED = "corroborated"
+    DUPLICATE = "duplicate"
+    WAITING = "waiting"
+    REJECTED = "rejected"
+
+
+@dataclass(frozen=True, order=True)
+class Subject:
+    """Whom or what a fact is about: a person's, channel's or workspace's id, or a thing's case-folded name."""
+
+    about: About
+    id: str
+
+    @property
+    def shared(self) -> bool:
+        return self.about is not About.PERSON
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A quote, and the stored message that it stands in."""
+
+    record: int
+    message_id: str
+    quote: str
+    time: datetime
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A statement that someone wants kept. One made by a command has no evidence."""
+
+    subject: Subject
+    key: str
+    value: str
+    speaker: str
+    time: datetime
+    evidence: tuple[Evidence, ...] = ()
+    change: Change = Change.SET
+    confidence: float = 1.0
+    until: datetime | None = None
+    by_admin: bool = False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The gate's decision on a claim. `reason` is a short fixed phrase, never chat text."""
+
+    claim: Claim
+    outcome: Outcome
+    reason: str = ""
+    # The claim holds a credential or a sensitive matter, so the record of it keeps neither value nor quote.
+    redact: bool = False
+
+    @property
+    def kept(self) -> bool:
+        return self.outcome in (Outcome.ACCEPTED, Outcome.CORROBORATED, Outcome.DUPLICATE)
+
+
+@dataclass(frozen=True)
+class Fact:
+    """One stored version: an accepted claim, and where and when it was learned."""
+
+    id: int
+    claim: Claim
+    place: Place
+    conversation: int
+    learned: datetime
+    trigger: Trigger
+    locked: bool = False
+    speaker_name: str = ""
+    subject_name: str = ""
+    # How many statements agree on this value; worked out by `holding`.
+    support: int = 1
+
+
+def same_value(one: str, other: str) -> bool:
+    """Tell whether two values differ only in case and spacing."""
+    return one.casefold().split() == other.casefold().split()
+
+
+def outranks(held: Fact, claim: Claim) -> bool:
+    """Tell whether a member's claim must yield: to a locked value, or to an admin's value of a shared fact."""
+    return not claim.by_admin and (held.locked or (held.claim.by_admin and claim.subject.shared))
+
+
+def holding(versions: Iterable[Fact], at: datetime | None = None, *, now: datetime) -> list[Fact]:
+    """Return the values that hold among these versions, now or as of `at`, ordered by subject and key."""
+    held: list[Fact] = []
+    for _, of_key in groupby(sorted(versions, key=_slot), _slot):
+        values: list[Fact] = []
+        for time, version in sorted(_statements(of_key), key=lambda pair: (pair[0], pair[1].id)):
+            if at is None or time <= at:
+                values = _apply(_unexpired(values, time), version)
+        held += _unexpired(values, at or now)
+    return held
+
+
+def _slot(fact: Fact) -> tuple[Subject, str]:
+    return fact.claim.subject, fact.claim.key
+
+
+def _statements(versions: Iterable[Fact]) -> Iterable[tuple[datetime, Fact]]:
+    """A repeat counts at its own time, so that history imported late falls into place between repeats."""
+    for version in versions:
+        repeats = {item.time for item in version.claim.evidence if item.time > version.claim.time}
+        for time in (version.claim.time, *repeats):
+            yield time, version
+
+
+def _unexpired(values: list[Fact], time: datetime) -> list[Fact]:
+    return [fact for fact in values if fact.claim.until is None or fact.claim.until > time]
+
+
+def _apply(values: list[Fact], version: Fact) -> list[Fact]:
+    claim = version.claim
+    same = next((fact for fact in values if same_value(fact.claim.value, claim.value)), None)
+    others = [fact for fact in values if fact is not same]
+    if any(outranks(fact, claim) for fact in values) and not version.locked:
+        return values
+    if claim.change is Change.RETRACT:
+        return others if claim.value else []
+    stated = replace(version, support=same.support + 1) if same else version
+    return [*others, stated] if claim.change is Change.ADD else [stated]

@@ -1,0 +1,121 @@
+"""The frozen records that memory takes and gives."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+
+class Visibility(StrEnum):
+    """Who can read a channel, as far as is known without asking its platform."""
+
+    PUBLIC = "public"
+    PRIVATE = "private"
+    DM = "dm"
+    # Has guests or outsiders, or its permissions are unknown: it feeds no other channel and reads none.
+    ISOLATED = "isolated"
+
+
+class Role(StrEnum):
+    """Who wrote a message. Only a person's words are evidence for a fact."""
+
+    PERSON = "person"
+    ASSISTANT = "assistant"
+    INTEGRATION = "integration"
+
+
+class Kind(StrEnum):
+    """What a stored record is."""
+
+    MESSAGE = "message"
+    FACT = "fact"
+    JOURNAL = "journal"
+    PROPOSAL = "proposal"
+
+
+@dataclass(frozen=True)
+class Place:
+    """A conversation: a channel or DM, or a thread of one. The three ids identify it, and the rest describes it."""
+
+    workspace: str
+    channel: str
+    thread: str = ""
+    # None keeps what is stored; a channel never seen before is public.
+    visibility: Visibility | None = field(default=None, compare=False)
+    private_thread: bool = field(default=False, compare=False)
+    name: str = field(default="", compare=False)
+    category: str = field(default="", compare=False)
+    platform: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class Message:
+    """One chat message. Its id is unique within its channel, threads included."""
+
+    place: Place
+    id: str
+    author: str
+    time: datetime
+    text: str
+    author_name: str = ""
+    role: Role = Role.PERSON
+    reply_to: str | None = None
+    addressed: bool = False
+    by_admin: bool = False
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A stored record of any kind. `id` is the store's own number, and is never reused."""
+
+    id: int
+    kind: Kind
+    conversation: int
+    place: Place
+    time: datetime
+    text: str
+    author: str = ""
+    author_name: str = ""
+    # The rest is set for messages only.
+    message_id: str = ""
+    role: Role = Role.PERSON
+    reply_to: str | None = None
+    addressed: bool = False
+    by_admin: bool = False
+
+
+@dataclass(frozen=True)
+class Audience:
+    """What a platform proves readable right now: channels with their public threads, and private threads."""
+
+    channels: frozenset[str] = frozenset()
+    private_threads: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """Who asks, and where the answer will be seen."""
+
+    place: Place
+    user: str
+    # Only `user` will see the answer. In their own DM that holds anyway.
+    alone: bool = False
+    # None where no platform can be asked, so that stored visibility decides.
+    audience: Audience | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    """What to recall for."""
+
+    text: str
+    # Aware, in the asker's time zone, which is what "last Tuesday" is read in.
+    time: datetime
+    max_chars: int = 4000
+    # Ids of the people mentioned.
+    mentions: tuple[str, ...] = ()
+    # The conversation's latest turns before the question, oldest first, for follow-ups.
+    previous: tuple[Entry, ...] = ()
+    # Records that the prompt holds already, and that need no recalling.
+    present: frozenset[int] = frozenset()
+    # Others in the conversation whose facts may be wanted, latest first.
+    speakers: tuple[str, ...] = ()
