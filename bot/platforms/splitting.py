@@ -1,0 +1,119 @@
+"""Cut Markdown into posts that fit a platform's limit."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+MIN_LIMIT_UNITS = 100
+# Bounded, so that reopening and closing a block always leaves room for its code.
+_FENCE = re.compile(r"(?P<indent> {0,12})(?P<marker>`{3,10}(?=[^`]*$)|~{3,10}(?!~))[ \t]*(?P<language>\S*)")
+_MAX_LANGUAGE_CHARS = 20
+_ZERO_WIDTH_JOINER = "\u200d"
+_PARAGRAPH, _LINE = re.compile(r"\n(?=\n)"), re.compile(r"\n")
+_SENTENCE, _WORD = re.compile(r"(?<=[.!?]) |(?<=[。！？])"), re.compile(r"(?<=\S) ")
+
+
+@dataclass(frozen=True)
+class _Fence:
+    indent: str
+    marker: str
+    language: str
+
+    @property
+    def opening(self) -> str:
+        return f"{self.indent}{self.marker}{self.language}\n"
+
+    @property
+    def closing(self) -> str:
+        return f"\n{self.indent}{self.marker}"
+
+    def is_closed_by(self, line: str) -> bool:
+        marker = line.strip()
+        return marker.startswith(self.marker) and not marker.strip(self.marker[0])
+
+
+def units(text: str) -> int:
+    """Count UTF-16 code units, the strictest of the ways in which platforms measure text."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def truncate(text: str, limit: int) -> str:
+    """Return the longest start of `text` that has at most `limit` units."""
+    return text[:limit].encode("utf-16-le", "surrogatepass")[: 2 * limit].decode("utf-16-le", "ignore")
+
+
+def split(markdown: str, limit: int) -> list[str]:
+    """Return posts of at most `limit` units, none blank, with each code block closed and reopened where it is cut.
+
+    A cut depends only on the text near it, so the earlier posts of a growing reply stay as they are.
+    """
+    if limit < MIN_LIMIT_UNITS:
+        raise ValueError(f"A post must have room for {MIN_LIMIT_UNITS} units.")
+    parts = []
+    rest = _without_blank_start(markdown.rstrip())
+    while rest:
+        cut = next(cut for cut in _cuts(rest, limit) if units(_closed(rest[:cut])) <= limit)
+        parts.append(_closed(rest[:cut]))
+        rest = _remainder(rest[cut:], _open_fence(rest[:cut]))
+    return [part for part in parts if part]
+
+
+def _cuts(text: str, limit: int) -> Iterator[int]:
+    """Yield the places to cut, best first."""
+    room = len(truncate(text, limit))
+    if room == len(text):
+        yield room
+    window = text[: room + 2]
+
+    def breaks(pattern: re.Pattern[str], start: int) -> list[int]:
+        return [match.start() for match in pattern.finditer(window, start) if 0 < match.start() <= room][::-1]
+
+    yield from (cut for cut in breaks(_PARAGRAPH, room // 2) if not _open_fence(text[:cut]))
+    lines = [cut for cut in breaks(_LINE, 0) if not _ends_by_opening(text[:cut])]
+    # A line of code stays whole if it can, however short that leaves the post.
+    yield from (cut for cut in lines if cut >= room // 2 or _open_fence(text[:cut]))
+    yield from breaks(_SENTENCE, room // 2)
+    yield from breaks(_WORD, room // 2)
+    yield from (cut for cut in range(min(room, len(text) - 1), room // 2, -1) if not _joins(text[cut - 1], text[cut]))
+    yield from range(room, 0, -1)
+
+
+def _joins(before: str, after: str) -> bool:
+    """Tell whether two characters are drawn as one."""
+    return _ZERO_WIDTH_JOINER in (before, after) or unicodedata.category(after) in ("Mn", "Mc", "Me", "Sk")
+
+
+def _open_fence(text: str) -> _Fence | None:
+    fence = None
+    for line in text.split("\n"):
+        if fence:
+            fence = None if fence.is_closed_by(line) else fence
+        elif match := _FENCE.match(line):
+            language = match["language"] if units(match["language"]) <= _MAX_LANGUAGE_CHARS else ""
+            fence = _Fence(match["indent"], match["marker"], language)
+    return fence
+
+
+def _ends_by_opening(text: str) -> bool:
+    """Tell whether a cut here would leave an empty code block."""
+    return bool(_open_fence(text)) and not _open_fence(text.rstrip().rpartition("\n")[0])
+
+
+def _closed(text: str) -> str:
+    fence = _open_fence(text)
+    return text + fence.closing if fence else text.rstrip()
+
+
+def _remainder(text: str, fence: _Fence | None) -> str:
+    if not fence:
+        return _without_blank_start(text.removeprefix(" "))
+    text = text.removeprefix("\n")
+    line, _, after = text.partition("\n")
+    if not text or fence.is_closed_by(line):
+        return _without_blank_start(after)
+    return fence.opening + text
+
+
+def _without_blank_start(text: str) -> str:
+    return re.sub(r"\A\s*\n", "", text)

@@ -1,0 +1,100 @@
+"""Show a growing reply by posting and editing, within a platform's rate limits."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from typing import Self
+
+from bot.protocol.platform import PlatformError, Posted
+
+log = logging.getLogger(__name__)
+
+
+class StreamingDraft:
+    """A `Draft` for use in `async with`. One that is left unfinished takes its posts back.
+
+    `send` takes a post's text and its index in the reply, and returns its id. `edit` takes an id and the new text.
+    These and `delete` fail with PlatformError. `split` renders Markdown as posts.
+    """
+
+    def __init__(
+        self,
+        *,
+        send: Callable[[str, int], Awaitable[str]],
+        edit: Callable[[str, str], Awaitable[None]],
+        delete: Callable[[str], Awaitable[None]],
+        split: Callable[[str], Sequence[str]],
+        interval_seconds: float,
+    ) -> None:
+        self._send, self._edit, self._delete, self._split = send, edit, delete, split
+        self._interval_seconds = interval_seconds
+        self._text = ""
+        self._posts: list[Posted] = []
+        self._previews: asyncio.Task[None] | None = None
+        self._stopping = asyncio.Event()
+        self._finished = False
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stop_previews()
+        if not self._finished:
+            await self._withdraw(keep=0)
+
+    def update(self, text: str) -> None:
+        """Take the whole text so far. Nothing shows until it has been there for an interval."""
+        self._text = text
+        if self._previews is None and text.strip():
+            self._previews = asyncio.create_task(self._preview())
+
+    async def finish(self, text: str) -> Sequence[Posted]:
+        """Show the final text whole, in place of what was shown."""
+        await self._stop_previews()
+        previewed = bool(self._posts)
+        try:
+            await self._show(text)
+        except PlatformError:
+            if not previewed:
+                raise
+            # A moderator may have deleted a preview, which then cannot be edited.
+            await self._withdraw(keep=0)
+            await self._show(text)
+        self._finished = True
+        return tuple(self._posts)
+
+    async def _preview(self) -> None:
+        try:
+            while not await self._stops_within_interval():
+                await self._show(self._text)
+        except PlatformError as error:
+            log.warning("A reply will be shown only once it is whole: %s", error)
+
+    async def _stops_within_interval(self) -> bool:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._stopping.wait(), self._interval_seconds)
+        return self._stopping.is_set()
+
+    async def _stop_previews(self) -> None:
+        self._stopping.set()
+        if self._previews:
+            # Cancelling a send under way would leave a post whose id is never learned.
+            await asyncio.shield(self._previews)
+
+    async def _show(self, text: str) -> None:
+        parts = self._split(text)
+        for index, part in enumerate(parts):
+            if index == len(self._posts):
+                self._posts.append(Posted(await self._send(part, index), part))
+            elif (post := self._posts[index]).text != part:
+                await self._edit(post.id, part)
+                self._posts[index] = Posted(post.id, part)
+        await self._withdraw(keep=len(parts))
+
+    async def _withdraw(self, *, keep: int) -> None:
+        while len(self._posts) > keep:
+            try:
+                await self._delete(self._posts.pop().id)
+            except PlatformError as error:
+                log.warning("Part of an unfinished reply could not be removed: %s", error)
