@@ -1,0 +1,83 @@
+"""Reach the server when it is first needed, and find out which models it has."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from memory.llm.embedded.process import MODEL_NAME, EmbeddedServer
+from memory.llm.failures import RefusalError
+from memory.llm.model import ModelUnavailableError
+from memory.llm.settings import OPENAI_MODEL, ModelSettings
+
+if TYPE_CHECKING:
+    from memory.llm.server import Server
+
+CHOICES_SHOWN = 8
+
+
+class Connection:
+    """One attempt to connect is shared by all callers, and outlives any that is cancelled."""
+
+    def __init__(self, settings: ModelSettings, embedded_context_tokens: int) -> None:
+        self._settings = settings
+        self._embedded = EmbeddedServer(embedded_context_tokens) if settings.embedded else None
+        self._server: Server | None = None
+        self._attempt: asyncio.Task[Server] | None = None
+        self.models: dict[str, int | None] = {}
+        self.default_model = MODEL_NAME if settings.embedded else settings.model or ""
+        if settings.on_openai:
+            self.default_model = settings.model or OPENAI_MODEL
+
+    async def server(self, *, afresh: bool = False) -> "Server":
+        """Return the server, trying again if the last attempt failed or the embedded model has died."""
+        attempt = self._attempt
+        stale = self._embedded.exited if self._embedded else afresh
+        if attempt is None or (attempt.done() and (attempt.cancelled() or attempt.exception() or stale)):
+            attempt = self._attempt = asyncio.create_task(self._connect())
+        return await asyncio.shield(attempt)
+
+    async def close(self) -> None:
+        if self._attempt:
+            self._attempt.cancel()
+            await asyncio.gather(self._attempt, return_exceptions=True)
+        if self._embedded:
+            await self._embedded.stop()
+        if self._server:
+            await self._server.close()
+
+    def choices(self) -> str:
+        """Name the server's models, for an error message."""
+        names = sorted(self.models)
+        more = f" and {len(names) - CHOICES_SHOWN} more" if len(names) > CHOICES_SHOWN else ""
+        return ", ".join(map(repr, names[:CHOICES_SHOWN])) + more
+
+    async def _connect(self) -> "Server":
+        if self._embedded:
+            if self._server:
+                await self._server.close()
+            self._server = await asyncio.to_thread(_open, await self._embedded.start(), self._embedded.api_key)
+            return self._server
+        server = self._server = self._server or await asyncio.to_thread(
+            _open, self._settings.url, self._settings.api_key
+        )
+        try:
+            self.models = await server.models()
+        except RefusalError as refusal:
+            raise refusal.explain(server.address, self.default_model) from None
+        self.default_model = self.default_model or self._sole_model(server.address)
+        return server
+
+    def _sole_model(self, server: str) -> str:
+        names = [name for name in self.models if "embed" not in name.lower()]
+        if len(names) == 1:
+            return names[0]
+        if names:
+            cause = f"has several models. Set MNEMOBOT_MODEL to one of {self.choices()}"
+        else:
+            cause = "lists no chat model. Set MNEMOBOT_MODEL, and check OPENAI_API_KEY and OPENAI_BASE_URL (most end in /v1)"
+        raise ModelUnavailableError(f"The model server at {server} {cause}.")
+
+
+def _open(url: str, api_key: str | None) -> "Server":
+    from memory.llm.server import Server
+
+    return Server(url, api_key)

@@ -1,0 +1,72 @@
+"""Download and convert the embedded model, once for each user of the machine."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+from huggingface_hub import hf_hub_download
+from huggingface_hub.utils import logging as hub_logging
+from tqdm import tqdm
+
+from memory.llm.embedded.convert import SOURCE_FILES, convert
+from memory.llm.model import ModelUnavailableError
+
+REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+REVISION = "31b70e2e869a7173562077fd711b654946d38674"
+FILE_NAME = "SmolLM2-1.7B-Instruct-Q8_0.gguf"
+NEEDED_GB = 5.3
+
+
+def ensure_weights() -> Path:
+    """Return the GGUF file, making it first if need be. It appears only once it is whole."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mnemobot"
+    target = folder / FILE_NAME
+    if target.exists():
+        return target
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        print(f"Preparing the embedded model in {folder}. This happens once.", file=sys.stderr)  # noqa: T201
+        with FileLock(target.with_suffix(".lock")):
+            if not target.exists():
+                _make(target)
+    except OSError as error:
+        raise ModelUnavailableError(
+            f"Cannot write the embedded model to {folder} ({error.strerror}). "
+            f"It needs {NEEDED_GB} GB there; XDG_CACHE_HOME chooses another folder."
+        ) from error
+    return target
+
+
+def _make(target: Path) -> None:
+    source = target.with_suffix(".download")
+    _download(source)
+    partial = source / "partial.gguf"
+    try:
+        with tqdm(total=1, desc="Converting", bar_format="{l_bar}{bar}| {remaining} left", mininterval=1) as bar:
+            for share in convert(source, partial):
+                bar.update(share - bar.n)
+    except (ValueError, KeyError) as error:
+        shutil.rmtree(source)
+        raise ModelUnavailableError(
+            "The embedded model's download was damaged. Start again to fetch it anew."
+        ) from error
+    with partial.open("r+b") as file:
+        os.fsync(file.fileno())
+    partial.replace(target)
+    shutil.rmtree(source)
+
+
+def _download(folder: Path) -> None:
+    hub_logging.set_verbosity_error()
+    for leftover in folder.rglob("*.incomplete"):
+        leftover.unlink()
+    try:
+        for name in SOURCE_FILES:
+            hf_hub_download(REPOSITORY, name, revision=REVISION, local_dir=folder)
+    except Exception as error:  # The hub passes on the errors of whichever transport it uses.
+        raise ModelUnavailableError(
+            f"Could not download {REPOSITORY} from Hugging Face ({type(error).__name__}). Check the network and that "
+            f"{folder.parent} has {NEEDED_GB} GB free, or set OPENAI_API_KEY or OPENAI_BASE_URL."
+        ) from error

@@ -1,0 +1,111 @@
+"""Read a server's refusal. Its words can quote the prompt or the key, so they are matched and never repeated."""
+
+import re
+from dataclasses import dataclass
+
+from memory.llm.model import ModelError, ModelUnavailableError
+from memory.llm.notes import Quirk
+
+NO_CREDIT = re.compile(r"insufficient_quota|credit.balance|(usage|spend)_limit_exceeded|insufficient (credit|balance)")
+BAD_KEY = re.compile(r"invalid.api.key|api.key.(not.valid|invalid|expired)|valid api key")
+UNKNOWN_MODEL = re.compile(r"model_not_found|not a valid model|(invalid|unknown) model|model\S* \S+ (is )?not found")
+OVERFLOW = re.compile(
+    r"context_length_exceeded|exceed_context_size|maximum (context|model) length|(prompt|input) is too long"
+    r"|exceeds? the (\w+ )?context|context length is only|input token count.*exceeds|context (size|length) of"
+)
+STATED_LIMIT = re.compile(
+    r"(?:n_ctx|(?:context|model) (?:length|size|window)(?: is| of)?(?: only)?|tokens allowed|tokens >|limit of)"
+    r"\W{1,3}(\d{3,8})"
+)
+UNSUPPORTED = re.compile(r"support|multimodal|vision|unknown variant")
+# In the order in which they are given up: the first wins where a message names two.
+MENTIONS = {
+    Quirk.NO_IMAGES: re.compile(r"image|multimodal|vision|content must be a string"),
+    Quirk.NO_REASONING_EFFORT: re.compile(r"reasoning|\bthink"),
+    Quirk.NO_TOOLS: re.compile(r"\btool|function.call"),
+    Quirk.NO_STORE: re.compile(r"\bstore\b"),
+    Quirk.NO_STREAM_OPTIONS: re.compile(r"stream_options|include_usage"),
+    Quirk.NO_MAX_TOKENS: re.compile(
+        r"max_tokens.*(support|max_completion_tokens)|(support|recogni|unknown).*max_tokens"
+    ),
+    Quirk.NO_JSON_SCHEMA: re.compile(r"response.format|json.schema|structured output|grammar"),
+    Quirk.NO_JSON_OBJECT: re.compile(r"response.format|json.object|json mode"),
+}
+
+
+@dataclass
+class RefusalError(Exception):
+    """An error that a server sent. `words` is in lower case."""
+
+    status: int
+    words: str
+
+    def __str__(self) -> str:
+        return f"HTTP {self.status}"
+
+    @property
+    def overflow(self) -> bool:
+        return self.status == 413 or (self.status != 429 and bool(OVERFLOW.search(self.words)))
+
+    @property
+    def stated_limit(self) -> int | None:
+        match = STATED_LIMIT.search(self.words)
+        return int(match[1]) if match else None
+
+    @property
+    def _about_account(self) -> bool:
+        return any(pattern.search(self.words) for pattern in (NO_CREDIT, BAD_KEY, UNKNOWN_MODEL))
+
+    @property
+    def about_request(self) -> bool:
+        """Whether a different request might be accepted."""
+        return self.status in {400, 422} and not self._about_account
+
+    @property
+    def named(self) -> list[Quirk]:
+        """The quirks that the message points to. OpenRouter refuses a feature with 404, and llama.cpp with 500."""
+        unsupported = self.status in {404, 500, 501} and (UNSUPPORTED.search(self.words) or "--jinja" in self.words)
+        if not (self.about_request or unsupported):
+            return []
+        return [quirk for quirk, pattern in MENTIONS.items() if pattern.search(self.words)]
+
+    def explain(self, server: str, model: str) -> ModelError:
+        """Return the error for the operator, with its cure."""
+        if self.status == 402 or NO_CREDIT.search(self.words):
+            cause = "says that the account is out of credit. Add credit or raise its spending limit."
+        elif self.status == 401 or BAD_KEY.search(self.words):
+            cause = "refused the key. Check OPENAI_API_KEY."
+        elif self.status == 403 and re.search("moderation|flagged", self.words):
+            return ModelError(f"The model server at {server} refused this prompt under its content rules.")
+        elif self.status == 403:
+            cause = "denied access. Check that OPENAI_API_KEY may use this model."
+        elif self.status == 429:
+            cause = "is rate limiting requests. Wait, or raise the account's rate limit."
+        elif UNKNOWN_MODEL.search(self.words) or (self.status == 404 and "model" in self.words):
+            cause = f"has no model {model!r}. Check MNEMOBOT_MODEL and MNEMOBOT_BACKGROUND_MODEL."
+        elif self.status in {404, 405}:
+            cause = "has no chat completions at that path. Check OPENAI_BASE_URL; most end in /v1."
+        elif self.status >= 500 or self.status == 408:
+            cause = f"failed with HTTP {self.status}. Try again later, or read the server's log."
+        else:
+            return ModelError(f"The model server at {server} refused a request with HTTP {self.status}. Read its log.")
+        return ModelUnavailableError(f"The model server at {server} {cause}")
+
+
+def read_refusal(status: int, body: object) -> RefusalError:
+    """Read an error body of any provider's shape. Under HTTP 200 the real status, if any, is its `code`."""
+    error = body[0] if isinstance(body, list) and body else body
+    if isinstance(error, dict) and isinstance(error.get("error"), dict):
+        error = error["error"]
+    refusal = RefusalError(status, _words(error).lower())
+    if status == 200:
+        code = str(error.get("code")) if isinstance(error, dict) else ""
+        refusal.status = int(code) if re.fullmatch(r"[45]\d\d", code) else 502
+    return refusal
+
+
+def _words(value: object) -> str:
+    if isinstance(value, dict):
+        # Validation errors echo the whole request as `input`, which would name every parameter.
+        return " ".join(f"{key} {_words(item)}" for key, item in value.items() if key != "input")
+    return " ".join(map(_words, value)) if isinstance(value, list) else str(value)

@@ -1,0 +1,61 @@
+"""On a server that answers one call at a time, let replies go first."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+# After this long a background call stops giving way, so that a busy chat cannot starve memory.
+PATIENCE_SECONDS = 180
+
+
+class RightOfWay:
+    """Background calls wait while any reply runs, and start again if one interrupts them."""
+
+    def __init__(self, patience_seconds: float = PATIENCE_SECONDS) -> None:
+        self._patience_seconds = patience_seconds
+        self._replies = 0
+        self._clear = asyncio.Event()
+        self._clear.set()
+        self._interruptible: set[asyncio.Task[Any]] = set()
+
+    @contextmanager
+    def reply(self) -> Iterator[None]:
+        """Hold the server for a reply."""
+        self._replies += 1
+        self._clear.clear()
+        while self._interruptible:
+            self._interruptible.pop().cancel()
+        try:
+            yield
+        finally:
+            self._replies -= 1
+            if not self._replies:
+                self._clear.set()
+
+    async def background(self, call: Callable[[], Coroutine[Any, Any, Result]]) -> Result:
+        """Run a call in a gap between replies."""
+        deadline = asyncio.get_running_loop().time() + self._patience_seconds
+        while await self._gap_before(deadline):
+            task = asyncio.create_task(call())
+            self._interruptible.add(task)
+            try:
+                return await task
+            except asyncio.CancelledError:
+                caller = asyncio.current_task()
+                if task in self._interruptible or (caller and caller.cancelling()):
+                    raise
+            finally:
+                self._interruptible.discard(task)
+        return await call()
+
+    async def _gap_before(self, deadline: float) -> bool:
+        try:
+            async with asyncio.timeout_at(deadline):
+                while self._replies:
+                    await self._clear.wait()
+        except TimeoutError:
+            return False
+        return True

@@ -1,0 +1,121 @@
+"""Talk to one OpenAI-compatible server. Importing this loads `openai`, which is slow."""
+
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager, suppress
+from json import JSONDecodeError
+from typing import Any
+
+import openai
+
+from memory.llm.failures import RefusalError, read_refusal
+from memory.llm.model import ModelUnavailableError
+from memory.llm.request import Json
+from memory.llm.settings import address, is_local
+
+CONNECT_SECONDS = 5
+LOOKUP_SECONDS = 15
+HOSTED_SILENCE_SECONDS = 120
+# A CPU can take minutes to read a long prompt.
+LOCAL_SILENCE_SECONDS = 900
+CONTEXT_FIELDS = ("max_model_len", "context_length", "context_window")
+
+
+class Server:
+    """The wire. An error that the server sent is raised as `RefusalError`, and any other failure as `ModelError`."""
+
+    def __init__(self, url: str, api_key: str | None) -> None:
+        if api_key and not (api_key.isascii() and api_key.isprintable() and api_key == api_key.strip()):
+            raise ModelUnavailableError("OPENAI_API_KEY holds a character that no key has. Paste it again.")
+        self.address = address(url)
+        self._url = url
+        self._local = is_local(url)
+        self._client = openai.AsyncOpenAI(
+            base_url=url,
+            api_key=api_key or "none",
+            timeout=openai.Timeout(
+                LOCAL_SILENCE_SECONDS if self._local else HOSTED_SILENCE_SECONDS, connect=CONNECT_SECONDS
+            ),
+            # A proxy named in the environment cannot reach a local server, and must not see its prompts.
+            http_client=openai.DefaultAsyncHttpxClient(trust_env=not self._local),
+        )
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def complete(self, body: Json) -> AsyncGenerator[object, None]:
+        """Yield the chunks of a stream, or else the one whole completion."""
+        with self._translated():
+            if not body.get("stream"):
+                yield _checked(await self._client.post("/chat/completions", body=body, cast_to=object))
+                return
+            stream = await self._client.post(
+                "/chat/completions", body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
+            )
+            async with stream:
+                if "application/json" in stream.response.headers.get("content-type", ""):
+                    await stream.response.aread()
+                    yield _checked(stream.response.json())
+                    return
+                async for chunk in stream:
+                    yield _checked(chunk)
+
+    async def models(self) -> dict[str, int | None]:
+        """Return the server's models, each with its context size where that is told. Empty if there is no list."""
+        match await self._look_up("/models"):
+            case {"data": list(entries)} | list(entries):
+                listed = {str(entry["id"]): entry for entry in entries if isinstance(entry, dict) and "id" in entry}
+            case _:
+                return {}
+        if self._local and any(entry.get("owned_by") == "llamacpp" for entry in listed.values()):
+            match await self._look_up(self._url.removesuffix("/v1") + "/props"):
+                case {"default_generation_settings": {"n_ctx": int(size)}} if size > 0:
+                    return dict.fromkeys(listed, size)
+        return {name: _context_size(entry) for name, entry in listed.items()}
+
+    async def guards_models(self) -> bool:
+        """Whether listing the models takes a key, in which case a list proves the key."""
+        with suppress(RefusalError):
+            return await self._look_up("/models", Authorization=openai.omit) is None
+        return False
+
+    async def _look_up(self, path: str, **headers: Any) -> object:
+        """Return what is at a path, or None if it is missing or not allowed."""
+        try:
+            with self._translated():
+                return await self._client.get(
+                    path, cast_to=object, options={"timeout": LOOKUP_SECONDS, "headers": headers, "max_retries": 0}
+                )
+        except RefusalError as refusal:
+            if refusal.status in {400, 401, 403, 404, 405, 501}:
+                return None
+            raise
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        # The library's errors quote the server's words, so none is kept as a cause for a traceback to print.
+        try:
+            yield
+        except openai.APIStatusError as error:
+            raise read_refusal(error.status_code, error.body) from None
+        except openai.APITimeoutError:
+            raise self._unavailable("did not answer in time. Check that it is running and not overloaded") from None
+        except openai.APIConnectionError:
+            raise self._unavailable("cannot be reached. Check that it is running, and OPENAI_BASE_URL") from None
+        except openai.APIError as error:
+            raise read_refusal(200, error.body) from None
+        except (JSONDecodeError, UnicodeDecodeError):
+            raise self._unavailable("did not answer with JSON. Check OPENAI_BASE_URL; most end in /v1") from None
+
+    def _unavailable(self, cause: str) -> ModelUnavailableError:
+        return ModelUnavailableError(f"The model server at {self.address} {cause}.")
+
+
+def _checked(data: object) -> object:
+    match data:
+        case {"error": error} | [{"error": error}] | {"choices": [{"error": error}]} if error:
+            raise read_refusal(200, error)
+    return data
+
+
+def _context_size(entry: Json) -> int | None:
+    return next((size for name in CONTEXT_FIELDS if isinstance(size := entry.get(name), int) and size > 0), None)

@@ -1,0 +1,88 @@
+"""Read a structured answer, repairing its form but never completing one that was cut off."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import json_repair
+from pydantic import ValidationError
+
+from memory.llm.model import Answer, ModelError
+from memory.llm.reasoning import NAMES
+
+_NAME = "|".join(NAMES)
+# Only reasoning that comes first: a tag inside the object is part of a quote.
+LEADING_REASONING = re.compile(
+    rf"\A(?:\s*<(?:{_NAME})>.*?(?:</(?:{_NAME})>|\Z)|(?!\s*[{{`]).*?</(?:{_NAME})>)", re.IGNORECASE | re.DOTALL
+)
+BRACE_OR_STRING = re.compile(r'[{}]|"(?:[^"\\]|\\.)*(?:"|\\?\Z)', re.DOTALL)
+CUT_OFF = "The model's answer was cut off. If this recurs, choose a stronger model."
+
+
+class MalformedAnswerError(ModelError):
+    """The answer is whole, but is not the object that was asked for."""
+
+
+def read_answer(text: str, answer: type[Answer]) -> Answer:
+    """Return the longest object in the text that fits, whatever prose, fences or reasoning surround it."""
+    with suppress(ValidationError):
+        if (whole := answer.model_validate_json(text)).model_fields_set:
+            return whole
+    for candidate in sorted(_objects(LEADING_REASONING.sub("", text)), key=len, reverse=True):
+        with suppress(ValueError, RecursionError):
+            data = json_repair.loads(candidate)
+            result = _validate(data, answer)
+            # Where every field has a default, any object would otherwise pass as "nothing found".
+            if result.model_fields_set or data == {}:
+                return result
+    raise MalformedAnswerError(
+        f"The model's answer was not the JSON asked for ({answer.__name__}). If this recurs, choose a stronger model."
+    )
+
+
+def _objects(text: str) -> Iterator[str]:
+    end = 0
+    while (start := text.find("{", end)) >= 0:
+        depth = 0
+        for token in BRACE_OR_STRING.finditer(text, start):
+            depth += {"{": 1, "}": -1}.get(token[0], 0)
+            if depth == 0:
+                end = token.end()
+                break
+        else:
+            raise ModelError(CUT_OFF)
+        yield text[start:end]
+
+
+def _validate(data: Any, answer: type[Answer]) -> Answer:
+    try:
+        return answer.model_validate(data)
+    except ValidationError as failure:
+        for error in failure.errors():
+            if error["type"] in {"string_type", "list_type"}:
+                value = error["input"]
+                _put(data, error["loc"], _as_string(value) if error["type"] == "string_type" else _as_list(value))
+    return answer.model_validate(data)
+
+
+def _put(data: Any, path: tuple[int | str, ...], value: object) -> None:
+    with suppress(LookupError, TypeError):  # The path through a union names its members, which are not in the data.
+        for step in path[:-1]:
+            data = data[step]
+        data[path[-1]] = value
+
+
+def _as_list(value: object) -> list[object]:
+    return [] if value is None else [value]
+
+
+def _as_string(value: object) -> str:
+    match value:
+        case dict() if len(value) == 1:
+            return _as_string(*value.values())
+        case dict():
+            return "; ".join(f"{key}: {_as_string(item)}" for key, item in value.items())
+        case list():
+            return "; ".join(map(_as_string, value))
+    return "" if value is None else str(value)
