@@ -1,0 +1,1 @@
+"""The read path: candidates, ranking and packing."""

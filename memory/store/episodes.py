@@ -1,0 +1,133 @@
+"""Episodes: the timers and the work queue of consolidation."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from memory.episodes import Episode, retry_seconds
+from memory.records import Entry, Kind, Message, Role
+from memory.store import places, records
+from memory.store.database import Db, Row, array
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """How many episodes are not distilled yet."""
+
+    open: int
+    waiting: int
+    # Imported, and waiting for `mnemobot consolidate`.
+    held: int
+    failing: int
+    last_error: str
+
+
+def place_message(db: Db, conversation: int, message: Message, quiet_seconds: float, *, held: bool) -> int:
+    """Add a message to the episode that was open at its time, or to a new one."""
+    time = message.time.timestamp()
+    row = db.execute(
+        """SELECT * FROM episodes WHERE id = (
+               SELECT id FROM episodes WHERE conversation_id = :conversation AND first - :quiet <= :time
+               ORDER BY last DESC LIMIT 1)
+           AND state = 'open' AND held = :held AND (:time < due OR :answer)""",
+        {
+            "conversation": conversation,
+            "quiet": quiet_seconds,
+            "time": time,
+            "held": held,
+            # A slow reply still belongs with its question.
+            "answer": message.role is Role.ASSISTANT and not held,
+        },
+    ).fetchone()
+    addressed = message.addressed or message.role is Role.ASSISTANT
+    episode = (_episode(row) if row else Episode(time, time)).including(time, len(message.text), addressed=addressed)
+    sql = """INSERT INTO episodes (id, conversation_id, held, first, last, messages, chars, addressed, state, due)
+             VALUES (:id, :conversation, :held, :first, :last, :messages, :chars, :addressed, :state, :due)
+             ON CONFLICT DO UPDATE SET (first, last, messages, chars, addressed, state, due)
+                 = (:first, :last, :messages, :chars, :addressed, :state, :due)
+             RETURNING id"""
+    values = {"id": row["id"] if row else None, "conversation": conversation, "held": held, **vars(episode)}
+    timing = {"state": "closed" if episode.full else "open", "due": episode.due(quiet_seconds)}
+    return int(db.execute(sql, values | timing).fetchall()[0][0])
+
+
+def retime(db: Db, default_quiet_seconds: float) -> None:
+    """Set the open episodes' timers by the quiet period now in force."""
+    sql = """SELECT e.*, p.workspace FROM episodes e CROSS JOIN places p USING (conversation_id)
+             WHERE state != 'done' AND NOT held AND state = 'open'"""
+    for row in db.execute(sql).fetchall():
+        quiet = places.policy(db, row["workspace"]).quiet_seconds or default_quiet_seconds
+        db.execute("UPDATE episodes SET due = ? WHERE id = ?", (_episode(row).due(quiet), row["id"]))
+
+
+def due(db: Db, now: datetime, limit: int) -> list[int]:
+    """List the episodes whose time has come, longest overdue first."""
+    sql = "SELECT id FROM episodes WHERE state != 'done' AND held = 0 AND due <= ? ORDER BY due LIMIT ?"
+    return [row[0] for row in db.execute(sql, (now.timestamp(), limit))]
+
+
+def pending(db: Db, workspace: str | None = None) -> list[int]:
+    """List every episode not yet distilled, due or not, oldest first."""
+    sql = """SELECT e.id FROM episodes e CROSS JOIN places p USING (conversation_id)
+             WHERE state != 'done' AND (?1 IS NULL OR p.workspace = ?1) ORDER BY first, e.id"""
+    return [row[0] for row in db.execute(sql, (workspace,))]
+
+
+def hasten(db: Db, conversation: int, before: datetime, now: datetime) -> None:
+    """Close a conversation's live episodes that began before a time, so that they are distilled next."""
+    sql = """UPDATE episodes SET state = 'closed', due = min(due, ?)
+             WHERE conversation_id = ? AND first < ? AND state = 'open' AND NOT held"""
+    db.execute(sql, (now.timestamp(), conversation, before.timestamp()))
+
+
+def close(db: Db, episode: int) -> tuple[list[Entry], frozenset[int]] | None:
+    """Stop an episode from growing. Return its messages and which were mined already, or None if it is done."""
+    if not db.execute("UPDATE episodes SET state = 'closed' WHERE id = ? AND state != 'done'", (episode,)).rowcount:
+        return None
+    rows = db.execute("SELECT record_id, mined FROM messages WHERE episode_id = ?", (episode,)).fetchall()
+    entries = [entry for entry in records.get(db, (row[0] for row in rows)) if entry.text]
+    return entries, frozenset(row[0] for row in rows if row[1])
+
+
+def is_closed(db: Db, episode: int) -> bool:
+    """Tell whether an episode still waits for its distillation."""
+    return db.execute("SELECT 1 FROM episodes WHERE id = ? AND state = 'closed'", (episode,)).fetchone() is not None
+
+
+def finish(db: Db, episode: int, messages: list[Entry], summary: str) -> None:
+    """Mark an episode distilled, and store its journal entry if it has one."""
+    journal = None
+    if summary and (site := places.find(db, messages[-1].place)):
+        journal = records.add(db, site, Kind.JOURNAL, messages[-1].time, summary)
+        records.link(db, journal, (message.id for message in messages))
+    sql = "UPDATE episodes SET state = 'done', held = 0, attempts = 0, error = '', journal_id = ? WHERE id = ?"
+    db.execute(sql, (journal, episode))
+    db.execute("UPDATE messages SET mined = 1 WHERE episode_id = ?", (episode,))
+
+
+def fail(db: Db, episode: int, error: str, now: datetime) -> None:
+    """Leave an episode pending, to be tried again after a wait that grows with each failure."""
+    sql = "UPDATE episodes SET attempts = attempts + 1, error = ? WHERE id = ? RETURNING attempts"
+    for (attempts,) in db.execute(sql, (error, episode)).fetchall():
+        db.execute("UPDATE episodes SET due = ? WHERE id = ?", (now.timestamp() + retry_seconds(attempts), episode))
+
+
+def reopen(db: Db, episodes: Iterable[int]) -> None:
+    """Have distilled episodes distilled again."""
+    sql = """UPDATE episodes SET state = 'closed', due = last
+             WHERE id IN (SELECT value FROM json_each(?)) AND state = 'done'"""
+    db.execute(sql, (array(episodes),))
+
+
+def backlog(db: Db, workspace: str | None = None) -> Backlog:
+    """Count the episodes not yet distilled."""
+    sql = """SELECT count(*) FILTER (WHERE state = 'open' AND NOT held),
+                    count(*) FILTER (WHERE state = 'closed' AND NOT held), count(*) FILTER (WHERE held),
+                    count(*) FILTER (WHERE attempts), coalesce(max(error), '')
+             FROM episodes CROSS JOIN places USING (conversation_id)
+             WHERE state != 'done' AND (?1 IS NULL OR workspace = ?1)"""
+    return Backlog(*db.execute(sql, (workspace,)).fetchone())
+
+
+def _episode(row: Row) -> Episode:
+    return Episode(row["first"], row["last"], row["messages"], row["chars"], bool(row["addressed"]))

@@ -1,0 +1,141 @@
+"""The log of messages."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from memory.records import Entry, Kind, Message, Place, Role
+from memory.store import episodes, people, places, records, tombstones
+from memory.store.database import Db, array
+from memory.store.places import Site
+
+# An imported reply does not say what its prompt held, so it is taken to have held the messages just before it.
+_ASSUMED_PROMPT_MESSAGES = 12
+
+
+@dataclass
+class Added:
+    """What became of a batch of messages."""
+
+    # The new records' ids.
+    stored: list[int] = field(default_factory=list)
+    known: int = 0
+    # Erased earlier, or by someone who has opted out.
+    barred: int = 0
+
+
+def add(db: Db, batch: Sequence[Message], default_quiet_seconds: float, *, live: bool) -> Added:
+    """Store the messages that are new. History that is not `live` waits for the operator before it is distilled."""
+    added = Added()
+    quiet = {
+        workspace: places.policy(db, workspace).quiet_seconds or default_quiet_seconds
+        for workspace in {message.place.workspace for message in batch}
+    }
+    for message in batch:
+        if tombstones.bars_message(db, message):
+            added.barred += 1
+            continue
+        site = places.ensure(db, message.place, current=live)
+        if _record_of(db, site.channel, message.id):
+            added.known += 1
+            continue
+        added.stored.append(_insert(db, site, message, quiet[message.place.workspace], live=live))
+    return added
+
+
+def find(db: Db, workspace: str, channel: str, ids: Collection[str]) -> list[Entry]:
+    """Load messages by their ids. `channel` may be their thread's id."""
+    sql = """SELECT record_id FROM messages WHERE external_id IN (SELECT value FROM json_each(?3)) AND channel_id IN (
+                 SELECT id FROM channels WHERE workspace_id = ?1 AND external_id = ?2
+                 UNION SELECT channel_id FROM places WHERE workspace_id = ?1 AND thread = ?2 AND thread != '')"""
+    rows = db.execute(sql, (places.workspace_id(db, workspace), channel, array(ids))).fetchall()
+    return records.get(db, (row[0] for row in rows))
+
+
+def latest(db: Db, conversation: int, *, limit: int, since: float = 0, before: datetime | None = None) -> list[Entry]:
+    """Load a conversation's newest messages from `since` on, oldest first."""
+    sql = """SELECT id FROM records WHERE conversation_id = ? AND kind = 'message' AND time >= ? AND time < ?
+             AND text != '' ORDER BY time DESC, id DESC LIMIT ?"""
+    rows = db.execute(sql, (conversation, since, before.timestamp() if before else float("inf"), limit)).fetchall()
+    return records.get(db, (row[0] for row in rows))
+
+
+def with_answers(db: Db, place: Place, message_id: str) -> list[Entry]:
+    """Load a message and the bot's replies to it."""
+    sql = """SELECT m.record_id FROM places p CROSS JOIN messages m ON m.channel_id = p.channel_id
+             WHERE p.workspace = ?1 AND p.channel = ?2 AND p.thread = ''
+             AND (m.external_id = ?3 OR (m.reply_to = ?3 AND m.role = 'assistant'))"""
+    rows = db.execute(sql, (place.workspace, place.channel, message_id)).fetchall()
+    return [entry for entry in records.get(db, (row[0] for row in rows)) if entry.place.thread in ("", place.thread)]
+
+
+def last_reply(db: Db, conversation: int) -> Entry | None:
+    """Load the bot's latest reply in a conversation."""
+    sql = """SELECT * FROM entries WHERE conversation_id = ? AND kind = 'message' AND role = 'assistant'
+             ORDER BY time DESC, id DESC LIMIT 1"""
+    row = db.execute(sql, (conversation,)).fetchone()
+    return records.entry_of(row) if row else None
+
+
+def take_replies_due(db: Db, ids: Collection[int]) -> bool:
+    """Take on the answering of messages, and tell whether any was still unanswered."""
+    sql = "UPDATE messages SET reply_due = 0 WHERE record_id IN (SELECT value FROM json_each(?)) AND reply_due"
+    return db.execute(sql, (array(ids),)).rowcount > 0
+
+
+def replies_due(db: Db, platform: str) -> list[Entry]:
+    """Load the messages on a platform that still wait for an answer."""
+    rows = db.execute("SELECT record_id FROM messages WHERE (reply_due OR signal_due) AND reply_due").fetchall()
+    return [entry for entry in records.get(db, (row[0] for row in rows)) if entry.place.platform == platform]
+
+
+def signals_due(db: Db, limit: int) -> list[Entry]:
+    """Load answered messages that have not been read for facts yet."""
+    sql = "SELECT record_id FROM messages WHERE (reply_due OR signal_due) AND signal_due AND NOT reply_due LIMIT ?"
+    return records.get(db, [row[0] for row in db.execute(sql, (limit,))])
+
+
+def settle_signals(db: Db, ids: Collection[int]) -> None:
+    """Note that messages need no signal any more."""
+    db.execute("UPDATE messages SET signal_due = 0 WHERE record_id IN (SELECT value FROM json_each(?))", (array(ids),))
+
+
+def _record_of(db: Db, channel: int, message_id: str | None) -> int | None:
+    sql = "SELECT record_id FROM messages WHERE channel_id = ? AND external_id = ?"
+    row = db.execute(sql, (channel, message_id)).fetchone()
+    return int(row[0]) if row else None
+
+
+def _insert(db: Db, site: Site, message: Message, quiet_seconds: float, *, live: bool) -> int:
+    record = records.add(db, site, Kind.MESSAGE, message.time, message.text, message.author, message.author_name)
+    episode = episodes.place_message(db, site.conversation, message, quiet_seconds, held=not live)
+    due = live and message.addressed and message.role is Role.PERSON
+    db.execute(
+        """INSERT INTO messages (record_id, channel_id, external_id, role, reply_to, addressed, by_admin, episode_id,
+                                 reply_due, signal_due) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        (
+            *(record, site.channel, message.id, message.role, message.reply_to),
+            *(message.addressed, message.by_admin, episode, due, due),
+        ),
+    )
+    if message.role is Role.ASSISTANT:
+        _link_reply(db, site, record, message, live=live)
+    else:
+        people.note_name(db, site.workspace, message.author, message.author_name, message.time)
+    if message.role is Role.PERSON:
+        places.claim_dm(db, site, message.author)
+    return record
+
+
+def _link_reply(db: Db, site: Site, record: int, reply: Message, *, live: bool) -> None:
+    question = _record_of(db, site.channel, reply.reply_to)
+    if not live:
+        sql = """SELECT id FROM records WHERE conversation_id = ? AND kind = 'message' AND time <= ? AND id != ?
+                 ORDER BY time DESC, id DESC LIMIT ?"""
+        values = (site.conversation, reply.time.timestamp(), record, _ASSUMED_PROMPT_MESSAGES)
+        earlier = [row[0] for row in db.execute(sql, values)]
+        records.link(db, record, earlier, rests=False)
+        if reply.reply_to is None and earlier:
+            question = earlier[0]
+    if question:
+        records.link(db, record, [question])

@@ -1,0 +1,179 @@
+"""Workspaces, channels and conversations."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from memory.audience import Room, Scope, scope_of
+from memory.policy import Policy
+from memory.records import Place, Viewer, Visibility
+from memory.store.database import Db, Row, moment
+
+# An import may narrow a channel's audience, but only its platform may widen it.
+_WIDEST_FIRST = [Visibility.PUBLIC, Visibility.PRIVATE, Visibility.ISOLATED, Visibility.DM]
+
+
+@dataclass(frozen=True)
+class Site:
+    """A conversation in the store's own ids."""
+
+    workspace: int
+    channel: int
+    conversation: int
+
+
+def place_of(row: Row) -> Place:
+    """Read a row that has the columns of the `places` view."""
+    return Place(
+        row["workspace"],
+        row["channel"],
+        row["thread"],
+        Visibility(row["visibility"]),
+        bool(row["private"]),
+        row["channel_name"],
+        row["category"],
+        row["platform"],
+    )
+
+
+def find(db: Db, place: Place) -> Site | None:
+    """Look a conversation up."""
+    row = _row(db, place)
+    return Site(row["workspace_id"], row["channel_id"], row["conversation_id"]) if row else None
+
+
+def ensure(db: Db, place: Place, *, current: bool = True) -> Site:
+    """Look a conversation up, creating it if it is new. `current` says that the description is today's."""
+    row = _row(db, place)
+    if row is None:
+        row = _create(db, place)
+    _describe(db, row, place, current=current)
+    return Site(row["workspace_id"], row["channel_id"], row["conversation_id"])
+
+
+def update(db: Db, place: Place) -> None:
+    """Take a platform's new description of a channel, if anything of it is stored."""
+    sql = "SELECT * FROM places WHERE workspace = ? AND channel = ? ORDER BY thread = ? DESC LIMIT 1"
+    if row := db.execute(sql, (place.workspace, place.channel, place.thread)).fetchone():
+        _describe(db, row, place, current=True)
+
+
+def renumber(db: Db, workspace: str, old: str, new: str) -> None:
+    """Give a channel a new id, and carry its mode over."""
+    sql = "UPDATE OR IGNORE channels SET external_id = ? WHERE workspace_id = ? AND external_id = ?"
+    db.execute(sql, (new, workspace_id(db, workspace), old))
+    held = policy(db, workspace)
+    if old in held.modes:
+        modes = {new if channel == old else channel: mode for channel, mode in held.modes.items()}
+        set_policy(db, workspace, held.model_copy(update={"modes": modes}))
+
+
+def claim_dm(db: Db, site: Site, person: str) -> None:
+    """Note that a person wrote here. A DM in which two people have written is the home of neither."""
+    sql = """UPDATE channels SET owner = iif(owner IS NULL, ?1, '')
+             WHERE id = ?2 AND visibility = 'dm' AND (owner IS NULL OR owner NOT IN (?1, ''))"""
+    db.execute(sql, (person, site.channel))
+
+
+def workspace_id(db: Db, workspace: str) -> int:
+    """Return the store's id of a workspace, or 0."""
+    row = db.execute("SELECT id FROM workspaces WHERE external_id = ?", (workspace,)).fetchone()
+    return int(row[0]) if row else 0
+
+
+def workspaces(db: Db, platform: str | None = None) -> list[str]:
+    """List the workspaces, or those that a platform has served."""
+    sql = "SELECT external_id FROM workspaces WHERE ?1 IS NULL OR platform = ?1 ORDER BY 1"
+    return [row[0] for row in db.execute(sql, (platform,))]
+
+
+def channels(db: Db, workspace: str) -> list[Place]:
+    """List a workspace's channels."""
+    sql = "SELECT * FROM places WHERE workspace = ? AND thread = '' ORDER BY channel"
+    return [place_of(row) for row in db.execute(sql, (workspace,))]
+
+
+def rooms(db: Db, workspace: int) -> list[Room]:
+    """List a workspace's rooms."""
+    sql = """SELECT id, external_id, '', visibility, owner FROM channels WHERE workspace_id = ?1
+             UNION ALL
+             SELECT c.room, ch.external_id, c.thread, ch.visibility, ch.owner
+             FROM channels ch CROSS JOIN conversations c ON c.channel_id = ch.id
+             WHERE ch.workspace_id = ?1 AND c.private"""
+    return [Room(row[0], row[1], row[2], Visibility(row[3]), row[4]) for row in db.execute(sql, (workspace,))]
+
+
+def scope(db: Db, viewer: Viewer) -> Scope:
+    """Work out what a viewer may be shown."""
+    site = find(db, viewer.place)
+    workspace = site.workspace if site else workspace_id(db, viewer.place.workspace)
+    return scope_of(viewer, rooms(db, workspace), workspace, site.conversation if site else 0)
+
+
+def policy(db: Db, workspace: str) -> Policy:
+    """Return a workspace's settings."""
+    row = db.execute("SELECT policy FROM workspaces WHERE external_id = ?", (workspace,)).fetchone()
+    return Policy.model_validate_json(row[0]) if row else Policy()
+
+
+def set_policy(db: Db, workspace: str, chosen: Policy) -> None:
+    """Replace a workspace's settings."""
+    sql = "INSERT INTO workspaces (external_id, policy) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET policy = ?2"
+    db.execute(sql, (workspace, chosen.model_dump_json(exclude_defaults=True)))
+
+
+def listening_since(db: Db, place: Place) -> datetime | None:
+    """Return when the bot said that it listens in a channel."""
+    sql = "SELECT listening_since FROM channels WHERE workspace_id = ? AND external_id = ?"
+    row = db.execute(sql, (workspace_id(db, place.workspace), place.channel)).fetchone()
+    return moment(row[0]) if row and row[0] is not None else None
+
+
+def set_listening(db: Db, place: Place, since: datetime | None) -> bool:
+    """Note that the bot starts or stops listening in a channel, and tell whether that is news."""
+    sql = "UPDATE channels SET listening_since = ?1 WHERE id = ?2 AND (listening_since IS NULL) != (?1 IS NULL)"
+    return db.execute(sql, (since and since.timestamp(), ensure(db, place).channel)).rowcount > 0
+
+
+def _row(db: Db, place: Place) -> Row | None:
+    sql = """SELECT * FROM places WHERE conversation_id = (
+                 SELECT c.id FROM workspaces w
+                 CROSS JOIN channels ch ON ch.workspace_id = w.id CROSS JOIN conversations c ON c.channel_id = ch.id
+                 WHERE w.external_id = ? AND ch.external_id = ? AND c.thread = ?)"""
+    row: Row | None = db.execute(sql, (place.workspace, place.channel, place.thread)).fetchone()
+    return row
+
+
+def _create(db: Db, place: Place) -> Row:
+    workspace = (
+        workspace_id(db, place.workspace)
+        or db.execute("INSERT INTO workspaces (external_id) VALUES (?)", (place.workspace,)).lastrowid
+    )
+    (channel,) = db.execute(
+        """INSERT INTO channels (workspace_id, external_id, visibility) VALUES (?, ?, ?)
+           ON CONFLICT DO UPDATE SET id = id RETURNING id""",
+        (workspace, place.channel, place.visibility or Visibility.PUBLIC),
+    ).fetchall()[0]
+    sql = "INSERT OR IGNORE INTO conversations (channel_id, thread) VALUES (?, ?)"
+    db.executemany(sql, [(channel, ""), (channel, place.thread)])
+    row = _row(db, place)
+    assert row is not None
+    return row
+
+
+def _describe(db: Db, row: Row, place: Place, *, current: bool) -> None:
+    stored = place_of(row)
+    held = Visibility(row["visibility"])
+    visibility = place.visibility or held
+    name, category = place.name or stored.name, place.category or stored.category
+    if not current:
+        visibility = max(visibility, held, key=_WIDEST_FIRST.index)
+        name, category = stored.name or name, stored.category or category
+    elif place.visibility:
+        category = place.category
+    if (visibility, name, category) != (held, stored.name, stored.category):
+        sql = "UPDATE channels SET visibility = ?, name = ?, category = ? WHERE id = ?"
+        db.execute(sql, (visibility, name, category, row["channel_id"]))
+    if place.private_thread and place.thread and place.thread == stored.thread and not stored.private_thread:
+        db.execute("UPDATE conversations SET private = 1 WHERE id = ?", (row["conversation_id"],))
+    if current and place.platform and not stored.platform:
+        db.execute("UPDATE workspaces SET platform = ? WHERE id = ?", (place.platform, row["workspace_id"]))

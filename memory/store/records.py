@@ -1,0 +1,98 @@
+"""Records of every kind, and the links to their sources."""
+
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
+
+from memory.audience import Scope
+from memory.records import Entry, Kind, Role
+from memory.store import keywords
+from memory.store.database import Db, Row, array, moment
+from memory.store.places import Site, place_of
+
+# A condition on the `entries` or `places` view, whose parameters `readable` gives.
+READABLE = "room IN (SELECT value FROM json_each(:rooms))"
+
+
+def readable(scope: Scope) -> dict[str, object]:
+    """Return a scope as named parameters."""
+    return {"rooms": array(scope.rooms), "workspace": scope.workspace, "own": scope.own, "at_home": scope.at_home}
+
+
+def entry_of(row: Row) -> Entry:
+    """Read a row of the `entries` view."""
+    return Entry(
+        row["id"],
+        Kind(row["kind"]),
+        row["conversation_id"],
+        place_of(row),
+        moment(row["time"]),
+        row["text"],
+        row["author"],
+        row["author_name"],
+        row["message_id"] or "",
+        Role(row["role"] or Role.PERSON),
+        row["reply_to"],
+        bool(row["addressed"]),
+        bool(row["by_admin"]),
+    )
+
+
+def add(db: Db, site: Site, kind: Kind, time: datetime, text: str, author: str = "", author_name: str = "") -> int:
+    """Store a record, and make its text searchable."""
+    sql = "INSERT INTO records (kind, conversation_id, time, author, author_name, text) VALUES (?, ?, ?, ?, ?, ?)"
+    record = db.execute(sql, (kind, site.conversation, time.timestamp(), author, author_name, text)).lastrowid
+    assert record is not None
+    if text:
+        keywords.index(db, record, site.workspace, text)
+    return record
+
+
+def rewrite(db: Db, record: int, text: str) -> None:
+    """Replace a record's text."""
+    (workspace,) = db.execute("SELECT workspace_id FROM entries WHERE id = ?", (record,)).fetchone()
+    db.execute("UPDATE records SET text = ? WHERE id = ?", (text, record))
+    db.execute("UPDATE messages SET revised = 1 WHERE record_id = ?", (record,))
+    keywords.index(db, record, workspace, text)
+
+
+def link(db: Db, record: int, sources: Iterable[int], *, rests: bool = True) -> None:
+    """Name a record's sources. Unless it `rests` on them, they were only in the prompt that produced it."""
+    sql = """INSERT INTO sources (record_id, source_id, rests)
+             SELECT ?1, id, ?2 FROM records WHERE id IN (SELECT value FROM json_each(?3))
+             ON CONFLICT DO UPDATE SET rests = max(rests, ?2)"""
+    db.execute(sql, (record, rests, array(sources)))
+
+
+def quote(db: Db, record: int, quotes: Mapping[int, str]) -> None:
+    """Rest a record on the quoted words of some messages."""
+    sql = "INSERT OR IGNORE INTO sources (record_id, source_id, rests, quote) VALUES (?, ?, 1, ?)"
+    db.executemany(sql, [(record, source, words) for source, words in quotes.items()])
+
+
+def get(db: Db, ids: Iterable[int], scope: Scope | None = None) -> list[Entry]:
+    """Load records, oldest first. Give the scope whenever someone will see them."""
+    sql = f"""SELECT * FROM entries WHERE id IN (SELECT value FROM json_each(:ids)) AND {READABLE if scope else 1}
+              ORDER BY time, id"""
+    return [entry_of(row) for row in db.execute(sql, {"ids": array(ids), **(readable(scope) if scope else {})})]
+
+
+def sources_of(db: Db, record: int, scope: Scope) -> list[Entry]:
+    """Load the readable sources of a record, oldest first."""
+    return get(
+        db, [row[0] for row in db.execute("SELECT source_id FROM sources WHERE record_id = ?", (record,))], scope
+    )
+
+
+def newest(db: Db, scope: Scope, kind: Kind, *, limit: int, offset: int = 0) -> list[Entry]:
+    """Load a page of the readable records of one kind, newest first."""
+    sql = f"""SELECT * FROM entries WHERE workspace_id = :workspace AND {READABLE} AND kind = :kind
+              ORDER BY time DESC, id DESC LIMIT :limit OFFSET :offset"""
+    page = {"kind": kind, "limit": limit, "offset": offset}
+    return [entry_of(row) for row in db.execute(sql, readable(scope) | page)]
+
+
+def changed(db: Db, entries: Collection[Entry]) -> list[Entry]:
+    """Return those of these records that were erased, edited or masked since they were read."""
+    sql = "SELECT id, text FROM records WHERE id IN (SELECT value FROM json_each(?))"
+    now = {row[0]: row[1] for row in db.execute(sql, (array(entry.id for entry in entries),))}
+    return [entry for entry in entries if now.get(entry.id) != entry.text]
