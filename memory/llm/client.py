@@ -14,7 +14,6 @@ from memory.llm.model import (
     Answer,
     Job,
     ModelError,
-    ModelUnavailableError,
     PromptTooLongError,
     Purpose,
     Tool,
@@ -36,6 +35,8 @@ log = logging.getLogger(__name__)
 EMBEDDED_QUIRKS = frozenset({Quirk.NO_TOOLS, Quirk.NO_IMAGES, Quirk.NO_STORE, Quirk.NO_REASONING_EFFORT})
 OPENAI_QUIRKS = frozenset({Quirk.NO_MAX_TOKENS})
 PROBE_TOKENS = 16
+# The second has room for reasoning.
+ATTEMPTS = 2
 
 
 class ModelClient:
@@ -93,13 +94,13 @@ class ModelClient:
         """Yield the answer's text as it arrives, then its tool calls. Tools and images are dropped if refused."""
         request = Request(job, turns, max_tokens, tools)
         with self._right_of_way.reply() if self._right_of_way else nullcontext():
-            while True:
-                response, shown = Response(), False
+            for _ in range(ATTEMPTS):
+                response, shown = Response(), ""
                 async with aclosing(self._visible(request, response)) as texts:
                     async for text in texts:
-                        shown = True
+                        shown += text
                         yield text
-                if shown or not self._learn_that_it_reasons(request, response):
+                if not self._learn_that_it_reasons(request, response, shown) or shown:
                     break
         # Text that has been shown cannot be taken back, so then only the next prompt is shorter.
         if (too_long := self._truncation(request, response)) and not shown:
@@ -135,11 +136,12 @@ class ModelClient:
         await self._connection.close()
 
     async def _whole(self, request: Request) -> Response:
-        while True:
+        for _ in range(ATTEMPTS):
             response = Response()
-            shown = [text async for text in self._visible(request, response)]
-            if shown or not self._learn_that_it_reasons(request, response):
-                return response
+            shown = "".join([text async for text in self._visible(request, response)])
+            if not self._learn_that_it_reasons(request, response, shown):
+                break
+        return response
 
     async def _visible(self, request: Request, response: Response) -> AsyncGenerator[str, None]:
         """Yield the answer's text without its reasoning, and fail unless the server finished it."""
@@ -166,7 +168,8 @@ class ModelClient:
         model = self._model(request.job)
         known = self._notebook.quirks(self._key(model))
         known |= EMBEDDED_QUIRKS if self.small else OPENAI_QUIRKS if self._settings.on_openai else frozenset()
-        fallback = Fallback(partial(write_body, request, model, embedded=self.small), known)
+        size = self._sizes.of(self._key(model))
+        fallback = Fallback(partial(write_body, request, model, context_tokens=size, embedded=self.small), known)
         while True:
             try:
                 async with aclosing(server.complete(fallback.body)) as chunks:
@@ -177,28 +180,23 @@ class ModelClient:
                 if refusal.overflow and not response.text:
                     raise self._too_long(request, refusal.stated_limit) from None
                 if response.text or response.calls or self.small or not fallback.advance(refusal):
-                    raise self._explain(refusal, model) from None
+                    raise refusal.explain(self._address, model, self._connection.choices()) from None
             finally:
                 await self._report_usage(request, response)
         self._notebook.learn(self._key(model), fallback.lessons - known)
-
-    def _explain(self, refusal: RefusalError, model: str) -> ModelError:
-        error = refusal.explain(self._address, model)
-        if "has no model" in str(error) and self._connection.models:
-            return ModelUnavailableError(f"{error} It lists {self._connection.choices()}.")
-        return error
 
     async def _report_usage(self, request: Request, response: Response) -> None:
         if self._on_usage and (response.finish or response.text):
             prompt = response.prompt_tokens or count_tokens(request.text)
             await self._on_usage(Usage(request.job, prompt, response.completion_tokens or count_tokens(response.text)))
 
-    def _learn_that_it_reasons(self, request: Request, response: Response) -> bool:
-        """Say whether to try again with room for reasoning, after an answer with nothing to show."""
-        key = self._key(self._model(request.job))
-        if self.small or response.finish != "length" or response.calls or Quirk.REASONS in self._notebook.quirks(key):
+    def _learn_that_it_reasons(self, request: Request, response: Response, shown: str) -> bool:
+        """Say whether hidden reasoning used up the cap, and if so allow room for it from now on."""
+        visible = shown + "".join(call.arguments for call in response.calls)
+        mostly_hidden = not visible or 2 * count_tokens(visible) < response.completion_tokens
+        if self.small or response.finish != "length" or not mostly_hidden:
             return False
-        self._notebook.learn(key, {Quirk.REASONS})
+        self._notebook.learn(self._key(self._model(request.job)), {Quirk.REASONS})
         return True
 
     def _truncation(self, request: Request, response: Response) -> PromptTooLongError | None:
@@ -210,10 +208,10 @@ class ModelClient:
     def _too_long(self, request: Request, limit: int | None) -> PromptTooLongError:
         model = self._model(request.job)
         self._overflowed.add(model)
-        self._sizes.lower(self._key(model), count_tokens(request.text) + request.max_tokens, limit)
+        self._sizes.lower(self._key(model), request.tokens, limit)
         log.warning("A prompt did not fit %s. Prompts now keep to %d tokens.", model, self.context_tokens)
         return PromptTooLongError(
-            f"The prompt did not fit the context of {model!r}. Raise it on the server, or lower MNEMOBOT_CONTEXT_TOKENS."
+            f"The prompt did not fit the context of {model!r}. If this recurs, lower MNEMOBOT_CONTEXT_TOKENS."
         )
 
     def _note_told_sizes(self) -> None:

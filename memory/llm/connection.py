@@ -62,7 +62,10 @@ class Connection:
         try:
             self.models = await server.models()
         except RefusalError as refusal:
-            raise refusal.explain(server.address, self.default_model) from None
+            # A named model needs no list: many servers have none, and some keys may not read it.
+            self.models = {}
+            if not self.default_model and refusal.status != 404:
+                raise refusal.explain(server.address, "") from None
         self.default_model = self.default_model or self._sole_model(server.address)
         return server
 
@@ -73,7 +76,7 @@ class Connection:
         if names:
             cause = f"has several models. Set MNEMOBOT_MODEL to one of {self.choices()}"
         else:
-            cause = "lists no chat model. Set MNEMOBOT_MODEL, and check OPENAI_API_KEY and OPENAI_BASE_URL (most end in /v1)"
+            cause = "lists no chat model. Set MNEMOBOT_MODEL, or check OPENAI_BASE_URL; most end in /v1"
         raise ModelUnavailableError(f"The model server at {server} {cause}.")
 
 

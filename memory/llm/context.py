@@ -51,7 +51,7 @@ class ContextSizes:
             size = min(self._lasting(key), max(MIN_CONTEXT_TOKENS, limit or shorter))
             self._notebook.write(key, context_tokens=size, instead_of=self._assumed(key))
         elif sent_tokens <= self.of(key):
-            # The size was right and the estimate low, as with a wall of digits: one message must not shrink it for good.
+            # The size was right and the estimate low, as for a wall of digits, so the lower size is temporary.
             self._squeezed[key] = shorter, self._clock() + SQUEEZE_SECONDS
 
     def _assumed(self, key: str) -> int:

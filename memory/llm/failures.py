@@ -69,7 +69,7 @@ class RefusalError(Exception):
             return []
         return [quirk for quirk, pattern in MENTIONS.items() if pattern.search(self.words)]
 
-    def explain(self, server: str, model: str) -> ModelError:
+    def explain(self, server: str, model: str, choices: str = "") -> ModelError:
         """Return the error for the operator, with its cure."""
         if self.status == 402 or NO_CREDIT.search(self.words):
             cause = "says that the account is out of credit. Add credit or raise its spending limit."
@@ -83,6 +83,7 @@ class RefusalError(Exception):
             cause = "is rate limiting requests. Wait, or raise the account's rate limit."
         elif UNKNOWN_MODEL.search(self.words) or (self.status == 404 and "model" in self.words):
             cause = f"has no model {model!r}. Check MNEMOBOT_MODEL and MNEMOBOT_BACKGROUND_MODEL."
+            cause += f" It lists {choices}." if choices else ""
         elif self.status in {404, 405}:
             cause = "has no chat completions at that path. Check OPENAI_BASE_URL; most end in /v1."
         elif self.status >= 500 or self.status == 408:

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from memory.llm.model import Job, Tool, ToolCall, Turn
+from memory.llm.model import Job, Tool, ToolCall, Turn, count_tokens
 from memory.llm.notes import Quirk
 
 Json = dict[str, Any]
@@ -35,15 +35,20 @@ class Request:
     def text(self) -> str:
         return "\n".join(turn.text for turn in self.turns)
 
+    @property
+    def tokens(self) -> int:
+        """The estimated size of the prompt and its answer."""
+        return count_tokens(self.text) + self.max_tokens
 
-def write_body(request: Request, model: str, quirks: Set[Quirk], *, embedded: bool) -> Json:
+
+def write_body(request: Request, model: str, quirks: Set[Quirk], *, context_tokens: int, embedded: bool) -> Json:
     """Return the request as this server accepts it."""
     # `max_tokens` comes first because refusing it is loud, while Ollama ignores its successor in silence.
     cap = "max_completion_tokens" if Quirk.NO_MAX_TOKENS in quirks else "max_tokens"
     body: Json = {
         "model": model,
         "messages": [_message(turn, quirks) for turn in _turns(request, quirks)],
-        cap: request.max_tokens + (REASONING_TOKENS if Quirk.REASONS in quirks else 0),
+        cap: request.max_tokens + (_reasoning_room(request, context_tokens) if Quirk.REASONS in quirks else 0),
     }
     if Quirk.NO_STORE not in quirks:
         body["store"] = False
@@ -54,6 +59,11 @@ def write_body(request: Request, model: str, quirks: Set[Quirk], *, embedded: bo
     if embedded:
         body["temperature"] = 0 if request.answer else EMBEDDED_REPLY_TEMPERATURE
     return body | (_format(request.answer, quirks) if request.answer else _streaming(quirks))
+
+
+def _reasoning_room(request: Request, context_tokens: int) -> int:
+    """VLLM refuses a cap that reaches past the context, instead of lowering it."""
+    return max(0, min(REASONING_TOKENS, context_tokens - request.tokens))
 
 
 def _streaming(quirks: Set[Quirk]) -> Json:

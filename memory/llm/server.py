@@ -60,35 +60,32 @@ class Server:
                     yield _checked(chunk)
 
     async def models(self) -> dict[str, int | None]:
-        """Return the server's models, each with its context size where that is told. Empty if there is no list."""
+        """Return the server's models, each with its context size where that is told. Empty if what came is no list."""
         match await self._look_up("/models"):
             case {"data": list(entries)} | list(entries):
                 listed = {str(entry["id"]): entry for entry in entries if isinstance(entry, dict) and "id" in entry}
             case _:
                 return {}
         if self._local and any(entry.get("owned_by") == "llamacpp" for entry in listed.values()):
-            match await self._look_up(self._url.removesuffix("/v1") + "/props"):
-                case {"default_generation_settings": {"n_ctx": int(size)}} if size > 0:
-                    return dict.fromkeys(listed, size)
+            with suppress(RefusalError):
+                match await self._look_up(self._url.removesuffix("/v1") + "/props"):
+                    case {"default_generation_settings": {"n_ctx": int(size)}} if size > 0:
+                        return dict.fromkeys(listed, size)
         return {name: _context_size(entry) for name, entry in listed.items()}
 
     async def guards_models(self) -> bool:
         """Whether listing the models takes a key, in which case a list proves the key."""
-        with suppress(RefusalError):
-            return await self._look_up("/models", Authorization=openai.omit) is None
+        try:
+            await self._look_up("/models", Authorization=openai.omit)
+        except RefusalError as refusal:
+            return refusal.status in {401, 403}
         return False
 
     async def _look_up(self, path: str, **headers: Any) -> object:
-        """Return what is at a path, or None if it is missing or not allowed."""
-        try:
-            with self._translated():
-                return await self._client.get(
-                    path, cast_to=object, options={"timeout": LOOKUP_SECONDS, "headers": headers, "max_retries": 0}
-                )
-        except RefusalError as refusal:
-            if refusal.status in {400, 401, 403, 404, 405, 501}:
-                return None
-            raise
+        with self._translated():
+            return await self._client.get(
+                path, cast_to=object, options={"timeout": LOOKUP_SECONDS, "headers": headers, "max_retries": 0}
+            )
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

@@ -29,12 +29,13 @@ def read_answer(text: str, answer: type[Answer]) -> Answer:
     with suppress(ValidationError):
         if (whole := answer.model_validate_json(text)).model_fields_set:
             return whole
-    for candidate in sorted(_objects(LEADING_REASONING.sub("", text)), key=len, reverse=True):
+    candidates = sorted(_objects(LEADING_REASONING.sub("", text)), key=len, reverse=True)
+    for candidate in candidates:
         with suppress(ValueError, RecursionError):
             data = json_repair.loads(candidate)
             result = _validate(data, answer)
             # Where every field has a default, any object would otherwise pass as "nothing found".
-            if result.model_fields_set or data == {}:
+            if result.model_fields_set or (data == {} and len(candidates) == 1):
                 return result
     raise MalformedAnswerError(
         f"The model's answer was not the JSON asked for ({answer.__name__}). If this recurs, choose a stronger model."

@@ -1,14 +1,14 @@
 """Download and convert the embedded model, once for each user of the machine."""
 
+import logging
 import os
 import shutil
-import sys
 from pathlib import Path
 
 from filelock import FileLock
 from huggingface_hub import hf_hub_download
-from huggingface_hub.utils import logging as hub_logging
-from tqdm import tqdm
+from rich.console import Console
+from rich.progress import Progress
 
 from memory.llm.embedded.convert import SOURCE_FILES, convert
 from memory.llm.model import ModelUnavailableError
@@ -17,6 +17,7 @@ REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 REVISION = "31b70e2e869a7173562077fd711b654946d38674"
 FILE_NAME = "SmolLM2-1.7B-Instruct-Q8_0.gguf"
 NEEDED_GB = 5.3
+STDERR = Console(stderr=True)
 
 
 def ensure_weights() -> Path:
@@ -27,7 +28,7 @@ def ensure_weights() -> Path:
         return target
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        print(f"Preparing the embedded model in {folder}. This happens once.", file=sys.stderr)  # noqa: T201
+        STDERR.out(f"Preparing the embedded model in {folder}. This happens once.", highlight=False)
         with FileLock(target.with_suffix(".lock")):
             if not target.exists():
                 _make(target)
@@ -44,9 +45,10 @@ def _make(target: Path) -> None:
     _download(source)
     partial = source / "partial.gguf"
     try:
-        with tqdm(total=1, desc="Converting", bar_format="{l_bar}{bar}| {remaining} left", mininterval=1) as bar:
+        with Progress(console=STDERR) as progress:
+            bar = progress.add_task("Converting", total=1)
             for share in convert(source, partial):
-                bar.update(share - bar.n)
+                progress.update(bar, completed=share)
     except (ValueError, KeyError) as error:
         shutil.rmtree(source)
         raise ModelUnavailableError(
@@ -59,7 +61,8 @@ def _make(target: Path) -> None:
 
 
 def _download(folder: Path) -> None:
-    hub_logging.set_verbosity_error()
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    # A download that was killed cannot be resumed, and would otherwise lie there.
     for leftover in folder.rglob("*.incomplete"):
         leftover.unlink()
     try:

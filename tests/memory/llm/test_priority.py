@@ -1,0 +1,57 @@
+import asyncio
+
+import pytest
+
+from memory.llm.priority import RightOfWay
+from tests.standins.model import schema_name
+
+
+async def test_background_call_is_cancelled_for_a_reply_and_retried_after_it(server, caller, until):
+    events = []
+
+    async def script(body):
+        if len(server.requests) == 1:
+            await asyncio.Future()
+        if not schema_name(body):
+            await until(lambda: server.abandoned)
+        events.append(schema_name(body) or "reply")
+        return {"summary": "Tea"}
+
+    server.script = script
+    background = asyncio.create_task(caller.ask())
+    await until(lambda: server.requests)
+    await caller.say()
+    assert (await background).summary == "Tea"
+    assert events == ["reply", "Entry"]
+
+
+async def test_background_call_waits_for_the_last_reply():
+    right_of_way, started = RightOfWay(), asyncio.Event()
+
+    async def call():
+        started.set()
+
+    with right_of_way.reply():
+        with right_of_way.reply():
+            background = asyncio.create_task(right_of_way.background(call))
+        for _ in range(10):
+            await asyncio.sleep(0)
+        assert not started.is_set()
+    await background
+    assert started.is_set()
+
+
+async def test_endless_replies_do_not_starve_background_work():
+    right_of_way = RightOfWay(patience_seconds=0.01)
+    with right_of_way.reply():
+        assert await right_of_way.background(lambda: asyncio.sleep(0, "done")) == "done"
+
+
+async def test_cancelling_the_caller_is_not_taken_for_giving_way(server, caller, until):
+    server.script = lambda body: asyncio.Future() if schema_name(body) else "OK."
+    background = asyncio.create_task(caller.ask())
+    await until(lambda: server.requests)
+    background.cancel()
+    await caller.say()
+    with pytest.raises(asyncio.CancelledError):
+        await background
