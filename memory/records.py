@@ -119,3 +119,5 @@ class Question:
     present: frozenset[int] = frozenset()
     # Others in the conversation whose facts may be wanted, latest first.
     speakers: tuple[str, ...] = ()
+    # Who asks: the "I" of the question.
+    user: str = ""

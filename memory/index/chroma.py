@@ -1,0 +1,83 @@
+"""One Chroma directory: window ids and vectors, and never any text. Every call blocks."""
+
+import importlib
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from memory.audience import Scope
+from memory.index.quantise import Floats, unpack
+from memory.records import Kind
+from memory.store.windows import Window
+
+
+class ChromaError(Exception):
+    """Chroma failed, so its directory is not to be trusted."""
+
+
+class Chroma:
+    """An open directory, which is created if need be."""
+
+    def __init__(self, path: Path) -> None:
+        chromadb = _library()
+        with _failures():
+            settings = chromadb.Settings(
+                _env_file=None, anonymized_telemetry=False, chroma_api_impl="chromadb.api.rust.RustBindingsAPI"
+            )
+            self._client = chromadb.PersistentClient(path, settings)
+            self._windows = self._client.get_or_create_collection(
+                "windows", embedding_function=None, configuration={"hnsw": {"space": "cosine"}}
+            )
+
+    def apply(self, current: Sequence[Window], gone: Sequence[int] = ()) -> None:
+        """Write some windows and delete others. This holds the GIL, so keep the batches small."""
+        with _failures():
+            if gone:
+                self._windows.delete(ids=[str(window) for window in gone])
+            if current:
+                self._windows.upsert(
+                    ids=[str(window.id) for window in current],
+                    embeddings=unpack([window.vector for window in current]),
+                    metadatas=[{"shelf": _shelf(window.room, window.kind)} for window in current],
+                )
+
+    def nearest(self, scope: Scope, vector: Floats, kinds: Sequence[Kind], limit: int) -> list[int]:
+        """Return the ids of the nearest readable windows of these kinds."""
+        where = {"shelf": {"$in": [_shelf(room, kind) for room in scope.rooms for kind in kinds]}}
+        with _failures():
+            found = self._windows.query(query_embeddings=[vector], n_results=limit, where=where, include=[])
+        return [int(window) for window in found["ids"][0]]
+
+    def check(self, sample: Window) -> None:
+        """Make Chroma load its index files, which is when damage shows."""
+        with _failures():
+            self._windows.query(query_embeddings=unpack([sample.vector]), n_results=1, include=[])
+
+    def close(self) -> None:
+        with _failures():
+            self._client.close()
+
+
+def _shelf(room: int, kind: str) -> str:
+    return f"{kind} {room}"
+
+
+def _library() -> Any:
+    if "chromadb" in sys.modules:
+        return importlib.import_module("chromadb")
+    # As it loads, Chroma reads the working directory's .env, and fails on one that is not UTF-8.
+    with patch("pydantic_settings.DotEnvSettingsSource._read_env_files", return_value={}):
+        return importlib.import_module("chromadb")
+
+
+@contextmanager
+def _failures() -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in its Rust core is not an Exception.
+        raise ChromaError(type(error).__name__) from error

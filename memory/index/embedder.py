@@ -1,0 +1,37 @@
+"""The embedding model, loaded at first use and run off the event loop."""
+
+import asyncio
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from memory.index.quantise import Floats
+
+if TYPE_CHECKING:
+    from memory.index.encoder import Encoder
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+_CHOICES = {"multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
+
+_loaded: dict[str, "Encoder"] = {}
+_loading = threading.Lock()
+
+
+class Embedder:
+    """`name` is `multilingual`, a Hugging Face model or a folder. A process loads each model once."""
+
+    def __init__(self, name: str | None = None) -> None:
+        self.name = _CHOICES.get(name.lower(), name) if name else DEFAULT_MODEL
+
+    async def embed(self, texts: Sequence[str]) -> Floats:
+        """Return a unit vector for each text. Calls run side by side, so a short one never queues behind a long one."""
+        return await asyncio.to_thread(self.encode, texts)
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """Do the same on the calling thread."""
+        with _loading:
+            if self.name not in _loaded:
+                from memory.index.encoder import Encoder  # Its imports take most of a second.
+
+                _loaded[self.name] = Encoder(self.name)
+        return _loaded[self.name].encode(texts)

@@ -1,0 +1,83 @@
+"""A sentence-embedding model, loaded and run on the CPU."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from memory.errors import MnemobotError
+from memory.index.download import model_file
+from memory.index.quantise import Floats, Ints, normalised
+
+MAX_TOKENS = 256
+# More than any MAX_TOKENS tokens cover; it spares the tokenizer the rest of a huge text.
+MAX_CHARS = 4000
+# Small batches stay in the processor's cache, and waste little on padding.
+BATCH_TOKENS = 512
+ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+
+
+class Encoder:
+    """Turns texts into unit vectors. Any number of threads may use one at once."""
+
+    def __init__(self, source: str) -> None:
+        weights = model_file(source, ONNX_FILES)
+        vocabulary = model_file(source, ["tokenizer.json"])
+        try:
+            self._tokenizer = Tokenizer.from_file(str(vocabulary))
+            self._network = _Onnx(weights)
+        except Exception as error:  # Both libraries raise bare exceptions.
+            raise MnemobotError(
+                f"Cannot load the embedding model in {vocabulary.parent} ({type(error).__name__}): "
+                "delete that folder to download it again, or change MNEMOBOT_EMBEDDER."
+            ) from error
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(MAX_TOKENS)
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """Return one row for each text: the mean of its tokens' vectors."""
+        tokens = [self._tokenizer.encode(_readable(text)).ids for text in texts]
+        rows: dict[int, Floats] = {}
+        for batch in _batches([len(ids) for ids in tokens]):
+            ids = np.zeros((len(batch), len(tokens[batch[-1]])), np.int64)
+            mask = np.zeros_like(ids)
+            for row, text in enumerate(batch):
+                ids[row, : len(tokens[text])] = tokens[text]
+                mask[row, : len(tokens[text])] = 1
+            sums = np.einsum("btd,bt->bd", self._network(ids, mask), mask.astype(np.float32))
+            rows.update(zip(batch, normalised(sums), strict=True))
+        return np.array([rows[text] for text in range(len(texts))], np.float32)
+
+
+class _Onnx:
+    def __init__(self, path: Path) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime  # It reads that variable as it loads.
+
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        # Idle threads that spin would take a core from the bot and from the chat model.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        self._inputs = [item.name for item in self._session.get_inputs()]
+
+    def __call__(self, ids: Ints, mask: Ints) -> Floats:
+        given = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        states: Floats = self._session.run(None, {name: given[name] for name in self._inputs})[0]
+        return states
+
+
+def _readable(text: str) -> str:
+    return text[:MAX_CHARS].encode(errors="replace").decode()
+
+
+def _batches(lengths: list[int]) -> list[list[int]]:
+    """Group texts of like length, shortest first."""
+    batches: list[list[int]] = []
+    for text in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if not batches or (len(batches[-1]) + 1) * lengths[text] > BATCH_TOKENS:
+            batches.append([])
+        batches[-1].append(text)
+    return batches

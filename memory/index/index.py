@@ -1,0 +1,102 @@
+"""Search by meaning: embeds what is stored, and finds the windows nearest to a question."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from memory.audience import Scope
+from memory.index.cache import Probe, WindowCache
+from memory.index.embedder import Embedder
+from memory.index.mirror import Mirror
+from memory.index.quantise import Floats, pack
+from memory.index.traits import traits_of
+from memory.records import Kind
+from memory.store import vectors, windows
+from memory.store.database import Database, Db
+
+BATCH_RECORDS = 256
+# The kinds that `windows.mirrored` selects.
+IN_CHROMA = tuple(kind for kind in Kind if kind not in (Kind.MESSAGE, Kind.FACT, Kind.PROPOSAL))
+
+
+class Index:
+    """All of its pending work is rows in the database, so any process may do it and a kill loses none."""
+
+    def __init__(self, db: Database, folder: Path, embedder: Embedder) -> None:
+        self.embedder = embedder
+        self._db = db
+        self._mirror = Mirror(db, folder)
+        self._cache = WindowCache()
+        self._embedding = asyncio.Lock()
+        self._adopted = False
+
+    async def catch_up(self, progress: Callable[[int], None] | None = None) -> int:
+        """Embed what lacks a vector and bring Chroma in step. `progress` gets the size of each batch as it is stored."""
+        done = 0
+        async with self._embedding:
+            await self._adopt()
+            while batch := await self._db.read(vectors.waiting, BATCH_RECORDS):
+                embedded = await asyncio.to_thread(self._embed, batch)
+                saved = await self._db.write(vectors.save, self.embedder.name, embedded)
+                done += saved
+                if progress:
+                    progress(saved)
+            while stale := await self._db.read(windows.stale, BATCH_RECORDS):
+                await self._db.write(windows.sum_up, stale)
+        await self._mirror.sync()
+        return done
+
+    async def backlog(self) -> int:
+        """Count the records that lack a vector."""
+        return await self._db.read(vectors.backlog)
+
+    async def rebuild(self) -> bool:
+        """Write Chroma afresh, so that no file holds an erased vector. False if another process owns its folder."""
+        return await self._mirror.rebuild()
+
+    async def warm(self) -> None:
+        """Load the model and open Chroma, so that the first question waits for neither."""
+        await self.embedder.embed(["warm"])
+        await self._mirror.sync()
+
+    async def close(self) -> None:
+        """Close Chroma and give up its folder."""
+        await self._mirror.close()
+
+    def usable(self, db: Db) -> bool:
+        """Tell whether the stored vectors are this embedder's."""
+        return vectors.embedder(db) == self.embedder.name
+
+    def nearest(self, db: Db, scope: Scope, vector: Floats, probes: Sequence[Probe]) -> list[int]:
+        """Search SQLite's windows exactly. Call it inside `Database.read`."""
+        return self._cache.nearest(db, scope, vector, probes)
+
+    def has_journal(self, db: Db, scope: Scope) -> bool:
+        """Tell whether Chroma is worth asking for a workspace. Call it inside `Database.read`."""
+        return self._cache.holds(db, scope, IN_CHROMA)
+
+    async def nearest_in_chroma(self, scope: Scope, vector: Floats, probe: Probe) -> list[int] | None:
+        """Search Chroma's windows, or return None if `nearest` must stand in for it."""
+        if probe.people or probe.period or not scope.rooms:
+            return None
+        return await self._mirror.nearest(scope, vector, probe.kinds, probe.limit)
+
+    async def _adopt(self) -> None:
+        if self._adopted:
+            return
+        stored = await self._db.read(vectors.embedder)
+        if stored != self.embedder.name:
+            if stored:
+                # A misspelt name must fail before it costs the vectors that there are.
+                await self.embedder.embed(["check"])
+            await self._db.write(vectors.adopt, self.embedder.name)
+            if stored:
+                await self._mirror.rebuild()
+        self._adopted = True
+
+    def _embed(self, batch: list[tuple[int, str]]) -> list[vectors.Embedded]:
+        rows = self.embedder.encode([text for _, text in batch])
+        return [
+            vectors.Embedded(record, text, traits_of(text), pack(row))
+            for (record, text), row in zip(batch, rows, strict=True)
+        ]

@@ -1,0 +1,27 @@
+"""Vectors as they are stored: one signed byte for each dimension."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating]
+Ints: TypeAlias = NDArray[np.int64]
+
+
+def normalised(vectors: Floats) -> Floats:
+    """Scale each vector to length 1. A zero vector stays zero."""
+    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+    scaled: Floats = vectors / np.maximum(lengths, 1e-9)
+    return scaled
+
+
+def pack(vector: Floats) -> bytes:
+    """Keep a vector's direction in a quarter of the space."""
+    return np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-9))).astype(np.int8).tobytes()
+
+
+def unpack(blobs: Sequence[bytes]) -> Floats:
+    """Read one or more packed vectors as rows of length 1."""
+    return normalised(np.frombuffer(b"".join(blobs), np.int8).reshape(len(blobs), -1).astype(np.float32))

@@ -1,0 +1,23 @@
+"""What recall gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from memory.records import Entry
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A record that was found. Its signals add up to its score."""
+
+    entry: Entry
+    score: float
+    signals: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Recalled:
+    """The block as the model gets it, and every record whose text stands in it, best first."""
+
+    context: str = ""
+    hits: tuple[Hit, ...] = ()

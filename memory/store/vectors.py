@@ -1,0 +1,71 @@
+"""Each record's vector, and the queue of records that lack one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memory.errors import MnemobotError
+from memory.store import chores, windows
+from memory.store.database import Db, array
+
+_EMBEDDER_MARK = "embedder"
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """A record's vector and traits, with the text that they were made from."""
+
+    record: int
+    text: str
+    traits: int
+    vector: bytes
+
+
+def embedder(db: Db) -> str | None:
+    """Return the name of the model that made the stored vectors."""
+    name: str | None = chores.mark(db, _EMBEDDER_MARK)
+    return name
+
+
+def adopt(db: Db, name: str) -> None:
+    """Use a model from now on. Another model's vectors are dropped, and their records queued."""
+    if embedder(db) == name:
+        return
+    db.execute("INSERT OR IGNORE INTO unembedded SELECT record_id FROM vectors")
+    db.execute("DELETE FROM windows")
+    db.execute("DELETE FROM vectors")
+    windows.start_mirror(db)
+    chores.set_mark(db, _EMBEDDER_MARK, name)
+
+
+def backlog(db: Db) -> int:
+    """Count the records that lack a vector."""
+    return int(db.execute("SELECT count(*) FROM unembedded").fetchone()[0])
+
+
+def waiting(db: Db, limit: int, after: int = 0) -> list[tuple[int, str]]:
+    """Return the id and text of the oldest records that lack a vector."""
+    sql = """SELECT r.id, r.text FROM unembedded u CROSS JOIN records r ON r.id = u.record_id
+             WHERE u.record_id > ? ORDER BY u.record_id LIMIT ?"""
+    return [(row[0], row[1]) for row in db.execute(sql, (after, limit))]
+
+
+def save(db: Db, name: str, batch: Sequence[Embedded]) -> int:
+    """Store vectors and count them, skipping any whose record was erased, edited or embedded meanwhile."""
+    if embedder(db) != name:
+        raise MnemobotError(
+            f"Another process has changed this store's embedding model to {embedder(db)}: "
+            "give every process the same MNEMOBOT_EMBEDDER, and restart this one."
+        )
+    sql = """SELECT e.id, e.text, e.conversation_id, e.workspace_id, e.kind, e.episode_id
+             FROM unembedded u CROSS JOIN entries e ON e.id = u.record_id
+             WHERE u.record_id IN (SELECT value FROM json_each(?))"""
+    rows = {row["id"]: row for row in db.execute(sql, (array(item.record for item in batch),))}
+    fresh = [item for item in batch if item.record in rows and rows[item.record]["text"] == item.text]
+    seats = windows.seat(db, [windows.Group(*tuple(rows[item.record])[2:]) for item in fresh])
+    db.executemany(
+        "INSERT INTO vectors VALUES (?, ?, ?, ?)",
+        [(item.record, window, item.traits, item.vector) for item, window in zip(fresh, seats, strict=True)],
+    )
+    db.executemany("DELETE FROM unembedded WHERE record_id = ?", [(item.record,) for item in fresh])
+    windows.sum_up(db, set(seats))
+    return len(fresh)
