@@ -1,6 +1,7 @@
 """Reach the server when it is first needed, and find out which models it has."""
 
 import asyncio
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from memory.llm.embedded.process import MODEL_NAME, EmbeddedServer
@@ -54,7 +55,9 @@ class Connection:
         if self._embedded:
             if self._server:
                 await self._server.close()
-            self._server = await asyncio.to_thread(_open, await self._embedded.start(), self._embedded.api_key)
+            # The client's slow import runs while the model loads.
+            url, _ = await asyncio.gather(self._embedded.start(), asyncio.to_thread(import_module, "openai"))
+            self._server = await asyncio.to_thread(_open, url, self._embedded.api_key)
             return self._server
         server = self._server = self._server or await asyncio.to_thread(
             _open, self._settings.url, self._settings.api_key

@@ -59,6 +59,7 @@ def _start(weights: Path, api_key: str, context_tokens: int) -> xllamacpp.Server
     params.n_ctx = context_tokens
     params.n_parallel = 1
     params.n_batch = params.n_ubatch = BATCH_TOKENS
+    params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED  # Slower on a CPU.
     params.cache_ram_mib = PROMPT_CACHE_MIB
     try:
         return xllamacpp.Server(params)

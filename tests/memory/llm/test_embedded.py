@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
+from filelock import FileLock
 from pydantic import BaseModel
 
 from memory.llm.connect import ModelSettings, open_model
+from memory.llm.embedded.weights import FILE_NAME
 from memory.llm.model import Job, ModelUnavailableError, PromptTooLongError, Purpose, Turn
 
 gguf = pytest.importorskip("gguf")
@@ -98,10 +100,6 @@ async def test_failed_or_damaged_download_leaves_no_model_and_the_next_start_con
 
 
 def test_server_does_not_outlive_a_killed_bot(tmp_path):
-    from filelock import FileLock
-
-    from memory.llm.embedded.weights import FILE_NAME
-
     program = """
 import asyncio
 from memory.llm.embedded.process import EmbeddedServer
