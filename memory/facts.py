@@ -116,9 +116,28 @@ class Fact:
     support: int = 1
 
 
+@dataclass(frozen=True)
+class Proposal:
+    """The stored record of a verdict."""
+
+    id: int
+    verdict: Verdict
+    place: Place
+    judged: datetime
+    trigger: Trigger
+    speaker_name: str = ""
+    subject_name: str = ""
+
+
 def same_value(one: str, other: str) -> bool:
     """Tell whether two values differ only in case and spacing."""
     return one.casefold().split() == other.casefold().split()
+
+
+def overlaps(one: str, other: str) -> bool:
+    """Tell whether one value is the other with more words around it, as "Oslo" and "in Oslo" are."""
+    shorter, longer = sorted((f" {' '.join(value.casefold().split())} " for value in (one, other)), key=len)
+    return shorter in longer
 
 
 def outranks(held: Fact, claim: Claim) -> bool:
@@ -161,6 +180,6 @@ def _apply(values: list[Fact], version: Fact) -> list[Fact]:
     if any(outranks(fact, claim) for fact in values) and not version.locked:
         return values
     if claim.change is Change.RETRACT:
-        return others if claim.value else []
+        return [fact for fact in values if claim.value and not overlaps(fact.claim.value, claim.value)]
     stated = replace(version, support=same.support + 1) if same else version
     return [*others, stated] if claim.change is Change.ADD else [stated]

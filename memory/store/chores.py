@@ -8,7 +8,7 @@ from memory.store.database import Db
 
 
 class Chore(StrEnum):
-    """What an erasure leaves to do, in the order in which it is done."""
+    """What an erasure leaves to do."""
 
     SWEEP_TEXT = "sweep text"
     EMPTY_LOG = "empty log"

@@ -60,44 +60,20 @@ def latest(db: Db, conversation: int, *, limit: int, since: float = 0, before: d
     return records.get(db, (row[0] for row in rows))
 
 
+def last_before(db: Db, place: Place, time: datetime) -> Entry | None:
+    """Load a conversation's last message before a time."""
+    site = places.find(db, place)
+    found = latest(db, site.conversation, limit=1, before=time) if site else []
+    return found[0] if found else None
+
+
 def with_answers(db: Db, place: Place, message_id: str) -> list[Entry]:
     """Load a message and the bot's replies to it."""
-    sql = """SELECT m.record_id FROM places p CROSS JOIN messages m ON m.channel_id = p.channel_id
-             WHERE p.workspace = ?1 AND p.channel = ?2 AND p.thread = ''
-             AND (m.external_id = ?3 OR (m.reply_to = ?3 AND m.role = 'assistant'))"""
-    rows = db.execute(sql, (place.workspace, place.channel, message_id)).fetchall()
+    site = places.find(db, Place(place.workspace, place.channel))
+    sql = """SELECT record_id FROM messages WHERE channel_id = ?1 AND external_id = ?2
+             UNION SELECT record_id FROM messages WHERE channel_id = ?1 AND reply_to = ?2 AND role = 'assistant'"""
+    rows = db.execute(sql, (site and site.channel, message_id)).fetchall()
     return [entry for entry in records.get(db, (row[0] for row in rows)) if entry.place.thread in ("", place.thread)]
-
-
-def last_reply(db: Db, conversation: int) -> Entry | None:
-    """Load the bot's latest reply in a conversation."""
-    sql = """SELECT * FROM entries WHERE conversation_id = ? AND kind = 'message' AND role = 'assistant'
-             ORDER BY time DESC, id DESC LIMIT 1"""
-    row = db.execute(sql, (conversation,)).fetchone()
-    return records.entry_of(row) if row else None
-
-
-def take_replies_due(db: Db, ids: Collection[int]) -> bool:
-    """Take on the answering of messages, and tell whether any was still unanswered."""
-    sql = "UPDATE messages SET reply_due = 0 WHERE record_id IN (SELECT value FROM json_each(?)) AND reply_due"
-    return db.execute(sql, (array(ids),)).rowcount > 0
-
-
-def replies_due(db: Db, platform: str) -> list[Entry]:
-    """Load the messages on a platform that still wait for an answer."""
-    rows = db.execute("SELECT record_id FROM messages WHERE (reply_due OR signal_due) AND reply_due").fetchall()
-    return [entry for entry in records.get(db, (row[0] for row in rows)) if entry.place.platform == platform]
-
-
-def signals_due(db: Db, limit: int) -> list[Entry]:
-    """Load answered messages that have not been read for facts yet."""
-    sql = "SELECT record_id FROM messages WHERE (reply_due OR signal_due) AND signal_due AND NOT reply_due LIMIT ?"
-    return records.get(db, [row[0] for row in db.execute(sql, (limit,))])
-
-
-def settle_signals(db: Db, ids: Collection[int]) -> None:
-    """Note that messages need no signal any more."""
-    db.execute("UPDATE messages SET signal_due = 0 WHERE record_id IN (SELECT value FROM json_each(?))", (array(ids),))
 
 
 def _record_of(db: Db, channel: int, message_id: str | None) -> int | None:

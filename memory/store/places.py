@@ -86,6 +86,12 @@ def workspaces(db: Db, platform: str | None = None) -> list[str]:
     return [row[0] for row in db.execute(sql, (platform,))]
 
 
+def retentions(db: Db) -> dict[str, float]:
+    """Return the days for which each workspace keeps messages, where it has a limit."""
+    sql = "SELECT external_id, policy ->> 'retention_days' AS days FROM workspaces WHERE days IS NOT NULL"
+    return {row[0]: row[1] for row in db.execute(sql)}
+
+
 def channels(db: Db, workspace: str) -> list[Place]:
     """List a workspace's channels."""
     sql = "SELECT * FROM places WHERE workspace = ? AND thread = '' ORDER BY channel"

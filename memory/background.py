@@ -1,0 +1,51 @@
+"""A loop that works off rows in the database, and outlasts any failure."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from memory.errors import MnemobotError
+
+log = logging.getLogger(__name__)
+
+# Timers fall due, and other processes add work, without waking the loop.
+POLL_SECONDS = 0.5
+MAX_BACKOFF_SECONDS = 60
+
+
+class Worker:
+    """Repeats `step`, which tells whether it found anything to do."""
+
+    def __init__(self, name: str, step: Callable[[], Awaitable[object]]) -> None:
+        self.name = name
+        self._step = step
+        self._woken = asyncio.Event()
+
+    def wake(self) -> None:
+        """Look for work now."""
+        self._woken.set()
+
+    async def run(self) -> None:
+        """Work until cancelled."""
+        backoff = 1.0
+        while True:
+            self._woken.clear()
+            try:
+                busy = await self._step()
+            except MnemobotError as error:
+                log.warning("%s waits %.0f s: %s", self.name, backoff, error)
+            except Exception:
+                log.exception("%s failed, and tries again in %.0f s", self.name, backoff)
+            else:
+                backoff = 1.0
+                if not busy:
+                    await self._rest()
+                continue
+            await asyncio.sleep(backoff)
+            backoff = min(backoff * 2, MAX_BACKOFF_SECONDS)
+
+    async def _rest(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(POLL_SECONDS):
+                await self._woken.wait()

@@ -1,0 +1,83 @@
+"""The log: every stored message, and each conversation's window onto it."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from memory.clock import Clock
+from memory.records import Entry, Message, Place
+from memory.secrets import mask_secrets
+from memory.store import messages, records, replies, sessions
+from memory.store.database import Database
+from memory.store.messages import Added
+from memory.store.sessions import Session
+
+
+def storable(text: str) -> str:
+    """Mask a text's credentials, and drop what SQLite cannot hold: NUL, and half of a surrogate pair."""
+    return mask_secrets(text.replace("\0", "").encode(errors="replace").decode())
+
+
+def prepared(message: Message) -> Message:
+    """Return a message as it is stored."""
+    return replace(message, text=storable(message.text), author_name=storable(message.author_name))
+
+
+class Log:
+    """Stores messages, and keeps track of which still wait for an answer."""
+
+    def __init__(self, db: Database, clock: Clock, quiet_seconds: float) -> None:
+        self._db = db
+        self._clock = clock
+        self._quiet_seconds = quiet_seconds
+
+    async def add(self, batch: Iterable[Message], *, live: bool) -> Added:
+        """Commit the messages that are new. Those that are not `live` are distilled only on request."""
+        return await self._db.write(
+            lambda db: messages.add(db, [prepared(message) for message in batch], self._quiet_seconds, live=live)
+        )
+
+    async def add_reply(self, parts: Sequence[Message], answers: Sequence[Entry], prompt: Sequence[Entry]) -> None:
+        """Commit the bot's reply, linked to the messages that it answers and to all that its prompt held."""
+        await self._db.write(replies.add, [prepared(part) for part in parts], answers, prompt, self._quiet_seconds)
+
+    async def get(self, ids: Iterable[int]) -> list[Entry]:
+        """Load records, whatever their audience."""
+        return await self._db.read(records.get, list(ids))
+
+    async def find(self, place: Place, message_id: str) -> Entry | None:
+        """Load a message of a channel or of one of its threads."""
+        found = await self._db.read(messages.find, place.workspace, place.channel, [message_id])
+        return found[0] if found else None
+
+    async def last_before(self, place: Place, time: datetime) -> Entry | None:
+        """Load a conversation's last message before a time."""
+        return await self._db.read(messages.last_before, place, time)
+
+    async def session(self, place: Place) -> Session:
+        """Load a conversation's window."""
+        return await self._db.read(sessions.load, place)
+
+    async def scroll(self, place: Place, start: datetime) -> None:
+        """Let a conversation's messages before a time out of its window."""
+        await self._db.write(sessions.scroll, place, start, self._clock())
+
+    async def start_afresh(self, place: Place) -> None:
+        """Empty a conversation's window. Long-term memory stays."""
+        await self._db.write(sessions.scroll, place, self._clock(), self._clock(), fresh=True)
+
+    async def partner(self, place: Place) -> str:
+        """Return the person whose follow-ups in a thread need no mention, or ''."""
+        return await self._db.read(sessions.partner, place)
+
+    async def set_partner(self, place: Place, person: str) -> None:
+        """Note whose follow-ups in a thread need no mention."""
+        await self._db.write(sessions.set_partner, place, person)
+
+    async def unanswered(self, platform: str) -> list[Entry]:
+        """Load the messages on a platform that still wait for an answer."""
+        return await self._db.read(replies.due, platform)
+
+    async def mark_answered(self, ids: Collection[int], *, signal: bool) -> None:
+        """Note that messages need no answer any more, and whether they are still to be read for facts."""
+        await self._db.write(replies.settle, ids, signal=signal)

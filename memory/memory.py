@@ -1,0 +1,139 @@
+"""The library's one public class."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from memory.audience import Scope
+from memory.background import Worker
+from memory.clock import Clock, wall_clock
+from memory.eraser import Eraser
+from memory.errors import MnemobotError
+from memory.facts import About, Fact, Subject
+from memory.index.embedder import Embedder
+from memory.index.index import Index
+from memory.ledger import Ledger
+from memory.llm.connect import ModelSettings, open_model
+from memory.llm.model import ChatModel
+from memory.log import Log
+from memory.recall.recaller import Recaller
+from memory.recall.results import Recalled
+from memory.records import Message, Question, Viewer
+from memory.store import episodes, places
+from memory.store.database import Database
+from memory.store.erasure import Toll
+from memory.store.messages import Added
+from memory.upkeep import Upkeep
+from memory.workspaces import Workspaces
+from memory.write.writer import Consolidated, Writer
+
+DEFAULT_QUIET_SECONDS = 900.0
+DATABASE_FILE = "memory.db"
+
+
+class Memory:
+    """A community's memory in one folder.
+
+    `open`, `add`, `recall`, `facts`, `consolidate` and `forget` are public. The attributes are the parts that the
+    bot is built from, and may change in any release.
+    """
+
+    def __init__(self, db: Database, index: Index, model: ChatModel, clock: Clock, quiet_seconds: float) -> None:
+        self.db = db
+        self.index = index
+        self.clock = clock
+        self.log = Log(db, clock, quiet_seconds)
+        self.writer = Writer(db, model, clock)
+        self.recaller = Recaller(db, index)
+        self.upkeep = Upkeep(db, index, clock)
+        self.eraser = Eraser(db, self.upkeep, clock)
+        self.ledger = Ledger(db, self.eraser, clock)
+        self.workspaces = Workspaces(db, self.upkeep, clock, quiet_seconds)
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls,
+        folder: str | os.PathLike[str],
+        *,
+        model: ChatModel | None = None,
+        quiet_seconds: float = DEFAULT_QUIET_SECONDS,
+        embedder: str | None = None,
+        clock: Clock = wall_clock,
+    ) -> AsyncIterator[Self]:
+        """Open the memory in a folder, creating it if need be. Without a model, the embedded one distils."""
+        path = _made(Path(folder))
+        async with AsyncExitStack() as stack:
+            db = await stack.enter_async_context(Database.open(path / DATABASE_FILE))
+            index = Index(db, path / "chroma", Embedder(embedder))
+            stack.push_async_callback(index.close)
+            model = model or await stack.enter_async_context(open_model(ModelSettings()))
+            yield cls(db, index, model, clock, quiet_seconds)
+
+    async def add(self, messages: Iterable[Message]) -> Added:
+        """Store history, and return once it is searchable. Messages already stored, or erased earlier, are skipped."""
+        added = await self.log.add(messages, live=False)
+        await self.index.catch_up()
+        return added
+
+    async def recall(self, viewer: Viewer, question: Question) -> Recalled:
+        """Find what bears on a question, among all that may be used where the viewer is."""
+        return await self.recaller.recall(await self.scope(viewer), replace(question, user=viewer.user))
+
+    async def facts(self, viewer: Viewer, person: str) -> list[Fact]:
+        """List the facts about a person that hold where the viewer is."""
+        return await self.ledger.current(viewer, Subject(About.PERSON, person))
+
+    async def consolidate(self) -> Consolidated:
+        """Distil every pending episode into a journal entry and facts."""
+        report = await self.writer.consolidate()
+        await self.index.catch_up()
+        return report
+
+    async def forget(self, workspace: str, person: str) -> Toll:
+        """Erase all that a person wrote in a workspace and every fact about them, down to the bytes on disk."""
+        return await self.eraser.person(workspace, person)
+
+    async def scope(self, viewer: Viewer) -> Scope:
+        """Work out what a viewer may be shown."""
+        return await self.db.read(places.scope, viewer)
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        """Run the timers and the background work. Only one process may, since two bots would both answer."""
+        lock = FileLock(self.db.path.with_name("serve.lock"), blocking=False, thread_local=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise MnemobotError(
+                f"The data folder {self.db.path.parent} is in use by another mnemobot: "
+                "stop it, or set MNEMOBOT_DATA_DIR to another folder."
+            ) from None
+        tasks = []
+        try:
+            await self.db.write(episodes.retime, self.workspaces.default_quiet_seconds)
+            indexing = Worker("Indexing", self.index.catch_up)
+            workers = (indexing, self.writer.signals, self.writer.consolidation, self.upkeep.worker)
+            tasks = [asyncio.create_task(worker.run(), name=worker.name) for worker in workers]
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            lock.release()
+
+
+def _made(folder: Path) -> Path:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise MnemobotError(
+            f"Cannot use {folder} as the data folder ({error.strerror}): set MNEMOBOT_DATA_DIR to a writable folder."
+        ) from error
+    return folder

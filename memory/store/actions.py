@@ -1,0 +1,39 @@
+"""The audit trail of edits and erasures. It says who did what, and never holds the content."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from memory.audience import Scope
+from memory.records import Place
+from memory.store import places, records
+from memory.store.database import Db, moment
+
+
+@dataclass(frozen=True)
+class Action:
+    """One edit or erasure. The ids of people who were forgotten since are empty."""
+
+    time: datetime
+    actor: str
+    action: str
+    person: str = ""
+    detail: str = ""
+
+
+def add(db: Db, place: Place, action: Action) -> None:
+    """Record an action. Whoever can read the place where it was taken can read of it."""
+    db.execute(
+        "INSERT INTO actions (conversation_id, time, actor, action, person, detail) VALUES (?, ?, ?, ?, ?, ?)",
+        (
+            *(places.ensure(db, place).conversation, action.time.timestamp()),
+            *(action.actor, action.action, action.person, action.detail),
+        ),
+    )
+
+
+def newest(db: Db, scope: Scope, *, limit: int, offset: int = 0) -> list[Action]:
+    """Load a page of the readable actions, newest first."""
+    sql = f"""SELECT a.time, actor, action, person, detail FROM actions a JOIN places USING (conversation_id)
+              WHERE workspace_id = :workspace AND {records.READABLE} ORDER BY a.id DESC LIMIT :limit OFFSET :offset"""
+    rows = db.execute(sql, records.readable(scope) | {"limit": limit, "offset": offset})
+    return [Action(moment(row[0]), *row[1:]) for row in rows]

@@ -1,0 +1,188 @@
+"""Erasing messages, places and people, with all that was derived from them."""
+
+from collections.abc import Collection
+from contextlib import nullcontext
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from memory.facts import About, Fact, Subject
+from memory.records import Kind, Message
+from memory.store import chores, episodes, facts, keywords, lineage, masking, messages, places, records, tombstones
+from memory.store.chores import Chore
+from memory.store.database import Db, array
+
+SWEEP_WITHIN = timedelta(hours=1)
+# Past this many records, deleting quickly and rebuilding the index beats scrubbing it row by row.
+_BULK_RECORDS = 500
+_EXPIRE_BATCH = 400
+_IDS = "(SELECT value FROM json_each(?))"
+
+
+@dataclass(frozen=True)
+class Toll:
+    """What an erasure takes."""
+
+    messages: int = 0
+    facts: int = 0
+    journal_entries: int = 0
+    # Those of the facts that are shared.
+    shared: tuple[Fact, ...] = ()
+
+
+def erase(db: Db, ids: Collection[int], now: datetime, *, spare: int | None = None) -> Toll:
+    """Erase records and all that goes with them. Of `spare`, only what was derived goes."""
+    found = lineage.fallout(db, ids)
+    gone = found.gone - {spare}
+    toll = _toll(db, gone)
+    sql = f"SELECT workspace, channel, message_id, episode_id FROM entries WHERE id IN {_IDS} AND kind = 'message'"
+    said = db.execute(sql, (array(gone),)).fetchall()
+    tombstones.add(db, (tombstones.of_message(*row[:3]) for row in said))
+    # A journal entry that was itself picked for erasure is not written again.
+    summarised = db.execute(f"SELECT id FROM episodes WHERE journal_id IN {_IDS}", (array(gone.difference(ids)),))
+    episodes.reopen(db, [row[0] for row in summarised.fetchall()])
+    db.execute(f"DELETE FROM sources WHERE source_id IN {_IDS} AND rests", (array([spare] if spare else []),))
+    bulk = len(gone) > _BULK_RECORDS
+    with keywords.deleting_in_bulk(db) if bulk else nullcontext():
+        db.execute(f"DELETE FROM records WHERE id IN {_IDS}", (array(gone),))
+    _redate(db, found.weakened)
+    _recount(db, {row["episode_id"] for row in said})
+    if ids:
+        owe_sweep(db, now, at_once=bulk)
+    return toll
+
+
+def owe_sweep(db: Db, now: datetime, *, at_once: bool = False) -> None:
+    """Have the remains of an erasure cleared from the files."""
+    chores.owe(db, Chore.EMPTY_LOG, now)
+    for chore in (Chore.SWEEP_TEXT, Chore.SWEEP_VECTORS):
+        chores.owe(db, chore, now if at_once else now + SWEEP_WITHIN)
+
+
+def delete_messages(db: Db, workspace: str, channel: str, ids: Collection[str], now: datetime) -> Toll:
+    """Erase messages. Those never stored are barred too, since an older export may still hold them."""
+    tombstones.add(db, (tombstones.of_message(workspace, channel, message_id) for message_id in ids))
+    return erase(db, [entry.id for entry in messages.find(db, workspace, channel, ids)], now)
+
+
+def edit_message(db: Db, message: Message, now: datetime) -> bool:
+    """Erase what came of a message's old text, and have the new text read afresh. False if nothing changed."""
+    found = messages.find(db, message.place.workspace, message.place.channel, [message.id])
+    if not found or not found[0].text or masking.hides(found[0].text, message.text):
+        return False
+    record = found[0].id
+    erase(db, [record], now, spare=record)
+    records.rewrite(db, record, message.text)
+    sql = "UPDATE messages SET mined = 0, signal_due = addressed WHERE record_id = ? RETURNING episode_id"
+    episodes.reopen(db, [row[0] for row in db.execute(sql, (record,)).fetchall()])
+    return True
+
+
+def forget_key(db: Db, versions: Collection[Fact], now: datetime) -> Toll:
+    """Erase versions of facts, and mask their values wherever they were carried."""
+    carried = masking.mask_values(db, versions)
+    keys = {tombstones.of_key(fact.place.workspace, fact.claim.subject, fact.claim.key) for fact in versions}
+    tombstones.add(db, keys, now)
+    # The replies that had these in their prompt are masked now, and need not go.
+    db.execute(f"DELETE FROM sources WHERE source_id IN {_IDS} AND NOT rests", (array(carried),))
+    return erase(db, carried, now)
+
+
+def forget_place(db: Db, workspace: str, channel: str | None, now: datetime, *, deleted: bool) -> Toll:
+    """Erase a channel with its threads, a thread, or a whole workspace. Unless `deleted`, its settings stay."""
+    where = {"workspace": places.workspace_id(db, workspace), "channel": channel}
+    chosen = """SELECT conversation_id FROM places
+                WHERE workspace_id = :workspace AND (:channel IS NULL OR :channel IN (channel, thread))"""
+    ids = [row[0] for row in db.execute(f"SELECT id FROM records WHERE conversation_id IN ({chosen})", where)]
+    toll = erase(db, ids, now)
+    tombstones.add(db, [tombstones.of_place(workspace, channel or "")], now)
+    if deleted:
+        db.execute(f"DELETE FROM conversations WHERE id IN ({chosen})", where)
+        db.execute("DELETE FROM channels WHERE workspace_id = :workspace AND external_id = :channel", where)
+        db.execute("DELETE FROM workspaces WHERE id = :workspace AND :channel IS NULL", where)
+    return toll
+
+
+def preview_person(db: Db, workspace: str | None, person: str) -> Toll:
+    """Count what forgetting a person would take, in a workspace or in all."""
+    return _toll(db, lineage.fallout(db, _of_person(db, workspace, person)).gone)
+
+
+def forget_person(db: Db, workspace: str | None, person: str, now: datetime) -> Toll:
+    """Erase all that a person wrote and every fact about them, in a workspace or in all."""
+    ids = _of_person(db, workspace, person)
+    about = [fact for fact in facts.get(db, ids) if fact.claim.subject == Subject(About.PERSON, person)]
+    doomed = lineage.fallout(db, ids).gone
+    carried = masking.mask_values(db, about, skip=doomed)
+    toll = erase(db, {*ids, *carried}, now)
+    tombstones.add(db, [tombstones.of_person(workspace or tombstones.EVERY_WORKSPACE, person)], now)
+    _unname(db, workspace, person)
+    owe_sweep(db, now, at_once=True)
+    return toll
+
+
+def expire(db: Db, workspace: str, before: datetime, now: datetime) -> int:
+    """Blank a batch of a workspace's old messages, and return its size. What was derived from them stays."""
+    sql = """SELECT r.id FROM places p CROSS JOIN records r ON r.conversation_id = p.conversation_id
+             WHERE p.workspace = ? AND r.kind = 'message' AND r.time < ? AND r.text != '' LIMIT ?"""
+    ids = [row[0] for row in db.execute(sql, (workspace, before.timestamp(), _EXPIRE_BATCH)).fetchall()]
+    for record in ids:
+        records.rewrite(db, record, "")
+    # A proposal that came to nothing is only a copy of the text.
+    db.execute(
+        f"""DELETE FROM records WHERE id IN (SELECT record_id FROM sources JOIN proposals USING (record_id)
+                                             WHERE source_id IN {_IDS} AND outcome = 'rejected')""",
+        (array(ids),),
+    )
+    if ids:
+        owe_sweep(db, now)
+    return len(ids)
+
+
+def _of_person(db: Db, workspace: str | None, person: str) -> list[int]:
+    sql = """SELECT id FROM entries WHERE (:workspace IS NULL OR workspace = :workspace) AND id IN (
+                 SELECT id FROM records WHERE author = :person
+                 UNION SELECT record_id FROM facts WHERE subject = :person AND about = 'person'
+                 UNION SELECT record_id FROM proposals WHERE subject = :person AND about = 'person'
+                 UNION SELECT r.id FROM channels ch CROSS JOIN conversations c ON c.channel_id = ch.id
+                       CROSS JOIN records r ON r.conversation_id = c.id WHERE ch.owner = :person)"""
+    return [row[0] for row in db.execute(sql, {"workspace": workspace, "person": person})] if person else []
+
+
+def _unname(db: Db, workspace: str | None, person: str) -> None:
+    here = "SELECT id FROM workspaces WHERE :workspace IS NULL OR external_id = :workspace"
+    within = f"conversation_id IN (SELECT conversation_id FROM places WHERE workspace_id IN ({here}))"
+    for sql in (
+        f"DELETE FROM names WHERE person = :person AND workspace_id IN ({here})",
+        f"DELETE FROM channels WHERE owner = :person AND workspace_id IN ({here})",
+        f"UPDATE actions SET actor = '' WHERE actor = :person AND {within}",
+        f"UPDATE actions SET person = '', detail = '' WHERE person = :person AND {within}",
+        f"""UPDATE conversations SET partner = '' WHERE partner = :person
+            AND channel_id IN (SELECT id FROM channels WHERE workspace_id IN ({here}))""",
+    ):
+        db.execute(sql, {"workspace": workspace, "person": person})
+
+
+def _toll(db: Db, gone: Collection[int]) -> Toll:
+    sql = f"SELECT kind, count(*) FROM records WHERE id IN {_IDS} GROUP BY kind"
+    counts = {row[0]: row[1] for row in db.execute(sql, (array(gone),))}
+    shared = tuple(fact for fact in facts.get(db, gone) if fact.claim.subject.shared)
+    return Toll(counts.get(Kind.MESSAGE, 0), counts.get(Kind.FACT, 0), counts.get(Kind.JOURNAL, 0), shared)
+
+
+def _redate(db: Db, weakened: Collection[int]) -> None:
+    """A fact that loses its first statement holds from the next one."""
+    db.execute(
+        f"""UPDATE records SET time = max(time, (SELECT min(said.time) FROM sources s
+                JOIN records said ON said.id = s.source_id WHERE s.record_id = records.id)) WHERE id IN {_IDS}""",
+        (array(weakened),),
+    )
+
+
+def _recount(db: Db, touched: Collection[int]) -> None:
+    db.execute(
+        f"""UPDATE episodes SET (messages, chars) = (
+                SELECT count(*), coalesce(sum(length(text)), 0) FROM messages JOIN records ON id = record_id
+                WHERE episode_id = episodes.id) WHERE id IN {_IDS}""",
+        (array(touched),),
+    )
+    db.execute(f"DELETE FROM episodes WHERE id IN {_IDS} AND messages = 0", (array(touched),))

@@ -1,0 +1,86 @@
+"""What goes when something is erased, found by following sources."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from functools import cache
+
+from memory.records import Kind
+from memory.store import keywords, places
+from memory.store.database import Db, array
+from memory.terms import terms
+
+# A word that people have used in this many messages of a workspace says nothing about any one of them.
+_COMMON_WORD_MESSAGES = 25
+# So many shared words are a repetition, however common each is.
+_REPEATED_WORDS = 3
+
+
+@dataclass
+class Fallout:
+    """The records that go with some erased ones."""
+
+    # The erased records included.
+    gone: set[int]
+    # Facts that lose a source, but that another message bears out.
+    weakened: set[int] = field(default_factory=set)
+
+
+class Wording:
+    """The words of some erased texts."""
+
+    def __init__(self, db: Db, texts: Iterable[str]) -> None:
+        self._words = frozenset(term for text in texts for term in terms(text))
+        self._common = cache(
+            lambda workspace, term: keywords.said_at_least(
+                db, places.workspace_id(db, workspace), term, _COMMON_WORD_MESSAGES
+            )
+        )
+
+    def repeated_in(self, workspace: str, reply: str) -> bool:
+        """Tell whether a reply repeats the distinctive ones."""
+        shared = self._words.intersection(terms(reply))
+        return len(shared) >= _REPEATED_WORDS or any(not self._common(workspace, term) for term in shared)
+
+
+def fallout(db: Db, erased: Collection[int]) -> Fallout:
+    """Find all that rests on some records, and the replies that had any of it in their prompt and repeat it."""
+    sql = "SELECT text FROM records WHERE id IN (SELECT value FROM json_each(?))"
+    wording = Wording(db, [row[0] for row in db.execute(sql, (array(erased),))])
+    found = Fallout(set(erased))
+    frontier = set(erased)
+    while frontier:
+        fallen = set()
+        for record, kind, workspace, text, rests in _dependents(db, frontier):
+            if record in found.gone:
+                continue
+            if kind == Kind.FACT and _borne_out(db, record, found.gone):
+                found.weakened.add(record)
+            elif rests or wording.repeated_in(workspace, text):
+                fallen.add(record)
+        found.gone |= fallen
+        frontier = fallen
+    found.weakened -= found.gone
+    return found
+
+
+def descendants(db: Db, ancestors: Iterable[int]) -> set[int]:
+    """Find all that was derived from some records, or written with any of that in the prompt."""
+    sql = """WITH RECURSIVE derived (id) AS (
+                 SELECT record_id FROM sources WHERE source_id IN (SELECT value FROM json_each(?))
+                 UNION SELECT record_id FROM sources JOIN derived ON source_id = derived.id)
+             SELECT id FROM derived"""
+    return {row[0] for row in db.execute(sql, (array(ancestors),))}
+
+
+def _dependents(db: Db, sources: Collection[int]) -> list[tuple[int, str, str, str, bool]]:
+    sql = """SELECT e.id, e.kind, e.workspace, e.text, d.rests FROM (
+                 SELECT record_id, max(rests) AS rests FROM sources
+                 WHERE source_id IN (SELECT value FROM json_each(?)) GROUP BY record_id
+             ) d CROSS JOIN entries e ON e.id = d.record_id"""
+    return [tuple(row) for row in db.execute(sql, (array(sources),))]
+
+
+def _borne_out(db: Db, fact: int, gone: Collection[int]) -> bool:
+    sql = "SELECT source_id, quote, value FROM sources JOIN facts USING (record_id) WHERE record_id = ?"
+    rows = db.execute(sql, (fact,)).fetchall()
+    return any(source not in gone and value.casefold() in quote.casefold() for source, quote, value in rows)

@@ -1,0 +1,73 @@
+"""The record of every claim that reached the gate. Those that wait are the review queue."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from datetime import datetime
+
+from memory.audience import Scope
+from memory.facts import Outcome, Proposal, Subject, Trigger, Verdict
+from memory.records import Kind
+from memory.store import facts, records
+from memory.store.database import Db, array, moment
+from memory.store.places import Site, place_of
+
+_SELECT = facts.SELECT_CLAIM.format(table="proposals")
+
+
+def add(db: Db, site: Site, verdict: Verdict, trigger: Trigger, now: datetime, *, read: Iterable[int] = ()) -> int:
+    """Record a verdict. Without evidence it rests on all the messages `read`, since it may repeat any of them."""
+    claim = verdict.claim
+    sources = [item.record for item in claim.evidence] or read
+    if verdict.redact:
+        claim = replace(claim, key="", value="", evidence=())
+    record = facts.add_claim_record(db, site, Kind.PROPOSAL, claim, "")
+    records.link(db, record, sources)
+    values = (*facts.claim_values(record, site, claim, trigger, now), verdict.outcome, verdict.reason)
+    sql = f"INSERT INTO proposals ({facts.CLAIM_COLUMNS}, outcome, reason) VALUES ({', '.join('?' * len(values))})"
+    db.execute(sql, values)
+    return record
+
+
+def decide(db: Db, proposal: int, outcome: Outcome, reason: str) -> None:
+    """Change a verdict."""
+    db.execute("UPDATE proposals SET outcome = ?, reason = ? WHERE record_id = ?", (outcome, reason, proposal))
+
+
+def newest(db: Db, scope: Scope, outcome: Outcome | None, *, limit: int, offset: int = 0) -> list[Proposal]:
+    """Load a page of the readable proposals, newest first."""
+    where = f"""f.workspace_id = :workspace AND (:outcome IS NULL OR outcome = :outcome) AND {records.READABLE}
+                ORDER BY f.record_id DESC LIMIT :limit OFFSET :offset"""
+    return _load(db, where, records.readable(scope) | {"outcome": outcome, "limit": limit, "offset": offset})
+
+
+def get(db: Db, ids: Collection[int], scope: Scope | None = None) -> list[Proposal]:
+    """Load proposals by id. Give the scope whenever someone will see them."""
+    where = f"f.record_id IN (SELECT value FROM json_each(:ids)) AND {records.READABLE if scope else 1} ORDER BY 1"
+    return _load(db, where, {"ids": array(ids), **(records.readable(scope) if scope else {})})
+
+
+def drawn_from(db: Db, messages: Iterable[int]) -> list[Proposal]:
+    """Load the proposals that rest on any of some messages."""
+    sql = "SELECT record_id FROM sources WHERE source_id IN (SELECT value FROM json_each(?))"
+    return get(db, [row[0] for row in db.execute(sql, (array(messages),))])
+
+
+def everywhere(db: Db, workspace: int, subject: Subject) -> list[Proposal]:
+    """Load the proposals about a subject whatever their audience: for erasing, never for showing."""
+    where = "f.subject = :subject AND f.about = :about AND f.workspace_id = :workspace"
+    return _load(db, where, {"subject": subject.id, "about": subject.about, "workspace": workspace})
+
+
+def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Proposal]:
+    return [
+        Proposal(
+            row["record_id"],
+            Verdict(facts.claim_of(row), Outcome(row["outcome"]), row["reason"]),
+            place_of(row),
+            moment(row["learned"]),
+            Trigger(row["trigger"]),
+            row["author_name"],
+            row["subject_name"] or "",
+        )
+        for row in db.execute(f"{_SELECT} WHERE {where}", parameters)
+    ]

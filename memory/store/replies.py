@@ -1,0 +1,45 @@
+"""The bot's replies, and the messages that wait for one or for the signal that follows it."""
+
+from collections.abc import Collection, Sequence
+
+from memory.records import Entry, Message
+from memory.store import lineage, messages, records
+from memory.store.database import Db, array
+
+
+def add(db: Db, parts: Sequence[Message], answers: Sequence[Entry], prompt: Sequence[Entry], quiet: float) -> None:
+    """Store a reply, unless an erasure made while it was being written would have taken it."""
+    if records.changed(db, answers):
+        return
+    erased = lineage.Wording(db, (entry.text for entry in records.changed(db, prompt)))
+    kept = [part for part in parts if not erased.repeated_in(part.place.workspace, part.text)]
+    for record in messages.add(db, kept, quiet, live=True).stored:
+        records.link(db, record, (entry.id for entry in prompt), rests=False)
+        records.link(db, record, (entry.id for entry in answers))
+
+
+def last(db: Db, conversation: int) -> Entry | None:
+    """Load the bot's latest reply in a conversation."""
+    sql = """SELECT * FROM entries WHERE conversation_id = ? AND kind = 'message' AND role = 'assistant'
+             ORDER BY time DESC, id DESC LIMIT 1"""
+    row = db.execute(sql, (conversation,)).fetchone()
+    return records.entry_of(row) if row else None
+
+
+def due(db: Db, platform: str) -> list[Entry]:
+    """Load the messages on a platform that still wait for an answer."""
+    rows = db.execute("SELECT record_id FROM messages WHERE (reply_due OR signal_due) AND reply_due").fetchall()
+    return [entry for entry in records.get(db, (row[0] for row in rows)) if entry.place.platform == platform]
+
+
+def signals_due(db: Db, limit: int) -> list[Entry]:
+    """Load answered messages that have not been read for facts yet."""
+    sql = "SELECT record_id FROM messages WHERE (reply_due OR signal_due) AND signal_due AND NOT reply_due LIMIT ?"
+    return records.get(db, [row[0] for row in db.execute(sql, (limit,))])
+
+
+def settle(db: Db, ids: Collection[int], *, signal: bool) -> None:
+    """Note that messages need no answer any more and, unless `signal`, no signal either."""
+    sql = """UPDATE messages SET reply_due = 0, signal_due = signal_due AND ?
+             WHERE record_id IN (SELECT value FROM json_each(?))"""
+    db.execute(sql, (signal, array(ids)))

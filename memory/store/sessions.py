@@ -1,0 +1,62 @@
+"""A conversation's window: its recent turns, and the summary of what scrolled out."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from memory.records import Entry, Place, Role
+from memory.store import episodes, messages, places, records
+from memory.store.database import Db
+
+_MOST_TURNS = 200
+_MOST_SUMMARIES = 4
+
+
+@dataclass(frozen=True)
+class Session:
+    """What a turn may put in its window, oldest first."""
+
+    turns: tuple[Entry, ...] = ()
+    # The journal entries of the latest episodes that have scrolled out, wholly or in part.
+    summaries: tuple[Entry, ...] = ()
+
+
+def load(db: Db, place: Place) -> Session:
+    """Load a conversation's window. A thread's begins with the message that began it, and the answers to that."""
+    site = places.find(db, place)
+    conversation = site.conversation if site else 0
+    row = db.execute("SELECT window_start, fresh_at FROM conversations WHERE id = ?", (conversation,)).fetchone()
+    start, fresh_at = row or (0, 0)
+    turns = messages.latest(db, conversation, limit=_MOST_TURNS, since=start)
+    if place.thread and not fresh_at:
+        opening = messages.with_answers(db, place, place.thread)
+        turns = [entry for entry in opening if entry.conversation != conversation and entry.text] + turns
+    own = [entry.time.timestamp() for entry in turns if entry.conversation == conversation]
+    sql = """SELECT journal_id FROM episodes WHERE conversation_id = ? AND first >= ? AND first < ?
+             AND journal_id IS NOT NULL ORDER BY last DESC LIMIT ?"""
+    rows = db.execute(sql, (conversation, fresh_at, own[0] if own else start, _MOST_SUMMARIES)).fetchall()
+    return Session(tuple(turns), tuple(records.get(db, (row[0] for row in rows))))
+
+
+def scroll(db: Db, place: Place, start: datetime, now: datetime, *, fresh: bool = False) -> None:
+    """Move the window's start, and have what scrolls out distilled at once. A `fresh` window has no summary."""
+    conversation = places.ensure(db, place).conversation
+    sql = """UPDATE conversations SET window_start = max(window_start, ?1), fresh_at = iif(?2, ?1, fresh_at)
+             WHERE id = ?3"""
+    db.execute(sql, (start.timestamp(), fresh, conversation))
+    episodes.hasten(db, conversation, start, now)
+
+
+def partner(db: Db, place: Place) -> str:
+    """Return the person whose follow-ups in a thread need no mention, or ''."""
+    site = places.find(db, place)
+    row = site and db.execute("SELECT partner FROM conversations WHERE id = ?", (site.conversation,)).fetchone()
+    if row and row[0] is not None:
+        return str(row[0])
+    opening = messages.with_answers(db, place, place.thread)
+    answered = len(opening) > 1 and opening[0].role is Role.PERSON
+    return opening[0].author if answered else ""
+
+
+def set_partner(db: Db, place: Place, person: str) -> None:
+    """Note whose follow-ups in a thread need no mention."""
+    db.execute("UPDATE conversations SET partner = ? WHERE id = ?", (person, places.ensure(db, place).conversation))

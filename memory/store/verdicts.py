@@ -1,0 +1,42 @@
+"""The one way in which a claim becomes a fact."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from memory.facts import Outcome, Trigger, Verdict, holding
+from memory.records import Entry, Viewer
+from memory.store import facts, places, proposals, records, tombstones
+from memory.store.database import Db
+from memory.write.reconcile import reconcile
+
+
+def commit(
+    db: Db, where: Viewer, verdicts: Sequence[Verdict], trigger: Trigger, now: datetime, read: Sequence[Entry] = ()
+) -> list[Verdict]:
+    """Record the gate's verdicts on the messages `read`, store the facts that follow, and return the final verdicts."""
+    # While the model was reading, a message may have been erased or edited. Nothing of its old text may be written.
+    stale = {entry.id for entry in records.changed(db, read)}
+    fresh = [
+        verdict
+        for verdict in verdicts
+        if not stale.intersection([item.record for item in verdict.claim.evidence] or [entry.id for entry in read])
+    ]
+    return [_commit(db, where, verdict, trigger, now, read) for verdict in sorted(fresh, key=lambda v: v.claim.time)]
+
+
+def _commit(db: Db, where: Viewer, verdict: Verdict, trigger: Trigger, now: datetime, read: Sequence[Entry]) -> Verdict:
+    claim = verdict.claim
+    site = places.ensure(db, where.place, current=not read)
+    if tombstones.bars_claim(db, where.place.workspace, claim):
+        verdict = replace(verdict, outcome=Outcome.REJECTED, reason="forgotten or opted out", redact=True)
+    versions = facts.of_subjects(db, places.scope(db, where), [claim.subject])
+    earlier = [found.verdict for found in proposals.drawn_from(db, (item.record for item in claim.evidence))]
+    verdict, repeated = reconcile(verdict, versions, earlier, site.conversation, now)
+    proposals.add(db, site, verdict, trigger, now, read=[entry.id for entry in read])
+    if repeated:
+        facts.corroborate(db, repeated.id, claim)
+    elif verdict.outcome is Outcome.ACCEPTED:
+        held = holding((version for version in versions if version.claim.key == claim.key), now=now)
+        facts.add(db, site, claim, trigger, now, locked=claim.by_admin and any(fact.locked for fact in held))
+    return verdict

@@ -1,0 +1,75 @@
+"""Workspaces: their settings, channels and people."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+
+from memory.clock import Clock
+from memory.policy import Policy
+from memory.records import Place
+from memory.store import chores, episodes, people, places
+from memory.store.database import Database, Db, moment
+from memory.upkeep import Upkeep
+
+
+class Workspaces:
+    """What is known of each workspace apart from its memories."""
+
+    def __init__(self, db: Database, upkeep: Upkeep, clock: Clock, quiet_seconds: float) -> None:
+        self._db = db
+        self._upkeep = upkeep
+        self._clock = clock
+        self.default_quiet_seconds = quiet_seconds
+
+    async def all(self, platform: str | None = None) -> list[str]:
+        """List the workspaces, or those that a platform has served."""
+        return await self._db.read(places.workspaces, platform)
+
+    async def policy(self, workspace: str) -> Policy:
+        """Return a workspace's settings."""
+        return await self._db.read(places.policy, workspace)
+
+    async def change_policy(self, workspace: str, change: Callable[[Policy], Policy]) -> Policy:
+        """Change a workspace's settings, with effect at once."""
+
+        def apply(db: Db) -> Policy:
+            chosen = change(places.policy(db, workspace))
+            places.set_policy(db, workspace, chosen)
+            episodes.retime(db, self.default_quiet_seconds)
+            return chosen
+
+        chosen = await self._db.write(apply)
+        self._upkeep.expire_soon()
+        return chosen
+
+    async def channels(self, workspace: str) -> list[Place]:
+        """List a workspace's stored channels, whatever their audience."""
+        return await self._db.read(places.channels, workspace)
+
+    async def describe(self, place: Place) -> None:
+        """Take a platform's new description of a channel."""
+        await self._db.write(places.update, place)
+
+    async def renumber(self, workspace: str, old: str, new: str) -> None:
+        """Give a channel a new id."""
+        await self._db.write(places.renumber, workspace, old, new)
+
+    async def listening_since(self, place: Place) -> datetime | None:
+        """Return when the bot said that it listens in a channel."""
+        return await self._db.read(places.listening_since, place)
+
+    async def set_listening(self, place: Place, since: datetime | None) -> bool:
+        """Note that the bot starts or stops listening in a channel, and tell whether that is news."""
+        return await self._db.write(places.set_listening, place, since)
+
+    async def names(self, workspace: str, ids: Iterable[str]) -> dict[str, str]:
+        """Return the latest name of each of these people who has one."""
+        return await self._db.read(lambda db: people.current_names(db, places.workspace_id(db, workspace), ids))
+
+    async def heard_until(self, platform: str) -> datetime | None:
+        """Return the time up to which nothing on a platform was missed."""
+        seconds = await self._db.read(chores.mark, f"heard {platform}")
+        return None if seconds is None else moment(seconds)
+
+    async def set_heard(self, platform: str) -> None:
+        """Note that nothing on a platform has been missed up to now."""
+        await self._db.write(chores.set_mark, f"heard {platform}", self._clock().timestamp())

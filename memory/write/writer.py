@@ -1,0 +1,199 @@
+"""The two triggers that write: the model's signal, and consolidation after a quiet period."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from memory.background import Worker
+from memory.clock import Clock
+from memory.errors import MnemobotError
+from memory.facts import About, Outcome, Subject, Trigger, Verdict, holding
+from memory.llm.model import ChatModel, ModelError, ModelUnavailableError, ToolCall
+from memory.records import Audience, Entry, Place, Role, Viewer
+from memory.store import episodes, facts, messages, places, records, replies, verdicts
+from memory.store.database import Database, Db, StoreError
+from memory.write.reader import Distilled, Reader, Setting
+
+log = logging.getLogger(__name__)
+
+# Calls at once to a model that is not the embedded one.
+PARALLEL_CALLS = 8
+CONTEXT_MESSAGES = 4
+# How often `consolidate` starts an episode again because one of its messages changed meanwhile.
+RESTARTS = 3
+
+
+class Host(Protocol):
+    """A platform that is being served, as background writes see it."""
+
+    async def audience(self, place: Place) -> Audience | None:
+        """Prove what everyone in a place can read."""
+
+    async def signalled(self, message: Entry, results: Sequence[Verdict]) -> None:
+        """Hear what the signal made of a message."""
+
+
+@dataclass
+class Consolidated:
+    """What a consolidation did. Failed episodes are still pending."""
+
+    episodes: int = 0
+    facts: int = 0
+    failed: int = 0
+    error: str = ""
+
+
+class Writer:
+    """Has a model read messages, and commits what passes the gate."""
+
+    def __init__(self, db: Database, model: ChatModel, clock: Clock) -> None:
+        self._db = db
+        self._reader = Reader(model)
+        self._clock = clock
+        self._parallel = 1 if model.small else PARALLEL_CALLS
+        self._signalling = asyncio.Lock()
+        self._distilling: dict[int, asyncio.Event] = {}
+        # By platform name.
+        self.hosts: dict[str, Host] = {}
+        self.signals = Worker("The signal", self.signal_due)
+        self.consolidation = Worker("Consolidation", self.consolidate_due)
+
+    async def remember(self, call: ToolCall, message: Entry) -> list[Verdict]:
+        """Take the model's call of the `remember` tool."""
+        where = await self._where(message.place)
+        context, setting = await self._db.read(_surroundings, where, message, self._clock())
+        judged = await self._reader.judge_call(call, message, context, setting)
+        return await self._db.write(verdicts.commit, where, judged, Trigger.TOOL, self._clock(), [*context, message])
+
+    async def signal(self, message: Entry) -> list[Verdict]:
+        """Read one message for facts now."""
+        where = await self._where(message.place)
+        context, setting = await self._db.read(_surroundings, where, message, self._clock())
+        judged = await self._reader.signal(message, context, setting)
+
+        def commit(db: Db) -> list[Verdict]:
+            if not records.changed(db, [message]):
+                replies.settle(db, [message.id], signal=False)
+            return verdicts.commit(db, where, judged, Trigger.SIGNAL, self._clock(), [*context, message])
+
+        return await self._db.write(commit)
+
+    async def signal_due(self) -> bool:
+        """Read some of the answered messages that wait for it, and tell whether there were any."""
+        async with self._signalling:
+            due = await self._db.read(replies.signals_due, self._parallel)
+            await _all([self._signal_and_report(message) for message in due])
+        return bool(due)
+
+    async def consolidate_due(self) -> bool:
+        """Distil some of the episodes that have gone quiet, and tell whether there were any."""
+        due = await self._db.read(episodes.due, self._clock(), self._parallel)
+        await _all([self._consolidate(episode, Consolidated()) for episode in due])
+        return bool(due)
+
+    async def consolidate(
+        self, workspace: str | None = None, progress: Callable[[int], None] | None = None
+    ) -> Consolidated:
+        """Close every open episode, however short, and distil all that are pending."""
+        report = Consolidated()
+        queue = iter(await self._db.read(episodes.pending, workspace))
+
+        async def work() -> None:
+            for episode in queue:
+                await self._consolidate(episode, report)
+                if progress:
+                    progress(1)
+
+        await _all([work() for _ in range(self._parallel)])
+        return report
+
+    async def _signal_and_report(self, message: Entry) -> None:
+        try:
+            results = await self.signal(message)
+        except (ModelUnavailableError, StoreError):
+            raise
+        except Exception as error:  # noqa: BLE001 - one message must not hold up the others
+            _log_failure("The signal left a message to consolidation", error)
+            await self._db.write(replies.settle, [message.id], signal=False)
+        else:
+            if host := self.hosts.get(message.place.platform):
+                await host.signalled(message, results)
+
+    async def _consolidate(self, episode: int, report: Consolidated) -> None:
+        while running := self._distilling.get(episode):
+            await running.wait()
+        self._distilling[episode] = asyncio.Event()
+        try:
+            results = await self._distil(episode)
+        except (ModelUnavailableError, StoreError):
+            raise
+        except Exception as error:  # noqa: BLE001 - one episode must not hold up the others
+            report.failed += 1
+            report.error = _log_failure(f"Episode {episode} stays pending", error)
+            await self._db.write(episodes.fail, episode, report.error, self._clock())
+        else:
+            report.episodes += 1
+            report.facts += sum(verdict.outcome is Outcome.ACCEPTED for verdict in results)
+        finally:
+            self._distilling.pop(episode).set()
+
+    async def _distil(self, episode: int) -> list[Verdict]:
+        """Distil one episode into a journal entry and facts."""
+        for _ in range(RESTARTS):
+            closed = await self._db.write(episodes.close, episode)
+            if closed is None:
+                return []
+            said, mined = closed
+            if all(message.role is Role.ASSISTANT for message in said):
+                await self._db.write(episodes.finish, episode, said, "")
+                return []
+            where = await self._where(said[0].place)
+            setting = await self._db.read(_setting, where, said, self._clock())
+            draft = await self._reader.distil(said, setting, mined=mined)
+            results = await self._db.write(_close_episode, episode, where, said, draft, self._clock())
+            if results is not None:
+                return results
+        raise ModelError("Its messages kept changing while it was distilled.")
+
+    async def _where(self, place: Place) -> Viewer:
+        host = self.hosts.get(place.platform)
+        return Viewer(place, "", audience=await host.audience(place) if host else None)
+
+
+def _close_episode(
+    db: Db, episode: int, where: Viewer, said: list[Entry], draft: Distilled, now: datetime
+) -> list[Verdict] | None:
+    """One transaction, so a crash leaves the episode pending rather than half written."""
+    if not episodes.is_closed(db, episode) or records.changed(db, said):
+        return None
+    episodes.finish(db, episode, said, draft.summary)
+    return verdicts.commit(db, where, draft.verdicts, Trigger.CONSOLIDATION, now, said)
+
+
+def _setting(db: Db, where: Viewer, said: Sequence[Entry], now: datetime) -> Setting:
+    scope = places.scope(db, where)
+    speakers = [Subject(About.PERSON, message.author) for message in said if message.role is Role.PERSON]
+    known = holding([*facts.of_subjects(db, scope, speakers), *facts.shared(db, scope)], now=now)
+    return Setting(places.policy(db, where.place.workspace), known)
+
+
+def _surroundings(db: Db, where: Viewer, message: Entry, now: datetime) -> tuple[list[Entry], Setting]:
+    context = messages.latest(db, message.conversation, limit=CONTEXT_MESSAGES, before=message.time)
+    return context, _setting(db, where, [message], now)
+
+
+async def _all(jobs: Sequence[Awaitable[None]]) -> None:
+    """Let every job end before raising the first failure, so that no finished call is wasted."""
+    for result in await asyncio.gather(*jobs, return_exceptions=True):
+        if result is not None:
+            raise result
+
+
+def _log_failure(what: str, error: Exception) -> str:
+    expected = isinstance(error, MnemobotError)
+    reason = str(error) if expected else f"{type(error).__name__}, which is a bug; see the log"
+    log.warning("%s: %s", what, reason, exc_info=None if expected else error)
+    return reason
