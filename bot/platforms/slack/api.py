@@ -1,0 +1,190 @@
+"""Slack's Web API, with retries, and with every failure as one line."""
+
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http import HTTPStatus
+from logging import ERROR, getLogger
+from typing import Any
+
+import aiohttp
+from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.http_retry.builtin_async_handlers import (
+    AsyncConnectionErrorRetryHandler,
+    AsyncRateLimitErrorRetryHandler,
+)
+from slack_sdk.web.async_client import AsyncWebClient
+from yarl import URL
+
+from bot.protocol.platform import PlatformError
+from bot.protocol.views import File
+from bot.slack_text import Json
+from memory.errors import MnemobotError
+
+DEFAULT_API_URL = "https://slack.com/api/"
+TIMEOUT_SECONDS = 30
+RATE_LIMIT_RETRIES = 4
+PAGE_ITEMS = 500
+MAX_DOWNLOAD_BYTES = 50 * 2**20
+UNREACHABLE = "unreachable"
+_FILE_HOSTS = frozenset({"files.slack.com", "files.slack-gov.com"})
+_TOKEN_CURES = {
+    "SLACK_BOT_TOKEN": "copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page",
+    "SLACK_APP_TOKEN": "make an app-level token (xapp-…) with connections:write on the app's Basic Information page",
+}
+
+# Below this level Slack's libraries log whole payloads, and so people's words.
+library_log = getLogger("bot.platforms.slack.library")
+library_log.setLevel(ERROR)
+
+
+class SlackError(PlatformError):
+    """A failed call. `code` is Slack's name for the failure."""
+
+    def __init__(self, code: str, text: str) -> None:
+        super().__init__(text)
+        self.code = code
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Whose token this is, and what it may do. `scopes` is None if Slack did not say."""
+
+    team: str
+    user: str
+    bot: str
+    name: str
+    url: str
+    scopes: frozenset[str] | None
+
+
+def check_token_shapes(bot_token: str, app_token: str) -> None:
+    """Refuse tokens that cannot work, before Slack is asked."""
+    if bot_token.startswith("xapp-") and app_token.startswith("xoxb-"):
+        raise MnemobotError("SLACK_BOT_TOKEN and SLACK_APP_TOKEN are swapped: the bot token is the one with xoxb-.")
+    for name, token, prefix in (("SLACK_BOT_TOKEN", bot_token, "xoxb-"), ("SLACK_APP_TOKEN", app_token, "xapp-")):
+        if not token:
+            raise MnemobotError(f"{name} is not set: {_TOKEN_CURES[name]}.")
+        if not (token.startswith(prefix) and token.isascii() and token.isprintable()):
+            raise MnemobotError(f"{name} is not the right kind of token: {_TOKEN_CURES[name]}.")
+
+
+class SlackApi:
+    """Calls made with the bot's token. Failures are SlackError."""
+
+    def __init__(self, session: aiohttp.ClientSession, token: str, url: str | None) -> None:
+        self._session, self._token = session, token
+        self._url = (url or DEFAULT_API_URL).rstrip("/") + "/"
+        self.client = AsyncWebClient(
+            token,
+            base_url=self._url,
+            session=session,
+            logger=library_log,
+            retry_handlers=[AsyncConnectionErrorRetryHandler(), AsyncRateLimitErrorRetryHandler(RATE_LIMIT_RETRIES)],
+        )
+
+    async def identify(self) -> Identity:
+        """Check the bot token, and learn whose it is."""
+        with self._blaming("SLACK_BOT_TOKEN"), self._failures("auth.test"):
+            answer = await self.client.auth_test()
+        granted = answer.headers.get("x-oauth-scopes")
+        scopes = frozenset(scope.strip() for scope in granted.split(",")) if granted else None
+        return Identity(
+            answer["team_id"], answer["user_id"], answer["bot_id"], answer["user"] or "", answer["url"] or "", scopes
+        )
+
+    async def socket_url(self, app_token: str) -> str:
+        """Check the app token, and get an address that is good for one connection."""
+        with self._blaming("SLACK_APP_TOKEN"), self._failures("apps.connections.open"):
+            return str((await self.client.apps_connections_open(app_token=app_token))["url"])
+
+    async def get(self, method: str, **arguments: Any) -> Json:
+        """Call a method that reads. These take no JSON."""
+        with self._failures(method):
+            return _body(await self.client.api_call(method, http_verb="GET", params=arguments))
+
+    async def post(self, method: str, **arguments: Any) -> Json:
+        """Call a method that writes."""
+        given = {name: value for name, value in arguments.items() if value is not None}
+        with self._failures(method):
+            return _body(await self.client.api_call(method, json=given))
+
+    async def pages(self, method: str, key: str, **arguments: Any) -> AsyncGenerator[Any, None]:
+        """Yield the items of every page."""
+        cursor = None
+        while True:
+            page = await self.get(method, **{"limit": PAGE_ITEMS, "cursor": cursor, **arguments})
+            for item in page.get(key) or ():
+                yield item
+            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+                return
+
+    async def respond(self, response_url: str, message: Json) -> None:
+        """Answer a command or a press, through the address that came with it."""
+        with self._failures("response_url"):
+            async with self._session.post(response_url, json=message, proxy=self.client.proxy) as response:
+                status = response.status
+        if status != HTTPStatus.OK:
+            raise SlackError(str(status), f"Slack refused an answer to a command (HTTP {status}): run it again.")
+
+    async def upload(self, channel: str, file: File) -> None:
+        """Share a file in a conversation."""
+        with self._failures("files.upload"):
+            await self.client.files_upload_v2(channel=channel, filename=file.name, content=file.data)
+
+    def hosts(self, url: str) -> bool:
+        """Tell whether an address is Slack's own. An app can share a "file" at any address, to be sent the token."""
+        try:
+            target, api = URL(url), URL(self._url)
+            is_api = (target.scheme, target.host, target.port) == (api.scheme, api.host, api.port)
+        except ValueError:
+            return False
+        return is_api or (target.scheme == "https" and target.host in _FILE_HOSTS)
+
+    async def download(self, url: str) -> bytes:
+        """Fetch a file that was shared in Slack."""
+        if not self.hosts(url):
+            raise SlackError("foreign_file", "That file is kept outside Slack: upload a copy of it instead.")
+        headers, data = {"Authorization": f"Bearer {self._token}"}, bytearray()
+        with self._failures("files.download"):
+            # Without files:read, Slack redirects to its sign-in page.
+            async with self._session.get(url, headers=headers, allow_redirects=False, proxy=self.client.proxy) as file:
+                if file.status != HTTPStatus.OK:
+                    cure = "check that it still exists, and that the app has the files:read scope"
+                    raise SlackError(str(file.status), f"Slack withheld that file (HTTP {file.status}): {cure}.")
+                async for chunk in file.content.iter_any():
+                    data += chunk
+                    if len(data) > MAX_DOWNLOAD_BYTES:
+                        raise SlackError("too_large", "That file is too large to read: share a smaller one.")
+        return bytes(data)
+
+    @contextmanager
+    def _failures(self, method: str) -> Iterator[None]:
+        try:
+            yield
+        except SlackApiError as error:
+            body = getattr(error.response, "data", None)
+            if not (isinstance(body, dict) and body.get("error")):
+                raise self._unreachable("its answer was not Slack's") from None
+            code, scope = str(body["error"]), body.get("needed")
+            cure = f"add the {scope} scope to the app and reinstall it" if scope else "try again, or see docs/slack.md"
+            raise SlackError(code, f"Slack refused {method} ({code}): {cure}.") from None
+        except (aiohttp.ClientError, SlackClientError, TimeoutError) as error:
+            raise self._unreachable(type(error).__name__) from None
+
+    def _unreachable(self, cause: str) -> SlackError:
+        cure = "check the network, and MNEMOBOT_SLACK_API_URL if it is set"
+        return SlackError(UNREACHABLE, f"Slack's API could not be reached ({cause}): {cure}.")
+
+    @contextmanager
+    def _blaming(self, setting: str) -> Iterator[None]:
+        try:
+            yield
+        except SlackError as error:
+            if error.code in (UNREACHABLE, "ratelimited"):
+                raise
+            raise SlackError(error.code, f"Slack refused {setting} ({error.code}): {_TOKEN_CURES[setting]}.") from None
+
+
+def _body(response: Any) -> Json:
+    return response.data if isinstance(response.data, dict) else {}

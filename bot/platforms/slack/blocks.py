@@ -1,0 +1,105 @@
+"""Render views and forms as Block Kit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bot.platforms.slack import mrkdwn
+from bot.platforms.splitting import truncate, units
+from bot.protocol.views import Button, Field, Form, Row, View
+from bot.slack_text import Json, escape
+
+MAX_BUTTON_CHARS = 75
+MAX_TITLE_CHARS = 24
+MAX_LABEL_CHARS = 2000
+MAX_INPUT_CHARS = 3000
+FORM_CALLBACK = "form"
+_INPUT_ACTION = "value"
+
+
+def messages(view: View) -> list[Json]:
+    """Return the messages that show a view. Each has a `text` with all its content, for screen readers."""
+    if not view.markdown:
+        return [{"text": _fallback(view), "blocks": blocks(view)}]
+    posts: list[Json] = [{"text": mrkdwn.render(part)} for part in mrkdwn.split_to_fit(view.text)]
+    return posts + (messages(View("", view.rows, view.buttons)) if view.rows or view.buttons or not posts else [])
+
+
+def blocks(view: View) -> list[Json]:
+    """Return a view's blocks. Rich text is used because it takes people's words literally, as mrkdwn cannot."""
+    result = [_paragraph([_text(view.text)])] if view.text.strip() else []
+    for row in view.rows:
+        result += [_paragraph(_row(row)), *_actions(row.buttons)]
+    return [*result, *_actions(view.buttons)]
+
+
+def modal(form: Form, metadata: str) -> Json:
+    """Return a form as a modal. Slack sends `metadata` back with its values."""
+    return {
+        "type": "modal",
+        "callback_id": FORM_CALLBACK,
+        "private_metadata": metadata,
+        "title": _plain(form.title, MAX_TITLE_CHARS),
+        "submit": _plain("Save", MAX_TITLE_CHARS),
+        "close": _plain("Cancel", MAX_TITLE_CHARS),
+        "blocks": [_input(field) for field in form.fields],
+    }
+
+
+def submitted_values(view: Json) -> dict[str, str]:
+    """Return what was typed into a modal, by field."""
+    return {name: inputs[_INPUT_ACTION].get("value") or "" for name, inputs in view["state"]["values"].items()}
+
+
+def _fallback(view: View) -> str:
+    text = "\n".join([view.text, *map(_line, view.rows)]).strip()
+    return escape(text or " · ".join(button.label for button in view.buttons) or "Done.")
+
+
+def _line(row: Row) -> str:
+    return " · ".join(filter(None, [": ".join(filter(None, [row.label, row.text])), row.note, row.link]))
+
+
+def _row(row: Row) -> list[Json]:
+    elements = [_text(row.label + (": " if row.text else ""), bold=True), _text(row.text)]
+    if row.note:
+        elements.append(_text(f"\n{row.note}", italic=True))
+    if row.link:
+        elements += [_text(" · "), {"type": "link", "url": row.link, "text": "source"}]
+    return elements if row.label else elements[1:]
+
+
+def _text(text: str, **style: bool) -> Json:
+    return {"type": "text", "text": text} | ({"style": style} if style else {})
+
+
+def _paragraph(elements: Sequence[Json]) -> Json:
+    shown = [element for element in elements if element["text"]] or [_text(" ")]
+    return {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": shown}]}
+
+
+def _actions(buttons: Sequence[Button]) -> list[Json]:
+    elements = [
+        {"type": "button", "action_id": f"press-{index}", "text": _plain(b.label, MAX_BUTTON_CHARS), "value": b.action}
+        | ({} if b.style == "plain" else {"style": b.style})
+        for index, b in enumerate(buttons)
+    ]
+    return [{"type": "actions", "elements": elements}] if elements else []
+
+
+def _input(field: Field) -> Json:
+    limit = min(field.max_chars, MAX_INPUT_CHARS)
+    element: dict[str, Any] = {
+        "type": "plain_text_input",
+        "action_id": _INPUT_ACTION,
+        "multiline": field.multiline,
+        "max_length": limit,
+    }
+    if field.value:
+        element["initial_value"] = field.value[:limit]
+    label = _plain(field.label, MAX_LABEL_CHARS)
+    return {"type": "input", "block_id": field.name, "label": label, "optional": not field.required, "element": element}
+
+
+def _plain(text: str, limit: int) -> Json:
+    shown = text if units(text) <= limit else truncate(text, limit - 1) + "…"
+    return {"type": "plain_text", "text": shown, "emoji": False}

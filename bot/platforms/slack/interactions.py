@@ -1,0 +1,141 @@
+"""Slash commands, buttons, modals, message shortcuts and the App Home."""
+
+import json
+import logging
+from collections.abc import Awaitable
+from dataclasses import asdict, dataclass, replace
+from typing import TypeVar
+
+from bot import slack_text
+from bot.platforms.slack import blocks
+from bot.platforms.slack.api import SlackError
+from bot.platforms.slack.posting import LITERAL, NO_PREVIEWS
+from bot.platforms.slack.workspace import Workspace
+from bot.protocol.events import Caller
+from bot.protocol.platform import Core
+from bot.protocol.views import Button, Form, View
+from bot.slack_text import Json
+from memory.errors import MnemobotError
+
+_HOME_BUTTON = Button("Back to my memory", "slack home")
+_FAILED = "Something went wrong. Try again, and tell the bot's operator if it keeps happening."
+
+Answer = TypeVar("Answer")
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where an interaction began, and so where its answer goes. With no channel, that is the App Home."""
+
+    user: str
+    channel: str = ""
+    thread: str = ""
+    response_url: str = ""
+    # The answer takes the place of the message that held the button.
+    replaces: bool = False
+    trigger: str = ""
+
+
+class Interactions:
+    """Each method answers an interaction that was already acknowledged, to its caller alone."""
+
+    def __init__(self, workspace: Workspace, core: Core) -> None:
+        self._workspace, self._api, self._core = workspace, workspace.api, core
+
+    async def command(self, body: Json) -> None:
+        """Run a slash command."""
+        origin = Origin(body["user_id"], body["channel_id"], response_url=body["response_url"])
+        line = f"{body['command']} {slack_text.command_text(body.get('text') or '')}".strip()
+        await self._answer(origin, self._core.command_line(await self._caller(origin), line))
+
+    async def press(self, body: Json) -> None:
+        """Take a button's press, in a message or in the App Home."""
+        user, action, container = body["user"]["id"], body["actions"][0]["value"], body["container"]
+        if action == _HOME_BUTTON.action:
+            await self.home(user)
+            return
+        channel, thread = container.get("channel_id") or "", container.get("thread_ts") or ""
+        origin = Origin(user, channel, thread, body.get("response_url") or "", True, body["trigger_id"])
+        await self._answer(origin, self._core.press(await self._caller(origin), action))
+
+    async def submit(self, body: Json) -> None:
+        """Take a modal's values."""
+        metadata = json.loads(body["view"]["private_metadata"])
+        origin = replace(Origin(**metadata["origin"]), user=body["user"]["id"], trigger=body.get("trigger_id") or "")
+        values = blocks.submitted_values(body["view"])
+        await self._answer(origin, self._core.press(await self._caller(origin), metadata["action"], values))
+
+    async def shortcut(self, body: Json) -> None:
+        """Run an item of a message's menu."""
+        channel = body["channel"]["id"]
+        message = await self._workspace.translator.incoming(channel, body["message"])
+        origin = Origin(body["user"]["id"], channel, message.place.thread, body["response_url"])
+        await self._answer(origin, self._core.message_action(await self._caller(origin), body["callback_id"], message))
+
+    async def home(self, user: str) -> None:
+        """Show a person their memory in the App Home."""
+        await self._publish(user, await _outcome(self._core.home(await self._caller(Origin(user)))))
+
+    async def _caller(self, origin: Origin) -> Caller:
+        channels = self._workspace.channels
+        channel = origin.channel or (await channels.dm_with(origin.user)).id
+        person = await self._workspace.people.person_afresh(origin.user)
+        return Caller(await channels.place(channel, origin.thread), person)
+
+    async def _answer(self, origin: Origin, work: Awaitable[View | Form]) -> None:
+        answer = await _outcome(work)
+        view = await self._open(origin, answer) if isinstance(answer, Form) else await self._send_file(origin, answer)
+        if view is None:
+            return
+        if not origin.channel:
+            await self._publish(origin.user, view, _HOME_BUTTON)
+            return
+        for index, message in enumerate(blocks.messages(view)):
+            await self._whisper(replace(origin, replaces=origin.replaces and index == 0), message)
+
+    async def _open(self, origin: Origin, form: Form) -> View | None:
+        metadata = json.dumps({"origin": asdict(origin), "action": form.action})
+        try:
+            await self._api.post("views.open", trigger_id=origin.trigger, view=blocks.modal(form, metadata))
+        except SlackError as error:
+            return View(f"The form could not be opened. {error}")
+        return None
+
+    async def _send_file(self, origin: Origin, view: View) -> View:
+        if view.file is None:
+            return view
+        try:
+            await self._api.upload((await self._workspace.channels.dm_with(origin.user)).id, view.file)
+        except SlackError as error:
+            return View(f"{view.file.name} could not be sent. {error}")
+        return replace(view, text=f"{view.text}\n\n{view.file.name} is in your DM with me.".strip())
+
+    async def _publish(self, user: str, view: View, *extra: Button) -> None:
+        shown = [*blocks.blocks(view), *blocks.blocks(View("", buttons=extra))]
+        await self._api.post("views.publish", user_id=user, view={"type": "home", "blocks": shown})
+
+    async def _whisper(self, origin: Origin, message: Json) -> None:
+        """Show a message to the caller alone. A response address is good for five uses within half an hour."""
+        content = {**message, **LITERAL, **NO_PREVIEWS}
+        here = content | ({"thread_ts": origin.thread} if origin.thread else {})
+        try:
+            manner = {"response_type": "ephemeral", "replace_original": origin.replaces}
+            await self._api.respond(origin.response_url, here | manner)
+        except SlackError:
+            if await self._workspace.channels.find(origin.channel):
+                await self._api.post("chat.postEphemeral", channel=origin.channel, user=origin.user, **here)
+            else:
+                dm = await self._workspace.channels.dm_with(origin.user)
+                await self._api.post("chat.postEphemeral", channel=dm.id, user=origin.user, **content)
+
+
+async def _outcome(work: Awaitable[Answer]) -> Answer | View:
+    """Await the bot's answer. Whatever goes wrong, the caller hears something."""
+    try:
+        return await work
+    except MnemobotError as error:
+        return View(str(error))
+    except Exception:
+        log.exception("A Slack interaction failed")
+        return View(_FAILED)

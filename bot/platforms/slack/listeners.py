@@ -1,0 +1,81 @@
+"""Route Slack's envelopes through Bolt, and decide when each is acknowledged."""
+
+import logging
+import re
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.error import BoltUnhandledRequestError
+from slack_bolt.response import BoltResponse
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.platforms.slack import blocks
+from bot.platforms.slack.api import Identity, library_log
+from bot.platforms.slack.interactions import Interactions
+from bot.slack_text import Json
+
+Spawn = Callable[[Coroutine[Any, Any, None]], None]
+_ANY = re.compile("")
+
+log = logging.getLogger(__name__)
+
+
+def is_for(body: Json, team: str) -> bool:
+    """Tell whether a payload is for this workspace. An app token hears from every workspace that has the app."""
+    named = [authorization.get("team_id") for authorization in body.get("authorizations") or ()]
+    installed = (body.get("view") or {}).get("app_installed_team_id")
+    return team in (named or [installed or body.get("team_id") or (body.get("team") or {}).get("id")])
+
+
+def build_app(
+    me: Identity, on_event: Callable[[Json], Awaitable[None]], interactions: Interactions, spawn: Spawn
+) -> AsyncApp:
+    """Return an app that acknowledges an event once `on_event` has returned, and an interaction at once."""
+
+    async def authorize() -> AuthorizeResult:
+        # Bolt's own check would make a call here, during which later events could overtake the first.
+        return AuthorizeResult(enterprise_id=None, team_id=me.team, bot_user_id=me.user, bot_id=me.bot)
+
+    async def event(body: Json) -> None:
+        if not is_for(body, me.team):
+            return
+        if body["event"]["type"] != "app_home_opened":
+            await on_event(body)
+        elif body["event"].get("tab") == "home":
+            spawn(interactions.home(body["event"]["user"]))
+
+    def later(answer: Callable[[Json], Coroutine[Any, Any, None]]) -> Callable[..., Awaitable[None]]:
+        async def listener(ack: AsyncAck, body: Json) -> None:
+            await ack()
+            if is_for(body, me.team):
+                spawn(answer(body))
+
+        return listener
+
+    app = AsyncApp(
+        name="mnemobot",
+        logger=library_log,
+        client=AsyncWebClient(logger=library_log),
+        authorize=authorize,
+        process_before_response=True,
+        raise_error_for_unhandled_request=True,
+        request_verification_enabled=False,
+        ignoring_self_events_enabled=False,
+        attaching_conversation_kwargs_enabled=False,
+    )
+    app.event(_ANY)(event)
+    app.command(_ANY)(later(interactions.command))
+    app.block_action(_ANY)(later(interactions.press))
+    app.view_submission(blocks.FORM_CALLBACK)(later(interactions.submit))
+    app.message_shortcut(_ANY)(later(interactions.shortcut))
+    app.error(_on_error)
+    return app
+
+
+async def _on_error(error: Exception) -> BoltResponse:
+    if isinstance(error, BoltUnhandledRequestError):
+        return BoltResponse(status=200)
+    log.error("A Slack event was not stored, and is left for Slack to send again", exc_info=error)
+    return BoltResponse(status=500)

@@ -1,0 +1,128 @@
+"""Slack, behind the bot's platform protocol."""
+
+import logging
+import re
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+
+import aiohttp
+
+from bot.platforms.slack.api import TIMEOUT_SECONDS, Identity, SlackApi, check_token_shapes
+from bot.platforms.slack.channels import PLATFORM
+from bot.platforms.slack.connection import Connection
+from bot.platforms.slack.evidence import prove_audience
+from bot.platforms.slack.history import read_history
+from bot.platforms.slack.scopes import OPTIONAL_SCOPES, REQUIRED_SCOPES
+from bot.platforms.slack.workspace import Workspace
+from bot.protocol.events import Incoming, Person
+from bot.protocol.platform import Core, Draft, PlatformError, Posted
+from memory.errors import MnemobotError
+from memory.policy import Mode
+from memory.records import Audience, Place
+
+_MESSAGE_ID = re.compile(r"\d+\.\d+")
+
+log = logging.getLogger(__name__)
+
+
+class SlackPlatform:
+    """One workspace, served over Socket Mode."""
+
+    name = PLATFORM
+    default_mode = Mode.LISTEN
+
+    def __init__(
+        self,
+        bot_token: str,
+        app_token: str,
+        *,
+        api_url: str | None = None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._bot_token, self._app_token, self._api_url, self._clock = bot_token, app_token, api_url, clock
+        self._connected: Workspace | None = None
+
+    @property
+    def me(self) -> Person:
+        return Person(self._workspace.identity.user, self._workspace.identity.name)
+
+    @property
+    def can_overhear(self) -> bool:
+        return True
+
+    async def check(self) -> list[str]:
+        """Check the tokens and scopes without connecting. Return a line for each missing optional scope."""
+        async with _session() as session:
+            api, identity = await self._sign_in(session)
+            await api.socket_url(self._app_token)
+        return _scope_warnings(identity)
+
+    async def serve(self, core: Core) -> None:
+        """Connect, and pass events on until cancelled."""
+        async with _session() as session:
+            api, identity = await self._sign_in(session)
+            for warning in _scope_warnings(identity):
+                log.warning("%s", warning)
+            self._connected = Workspace(api, identity, self._clock)
+            await Connection(self._connected, core, self._app_token).run()
+
+    async def audience(self, place: Place, asker: Person | None) -> Audience:
+        """Prove what everyone in `place` can read now, or, given `asker`, what they can."""
+        workspace = self._workspace
+        if place.workspace != workspace.identity.team:
+            return Audience(frozenset({place.channel}))
+        return await prove_audience(workspace.channels, workspace.people, place.channel, asker.id if asker else None)
+
+    def reply(self, message: Incoming) -> AbstractAsyncContextManager[Draft]:
+        """Start answering a message."""
+        return self._workspace.poster.reply(message)
+
+    async def post(self, place: Place, text: str, *, ping: str | None = None) -> Sequence[Posted]:
+        """Post Markdown, mentioning only `ping`."""
+        return await self._workspace.poster.post(place, text, ping)
+
+    async def acknowledge(self, message: Incoming) -> None:
+        """Mark a message as remembered."""
+        await self._workspace.poster.acknowledge(message)
+
+    async def history(self, place: Place, *, after: str | None, limit: int) -> Sequence[Incoming]:
+        """Return the newest `limit` messages after an id, oldest first."""
+        since = after if after and _MESSAGE_ID.fullmatch(after) else None
+        messages = await read_history(self._workspace.api, place, since, limit)
+        return [await self._workspace.translator.incoming(place.channel, message) for message in messages]
+
+    def link(self, place: Place, message_id: str) -> str | None:
+        """Return a message's permalink."""
+        identity = self._workspace.identity
+        if not (identity.url and place.workspace == identity.team and _MESSAGE_ID.fullmatch(message_id)):
+            return None
+        link = f"{identity.url.rstrip('/')}/archives/{place.channel}/p{message_id.replace('.', '')}"
+        return f"{link}?thread_ts={place.thread}&cid={place.channel}" if place.thread else link
+
+    @property
+    def _workspace(self) -> Workspace:
+        if self._connected is None:
+            raise PlatformError("Slack is not connected yet: try again in a moment.")
+        return self._connected
+
+    async def _sign_in(self, session: aiohttp.ClientSession) -> tuple[SlackApi, Identity]:
+        check_token_shapes(self._bot_token, self._app_token)
+        api = SlackApi(session, self._bot_token, self._api_url)
+        identity = await api.identify()
+        if identity.scopes is not None and (missing := REQUIRED_SCOPES - identity.scopes):
+            cure = "add them under OAuth & Permissions, and reinstall the app"
+            raise MnemobotError(f"The Slack app lacks scopes that it needs ({', '.join(sorted(missing))}): {cure}.")
+        return api, identity
+
+
+def _session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS))
+
+
+def _scope_warnings(identity: Identity) -> list[str]:
+    return [
+        f"The Slack app lacks the {scope} scope, so {loss}: add it, and reinstall the app."
+        for scope, loss in OPTIONAL_SCOPES.items()
+        if identity.scopes is not None and scope not in identity.scopes
+    ]
