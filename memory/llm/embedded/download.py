@@ -41,6 +41,7 @@ def _make(target: Path) -> None:
     partial = source / "partial.gguf"
     try:
         with Progress(console=STDERR) as progress:
+            STDERR.show_cursor()  # If this process were killed, a hidden cursor would stay hidden.
             bar = progress.add_task("Converting", total=1)
             for share in convert(source, partial):
                 progress.update(bar, completed=share)
