@@ -31,7 +31,7 @@ class Index:
         self._adopted = False
 
     async def catch_up(self, progress: Callable[[int], None] | None = None) -> int:
-        """Embed what lacks a vector and bring Chroma in step. `progress` gets the size of each batch as it is stored."""
+        """Embed what lacks a vector and bring Chroma in step. `progress` gets the size of each batch stored."""
         done = 0
         async with self._embedding:
             await self._adopt()
@@ -71,9 +71,9 @@ class Index:
         """Search SQLite's windows exactly. Call it inside `Database.read`."""
         return self._cache.nearest(db, scope, vector, probes)
 
-    def has_journal(self, db: Db, scope: Scope) -> bool:
-        """Tell whether Chroma is worth asking for a workspace. Call it inside `Database.read`."""
-        return self._cache.holds(db, scope, IN_CHROMA)
+    def holds(self, db: Db, scope: Scope, kinds: Sequence[Kind]) -> bool:
+        """Tell whether a workspace is worth searching for some kinds. Call it inside `Database.read`."""
+        return self._cache.holds(db, scope, kinds)
 
     async def nearest_in_chroma(self, scope: Scope, vector: Floats, probe: Probe) -> list[int] | None:
         """Search Chroma's windows, or return None if `nearest` must stand in for it."""

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
+
+from memory.index.quantise import Ints
 from memory.store.database import Db
 from memory.terms import terms
 
@@ -15,7 +18,7 @@ def index(db: Db, record: int, workspace: int, text: str) -> None:
 
 def holding_all(db: Db, workspace: int, text: str) -> list[int]:
     """Return the records that have every term of a text."""
-    query = " ".join(f'"{_tagged(workspace, term)}"' for term in set(terms(text)))
+    query = " ".join(phrase(workspace, term) for term in set(terms(text)))
     return [row[0] for row in db.execute("SELECT rowid FROM keywords(?)", (query,))] if query else []
 
 
@@ -23,7 +26,25 @@ def said_at_least(db: Db, workspace: int, term: str, times: int) -> bool:
     """Tell whether people have used a term in so many messages."""
     sql = """SELECT 1 FROM keywords(?) k CROSS JOIN messages m ON m.record_id = k.rowid
              WHERE m.role = 'person' LIMIT 1 OFFSET ?"""
-    return db.execute(sql, (f'"{_tagged(workspace, term)}"', times - 1)).fetchone() is not None
+    return db.execute(sql, (phrase(workspace, term), times - 1)).fetchone() is not None
+
+
+def postings(db: Db, workspace: int, term: str, limit: int) -> Ints:
+    """Return the newest records that have a term, whatever their audience: for ranking, never for showing."""
+    sql = "SELECT group_concat(rowid) FROM (SELECT rowid FROM keywords(?) ORDER BY rowid DESC LIMIT ?)"
+    (ids,) = db.execute(sql, (phrase(workspace, term), limit)).fetchone()
+    return np.fromstring(ids or "", np.int64, sep=",")
+
+
+def starting_with(db: Db, workspace: int, prefix: str) -> list[str]:
+    """List a workspace's terms that start with a prefix, whatever their audience."""
+    sql = "SELECT substr(term, instr(term, '_') + 1) FROM vocabulary WHERE term >= ?1 AND term < ?1 || char(1114111)"
+    return [row[0] for row in db.execute(sql, (_tagged(workspace, prefix),))]
+
+
+def phrase(workspace: int, term: str) -> str:
+    """Return the FTS query for one term, which `terms` has left without quotes or operators."""
+    return f'"{_tagged(workspace, term)}"'
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 -- however many other workspaces share the store.
 CREATE VIRTUAL TABLE keywords USING fts5 (terms, tokenize = "ascii tokenchars '_'", detail = none, columnsize = 0);
 INSERT INTO keywords (keywords, rank) VALUES ('secure-delete', 1);
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab (keywords, row);
 
 CREATE TRIGGER keywords_go_with_their_record AFTER DELETE ON records BEGIN
     DELETE FROM keywords WHERE rowid = old.id;
@@ -46,8 +47,6 @@ CREATE INDEX vectors_by_window ON vectors (window_id);
 -- Windows that have changed or gone since Chroma last saw them, in order.
 CREATE TABLE unmirrored (id INTEGER PRIMARY KEY AUTOINCREMENT, window_id INTEGER NOT NULL) STRICT;
 
-INSERT INTO unembedded SELECT id FROM records WHERE text != '';
-
 CREATE TRIGGER new_text_needs_a_vector AFTER INSERT ON records WHEN new.text != '' BEGIN
     INSERT INTO unembedded VALUES (new.id);
 END;
@@ -73,4 +72,29 @@ END;
 
 CREATE TRIGGER chroma_follows_a_delete AFTER DELETE ON windows WHEN old.mirrored BEGIN
     INSERT INTO unmirrored (window_id) VALUES (old.id);
+END;
+
+-- Counters that only rise. `records` is the size against which a term is rare. `names` counts names gained and lost,
+-- so that a process can keep a workspace's names in memory until it changes.
+CREATE TABLE tallies (
+    workspace_id INTEGER PRIMARY KEY REFERENCES workspaces ON DELETE CASCADE,
+    records INTEGER NOT NULL DEFAULT 0,
+    names INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+CREATE TRIGGER a_workspace_is_tallied AFTER INSERT ON workspaces BEGIN
+    INSERT INTO tallies (workspace_id) VALUES (new.id);
+END;
+
+CREATE TRIGGER a_record_is_tallied AFTER INSERT ON records WHEN new.text != '' BEGIN
+    UPDATE tallies SET records = records + 1
+    WHERE workspace_id = (SELECT workspace_id FROM places WHERE conversation_id = new.conversation_id);
+END;
+
+CREATE TRIGGER a_name_is_gained AFTER INSERT ON names BEGIN
+    UPDATE tallies SET names = names + 1 WHERE workspace_id = new.workspace_id;
+END;
+
+CREATE TRIGGER a_name_is_lost AFTER DELETE ON names BEGIN
+    UPDATE tallies SET names = names + 1 WHERE workspace_id = old.workspace_id;
 END;
