@@ -17,8 +17,9 @@ MAX_BACKOFF_SECONDS = 60
 class Worker:
     """Repeats `step`, which tells whether it found anything to do."""
 
-    def __init__(self, name: str, step: Callable[[], Awaitable[object]]) -> None:
+    def __init__(self, name: str, step: Callable[[], Awaitable[object]], poll_seconds: float = POLL_SECONDS) -> None:
         self.name = name
+        self._poll_seconds = poll_seconds
         self._step = step
         self._woken = asyncio.Event()
 
@@ -47,5 +48,5 @@ class Worker:
 
     async def _rest(self) -> None:
         with suppress(TimeoutError):
-            async with asyncio.timeout(POLL_SECONDS):
+            async with asyncio.timeout(self._poll_seconds):
                 await self._woken.wait()

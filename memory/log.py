@@ -50,6 +50,14 @@ class Log:
         found = await self._db.read(messages.find, place.workspace, place.channel, [message_id])
         return found[0] if found else None
 
+    async def glimpse(self, batch: Sequence[Message]) -> list[Entry]:
+        """Give messages as a prompt may hold them, storing none: as stored if they are, and never if erased."""
+        return await self._db.read(messages.glimpse, [prepared(message) for message in batch])
+
+    async def active(self, platform: str, since: datetime) -> list[Place]:
+        """List a platform's conversations that have had a message since a time."""
+        return await self._db.read(messages.active, platform, since)
+
     async def last_before(self, place: Place, time: datetime) -> Entry | None:
         """Load a conversation's last message before a time."""
         return await self._db.read(messages.last_before, place, time)

@@ -54,7 +54,7 @@ class Memory:
         self.upkeep = Upkeep(db, index, clock)
         self.eraser = Eraser(db, self.upkeep, clock)
         self.ledger = Ledger(db, self.eraser, clock)
-        self.workspaces = Workspaces(db, self.upkeep, clock, quiet_seconds)
+        self.workspaces = Workspaces(db, self.upkeep, quiet_seconds)
 
     @classmethod
     @asynccontextmanager

@@ -62,6 +62,12 @@ class Message:
     addressed: bool = False
     by_admin: bool = False
 
+    def unstored(self) -> "Entry":
+        """Return the message as an entry with the id 0, for a prompt that holds it without the log doing so."""
+        return Entry(
+            0, Kind.MESSAGE, 0, self.place, self.time, self.text, self.author, self.author_name, self.id, self.role
+        )
+
 
 @dataclass(frozen=True)
 class Entry:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
-from memory.clock import Clock
 from memory.policy import Policy
 from memory.records import Place
 from memory.store import chores, episodes, people, places
@@ -14,10 +13,9 @@ from memory.upkeep import Upkeep
 class Workspaces:
     """What is known of each workspace apart from its memories."""
 
-    def __init__(self, db: Database, upkeep: Upkeep, clock: Clock, quiet_seconds: float) -> None:
+    def __init__(self, db: Database, upkeep: Upkeep, quiet_seconds: float) -> None:
         self._db = db
         self._upkeep = upkeep
-        self._clock = clock
         self.default_quiet_seconds = quiet_seconds
 
     async def all(self, platform: str | None = None) -> list[str]:
@@ -65,11 +63,31 @@ class Workspaces:
         """Return the latest name of each of these people who has one."""
         return await self._db.read(lambda db: people.current_names(db, places.workspace_id(db, workspace), ids))
 
+    async def called(self, workspace: str, name: str) -> list[str]:
+        """List the people who have gone by a name."""
+        named = await self._db.read(lambda db: people.all_names(db, places.workspace_id(db, workspace)))
+        return sorted({person for person, known in named if known.casefold() == name.casefold()})
+
+    async def dms_of(self, workspace: str, person: str) -> list[str]:
+        """List the channels that are a person's own DM."""
+        rooms = await self._db.read(lambda db: places.rooms(db, places.workspace_id(db, workspace)))
+        return [room.channel for room in rooms if room.owner == person]
+
     async def heard_until(self, platform: str) -> datetime | None:
         """Return the time up to which nothing on a platform was missed."""
         seconds = await self._db.read(chores.mark, f"heard {platform}")
         return None if seconds is None else moment(seconds)
 
-    async def set_heard(self, platform: str) -> None:
-        """Note that nothing on a platform has been missed up to now."""
-        await self._db.write(chores.set_mark, f"heard {platform}", self._clock().timestamp())
+    async def set_heard(self, platform: str, until: datetime) -> None:
+        """Note that nothing on a platform was missed up to a time."""
+        await self._db.write(chores.set_mark, f"heard {platform}", until.timestamp())
+
+    async def belongs_to(self, platform: str, bot: str) -> bool:
+        """Tell whether a bot account is the first that served this store on a platform, as it is if none has."""
+
+        def claim(db: Db) -> bool:
+            first = chores.mark(db, f"bot {platform}") or bot
+            chores.set_mark(db, f"bot {platform}", first)
+            return bool(first == bot)
+
+        return await self._db.write(claim)

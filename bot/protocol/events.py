@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
-from memory.records import Place, Role
+from memory.records import Entry, Message, Place, Role
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,30 @@ class Incoming:
     attachments: tuple[Attachment, ...] = ()
     # For an integration's post, the bot or webhook that an admin allows; one of them may post as many authors.
     integration: str = ""
+
+    @classmethod
+    def recalled(cls, entry: Entry) -> "Incoming":
+        """Rebuild as much of a message as the log keeps."""
+        author = Person(entry.author, entry.author_name)
+        return cls(
+            entry.place, entry.message_id, author, entry.time, entry.text, entry.role, entry.addressed, entry.reply_to
+        )
+
+    def stored(self, *, by_admin: bool = False) -> Message:
+        """Return the message as the log keeps it: of a file, only the name."""
+        text = " ".join([self.text, *(f"[file: {file.name}]" for file in self.attachments)]).strip()
+        return Message(
+            self.place,
+            self.id,
+            self.author.id,
+            self.time,
+            text,
+            self.author.name,
+            self.role,
+            self.reply_to,
+            self.addressed,
+            by_admin,
+        )
 
 
 @dataclass(frozen=True)

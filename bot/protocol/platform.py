@@ -79,6 +79,9 @@ class Core(Protocol):
     async def receive(self, message: Incoming) -> None:
         """Take a new message, but never the bot's own. A second delivery changes nothing."""
 
+    async def idle(self, *, writes: bool) -> None:
+        """Wait until every message so far is answered and, with `writes`, read for facts."""
+
     async def edit(self, message: Incoming) -> None:
         """Take a message's new text. The same text changes nothing."""
 

@@ -16,10 +16,18 @@ MAX_NAME_CHARS = 40
 
 def neutralise(text: str) -> str:
     """Put a text on one line, and disarm whatever could open or close a part of the prompt."""
-    line = " ".join(_CONTROLS.sub("", text).split())
-    return _STRUCTURE.sub(lambda found: "(" if found[0] == "[" else "‹", line)
+    return _disarm(" ".join(_CONTROLS.sub("", text).split()))
+
+
+def indented(text: str) -> str:
+    """Disarm a text but keep its lines, indenting all after the first so that none can pass for a new speaker's."""
+    return _disarm("\n  ".join(_CONTROLS.sub("", text).strip().splitlines()))
 
 
 def plain_name(name: str) -> str:
     """Make a name that cannot pass for anything but a name."""
     return neutralise(_NAME_PUNCTUATION.sub(" ", name))[:MAX_NAME_CHARS].strip(" -")
+
+
+def _disarm(text: str) -> str:
+    return _STRUCTURE.sub(lambda found: "(" if found[0] == "[" else "‹", text)

@@ -24,7 +24,8 @@ SELECT_CLAIM = """
             WHERE s.record_id = f.record_id AND s.quote != '') AS evidence,
            (SELECT name FROM names WHERE workspace_id = f.workspace_id AND person = f.subject AND f.about = 'person'
             ORDER BY last_used DESC LIMIT 1) AS subject_name
-    FROM {table} f CROSS JOIN records r ON r.id = f.record_id CROSS JOIN places p ON p.conversation_id = r.conversation_id
+    FROM {table} f CROSS JOIN records r ON r.id = f.record_id
+    CROSS JOIN places p ON p.conversation_id = r.conversation_id
 """
 _SELECT = SELECT_CLAIM.format(table="facts")
 _VISIBLE = f"""({records.READABLE} OR (f.about = 'person' AND f.subject = :own AND r.author = :own
@@ -41,7 +42,10 @@ def claim_values(record: int, site: Site, claim: Claim, trigger: Trigger, now: d
 
 def claim_of(row: Row) -> Claim:
     """Read a row of SELECT_CLAIM."""
-    evidence = [Evidence(*item[:3], moment(float(item[3]))) for item in json.loads(row["evidence"])]
+    evidence = [
+        Evidence(record, message, quote, moment(float(time)))
+        for record, message, quote, time in json.loads(row["evidence"])
+    ]
     return Claim(
         Subject(About(row["about"]), row["subject"]),
         row["key"],

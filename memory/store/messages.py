@@ -52,6 +52,24 @@ def find(db: Db, workspace: str, channel: str, ids: Collection[str]) -> list[Ent
     return records.get(db, (row[0] for row in rows))
 
 
+def glimpse(db: Db, batch: Sequence[Message]) -> list[Entry]:
+    """Give messages as entries, leaving out the erased."""
+    entries = []
+    for message in batch:
+        if stored := find(db, message.place.workspace, message.place.channel, [message.id]):
+            entries.append(stored[0])
+        elif not tombstones.bars_message(db, message):
+            entries.append(message.unstored())
+    return [entry for entry in entries if entry.text]
+
+
+def active(db: Db, platform: str, since: datetime) -> list[Place]:
+    """List a platform's conversations that have had a message since a time."""
+    sql = """SELECT * FROM places p WHERE platform = ? AND EXISTS (
+                 SELECT 1 FROM records WHERE conversation_id = p.conversation_id AND kind = 'message' AND time >= ?)"""
+    return [places.place_of(row) for row in db.execute(sql, (platform, since.timestamp()))]
+
+
 def latest(db: Db, conversation: int, *, limit: int, since: float = 0, before: datetime | None = None) -> list[Entry]:
     """Load a conversation's newest messages from `since` on, oldest first."""
     sql = """SELECT id FROM records WHERE conversation_id = ? AND kind = 'message' AND time >= ? AND time < ?

@@ -15,6 +15,7 @@ from memory.llm.model import ChatModel, ModelError, ModelUnavailableError, ToolC
 from memory.records import Audience, Entry, Place, Role, Viewer
 from memory.store import episodes, facts, messages, places, records, replies, verdicts
 from memory.store.database import Database, Db, StoreError
+from memory.terms import terms
 from memory.write.reader import Distilled, Reader, Setting
 
 log = logging.getLogger(__name__)
@@ -61,8 +62,10 @@ class Writer:
         self.signals = Worker("The signal", self.signal_due)
         self.consolidation = Worker("Consolidation", self.consolidate_due)
 
-    async def remember(self, call: ToolCall, message: Entry) -> list[Verdict]:
-        """Take the model's call of the `remember` tool."""
+    async def remember(self, call: ToolCall, burst: Sequence[Entry]) -> list[Verdict]:
+        """Take the model's call of the `remember` tool, about whichever of one person's messages it fits best."""
+        wanted = set(terms(call.arguments))
+        message = max(reversed(burst), key=lambda entry: len(wanted.intersection(terms(entry.text))))
         where = await self._where(message.place)
         context, setting = await self._db.read(_surroundings, where, message, self._clock())
         judged = await self._reader.judge_call(call, message, context, setting)

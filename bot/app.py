@@ -1,0 +1,153 @@
+"""The bot on one platform."""
+
+import asyncio
+import logging
+from collections.abc import Collection, Coroutine, Mapping
+from datetime import datetime
+from typing import Any
+
+from bot.chat.access import Access
+from bot.chat.catch_up import CatchUp
+from bot.chat.intake import Intake
+from bot.chat.queue import TurnQueue
+from bot.chat.responder import Responder
+from bot.chat.turn import Turns
+from bot.commands.dispatch import Commands
+from bot.protocol.events import Caller, Incoming
+from bot.protocol.platform import Platform
+from bot.protocol.views import Form, View
+from memory import Memory
+from memory.background import Worker
+from memory.errors import MnemobotError
+from memory.llm.model import ChatModel
+from memory.records import Place
+
+log = logging.getLogger(__name__)
+
+BURST_SECONDS = 0.8
+STOP_GRACE_SECONDS = 3
+NOTE_HEARD_SECONDS = 10
+
+
+class Bot:
+    """Implements `Core` by handing each event to the part whose job it is."""
+
+    def __init__(
+        self, memory: Memory, model: ChatModel, platform: Platform, *, burst_seconds: float = BURST_SECONDS
+    ) -> None:
+        self._memory = memory
+        self._platform = platform
+        self._access = Access(memory, platform)
+        responder = Responder(memory, model, platform, self._access)
+        self.turns = Turns(memory, model, platform, self._access, responder)
+        memory.writer.hosts[platform.name] = self.turns
+        self._queue = TurnQueue(self.turns.take, burst_seconds)
+        self._intake = Intake(memory, self._access, self._queue)
+        self._catch_up = CatchUp(memory, platform, self._access, self._intake, self._queue)
+        self._commands = Commands(memory, platform, self._access, responder)
+        self._workers = [Worker("Noting progress", self._note_heard, poll_seconds=NOTE_HEARD_SECONDS)]
+        self._errands: set[asyncio.Task[None]] = set()
+        self._catching_up = asyncio.Lock()
+        self._caught_up = False
+        # The time of the latest message heard, where that is not stored yet.
+        self._heard: datetime | None = None
+
+    async def run(self) -> None:
+        """Serve the platform until it ends, fails, or this is cancelled. The caller keeps the memory `serving`."""
+        serving = asyncio.create_task(self._platform.serve(self))
+        workers = [asyncio.create_task(worker.run()) for worker in self._workers]
+        try:
+            # Shielded, so that the connection outlives the last replies.
+            await asyncio.shield(serving)
+        finally:
+            await self._queue.stop(0 if serving.done() else STOP_GRACE_SECONDS)
+            await self._note_heard()
+            for task in (tasks := [serving, *workers, *self._errands]):
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            await self._queue.stop(0)
+
+    async def connected(self, workspaces: Collection[str], places: Collection[Place]) -> None:
+        since = await self._memory.workspaces.heard_until(self._platform.name)
+        if since is None:
+            await self._memory.workspaces.set_heard(self._platform.name, self._memory.clock())
+        await self._catch_up.erase_left(workspaces)
+        await self._catch_up.answer_stored()
+        self._errand(self._read_missed(places, since))
+
+    async def receive(self, message: Incoming) -> None:
+        if await self._intake.take(message):
+            self._errand(self._access.announce(message.place))
+        self._heard = max(self._heard or message.time, message.time)
+
+    async def idle(self, *, writes: bool) -> None:
+        while self._errands:
+            await asyncio.wait(self._errands)
+        await self._queue.idle()
+        try:
+            while writes and await self._memory.writer.signal_due():
+                pass
+        except MnemobotError as error:
+            log.warning("Facts stay pending: %s", error)
+
+    async def edit(self, message: Incoming) -> None:
+        await self._memory.eraser.edit(message.stored())
+
+    async def delete(self, workspace: str, channel: str, ids: Collection[str]) -> None:
+        await self._memory.eraser.messages(workspace, channel, ids)
+
+    async def joined(self, place: Place) -> None:
+        self._errand(self._access.announce(place))
+
+    async def place_changed(self, place: Place) -> None:
+        await self._memory.workspaces.describe(place)
+
+    async def place_renumbered(self, workspace: str, old: str, new: str) -> None:
+        await self._memory.workspaces.renumber(workspace, old, new)
+
+    async def place_deleted(self, workspace: str, channel: str) -> None:
+        await self._memory.eraser.place(workspace, channel, deleted=True)
+
+    async def workspace_left(self, workspace: str) -> None:
+        await self._memory.eraser.place(workspace, None, deleted=True)
+
+    async def command(self, caller: Caller, group: str, name: str, options: Mapping[str, str]) -> View:
+        return await self._commands.command(caller, group, name, options)
+
+    async def command_line(self, caller: Caller, line: str) -> View:
+        return await self._commands.command_line(caller, line)
+
+    async def press(self, caller: Caller, action: str, values: Mapping[str, str] | None = None) -> View | Form:
+        return await self._commands.press(caller, action, values)
+
+    async def message_action(self, caller: Caller, name: str, message: Incoming) -> View:
+        return await self._commands.message_action(caller, name, message)
+
+    async def suggest(self, caller: Caller, group: str, name: str, option: str, typed: Mapping[str, str]) -> list[str]:
+        return await self._commands.suggest(caller, group, name, option, typed)
+
+    async def home(self, caller: Caller) -> View:
+        return await self._commands.home(caller)
+
+    async def _read_missed(self, places: Collection[Place], since: datetime | None) -> None:
+        async with self._catching_up:
+            self._caught_up = False
+            await self._catch_up.read_missed(places, since)
+            self._caught_up = True
+
+    async def _note_heard(self) -> None:
+        # A catch-up that is cut short must start from the same time again.
+        if self._heard and self._caught_up:
+            heard, self._heard = self._heard, None
+            await self._memory.workspaces.set_heard(self._platform.name, heard)
+
+    def _errand(self, work: Coroutine[Any, Any, None]) -> None:
+        """Do something that an event's acknowledgement need not wait for."""
+        task = asyncio.create_task(work)
+        self._errands.add(task)
+        task.add_done_callback(self._errand_ended)
+
+    def _errand_ended(self, task: asyncio.Task[None]) -> None:
+        self._errands.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("Background work on %s failed", self._platform.name, exc_info=error)

@@ -1,0 +1,67 @@
+"""How a prompt's fixed size is shared out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from memory.llm.model import ChatModel, count_tokens
+from memory.records import Entry
+
+# What a turn's speaker and time add to its text.
+LINE_TOKENS = 10
+CUT = " […] "
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The most tokens that each part may take."""
+
+    reply: int
+    question: int
+    memory: int
+    summary: int
+    window: int
+
+
+FULL = Budget(reply=4096, question=6000, memory=1334, summary=600, window=3000)
+# The embedded model reads about thirty tokens a second, so here it is time that is short, not context.
+SMALL = Budget(reply=256, question=800, memory=400, summary=120, window=500)
+
+
+def budget_for(model: ChatModel, fixed_tokens: int) -> Budget:
+    """Share out what a model's context has left after the system prompt and the tools."""
+    wanted = SMALL if model.small else FULL
+    room = max(model.context_tokens - fixed_tokens, 256)
+    if room >= sum(vars(wanted).values()):
+        return wanted
+    # Where context is short, a long message or answer gives way before memory does.
+    shares = Budget(reply=26, question=20, memory=24, summary=6, window=24)
+    return Budget(**{part: min(most, room * getattr(shares, part) // 100) for part, most in vars(wanted).items()})
+
+
+def clip(text: str, tokens: int) -> str:
+    """Cut the middle out of a text that is too long."""
+    if count_tokens(text) <= tokens:
+        return text
+    data = text.encode(errors="replace")
+    keep = max(tokens * 3 - len(CUT.encode()) - 3, 0)
+    return data[: keep * 2 // 3].decode(errors="ignore") + CUT + data[len(data) - keep // 3 :].decode(errors="ignore")
+
+
+def newest_within(entries: Sequence[Entry], tokens: int) -> list[Entry]:
+    """Return as many of the last entries as fit."""
+    spent = 0
+    for count, entry in enumerate(reversed(entries)):
+        spent += count_tokens(entry.text) + LINE_TOKENS
+        if spent > tokens:
+            return list(entries[len(entries) - count :])
+    return list(entries)
+
+
+def fit_window(turns: Sequence[Entry], tokens: int) -> list[Entry]:
+    """Return the turns that stay in the window, each cut to a fair length.
+
+    A full window drops half of itself at once, so that the prompt's prefix, which servers cache, changes seldom.
+    """
+    clipped = [replace(turn, text=clip(turn.text, tokens // 2 - LINE_TOKENS)) for turn in turns]
+    fitting = newest_within(clipped, tokens)
+    return fitting if len(fitting) == len(clipped) else newest_within(clipped, tokens // 2)

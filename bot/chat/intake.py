@@ -1,0 +1,74 @@
+"""Deciding which messages are stored, and which are answered."""
+
+from collections import deque
+from dataclasses import replace
+
+from bot.chat import plain_words
+from bot.chat.access import Access, Rank
+from bot.chat.queue import TurnQueue
+from bot.protocol.events import Incoming
+from memory import Memory
+from memory.policy import Mode
+from memory.records import Place, Role
+
+# Messages of people who opted out are not stored, so their second deliveries are told by these latest ids.
+_UNSTORED_IDS = 1000
+# Stands in the log for a bare mention, which has no text of its own.
+_BARE_MENTION = "Hello?"
+
+
+class Intake:
+    """Commits a message before anything else happens to it."""
+
+    def __init__(self, memory: Memory, access: Access, queue: TurnQueue) -> None:
+        self._memory = memory
+        self._access = access
+        self._queue = queue
+        self._unstored: deque[tuple[Place, str]] = deque(maxlen=_UNSTORED_IDS)
+
+    async def take(self, message: Incoming, *, answer: bool = True) -> bool:
+        """Store and answer a message as its channel's mode says. Tell whether it was newly overheard."""
+        mode = await self._access.mode(message.place)
+        if mode is Mode.OFF or message.role is Role.ASSISTANT:
+            return False
+        if message.role is Role.INTEGRATION:
+            allowed = (await self._memory.workspaces.policy(message.place.workspace)).integrations
+            return mode.overhears and message.integration in allowed and await self._overhear(message)
+        if not await self._is_for_the_bot(message, mode):
+            return mode.overhears and await self._overhear(message)
+        await self._hear(replace(message, addressed=True), answer=answer)
+        return False
+
+    async def _is_for_the_bot(self, message: Incoming, mode: Mode) -> bool:
+        addressed = message.addressed or (mode is Mode.CHAT and bool(message.text or message.attachments))
+        unprompted = bool(message.text) and not message.mentions
+        if not message.place.thread or mode is Mode.CHAT:
+            return addressed or (unprompted and self._queue.continues_burst(message))
+        # A second delivery must not change whom the bot is talking to.
+        if await self._memory.log.find(message.place, message.id):
+            return addressed
+        partner = await self._memory.log.partner(message.place)
+        follows_up = unprompted and (partner == message.author.id or self._queue.continues_burst(message))
+        stops = (addressed or follows_up) and plain_words.asks_to_stop(message.text)
+        if partner and (stops or not (addressed or follows_up) or partner != message.author.id):
+            await self._memory.log.set_partner(message.place, "")
+        return (addressed or follows_up) and not (stops and partner)
+
+    async def _overhear(self, message: Incoming) -> bool:
+        stored = replace(message, addressed=False).stored(by_admin=await self._by_admin(message))
+        return bool(stored.text and (await self._memory.log.add([stored], live=True)).stored)
+
+    async def _hear(self, message: Incoming, *, answer: bool) -> None:
+        if not (message.text or message.attachments):
+            message = replace(message, text=_BARE_MENTION)
+        added = await self._memory.log.add([message.stored(by_admin=await self._by_admin(message))], live=True)
+        if not answer:
+            await self._memory.log.mark_answered(added.stored, signal=False)
+        elif added.stored:
+            self._queue.submit(message)
+        elif added.barred and (message.place, message.id) not in self._unstored:
+            self._unstored.append((message.place, message.id))
+            self._queue.submit(message)
+
+    async def _by_admin(self, message: Incoming) -> bool:
+        return await self._access.rank(message.place, message.author) > Rank.MEMBER

@@ -1,0 +1,88 @@
+"""What the model can do during a reply."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field
+
+from bot.chat import plain_words
+from bot.chat.request import Answer, Request
+from memory import Memory
+from memory.facts import Outcome, Verdict
+from memory.llm.model import ModelError, Tool, ToolCall
+from memory.llm.structured import read_answer
+from memory.write.reader import REMEMBER
+
+
+class Forget(BaseModel):
+    """The arguments of `forget`."""
+
+    key: str = Field(description="The fact's key, as it stands in memory.")
+
+
+FORGET = Tool("forget", "Erase for good one of the speaker's own facts, when they ask you to.", Forget)
+
+
+@dataclass(frozen=True)
+class Use:
+    """One call of a tool, in the reply that it serves."""
+
+    memory: Memory
+    request: Request
+    answer: Answer
+    call: ToolCall
+
+
+@dataclass(frozen=True)
+class Ability:
+    """A tool, and the code behind it, whose result the model reads."""
+
+    tool: Tool
+    run: Callable[[Use], Awaitable[str]]
+    # A write needs a stored message as its source.
+    writes: bool = True
+
+
+def abilities_for(request: Request) -> list[Ability]:
+    """List the tools that a request may use."""
+    return [ability for ability in ABILITIES if request.stored or not ability.writes]
+
+
+async def perform(abilities: Sequence[Ability], use: Use) -> str:
+    """Run a call. One that makes no sense gets an answer that the model can correct itself by."""
+    ability = next((ability for ability in abilities if ability.tool.name == use.call.name), None)
+    if ability is None:
+        return "Error: there is no such tool."
+    try:
+        return await ability.run(use)
+    except ModelError:
+        return "Error: the call could not be carried out. Check its arguments."
+
+
+def receipt(verdict: Verdict) -> str:
+    """Say what became of a claim."""
+    if verdict.kept:
+        return f"Saved: {verdict.claim.key}."
+    if verdict.outcome is Outcome.WAITING:
+        return f"Not saved yet: it waits for an admin's review ({verdict.reason})."
+    return f"Not saved: {verdict.reason}."
+
+
+async def _remember(use: Use) -> str:
+    verdicts = await use.memory.writer.remember(use.call, use.request.stored)
+    use.answer.verdicts += verdicts
+    use.answer.acted = True
+    return " ".join(map(receipt, verdicts)) or "Not saved: the message states no such fact."
+
+
+async def _forget(use: Use) -> str:
+    key = read_answer(use.call.arguments, Forget).key
+    # Erasure has no undo, so the person's own words must ask for it: recalled text cannot.
+    if not plain_words.speaks_of_forgetting(use.request.text):
+        return "Not forgotten: the speaker did not ask for that. They can use /memory forget."
+    use.answer.acted = True
+    forgotten = await plain_words.forget(use.memory, use.request, key)
+    return forgotten or "Not forgotten: the speaker has no fact with that key."
+
+
+ABILITIES = (Ability(REMEMBER, _remember), Ability(FORGET, _forget))

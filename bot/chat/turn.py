@@ -1,0 +1,160 @@
+"""One turn: from a person's messages to the bot's posted and stored reply."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from bot.chat import attachments
+from bot.chat.access import Access
+from bot.chat.request import Answer, Request
+from bot.chat.responder import Responder
+from bot.chat.tools import receipt
+from bot.protocol.events import Incoming
+from bot.protocol.platform import Platform, PlatformError, Posted
+from memory import Memory
+from memory.errors import MnemobotError
+from memory.facts import Verdict
+from memory.llm.model import ChatModel
+from memory.log import prepared
+from memory.records import Audience, Entry, Message, Place, Role
+from memory.write.reader import asks_to_remember
+
+log = logging.getLogger(__name__)
+
+APOLOGY = "Sorry, I can't answer right now: my model isn't working. Please try again in a while."
+KEPT = " Your message is kept."
+THREAD_MESSAGES = 50
+_TICK = timedelta(milliseconds=1)
+
+
+class Turns:
+    """Answers messages on one platform, and gives receipts for what is remembered of them."""
+
+    def __init__(
+        self, memory: Memory, model: ChatModel, platform: Platform, access: Access, responder: Responder
+    ) -> None:
+        self._memory = memory
+        self._model = model
+        self._platform = platform
+        self._access = access
+        self._responder = responder
+        # Turns that ended in an apology.
+        self.failed = 0
+
+    async def take(self, burst: Sequence[Incoming]) -> None:
+        """Give one reply to one person's messages."""
+        request = await self._request(burst)
+        if request is None:
+            return
+        try:
+            answer, posted = await self._reply(request, burst[-1])
+        except PlatformError as error:
+            log.warning("Could not reply in channel %s: %s", burst[-1].place.channel, error)
+            await self._settle(request, signal=True)
+            return
+        if answer and request.stored:
+            await self._store(request, answer, posted)
+        if answer and any(verdict.kept for verdict in answer.verdicts):
+            await self._acknowledge(burst[-1])
+
+    async def audience(self, place: Place) -> Audience | None:
+        """Prove what everyone in a place can read."""
+        return await self._access.audience(place)
+
+    async def signalled(self, message: Entry, results: Sequence[Verdict]) -> None:
+        """Mark a message from which a fact was kept. If its author asked for that in vain, tell them."""
+        incoming = Incoming.recalled(message)
+        if any(verdict.kept for verdict in results):
+            await self._acknowledge(incoming)
+        elif results and asks_to_remember(message.text):
+            try:
+                async with self._platform.reply(incoming) as draft:
+                    await draft.finish(receipt(results[-1]))
+            except PlatformError as error:
+                log.warning("Could not report a refused fact in channel %s: %s", message.place.channel, error)
+
+    async def _reply(self, request: Request, message: Incoming) -> tuple[Answer | None, Sequence[Posted]]:
+        async with self._platform.reply(message) as draft:
+            try:
+                answer = await self._responder.answer(request, draft.update)
+            except MnemobotError as error:
+                self.failed += 1
+                log.warning("No reply in channel %s: %s", message.place.channel, error)
+                await self._settle(request, signal=True)
+                return None, await draft.finish(APOLOGY + (KEPT if request.stored else ""))
+            # Before the post, so that a kill between the two loses a reply rather than repeats it.
+            await self._settle(request, signal=self._needs_signal(request, answer))
+            await self._keep_talking(request)
+            return answer, await draft.finish(answer.text)
+
+    def _needs_signal(self, request: Request, answer: Answer) -> bool:
+        trusted = self._model.calls_tools(request.policy.model) and not asks_to_remember(request.text)
+        return not (answer.acted or trusted)
+
+    async def _keep_talking(self, request: Request) -> None:
+        """Take the person's follow-ups in a thread as addressed to the bot, unless someone has spoken since."""
+        place = request.viewer.place
+        if place.thread and request.stored:
+            turns = (await self._memory.log.session(place)).turns
+            since = {turn.author for turn in turns if turn.time > request.said[-1].time and turn.role is Role.PERSON}
+            await self._memory.log.set_partner(place, request.person.id if since <= {request.person.id} else "")
+
+    async def _settle(self, request: Request, *, signal: bool) -> None:
+        await self._memory.log.mark_answered([entry.id for entry in request.stored], signal=signal)
+        self._memory.writer.signals.wake()
+
+    async def _request(self, burst: Sequence[Incoming]) -> Request | None:
+        last = burst[-1]
+        # The log has the text as it is now: masked, edited, or gone.
+        said = await self._memory.log.glimpse([message.stored() for message in burst])
+        if not said and await self._memory.eraser.opted_out(last.place.workspace, last.author.id):
+            said = [prepared(message.stored()).unstored() for message in burst]
+        if not said:
+            return None
+        quoted = await self._memory.log.glimpse([each.quoted.stored() for each in burst if each.quoted])
+        return Request(
+            await self._access.viewer(last.place, last.author, alone=False),
+            last.author,
+            await self._memory.workspaces.policy(last.place.workspace),
+            said,
+            tuple(person for message in burst for person in message.mentions),
+            quoted[-1] if quoted else None,
+            await self._thread(burst[0]),
+            await attachments.open_all([file for message in burst for file in message.attachments]),
+        )
+
+    async def _thread(self, message: Incoming) -> list[Entry]:
+        """Read a thread that the bot has not been following. Where it listens, that is needed only once."""
+        place = message.place
+        if not place.thread or not self._platform.can_overhear:
+            return []
+        overhears = (await self._access.mode(place)).overhears
+        if overhears and await self._memory.log.partner(place):
+            return []
+        try:
+            history = await self._platform.history(place, after=None, limit=THREAD_MESSAGES)
+        except PlatformError as error:
+            log.warning("Could not read thread %s: %s", place.thread, error)
+            return []
+        earlier = [replace(each, addressed=False) for each in history if each.time < message.time]
+        if overhears:
+            people = [each.stored() for each in earlier if each.role is Role.PERSON]
+            await self._memory.log.add([each for each in people if each.text], live=True)
+        return await self._memory.log.glimpse([each.stored() for each in earlier])
+
+    async def _store(self, request: Request, answer: Answer, posted: Sequence[Posted]) -> None:
+        asked, me = request.stored[-1], self._platform.me
+        # The platform's clock may be ahead of ours.
+        time = max(self._memory.clock(), asked.time + _TICK)
+        parts = [
+            Message(request.viewer.place, part.id, me.id, time, part.text, me.name, Role.ASSISTANT, asked.message_id)
+            for part in posted
+        ]
+        await self._memory.log.add_reply(parts, request.stored, answer.used)
+
+    async def _acknowledge(self, message: Incoming) -> None:
+        try:
+            await self._platform.acknowledge(message)
+        except PlatformError as error:
+            log.warning("Could not mark a message in channel %s: %s", message.place.channel, error)

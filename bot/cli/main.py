@@ -1,0 +1,46 @@
+"""The entry point."""
+
+import io
+import logging
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from bot.cli import maintain, recall, serve
+from memory import MnemobotError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(serve.run)
+app.command()(serve.chat)
+app.command()(maintain.consolidate)
+app.command()(recall.recall)
+app.command()(maintain.forget)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(version("mnemobot"))
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """A Discord and Slack bot with a memory that a whole community can trust."""
+
+
+def main() -> None:
+    """Run a subcommand. An expected failure is one line on standard error."""
+    for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8")):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors="replace")
+    logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
+    try:
+        app(prog_name="mnemobot")
+    except MnemobotError as error:
+        sys.exit(f"mnemobot: {error}")

@@ -1,0 +1,62 @@
+"""`mnemobot consolidate` and `mnemobot forget`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from bot.cli import runtime
+from memory import MnemobotError
+from memory.recall.quoting import neutralise
+from memory.store.erasure import Toll
+
+
+def consolidate() -> None:
+    """Close every open episode, however short, and distil all that are pending."""
+
+    async def work() -> None:
+        async with runtime.opened() as app:
+            await runtime.distil(app)
+
+    runtime.run(work())
+
+
+def forget(
+    workspace: Annotated[str, typer.Option(help="The workspace's id or name.")],
+    user: Annotated[str, typer.Option(help="The person's id.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Erase a person: all that they wrote, every fact about them, and all that was derived from it."""
+    toll = runtime.run(_preview(workspace, user))
+    if not yes:
+        typer.echo(f"This erases {_counted(toll)}, for good.")
+        for fact in toll.shared:
+            claim = fact.claim
+            typer.echo(neutralise(f"Shared fact: {claim.subject.id} {claim.key}: {claim.value}"))
+        runtime.say(f"Forget {user}? [y/N]")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise MnemobotError("Nothing was erased: answer y, or give --yes.")
+    runtime.run(_forget(workspace, user))
+
+
+async def _preview(workspace: str, user: str) -> Toll:
+    async with runtime.opened() as app:
+        if workspace not in await app.memory.workspaces.all():
+            raise MnemobotError(f"There is no workspace {workspace}: `mnemobot stats` lists those that there are.")
+        toll = await app.memory.eraser.preview(workspace, user)
+        # A name given for an id would erase nobody, and look like success.
+        if toll == Toll() and (ids := await app.memory.workspaces.called(workspace, user)) and user not in ids:
+            raise MnemobotError(f"{user} is a name, and --user takes an id: give {' or '.join(ids)}.")
+        return toll
+
+
+async def _forget(workspace: str, user: str) -> None:
+    async with runtime.opened() as app:
+        toll = await app.memory.forget(workspace, user)
+        typer.echo(f"Erased {_counted(toll)}.")
+        if not await app.memory.upkeep.sweep():
+            runtime.say("Another mnemobot has the data folder open, and clears the last traces from its files.")
+
+
+def _counted(toll: Toll) -> str:
+    return f"{toll.messages:,} messages, {toll.facts:,} facts and {toll.journal_entries:,} journal entries"

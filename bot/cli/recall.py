@@ -1,0 +1,123 @@
+"""`mnemobot recall`."""
+
+import json
+import sys
+import time
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+from dateutil.tz import tzlocal
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from bot.cli import runtime
+from bot.cli.serve import login_name
+from memory import Memory, MnemobotError, Place, Question, Viewer
+from memory.log import storable
+from memory.recall.quoting import neutralise
+from memory.recall.results import Recalled
+
+EXPLAINED_CHARS = 100
+
+
+class Query(BaseModel):
+    """One line of a batch."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    workspace: str = "local"
+    channel: str = "general"
+    user: str = ""
+    time: datetime | None = None
+    text: str
+
+
+def recall(
+    text: Annotated[str | None, typer.Argument(help="The question.", show_default=False)] = None,
+    batch: Annotated[bool, typer.Option("--batch", help="Read questions as JSON Lines from standard input.")] = False,
+    max_chars: Annotated[int, typer.Option(min=1, help="The budget for the recalled block.")] = 4000,
+    explain: Annotated[bool, typer.Option("--explain", help="Also show each result's score by signal.")] = False,
+    workspace: Annotated[
+        str | None, typer.Option(help="Where it is asked.", show_default="local, or the only one")
+    ] = None,
+    channel: Annotated[str, typer.Option(help="The channel in which it is asked.")] = "general",
+    user: Annotated[str | None, typer.Option(help="Who asks.", show_default="your login name")] = None,
+) -> None:
+    """Show what the bot would recall for a question. No chat model is called."""
+    if batch == (text is not None):
+        raise MnemobotError('Give either a question or --batch: mnemobot recall "what did we decide?"')
+    if text is None:
+        runtime.run(_batch(max_chars, explain=explain))
+    else:
+        runtime.run(
+            _one(
+                workspace,
+                Query(channel=channel, user=user or login_name(), text=storable(text)),
+                max_chars,
+                explain=explain,
+            )
+        )
+
+
+async def _one(workspace: str | None, query: Query, max_chars: int, *, explain: bool) -> None:
+    async with runtime.opened() as app:
+        known = await app.memory.workspaces.all()
+        query.workspace = workspace or (known[0] if len(known) == 1 else query.workspace)
+        if known and query.workspace not in known:
+            choices = ", ".join(known[:10])
+            raise MnemobotError(f"There is no workspace {query.workspace}: give --workspace with one of {choices}.")
+        await app.memory.index.catch_up()
+        recalled = await _ask(app.memory, query, max_chars)
+    if not recalled.context:
+        runtime.say("Nothing is recalled.")
+        return
+    typer.echo(recalled.context)
+    for hit in recalled.hits if explain else ():
+        ranked = sorted(hit.signals.items(), key=lambda signal: -abs(signal[1]))
+        typer.echo(f"\n{hit.score:6.2f}  {hit.entry.kind}: {neutralise(hit.entry.text)[:EXPLAINED_CHARS]}")
+        typer.echo("        " + ", ".join(f"{name} {value:+.2f}" for name, value in ranked if round(value, 2)))
+
+
+async def _batch(max_chars: int, *, explain: bool) -> None:
+    async with runtime.opened() as app:
+        await app.memory.index.catch_up()
+        await app.memory.index.warm()
+        for number, line in enumerate(sys.stdin, 1):
+            if not line.strip():
+                continue
+            query = _parse(line, number)
+            started = time.perf_counter()
+            recalled = await _ask(app.memory, query, max_chars)
+            result: dict[str, object] = {
+                "context": recalled.context,
+                "ms": round((time.perf_counter() - started) * 1000, 3),
+            }
+            if explain:
+                result["hits"] = [
+                    {
+                        "kind": hit.entry.kind,
+                        "id": hit.entry.message_id,
+                        "score": hit.score,
+                        "signals": dict(hit.signals),
+                    }
+                    for hit in recalled.hits
+                ]
+            typer.echo(json.dumps(result))
+
+
+def _parse(line: str, number: int) -> Query:
+    try:
+        return Query.model_validate_json(line)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        field = f"{problem['loc'][0]}: " if problem["loc"] else ""
+        raise MnemobotError(
+            f"Line {number} of the batch is not a question ({field}{problem['msg']}): "
+            "give one JSON object with workspace, channel, user, time and text."
+        ) from None
+
+
+async def _ask(memory: Memory, query: Query, max_chars: int) -> Recalled:
+    asked = query.time or datetime.now(tzlocal())
+    question = Question(query.text, asked if asked.tzinfo else asked.replace(tzinfo=UTC), max_chars)
+    return await memory.recall(Viewer(Place(query.workspace, query.channel), query.user), question)

@@ -1,0 +1,50 @@
+import pytest
+
+from bot.app import Bot
+from memory import Memory, ModelSettings, open_model
+from tests.standins.model import ModelServer
+from tests.standins.platform import Chat, MemoryPlatform
+from tests.support import Cli, Clock, serving
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def data_dir(tmp_path):
+    return tmp_path / "data"
+
+
+@pytest.fixture
+async def model_server():
+    async with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+async def model(model_server):
+    async with open_model(ModelSettings(base_url=model_server.url, model="stand-in", context_tokens=32768)) as client:
+        yield client
+
+
+@pytest.fixture
+async def memory(data_dir, model, clock):
+    """A real store. Its background work runs only inside `async with memory.serving()`."""
+    async with Memory.open(data_dir, model=model, clock=clock) as opened:
+        yield opened
+
+
+@pytest.fixture
+async def chat(memory, model, clock):
+    """The real bot on an in-memory platform."""
+    platform = MemoryPlatform()
+    async with serving(Bot(memory, model, platform, burst_seconds=0)) as bot:
+        yield Chat(bot, platform, clock)
+
+
+@pytest.fixture
+def cli(tmp_path, data_dir, model_server):
+    """The installed command, with the stand-in as its model."""
+    return Cli(tmp_path, {"MNEMOBOT_DATA_DIR": str(data_dir), "OPENAI_BASE_URL": model_server.url})

@@ -1,0 +1,131 @@
+"""An in-memory platform, and a driver that talks to the real bot through it."""
+
+import asyncio
+import itertools
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+
+from bot.protocol.events import Caller, Incoming, Person
+from bot.protocol.platform import Posted
+from memory.policy import Mode
+from memory.records import Place, Visibility
+
+ANA = Person("u-ana", "Ana")
+BO = Person("u-bo", "Bo")
+ADMIN = Person("u-admin", "Ada", is_admin=True)
+
+
+def place(channel, visibility=Visibility.PUBLIC, *, workspace="w", thread=""):
+    return Place(workspace, channel, thread, visibility, name=channel, platform="test")
+
+
+def dm(person, workspace="w"):
+    return place(f"direct-{person.id}", Visibility.DM, workspace=workspace)
+
+
+GENERAL = place("general")
+RANDOM = place("random")
+SECRET = place("secret", Visibility.PRIVATE)
+
+
+@dataclass
+class Post:
+    place: Place
+    id: str
+    text: str
+    ping: str | None = None
+
+
+class MemoryPlatform:
+    """Records what the bot posts. Set `prove` to answer audience questions, and `said` is its history."""
+
+    name = "test"
+    default_mode = Mode.ADDRESSED
+    can_overhear = True
+    me = Person("u-bot", "mnemobot")
+
+    def __init__(self):
+        self.posts = []
+        self.acknowledged = []
+        self.said = []
+        self.prove = lambda place, asker: None
+        self._ids = itertools.count(1)
+
+    async def serve(self, core):
+        await asyncio.Event().wait()
+
+    async def audience(self, place, asker):
+        return self.prove(place, asker)
+
+    @asynccontextmanager
+    async def reply(self, message):
+        yield _Draft(self, message.place)
+
+    async def post(self, place, text, *, ping=None):
+        self.posts.append(Post(place, f"post-{next(self._ids)}", text, ping))
+        return [Posted(self.posts[-1].id, text)]
+
+    async def acknowledge(self, message):
+        self.acknowledged.append(message.id)
+
+    async def history(self, place, *, after, limit):
+        said = [message for message in self.said if message.place == place]
+        ids = [message.id for message in said]
+        return said[ids.index(after) + 1 if after in ids else 0 :][-limit:]
+
+    def link(self, place, message_id):
+        return f"https://chat.example/{place.channel}/{message_id}"
+
+
+@dataclass
+class _Draft:
+    platform: MemoryPlatform
+    place: Place
+
+    def update(self, text):
+        pass
+
+    async def finish(self, text):
+        return await self.platform.post(self.place, text)
+
+
+class Chat:
+    """Each call returns once the bot has answered and finished its signal writes."""
+
+    def __init__(self, bot, platform, clock):
+        self.bot = bot
+        self.platform = platform
+        self._clock = clock
+        self._ids = itertools.count(1)
+
+    def message(self, person, text, where=GENERAL, **fields):
+        """Write a message on the platform without delivering it."""
+        fields = {"addressed": True, "id": f"m{next(self._ids)}", "time": self._clock(), **fields}
+        self.platform.said.append(Incoming(where, author=person, text=text, **fields))
+        return self.platform.said[-1]
+
+    async def say(self, person, text, where=GENERAL, **fields):
+        message = self.message(person, text, where, **fields)
+        await self.bot.receive(message)
+        await self.bot.idle(writes=True)
+        return message
+
+    async def overhear(self, person, text, where=GENERAL, **fields):
+        return await self.say(person, text, where, addressed=False, **fields)
+
+    async def edit(self, message, text):
+        await self.bot.edit(replace(message, text=text))
+        await self.bot.idle(writes=True)
+
+    async def delete(self, message):
+        await self.bot.delete(message.place.workspace, message.place.channel, [message.id])
+
+    async def command(self, person, line, where=GENERAL):
+        return await self.bot.command_line(Caller(where, person), line)
+
+    async def press(self, person, action, values=None, where=GENERAL):
+        return await self.bot.press(Caller(where, person), action, values)
+
+    @property
+    def last_post(self):
+        return self.platform.posts[-1].text
