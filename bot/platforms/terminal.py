@@ -8,11 +8,10 @@ import uuid
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from pathlib import Path
 
 from bot.protocol.events import Caller, Incoming, Person
 from bot.protocol.platform import Core, Draft, Posted
-from bot.protocol.views import Button, File, Form, View
+from bot.protocol.views import Button, File, Form, Row, View
 from memory.clock import Clock, wall_clock
 from memory.policy import Mode
 from memory.records import Audience, Place
@@ -132,10 +131,13 @@ class _Printing:
 
 
 def _rendered(view: View) -> str:
-    lines = [view.text] if view.text else []
-    for row in view.rows:
-        lines.append(f"  {f'{row.label}: ' if row.label else ''}{row.text}{f'  ({row.note})' if row.note else ''}")
-    return "\n".join([*lines, *map(_button, view.buttons)])
+    return "\n".join(filter(None, [view.text, *map(_row, view.rows), *map(_button, view.buttons)]))
+
+
+def _row(row: Row) -> str:
+    label = f"{row.label}: " if row.label else ""
+    note = f"  ({row.note})" if row.note else ""
+    return f"  {label}{row.text}{note}"
 
 
 def _button(button: Button) -> str:
@@ -144,7 +146,7 @@ def _button(button: Button) -> str:
 
 def _deliver(file: File) -> None:
     """Print a file. It is not saved, as a copy on disk would outlive an erasure."""
-    _write(f"{Path(file.name).name}:\n{file.data.decode(errors='replace')}\n")
+    _write(f"{file.name}:\n{file.data.decode(errors='replace')}\n")
 
 
 def _write(text: str) -> None:

@@ -181,5 +181,5 @@ def _describe(db: Db, row: Row, place: Place, *, current: bool) -> None:
         db.execute(sql, (visibility, name, category, row["channel_id"]))
     if place.private_thread and place.thread and place.thread == stored.thread and not stored.private_thread:
         db.execute("UPDATE conversations SET private = 1 WHERE id = ?", (row["conversation_id"],))
-    if current and place.platform and not stored.platform:
+    if current and place.platform not in ("", stored.platform):
         db.execute("UPDATE workspaces SET platform = ? WHERE id = ?", (place.platform, row["workspace_id"]))
