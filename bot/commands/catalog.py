@@ -1,0 +1,139 @@
+"""Every command, as the platforms register it and the manual lists it."""
+
+from dataclasses import replace
+
+from bot.protocol.commands import Command, Group, MessageAction, Option, OptionType
+from memory.policy import Mode
+
+MEMBER = "memory"
+ADMIN = "memory-admin"
+DEFAULT = "default"
+
+_KEY = Option("key", "The fact's name, such as timezone", required=True, autocomplete=True)
+_ANY_KEY = replace(_KEY, required=False)
+_VALUE = Option("value", "What to remember", required=True)
+_USER = Option("user", "The member whom it is about", OptionType.USER)
+_PAGE = Option("page", "Which page", OptionType.INTEGER)
+_CONFIRM = Option("confirm", "Go ahead without a preview; there is no undo", choices=("confirm",))
+_ONLY_IN = Option("channel", "Only this channel", OptionType.CHANNEL)
+_SHARED = (
+    Option("channel", "For a shared fact: the channel that it is about", OptionType.CHANNEL),
+    Option("about", "For a shared fact: here, workspace, or the name of a thing", autocomplete=True),
+)
+_LISTED = (
+    _SHARED[0],
+    Option("about", "shared for all shared facts, or here, workspace, or the name of a thing", autocomplete=True),
+    _PAGE,
+)
+_SETTINGS = (
+    *("persona", "model", "quiet-minutes", "retention-days", "learn-unasked", "digest"),
+    *("add-admins", "remove-admins", "allow-integration", "block-integration"),
+)
+
+
+def _member(name: str, description: str, *options: Option) -> Command:
+    return Command(MEMBER, name, description, options)
+
+
+def _admin(name: str, description: str, *options: Option) -> Command:
+    return Command(ADMIN, name, description, options)
+
+
+_FOR_MEMBERS = (
+    _member("show", "List what I know about you, or the shared facts", *_LISTED),
+    _member("set", "Store a fact about you, or a shared one", _KEY, _VALUE, *_SHARED),
+    _member("forget", "Erase a fact and all its versions, for good", _KEY, *_SHARED),
+    _member("history", "List the versions of a fact", _KEY, *_SHARED, _PAGE),
+    _member("undo", "Take back the last fact that I stored from you", _ANY_KEY, *_SHARED),
+    _member(
+        "search",
+        "Find facts, summaries and messages, with links to their sources",
+        Option("query", "What to look for", required=True),
+        Option("from", "Only what this member said", OptionType.USER),
+        Option("kind", "Only this kind of memory", choices=("facts", "journal", "messages")),
+        _PAGE,
+    ),
+    _member("journal", "Read the summaries of past conversations", _ONLY_IN, _PAGE),
+    _member("ask", "Get a private answer from all that you can read", Option("question", "What to ask", required=True)),
+    _member("why", "See the memories behind my last reply here, or the quote behind a fact", _ANY_KEY, *_SHARED, _PAGE),
+    _member(
+        "share",
+        "Post a result here, using only what everyone here may read",
+        Option("line", "show, search, journal or ask, and what follows it", required=True),
+    ),
+    _member("new", "Start a fresh conversation here, and keep long-term memory"),
+    _member(
+        "help",
+        "See what I store, and what I am doing in this channel",
+        Option("topic", "A command to explain", autocomplete=True),
+    ),
+    _member("export", "Get a file of your own data"),
+    _member("opt-out", "Have me store nothing more of yours"),
+    _member("opt-in", "End your opt-out"),
+    _member("forget-me", "Erase all that you wrote and every fact about you, after a preview", _CONFIRM),
+)
+_FOR_ADMINS = (
+    _admin("show", "List the facts of a member, a channel, a thing or the workspace", _USER, *_LISTED),
+    _admin("set", "Store a fact as an admin", _USER, _KEY, _VALUE, *_SHARED),
+    _admin("forget", "Erase anyone's fact and all its versions, for good", _USER, _KEY, *_SHARED),
+    _admin("history", "List the versions of anyone's fact", _USER, _KEY, *_SHARED, _PAGE),
+    _admin("lock", "Let only admins change a fact", _USER, _KEY, *_SHARED),
+    _admin("unlock", "Let members change a fact again", _USER, _KEY, *_SHARED),
+    _admin("adopt", "Restate a shared fact as your own, so that it outlives its source", _KEY, *_SHARED),
+    _admin(
+        "journal",
+        "List, edit or delete journal entries",
+        Option("action", "What to do", choices=("list", "edit", "delete")),
+        Option("entry", "The entry's number", OptionType.INTEGER),
+        Option("text", "The entry's new text"),
+        _ONLY_IN,
+        _PAGE,
+        _CONFIRM,
+    ),
+    _admin(
+        "review",
+        "Accept or reject the writes that wait",
+        Option("action", "What to do", choices=("list", "accept", "reject")),
+        Option("write", "The write's number", OptionType.INTEGER),
+        _PAGE,
+    ),
+    _admin(
+        "audit",
+        "See what was written or rejected, why, and who edited what",
+        Option("what", "Which trail", choices=("writes", "rejected", "edits")),
+        _PAGE,
+    ),
+    _admin(
+        "channel",
+        "Set the mode of a channel or category, or see which channels feed this one",
+        Option("channel", "The channel or category, if not this one", OptionType.CHANNEL),
+        Option("mode", "What I store and answer there", choices=(*(mode.value for mode in Mode), DEFAULT)),
+    ),
+    _admin(
+        "config",
+        "See or change the workspace's settings",
+        Option("setting", "The setting to change", choices=_SETTINGS),
+        Option("role", "For add-admins and remove-admins: the role or user group", OptionType.GROUP),
+        Option("channel", "For digest: the moderators' channel", OptionType.CHANNEL),
+        Option("value", "The new value, or default", autocomplete=True),
+    ),
+    _admin("consolidate", "Distil all pending conversations now"),
+    _admin("stats", "Count what is stored, and what waits"),
+    _admin(
+        "purge",
+        "Erase a member or a channel, after a preview",
+        replace(_USER, description="The member to erase"),
+        Option("channel", "The channel to erase", OptionType.CHANNEL),
+        _CONFIRM,
+    ),
+)
+
+GROUPS: tuple[Group, ...] = (
+    Group(MEMBER, "See and edit what the bot remembers", _FOR_MEMBERS),
+    Group(ADMIN, "Run the bot's memory", _FOR_ADMINS, for_admins=True),
+)
+MESSAGE_ACTIONS: tuple[MessageAction, ...] = (
+    MessageAction("remember", "Remember this", "Store this message, and the facts in it"),
+    MessageAction("forget", "Forget this", "Erase this message from memory, with all that came of it"),
+)
+COMMANDS = {(command.group, command.name): command for group in GROUPS for command in group.commands}
