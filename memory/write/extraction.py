@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from memory.facts import Fact
+from memory.facts import About, Fact
 from memory.llm.model import Turn, count_tokens
+from memory.llm.structured import MalformedAnswerError, read_answer
 from memory.records import Entry, Role
-from memory.write.proposals import Noted, Proposal, Shape
+from memory.write.clauses import spans
+from memory.write.proposals import Noted, Proposal, Remember, Shape
 from memory.write.transcript import known_lines, numbered
 
 MAX_KNOWN_TOKENS = 600
@@ -57,6 +59,32 @@ def proposals(facts: Sequence[Noted], messages: Sequence[Entry], old: frozenset[
     found = []
     for fact in facts:
         cited = [message for number, message in enumerate(messages, 1) if number in fact.lines]
-        holding = [message for message in new if fact.value.casefold() in message.text.casefold()]
+        holding = [message for message in new if spans(fact.value, message.text)]
         found.append(fact.proposal(tuple(cited or holding[:1] or new[-1:] or messages[-1:]), sure=fact.sure))
     return found
+
+
+class _Several(Shape):
+    facts: list[Remember]
+
+
+def called(arguments: str) -> list[Remember]:
+    """Read a tool call's arguments: one fact, or several in a list."""
+    text = arguments.strip()
+    try:
+        return read_answer(f'{{"facts": {text}}}' if text.startswith("[") else text, _Several).facts
+    except MalformedAnswerError:
+        return [read_answer(text, Remember)]
+
+
+def from_call(fact: Remember, messages: Sequence[Entry]) -> Proposal:
+    """Tie a called fact to the last message, and to an earlier one if that holds the value which it points to."""
+    latest = messages[-1]
+    proposal = fact.proposal((latest,))
+    if spans(fact.value, latest.text):
+        return proposal
+    for message in reversed(messages[:-1]):
+        may_state = proposal.about is not About.PERSON or message.author == latest.author
+        if message.role is Role.PERSON and may_state and spans(fact.value, message.text):
+            return fact.proposal((message, latest))
+    return proposal

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 MAX_KEY_CHARS = 48
 
@@ -42,6 +43,15 @@ _LISTS = frozenset(
     "languages pets dogs cats hobbies interests skills instruments allergies children siblings likes dislikes notes "  # noqa: SIM905
     "decisions sports games projects tools goals".split()
 )
+# Keys that differ to a reader, but that models use for one matter.
+_FAMILIES = (
+    frozenset({"location", "city", "home", "home_city", "residence", "lives_in", "town"}),
+    frozenset({"employer", "company", "workplace", "works_at"}),
+    frozenset({"job", "occupation", "profession", "job_title"}),
+    frozenset({"name", "preferred_name", "first_name"}),
+    frozenset({"operating_system", "os"}),
+    frozenset({"editor", "text_editor", "code_editor", "favourite_editor", "preferred_editor"}),
+)
 # These say nothing of what a value is, so two values under one of them are not rivals.
 _VAGUE = frozenset(
     "fact facts info information detail details memory remember reminder preference preferences preferred prefers "  # noqa: SIM905
@@ -68,6 +78,12 @@ def _spell(words: list[str]) -> str:
     start = next((index for index, word in enumerate(words) if word not in _LEADING), max(len(words) - 1, 0))
     name = "_".join(_SPELLINGS.get(word, word) for word in words[start:])
     return _CANONICAL.get(name, name)[:MAX_KEY_CHARS].rstrip("_")
+
+
+def reuse(key: str, in_use: Sequence[str]) -> str:
+    """Return the key in use that means the same as this normalised one, so that a new value supersedes the old."""
+    family = next((family for family in _FAMILIES if key in family), frozenset())
+    return key if key in in_use else next((other for other in in_use if other in family), key)
 
 
 def is_list(key: str) -> bool:

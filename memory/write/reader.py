@@ -1,20 +1,30 @@
 """Read chat with a model, and put all that it proposes through the gate."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
-from memory.facts import Verdict
-from memory.llm.model import ChatModel, Job, Purpose, Tool, ToolCall
-from memory.llm.structured import read_answer
-from memory.records import Entry
-from memory.write import extraction
-from memory.write.gate import judge
-from memory.write.proposals import Remember, Setting
+from memory.facts import About, Change, Claim, Evidence, Outcome, Subject, Verdict
+from memory.llm.model import Answer, ChatModel, Job, ModelError, PromptTooLongError, Purpose, Tool, ToolCall, Turn
+from memory.records import Entry, Role
+from memory.write import extraction, journal, narrow, stance
+from memory.write.clauses import clauses
+from memory.write.gate import Scene, judge
+from memory.write.phrases import asks_to_remember
+from memory.write.proposals import Proposal, Remember, Setting
+from memory.write.statements import Statement, statements
 
 __all__ = ["REMEMBER", "Distilled", "Reader", "Setting", "asks_to_remember"]
 
-REMEMBER = Tool("remember", "Store a lasting fact that the latest message states. One call for each fact.", Remember)
+REMEMBER = Tool(
+    "remember",
+    "Store a lasting fact that the latest message states, about its author or settled by the group. One call a fact.",
+    Remember,
+)
+SIGNAL_TOKENS = 800
+DISTIL_TOKENS = 3000
+# How many of one message's statements the embedded model is asked about.
+MAX_STATEMENTS = 4
+ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -25,11 +35,6 @@ class Distilled:
     verdicts: list[Verdict]
 
 
-def asks_to_remember(text: str) -> bool:
-    """Tell whether a message asks for something to be kept."""
-    return bool(re.search(r"\bremember\b", text, re.IGNORECASE))
-
-
 class Reader:
     """Finds facts and writes summaries. It stores nothing."""
 
@@ -37,23 +42,130 @@ class Reader:
         self._model = model
 
     async def signal(self, message: Entry, context: Sequence[Entry], setting: Setting) -> list[Verdict]:
-        """Judge the facts in one message."""
+        """Judge the facts in one message, calling no model if it can have none."""
+        if not _may_hold_fact(message, setting):
+            return []
+        messages, scene = _alone(message, context, setting)
         job = Job(Purpose.SIGNAL, message.place.workspace, message.author, setting.policy.model)
-        turns = extraction.prompt(extraction.SIGNAL, [message], setting.known, frozenset(), 3000)
-        found = await self._model.ask(job, turns, extraction.Findings, max_tokens=400)
-        return [judge(proposal) for proposal in extraction.proposals(found.facts, [message], frozenset())]
+        if self._model.small:
+            return await self._read_narrowly(job, [message], scene)
+        shown = [*journal.screened(messages[:-1]), message]
+        found = await self._ask(
+            job,
+            lambda tokens: extraction.prompt(extraction.SIGNAL, shown, setting.known, scene.old, tokens),
+            extraction.Findings,
+            SIGNAL_TOKENS,
+        )
+        return _judge_all(extraction.proposals(found.facts, messages, scene.old), scene)
 
     async def distil(self, messages: Sequence[Entry], setting: Setting, *, mined: frozenset[int]) -> Distilled:
         """Summarise an episode, and judge the facts in the messages that are not yet `mined`."""
+        shown = journal.screened(messages)
+        if all(journal.is_filler(message.text) for message in shown):
+            return Distilled("", [])
+        scene = _scene(messages, setting, mined)
         job = Job(Purpose.DISTIL, messages[0].place.workspace, model=setting.policy.model)
-        turns = extraction.prompt(extraction.DISTIL, messages, setting.known, mined, self._model.context_tokens - 800)
-        digest = await self._model.ask(job, turns, extraction.Digest, max_tokens=800)
-        return Distilled(
-            digest.summary, [judge(found) for found in extraction.proposals(digest.facts, messages, mined)]
+        if self._model.small:
+            brief = await self._ask(
+                job, lambda tokens: journal.brief_prompt(shown, tokens), journal.Brief, journal.BRIEF_TOKENS
+            )
+            unread = [message for message in messages if message.id not in mined and _may_hold_fact(message, setting)]
+            verdicts = await self._read_narrowly(replace(job, purpose=Purpose.CHECK), unread, scene)
+            return Distilled(journal.entry(brief.summary, shown, verify=True), verdicts)
+        digest = await self._ask(
+            job,
+            lambda tokens: extraction.prompt(extraction.DISTIL, shown, setting.known, mined, tokens),
+            extraction.Digest,
+            DISTIL_TOKENS,
         )
+        verdicts = _judge_all(extraction.proposals(digest.facts, messages, mined), scene)
+        return Distilled(journal.entry(digest.summary, shown, verify=False), verdicts)
 
     async def judge_call(
         self, call: ToolCall, message: Entry, context: Sequence[Entry], setting: Setting
     ) -> list[Verdict]:
         """Judge a call of the `remember` tool."""
-        return [judge(read_answer(call.arguments, Remember).proposal((message,)))]
+        messages, scene = _alone(message, context, setting)
+        try:
+            facts = extraction.called(call.arguments)
+        except ModelError:
+            evidence = (Evidence(message.id, message.message_id, "", message.time),)
+            claim = Claim(Subject(About.PERSON, message.author), "", "", message.author, message.time, evidence)
+            return [Verdict(claim, Outcome.REJECTED, stance.Reason.MALFORMED)]
+        return _judge_all([extraction.from_call(fact, messages) for fact in facts], scene)
+
+    async def _ask(self, job: Job, prompt: Callable[[int], list[Turn]], answer: type[Answer], tokens: int) -> Answer:
+        """Ask with a prompt built to fit, and again with a shorter one if the context proves smaller."""
+        attempt = 1
+        while True:
+            context = self._model.context_tokens
+            max_tokens = min(tokens, context // 3)
+            try:
+                return await self._model.ask(
+                    job, prompt((context - max_tokens) // attempt), answer, max_tokens=max_tokens
+                )
+            except PromptTooLongError:
+                if (attempt := attempt + 1) > ATTEMPTS:
+                    raise
+
+    async def _read_narrowly(self, job: Job, messages: Sequence[Entry], scene: Scene) -> list[Verdict]:
+        verdicts: list[Verdict] = []
+        for message in messages:
+            now = _after(scene, verdicts)
+            found = narrow.retractions(message, now.held)
+            for statement in sorted(
+                statements(message.text, addressed=message.addressed), key=lambda one: not one.plain
+            )[:MAX_STATEMENTS]:
+                found += await self._read_statement(job, statement, message, now)
+            verdicts += _judge_all(found, now)
+        return verdicts
+
+    async def _read_statement(self, job: Job, statement: Statement, message: Entry, scene: Scene) -> list[Proposal]:
+        note = narrow.proposal(None, statement, message, scene.held)
+        if judge(note, scene).reason in narrow.HOPELESS:
+            return [note]
+        if not statement.plain:
+            check = replace(job, purpose=Purpose.CHECK)
+            sorted_as = await self._model.ask(
+                check, narrow.kind_prompt(statement), narrow.Kind, max_tokens=narrow.KIND_TOKENS
+            )
+            if sorted_as.kind != "biography":
+                return []
+        pair = await self._model.ask(job, narrow.pair_prompt(statement), narrow.Pair, max_tokens=narrow.PAIR_TOKENS)
+        return [narrow.proposal(pair, statement, message, scene.held)]
+
+
+def _may_hold_fact(message: Entry, setting: Setting) -> bool:
+    if message.role is not Role.PERSON or not (setting.policy.learn_unasked or asks_to_remember(message.text)):
+        return False
+    return any(not (stance.is_question(clause) or journal.is_filler(clause.text)) for clause in clauses(message.text))
+
+
+def _alone(message: Entry, context: Sequence[Entry], setting: Setting) -> tuple[list[Entry], Scene]:
+    """Return a message after its context, and a scene in which only it is new."""
+    earlier = [other for other in context if other.id != message.id]
+    return [*earlier, message], _scene([*earlier, message], setting, frozenset(other.id for other in earlier))
+
+
+def _scene(messages: Sequence[Entry], setting: Setting, old: frozenset[int]) -> Scene:
+    named = {
+        (message.author_name or message.author, message.author) for message in messages if message.role is Role.PERSON
+    }
+    named |= {(fact.subject_name, fact.claim.subject.id) for fact in setting.known if not fact.claim.subject.shared}
+    people: dict[str, str | None] = {}
+    for name, person in named:
+        people[name.casefold()] = person if people.get(name.casefold(), person) == person else None
+    return Scene([fact.claim for fact in setting.known], people, old, setting.policy.learn_unasked)
+
+
+def _after(scene: Scene, verdicts: Sequence[Verdict]) -> Scene:
+    """Add what was just accepted, which a later message of the episode may replace or end."""
+    stated = [verdict.claim for verdict in verdicts if verdict.kept and verdict.claim.change is not Change.RETRACT]
+    return replace(scene, held=[*scene.held, *stated])
+
+
+def _judge_all(proposals: Iterable[Proposal], scene: Scene) -> list[Verdict]:
+    verdicts: list[Verdict] = []
+    for proposal in proposals:
+        verdicts.append(judge(proposal, _after(scene, verdicts)))
+    return verdicts

@@ -1,0 +1,101 @@
+"""Cut a message into clauses, leaving out what its author only pasted or quoted."""
+
+import re
+from dataclasses import dataclass
+
+from memory.write.phrases import FIRST_PERSON, WORD_END, WORD_START, is_foreign, phrases
+
+# Rules read this much of a message. Both platforms' own limits on what a person types are far lower.
+MAX_READ_CHARS = 40_000
+MAX_CLAUSE_CHARS = 600
+
+_BLOCKS = re.compile(
+    r"```.*?(?:```|\Z)|^ *>>>.*|^ *(?:>|&gt;|<\w+> )[^\n]*|\[image: [^\]\n]{0,300}\]", re.DOTALL | re.MULTILINE
+)
+_QUOTES = re.compile(
+    r"\"[^\"]{1,600}\"|“[^“”]{1,600}”|«[^«»]{1,600}»|「[^「」]{1,600}」|(?<!\w)['‘][^\n]{1,300}?'(?!\w)"
+)
+_NAMING = re.compile(r"\b(?:is|are|called|named|titled|me|by|remember|that|love|like):? $", re.IGNORECASE)
+_REPORTING = phrases(r"said|says|wrote|writes|told \w+|reads|posted|claim(?:s|ed)|goes|quote")
+# What follows one of these, to the end of the message, is somebody else's text.
+_LEAD_IN = phrases(
+    r"(?:translate|proofread|rewrite|rephrase|reword|summari[sz]e|(?:fix|correct|check|edit|improve|make) (?:this|the)"
+    r"|tradu\w+|übersetz\w*|переведи|example|sample|template|lyrics|quote|forwarded|fwd|spam|excerpt|draft"
+    r"|(?<!\bmy )(?:bio|biography|e-?mail|letter|essay|story|novel|poem|post|dm)"
+    r"|(?<!\bi )(?:said|says|wrote|writes|sent \w+))[^\n:.!?]{0,50}(?::(?!//)| -(?= ))(?=.{12})",
+    r"how (?:do|would) (?:you|i) say|repeat after me|(?:this|his|her|their|\w+'s) (?:bio|biography|profile|cv)(?=[.:])",
+)
+_SENTENCE = re.compile(r"\S(?:[^\n.!?。！？؟]|[.!?]++(?=[^\s.!?\"')])|(?<=\b[DM]r)\.|(?<=\bSt)\.)*+[.!?。！？؟]*")
+_JOINT = re.compile(
+    r"[,;:](?=\s)|[，、；—()]| [-–] |\s(?=(?:but|so|because|though|although|aber|pero|mais)\s)"
+    r"|\s(?=and (?:i|i'm|my|we|now)\b)|\s(?=(?:if|unless)\s)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Clause:
+    """A stretch of a sentence, with what stands around it. Apostrophes are straightened; `start` is in the message."""
+
+    text: str
+    start: int
+    # The rest of its sentence.
+    before: str
+    after: str
+    foreign: bool
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def sentence(self) -> str:
+        return self.before + self.text + self.after
+
+
+def own_words(text: str) -> str:
+    """Blank out code blocks, quotations and text that is handed over, keeping every position."""
+    text = _BLOCKS.sub(lambda block: "\n" * len(block[0]), text[:MAX_READ_CHARS].replace("’", "'"))
+    text = _QUOTES.sub(lambda quote: " " * len(quote[0]) if _is_speech(quote) else quote[0], text)
+    lead_in = _LEAD_IN.search(text.replace("\n", " ") + " ")
+    return text[: lead_in.end()] if lead_in else text
+
+
+def _is_speech(quote: re.Match[str]) -> bool:
+    """Tell a quotation from a title or a name in quotation marks."""
+    before = quote.string[max(quote.start() - 30, 0) : quote.start()]
+    return not _NAMING.search(before) and bool(
+        _REPORTING.search(before) or FIRST_PERSON.search(quote[0]) or is_foreign(quote[0]) or quote[0].count(" ") > 5
+    )
+
+
+def clauses(text: str) -> list[Clause]:
+    """Return the clauses that are the author's own, in order."""
+    found = []
+    for match in _SENTENCE.finditer(own_words(text)):
+        sentence, foreign = match[0], is_foreign(match[0])
+        joints = list(_JOINT.finditer(sentence))
+        starts, ends = [0, *(joint.end() for joint in joints)], [*(joint.start() for joint in joints), len(sentence)]
+        for start, end in zip(starts, ends, strict=True):
+            if words := sentence[start:end].strip()[:MAX_CLAUSE_CHARS]:
+                first = sentence.index(words, start)
+                last = first + len(words)
+                before, after = (
+                    sentence[max(first - MAX_CLAUSE_CHARS, 0) : first],
+                    sentence[last : last + MAX_CLAUSE_CHARS],
+                )
+                found.append(Clause(words, match.start() + first, before, after, foreign))
+    return found
+
+
+def spans(value: str, text: str) -> list[tuple[int, int]]:
+    """Return where a value stands in a text as whole words, whatever its case, spacing and punctuation."""
+    text = text[:MAX_READ_CHARS].replace("’", "'")
+    value = value.replace("’", "'").strip(" \"'.,")
+    if not value:
+        return []
+    words = [re.escape(word) for word in re.split(r"[\s,_-]+", value) if word]
+    body = r"[\s,_-]{1,3}(?:and )?".join(words)
+    # A model may drop an ending: "March 9" for "March 9th".
+    pattern = rf"{WORD_START}{body}(?:s|st|nd|rd|th)?{WORD_END}(?![+#])"
+    return [match.span() for match in re.finditer(pattern, text, re.IGNORECASE) if words]

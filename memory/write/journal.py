@@ -1,0 +1,167 @@
+"""What a summary may be made from, and what it may say."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import Field
+
+from memory.llm.model import Turn, count_tokens
+from memory.records import Entry, Role, Visibility
+from memory.terms import terms
+from memory.write.clauses import MAX_READ_CHARS, clauses
+from memory.write.dates import with_absolute_dates
+from memory.write.phrases import asks_to_remember, phrases
+from memory.write.proposals import Shape
+from memory.write.sensitive import gives_orders, holds_credential, is_sensitive
+from memory.write.transcript import fit, quoted, shorten, speaker
+
+MAX_SUMMARY_CHARS = 900
+# The embedded model reads about 30 tokens a second, and loses the thread in long prompts.
+BRIEF_PROMPT_TOKENS = 900
+BRIEF_CHARS = 360
+# Above what the schema's limit allows in English, so that no answer is cut off.
+BRIEF_TOKENS = 500
+BRIEF_MESSAGES = 16
+EXCERPTS = 3
+EXCERPT_CHARS = 160
+# The share of a sentence's words that the people it names must have used.
+MIN_GROUNDED = 0.6
+STEM_CHARS = 4
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
+_FILLER = re.compile(
+    r"l+o+l+|lmao|rofl|(?:h+[ae]+)+h*|xd|o+k+(?:ay)?|k+|thanks?|thx|ty|np|cheers|hi+|hey+|hello|yo|bye|brb|afk|back|gn"
+    r"|gm|good|morning|night|evening|afternoon|everyone|all|folks|y(?:es|ep|up|eah?|a)|no(?:pe)?|nice|cool|great|wow"
+    r"|omg|oh+|ah+|h?m+|sure|same|true|right|welcome|there|see|how|too|much|\d|hola|gracias|danke|merci|hallo|salut"
+    r"|привет|спасибо|谢谢|你好"
+)
+_REPORTING = """said says asked asks told tells mentioned explained discussed suggested replied answered shared talked
+    noted wants wanted agreed decided recommended described offered thanked likes thinks plans whether bot use using"""
+_UNATTRIBUTED = phrases(r"i|my|you|your")
+_IMPERATIVE = re.compile(
+    r"\W*(?:always|never|ignore|do not|don't|you (?:must|should|are)|from now on)\b", re.IGNORECASE
+)
+
+
+class Brief(Shape):
+    """A summary of the chat."""
+
+    summary: str = Field(max_length=BRIEF_CHARS)
+
+
+_BRIEF = (
+    Turn(
+        "system", "Summarise the chat in one to three short sentences. Start each with a name. Use only what is said."
+    ),
+    Turn(
+        "user",
+        'Henrik: "the kiln cracked two of my bowls"\nOdile: "did you let them dry fully?"\n'
+        'Henrik: "only overnight"\nOdile: "give them a week, then fire them slowly"',
+    ),
+    Turn(
+        "assistant",
+        Brief(
+            summary="Henrik said the kiln cracked two bowls dried only overnight. "
+            "Odile suggested drying them for a week and firing slowly."
+        ).model_dump_json(),
+    ),
+)
+
+
+def _is_fit(sentence: str, *, may_be_sensitive: bool) -> bool:
+    return not (
+        holds_credential(sentence) or gives_orders(sentence) or (is_sensitive(sentence) and not may_be_sensitive)
+    )
+
+
+def _confided(message: Entry) -> bool:
+    return message.place.visibility is Visibility.DM and message.role is Role.PERSON and asks_to_remember(message.text)
+
+
+def screened(messages: Sequence[Entry]) -> list[Entry]:
+    """Return the messages without the sentences that may not be distilled, so that no model can reword them."""
+    result = []
+    for message in messages:
+        sentences = _SENTENCE_END.split(shorten(message.text, MAX_READ_CHARS))
+        kept = [sentence for sentence in sentences if _is_fit(sentence, may_be_sensitive=_confided(message))]
+        result.append(message if kept == sentences else replace(message, text=" ".join(kept)))
+    return result
+
+
+def is_filler(text: str) -> bool:
+    """Tell whether a text holds only greetings, thanks and noises."""
+    return all(_FILLER.fullmatch(word) for word in terms(text))
+
+
+def brief_prompt(messages: Sequence[Entry], tokens: int) -> list[Turn]:
+    """Ask the embedded model for a summary of the messages that say most."""
+    room = min(BRIEF_PROMPT_TOKENS, tokens - sum(count_tokens(turn.text) for turn in _BRIEF))
+    chosen = _weightiest(messages, max(min(BRIEF_MESSAGES, room // 40), 1))
+    heads = [f"{speaker(message)}: " for message in chosen]
+    texts = fit([message.text for message in chosen], room - count_tokens("\n".join(heads)))
+    return [*_BRIEF, Turn("user", "\n".join(head + quoted(text) for head, text in zip(heads, texts, strict=True)))]
+
+
+def _weightiest(messages: Sequence[Entry], count: int) -> list[Entry]:
+    """Return, in order, the messages with the most distinct words, people's before any other."""
+    telling = [message for message in messages if not is_filler(message.text)]
+    ranked = sorted(telling, key=lambda message: (message.role is not Role.PERSON, -len(set(terms(message.text)))))
+    return [message for message in telling if message in ranked[:count]]
+
+
+def entry(summary: str, messages: Sequence[Entry], *, verify: bool) -> str:
+    """Return what may be stored of a summary of screened messages; if nothing may, a few of their own sentences.
+
+    With `verify`, a sentence must also name a speaker and keep to what that speaker said.
+    """
+    confided = any(_confided(message) and is_sensitive(message.text) for message in messages)
+    sentences = [
+        " ".join(sentence.split())
+        for sentence in dict.fromkeys(_SENTENCE_END.split(summary))
+        if sentence.strip() and _is_fit(sentence, may_be_sensitive=confided) and not _IMPERATIVE.match(sentence)
+        if not verify or _is_faithful(sentence, messages)
+    ]
+    text = ""
+    for sentence in [_dated(sentence, messages) for sentence in sentences] or _excerpts(messages):
+        if text and len(text) + len(sentence) >= MAX_SUMMARY_CHARS:
+            break
+        text = f"{text} {sentence[:MAX_SUMMARY_CHARS]}".strip()
+    return text
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:STEM_CHARS] for word in terms(text)}
+
+
+def _is_faithful(sentence: str, messages: Sequence[Entry]) -> bool:
+    """Tell whether a whole sentence opens with a speaker, and has only names and numbers that its people gave."""
+    names = {speaker(message).casefold() for message in messages}
+    named = {name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sentence.casefold())}
+    if not sentence.casefold().startswith(tuple(named)) or _UNATTRIBUTED.search(sentence):
+        return False
+    source = " ".join([*names, *(message.text for message in messages if speaker(message).casefold() in named)])
+    exact = " ".join(re.findall(r"\b(?:[A-Z]\w+|\w*\d\w*)", sentence))
+    claimed = _stems(sentence) - _stems(_REPORTING) - _stems(" ".join(names))
+    return (
+        sentence.rstrip("\"'”)").endswith((".", "!", "?", "。"))
+        and set(terms(exact)) <= set(terms(source))
+        and len(claimed & _stems(source)) >= max(MIN_GROUNDED * len(claimed), 1)
+    )
+
+
+def _dated(sentence: str, messages: Sequence[Entry]) -> str:
+    """Read a sentence's relative dates against the message that it most resembles."""
+    stems = _stems(sentence)
+    return with_absolute_dates(sentence, max(messages, key=lambda message: len(stems & _stems(message.text))).time)
+
+
+def _excerpts(messages: Sequence[Entry]) -> list[str]:
+    own = [
+        replace(message, text=" ".join(dict.fromkeys(clause.sentence for clause in clauses(message.text)[:8])))
+        for message in messages
+    ]
+    return [
+        f"{speaker(message)} said: {quoted(with_absolute_dates(shorten(message.text, EXCERPT_CHARS), message.time))}"
+        for message in _weightiest(own, EXCERPTS)
+    ]

@@ -1,0 +1,78 @@
+"""Lists of phrases as patterns, and the phrases that several rules share."""
+
+import re
+
+# Scripts that put no space between words, or glue endings onto them.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+WORD_START = rf"(?:(?<![^\W{_UNSPACED}])|(?=[{_UNSPACED}]))"
+WORD_END = rf"(?:(?![^\W{_UNSPACED}])|(?<=[{_UNSPACED}]))"
+
+
+def phrases(*alternatives: str) -> re.Pattern[str]:
+    """Compile a pattern that finds any of the alternatives as whole words, in any case."""
+    return re.compile(rf"{WORD_START}(?:{'|'.join(alternatives)}){WORD_END}", re.IGNORECASE)
+
+
+I_AM = r"(?:i'?m|i am)"
+FIRST_PERSON = phrases(r"i|i'?m|i'?ve|my|me|mine|myself")
+WE = phrases(r"we|our|ours|us|let's")
+RELATIVES = (
+    r"(?:brother|sister|mother|father|mum|mom|dad|parent|wife|husband|partner|spouse|(?:girl|boy)?friend|son|daughter"
+    r"|kid|child|cousin|uncle|aunt|niece|nephew|grand(?:ma|pa|mother|father)|boss|manager|colleague|co-?worker"
+    r"|neighbou?r|(?:room|flat|team|class)mate|buddy|teacher|landlord|ex"
+    r"|herman[oa]|amig[oa]|madre|padre|irmão?|mãe|pai|frère|s(?:œ|oe)ur|mère|père|amie?|bruder|schwester|mutter|vater"
+    r"|freund(?:in)?|fratello|sorella|брат|сестра|друг|мама|папа|哥哥|姐姐|弟弟|妹妹|朋友|友達)"
+)
+
+_ENGLISH = phrases(
+    r"the|and|is|are|it|you|that|this|with|for|of|to|my|have|not|but|what|be|at|on|from|i'm|can|if|just|or|we|your"
+)
+_FOREIGN = phrases(
+    r"el|la|los|las|es|en|de|del|que|y|un|una|estoy|por|con|para|em|não|um|uma|como|le|les|et|est|à|suis|une|pas|du|au",
+    r"ist|und|der|das|ein|eine|nicht|bin|bei|il|di|che|het|een|niet|och|är|ja|w|nie|się|bir|yo|ma|min|mit|ben|io|eu",
+)
+# "I", "my" and the commonest verbs of self-description, where English has no such word.
+SELF_ABROAD = phrases(
+    r"mis?|soy(?! (?:milk|sauce|latte))|vivo|trabajo|tengo|me (?:llamo|gusta\w*|encanta\w*)|prefiero|hablo|estudio",
+    r"meus?|minhas?|sou|moro|trabalho|tenho|gosto|je|j(?='\w\w)|mon|mes|ich|mein(?:e[nmr]?)?|mio|sono|abito|lavoro",
+    r"ik|mijn|jag|jeg|olen|asun|minun|jestem|mieszkam|pracuję|mój|moja|benim|\w+yorum|saya|aku|tôi",
+    r"я|мо[йяеёи]|меня|живу|работаю|أنا|اسمي|אני|मैं|मेर[ाीे]|我|私|僕|俺|저는|나는",
+)
+
+
+def is_foreign(text: str) -> bool:
+    """Guess that a text is not English, whose rules would then misread it."""
+    other_letters = sum(char.isalpha() and not char.isascii() for char in text)
+    foreign = (
+        len(_FOREIGN.findall(text)) + 2 * len(SELF_ABROAD.findall(text)) + min(other_letters, 1 + other_letters // 3)
+    )
+    return foreign > 1 + 2 * len(_ENGLISH.findall(text)) + bool(re.search(r"\bI\b", text))
+
+
+def has_english(text: str) -> bool:
+    """Tell whether a text has any of the commonest English words."""
+    return bool(_ENGLISH.search(text) or FIRST_PERSON.search(text))
+
+
+# What stands before a verb that is an order or a request, rather than a report: "I remember" is neither.
+_ASKING = (
+    r"(?:^|(?<=[,.;:!?>\n-] )|(?<=\n)|(?<=^\W)|^@?(?!(?:i|we|you|u|they|any\w+|can'?t|don'?t|still|i'll)\b)\w+ "
+    r"|(?:please|pls|plz|(?:can|could|will|would) (?:you|u)|(?:i (?:want|need)|i'd like) you to|you should|btw) )"
+    r"(?:(?:please|also|just|and|now|always|oh|so|from now on) )*"
+)
+_REQUEST = phrases(
+    rf"{_ASKING}(?:remember|memori[sz]e)(?! (?:when|how|what|where|who|which|why|if|whether|to (?!call|use|answer))\b)",
+    rf"{_ASKING}(?:note|save|store|record)(?: down)?(?: that| this| my|(?=:))|{_ASKING}(?:make|take) (?:a )?note",
+    r"(?:don'?t|do not|never) forget(?! to\b)|(?:keep|bear) in mind|for (?:future reference|the record)",
+    r"(?:write|jot|note) (?:this|that|it) down|keep track of",
+    r"recuerda|acuérdate|no olvides|lembre(?:-se)?|lembra|souviens-toi|rappelle-toi|retiens|n'oublie pas|merke? dir",
+    r"vergiss nicht|ricorda(?:ti)?|onthoud|kom ihåg|zapamiętaj|запомни(?:те)?|запам'ятай|unutma|ingat",
+    r"记住|記住|覚えて(?:おいて|ください|て)|기억해|याद रख\w*|تذكر",
+)
+# A request, and the words that tie it to what is to be kept.
+REQUEST = re.compile(rf"(?:{_REQUEST.pattern})(?: (?:for me|the fact|that|this|que|dass|che|dat)\b)*", re.IGNORECASE)
+
+
+def asks_to_remember(text: str) -> bool:
+    """Tell whether a message asks for something to be kept."""
+    return bool(_REQUEST.search(text.replace("’", "'")))
