@@ -1,5 +1,6 @@
 """Read a conversation's past."""
 
+import heapq
 from contextlib import aclosing
 
 from bot import slack_text
@@ -9,12 +10,14 @@ from memory.records import Place
 
 # Each takes a call, and Slack allows about 50 a minute.
 MAX_THREADS = 10
+# This many are read however old they are, since an old thread may have new replies.
+LOOK_BACK_MESSAGES = 200
 
 
 async def read_history(api: SlackApi, place: Place, after: str | None, limit: int) -> list[Json]:
     """Return the newest `limit` messages after an id, oldest first.
 
-    A thread's begin with its root. A channel's, given `after`, include the new replies in its recent threads.
+    A thread's begin with its root. A channel's include the replies in its latest threads.
     """
     if place.thread:
         found = await _thread(api, place.channel, place.thread, after)
@@ -27,16 +30,16 @@ async def read_history(api: SlackApi, place: Place, after: str | None, limit: in
 
 
 async def _channel(api: SlackApi, channel: str, after: str | None, limit: int) -> list[Json]:
-    # Not cut at `after`, since a thread that began before it may have gone on.
     found: list[Json] = []
-    async with aclosing(api.pages("conversations.history", "messages", channel=channel, limit=limit)) as newest_first:
+    pages = api.pages("conversations.history", "messages", channel=channel, limit=LOOK_BACK_MESSAGES)
+    async with aclosing(pages) as newest_first:
         async for message in newest_first:
             found.append(message)
-            if len(found) >= limit:
+            if len(found) >= LOOK_BACK_MESSAGES and (len(found) >= limit or not _is_after(message["ts"], after)):
                 break
-    active = [m["ts"] for m in found if after and m.get("latest_reply") and _is_after(m["latest_reply"], after)]
-    for thread in active[:MAX_THREADS]:
-        found += await _thread(api, channel, thread, after)
+    active = [m for m in found if m.get("latest_reply") and _is_after(m["latest_reply"], after)]
+    for root in heapq.nlargest(MAX_THREADS, active, key=lambda m: time_of(m["latest_reply"])):
+        found += await _thread(api, channel, root["ts"], after)
     return found
 
 

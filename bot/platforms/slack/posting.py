@@ -25,9 +25,8 @@ log = logging.getLogger(__name__)
 
 
 def reply_thread(message: Incoming) -> str:
-    """Return the thread in which to answer: a new one under a mention in a channel, and otherwise the message's own."""
-    starts_one = message.addressed and message.place.visibility is not Visibility.DM
-    return message.place.thread or (message.id if starts_one else "")
+    """Return the thread in which to answer: the message's own or, outside a DM, a new one under it."""
+    return message.place.thread or ("" if message.place.visibility is Visibility.DM else message.id)
 
 
 class Poster:

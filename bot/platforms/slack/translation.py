@@ -41,10 +41,19 @@ class Translator:
             text=slack_text.plain_text(said, names),
             role=role,
             addressed=role is Role.PERSON and (self._me.user in mentioned or place.visibility is Visibility.DM),
+            quoted=await self._forwarded(message),
             mentions=tuple(user for user in mentioned if user != self._me.user),
             attachments=tuple(self._attachment(file) for file in message.get("files") or () if file.get("name")),
             integration=integration,
         )
+
+    async def _forwarded(self, message: Json) -> Incoming | None:
+        # Not the preview of a link to a message, which Slack may hide from those who cannot open it.
+        for shared in message.get("attachments") or ():
+            if all(map(shared.get, ("is_share", "channel_id", "ts"))) and not slack_text.is_integration(message):
+                original = {"ts": str(shared["ts"]), "user": shared.get("author_id"), "text": shared.get("text")}
+                return await self.incoming(shared["channel_id"], original)
+        return None
 
     async def _author(self, message: Json) -> tuple[Person, Role, str]:
         if self.is_own(message):

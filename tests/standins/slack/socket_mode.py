@@ -1,0 +1,135 @@
+"""Envelopes, their acknowledgements and their retries."""
+
+import asyncio
+import copy
+import time
+from dataclasses import dataclass, field
+
+from aiohttp import WSMsgType, web
+
+from tests.standins.slack.state import APP_ID, BOT_USER, TEAM, WAIT_SECONDS, State
+
+RETRIES = 3
+
+
+@dataclass
+class Envelope:
+    id: str
+    type: str
+    payload: dict
+    attempts: int = 0
+    acknowledged: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def __await__(self):
+        return asyncio.wait_for(self.acknowledged.wait(), WAIT_SECONDS).__await__()
+
+
+class SocketMode(State):
+    def __init__(self):
+        super().__init__()
+        self.url = ""
+        self.ack_seconds = 3  # Also the life of a trigger id.
+        self.late: list[Envelope] = []  # Once for each delivery that was not acknowledged in time.
+        self.connections = 0
+        self.refused_connections = 0  # This many attempts fail, and use up their address.
+        self.envelopes: dict[str, Envelope] = {}
+        self._tickets: set[str] = set()
+        self._triggers: dict[str, tuple[str, float]] = {}
+        self._socket = None
+        self._deliveries: set[asyncio.Task] = set()
+
+    @property
+    def is_connected(self):
+        return self._socket is not None and not self._socket.closed
+
+    async def wait_until_connected(self, connections=1):
+        await self.wait_for(lambda: self.is_connected and self.connections >= connections)
+
+    async def reconnect(self):
+        """Ask the bot to move to a new connection, as Slack does every few hours, and wait until it has."""
+        count = self.connections
+        await self._socket.send_json({"type": "disconnect", "reason": "refresh_requested"})
+        await self.wait_until_connected(count + 1)
+
+    async def drop_connection(self):
+        await self._socket.close()
+
+    def send(self, kind, payload, *, attempt=0):
+        """Send an envelope, which can be awaited for its acknowledgement. With no connection it is lost."""
+        envelope = Envelope(self.new_id("env"), kind, copy.deepcopy(payload), attempt)
+        if not self.is_connected:
+            envelope.acknowledged.set()
+            return envelope
+        self.envelopes[envelope.id] = envelope
+        delivery = asyncio.create_task(self._deliver(envelope))
+        self._deliveries.add(delivery)
+        delivery.add_done_callback(self._deliveries.discard)
+        return envelope
+
+    def emit(self, event, *, attempt=0, team=TEAM):
+        """Send an event that the manifest subscribes to."""
+        conversation = self.conversations.get(str(event.get("channel")))
+        name = f"message.{conversation.scope}" if event["type"] == "message" else event["type"]
+        assert name in self.manifest["settings"]["event_subscriptions"]["bot_events"], f"{name} is not subscribed to"
+        payload = {
+            "type": "event_callback",
+            "team_id": team,
+            "api_app_id": APP_ID,
+            "event_id": self.new_id("Ev"),
+            "event": event,
+            "authorizations": [{"team_id": team, "user_id": BOT_USER, "is_bot": True}],
+            "is_ext_shared_channel": bool(conversation and conversation.shared),
+        }
+        return self.send("events_api", payload, attempt=attempt)
+
+    def new_trigger(self, user):
+        trigger = self.new_id("trigger")
+        self._triggers[trigger] = (user, time.monotonic())
+        return trigger
+
+    def new_socket_url(self):
+        self._tickets.add(ticket := self.new_id("ticket"))
+        return f"{self.url.replace('http', 'ws', 1)}/socket/{ticket}"
+
+    async def _deliver(self, envelope):
+        while True:
+            frame = {"type": envelope.type, "envelope_id": envelope.id, "payload": envelope.payload}
+            frame |= {"retry_attempt": envelope.attempts, "retry_reason": "timeout" if envelope.attempts else ""}
+            try:
+                await self._socket.send_json(frame)
+                await asyncio.wait_for(envelope.acknowledged.wait(), self.ack_seconds)
+                return
+            except (TimeoutError, ConnectionError):
+                self.late.append(envelope)
+                self.notify()
+            if envelope.type != "events_api" or envelope.attempts >= RETRIES:
+                return
+            envelope.attempts += 1
+            await self.wait_until_connected()
+
+    async def _serve_socket(self, request):
+        if request.match_info["ticket"] not in self._tickets:
+            raise web.HTTPForbidden
+        self._tickets.remove(request.match_info["ticket"])
+        if self.refused_connections:
+            self.refused_connections -= 1
+            raise web.HTTPServiceUnavailable
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.send_json({"type": "hello", "num_connections": 1, "connection_info": {"app_id": APP_ID}})
+        self._socket = socket
+        self.connections += 1
+        self.notify()
+        async for frame in socket:
+            if frame.type is WSMsgType.TEXT:
+                self.envelopes[frame.json()["envelope_id"]].acknowledged.set()
+                self.notify()
+        self.notify()
+        return socket
+
+    async def _close_socket(self):
+        for delivery in self._deliveries:
+            delivery.cancel()
+        await asyncio.gather(*self._deliveries, return_exceptions=True)
+        if self.is_connected:
+            await self._socket.close()
