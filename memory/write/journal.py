@@ -94,6 +94,12 @@ def is_filler(text: str) -> bool:
     return all(_FILLER.fullmatch(word) for word in terms(text))
 
 
+def is_quotable(messages: Sequence[Entry]) -> bool:
+    """Tell whether the messages are no longer than their summary would be."""
+    telling = [message.text for message in messages if not is_filler(message.text)]
+    return len(telling) <= EXCERPTS and all(len(text) <= EXCERPT_CHARS for text in telling)
+
+
 def brief_prompt(messages: Sequence[Entry], tokens: int) -> list[Turn]:
     """Ask the embedded model for a summary of the messages that say most."""
     room = min(BRIEF_PROMPT_TOKENS, tokens - sum(count_tokens(turn.text) for turn in _BRIEF))

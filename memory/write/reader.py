@@ -66,12 +66,10 @@ class Reader:
         scene = _scene(messages, setting, mined)
         job = Job(Purpose.DISTIL, messages[0].place.workspace, model=setting.policy.model)
         if self._model.small:
-            brief = await self._ask(
-                job, lambda tokens: journal.brief_prompt(shown, tokens), journal.Brief, journal.BRIEF_TOKENS
-            )
+            summary = await self._summarise_briefly(job, shown)
             unread = [message for message in messages if message.id not in mined and _may_hold_fact(message, setting)]
             verdicts = await self._read_narrowly(replace(job, purpose=Purpose.CHECK), unread, scene)
-            return Distilled(journal.entry(brief.summary, shown, verify=True), verdicts)
+            return Distilled(summary, verdicts)
         digest = await self._ask(
             job,
             lambda tokens: extraction.prompt(extraction.DISTIL, shown, setting.known, mined, tokens),
@@ -107,6 +105,16 @@ class Reader:
             except PromptTooLongError:
                 if (attempt := attempt + 1) > ATTEMPTS:
                     raise
+
+    async def _summarise_briefly(self, job: Job, shown: Sequence[Entry]) -> str:
+        # The embedded model's own replies may be invented, and a journal entry would make them memory.
+        said = [message for message in shown if message.role is not Role.ASSISTANT]
+        if journal.is_quotable(said):
+            return journal.entry("", said, verify=True)
+        brief = await self._ask(
+            job, lambda tokens: journal.brief_prompt(said, tokens), journal.Brief, journal.BRIEF_TOKENS
+        )
+        return journal.entry(brief.summary, said, verify=True)
 
     async def _read_narrowly(self, job: Job, messages: Sequence[Entry], scene: Scene) -> list[Verdict]:
         verdicts: list[Verdict] = []

@@ -142,7 +142,10 @@ _NOT_ATTRIBUTES = (
     r"|program|error|test|build|function|example|case|plan|goal|day|morning|week|weekend|night|advice|suggestion|answer"
     r"|opinion|impression|intuition|approach|solution|attempt|hope|brain|head|life|experience|reasoning|message|comment"
 )
-_STATE = r"(?:\w+ing|not|so|too|very|a bit|pretty|kinda|that|to|broken|down|dead|late|slow|ready|done|fine|good|great|wrong)\b"
+_STATE = (
+    r"(?:\w+ing|not|so|too|very|a bit|pretty|kinda|that|to"
+    r"|broken|down|dead|late|slow|ready|done|fine|good|great|wrong)\b"
+)
 _POSSIBLE = _forms(
     ("", rf"\bmy (?:new )?(?P<key>(?:(?!(?:{_NOT_ATTRIBUTES})s?\b)[\w-]+ ?){{1,3}}?){_IS}(?!{_STATE})\S"),
     ("", r"\b(?<!that )(?<!this )(?<!it )(?<!here )(?<!which )(?:is|are|has been) my \w"),
