@@ -1,0 +1,198 @@
+"""Pass the gateway's events to the core, in the order in which they happened."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Collection, Coroutine, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import astuple
+from datetime import timedelta
+from typing import Any
+from weakref import WeakValueDictionary
+
+import discord
+
+from bot.platforms.discord.connection import Application
+from bot.platforms.discord.incoming import Translator, is_spoken
+from bot.platforms.discord.interactions import Interactions
+from bot.platforms.discord.invite import invite_link
+from bot.platforms.discord.places import Places, workspace_of
+from bot.protocol.commands import MessageAction
+from bot.protocol.events import Incoming
+from bot.protocol.platform import Core
+from memory.errors import MnemobotError
+from memory.records import Place
+
+log = logging.getLogger(__name__)
+
+# How long discord.py waits for one more server before it is ready.
+GUILD_WAIT_SECONDS = 2.0
+MAX_RATE_LIMIT_WAIT_SECONDS = 30.0
+DRAIN_SECONDS = 5.0
+OLD_EDIT = timedelta(hours=1)
+_PERMISSION_EVENTS = frozenset(
+    {"guild_join", "guild_available", "guild_unavailable", "guild_remove", "guild_update", "member_update"}
+    | {f"guild_{thing}_{change}" for thing in ("channel", "role") for change in ("create", "update", "delete")}
+)
+
+
+class Client(discord.Client):
+    """One connection to Discord, on behalf of one core."""
+
+    def __init__(self, core: Core, application: Application, actions: Iterable[MessageAction]) -> None:
+        super().__init__(
+            intents=application.intents,
+            allowed_mentions=discord.AllowedMentions.none(),
+            # A cache of messages would hold text after it was erased.
+            max_messages=None,
+            guild_ready_timeout=GUILD_WAIT_SECONDS,
+            max_ratelimit_timeout=MAX_RATE_LIMIT_WAIT_SECONDS,
+        )
+        self._core, self._identity = core, application
+        self.places = Places(self)
+        self.translator = Translator(application.bot_id, self.places)
+        self._interactions = Interactions(core, self.places, self.translator, actions)
+        self._announced: dict[int, set[tuple[object, ...]]] = {}
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._running: set[asyncio.Task[None]] = set()
+        self._caught_up = asyncio.Event()
+
+    def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
+        """Drop stale proofs in the same step as the cache changes, before any handler or reply can use them."""
+        if event in _PERMISSION_EVENTS:
+            guild = args[-1] if isinstance(args[-1], discord.Guild) else args[-1].guild
+            self.places.invalidate(guild)
+            if self._caught_up.is_set():
+                self._start(self._announce_changes(guild))
+        if event in ("connect", "resumed", "disconnect"):
+            self.places.set_hearing(event != "disconnect")
+        if event == "connect":
+            self._caught_up.clear()
+        if handler := getattr(self, f"_on_{event}", None):
+            self._start(handler(*args))
+
+    async def drain(self) -> None:
+        """Let the events that have arrived be stored, and cancel what is slower."""
+        if self._running and self._caught_up.is_set():
+            await asyncio.wait(self._running, timeout=DRAIN_SECONDS)
+        for task in self._running:
+            task.cancel()
+        await asyncio.gather(*self._running, return_exceptions=True)
+
+    def _start(self, handler: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(handler)
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        task.add_done_callback(_log_failure)
+
+    @asynccontextmanager
+    async def _turn(self, workspace: str) -> AsyncIterator[None]:
+        """Keep a deletion behind its message, and a new message from hiding the gap that catching up looks for."""
+        async with self._turns.setdefault(workspace, asyncio.Lock()):
+            await self._caught_up.wait()
+            yield
+
+    async def _on_ready(self) -> None:
+        log.info("Connected to Discord as %s, in %d servers.", self.user, len(self.guilds))
+        if not self.guilds:
+            log.warning("The bot is in no Discord server yet. Invite it: %s", invite_link(self._identity.id))
+        try:
+            await self._catch_up(self.guilds)
+        finally:
+            self._caught_up.set()
+        for guild in self.guilds:
+            await self._announce_changes(guild)
+
+    async def _on_guild_available(self, guild: discord.Guild) -> None:
+        if self._caught_up.is_set():
+            async with self._turn(str(guild.id)):
+                await self._catch_up([guild])
+
+    async def _catch_up(self, guilds: Iterable[discord.Guild]) -> None:
+        places: list[Place] = []
+        for guild in guilds:
+            in_sight = self.places.in_sight(guild)
+            self._announced[guild.id] = set(map(astuple, in_sight))
+            places += in_sight
+            await asyncio.sleep(0)
+        # A server in an outage is listed too, or it would be erased as left.
+        await self._core.connected([str(guild.id) for guild in self.guilds], places)
+
+    async def _announce_changes(self, guild: discord.Guild) -> None:
+        async with self._turn(str(guild.id)):
+            if guild.unavailable or self.get_guild(guild.id) is not guild:
+                return
+            current = {astuple(place): place for place in self.places.channels(guild)}
+            announced = self._announced.get(guild.id, set())
+            for description, place in current.items():
+                if description not in announced:
+                    await self._core.place_changed(place)
+            self._announced[guild.id] = set(current)
+
+    async def _on_message(self, message: discord.Message) -> None:
+        async with self._turn(_workspace_of(message)):
+            incoming = await self._translate(message)
+            # Without the Message Content intent, what does not mention the bot arrives empty.
+            if incoming and (incoming.text or incoming.attachments or incoming.addressed):
+                await self._core.receive(incoming)
+
+    async def _on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        async with self._turn(workspace_of(event.guild_id, event.channel_id)):
+            if _may_have_new_text(event.message) and (incoming := await self._translate(event.message)):
+                await self._core.edit(incoming)
+
+    async def _translate(self, message: discord.Message) -> Incoming | None:
+        if message.author.id == self._identity.bot_id or not is_spoken(message):
+            return None
+        # A message from a server that is not in the cache must not pass for a DM.
+        if message.guild is None and not isinstance(message.channel, discord.DMChannel):
+            return None
+        return self.translator.incoming(message, await self.places.locate(message.guild, message.channel.id))
+
+    async def _on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        await self._delete(event.guild_id, event.channel_id, [event.message_id])
+
+    async def _on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        await self._delete(event.guild_id, event.channel_id, event.message_ids)
+
+    async def _delete(self, guild_id: int | None, channel_id: int, ids: Collection[int]) -> None:
+        workspace = workspace_of(guild_id, channel_id)
+        async with self._turn(workspace):
+            await self._core.delete(workspace, str(channel_id), [str(message) for message in sorted(ids)])
+
+    async def _on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        async with self._turn(str(event.guild_id)):
+            await self._core.place_deleted(str(event.guild_id), str(event.thread_id))
+
+    async def _on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
+        # A category's channels outlive it.
+        if not isinstance(channel, discord.CategoryChannel):
+            async with self._turn(str(channel.guild.id)):
+                await self._core.place_deleted(str(channel.guild.id), str(channel.id))
+
+    async def _on_guild_remove(self, guild: discord.Guild) -> None:
+        async with self._turn(str(guild.id)):
+            self._announced.pop(guild.id, None)
+            await self._core.workspace_left(str(guild.id))
+
+    async def _on_interaction(self, interaction: discord.Interaction) -> None:
+        await self._interactions.answer(interaction)
+
+
+def _workspace_of(message: discord.Message) -> str:
+    return workspace_of(message.guild.id if message.guild else None, message.channel.id)
+
+
+def _may_have_new_text(message: discord.Message) -> bool:
+    """Discord also sends an update for a pin or a link's preview, and withholds its text like any other."""
+    if message.edited_at is None:
+        # A bot's deferred answer is filled in without being marked as edited.
+        return message.author.bot and bool(message.content or message.embeds or message.components)
+    return bool(message.content or message.embeds) or discord.utils.utcnow() - message.edited_at < OLD_EDIT
+
+
+def _log_failure(task: asyncio.Task[None]) -> None:
+    error = None if task.cancelled() else task.exception()
+    if isinstance(error, MnemobotError):
+        log.warning("%s", error)
+    elif error:
+        log.error("A Discord event could not be handled.", exc_info=error)

@@ -1,0 +1,186 @@
+"""Describe Discord's channels as places, and prove their audiences from discord.py's cache."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+
+import discord
+
+from bot.platforms.discord import permissions
+from bot.platforms.discord.failures import attempt
+from bot.platforms.discord.permissions import MANAGE_THREADS, Member, Readers
+from bot.protocol.events import Person
+from bot.protocol.platform import PlatformError
+from memory.records import Audience, Place, Visibility
+
+PLATFORM = "discord"
+DM_PREFIX = "dm-"
+OBFUSCATED_NAME = "___hidden___"
+# Each membership of a private thread costs a request, and autocomplete has three seconds in all.
+MAX_THREADS_CHECKED = 10
+THREAD_CHECK_SECONDS = 1.0
+NON_MEMBER_SECONDS = 60
+
+Channel = discord.TextChannel | discord.ForumChannel | discord.VoiceChannel | discord.StageChannel
+
+
+def workspace_of(guild_id: int | None, channel_id: int) -> str:
+    """Return a server's id. A DM is a workspace of its own."""
+    return str(guild_id) if guild_id else f"{DM_PREFIX}{channel_id}"
+
+
+class Places:
+    """The conversations that one client knows."""
+
+    def __init__(self, client: discord.Client) -> None:
+        self._client = client
+        self._readers: dict[int, Readers] = {}
+        self._hearing = True
+        # Only refusals are kept, since a stale one withholds and never leaks.
+        self._non_members: dict[tuple[int, str], float] = {}
+
+    def invalidate(self, guild: discord.Guild) -> None:
+        """Drop what was proved about a server."""
+        self._readers.pop(guild.id, None)
+
+    def set_hearing(self, hearing: bool) -> None:
+        """Note whether changes of permission arrive. While they do not, no audience is proved."""
+        self._hearing = hearing
+        self._readers.clear()
+
+    def readers(self, guild: discord.Guild) -> Readers:
+        """Return the proofs for a server as it is now. During an outage nothing is proved."""
+        if guild.id not in self._readers:
+            self._readers[guild.id] = Readers(_snapshot(guild))
+        return self._readers[guild.id]
+
+    async def locate(self, guild: discord.Guild | None, channel_id: int, known: object = None) -> Place:
+        """Return the place of a channel, thread or DM. `known` is the channel as an event gave it."""
+        if guild is None:
+            workspace = workspace_of(None, channel_id)
+            return Place(workspace, str(channel_id), visibility=Visibility.DM, platform=PLATFORM)
+        channel = guild.get_channel_or_thread(channel_id) or known
+        if not isinstance(channel, Channel | discord.Thread):
+            with attempt("look up a channel"):
+                channel = await self._client.fetch_channel(channel_id)
+        if isinstance(channel, discord.Thread):
+            return self._describe(guild, channel.parent_id, channel)
+        return self._describe(guild, channel_id)
+
+    def channels(self, guild: discord.Guild) -> list[Place]:
+        """Return every channel of a server, in sight or not."""
+        return [self._describe(guild, channel.id) for channel in _channels(guild)]
+
+    def in_sight(self, guild: discord.Guild) -> list[Place]:
+        """Return the channels and active threads whose messages the bot receives. A forum has only threads."""
+        visible = self.readers(guild).in_sight
+        forums = {forum.id for forum in guild.forums}
+        return [
+            *(self._describe(guild, int(channel)) for channel in sorted(visible) if int(channel) not in forums),
+            *(self._describe(guild, t.parent_id, t) for t in guild.threads if str(t.parent_id) in visible),
+        ]
+
+    def name_seen_from(self, place: Place, channel_id: int) -> str | None:
+        """Return the name of a channel or thread, if everyone in `place` may know it."""
+        guild = self._guild(place)
+        channel = guild.get_channel_or_thread(channel_id) if guild else None
+        if guild is None or channel is None:
+            return None
+        if str(channel_id) in (place.channel, place.thread):
+            return channel.name
+        if isinstance(channel, discord.Thread):
+            if channel.is_private():
+                return None
+            channel_id = channel.parent_id
+        return channel.name if str(channel_id) in self.readers(guild).feeding(place.channel) else None
+
+    def bot_may(self, place: Place, permission: int) -> bool:
+        """Tell whether the bot has a permission in a server's channel."""
+        guild = self._guild(place)
+        return guild is not None and self.readers(guild).grants(_bot(guild), place.channel, permission)
+
+    async def audience(self, place: Place, asker: Person | None) -> Audience:
+        """Prove what everyone in `place` can read now, or, given `asker`, what they can."""
+        if place.workspace.startswith(DM_PREFIX):
+            return Audience(frozenset({place.channel}))
+        guild = self._guild(place)
+        if guild is None or not self._hearing:
+            return Audience()
+        here = frozenset({place.thread} if place.private_thread else ())
+        if asker is None:
+            return Audience(self.readers(guild).feeding(place.channel), here)
+        member = Member(asker.id, asker.groups)
+        threads = await self._private_threads_of(member, guild, place)
+        return Audience(self.readers(guild).readable_by(member, present_in=place.channel), here | threads)
+
+    async def _private_threads_of(self, member: Member, guild: discord.Guild, place: Place) -> frozenset[str]:
+        readers = self.readers(guild)
+        channels = readers.readable_by(member, present_in=place.channel)
+        threads = [thread for thread in guild.threads if thread.is_private() and str(thread.parent_id) in channels]
+        moderated = {thread for thread in threads if readers.grants(member, str(thread.parent_id), MANAGE_THREADS)}
+        latest = sorted(set(threads) - moderated, key=lambda thread: thread.last_message_id or thread.id, reverse=True)
+        doubtful = latest[:MAX_THREADS_CHECKED]
+        now = time.monotonic()
+        self._non_members = {key: expiry for key, expiry in self._non_members.items() if expiry > now}
+        proofs = await asyncio.gather(*(self._has_joined(thread, member.id) for thread in doubtful))
+        joined = {thread for thread, proved in zip(doubtful, proofs, strict=True) if proved}
+        return frozenset(str(thread.id) for thread in moderated | joined)
+
+    async def _has_joined(self, thread: discord.Thread, user: str) -> bool:
+        if (thread.id, user) in self._non_members:
+            return False
+        try:
+            with attempt("check a thread's member"):
+                await asyncio.wait_for(thread.fetch_member(int(user)), THREAD_CHECK_SECONDS)
+        except PlatformError:
+            self._non_members[thread.id, user] = time.monotonic() + NON_MEMBER_SECONDS
+            return False
+        return True
+
+    def _guild(self, place: Place) -> discord.Guild | None:
+        return self._client.get_guild(int(place.workspace)) if place.workspace.isdecimal() else None
+
+    def _describe(self, guild: discord.Guild, channel_id: int, thread: discord.Thread | None = None) -> Place:
+        channel = guild.get_channel(channel_id)
+        return Place(
+            str(guild.id),
+            str(channel_id),
+            str(thread.id) if thread else "",
+            visibility=Visibility.PUBLIC if str(channel_id) in self.readers(guild).public else Visibility.PRIVATE,
+            private_thread=thread is not None and thread.is_private(),
+            name=channel.name if channel and channel.name != OBFUSCATED_NAME else "",
+            category=str(channel.category_id or "") if channel else "",
+            platform=PLATFORM,
+        )
+
+
+def _channels(guild: discord.Guild) -> Iterator[Channel]:
+    return (channel for channel in guild.channels if isinstance(channel, Channel))
+
+
+def _bot(guild: discord.Guild) -> Member:
+    me: discord.Member | None = guild.me
+    return Member(str(me.id), frozenset(str(role.id) for role in me.roles)) if me else Member("")
+
+
+def _snapshot(guild: discord.Guild) -> permissions.Server:
+    return permissions.Server(
+        id=str(guild.id),
+        owner=str(guild.owner_id),
+        roles={str(role.id): role.permissions.value for role in guild.roles},
+        channels=() if guild.unavailable else tuple(map(_channel_snapshot, _channels(guild))),
+        bot=_bot(guild),
+        bot_role=str(guild.self_role.id) if guild.self_role else None,
+    )
+
+
+def _channel_snapshot(channel: Channel) -> permissions.Channel:
+    # The public `overwrites` builds an object of fifty flags for each, which stalls the loop on a large server.
+    overwrites = (permissions.Overwrite(str(o.id), o.allow, o.deny, o.is_member()) for o in channel._overwrites)
+    return permissions.Channel(
+        str(channel.id),
+        tuple(overwrites),
+        voice=isinstance(channel, discord.VoiceChannel | discord.StageChannel),
+        age_restricted=channel.nsfw,
+        obfuscated=channel.name == OBFUSCATED_NAME,
+    )

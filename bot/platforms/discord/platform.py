@@ -1,0 +1,194 @@
+"""Discord, as the core sees it."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+
+import discord
+
+from bot.commands.catalog import GROUPS, MESSAGE_ACTIONS
+from bot.platforms.discord import commands, connection
+from bot.platforms.discord.client import Client
+from bot.platforms.discord.failures import attempt
+from bot.platforms.discord.incoming import is_spoken, person
+from bot.platforms.discord.markdown import posts, render
+from bot.platforms.discord.permissions import READ_MESSAGE_HISTORY
+from bot.platforms.discord.places import DM_PREFIX, PLATFORM
+from bot.platforms.streaming import StreamingDraft
+from bot.protocol.events import Incoming, Person
+from bot.protocol.platform import Core, Draft, PlatformError, Posted
+from memory.policy import Mode
+from memory.records import Audience, Place
+
+log = logging.getLogger(__name__)
+
+# Discord allows about five edits in five seconds in a channel, and shows "typing" for ten seconds.
+EDIT_INTERVAL_SECONDS = 1.2
+TYPING_INTERVAL_SECONDS = 8.0
+RECEIPT = "📝"
+
+
+class DiscordPlatform:
+    """The `Platform` for Discord. The two addresses are for proxies and stand-ins."""
+
+    name = PLATFORM
+    default_mode = Mode.ADDRESSED
+
+    def __init__(self, token: str, *, api_url: str | None = None, gateway_url: str | None = None) -> None:
+        self._token, self._api_url, self._gateway_url = token.strip(), api_url, gateway_url
+        self._connected: Client | None = None
+        self._me: Person | None = None
+        self._reads_content = False
+
+    @property
+    def me(self) -> Person:
+        if self._me is None:
+            raise PlatformError("Discord is not connected yet.")
+        return self._me
+
+    @property
+    def can_overhear(self) -> bool:
+        return self._reads_content
+
+    @property
+    def _client(self) -> Client:
+        if self._connected is None:
+            raise PlatformError("Discord is not connected.")
+        return self._connected
+
+    async def serve(self, core: Core) -> None:
+        application = await connection.prepare(self._token, self._api_url, self._gateway_url)
+        self._reads_content = application.reads_content
+        if not application.reads_content:
+            log.info("The Message Content intent is off, so the bot reads only DMs and messages that mention it.")
+        async with Client(core, application, MESSAGE_ACTIONS) as client:
+            try:
+                with connection.explained():
+                    await client.login(self._token)
+                    assert client.user is not None
+                    self._connected, self._me = client, person(client.user)
+                    await _register_commands(client, application.id)
+                    await client.connect()
+            finally:
+                await client.drain()
+                self._connected = None
+
+    async def audience(self, place: Place, asker: Person | None) -> Audience:
+        return await self._connected.places.audience(place, asker) if self._connected else Audience()
+
+    @asynccontextmanager
+    async def reply(self, message: Incoming) -> AsyncIterator[Draft]:
+        place = message.place
+        # Discord refuses a reply from a bot that cannot read the history. A DM needs none.
+        quotes = self._client.places.bot_may(place, READ_MESSAGE_HISTORY)
+        typing = asyncio.create_task(self._keep_typing(place))
+
+        async def send(text: str, index: int) -> str:
+            typing.cancel()
+            return await self._send(place, text, reply_to=message.id if quotes and index == 0 else None)
+
+        try:
+            async with StreamingDraft(
+                send=send,
+                edit=partial(self._edit, place),
+                delete=partial(self._delete, place),
+                split=posts,
+                interval_seconds=EDIT_INTERVAL_SECONDS,
+            ) as draft:
+                yield draft
+        finally:
+            typing.cancel()
+
+    async def post(self, place: Place, text: str, *, ping: str | None = None) -> Sequence[Posted]:
+        if ping:
+            # A block of Markdown has to begin its line.
+            text = f"<@{ping}>" + (" " if render(text)[:1].isalpha() else "\n") + text
+        return [
+            Posted(await self._send(place, part, ping=ping if index == 0 else None), part)
+            for index, part in enumerate(posts(text))
+        ]
+
+    async def acknowledge(self, message: Incoming) -> None:
+        with attempt("add a reaction"):
+            await self._channel(message.place).get_partial_message(int(message.id)).add_reaction(RECEIPT)
+
+    async def history(self, place: Place, *, after: str | None, limit: int) -> Sequence[Incoming]:
+        floor = int(after) if after and after.isdecimal() else 0
+        found = []
+        with attempt("read a channel's history"):
+            async for message in self._channel(place).history(limit=limit):
+                if message.id <= floor:
+                    break
+                if is_spoken(message):
+                    found.append(self._client.translator.incoming(message, place))
+        if place.thread and int(place.thread) > floor and all(message.id != place.thread for message in found):
+            found += await self._starter(place)
+        return [message for message in reversed(found) if message.text or message.attachments or message.addressed]
+
+    def link(self, place: Place, message_id: str) -> str | None:
+        server = "@me" if place.workspace.startswith(DM_PREFIX) else place.workspace
+        channel = place.thread or place.channel
+        if not (channel.isdecimal() and message_id.isdecimal()):
+            return None
+        return f"https://discord.com/channels/{server}/{channel}/{message_id}"
+
+    async def _starter(self, thread: Place) -> list[Incoming]:
+        """A thread has the id of the message that began it, which is in the channel, or in a forum's post itself."""
+        guild = self._client.get_guild(int(thread.workspace))
+        if guild is None or thread.private_thread:
+            return []
+        in_forum = isinstance(guild.get_channel(int(thread.channel)), discord.ForumChannel)
+        home = thread if in_forum else await self._client.places.locate(guild, int(thread.channel))
+        with attempt("read the start of a thread"), suppress(discord.NotFound):
+            message = await self._channel(home).fetch_message(int(thread.thread))
+            return [self._client.translator.incoming(message, home)] if is_spoken(message) else []
+        return []
+
+    def _channel(self, place: Place) -> discord.PartialMessageable:
+        channel = place.thread or place.channel
+        if not channel.isdecimal():
+            raise PlatformError("That conversation is not on Discord.")
+        guild_id = int(place.workspace) if place.workspace.isdecimal() else None
+        return self._client.get_partial_messageable(int(channel), guild_id=guild_id)
+
+    async def _keep_typing(self, place: Place) -> None:
+        with suppress(PlatformError), attempt("show that it is typing"):
+            while True:
+                await self._channel(place).typing()
+                await asyncio.sleep(TYPING_INTERVAL_SECONDS)
+
+    async def _send(self, place: Place, text: str, *, reply_to: str | None = None, ping: str | None = None) -> str:
+        channel = self._channel(place)
+        # Discord would fetch any address in the model's text to preview it, and so hand over what the address holds.
+        send = partial(channel.send, text, suppress_embeds=True)
+        with attempt("post a message"):
+            if reply_to:
+                sent = await send(
+                    reference=channel.get_partial_message(int(reply_to)).to_reference(fail_if_not_exists=False)
+                )
+            elif ping:
+                sent = await send(allowed_mentions=discord.AllowedMentions(users=[discord.Object(ping)]))
+            else:
+                sent = await send()
+        return str(sent.id)
+
+    async def _edit(self, place: Place, post: str, text: str) -> None:
+        with attempt("edit its message"):
+            await (
+                self._channel(place)
+                .get_partial_message(int(post))
+                .edit(content=text, allowed_mentions=discord.AllowedMentions.none())
+            )
+
+    async def _delete(self, place: Place, post: str) -> None:
+        with attempt("delete its message"), suppress(discord.NotFound):
+            await self._channel(place).get_partial_message(int(post)).delete()
+
+
+async def _register_commands(client: Client, application_id: int) -> None:
+    try:
+        await commands.register(client, application_id, commands.payloads(GROUPS, MESSAGE_ACTIONS))
+    except PlatformError as error:
+        log.warning("%s The commands stay as they were until the next start.", error)
