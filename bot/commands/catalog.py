@@ -2,11 +2,17 @@
 
 from dataclasses import replace
 
+from bot.commands.syntax import nearest, usage
 from bot.protocol.commands import Command, Group, MessageAction, Option, OptionType
+from bot.protocol.views import FORM_PREFIX
+from memory.errors import MnemobotError
 from memory.policy import Mode
 
 MEMBER = "memory"
 ADMIN = "memory-admin"
+# Commands that only buttons carry, and those of them that answer with a form.
+BUTTON = "do"
+FORM = FORM_PREFIX.strip()
 DEFAULT = "default"
 
 _KEY = Option("key", "The fact's name, such as timezone", required=True, autocomplete=True)
@@ -127,6 +133,7 @@ _FOR_ADMINS = (
         _CONFIRM,
     ),
 )
+_FOR_BUTTONS: tuple[Command, ...] = ()
 
 GROUPS: tuple[Group, ...] = (
     Group(MEMBER, "See and edit what the bot remembers", _FOR_MEMBERS),
@@ -136,4 +143,16 @@ MESSAGE_ACTIONS: tuple[MessageAction, ...] = (
     MessageAction("remember", "Remember this", "Store this message, and the facts in it"),
     MessageAction("forget", "Forget this", "Erase this message from memory, with all that came of it"),
 )
-COMMANDS = {(command.group, command.name): command for group in GROUPS for command in group.commands}
+COMMANDS = {(command.group, command.name): command for command in (*_FOR_MEMBERS, *_FOR_ADMINS, *_FOR_BUTTONS)}
+
+
+def find(group: str, name: str) -> Command:
+    """Look a command up. A mistyped one gets the nearest match, with its usage."""
+    if command := COMMANDS.get((group, name)):
+        return command
+    near = nearest(group, (MEMBER, ADMIN)) or MEMBER
+    # The group that was typed comes last, and so wins a name that both have.
+    listed = {each.name: each for of in sorted(GROUPS, key=lambda of: of.name == near) for each in of.commands}
+    meant = nearest(name, listed) or nearest(group, listed)
+    hint = f"Did you mean {usage(listed[meant])}" if meant else "/memory help lists the commands."
+    raise MnemobotError(f"There is no /{f'{group} {name}'[:60]}. {hint}")

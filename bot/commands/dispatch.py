@@ -1,0 +1,125 @@
+"""From a command, a button or a form to its handler, by way of the one permission check."""
+
+from collections.abc import Awaitable, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from bot.chat.access import Access, Rank
+from bot.chat.responder import Responder
+from bot.commands import pages, picks, syntax
+from bot.commands.call import Call, CommandError, Handler
+from bot.commands.catalog import ADMIN, COMMANDS, MEMBER, find
+from bot.commands.handlers import HANDLERS
+from bot.protocol.commands import Command
+from bot.protocol.events import Caller, Incoming
+from bot.protocol.platform import Platform
+from bot.protocol.views import MAX_ACTION_CHARS, Form, View
+from memory import Memory
+from memory.errors import MnemobotError
+from memory.log import storable
+from memory.records import Audience, Viewer
+
+MAX_SUGGESTIONS = 25
+_STALE = "That button no longer works: run the command again."
+
+Shown = TypeVar("Shown", bound=View | Form)
+
+
+class Commands:
+    """Every answer is for its caller alone, and an expected failure is an answer too."""
+
+    def __init__(self, memory: Memory, platform: Platform, access: Access, responder: Responder) -> None:
+        self._memory = memory
+        self._platform = platform
+        self._access = access
+        self._responder = responder
+
+    async def command(self, caller: Caller, group: str, name: str, options: Mapping[str, str]) -> View:
+        """Run a command whose options the platform has parsed."""
+        return _view(await _answer(self._run(caller, group, name, "", options)))
+
+    async def command_line(self, caller: Caller, line: str) -> View:
+        """Run a typed command."""
+        group, name, rest = _split(line)
+        return _view(await _answer(self._run(caller, group, name or "help", rest, {})))
+
+    async def press(self, caller: Caller, action: str, values: Mapping[str, str] | None = None) -> View | Form:
+        """Take a button's press, or a form's values."""
+        group, name, rest = _split(action)
+        if (group, name) not in HANDLERS:
+            return View(_STALE)
+        return await _answer(self._run(caller, group, name, rest, values or {}))
+
+    async def message_action(self, caller: Caller, name: str, message: Incoming) -> View:
+        """Run an item of a message's menu."""
+        return View(_STALE)
+
+    async def suggest(self, caller: Caller, group: str, name: str, option: str, typed: Mapping[str, str]) -> list[str]:
+        """Complete an option, from what the caller could see by running the command."""
+        handler = HANDLERS.get((group, name))
+        if handler is None or option not in handler.suggest:
+            return []
+        others = {key: storable(value) for key, value in typed.items() if key != option and value}
+        try:
+            values = await handler.suggest[option](await self._call(caller, COMMANDS[group, name], handler, others))
+        except MnemobotError:
+            return []
+        start = _loose(typed.get(option, ""))
+        fitting = [value for value in values if start in _loose(value) and len(value) <= MAX_ACTION_CHARS]
+        return sorted(fitting, key=lambda value: not _loose(value).startswith(start))[:MAX_SUGGESTIONS]
+
+    async def home(self, caller: Caller) -> View:
+        """Show a person's memory of themselves, with buttons to edit it."""
+        return await self.command(caller, MEMBER, "show", {})
+
+    async def _run(self, caller: Caller, group: str, name: str, typed: str, given: Mapping[str, str]) -> View | Form:
+        command = find(group, name)
+        handler = HANDLERS.get((group, name))
+        if handler is None:
+            raise CommandError(_STALE)
+        call = await self._call(caller, command, handler, {})
+        options = {key: _encodable(value) for key, value in (syntax.parse(command, typed) | dict(given)).items()}
+        call = replace(call, options=syntax.checked(command, options))
+        return await handler.run(replace(call, options=await picks.resolved(call)))
+
+    async def _call(self, caller: Caller, command: Command, handler: Handler, options: Mapping[str, str]) -> Call:
+        place, person = caller.place, caller.person
+        rank = await self._access.rank(place, person)
+        needed = max(handler.rank, Rank.APPOINTED if command.group == ADMIN else Rank.MEMBER)
+        confined = rank < needed
+        if not confined:
+            viewer = await self._access.viewer(place, person, alone=True)
+        elif handler.in_own_dm and await self._access.rank(place, person, of_workspace=False) >= needed:
+            viewer = Viewer(place, person.id, alone=True, audience=Audience())
+        elif rank is Rank.APPOINTED:
+            raise CommandError("An appointed admin cannot do that: ask one of the workspace's own admins.")
+        else:
+            raise CommandError("Only an admin can do that. /memory help lists what you can do.")
+        parts = (self._memory, self._platform, self._access, self._responder)
+        return Call(*parts, caller, command, options, rank, viewer, confined)
+
+
+async def _answer(work: Awaitable[Shown]) -> Shown | View:
+    try:
+        shown = await work
+    except MnemobotError as error:
+        return pages.fitted(View(str(error)))
+    return pages.fitted(shown) if isinstance(shown, View) else shown
+
+
+def _view(shown: View | Form) -> View:
+    """A form can only follow a press."""
+    return shown if isinstance(shown, View) else View(_STALE)
+
+
+def _split(line: str) -> tuple[str, str, str]:
+    group, name, rest, *_ = [*line.split(maxsplit=2), "", "", ""]
+    return group.removeprefix("/").casefold(), name.casefold(), rest
+
+
+def _encodable(text: str) -> str:
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+def _loose(text: str) -> str:
+    return text.casefold().replace("_", " ").strip()

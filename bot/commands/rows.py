@@ -1,0 +1,89 @@
+"""How stored things are worded in a list."""
+
+from datetime import datetime
+
+from bot.commands.call import Call
+from bot.protocol.views import Button, Row
+from memory.facts import About, Change, Claim, Fact, Proposal
+from memory.records import Entry, Kind, Place, Visibility
+
+
+def day(call: Call, time: datetime) -> str:
+    """Write a date in the caller's time zone."""
+    local = time.astimezone(call.person.timezone)
+    return f"{local.day} {local:%b %Y}"
+
+
+def count(number: int, one: str, many: str = "") -> str:
+    """Write a number of things."""
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def where(call: Call, place: Place) -> str:
+    """Name a place that the viewer can read, or in which they stated something about themselves."""
+    if place.workspace != call.place.workspace:
+        return "another workspace"
+    if place.visibility is Visibility.DM:
+        return "your DM"
+    audience = call.viewer.audience
+    if audience and place.channel not in (*audience.channels, call.place.channel):
+        return "another channel"
+    return f"{'a thread of ' if place.thread else ''}#{place.name or place.channel}"
+
+
+def reach(call: Call, place: Place) -> str:
+    """Say where something stated in a place will be used."""
+    if place.visibility is Visibility.DM:
+        return "It was said in a DM, so I use it only where you alone see the answer."
+    named = "this thread" if place.private_thread else f"#{place.name or place.channel}"
+    return f"I use it only where everyone can read {named}."
+
+
+def subject_of(call: Call, stored: Fact | Proposal) -> str:
+    """Name whom or what a fact is about."""
+    subject = claim_of(stored).subject
+    if subject.about is About.PERSON:
+        return stored.subject_name or subject.id
+    if subject.about is About.CHANNEL:
+        named = next((place.name for place in (stored.place, call.place) if place.channel == subject.id), "")
+        return f"#{named or subject.id}"
+    return "the workspace" if subject.about is About.WORKSPACE else subject.id
+
+
+def claim_of(stored: Fact | Proposal) -> Claim:
+    """Return what a fact or a proposal claims."""
+    return stored.claim if isinstance(stored, Fact) else stored.verdict.claim
+
+
+def stated(claim: Claim) -> str:
+    """Write a claim's value, or the end of one."""
+    return f"no longer {claim.value or 'holds'}" if claim.change is Change.RETRACT else claim.value
+
+
+def fact_row(call: Call, stored: Fact | Proposal, *notes: str, named: bool, buttons: tuple[Button, ...] = ()) -> Row:
+    """Show a fact with who stated it, where and when. If `named`, its label says what it is about."""
+    claim = claim_of(stored)
+    origin = f"{stored.speaker_name or claim.speaker} in {where(call, stored.place)}, {day(call, claim.time)}"
+    until = f"until {day(call, claim.until)}" if claim.until else ""
+    locked = "locked" if isinstance(stored, Fact) and stored.locked else ""
+    label = " · ".join(filter(None, [subject_of(call, stored) if named else "", claim.key]))
+    link = link_to(call, stored.place, claim.evidence[0].message_id) if claim.evidence else None
+    return Row(stated(claim), label, "; ".join(filter(None, [origin, until, locked, *notes])), link, buttons)
+
+
+def entry_row(call: Call, entry: Entry, source: Entry | None = None, buttons: tuple[Button, ...] = ()) -> Row:
+    """Show a message, or any other record with a link to the `source` message from which it came."""
+    label = entry.author_name or entry.author
+    if entry.kind is not Kind.MESSAGE:
+        label = f"{entry.kind.capitalize()} {entry.id}"
+    linked = source or entry
+    link = link_to(call, linked.place, linked.message_id)
+    return Row(
+        " ".join(entry.text.split()), label, f"{where(call, entry.place)}, {day(call, entry.time)}", link, buttons
+    )
+
+
+def link_to(call: Call, place: Place, message_id: str) -> str | None:
+    """Return a message's address, if it is on the caller's platform."""
+    here = place.workspace == call.place.workspace or place.platform == call.platform.name
+    return call.platform.link(place, message_id) if message_id and here else None

@@ -1,0 +1,60 @@
+"""Whom or what a command is about."""
+
+from bot.commands import picks
+from bot.commands.call import Call, CommandError
+from bot.commands.catalog import ADMIN
+from bot.commands.syntax import UsageError
+from memory.facts import About, Subject
+from memory.log import storable
+
+SHARED = "shared"
+HERE = "here"
+WORKSPACE = "workspace"
+MAX_NAME_CHARS = 60
+
+
+def chosen(call: Call) -> Subject | None:
+    """Return the subject that the options name, if they name one."""
+    user, channel, about = (call.options.get(name, "") for name in ("user", "channel", "about"))
+    if sum(map(bool, (user, channel, about))) > 1:
+        raise UsageError(call.command, "Name only one thing that it is about.")
+    if user:
+        return Subject(About.PERSON, user)
+    name = " ".join(storable(about).casefold().split())
+    if channel or name == HERE:
+        return Subject(About.CHANNEL, channel or call.place.channel)
+    if name in (WORKSPACE, "server"):
+        return Subject(About.WORKSPACE, call.place.workspace)
+    if len(name) > MAX_NAME_CHARS:
+        raise CommandError(f"That name is too long: use at most {MAX_NAME_CHARS} characters.")
+    return Subject(About.THING, name) if name and name != SHARED else None
+
+
+def meant(call: Call) -> Subject:
+    """Return the subject that the options name. A member who names none means themselves."""
+    if subject := chosen(call):
+        return subject
+    if call.command.group == ADMIN or "about" in call.options:
+        raise UsageError(call.command, "Say whom or what it is about: a member, a channel, a thing or the workspace.")
+    return Subject(About.PERSON, call.person.id)
+
+
+async def title(call: Call, subject: Subject) -> str:
+    """Name a subject, as the caller would."""
+    if subject.about is About.PERSON:
+        return "you" if subject.id == call.person.id and call.viewer.alone else await picks.name_of(call, subject.id)
+    if subject.about is About.CHANNEL:
+        return f"#{name}" if (name := (await picks.channel_names(call)).get(subject.id)) else "that channel"
+    return "the workspace" if subject.about is About.WORKSPACE else subject.id
+
+
+async def suggest_about(call: Call) -> list[str]:
+    """List the things that have readable facts."""
+    subjects = {fact.claim.subject for fact in await call.memory.ledger.shared(call.viewer)}
+    things = sorted(subject.id for subject in subjects if subject.about is About.THING)
+    return [*([SHARED] if call.command.name == "show" else []), HERE, WORKSPACE, *things]
+
+
+async def suggest_keys(call: Call) -> list[str]:
+    """List the readable keys of the subject named so far."""
+    return sorted({fact.claim.key for fact in await call.memory.ledger.history(call.viewer, meant(call))})

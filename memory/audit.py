@@ -1,0 +1,28 @@
+"""What was written or refused, and who edited what."""
+
+from memory.facts import Outcome, Proposal
+from memory.records import Place, Viewer
+from memory.store import actions, places, proposals
+from memory.store.actions import Action
+from memory.store.database import Database
+
+
+class Audit:
+    """Each trail shows a viewer only what happened where they can read."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def record(self, place: Place, action: Action) -> None:
+        """Record an edit or an erasure."""
+        await self._db.write(actions.add, place, action)
+
+    async def edits(self, viewer: Viewer, *, limit: int, offset: int = 0) -> list[Action]:
+        """Load a page of edits and erasures, newest first."""
+        return await self._db.read(lambda db: actions.newest(db, places.scope(db, viewer), limit=limit, offset=offset))
+
+    async def writes(self, viewer: Viewer, outcome: Outcome | None, *, limit: int, offset: int = 0) -> list[Proposal]:
+        """Load a page of the gate's verdicts, newest first."""
+        return await self._db.read(
+            lambda db: proposals.newest(db, places.scope(db, viewer), outcome, limit=limit, offset=offset)
+        )
