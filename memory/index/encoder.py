@@ -8,6 +8,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from memory.errors import MnemobotError
+from memory.index.bert import Bert
 from memory.index.download import model_file
 from memory.index.quantise import Floats, Ints, normalised
 
@@ -16,19 +17,20 @@ MAX_TOKENS = 256
 MAX_CHARS = 4000
 # Small batches stay in the processor's cache, and waste little on padding.
 BATCH_TOKENS = 512
-ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+WEIGHT_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "model.safetensors")
 
 
 class Encoder:
     """Turns texts into unit vectors. Any number of threads may use one at once."""
 
     def __init__(self, source: str) -> None:
-        weights = model_file(source, ONNX_FILES)
+        weights = model_file(source, WEIGHT_FILES)
         vocabulary = model_file(source, ["tokenizer.json"])
+        config = None if weights.suffix == ".onnx" else model_file(source, ["config.json"])
         try:
             self._tokenizer = Tokenizer.from_file(str(vocabulary))
-            self._network = _Onnx(weights)
-        except Exception as error:  # Both libraries raise bare exceptions.
+            self._network = Bert(weights, config) if config else _Onnx(weights)
+        except Exception as error:  # The libraries raise bare exceptions.
             raise MnemobotError(
                 f"Cannot load the embedding model in {vocabulary.parent} ({type(error).__name__}): "
                 "delete that folder to download it again, or change MNEMOBOT_EMBEDDER."

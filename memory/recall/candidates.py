@@ -34,6 +34,10 @@ class Pool:
     vector: Floats | None
     records: list[Candidate]
 
+    @property
+    def messages(self) -> list[Candidate]:
+        return [row for row in self.records if row.kind == Kind.MESSAGE]
+
 
 @dataclass(frozen=True)
 class _ByKeyword:
@@ -106,8 +110,14 @@ def _narrowings(query: Query, wanted: Filter) -> list[Filter]:
 
 def _probes(query: Query, wanted: Filter, depth: int) -> list[Probe]:
     def probe(kinds: tuple[Kind, ...], limit: int, narrowed: Filter) -> Probe:
-        period = None if (narrowed.since, narrowed.until) == (Filter.since, Filter.until) else (narrowed.since, narrowed.until)
-        return Probe(tuple(kind for kind in kinds if kind in (wanted.kinds or Kind)), depth * limit, narrowed.people, period)
+        period = (
+            None
+            if (narrowed.since, narrowed.until) == (Filter.since, Filter.until)
+            else (narrowed.since, narrowed.until)
+        )
+        return Probe(
+            tuple(kind for kind in kinds if kind in (wanted.kinds or Kind)), depth * limit, narrowed.people, period
+        )
 
     filters = _narrowings(query, wanted)
     probes = [probe((Kind.MESSAGE,), MESSAGE_WINDOWS // 2, narrowed) for narrowed in filters]

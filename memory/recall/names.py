@@ -61,7 +61,9 @@ def bearer(nickname: str, usages: Iterable[Usage]) -> str | None:
     """Work out who goes by a name: whoever introduces themselves by it, or answers when it is called."""
     name = re.escape(nickname)
     introduces = re.compile(rf"\b(?:(?:nick)?name(?: is|['’]s|:)|call me|go by|i['’]?m|i am) {name}\b(?!['’])")
-    calls = re.compile(rf"(?:\b(?:hi|hey|hello|thanks|thank you|morning|night|bye),? |, ){name} ?(?:[,.!?]|$)|^@?{name}[,:]")
+    calls = re.compile(
+        rf"(?:\b(?:hi|hey|hello|thanks|thank you|morning|night|bye),? |, ){name} ?(?:[,.!?]|$)|^@?{name}[,:]"
+    )
     votes: Counter[str] = Counter()
     for usage in usages:
         text = folded(usage.text)

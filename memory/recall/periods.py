@@ -12,7 +12,8 @@ from dateutil.relativedelta import relativedelta
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _COUNTS = {"a": 1, "an": 1, "couple": 2, "few": 3, "several": 4} | {
-    word: number for number, word in enumerate("one two three four five six seven eight nine ten".split(), 1)  # noqa: SIM905
+    word: number
+    for number, word in enumerate("one two three four five six seven eight nine ten".split(), 1)  # noqa: SIM905
 }
 # The month in which each begins, north of the equator.
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
@@ -151,7 +152,10 @@ _PATTERNS: list[tuple[str, Callable[[_Parts, date], _Days]]] = [
     (rf"(?:{_PART}|(?:in|during|last|this|(?<=since)) ?){_MONTH}", _month),
     (rf"(?P<season>{'|'.join(_SEASONS)}) (?:of )?{_YEAR}", _season),
     (rf"(?P<which>last|this) (?P<season>{'|'.join(_SEASONS)})", _season),
-    (r"(?P<name>day before yesterday|yesterday|last night|today|tonight|this (?:morning|afternoon|evening))", _near_day),
+    (
+        r"(?P<name>day before yesterday|yesterday|last night|today|tonight|this (?:morning|afternoon|evening))",
+        _near_day,
+    ),
     (rf"(?P<which>last|past|on|this|over the|(?<=since)) ?(?P<name>{'|'.join(_WEEKDAYS)}|weekend)", _weekday),
     (rf"{_COUNT} {_UNIT} (?:ago|back)", _ago),
     (rf"(?:the last|past) (?:{_COUNT} )?{_UNIT}", _recent),

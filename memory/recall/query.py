@@ -37,15 +37,20 @@ _CUES = {
     Wants.LATEST: r"\b(?:now|current(?:ly)?|latest|still|recent(?:ly)?|these days|last time)\b",
     Wants.PAST: r"\b(?:before|previous(?:ly)?|used? to|formerly|originally|earlier|history|old|first|when did)\b",
     Wants.ASKER: r"(?<!tell )(?<!remind )(?<!show )(?<!give )\bme\b|\b(?:i|my|mine|myself|im)\b",
-    Wants.BOT: r"\b(?:did you|you (?:had |have )?(?:\w+ed|said|told|gave|wrote|made|sent)|your (?:answer|advice|reply))\b",
+    Wants.BOT: r"\b(?:did you|you (?:had |have )?(?:\w+ed|said|told|gave|wrote|made|sent)"
+    r"|your (?:answer|advice|reply))\b",
 }
-_REFERS_BACK = re.compile(r"\b(?:he|she|it|they|him|her|them|his|its|their|that|those|there|then)\b|^\W*(?:and|(?:what|how) about)\b")
-_LITERAL = re.compile(r"\"([^\"]{3,80})\"|“([^”]{3,80})”|`([^`]{2,80})`|(?<!\w)'([^']{3,80})'(?!\w)|(\w+(?:[-_.:/#]+\w+)+|\w*\d\w*)")
+_REFERS_BACK = re.compile(
+    r"\b(?:he|she|it|they|him|her|them|his|its|their|that|those|there|then)\b|^\W*(?:and|(?:what|how) about)\b"
+)
+_LITERAL = re.compile(
+    r"\"([^\"]{3,80})\"|“([^”]{3,80})”|`([^`]{2,80})`|(?<!\w)'([^']{3,80})'(?!\w)|(\w+(?:[-_.:/#]+\w+)+|\w*\d\w*)"
+)
 _PLEASANTRIES = frozenset(
     terms(
         """hi hey hello yo sup morning afternoon evening night good great nice cool awesome fine well ok okay k yes yeah
-        yep nope sure thanks thank thx ty cheers please welcome sorry lol lmao haha hahaha hehe wow oh ah hmm bye goodbye
-        see later everyone guys folks bot going today much lot got sounds perfect np gm gn whats hows day"""
+        yep nope sure thanks thank thx ty cheers please welcome sorry lol lmao haha hahaha hehe wow oh ah hmm bye
+        goodbye see later everyone guys folks bot going today much lot got sounds perfect np gm gn whats hows day"""
     )
 )
 # Words about the asking itself, which the answer is unlikely to have.
@@ -74,6 +79,11 @@ class Query:
     # What a follow-up takes from the turns before it.
     earlier_text: str = ""
     earlier_terms: tuple[str, ...] = ()
+
+    @classmethod
+    def blank(cls, question: Question) -> "Query":
+        """Return a query that asks for nothing."""
+        return cls("", (), Wants(0), question.time.timestamp())
 
 
 def clipped(text: str) -> str:
@@ -109,7 +119,8 @@ def read(question: Question, people: Collection[str], names: Collection[str]) ->
     found = dict.fromkeys(terms(subject))
     return Query(
         subject if WORD.search(subject) else text,
-        tuple(term for term in found if term not in _ASKING)[:MAX_TERMS] or tuple(found if not (people or period) else ()),
+        tuple(term for term in found if term not in _ASKING)[:MAX_TERMS]
+        or tuple(found if not (people or period) else ()),
         wants,
         question.time.timestamp(),
         period,

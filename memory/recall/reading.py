@@ -65,7 +65,7 @@ def _named(db: Db, scope: Scope, directory: Directory, text: str) -> dict[str, l
 
 
 def _name_like(directory: Directory, text: str) -> dict[str, bool]:
-    """Return a text's words, and whether each is marked as a name by an @ or a capital that grammar does not explain."""
+    """Return a text's words, and whether an @, or a capital that grammar does not explain, marks each as a name."""
     found: dict[str, bool] = {}
     for place, written in enumerate(query.WORD.findall(text)):
         word = folded(written.lstrip("@"))

@@ -4,14 +4,19 @@ from collections.abc import Collection
 from datetime import datetime
 
 from memory.audience import Scope
-from memory.facts import About, Subject, holding
 from memory.index.index import Index
-from memory.recall.quoting import neutralise, plain_name
+from memory.recall import choosing
+from memory.recall.candidates import Finder, Pool
+from memory.recall.query import Query, is_small_talk
+from memory.recall.reading import Reader
 from memory.recall.results import Hit, Recalled
 from memory.records import Kind, Question
-from memory.store import facts, keywords, records
+from memory.store import records, search
 from memory.store.database import Database, Db
-from memory.terms import terms
+from memory.store.search import Filter
+
+# Every page of a search is cut from one ranking, which goes this many times deeper than recall's.
+_SEARCH_DEPTH = 3
 
 
 class Recaller:
@@ -20,20 +25,16 @@ class Recaller:
     def __init__(self, db: Database, index: Index) -> None:
         self._db = db
         self._index = index
+        self._reader = Reader()
+        self._finder = Finder(db, index)
 
     async def recall(self, scope: Scope, question: Question) -> Recalled:
-        """Return the block of memory for a question."""
-        versions = await self._db.read(facts.of_subjects, scope, [Subject(About.PERSON, question.user)])
-        held = await self._db.read(records.get, [fact.id for fact in holding(versions, now=question.time)])
-        found = await self.search(scope, question, kinds=(Kind.MESSAGE, Kind.JOURNAL), limit=40)
-        lines, hits = "", []
-        for hit in [*(Hit(entry, 0) for entry in held), *found]:
-            entry = hit.entry
-            line = f"{entry.time:%Y-%m-%d} {plain_name(entry.author_name)}: {neutralise(entry.text)}\n"
-            if entry.id not in question.present and len(lines + line) <= question.max_chars:
-                lines += line
-                hits.append(hit)
-        return Recalled(lines.rstrip(), tuple(hits))
+        """Return the block of memory for a question. For small talk, that is the asker's facts at most."""
+        if is_small_talk(question.text):
+            pool = Pool(Query.blank(question), [], None, [])
+        else:
+            pool = await self.candidates(scope, question, Filter())
+        return await self._db.read(choosing.block, scope, question, pool)
 
     async def search(
         self,
@@ -47,22 +48,37 @@ class Recaller:
         limit: int = 10,
         offset: int = 0,
     ) -> list[Hit]:
-        """Return a page of the records that match, best first."""
-        return [
-            hit
-            for hit in await self._db.read(_by_keyword, scope, question.text)
-            if (kinds is None or hit.entry.kind in kinds)
-            and author in (None, hit.entry.author)
-            and (since is None or hit.entry.time >= since)
-            and (until is None or hit.entry.time < until)
-        ][offset : offset + limit]
+        """Return a page of the records that match, best first; or, for a question without text, newest first.
+
+        The keyword arguments are strict, whereas people and dates in the text only rank. Of facts, only those that
+        hold are found, unless the text asks about the past.
+        """
+        wanted = Filter(
+            tuple(kinds or ()),
+            (author,) if author else (),
+            since.timestamp() if since else Filter.since,
+            until.timestamp() if until else Filter.until,
+        )
+        if not question.text.strip():
+            return await self._db.read(_newest, scope, question, wanted, limit, offset)
+        pool = await self.candidates(scope, question, wanted, _SEARCH_DEPTH)
+        return await self._db.read(choosing.page, scope, question, pool, slice(offset, offset + limit))
+
+    async def candidates(self, scope: Scope, question: Question, wanted: Filter, depth: int = 1) -> Pool:
+        """Read a question, and gather the records that are worth scoring for it."""
+        query, embedded = await self._db.read(
+            lambda db: (self._reader.read(db, scope, question), self._index.usable(db))
+        )
+        return await self._finder.gather(scope, query, wanted, embedded=embedded, depth=depth)
 
 
-def _by_keyword(db: Db, scope: Scope, text: str) -> list[Hit]:
-    scores: dict[int, float] = {}
-    for term in set(terms(text)):
-        found = keywords.holding_all(db, scope.workspace, term)
-        for record in found:
-            scores[record] = scores.get(record, 0) + len(found) ** -0.5
-    hits = [Hit(entry, scores[entry.id], {"words": scores[entry.id]}) for entry in records.get(db, scores, scope)]
-    return sorted(hits, key=lambda hit: -hit.score)
+def _newest(db: Db, scope: Scope, question: Question, wanted: Filter, limit: int, offset: int) -> list[Hit]:
+    ended: set[int] = set()
+    while True:
+        ids = search.newest_fitting(db, scope, wanted, offset + limit + len(ended))
+        found = choosing.ended_facts(db, scope, ids, question.time)
+        if found <= ended:
+            break
+        ended |= found
+    page = [record for record in ids if record not in ended][offset : offset + limit]
+    return [Hit(entry, 0) for entry in reversed(records.get(db, page, scope))]

@@ -1,6 +1,6 @@
 """What is measured about each candidate. Each measure is named `signal.detail`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -20,18 +20,23 @@ _K1, _B, _USUAL_TERMS = 0.9, 0.4, 20
 _FEEDBACK_HITS = 6
 
 
-def measure(pool: Pool) -> Measures:
-    """Measure every candidate of a pool that has some."""
+def measure(pool: Pool, pointed: Mapping[int, float]) -> tuple[Measures, Floats]:
+    """Measure every message of a pool that has some, and tell which of them bear on the query at all."""
     table = _Table(pool)
     parts: tuple[Callable[[_Table], Measures], ...] = (_words, _meaning, _around, _episode, _who, _when, _style)
-    return {name: values for part in parts for name, values in part(table).items()}
+    measures = {name: values for part in parts for name, values in part(table).items()}
+    measures["sources.pointed"] = np.array([pointed.get(row.id, 0.0) for row in table.rows])
+    direct = (table.likeness > 0.25) | (table.bm25 > 0) | (measures["when.inside"] + measures["sources.pointed"] > 0)
+    direct = direct | (table.asked > 0) & (not pool.query.terms)
+    sides = (table.before, table.after, _step(table.before), _step(table.after))
+    return measures, direct + sum(_at(direct, side) for side in sides)
 
 
 class _Table:
     """A pool as columns."""
 
     def __init__(self, pool: Pool) -> None:
-        rows = self.rows = pool.records
+        rows = self.rows = pool.messages
         self.query, self.terms = pool.query, pool.terms
         self.time = np.array([row.time for row in rows])
         self.chars = np.array([len(row.text) for row in rows])
@@ -43,7 +48,9 @@ class _Table:
         self.shares = np.array([term.weight * term.found for term in pool.terms])
         self.shares /= max(self.shares.sum(), 1e-9)
         lengths = np.array([row.terms.count(" ") - 1 for row in rows])[:, None]
-        self.bm25 = (self.counts * (_K1 + 1) / (self.counts + _K1 * (1 - _B + _B * lengths / _USUAL_TERMS))) @ self.shares
+        self.bm25 = (
+            self.counts * (_K1 + 1) / (self.counts + _K1 * (1 - _B + _B * lengths / _USUAL_TERMS))
+        ) @ self.shares
         self.vectors, self.likeness = self._likeness(pool.vector)
         self.before, self.after = self._links()
 
@@ -127,8 +134,16 @@ def _meaning(table: _Table) -> Measures:
         "meaning.rank": -np.log1p(np.argsort(np.argsort(-likeness))) / 3,
         "meaning.like_best": vectors @ normalised(vectors[best].mean(axis=0) - centre),
         "meaning.commonplace": vectors @ normalised(centre),
-        "meaning.echoes_before": _at(np.einsum("ij,ij->i", vectors, vectors[table.before]), np.where(table.before>=0, np.arange(len(likeness)), -1), 0.3),
-        "meaning.echoed_after": _at(np.einsum("ij,ij->i", vectors, vectors[table.after]), np.where(table.after>=0, np.arange(len(likeness)), -1), 0.3),
+        "meaning.echoes_before": _at(
+            np.einsum("ij,ij->i", vectors, vectors[table.before]),
+            np.where(table.before >= 0, np.arange(len(likeness)), -1),
+            0.3,
+        ),
+        "meaning.echoed_after": _at(
+            np.einsum("ij,ij->i", vectors, vectors[table.after]),
+            np.where(table.after >= 0, np.arange(len(likeness)), -1),
+            0.3,
+        ),
     }
 
 

@@ -92,7 +92,9 @@ def in_windows(db: Db, windows: Iterable[int]) -> list[int]:
 
 def rested_on(db: Db, ids: Collection[int]) -> list[tuple[int, int]]:
     """Return each of these records with each source that it rests on."""
-    sql = "SELECT s.record_id, s.source_id FROM json_each(?) j CROSS JOIN sources s ON s.record_id = j.value WHERE rests"
+    sql = (
+        "SELECT s.record_id, s.source_id FROM json_each(?) j CROSS JOIN sources s ON s.record_id = j.value WHERE rests"
+    )
     return [(row[0], row[1]) for row in db.execute(sql, (array(ids),))]
 
 

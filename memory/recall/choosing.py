@@ -1,0 +1,142 @@
+"""The second stage of recall: from candidates to a block, or to a page of results."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import accumulate
+
+from memory.audience import Scope
+from memory.facts import holding
+from memory.recall import knowledge, packing, ranking
+from memory.recall.candidates import Pool
+from memory.recall.excerpts import excerpt
+from memory.recall.knowledge import Knowledge
+from memory.recall.packing import Block, Line
+from memory.recall.results import Hit, Recalled
+from memory.records import Kind, Question
+from memory.store import facts, names, records, search
+from memory.store.database import Db
+from memory.store.search import Filter
+
+# Shares of the room that is left when each is packed. What messages leave goes back to the others.
+_FACTS_SHARE = 0.4
+_PROFILE_SHARE = 0.2
+_NOTES_SHARE = 0.35
+_MOST_NOTES = 8
+_POINTING_RECORDS = 3
+# Messages are loaded up to this many budgets, so that short ones can fill the last gaps.
+_SHORTLIST_BUDGETS = 1.25
+# One text takes at most this share of the budget. So many of the best are cut to fit, where others are left out.
+_LONGEST_SHARE = 0.6
+_EXCERPTED = 2
+_EXCERPT_SHARE = 0.2
+_EXCERPT_CHARS = 120
+# Brings the scores of other kinds, which run to about 1.4, onto the scale of messages' scores.
+_NOTE_SCALE = 10
+
+
+@dataclass(frozen=True)
+class _Found:
+    notes: dict[int, dict[str, float]]
+    ranked: ranking.Ranked
+
+
+def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
+    """Pack the best of a pool into the question's budget."""
+    found = _rank(db, scope, pool, Filter())
+    ranked, longest = found.ranked, int(question.max_chars * _LONGEST_SHARE)
+    absent = [number for number in ranked.by_worth() if _is_news(ranked.rows[number], question)]
+    sizes = accumulate(min(len(ranked.rows[number].text), longest) for number in absent)
+    shortlist = absent[: 3 + sum(size < question.max_chars * _SHORTLIST_BUDGETS for size in sizes)]
+    best = [number for number in ranked.by_score()[:_EXCERPTED] if number in absent]
+    said = _hits(db, scope, {ranked.rows[number].id: ranked.explained(number) for number in (*best, *shortlist)})
+    notes = _hits(db, scope, {id_: found.notes[id_] for id_ in list(found.notes)[:_MOST_NOTES]})
+    notes = [hit for hit in notes if hit.entry.id not in question.present]
+    known = knowledge.load(db, scope, question, pool, [hit.entry.id for hit in (*said, *notes)])
+    who, zone = _labels(db, scope, known, said), question.time.tzinfo
+
+    def lines(hits: Iterable[Hit], cut: int, limit: int = longest) -> list[Line]:
+        return [
+            packing.said_line(hit, text, who, zone, outdated=known.outdates(hit.entry))
+            for place, hit in enumerate(hit for hit in hits if not known.misleads(hit.entry))
+            if (text := hit.entry.text if len(hit.entry.text) <= limit else shortened(hit) * (place < cut))
+        ]
+
+    def shortened(hit: Hit) -> str:
+        return excerpt(hit.entry.text, pool.terms, max(int(question.max_chars * _EXCERPT_SHARE), _EXCERPT_CHARS))
+
+    stated = [(item, packing.fact_line(item.hit, item.fact, who, zone, current=item.current)) for item in known.known]
+    packed = Block(question.max_chars)
+    packed.fill((line for item, line in stated[:1] if item.relevant))
+    packed.fill((line for item, line in stated if item.relevant), _FACTS_SHARE)
+    packed.fill((line for _, line in stated), _PROFILE_SHARE)
+    packed.fill(lines(notes, _MOST_NOTES, int(packed.room * _NOTES_SHARE) - _EXCERPT_CHARS), _NOTES_SHARE)
+    packed.fill(lines(said, _EXCERPTED))
+    packed.fill([*(line for item, line in stated if item.relevant), *lines(notes, _MOST_NOTES)])
+    if pool.records:
+        packed.fill(line for _, line in stated)
+    return packed.recalled()
+
+
+def page(db: Db, scope: Scope, question: Question, pool: Pool, wanted: slice) -> list[Hit]:
+    """Cut a page from a pool's records of every kind, in one order."""
+    found = _rank(db, scope, pool, None)
+    in_pool = {row.id for row in pool.records}
+    known = knowledge.load(db, scope, question, pool, ()).known
+    alone = found.notes | {k.fact.id: dict(k.hit.signals) for k in known if k.relevant and k.fact.id in in_pool}
+    scored = {id_: {name: value * _NOTE_SCALE for name, value in signals.items()} for id_, signals in alone.items()}
+    scored |= {row.id: found.ranked.explained(number) for number, row in enumerate(found.ranked.rows)}
+    order = sorted(scored.keys() - question.present, key=lambda id_: (-sum(scored[id_].values()), -id_))
+    return _hits(db, scope, {id_: scored[id_] for id_ in order[wanted]})
+
+
+def ended_facts(db: Db, scope: Scope, ids: Collection[int], now: datetime) -> set[int]:
+    """Return those of some records that are facts which do not hold."""
+    listed = facts.get(db, ids, scope)
+    held = holding(facts.of_subjects(db, scope, (fact.claim.subject for fact in listed)), now=now)
+    return {fact.id for fact in listed} - {fact.id for fact in held}
+
+
+def _rank(db: Db, scope: Scope, pool: Pool, follow: Filter | None) -> _Found:
+    """Rank a pool. The best facts and summaries vouch for their sources, and bring in those that pass `follow`."""
+    notes = ranking.rank_notes(pool)
+    matches = {id_: sum(signals.values()) for id_, signals in list(notes.items())[:_POINTING_RECORDS]}
+    for row in pool.records:
+        if row.kind == Kind.FACT:
+            signals = ranking.note_signals(pool, row.terms, row.vector, row.time)
+            matches |= {row.id: sum(signals.values())} if ranking.is_relevant(signals) else {}
+    pointed = _pointed(search.rested_on(db, matches), matches) if matches else {}
+    if follow and (missing := pointed.keys() - {row.id for row in pool.records}):
+        sources = search.candidates(db, scope, sorted(missing), replace(follow, kinds=(Kind.MESSAGE,)))
+        pool = replace(pool, records=pool.records + sources)
+    return _Found(notes, ranking.rank_messages(pool, pointed))
+
+
+def _pointed(links: list[tuple[int, int]], matches: Mapping[int, float]) -> dict[int, float]:
+    """A record with many sources says little for each."""
+    sources: dict[int, list[int]] = {}
+    for record, source in links:
+        sources.setdefault(record, []).append(source)
+    shares = sorted((matches[record] / len(ids) ** 0.5, id_) for record, ids in sources.items() for id_ in ids)
+    return {id_: share for share, id_ in shares}
+
+
+def _is_news(row: search.Candidate, question: Question) -> bool:
+    """The prompt has no use for what it holds already, or for the same question asked before."""
+    return row.id not in question.present and row.text != question.text
+
+
+def _hits(db: Db, scope: Scope, scored: Mapping[int, Mapping[str, float]]) -> list[Hit]:
+    """Load records in the order given, leaving out any that were erased meanwhile."""
+    entries = {entry.id: entry for entry in records.get(db, scored, scope) if entry.text} if scored else {}
+    return [Hit(entries[id_], sum(signals.values()), signals) for id_, signals in scored.items() if id_ in entries]
+
+
+def _labels(db: Db, scope: Scope, known: Knowledge, said: list[Hit]) -> dict[str, str]:
+    """Call each person by one name throughout: the latest that may be known here."""
+    called = {hit.entry.author: hit.entry.author_name for hit in sorted(said, key=lambda hit: hit.entry.time)}
+    for fact in (item.fact for item in known.known):
+        called.setdefault(fact.claim.speaker, fact.speaker_name)
+        if not fact.claim.subject.shared:
+            called.setdefault(fact.claim.subject.id, "")
+    return packing.labels(called | names.labels(db, scope, called))

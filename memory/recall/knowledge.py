@@ -1,0 +1,140 @@
+"""The facts that bear on a question, and which statements they have overtaken."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from memory.audience import Scope
+from memory.facts import About, Change, Fact, Subject, holding, same_value
+from memory.recall.candidates import Pool
+from memory.recall.query import Wants
+from memory.recall.ranking import is_relevant, note_signals
+from memory.recall.results import Hit
+from memory.records import Entry, Kind, Question, Role
+from memory.store import facts, records, search
+from memory.store.database import Db, moment
+from memory.terms import folded, terms
+
+_MOST_SPEAKERS = 6
+_MOST_SUBJECTS = 30
+_MOST_QUOTES = 3
+_NAMED_WEIGHT = 0.3
+_ASKER_WEIGHT = 0.1
+
+
+@dataclass(frozen=True)
+class Known:
+    """A fact to show. `current` is false for one that held in the time asked about, and holds no longer."""
+
+    fact: Fact
+    hit: Hit
+    current: bool
+
+    @property
+    def relevant(self) -> bool:
+        return is_relevant(self.hit.signals)
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """Facts, best first; the versions that no longer hold; and those of them that would pass for the answer."""
+
+    known: list[Known]
+    overtaken: list[Fact]
+    misleading: list[Fact]
+
+    def outdates(self, entry: Entry) -> bool:
+        """Tell whether a message or summary gives a value that has since been replaced or withdrawn."""
+        return any(_states(entry, fact) for fact in self.overtaken)
+
+    def misleads(self, entry: Entry) -> bool:
+        """Tell whether it gives such a value for the very thing that is asked about, and nothing newer."""
+        return any(_states(entry, fact) for fact in self.misleading) and not any(
+            _states(entry, item.fact) for item in self.known if item.relevant
+        )
+
+
+def load(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: Collection[int]) -> Knowledge:
+    """Load what is known of the asker, of those asked about or present, and of whatever the search came upon."""
+    versions = facts.of_subjects(db, scope, _subjects(db, scope, question, pool, shortlist))
+    if not versions:
+        return Knowledge([], [], [])
+    held = holding(versions, now=question.time)
+    overtaken = [fact for fact in versions if fact.claim.change is not Change.RETRACT and not _among(fact, held)]
+    weighed = _weighed(db, question, pool, held, overtaken)
+    asked = {_slot(item.fact) for item in weighed if item.relevant}
+    then = {fact.id for fact in _held_then(versions, overtaken, question, pool)}
+    wanted = [
+        item
+        for item in weighed
+        if (item.relevant or _in_profile(item, question) if item.current else item.fact.id in then and item.relevant)
+    ]
+    misleading = [fact for fact in overtaken if _slot(fact) in asked and fact.id not in then]
+    return Knowledge(sorted(wanted, key=lambda item: -item.hit.score), overtaken, misleading)
+
+
+def _subjects(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: Collection[int]) -> list[Subject]:
+    people = filter(None, (question.user, *pool.query.people, *question.speakers[:_MOST_SPEAKERS]))
+    subjects = [Subject(About.PERSON, person) for person in people]
+    found = {row.id for row in pool.records if row.kind == Kind.FACT}
+    found.update(search.facts_quoting(db, [*shortlist, *(source for _, source in search.rested_on(db, shortlist))]))
+    subjects += [fact.claim.subject for fact in reversed(facts.get(db, found, scope))] if found else []
+    return list(dict.fromkeys(subjects))[:_MOST_SUBJECTS]
+
+
+def _weighed(db: Db, question: Question, pool: Pool, held: list[Fact], overtaken: list[Fact]) -> list[Known]:
+    by_id = {fact.id: fact for fact in (*held, *overtaken)}
+    current, vectors = {fact.id for fact in held}, search.vectors_of(db, by_id)
+    weighed = []
+    # These were read within the scope, which at home reaches past this workspace's rooms.
+    for entry in records.get(db, by_id):
+        fact = by_id[entry.id]
+        claim, person = fact.claim, None if fact.claim.subject.shared else fact.claim.subject.id
+        # People ask in the words that they stated it in, more often than by its key.
+        words = terms(" ".join([entry.text, *(item.quote for item in claim.evidence[:_MOST_QUOTES])]))
+        signals = note_signals(pool, f" {' '.join(words)} ", vectors.get(fact.id), claim.time.timestamp())
+        signals |= {
+            "who": _NAMED_WEIGHT * (person in pool.query.people) + _ASKER_WEIGHT * (person == question.user),
+            # These only order facts that are about as relevant as each other.
+            "confidence": 0.05 * claim.confidence,
+            "corroboration": 0.05 * (1 - 1 / max(fact.support, len(claim.evidence))),
+        }
+        weighed.append(Known(fact, Hit(entry, sum(signals.values()), signals), fact.id in current))
+    return weighed
+
+
+def _held_then(versions: list[Fact], overtaken: list[Fact], question: Question, pool: Pool) -> list[Fact]:
+    """Return the versions that held in the period asked about, or all that ever did if it is just the past."""
+    period = pool.query.period
+    if period is None or not 0 < period.start < pool.query.now:
+        return overtaken if Wants.PAST in pool.query.wants else []
+    within = [fact for fact in overtaken if period.start <= fact.claim.time.timestamp() < period.end]
+    return [*holding(versions, moment(period.start), now=question.time), *within]
+
+
+def _in_profile(item: Known, question: Question) -> bool:
+    subject = item.fact.claim.subject
+    return item.hit.signals["who"] > 0 or (not subject.shared and subject.id in question.speakers)
+
+
+def _slot(fact: Fact) -> tuple[Subject, str]:
+    return fact.claim.subject, fact.claim.key
+
+
+def _among(fact: Fact, others: Iterable[Fact]) -> bool:
+    return any(_slot(other) == _slot(fact) and same_value(other.claim.value, fact.claim.value) for other in others)
+
+
+def _states(entry: Entry, fact: Fact) -> bool:
+    """Besides its own quotes, a value is repeated by its subject, by the bot and by summaries."""
+    claim = fact.claim
+    if any(item.record == entry.id for item in claim.evidence):
+        return True
+    value, text = folded(claim.value), folded(entry.text)
+    if value not in text or not re.search(rf"(?<![a-z0-9]){re.escape(value)}(?![a-z0-9])", text):
+        return False
+    if claim.subject.shared:
+        return not set(terms(f"{claim.subject.id} {claim.key}")).isdisjoint(terms(text))
+    if entry.kind is not Kind.MESSAGE or entry.role is Role.ASSISTANT:
+        return not set(terms(f"{fact.subject_name} {claim.key}")).isdisjoint(terms(text))
+    return entry.author == claim.subject.id

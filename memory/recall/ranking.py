@@ -1,0 +1,100 @@
+"""Scores candidates: messages by fitted weights, and records of other kinds by their words, meaning and date."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from memory.index.quantise import Floats, unpack
+from memory.recall.candidates import TOLD_WITHIN_SECONDS, Pool
+from memory.recall.signals import measure
+from memory.records import Kind
+from memory.store.search import Candidate
+
+# What `meaning`, `words` and `when` must add up to, for a record that is not a message.
+RELEVANT = 0.35
+_WORDS_WEIGHT = 0.6
+_PERIOD_WEIGHT = 0.35
+_YEAR = 365 * 86400
+# A message is worth its odds of being evidence for each character, counting its name and its share of a heading.
+_LINE_CHARS = 25
+_LENGTH_POWER = 0.8
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """Messages with their scores: each the log of its odds of being evidence, but for a constant."""
+
+    rows: list[Candidate]
+    signals: list[str]
+    # One row for each message, and one column for each signal.
+    parts: Floats
+
+    def by_score(self) -> list[int]:
+        order: list[int] = np.argsort(-self.parts.sum(axis=1), kind="stable").tolist()
+        return order
+
+    def by_worth(self) -> list[int]:
+        chars = np.array([len(row.text) for row in self.rows])
+        order: list[int] = np.argsort(-worth(self.parts.sum(axis=1), chars), kind="stable").tolist()
+        return order
+
+    def explained(self, number: int) -> dict[str, float]:
+        return dict(zip(self.signals, self.parts[number].tolist(), strict=True))
+
+
+def worth(scores: Floats, chars: Floats) -> Floats:
+    """Weigh scores against the characters that they cost."""
+    return scores - _LENGTH_POWER * np.log(chars + _LINE_CHARS)
+
+
+def rank_messages(pool: Pool, pointed: Mapping[int, float]) -> Ranked:
+    """Score the messages that bear on a query. `pointed` says how well a fact or summary of each one matches."""
+    rows = pool.messages
+    if not rows:
+        return Ranked([], [], np.zeros((0, 0)))
+    measures, bears = measure(pool, pointed)
+    names, signals, weights = _weights()
+    parts = np.array([measures[name] for name in names]).T @ weights
+    kept = np.flatnonzero(bears)
+    return Ranked([rows[number] for number in kept], signals, parts[kept])
+
+
+def note_signals(pool: Pool, terms: str, vector: bytes | None, time: float) -> dict[str, float]:
+    """Score a record that stands alone. `terms` has each of its terms between spaces."""
+    query, period = pool.query, pool.query.period
+    matched = sum(term.weight for term in pool.terms if any(f" {spelling} " in terms for spelling in term.spellings))
+    return {
+        "meaning": float(unpack([vector])[0] @ pool.vector) if vector and pool.vector is not None else 0.0,
+        "words": _WORDS_WEIGHT * (matched / sum(term.weight for term in pool.terms)) ** 0.5 if matched else 0.0,
+        "when": _PERIOD_WEIGHT * bool(period and period.start <= time < period.end + TOLD_WITHIN_SECONDS / 8),
+        "recency": 0.05 * 0.5 ** (max(query.now - time, 0) / _YEAR),
+    }
+
+
+def is_relevant(signals: Mapping[str, float]) -> bool:
+    """Tell whether a record that stands alone bears on the question."""
+    return signals["meaning"] + signals["words"] + signals["when"] >= RELEVANT
+
+
+def rank_notes(pool: Pool) -> dict[int, dict[str, float]]:
+    """Return the signals of the relevant records that are neither messages nor facts, best first."""
+    scored = {
+        row.id: signals
+        for row in pool.records
+        if row.kind not in (Kind.MESSAGE, Kind.FACT)
+        and is_relevant(signals := note_signals(pool, row.terms, row.vector, row.time))
+    }
+    return dict(sorted(scored.items(), key=lambda item: -sum(item[1].values())))
+
+
+@cache
+def _weights() -> tuple[list[str], list[str], Floats]:
+    """Return the measures, the signals, and the matrix that turns the one into the other."""
+    fitted: dict[str, float] = json.loads(files(__package__).joinpath("weights.json").read_text(encoding="utf-8"))
+    signals = list(dict.fromkeys(name.split(".")[0] for name in fitted))
+    matrix = [[weight * name.startswith(f"{signal}.") for signal in signals] for name, weight in fitted.items()]
+    return list(fitted), signals, np.array(matrix)

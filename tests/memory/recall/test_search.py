@@ -1,0 +1,45 @@
+from datetime import timedelta
+
+from memory.facts import About, Subject
+from memory.records import Kind
+from tests.memory.history import NOW
+
+ANA = Subject(About.PERSON, "ana")
+
+
+async def test_pages_neither_overlap_nor_skip(history):
+    wanted = {history.say("Ana", f"kiln firing number {number}", days=number).text for number in range(25)}
+    found = [text for offset in (0, 10, 20) for text in await history.search("kiln", offset=offset)]
+    assert len(found) == 25
+    assert set(found) == wanted
+
+
+async def test_person_and_dates_are_strict(history):
+    for name in ("Ana", "Bo"):
+        for days in (1, 10, 20):
+            history.say(name, f"kiln note by {name}, {days}", days=days)
+    dates = {"since": NOW - timedelta(days=15), "until": NOW - timedelta(days=5)}
+    assert await history.search("kiln", author="bo", **dates) == ["kiln note by Bo, 10"]
+
+
+async def test_without_words_the_newest_come_first(history):
+    for days in range(1, 6):
+        history.say("Ana", f"day {days}", days=days)
+    assert await history.search("", author="ana", limit=2, offset=1) == ["day 2", "day 3"]
+
+
+async def test_every_kind_is_found_and_can_be_asked_for_alone(history):
+    said = history.say("Ana", "I bought a kiln")
+    await history.fact(said, ANA, "owns", "a kiln")
+    await history.summary([said], "Ana has a new kiln.")
+    texts = {Kind.MESSAGE: said.text, Kind.FACT: "owns: a kiln", Kind.JOURNAL: "Ana has a new kiln."}
+    assert set(await history.search("kiln")) == set(texts.values())
+    for kind, text in texts.items():
+        assert await history.search("kiln", kinds=[kind]) == [text]
+
+
+async def test_a_replaced_fact_is_not_found(history):
+    await history.fact(history.say("Ana", "Initech", days=400), ANA, "employer", "Initech")
+    await history.fact(history.say("Ana", "Globex", days=5), ANA, "employer", "Globex")
+    for text in ("employer", ""):
+        assert await history.search(text, kinds=[Kind.FACT]) == ["employer: Globex"]
