@@ -8,12 +8,14 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import maintain, recall, serve
+from bot.cli import maintain, recall, serve, transfer
 from memory import MnemobotError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(serve.run)
 app.command()(serve.chat)
+app.command("import")(transfer.import_)
+app.command()(transfer.export)
 app.command()(maintain.consolidate)
 app.command()(recall.recall)
 app.command()(maintain.forget)

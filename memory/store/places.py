@@ -35,6 +35,11 @@ def place_of(row: Row) -> Place:
     )
 
 
+def narrower(one: Visibility, other: Visibility) -> Visibility:
+    """Return the visibility that shows less."""
+    return max(one, other, key=_WIDEST_FIRST.index)
+
+
 def find(db: Db, place: Place) -> Site | None:
     """Look a conversation up."""
     row = _row(db, place)
@@ -172,7 +177,7 @@ def _describe(db: Db, row: Row, place: Place, *, current: bool) -> None:
     visibility = place.visibility or held
     name, category = place.name or stored.name, place.category or stored.category
     if not current:
-        visibility = max(visibility, held, key=_WIDEST_FIRST.index)
+        visibility = narrower(visibility, held)
         name, category = stored.name or name, stored.category or category
     elif place.visibility:
         category = place.category

@@ -1,0 +1,124 @@
+"""`mnemobot import` and `mnemobot export`."""
+
+import json
+import sys
+import threading
+from dataclasses import replace
+from enum import StrEnum
+from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import typer
+
+from bot.cli import runtime
+from bot.importers import formats
+from bot.importers.files import Files, files_at
+from bot.importers.loading import Loaded, Loader
+from bot.importers.reading import DateOrder, Options, Skipped
+from bot.importers.survey import Survey, survey
+from memory import MnemobotError
+from memory.records import Kind, Visibility
+from memory.store import chores, episodes
+from memory.store.database import Db
+from memory.store.dump import writing
+
+# JSON allows these in a string, but many programs take them for the end of a line.
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+class Presumed(StrEnum):
+    """Who can read a channel whose export does not say."""
+
+    PUBLIC = "public"
+    PRIVATE = "private"
+
+
+def import_(
+    file: Annotated[str, typer.Argument(help="A file, a ZIP, a folder, or - for standard input.")],
+    no_distill: Annotated[
+        bool, typer.Option("--no-distill", help="Call no chat model, and leave the episodes for `consolidate`.")
+    ] = False,
+    workspace: Annotated[str | None, typer.Option(help="The workspace's id, where the file names none.")] = None,
+    visibility: Annotated[Presumed | None, typer.Option(help="For channels of which the file does not say.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="For times without a zone, such as Europe/Oslo.")] = None,
+    date_order: Annotated[DateOrder | None, typer.Option(help="How to read a date such as 01/02/2024.")] = None,
+) -> None:
+    """Load a Slack export, DiscordChatExporter's JSON, JSON Lines of messages, or the output of `export`."""
+    options = Options(workspace, visibility and Visibility(visibility), _zone(timezone), date_order)
+    with files_at(file) as files:
+        found = survey(formats.read(file, files, options))
+        for note in found.notes:
+            runtime.say(note)
+        runtime.run(_import(file, files, options, found, distil=not no_distill))
+
+
+def export() -> None:
+    """Write all memory, DMs included, to standard output as JSON Lines, which `import` reads back."""
+    stopped = threading.Event()
+
+    def write(db: Db) -> None:
+        for line in writing.lines(db):
+            if stopped.is_set():
+                return
+            sys.stdout.write(json.dumps(line, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
+        sys.stdout.flush()
+
+    async def work() -> None:
+        async with runtime.opened() as app:
+            try:
+                await app.memory.db.read(write)
+            finally:
+                stopped.set()
+
+    try:
+        runtime.run(work())
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise MnemobotError(f"Cannot write the export ({error.strerror}): send it somewhere else.") from None
+
+
+def _zone(name: str | None) -> ZoneInfo | None:
+    try:
+        return ZoneInfo(name) if name else None
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise MnemobotError(f"There is no time zone {name!r}: give one such as Europe/Oslo or UTC.") from None
+
+
+async def _import(name: str, files: Files, options: Options, found: Survey, *, distil: bool) -> None:
+    async with runtime.opened() as app:
+        db = app.memory.db
+        accounts = [await db.read(chores.mark, f"bot {platform}") for platform in ("discord", "slack")]
+        items = formats.read(name, files, replace(options, assistants=frozenset(filter(None, accounts))))
+        total = found.messages + found.dumped
+        runtime.say(f"Importing {total:,} records. If this is interrupted, run it again to resume.")
+        with runtime.progress("Importing", total + await app.memory.index.backlog()) as advance:
+            loaded = await Loader(app.memory, found, advance).load(items, options.visibility)
+        _report(found, loaded)
+        if distil:
+            await runtime.distil(app)
+        elif pending := len(await db.read(episodes.pending)):
+            runtime.say(f"`mnemobot consolidate` will distil {pending:,} episodes, in {pending:,} model calls.")
+
+
+def _report(found: Survey, loaded: Loaded) -> None:
+    messages = loaded.stored[Kind.MESSAGE]
+    others = loaded.stored.total() - messages
+    typer.echo(f"Imported {messages:,} messages" + (f" and {others:,} other records." if others else "."))
+    for count, reason in (
+        (loaded.known, "stored already"),
+        (loaded.barred, "erased earlier, or by someone who has opted out"),
+        (loaded.switched_off, "in channels where the bot is switched off"),
+        (found.skipped[Skipped.SYSTEM], "joins, pins and other notices"),
+        (found.skipped[Skipped.EMPTY], "without text"),
+        (loaded.clashes, "with the id of a different message"),
+    ):
+        if count:
+            typer.echo(f"Left out {count:,}: {reason}.")
+    for where in loaded.first_clashes:
+        runtime.say(f"{where}: a different message is stored under this id, and was kept.")
+    if loaded.isolated:
+        runtime.say(
+            f"The export does not say who can read {loaded.isolated:,} channels, so each reads only itself until the "
+            "bot sees its permissions. If everyone may read them, run this again with --visibility public."
+        )

@@ -1,0 +1,23 @@
+"""The output of `mnemobot export`."""
+
+from collections.abc import Iterator
+
+from bot.importers import fields, parsing
+from bot.importers.files import File
+from bot.importers.reading import BadRecordError, Dumped, located
+from memory.errors import MnemobotError
+from memory.store.dump.tables import FORMAT
+
+
+def read(file: File) -> Iterator[Dumped]:
+    """Read a dump's lines."""
+    where, kind = file.name, ""
+    for where, value, _ in parsing.lines(file):
+        with located(where):
+            line = fields.as_object(value)
+            kind = fields.required(line, "type")
+            if kind == "export" and line.get("format") not in range(1, FORMAT + 1):
+                raise BadRecordError("a newer mnemobot wrote this export: upgrade mnemobot.")
+        yield Dumped(where, dict(line))
+    if kind != "end":
+        raise MnemobotError(f"{where}: the export stops here, short of its last line: export it again.")

@@ -1,0 +1,50 @@
+"""A first pass that stores nothing, so that a faulty file changes nothing and a private channel is never public."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from bot.importers.reading import Dumped, Found, Item, Note, Skipped
+from memory.records import Place
+from memory.store.places import narrower
+
+
+@dataclass
+class Survey:
+    """What a path holds."""
+
+    messages: int = 0
+    dumped: int = 0
+    skipped: Counter[Skipped] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+    # Each channel by its workspace and id, as narrow as any of its messages says.
+    channels: dict[tuple[str, str], Place] = field(default_factory=dict)
+    audience_unknown: set[tuple[str, str]] = field(default_factory=set)
+
+
+def survey(items: Iterable[Item]) -> Survey:
+    """Read everything once, or stop at the first fault."""
+    found = Survey()
+    for item in items:
+        match item:
+            case Found():
+                found.messages += 1
+                _note_channel(found, item)
+            case Dumped():
+                found.dumped += 1
+            case Skipped():
+                found.skipped[item] += 1
+            case Note():
+                found.notes.append(item.text)
+    return found
+
+
+def _note_channel(found: Survey, item: Found) -> None:
+    place = item.message.place
+    key = place.workspace, place.channel
+    held = found.channels.get(key) or replace(place, thread="", private_thread=False)
+    if place.visibility and place.visibility is not held.visibility:
+        held = replace(held, visibility=narrower(place.visibility, held.visibility or place.visibility))
+    found.channels[key] = held
+    if item.audience_unknown:
+        found.audience_unknown.add(key)

@@ -1,0 +1,270 @@
+"""A dump's lines into a store. What the store holds stands, and what it has erased stays out."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import sqlcipher3
+
+from memory.errors import MnemobotError
+from memory.facts import About, Claim, Subject
+from memory.policy import Policy
+from memory.records import Kind, Message, Place, Role
+from memory.store import erasure, places, records, tombstones
+from memory.store.database import Db
+from memory.store.dump import rows, tables
+from memory.store.dump.tables import Line
+from memory.store.lineage import Wording
+
+_UNSOUND = (KeyError, TypeError, ValueError, ArithmeticError, AttributeError)
+_REFUSED = (sqlcipher3.IntegrityError, sqlcipher3.ProgrammingError, sqlcipher3.InterfaceError)
+_KINDS = frozenset(Kind)
+_EPISODE_STATES = ("open", "closed", "done")
+Name = tuple[str, ...]
+
+
+@dataclass
+class _Episode:
+    values: Line
+    # The store's number for it, once one of its messages is stored.
+    id: int | None = None
+
+
+class Reading:
+    """One pass over a dump, a batch to a transaction. A pass that was cut short is finished by another."""
+
+    def __init__(self, db: Db, now: datetime) -> None:
+        self.stored: Counter[Kind] = Counter()
+        self.known = 0
+        self.barred = 0
+        self._now = now
+        self._sides = tables.sides(db)
+        self._loose = {kind: tables.describe(db, name) for kind, name in tables.LOOSE.items()}
+        self._last_before = db.execute("SELECT coalesce(max(id), 0) FROM records").fetchone()[0]
+        self._episodes: dict[Name, _Episode] = {}
+        # The dump's text of each record that is erased here, or reads otherwise.
+        self._withdrawn: dict[Name, str] = {}
+        # Records that name something which comes later in the dump.
+        self._unlinked: list[tuple[int, Line]] = []
+
+    def take(self, db: Db, batch: Iterable[tuple[str, Line]]) -> None:
+        """Store lines, each given with its file and line number."""
+        for where, line in batch:
+            try:
+                self._take(db, line)
+            except (*_UNSOUND, *_REFUSED) as error:
+                fault = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0][:120]
+                raise MnemobotError(f"{where}: `export` writes no such line ({fault}): export it again.") from None
+
+    def _take(self, db: Db, line: Line) -> None:
+        kind = line["type"]
+        if kind in _KINDS:
+            self._record(db, line)
+        elif kind in self._loose:
+            self._loose_row(db, line)
+        elif kind == "workspace":
+            _workspace(db, line)
+        elif kind == "conversation":
+            _conversation(db, line)
+        elif kind == "episode":
+            self._episodes[_episode_name(line)] = _Episode(_episode_values(line))
+        elif kind == "tombstone":
+            sql = "INSERT INTO tombstones VALUES (?1, ?2) ON CONFLICT DO UPDATE SET time = max(time, ?2)"
+            db.execute(sql, (bytes.fromhex(line["digest"]), float(line["until"])))
+        elif kind == "end":
+            self._finish(db)
+        elif kind != "export":
+            raise ValueError(f"the type {kind!r} is unknown")
+
+    def _record(self, db: Db, line: Line) -> None:
+        name, text = rows.name_of(line), rows.text_of(line, "text")
+        if record := rows.find(db, name):
+            self.known += 1
+            if not self._meet(db, record, line):
+                self._withdrawn[name] = text
+                return
+        elif self._is_barred(db, line):
+            self.barred += 1
+            self._withdrawn[name] = text
+            return
+        elif self._has_twin(db, line):
+            self.known += 1
+            return
+        else:
+            record = self._add(db, line)
+            self.stored[Kind(line["type"])] += 1
+        if not self._link(db, record, line):
+            self._unlinked.append((record, line))
+
+    def _meet(self, db: Db, record: int, line: Line) -> bool:
+        """Tell whether a stored record reads as in the dump, or has only expired."""
+        row = db.execute("SELECT text, episode_id FROM entries WHERE id = ?", (record,)).fetchone()
+        if row["text"] not in ("", rows.text_of(line, "text")):
+            return False
+        if line["type"] == Kind.MESSAGE:
+            episode = self._episodes[_episode_name(line)]
+            same = {"id": row["episode_id"], **{key: episode.values[key] for key in ("first", "last")}}
+            if episode.id is None and rows.holds(db, "episodes", same):
+                episode.id = row["episode_id"]
+        return True
+
+    def _is_barred(self, db: Db, line: Line) -> bool:
+        place, time, author = rows.place_of(line), rows.time_of(line["time"]), rows.text_of(line, "author")
+        if line["type"] == Kind.MESSAGE:
+            erased = tombstones.bars_message(db, Message(place, str(line["id"]), author, time, ""))
+        else:
+            erased = rows.holds(db, "tombstones", {"digest": bytes.fromhex(line["uid"])}) or any(
+                rows.barred(db, place, row, time) for row in (line, *(row for _, row in self._side_rows(line)))
+            )
+        if line["type"] in tables.FLAT and not erased:
+            claim = Claim(Subject(About(line["about"]), line["subject"]), line["key"], "", author, time)
+            erased = tombstones.bars_claim(db, place.workspace, claim)
+        return erased or self._falls(db, line)
+
+    def _falls(self, db: Db, line: Line) -> bool:
+        """Tell whether a record rests on what is withdrawn, or had that in its prompt and repeats it."""
+        lost = [link for link in line.get("links", ()) if rows.name_of(link) in self._withdrawn]
+        if not lost or any(link["rests"] for link in lost):
+            return bool(lost)
+        wording = Wording(db, (self._withdrawn[rows.name_of(link)] for link in lost))
+        return wording.repeated_in(str(line["workspace"]), rows.text_of(line, "text"))
+
+    def _has_twin(self, db: Db, line: Line) -> bool:
+        """Tell whether this store came to the same record on its own."""
+        site = None if line["type"] == Kind.MESSAGE else places.find(db, rows.place_of(line))
+        if site is None:
+            return False
+        sql = """SELECT 1 FROM records WHERE conversation_id = ? AND kind = ? AND time = ? AND author = ?
+                 AND (text = ? OR kind = 'journal') AND text != '' AND id <= ? AND id NOT IN (
+                     SELECT journal_id FROM episodes WHERE journal_id = records.id AND id IS NOT ?)"""
+        episode = self._episodes[_episode_name(line)].id if line.get("episode") else None
+        values = (site.conversation, line["type"], rows.time_of(line["time"]).timestamp())
+        wording = (rows.text_of(line, "author"), rows.text_of(line, "text"))
+        return db.execute(sql, (*values, *wording, self._last_before, episode)).fetchone() is not None
+
+    def _add(self, db: Db, line: Line) -> int:
+        site = places.ensure(db, rows.place_of(line), current=False)
+        wording = (rows.text_of(line, key) for key in ("text", "author", "author_name"))
+        record = records.add(db, site, Kind(line["type"]), rows.time_of(line["time"]), *wording)
+        if line["type"] == Kind.MESSAGE:
+            self._add_message(db, site, record, line)
+        else:
+            db.execute("UPDATE uids SET uid = ? WHERE record_id = ?", (bytes.fromhex(line["uid"]), record))
+            if line.get("episode"):
+                _give_journal(db, self._episodes[_episode_name(line)], record)
+        for table, row in self._side_rows(line):
+            values = rows.translated(db, table, row)
+            if all(values[column] is not None for column in table.key if column in values):
+                rows.insert(db, table.name, {"record_id": record, **values})
+        return record
+
+    def _add_message(self, db: Db, site: places.Site, record: int, line: Line) -> None:
+        episode = self._episodes[_episode_name(line)]
+        if episode.id is None or not rows.holds(db, "episodes", {"id": episode.id, "state": episode.values["state"]}):
+            empty = {"conversation_id": site.conversation, "messages": 0, "chars": 0}
+            episode.id = rows.insert(db, "episodes", episode.values | empty)
+        sql = "UPDATE episodes SET messages = messages + 1, chars = chars + ? WHERE id = ?"
+        db.execute(sql, (len(rows.text_of(line, "text")), episode.id))
+        values = {"record_id": record, "channel_id": site.channel, "episode_id": episode.id}
+        values |= {key: bool(line[key]) for key in ("addressed", "by_admin", "mined", "revised")}
+        said = {"external_id": str(line["id"]), "role": Role(line["role"]), "reply_to": line.get("reply_to")}
+        rows.insert(db, "messages", {**values, **said})
+
+    def _side_rows(self, line: Line) -> Iterable[tuple[tables.Table, Line]]:
+        for table in self._sides:
+            if tables.FLAT.get(line["type"]) == table.name:
+                yield table, {**line, "workspace_id": line}
+            elif table.name in line:
+                yield from ((table, row) for row in ([line[table.name]] if table.single else line[table.name]))
+
+    def _link(self, db: Db, record: int, line: Line) -> bool:
+        """Link a record to all that it names, and tell whether all of that is stored yet."""
+        whole = True
+        for link in line.get("links", ()):
+            name = rows.name_of(link)
+            if name not in self._withdrawn and (source := rows.find(db, name)):
+                pair = {"record_id": record, "source_id": source}
+                rows.insert(db, "sources", pair | {"rests": bool(link["rests"]), "quote": rows.text_of(link, "quote")})
+            else:
+                whole = False
+        for table, row in self._side_rows(line):
+            for column in (each.name for each in table.columns if each.target == "records" and row.get(each.name)):
+                values = rows.translated(db, table, row)
+                if values[column] is None:
+                    whole = False
+                elif table.single:
+                    sql = f'UPDATE {table.name} SET "{column}" = coalesce("{column}", ?) WHERE record_id = ?'
+                    db.execute(sql, (values[column], record))
+                elif not rows.holds(db, table.name, {"record_id": record, **values}):
+                    rows.insert(db, table.name, {"record_id": record, **values})
+        return whole
+
+    def _finish(self, db: Db) -> None:
+        for record, line in self._unlinked:
+            if not rows.holds(db, "records", {"id": record}) or self._link(db, record, line):
+                continue
+            # A fact that only lost a later repeat still stands on its first statement.
+            if record > self._last_before and line["type"] != Kind.FACT and self._falls(db, line):
+                erasure.erase(db, [record], self._now)
+        self._unlinked.clear()
+
+    def _loose_row(self, db: Db, line: Line) -> None:
+        table = self._loose[line["type"]]
+        values = rows.translated(db, table, line)
+        references = [column.name for column in table.columns if column.target and line.get(column.name)]
+        if any(values[column] is None for column in references):
+            return
+        place = rows.place_of({"channel": "", **line[references[0]]})
+        time = line.get("time") or line.get("last_used")
+        if not rows.barred(db, place, line, time and rows.time_of(time)) and not rows.holds(db, table.name, values):
+            rows.insert(db, table.name, values)
+
+
+def _workspace(db: Db, line: Line) -> None:
+    name = str(line["workspace"])
+    Policy.model_validate_json(line["policy"])
+    if rows.barred(db, Place(name, ""), {}):
+        return
+    rows.insert(db, "workspaces", {"external_id": name})
+    db.execute("UPDATE workspaces SET platform = ? WHERE external_id = ? AND platform = ''", (line["platform"], name))
+    # Settings are taken only where no admin has been at work.
+    sql = """UPDATE workspaces SET policy = ? WHERE external_id = ? AND policy = '{}' AND NOT EXISTS (
+                 SELECT 1 FROM actions JOIN places USING (conversation_id) WHERE workspace_id = workspaces.id)"""
+    db.execute(sql, (line["policy"], name))
+
+
+def _conversation(db: Db, line: Line) -> None:
+    place = replace(rows.place_of(line), name=rows.text_of(line, "name"), category=rows.text_of(line, "category"))
+    if rows.barred(db, place, line):
+        return
+    known = places.find(db, place)
+    site = places.ensure(db, place, current=False)
+    if known:
+        return
+    sql = "UPDATE conversations SET window_start = ?, fresh_at = ?, partner = ? WHERE id = ?"
+    db.execute(sql, (float(line["window_start"]), float(line["fresh_at"]), line["partner"], site.conversation))
+    if not place.thread:
+        since = line["listening_since"] and rows.time_of(line["listening_since"]).timestamp()
+        sql = "UPDATE channels SET owner = ?, listening_since = ? WHERE id = ?"
+        db.execute(sql, (line["owner"], since, site.channel))
+
+
+def _episode_name(line: Line) -> Name:
+    return str(line["workspace"]), str(line["channel"]), str(line["episode"])
+
+
+def _episode_values(line: Line) -> Line:
+    if line["state"] not in _EPISODE_STATES:
+        raise ValueError(f"the state {line['state']!r} is unknown")
+    times = {key: rows.time_of(line[key]).timestamp() for key in ("first", "last")}
+    flags = {key: bool(line[key]) for key in ("addressed", "held")}
+    return {**times, **flags, "state": line["state"], "due": float(line["due"])}
+
+
+def _give_journal(db: Db, episode: _Episode, journal: int) -> None:
+    """An episode that waited here, and was distilled there, need not be distilled again."""
+    db.execute("UPDATE episodes SET journal_id = ? WHERE id = ? AND journal_id IS NULL", (journal, episode.id))
+    sql = "UPDATE episodes SET state = 'done', held = 0 WHERE id = ? AND state != 'done'"
+    if episode.values["state"] == "done" and db.execute(sql, (episode.id,)).rowcount:
+        db.execute("UPDATE messages SET mined = 1 WHERE episode_id = ?", (episode.id,))
