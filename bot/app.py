@@ -41,7 +41,7 @@ class Bot:
         responder = Responder(memory, model, platform, self._access)
         self.turns = Turns(memory, model, platform, self._access, responder)
         memory.writer.hosts[platform.name] = self.turns
-        self._queue = TurnQueue(self.turns.take, burst_seconds)
+        self._queue = TurnQueue(self.turns, burst_seconds)
         self._intake = Intake(memory, self._access, self._queue)
         self._catch_up = CatchUp(memory, platform, self._access, self._intake, self._queue)
         self._commands = Commands(memory, platform, self._access, responder)

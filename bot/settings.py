@@ -16,6 +16,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from memory import MnemobotError, ModelSettings
 from memory.memory import DEFAULT_QUIET_SECONDS
+from memory.meter import Limits
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,7 @@ _Token = Annotated[str, AfterValidator(_token)]
 _WebAddress = Annotated[str, _address("http", "https")]
 _SocketAddress = Annotated[str, _address("ws", "wss")]
 _TOKEN = "a token, pasted whole and with no spaces"
+_BUDGET = "a whole number of tokens, or 0 for no limit"
 _WEB_ADDRESS = "an address that starts with http:// or https://"
 
 
@@ -69,6 +71,12 @@ class Settings(BaseModel):
     quiet_seconds: float = Field(
         DEFAULT_QUIET_SECONDS, alias="MNEMOBOT_QUIET_SECONDS", ge=0, description="a number of seconds, such as 900"
     )
+    daily_tokens: int = Field(0, alias="MNEMOBOT_DAILY_TOKENS", ge=0, description=_BUDGET)
+    workspace_daily_tokens: int = Field(0, alias="MNEMOBOT_WORKSPACE_DAILY_TOKENS", ge=0, description=_BUDGET)
+    member_daily_tokens: int = Field(0, alias="MNEMOBOT_MEMBER_DAILY_TOKENS", ge=0, description=_BUDGET)
+    member_replies_per_minute: int = Field(
+        10, alias="MNEMOBOT_MEMBER_REPLIES_PER_MINUTE", ge=0, description="a whole number, or 0 for no limit"
+    )
     log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"] | None, BeforeValidator(str.upper)] = Field(
         None, alias="MNEMOBOT_LOG_LEVEL", description="debug, info, warning or error"
     )
@@ -77,6 +85,10 @@ class Settings(BaseModel):
         None, alias="MNEMOBOT_DISCORD_GATEWAY_URL", description="an address that starts with ws:// or wss://"
     )
     slack_api_url: _WebAddress | None = Field(None, alias="MNEMOBOT_SLACK_API_URL", description=_WEB_ADDRESS)
+
+    @property
+    def budgets(self) -> Limits:
+        return Limits(self.daily_tokens, self.workspace_daily_tokens, self.member_daily_tokens)
 
     @property
     def chat_model(self) -> ModelSettings:

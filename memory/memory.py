@@ -11,7 +11,9 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from memory.audience import Scope
+from memory.audit import Audit
 from memory.background import Worker
+from memory.census import Census
 from memory.clock import Clock, wall_clock
 from memory.eraser import Eraser
 from memory.errors import MnemobotError
@@ -19,14 +21,16 @@ from memory.facts import About, Fact, Subject
 from memory.index.embedder import Embedder
 from memory.index.index import Index
 from memory.ledger import Ledger
-from memory.llm.connect import ModelSettings, open_model
+from memory.llm.connect import ModelClient, ModelSettings, open_model
 from memory.llm.model import ChatModel
 from memory.log import Log
+from memory.meter import Meter
 from memory.recall.recaller import Recaller
 from memory.recall.results import Recalled
 from memory.records import Message, Question, Viewer
 from memory.store import episodes, places
 from memory.store.database import Database
+from memory.store.encryption import Keys
 from memory.store.erasure import Toll
 from memory.store.messages import Added
 from memory.upkeep import Upkeep
@@ -49,11 +53,16 @@ class Memory:
         self.index = index
         self.clock = clock
         self.log = Log(db, clock, quiet_seconds)
-        self.writer = Writer(db, model, clock)
+        self.meter = Meter(db, clock)
+        if isinstance(model, ModelClient):
+            model.meter = self.meter
+        self.writer = Writer(db, model, self.meter, clock)
         self.recaller = Recaller(db, index)
         self.upkeep = Upkeep(db, index, clock)
         self.eraser = Eraser(db, self.upkeep, clock)
         self.ledger = Ledger(db, self.eraser, clock)
+        self.audit = Audit(db)
+        self.census = Census(db)
         self.workspaces = Workspaces(db, self.upkeep, quiet_seconds)
 
     @classmethod
@@ -65,12 +74,17 @@ class Memory:
         model: ChatModel | None = None,
         quiet_seconds: float = DEFAULT_QUIET_SECONDS,
         embedder: str | None = None,
+        key: str | None = None,
+        old_key: str | None = None,
         clock: Clock = wall_clock,
     ) -> AsyncIterator[Self]:
-        """Open the memory in a folder, creating it if need be. Without a model, the embedded one distils."""
+        """Open the memory in a folder, creating it if need be. Without a model, the embedded one distils.
+
+        With a `key` the database is encrypted. One that has no key, or has `old_key`, is converted first.
+        """
         path = _made(Path(folder))
         async with AsyncExitStack() as stack:
-            db = await stack.enter_async_context(Database.open(path / DATABASE_FILE))
+            db = await stack.enter_async_context(Database.open(path / DATABASE_FILE, Keys(key, old_key)))
             index = Index(db, path / "chroma", Embedder(embedder))
             stack.push_async_callback(index.close)
             model = model or await stack.enter_async_context(open_model(ModelSettings()))

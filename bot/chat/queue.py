@@ -1,10 +1,11 @@
-"""Turns in order within a conversation, and conversations side by side."""
+"""Turns in order within a conversation, conversations side by side, and no channel ahead of the others."""
 
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Coroutine, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from bot.protocol.events import Incoming
 from memory.records import Place
@@ -13,6 +14,22 @@ log = logging.getLogger(__name__)
 
 # A person who keeps typing delays their answer at most this many times.
 MAX_BURST = 6
+# Turns at once. A channel counts with all its threads.
+MAX_RUNNING = 64
+MAX_RUNNING_IN_CHANNEL = 4
+# Turns that run or wait. When the whole queue is full, a channel that has none may still add one.
+MAX_TURNS = 1000
+MAX_TURNS_IN_CHANNEL = 30
+
+
+class Taker(Protocol):
+    """Does what the queue decides."""
+
+    async def take(self, burst: Sequence[Incoming]) -> None:
+        """Give one reply to one person's messages."""
+
+    async def turn_away(self, message: Incoming) -> None:
+        """Leave a message unanswered."""
 
 
 @dataclass
@@ -24,30 +41,39 @@ class _Burst:
     started: bool = False
 
 
+@dataclass
+class _Channel:
+    """One channel's share of the queue."""
+
+    slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_RUNNING_IN_CHANNEL))
+    turns: int = 0
+
+
 class TurnQueue:
     """Runs one turn at a time in each conversation."""
 
-    def __init__(self, turn: Callable[[Sequence[Incoming]], Awaitable[None]], burst_seconds: float) -> None:
-        self._turn = turn
+    def __init__(self, taker: Taker, burst_seconds: float) -> None:
+        self._taker = taker
         self._burst_seconds = burst_seconds
         self._bursts: dict[Place, deque[_Burst]] = {}
+        self._channels: dict[tuple[str, str], _Channel] = {}
+        self._slots = asyncio.Semaphore(MAX_RUNNING)
         self._tasks: set[asyncio.Task[None]] = set()
+        # Turns that run or wait now, then those that have ended and the messages that found no room.
+        self.turns = 0
+        self.taken = 0
+        self.turned_away = 0
 
     def submit(self, message: Incoming) -> None:
-        """Have a message answered, unless it is being answered already."""
-        if message.place not in self._bursts:
-            self._bursts[message.place] = deque()
-            task = asyncio.create_task(self._work(message.place))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
-        bursts = self._bursts[message.place]
-        if any(message.id == queued.id for burst in bursts for queued in burst.messages):
+        """Have a message answered, unless it is being answered already, or there is no room for it."""
+        if any(message.id == queued.id for burst in self._bursts.get(message.place, ()) for queued in burst.messages):
             return
-        burst = self._open_burst(message)
-        if burst is None:
-            bursts.append(burst := _Burst())
-        burst.messages.append(message)
-        burst.ready_at = asyncio.get_running_loop().time() + self._burst_seconds
+        if burst := self._open_burst(message) or self._new_burst(message.place):
+            burst.messages.append(message)
+            burst.ready_at = asyncio.get_running_loop().time() + self._burst_seconds
+        else:
+            self.turned_away += 1
+            self._start(self._turn_away(message))
 
     def continues_burst(self, message: Incoming) -> bool:
         """Tell whether a message comes on the heels of one by the same person that waits for its answer."""
@@ -76,17 +102,51 @@ class TurnQueue:
                 return burst
         return None
 
-    async def _work(self, place: Place) -> None:
+    def _new_burst(self, place: Place) -> _Burst | None:
+        channel = self._channels.setdefault((place.workspace, place.channel), _Channel())
+        if channel.turns and (channel.turns >= MAX_TURNS_IN_CHANNEL or self.turns >= MAX_TURNS):
+            return None
+        channel.turns += 1
+        self.turns += 1
+        if place not in self._bursts:
+            self._bursts[place] = deque()
+            self._start(self._work(place, channel))
+        self._bursts[place].append(burst := _Burst())
+        return burst
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _work(self, place: Place, channel: _Channel) -> None:
         bursts = self._bursts[place]
         try:
             while bursts:
                 while (wait := bursts[0].ready_at - asyncio.get_running_loop().time()) > 0:  # noqa: ASYNC110
                     await asyncio.sleep(wait)
-                bursts[0].started = True
-                try:
-                    await self._turn(bursts[0].messages)
-                except Exception:
-                    log.exception("A turn in channel %s failed", place.channel)
+                # In this order, so that a channel has only a few places in the common line, however much it asks.
+                async with channel.slots, self._slots:
+                    bursts[0].started = True
+                    await _logged(self._taker.take(bursts[0].messages), place)
                 bursts.popleft()
+                self.taken += 1
+                self._release(channel, 1)
         finally:
-            del self._bursts[place]
+            self._release(channel, len(self._bursts.pop(place)))
+            if not channel.turns:
+                del self._channels[place.workspace, place.channel]
+
+    def _release(self, channel: _Channel, turns: int) -> None:
+        channel.turns -= turns
+        self.turns -= turns
+
+    async def _turn_away(self, message: Incoming) -> None:
+        await _logged(self._taker.turn_away(message), message.place)
+
+
+async def _logged(turn: Awaitable[None], place: Place) -> None:
+    try:
+        await turn
+    except Exception:
+        log.exception("A turn in channel %s failed", place.channel)

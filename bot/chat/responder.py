@@ -42,6 +42,8 @@ class Responder:
         """Write the reply, showing its text as it grows."""
         if plain := await plain_words.answer(self._memory, request, small_model=self._model.small):
             return plain
+        # Before any recall, so that asking on past a limit costs next to nothing.
+        await self._memory.meter.check(_job(request))
         answer = Answer()
         for attempts_left in reversed(range(SHRINK_ATTEMPTS)):
             try:
@@ -88,7 +90,7 @@ class Responder:
         before: str,
         show: Callable[[str], None],
     ) -> tuple[str, list[ToolCall]]:
-        job = Job(Purpose.REPLY, request.viewer.place.workspace, request.person.id, request.policy.model)
+        job = _job(request)
         offered = [ability.tool for ability in abilities]
         text, calls = "", []
         async with aclosing(self._model.stream(job, turns, tools=offered, max_tokens=budget.reply)) as stream:
@@ -99,6 +101,10 @@ class Responder:
                     text += piece
                     show(_joined(before, text))
         return text, calls[:MAX_CALLS_PER_ROUND]
+
+
+def _job(request: Request) -> Job:
+    return Job(Purpose.REPLY, request.viewer.place.workspace, request.person.id, request.policy.model)
 
 
 def _joined(before: str, text: str) -> str:

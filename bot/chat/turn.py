@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from bot.chat import attachments
 from bot.chat.access import Access
+from bot.chat.notices import Notices
 from bot.chat.request import Answer, Request
 from bot.chat.responder import Responder
 from bot.chat.tools import receipt
@@ -17,6 +18,7 @@ from memory.errors import MnemobotError
 from memory.facts import Verdict
 from memory.llm.model import ChatModel
 from memory.log import prepared
+from memory.meter import LimitError
 from memory.records import Audience, Entry, Message, Place, Role
 from memory.write.reader import asks_to_remember
 
@@ -24,6 +26,8 @@ log = logging.getLogger(__name__)
 
 APOLOGY = "Sorry, I can't answer right now: my model isn't working. Please try again in a while."
 KEPT = " Your message is kept."
+BUSY = "I have more questions here than I can answer, so some will get no reply. Please ask again in a while."
+BUSY_FOR = timedelta(minutes=10)
 THREAD_MESSAGES = 50
 _TICK = timedelta(milliseconds=1)
 
@@ -39,6 +43,7 @@ class Turns:
         self._platform = platform
         self._access = access
         self._responder = responder
+        self._notices = Notices(memory.clock)
         # Turns that ended in an apology.
         self.failed = 0
 
@@ -57,6 +62,17 @@ class Turns:
             await self._store(request, answer, posted)
         if answer and any(verdict.kept for verdict in answer.verdicts):
             await self._acknowledge(burst[-1])
+
+    async def turn_away(self, message: Incoming) -> None:
+        """Leave a message unanswered, for want of room in the queue. Its channel hears of that once."""
+        place = message.place
+        news = self._notices.is_news((place.workspace, place.channel), self._memory.clock() + BUSY_FOR)
+        if stored := await self._memory.log.find(place, message.id):
+            await self._memory.log.mark_answered([stored.id], signal=False)
+        if news:
+            log.warning("Channel %s has too many messages waiting, so some are stored but not answered", place.channel)
+            async with self._platform.reply(message) as draft:
+                await draft.finish(BUSY)
 
     async def audience(self, place: Place) -> Audience | None:
         """Prove what everyone in a place can read."""
@@ -78,6 +94,10 @@ class Turns:
         async with self._platform.reply(message) as draft:
             try:
                 answer = await self._responder.answer(request, draft.update)
+            except LimitError as error:
+                # Consolidation reads the message later, so no signal waits for the limit to lift.
+                await self._settle(request, signal=False)
+                return None, await draft.finish(notice) if (notice := self._notice(request, error)) else ()
             except MnemobotError as error:
                 self.failed += 1
                 log.warning("No reply in channel %s: %s", message.place.channel, error)
@@ -87,6 +107,15 @@ class Turns:
             await self._settle(request, signal=self._needs_signal(request, answer))
             await self._keep_talking(request)
             return answer, await draft.finish(answer.text)
+
+    def _notice(self, request: Request, error: LimitError) -> str | None:
+        """Explain a limit, once to the member whose own it is, or else once in each channel."""
+        place = request.viewer.place
+        whom = request.person.id if error.limit.personal else (place.workspace, place.channel)
+        if not self._notices.is_news((error.limit, whom), error.until):
+            return None
+        log.warning("Replies in channel %s are held back by the %s limit", place.channel, error.limit)
+        return f"{error}{KEPT if request.stored else ''}"
 
     def _needs_signal(self, request: Request, answer: Answer) -> bool:
         trusted = self._model.calls_tools(request.policy.model) and not asks_to_remember(request.text)

@@ -60,6 +60,7 @@ async def opened(settings: Settings | None = None) -> AsyncIterator[App]:
             settings.data_dir, model=model, quiet_seconds=settings.quiet_seconds, embedder=settings.embedder
         ) as memory,
     ):
+        memory.meter.limits = settings.budgets
         yield App(settings, model, memory)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import getpass
 import logging
 import sys
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -56,6 +57,10 @@ def login_name() -> str:
 
 async def _serve(settings: Settings, platforms: list[Platform]) -> None:
     async with runtime.opened(settings) as app, app.memory.serving():
+        # Only here, since lines piped into `chat` come as fast as they are answered.
+        app.memory.meter.limits = replace(
+            settings.budgets, member_replies_per_minute=settings.member_replies_per_minute
+        )
         await asyncio.gather(app.model.check(), app.memory.index.warm())
         log.info("Memory is in %s; the model is %s", settings.data_dir, app.model.name)
         try:

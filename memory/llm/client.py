@@ -1,7 +1,7 @@
 """The chat model, over any OpenAI-compatible server."""
 
 import logging
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, nullcontext
 from functools import partial
 
@@ -13,6 +13,7 @@ from memory.llm.fallback import Fallback
 from memory.llm.model import (
     Answer,
     Job,
+    Metering,
     ModelError,
     PromptTooLongError,
     Purpose,
@@ -42,14 +43,12 @@ ATTEMPTS = 2
 class ModelClient:
     """A `ChatModel` that adapts each request to what its server has been seen to accept."""
 
-    def __init__(
-        self, settings: ModelSettings, notebook: Notebook, on_usage: Callable[[Usage], Awaitable[None]] | None
-    ) -> None:
+    def __init__(self, settings: ModelSettings, notebook: Notebook) -> None:
         size = settings.context_tokens or (LOCAL_CONTEXT_TOKENS if settings.local else HOSTED_CONTEXT_TOKENS)
         size = min(size, MAX_CONTEXT_TOKENS) if settings.embedded else size
         self._settings = settings
         self._notebook = notebook
-        self._on_usage = on_usage
+        self.meter: Metering | None = None
         self._address = "embedded" if settings.embedded else address(settings.url)
         self._connection = Connection(settings, size)
         self._sizes = ContextSizes(notebook, size, ceiling=settings.context_tokens or HOSTED_CONTEXT_TOKENS)
@@ -92,6 +91,9 @@ class ModelClient:
         self, job: Job, turns: Sequence[Turn], *, tools: Sequence[Tool] = (), max_tokens: int
     ) -> AsyncGenerator[str | ToolCall, None]:
         """Yield the answer's text as it arrives, then its tool calls. Tools and images are dropped if refused."""
+        # A reply that has begun may finish its rounds of tools.
+        if self.meter and turns[-1].role != "tool":
+            await self.meter.admit(job)
         request = Request(job, turns, max_tokens, tools)
         with self._right_of_way.reply() if self._right_of_way else nullcontext():
             for _ in range(ATTEMPTS):
@@ -115,6 +117,8 @@ class ModelClient:
 
     async def ask(self, job: Job, turns: Sequence[Turn], answer: type[Answer], *, max_tokens: int) -> Answer:
         """Return a structured answer, repaired where that is safe."""
+        if self.meter:
+            await self.meter.admit(job)
         request = Request(job, turns, max_tokens, answer=answer)
         if self._right_of_way and job.purpose is not Purpose.REPLY:
             response = await self._right_of_way.background(partial(self._whole, request))
@@ -186,9 +190,10 @@ class ModelClient:
         self._notebook.learn(self._key(model), fallback.lessons - known)
 
     async def _report_usage(self, request: Request, response: Response) -> None:
-        if self._on_usage and (response.finish or response.text):
+        if self.meter and (response.finish or response.text):
             prompt = response.prompt_tokens or count_tokens(request.text)
-            await self._on_usage(Usage(request.job, prompt, response.completion_tokens or count_tokens(response.text)))
+            completion = response.completion_tokens or count_tokens(response.text)
+            await self.meter.record(Usage(request.job, prompt, completion))
 
     def _learn_that_it_reasons(self, request: Request, response: Response, shown: str) -> bool:
         """Say whether hidden reasoning used up the cap, and if so allow room for it from now on."""

@@ -51,6 +51,20 @@ class Usage:
     prompt_tokens: int
     completion_tokens: int
 
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+
+class Metering(Protocol):
+    """Hears of every call, before and after."""
+
+    async def admit(self, job: Job) -> None:
+        """Let a call begin, or raise ModelUnavailableError."""
+
+    async def record(self, cost: Usage) -> None:
+        """Count a call."""
+
 
 @dataclass(frozen=True)
 class Tool:

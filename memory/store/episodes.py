@@ -60,10 +60,12 @@ def retime(db: Db, default_quiet_seconds: float) -> None:
         db.execute("UPDATE episodes SET due = ? WHERE id = ?", (_episode(row).due(quiet), row["id"]))
 
 
-def due(db: Db, now: datetime, limit: int) -> list[int]:
-    """List the episodes whose time has come, longest overdue first."""
-    sql = "SELECT id FROM episodes WHERE state != 'done' AND held = 0 AND due <= ? ORDER BY due LIMIT ?"
-    return [row[0] for row in db.execute(sql, (now.timestamp(), limit))]
+def due(db: Db, now: datetime, limit: int, deferred: Iterable[str] = ()) -> list[int]:
+    """List the episodes whose time has come, except in the `deferred` workspaces. Channels take turns."""
+    sql = """SELECT e.id FROM episodes e CROSS JOIN places p USING (conversation_id)
+             WHERE state != 'done' AND held = 0 AND due <= ? AND workspace NOT IN (SELECT value FROM json_each(?))
+             ORDER BY row_number() OVER (PARTITION BY channel_id ORDER BY due), due LIMIT ?"""
+    return [row[0] for row in db.execute(sql, (now.timestamp(), array(deferred), limit))]
 
 
 def pending(db: Db, workspace: str | None = None) -> list[int]:

@@ -7,7 +7,19 @@ from datetime import datetime, timedelta
 
 from memory.facts import About, Fact, Subject
 from memory.records import Kind, Message
-from memory.store import chores, episodes, facts, keywords, lineage, masking, messages, places, records, tombstones
+from memory.store import (
+    chores,
+    episodes,
+    facts,
+    keywords,
+    lineage,
+    masking,
+    messages,
+    places,
+    records,
+    tombstones,
+    usage,
+)
 from memory.store.chores import Chore
 from memory.store.database import Db, array
 
@@ -41,6 +53,7 @@ def erase(db: Db, ids: Collection[int], now: datetime, *, spare: int | None = No
     summarised = db.execute(f"SELECT id FROM episodes WHERE journal_id IN {_IDS}", (array(gone.difference(ids)),))
     episodes.reopen(db, [row[0] for row in summarised.fetchall()])
     db.execute(f"DELETE FROM sources WHERE source_id IN {_IDS} AND rests", (array([spare] if spare else []),))
+    lineage.bridge(db, gone)
     bulk = len(gone) > _BULK_RECORDS
     with keywords.deleting_in_bulk(db) if bulk else nullcontext():
         db.execute(f"DELETE FROM records WHERE id IN {_IDS}", (array(gone),))
@@ -115,6 +128,7 @@ def forget_person(db: Db, workspace: str | None, person: str, now: datetime) -> 
     carried = masking.mask_values(db, about, skip=doomed)
     toll = erase(db, {*ids, *carried}, now)
     tombstones.add(db, [tombstones.of_person(workspace or tombstones.EVERY_WORKSPACE, person)], now)
+    usage.forget_person(db, person)
     _unname(db, workspace, person)
     owe_sweep(db, now, at_once=True)
     return toll

@@ -32,10 +32,13 @@ def due(db: Db, platform: str) -> list[Entry]:
     return [entry for entry in records.get(db, (row[0] for row in rows)) if entry.place.platform == platform]
 
 
-def signals_due(db: Db, limit: int) -> list[Entry]:
-    """Load answered messages that have not been read for facts yet."""
-    sql = "SELECT record_id FROM messages WHERE (reply_due OR signal_due) AND signal_due AND NOT reply_due LIMIT ?"
-    return records.get(db, [row[0] for row in db.execute(sql, (limit,))])
+def signals_due(db: Db, limit: int, deferred: Collection[str] = ()) -> list[Entry]:
+    """Load answered messages that have not been read for facts yet, except in the `deferred` workspaces."""
+    sql = """SELECT record_id FROM messages m CROSS JOIN channels ch ON ch.id = m.channel_id
+             CROSS JOIN workspaces w ON w.id = ch.workspace_id
+             WHERE (reply_due OR signal_due) AND signal_due AND NOT reply_due
+               AND w.external_id NOT IN (SELECT value FROM json_each(?)) LIMIT ?"""
+    return records.get(db, [row[0] for row in db.execute(sql, (array(deferred), limit))])
 
 
 def settle(db: Db, ids: Collection[int], *, signal: bool) -> None:

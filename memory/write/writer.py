@@ -12,6 +12,7 @@ from memory.clock import Clock
 from memory.errors import MnemobotError
 from memory.facts import About, Outcome, Subject, Trigger, Verdict, holding
 from memory.llm.model import ChatModel, ModelError, ModelUnavailableError, ToolCall
+from memory.meter import Meter
 from memory.records import Audience, Entry, Place, Role, Viewer
 from memory.store import episodes, facts, messages, places, records, replies, verdicts
 from memory.store.database import Database, Db, StoreError
@@ -50,8 +51,9 @@ class Consolidated:
 class Writer:
     """Has a model read messages, and commits what passes the gate."""
 
-    def __init__(self, db: Database, model: ChatModel, clock: Clock) -> None:
+    def __init__(self, db: Database, model: ChatModel, meter: Meter, clock: Clock) -> None:
         self._db = db
+        self._meter = meter
         self._reader = Reader(model)
         self._clock = clock
         self._parallel = 1 if model.small else PARALLEL_CALLS
@@ -87,13 +89,13 @@ class Writer:
     async def signal_due(self) -> bool:
         """Read some of the answered messages that wait for it, and tell whether there were any."""
         async with self._signalling:
-            due = await self._db.read(replies.signals_due, self._parallel)
+            due = await self._db.read(replies.signals_due, self._parallel, await self._meter.deferred())
             await _all([self._signal_and_report(message) for message in due])
         return bool(due)
 
     async def consolidate_due(self) -> bool:
         """Distil some of the episodes that have gone quiet, and tell whether there were any."""
-        due = await self._db.read(episodes.due, self._clock(), self._parallel)
+        due = await self._db.read(episodes.due, self._clock(), self._parallel, await self._meter.deferred())
         await _all([self._consolidate(episode, Consolidated()) for episode in due])
         return bool(due)
 

@@ -49,10 +49,8 @@ async def connect(server, tmp_path):
     """Open the model as a new start of the bot would, on the same notes."""
     async with AsyncExitStack() as stack:
 
-        async def start(on_usage=None, **settings):
-            opened = open_model(
-                ModelSettings(**{"base_url": server.url} | settings), notes=tmp_path / "notes.json", on_usage=on_usage
-            )
+        async def start(**settings):
+            opened = open_model(ModelSettings(**{"base_url": server.url} | settings), notes=tmp_path / "notes.json")
             return Caller(await stack.enter_async_context(opened))
 
         yield start

@@ -1,6 +1,8 @@
+import asyncio
 import json
 import secrets
 import traceback
+from types import SimpleNamespace
 
 import pytest
 
@@ -85,7 +87,8 @@ async def test_usage_is_reported_once_a_call_and_estimated_if_need_be(server, co
     server.reports_usage = reported
     server.refuses = {"store": Reply(status=400, error="Unknown name: store")}
     server.script = lambda _: Reply('{"summary": "x"}', prompt_tokens=77)
-    caller = await connect(on_usage=record)
+    caller = await connect()
+    caller.model.meter = SimpleNamespace(admit=lambda _: asyncio.sleep(0), record=record)
     await caller.say("Hello")
     await caller.ask("Hello")
     assert [usage.job.purpose for usage in used] == [Purpose.REPLY, Purpose.DISTIL]
