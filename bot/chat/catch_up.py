@@ -75,7 +75,8 @@ class CatchUp:
         last = await self._memory.log.last_before(place, since)
         listening = await self._memory.workspaces.listening_since(place)
         limit = MOST_WHERE_LISTENING if mode.overhears else MOST_ELSEWHERE
-        for message in await self._platform.history(place, after=last.message_id if last else None, limit=limit):
+        after = last.message_id if last else None
+        for message in await self._platform.history(place, after=after, limit=limit, since=since):
             unannounced = listening is not None and message.time < listening and not message.addressed
             if message.time > since and not unannounced:
                 await self._intake.take(message, answer=self._recent(message.time))

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from datetime import datetime
 
 from bot.protocol.events import Caller, Incoming, Person
 from bot.protocol.platform import Core, Draft, Posted
@@ -66,7 +67,9 @@ class TerminalPlatform:
             sys.stderr.write(f"\r(remembered)\n{PROMPT}" if self._prompting else "(remembered)\n")
             sys.stderr.flush()
 
-    async def history(self, place: Place, *, after: str | None, limit: int) -> Sequence[Incoming]:
+    async def history(
+        self, place: Place, *, after: str | None, limit: int, since: datetime | None = None
+    ) -> Sequence[Incoming]:
         return []
 
     def link(self, place: Place, message_id: str) -> str | None:

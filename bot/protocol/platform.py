@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Protocol
 
 from bot.protocol.events import Caller, Incoming, Person
@@ -63,8 +64,13 @@ class Platform(Protocol):
     async def acknowledge(self, message: Incoming) -> None:
         """Mark a message, quietly, as remembered."""
 
-    async def history(self, place: Place, *, after: str | None, limit: int) -> Sequence[Incoming]:
-        """Return the newest `limit` messages after an id, oldest first. A thread's include the one that began it."""
+    async def history(
+        self, place: Place, *, after: str | None, limit: int, since: datetime | None = None
+    ) -> Sequence[Incoming]:
+        """Return the newest `limit` messages after an id, oldest first. A thread's include the one that began it.
+
+        Those from before `since` are not wanted, and a platform may save itself fetching them.
+        """
 
     def link(self, place: Place, message_id: str) -> str | None:
         """Return the address of a message."""

@@ -68,7 +68,7 @@ class MemoryPlatform:
     async def acknowledge(self, message):
         self.acknowledged.append(message.id)
 
-    async def history(self, place, *, after, limit):
+    async def history(self, place, *, after, limit, since=None):
         said = [message for message in self.said if message.place == place]
         ids = [message.id for message in said]
         return said[ids.index(after) + 1 if after in ids else 0 :][-limit:]

@@ -94,6 +94,15 @@ class Places:
             channel_id = channel.parent_id
         return channel.name if str(channel_id) in self.readers(guild).feeding(place.channel) else None
 
+    def is_silent_after(self, place: Place, message_id: int) -> bool:
+        """Tell whether a channel is known to have nothing newer, which saves a request for each quiet one."""
+        guild = self._guild(place)
+        channel = guild.get_channel_or_thread(int(place.thread or place.channel)) if guild else None
+        if not isinstance(channel, Channel | discord.Thread):
+            return False
+        # A thread's id is that of the message that began it.
+        return (channel.last_message_id or int(place.thread or 0)) <= message_id
+
     def bot_may(self, place: Place, permission: int) -> bool:
         """Tell whether the bot has a permission in a server's channel."""
         guild = self._guild(place)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from datetime import datetime
 from functools import partial
 
 import discord
@@ -114,8 +115,13 @@ class DiscordPlatform:
         with attempt("add a reaction"):
             await self._channel(message.place).get_partial_message(int(message.id)).add_reaction(RECEIPT)
 
-    async def history(self, place: Place, *, after: str | None, limit: int) -> Sequence[Incoming]:
+    async def history(
+        self, place: Place, *, after: str | None, limit: int, since: datetime | None = None
+    ) -> Sequence[Incoming]:
         floor = int(after) if after and after.isdecimal() else 0
+        floor = max(floor, discord.utils.time_snowflake(since) - 1 if since else 0)
+        if self._client.places.is_silent_after(place, floor):
+            return []
         found = []
         with attempt("read a channel's history"):
             async for message in self._channel(place).history(limit=limit):

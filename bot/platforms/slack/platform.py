@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
+from datetime import datetime
 
 import aiohttp
 
@@ -86,10 +87,12 @@ class SlackPlatform:
         """Mark a message as remembered."""
         await self._workspace.poster.acknowledge(message)
 
-    async def history(self, place: Place, *, after: str | None, limit: int) -> Sequence[Incoming]:
+    async def history(
+        self, place: Place, *, after: str | None, limit: int, since: datetime | None = None
+    ) -> Sequence[Incoming]:
         """Return the newest `limit` messages after an id, oldest first."""
-        since = after if after and _MESSAGE_ID.fullmatch(after) else None
-        messages = await read_history(self._workspace.api, place, since, limit)
+        oldest = after if after and _MESSAGE_ID.fullmatch(after) else None
+        messages = await read_history(self._workspace.api, place, oldest, limit)
         return [await self._workspace.translator.incoming(place.channel, message) for message in messages]
 
     def link(self, place: Place, message_id: str) -> str | None:

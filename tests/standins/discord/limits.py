@@ -3,7 +3,7 @@
 import gzip
 import json
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from jsonschema import Draft202012Validator
@@ -100,18 +100,21 @@ def _spec():
 def check_against_spec(method, route, body):
     if (spec := _spec()) is None:
         return
-    operation = spec["paths"].get(route, {}).get(method.lower())
-    require(operation, f"{method} {route} is not in the specification")
+    require(method.lower() in spec["paths"].get(route, {}), f"{method} {route} is not in the specification")
     if body is not None:
-        schema = operation["requestBody"]["content"]["application/json"]["schema"]
-        validator = Draft202012Validator(schema | {"components": spec["components"]})
-        error = best_match(validator.iter_errors(_with_string_ids(body)))
+        error = _violation(method.lower(), route, json.dumps(body))
         require(error is None, error and f"{error.json_path}: {error.message}")
+
+
+@lru_cache(maxsize=64)
+def _violation(method, route, text):
+    schema = _spec()["paths"][route][method]["requestBody"]["content"]["application/json"]["schema"]
+    validator = Draft202012Validator(schema | {"components": _spec()["components"]})
+    return best_match(validator.iter_errors(_with_string_ids(json.loads(text))))
 
 
 def _with_string_ids(body):
     """The specification has ids as strings. Discord takes integers too, and discord.py sends those in three places."""
-    body = json.loads(json.dumps(body))
     if isinstance(body, dict):
         reference = body.get("message_reference", {})
         reference.update({key: str(value) for key, value in reference.items() if key.endswith("_id")})

@@ -4,6 +4,7 @@ import asyncio
 import mimetypes
 import re
 import secrets
+from contextlib import contextmanager
 
 from aiohttp import web
 
@@ -92,7 +93,11 @@ class DiscordServer:
         """Create a server that falls to this shard, of any number up to six."""
         role, serial = Role(self.bot.name, bot=self.bot), int(snowflake())
         guild_id = serial + ((shard - (serial >> 22)) % SHARD_PERIOD << 22)
-        self.guilds.append(guild := Guild(self.owner, str(guild_id), roles=[role], members={self.bot: [role]}))
+        return self.join(Guild(self.owner, str(guild_id), roles=[role], members={self.bot: [role]}))
+
+    def join(self, guild):
+        self.guilds.append(guild)
+        self.channels |= {channel.id: channel for channel in guild.channels}
         self.gateway.dispatch("GUILD_CREATE", guild.payload(self.bot))
         return guild
 
@@ -111,8 +116,26 @@ class DiscordServer:
         return role
 
     def set_permissions(self, role, permissions):
-        role.permissions = permissions
-        self.gateway.dispatch("GUILD_ROLE_UPDATE", {"guild_id": self.guild.id, "role": role.payload()})
+        guild = next(guild for guild in self.guilds if role in guild.roles)
+        with self._telling_of_access(guild):
+            role.permissions = permissions
+            self.gateway.dispatch("GUILD_ROLE_UPDATE", {"guild_id": guild.id, "role": role.payload()})
+
+    def set_bot_roles(self, guild, roles):
+        with self._telling_of_access(guild):
+            guild.members[self.bot] = roles
+            self.gateway.dispatch("GUILD_MEMBER_UPDATE", guild.member_payload(self.bot) | {"guild_id": guild.id})
+
+    @contextmanager
+    def _telling_of_access(self, guild):
+        """Send the channels that come into or go out of the bot's sight, and the threads of the former."""
+        before = {channel: channel.allows(self.bot) for channel in guild.channels if not channel.is_thread}
+        yield
+        for channel in (channel for channel, seen in before.items() if channel.allows(self.bot) != seen):
+            self.gateway.dispatch("CHANNEL_UPDATE", channel.payload(self.bot))
+            if threads := [t for t in guild.payload(self.bot)["threads"] if t["parent_id"] == channel.id]:
+                sync = {"guild_id": guild.id, "channel_ids": [channel.id], "threads": threads, "members": []}
+                self.gateway.dispatch("THREAD_LIST_SYNC", sync)
 
     def user(self, name, *roles, admin=False, bot=False):
         user = User(name, bot)
@@ -148,8 +171,9 @@ class DiscordServer:
         return channel
 
     def update(self, channel, **changes):
-        vars(channel).update(changes)
-        self.gateway.dispatch("THREAD_UPDATE" if channel.is_thread else "CHANNEL_UPDATE", channel.payload(self.bot))
+        with self._telling_of_access(channel.guild):
+            vars(channel).update(changes)
+            self.gateway.dispatch("THREAD_UPDATE" if channel.is_thread else "CHANNEL_UPDATE", channel.payload(self.bot))
 
     def delete_channel(self, channel):
         channel.guild.channels.remove(self.channels.pop(channel.id))
