@@ -72,6 +72,18 @@ def descendants(db: Db, ancestors: Iterable[int]) -> set[int]:
     return {row[0] for row in db.execute(sql, (array(ancestors),))}
 
 
+def bridge(db: Db, gone: Collection[int]) -> None:
+    """Link what outlives some records to their surviving sources, so that a later erasure still finds it."""
+    sql = """WITH RECURSIVE gone (id) AS MATERIALIZED (SELECT value FROM json_each(?)),
+             chain (survivor, source) AS (
+                 SELECT record_id, source_id FROM sources
+                 WHERE source_id IN gone AND +record_id NOT IN gone AND NOT rests
+                 UNION SELECT survivor, source_id FROM chain JOIN sources ON record_id = source WHERE source IN gone)
+             INSERT OR IGNORE INTO sources (record_id, source_id, rests)
+             SELECT survivor, source, 0 FROM chain WHERE source NOT IN gone"""
+    db.execute(sql, (array(gone),))
+
+
 def _dependents(db: Db, sources: Collection[int]) -> list[tuple[int, str, str, str, bool]]:
     sql = """SELECT e.id, e.kind, e.workspace, e.text, d.rests FROM (
                  SELECT record_id, max(rests) AS rests FROM sources

@@ -1,0 +1,38 @@
+"""A script for the stand-in model that repeats all it is shown: the worst case for leaks and for erasure."""
+
+import json
+import re
+
+from tests.standins.model import default_script, prompt_text, schema_name
+
+_LINE = re.compile(r'^(\d+)( \(old\))? (.+?): (".*")$', re.MULTILINE)
+_OWN = re.compile(r"\b[Mm]y (?P<key>[\w ]+?) is (?P<value>[^.,!?]+)")
+_SHARED = re.compile(r"\b[Tt]he (?P<key>\w+) of (?P<name>\w+) is (?P<value>[^.,!?]+)")
+_RECALLED = re.compile(r"<memory>\n(.*?)\n</memory>", re.DOTALL)
+
+
+def parrot(body):
+    """Reply with what was recalled, summarise by quoting, and note "my K is V" and "the K of THING is V"."""
+    lines = [(int(n), old, who, json.loads(text)) for n, old, who, text in _LINE.findall(prompt_text(body))]
+    facts = [fact for number, old, _, text in lines if not old for fact in _facts(number, text)]
+    match schema_name(body):
+        case None:
+            recalled = _RECALLED.findall(prompt_text({"messages": body["messages"][1:]}))
+            return f"I recall {' '.join(recalled[-1].split())}" if recalled else "OK."
+        case "Findings":
+            return {"facts": facts}
+        case "Digest":
+            said = [f"{who} said {text.rstrip('.!?')}." for _, _, who, text in lines if text and who != "The bot"]
+            return {"summary": " ".join(said), "facts": facts}
+    return default_script(body)
+
+
+def _facts(number, text):
+    own = [{**found.groupdict(), "about": "speaker"} for found in _OWN.finditer(text)]
+    shared = [{**found.groupdict(), "about": "thing"} for found in _SHARED.finditer(text)]
+    return [{**fact, "lines": [number]} for fact in own + shared]
+
+
+def reply_prompts(server):
+    """The text of each prompt for a reply that a server has seen."""
+    return [prompt_text(body) for body in server.requests if not schema_name(body)]
