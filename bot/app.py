@@ -37,6 +37,7 @@ class Bot:
     ) -> None:
         self._memory = memory
         self._platform = platform
+        self.deliveries = 0
         self._access = Access(memory, platform)
         responder = Responder(memory, model, platform, self._access)
         self.turns = Turns(memory, model, platform, self._access, responder)
@@ -51,6 +52,14 @@ class Bot:
         self._caught_up = False
         # The time of the latest message heard, where that is not stored yet.
         self._heard: datetime | None = None
+
+    @property
+    def platform(self) -> Platform:
+        return self._platform
+
+    @property
+    def queue(self) -> TurnQueue:
+        return self._queue
 
     async def run(self) -> None:
         """Serve the platform until it ends, fails, or this is cancelled. The caller keeps the memory `serving`."""
@@ -76,6 +85,7 @@ class Bot:
         self._errand(self._read_missed(places, since))
 
     async def receive(self, message: Incoming) -> None:
+        self.deliveries += 1
         if await self._intake.take(message):
             self._errand(self._access.announce(message.place))
         self._heard = max(self._heard or message.time, message.time)

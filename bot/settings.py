@@ -6,6 +6,7 @@ import json
 import logging
 import os
 from collections.abc import Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -15,8 +16,10 @@ from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from memory import MnemobotError, ModelSettings
-from memory.memory import DEFAULT_QUIET_SECONDS
+from memory.backups import Schedule
+from memory.memory import DATABASE_FILE, DEFAULT_QUIET_SECONDS
 from memory.meter import Limits
+from memory.store.encryption import Keys
 
 log = logging.getLogger(__name__)
 
@@ -41,9 +44,18 @@ def _address(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _listening_address(text: str) -> tuple[str, int]:
+    """Read a port, or a host and a port. With no host, only this machine can connect."""
+    parts = urlsplit(f"//:{text}" if text.isdecimal() else f"//{text.removeprefix('http://')}")
+    if not parts.port or parts.path.strip("/"):
+        raise ValueError
+    return parts.hostname or "127.0.0.1", parts.port
+
+
 _Token = Annotated[str, AfterValidator(_token)]
 _WebAddress = Annotated[str, _address("http", "https")]
 _SocketAddress = Annotated[str, _address("ws", "wss")]
+_Folder = Annotated[Path, AfterValidator(Path.expanduser)]
 _TOKEN = "a token, pasted whole and with no spaces"
 _BUDGET = "a whole number of tokens, or 0 for no limit"
 _WEB_ADDRESS = "an address that starts with http:// or https://"
@@ -65,9 +77,16 @@ class Settings(BaseModel):
         None, alias="MNEMOBOT_CONTEXT_TOKENS", ge=2048, description="a whole number of tokens, 2048 or more"
     )
     embedder: str | None = Field(None, alias="MNEMOBOT_EMBEDDER")
-    data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
+    data_dir: _Folder = Field(
         default_factory=lambda: user_data_path("mnemobot", appauthor=False), alias="MNEMOBOT_DATA_DIR"
     )
+    data_key: str | None = Field(None, alias="MNEMOBOT_DATA_KEY", repr=False)
+    old_data_key: str | None = Field(None, alias="MNEMOBOT_OLD_DATA_KEY", repr=False)
+    backup_dir: _Folder | None = Field(None, alias="MNEMOBOT_BACKUP_DIR")
+    backup_hours: float = Field(
+        24, alias="MNEMOBOT_BACKUP_HOURS", gt=0, le=24 * 366, description="a number of hours, such as 24"
+    )
+    backups_kept: int = Field(7, alias="MNEMOBOT_BACKUPS_KEPT", ge=1, description="a whole number, 1 or more")
     quiet_seconds: float = Field(
         DEFAULT_QUIET_SECONDS, alias="MNEMOBOT_QUIET_SECONDS", ge=0, description="a number of seconds, such as 900"
     )
@@ -80,11 +99,37 @@ class Settings(BaseModel):
     log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"] | None, BeforeValidator(str.upper)] = Field(
         None, alias="MNEMOBOT_LOG_LEVEL", description="debug, info, warning or error"
     )
+    health_address: Annotated[tuple[str, int] | None, BeforeValidator(_listening_address)] = Field(
+        None,
+        alias="MNEMOBOT_HEALTH_ADDRESS",
+        description="a port such as 9464, or a host and port such as 0.0.0.0:9464",
+    )
     discord_api_url: _WebAddress | None = Field(None, alias="MNEMOBOT_DISCORD_API_URL", description=_WEB_ADDRESS)
     discord_gateway_url: _SocketAddress | None = Field(
         None, alias="MNEMOBOT_DISCORD_GATEWAY_URL", description="an address that starts with ws:// or wss://"
     )
     slack_api_url: _WebAddress | None = Field(None, alias="MNEMOBOT_SLACK_API_URL", description=_WEB_ADDRESS)
+
+    @property
+    def store(self) -> Path:
+        return self.data_dir / DATABASE_FILE
+
+    @property
+    def keys(self) -> Keys:
+        return Keys(self.data_key, self.old_data_key)
+
+    @property
+    def backups(self) -> Schedule | None:
+        if self.backup_dir is None:
+            return None
+        return Schedule(self.backup_dir, timedelta(hours=self.backup_hours), self.backups_kept)
+
+    @property
+    def secrets(self) -> list[str]:
+        """The values that no log may show."""
+        hidden = {name: value for name, value in self if not Settings.model_fields[name].repr}
+        hidden["base_url"] = urlsplit(self.base_url or "").password
+        return [str(value) for value in hidden.values() if value]
 
     @property
     def budgets(self) -> Limits:

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import os
+import socket
 import subprocess
 import sys
 from contextlib import asynccontextmanager, suppress
@@ -48,6 +49,12 @@ async def serving(bot):
         task.cancel()
         with suppress(asyncio.CancelledError):
             await task
+
+
+def free_port():
+    """A loopback port that nothing listens on."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def files_holding(folder, needle):

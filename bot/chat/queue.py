@@ -59,9 +59,10 @@ class TurnQueue:
         self._channels: dict[tuple[str, str], _Channel] = {}
         self._slots = asyncio.Semaphore(MAX_RUNNING)
         self._tasks: set[asyncio.Task[None]] = set()
-        # Turns that run or wait now, then those that have ended and the messages that found no room.
+        # Turns that run or wait now.
         self.turns = 0
-        self.taken = 0
+        # Turns that have ended, and their time here.
+        self.taken, self.seconds = 0, 0.0
         self.turned_away = 0
 
     def submit(self, message: Incoming) -> None:
@@ -129,7 +130,7 @@ class TurnQueue:
                 async with channel.slots, self._slots:
                     bursts[0].started = True
                     await _logged(self._taker.take(bursts[0].messages), place)
-                bursts.popleft()
+                self.seconds += asyncio.get_running_loop().time() - bursts.popleft().ready_at
                 self.taken += 1
                 self._release(channel, 1)
         finally:

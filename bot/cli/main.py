@@ -1,14 +1,14 @@
 """The entry point."""
 
 import io
-import logging
 import sys
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from bot.cli import maintain, recall, serve, transfer
+from bot.cli import maintain, recall, safekeeping, serve, stats, transfer
+from bot.monitoring import logs
 from memory import MnemobotError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -19,6 +19,10 @@ app.command()(transfer.export)
 app.command()(maintain.consolidate)
 app.command()(recall.recall)
 app.command()(maintain.forget)
+app.command()(stats.stats)
+app.command()(safekeeping.backup)
+app.command()(safekeeping.restore)
+app.command()(safekeeping.reindex)
 
 
 def _show_version(asked: bool) -> None:
@@ -41,7 +45,7 @@ def main() -> None:
     for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8")):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=encoding, errors="replace")
-    logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
+    logs.configure()
     try:
         app(prog_name="mnemobot")
     except MnemobotError as error:

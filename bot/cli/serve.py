@@ -4,6 +4,7 @@ import asyncio
 import getpass
 import logging
 import sys
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from dateutil.tz import tzlocal
 from bot import settings as settings_file
 from bot.app import Bot
 from bot.cli import runtime
+from bot.monitoring import logs
 from bot.platforms.terminal import TerminalPlatform
 from bot.protocol.events import Person
 from bot.protocol.platform import Platform
@@ -26,6 +28,7 @@ def run() -> None:
     """Serve each platform whose tokens are set, until stopped."""
     runtime.set_log_level("INFO")
     settings = settings_file.load()
+    logs.configure(settings.secrets, structured=not sys.stderr.isatty())
     runtime.run(_serve(settings, _platforms(settings)), exit_on_signal=0)
 
 
@@ -61,14 +64,24 @@ async def _serve(settings: Settings, platforms: list[Platform]) -> None:
         app.memory.meter.limits = replace(
             settings.budgets, member_replies_per_minute=settings.member_replies_per_minute
         )
-        await asyncio.gather(app.model.check(), app.memory.index.warm())
-        log.info("Memory is in %s; the model is %s", settings.data_dir, app.model.name)
-        try:
-            async with asyncio.TaskGroup() as group:
-                for platform in platforms:
-                    group.create_task(Bot(app.memory, app.model, platform).run())
-        except* MnemobotError as failures:
-            raise failures.exceptions[0] from None
+        bots = [Bot(app.memory, app.model, platform) for platform in platforms]
+        async with _monitored(app, bots):
+            await asyncio.gather(app.model.check(), app.memory.index.warm())
+            log.info("Memory is in %s; the model is %s", settings.data_dir, app.model.name)
+            try:
+                async with asyncio.TaskGroup() as group:
+                    for bot in bots:
+                        group.create_task(bot.run())
+            except* MnemobotError as failures:
+                raise failures.exceptions[0] from None
+
+
+def _monitored(app: runtime.App, bots: list[Bot]) -> AbstractAsyncContextManager[None]:
+    if app.settings.health_address is None:
+        return nullcontext()
+    from bot.monitoring import endpoint
+
+    return endpoint.serving(app.settings.health_address, app.memory, bots)
 
 
 def _platforms(settings: Settings) -> list[Platform]:

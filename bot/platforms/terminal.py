@@ -29,6 +29,7 @@ class TerminalPlatform:
     name = "terminal"
     default_mode = Mode.ADDRESSED
     can_overhear = True
+    is_online = True
     me = Person("mnemobot", "mnemobot")
 
     def __init__(self, place: Place, person: Person, clock: Clock = wall_clock) -> None:

@@ -49,6 +49,10 @@ class Platform(Protocol):
     def can_overhear(self) -> bool:
         """Whether the text of messages that do not address the bot arrives."""
 
+    @property
+    def is_online(self) -> bool:
+        """Whether events can arrive now."""
+
     async def serve(self, core: "Core") -> None:
         """Connect, and pass events on until cancelled. A wrong token or setting raises MnemobotError."""
 

@@ -42,6 +42,7 @@ class MemoryPlatform:
     name = "test"
     default_mode = Mode.ADDRESSED
     can_overhear = True
+    is_online = True
     me = Person("u-bot", "mnemobot")
 
     def __init__(self):

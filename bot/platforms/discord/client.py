@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 import discord
 
 from bot.platforms.discord.connection import Application
-from bot.platforms.discord.incoming import Translator, is_spoken
+from bot.platforms.discord.incoming import Translator, components_of, is_spoken
 from bot.platforms.discord.interactions import Interactions
 from bot.platforms.discord.invite import invite_link
 from bot.platforms.discord.places import Places, workspace_of
@@ -48,6 +48,7 @@ class Client(discord.Client):
             max_ratelimit_timeout=MAX_RATE_LIMIT_WAIT_SECONDS,
         )
         self._core, self._identity = core, application
+        self.is_online = False
         self.places = Places(self)
         self.translator = Translator(application.bot_id, self.places)
         self._interactions = Interactions(core, self.places, self.translator, actions)
@@ -64,6 +65,7 @@ class Client(discord.Client):
             if self._caught_up.is_set():
                 self._start(self._announce_changes(guild))
         if event in ("connect", "resumed", "disconnect"):
+            self.is_online = event != "disconnect"
             self.places.set_hearing(event != "disconnect")
         if event == "connect":
             self._caught_up.clear()
@@ -186,7 +188,7 @@ def _may_have_new_text(message: discord.Message) -> bool:
     """Discord also sends an update for a pin or a link's preview, and withholds its text like any other."""
     if message.edited_at is None:
         # A bot's deferred answer is filled in without being marked as edited.
-        return message.author.bot and bool(message.content or message.embeds or message.components)
+        return message.author.bot and bool(message.content or message.embeds or components_of(message))
     return bool(message.content or message.embeds) or discord.utils.utcnow() - message.edited_at < OLD_EDIT
 
 

@@ -54,6 +54,10 @@ class DiscordPlatform:
         return self._reads_content
 
     @property
+    def is_online(self) -> bool:
+        return self._connected is not None and self._connected.is_online
+
+    @property
     def _client(self) -> Client:
         if self._connected is None:
             raise PlatformError("Discord is not connected.")

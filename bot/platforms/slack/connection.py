@@ -47,10 +47,12 @@ class Connection:
             self._spawn(self._catch_up_after_each_greeting())
             while True:
                 await asyncio.sleep(CHECK_SECONDS)
+                self._workspace.has_socket = await client.is_connected()
                 # After a failed attempt the client would try the same single-use address for ever.
-                if not await client.is_connected():
+                if not self._workspace.has_socket:
                     client.wss_uri = None
         finally:
+            self._workspace.has_socket = False
             await client.close()  # type: ignore[no-untyped-call]
             for task in self._tasks:
                 task.cancel()
@@ -58,6 +60,7 @@ class Connection:
 
     async def _frame(self, _client: object, frame: dict[str, Any], _raw: str | None) -> None:
         if frame.get("type") == "hello":
+            self._workspace.has_socket = True
             self._workspace.people.clear()
             self._workspace.channels.clear()
             self._greeted.set()

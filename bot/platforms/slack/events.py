@@ -32,7 +32,7 @@ class Events:
     """The events of one channel reach the bot one at a time, in the order in which they arrived."""
 
     def __init__(self, workspace: Workspace, core: Core) -> None:
-        self._core, self._me = core, workspace.identity
+        self._workspace, self._core, self._me = workspace, core, workspace.identity
         self._people, self._channels, self._translator = workspace.people, workspace.channels, workspace.translator
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -100,7 +100,9 @@ class Events:
             async with self._turns.setdefault(event["new_channel_id"], asyncio.Lock()):
                 await self._core.place_renumbered(self._me.team, channel, event["new_channel_id"])
         elif kind == "app_uninstalled":
+            self._workspace.is_revoked = True
             await self._core.workspace_left(self._me.team)
             log.error("The app was uninstalled from Slack, so its memory of that workspace is erased.")
         elif kind == "tokens_revoked" and self._me.user in event["tokens"].get("bot", ()):
+            self._workspace.is_revoked = True
             log.error("SLACK_BOT_TOKEN was revoked: reinstall the app, set the new token and restart. Memory is kept.")

@@ -52,6 +52,10 @@ class SlackPlatform:
     def can_overhear(self) -> bool:
         return True
 
+    @property
+    def is_online(self) -> bool:
+        return self._connected is not None and self._connected.has_socket and not self._connected.is_revoked
+
     async def check(self) -> list[str]:
         """Check the tokens and scopes without connecting. Return a line for each missing optional scope."""
         async with _session() as session:

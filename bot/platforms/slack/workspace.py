@@ -14,6 +14,8 @@ class Workspace:
 
     def __init__(self, api: SlackApi, identity: Identity, clock: Callable[[], float]) -> None:
         self.api, self.identity = api, identity
+        # As of the last look at the socket. A token that is revoked stays so.
+        self.has_socket = self.is_revoked = False
         self.people = People(api, identity.team, clock)
         self.channels = Channels(api, identity.team, clock)
         self.translator = Translator(api, identity, self.people, self.channels)
