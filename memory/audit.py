@@ -17,9 +17,11 @@ class Audit:
         """Record an edit or an erasure."""
         await self._db.write(actions.add, place, action)
 
-    async def edits(self, viewer: Viewer, *, limit: int, offset: int = 0) -> list[Action]:
-        """Load a page of edits and erasures, newest first."""
-        return await self._db.read(lambda db: actions.newest(db, places.scope(db, viewer), limit=limit, offset=offset))
+    async def edits(self, viewer: Viewer, *, wide: bool, limit: int, offset: int = 0) -> list[Action]:
+        """Load a page of edits and erasures, newest first. `wide` adds those that concern the whole workspace."""
+        return await self._db.read(
+            lambda db: actions.newest(db, places.scope(db, viewer), wide=wide, limit=limit, offset=offset)
+        )
 
     async def writes(self, viewer: Viewer, outcome: Outcome | None, *, limit: int, offset: int = 0) -> list[Proposal]:
         """Load a page of the gate's verdicts, newest first."""

@@ -1,12 +1,30 @@
 """What is stored, as far as one viewer may know of it."""
 
-from memory.records import Place, Viewer
-from memory.store import census, places
-from memory.store.database import Database
+from dataclasses import dataclass
+
+from memory.facts import Fact, Proposal
+from memory.records import Entry, Kind, Place, Viewer
+from memory.store import census, people, places, proposals
+from memory.store.census import Stock
+from memory.store.database import Database, Db
+from memory.store.erasure import Toll
+
+
+@dataclass(frozen=True)
+class Belongings:
+    """One person's data. `entries` are the records that are neither facts nor proposals."""
+
+    names: list[str]
+    entries: list[Entry]
+    facts: list[Fact]
+    proposals: list[Proposal]
 
 
 class Census:
-    """A count or a channel's name can betray a room too, so these follow the audience rule."""
+    """A count or a channel's name can betray a room too, so these follow the audience rule.
+
+    Wherever a workspace may be None, that means all of them.
+    """
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -14,3 +32,28 @@ class Census:
     async def channels(self, viewer: Viewer) -> list[Place]:
         """List the stored channels that a viewer can read."""
         return await self._db.read(lambda db: census.channels(db, places.scope(db, viewer)))
+
+    async def stock(self, viewer: Viewer) -> Stock:
+        """Count what is stored, and what waits."""
+        return await self._db.read(lambda db: census.stock(db, places.scope(db, viewer)))
+
+    async def toll_of_person(self, viewer: Viewer, workspace: str | None, person: str) -> Toll:
+        """Count what forgetting a person would take."""
+        return await self._db.read(lambda db: census.toll_of_person(db, places.scope(db, viewer), workspace, person))
+
+    async def toll_of_channel(self, viewer: Viewer, channel: str) -> Toll:
+        """Count what erasing a channel would take."""
+        return await self._db.read(lambda db: census.toll_of_channel(db, places.scope(db, viewer), channel))
+
+    async def belongings(self, viewer: Viewer, workspace: str | None) -> Belongings:
+        """Load the viewer's own data."""
+
+        def load(db: Db) -> Belongings:
+            entries, facts = census.belongings(db, places.scope(db, viewer), workspace, viewer.user)
+            within = [places.workspace_id(db, each) for each in {entry.place.workspace for entry in entries}]
+            names = {name for each in within for person, name in people.all_names(db, each) if person == viewer.user}
+            proposed = proposals.get(db, [entry.id for entry in entries if entry.kind is Kind.PROPOSAL])
+            rest = [entry for entry in entries if entry.kind not in (Kind.FACT, Kind.PROPOSAL)]
+            return Belongings(sorted(names), rest, facts, proposed)
+
+        return await self._db.read(load)

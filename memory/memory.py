@@ -20,14 +20,18 @@ from memory.errors import MnemobotError
 from memory.facts import About, Fact, Subject
 from memory.index.embedder import Embedder
 from memory.index.index import Index
+from memory.journal import Journal
 from memory.ledger import Ledger
 from memory.llm.connect import ModelClient, ModelSettings, open_model
 from memory.llm.model import ChatModel
 from memory.log import Log
 from memory.meter import Meter
+from memory.notebook import Notebook
 from memory.recall.recaller import Recaller
 from memory.recall.results import Recalled
+from memory.receipts import Receipts
 from memory.records import Message, Question, Viewer
+from memory.review import Review
 from memory.store import episodes, places
 from memory.store.database import Database
 from memory.store.encryption import Keys
@@ -61,8 +65,12 @@ class Memory:
         self.upkeep = Upkeep(db, index, clock)
         self.eraser = Eraser(db, self.upkeep, clock)
         self.ledger = Ledger(db, self.eraser, clock)
+        self.notebook = Notebook(db, self.upkeep, clock)
         self.audit = Audit(db)
         self.census = Census(db)
+        self.journal = Journal(db, self.upkeep, clock)
+        self.receipts = Receipts(db)
+        self.review = Review(db, clock)
         self.workspaces = Workspaces(db, self.upkeep, quiet_seconds)
 
     @classmethod

@@ -7,6 +7,7 @@ from dataclasses import replace
 from bot.chat.request import Answer, Request
 from memory import Memory
 from memory.facts import About, Fact, Subject, overlaps
+from memory.ledger import NotEntitledError
 from memory.terms import terms
 from memory.write.keys import normalise
 
@@ -65,11 +66,15 @@ async def forget(memory: Memory, request: Request, what: str) -> str | None:
     """Erase the speaker's fact that some words name. Return what to tell them, or None if there is no such fact."""
     viewer = replace(request.viewer, alone=True)
     subject = Subject(About.PERSON, request.person.id)
-    keys = _keys_named(what, await memory.ledger.history(viewer, subject))
+    keys = _keys_named(what, await memory.ledger.mentions(viewer, subject))
     if len(keys) > 1:
         return "Several of your facts fit that. `/memory show` lists them, and `/memory forget KEY` erases one."
-    if keys and await memory.ledger.forget(viewer, subject, keys.pop()):
-        return "I've forgotten that, for good."
+    by_admin = any(entry.by_admin for entry in request.said)
+    try:
+        if keys and await memory.ledger.forget(viewer, subject, keys.pop(), by_admin=by_admin):
+            return "I've forgotten that, for good."
+    except NotEntitledError as error:
+        return str(error)
     return None
 
 

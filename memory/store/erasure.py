@@ -45,7 +45,7 @@ def erase(db: Db, ids: Collection[int], now: datetime, *, spare: int | None = No
     """Erase records and all that goes with them. Of `spare`, only what was derived goes."""
     found = lineage.fallout(db, ids)
     gone = found.gone - {spare}
-    toll = _toll(db, gone)
+    toll = toll_of(db, gone)
     sql = f"SELECT workspace, channel, message_id, episode_id FROM entries WHERE id IN {_IDS} AND kind = 'message'"
     said = db.execute(sql, (array(gone),)).fetchall()
     tombstones.add(db, (tombstones.of_message(*row[:3]) for row in said))
@@ -117,12 +117,12 @@ def forget_place(db: Db, workspace: str, channel: str | None, now: datetime, *, 
 
 def preview_person(db: Db, workspace: str | None, person: str) -> Toll:
     """Count what forgetting a person would take, in a workspace or in all."""
-    return _toll(db, lineage.fallout(db, _of_person(db, workspace, person)).gone)
+    return toll_of(db, lineage.fallout(db, of_person(db, workspace, person)).gone)
 
 
 def forget_person(db: Db, workspace: str | None, person: str, now: datetime) -> Toll:
     """Erase all that a person wrote and every fact about them, in a workspace or in all."""
-    ids = _of_person(db, workspace, person)
+    ids = of_person(db, workspace, person)
     about = [fact for fact in facts.get(db, ids) if fact.claim.subject == Subject(About.PERSON, person)]
     doomed = lineage.fallout(db, ids).gone
     carried = masking.mask_values(db, about, skip=doomed)
@@ -152,7 +152,8 @@ def expire(db: Db, workspace: str, before: datetime, now: datetime) -> int:
     return len(ids)
 
 
-def _of_person(db: Db, workspace: str | None, person: str) -> list[int]:
+def of_person(db: Db, workspace: str | None, person: str) -> list[int]:
+    """List all that a person wrote, all that is about them, and all that their DM holds."""
     sql = """SELECT id FROM entries WHERE (:workspace IS NULL OR workspace = :workspace) AND id IN (
                  SELECT id FROM records WHERE author = :person
                  UNION SELECT record_id FROM facts WHERE subject = :person AND about = 'person'
@@ -176,7 +177,8 @@ def _unname(db: Db, workspace: str | None, person: str) -> None:
         db.execute(sql, {"workspace": workspace, "person": person})
 
 
-def _toll(db: Db, gone: Collection[int]) -> Toll:
+def toll_of(db: Db, gone: Collection[int]) -> Toll:
+    """Count some records."""
     sql = f"SELECT kind, count(*) FROM records WHERE id IN {_IDS} GROUP BY kind"
     counts = {row[0]: row[1] for row in db.execute(sql, (array(gone),))}
     shared = tuple(fact for fact in facts.get(db, gone) if fact.claim.subject.shared)

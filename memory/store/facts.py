@@ -102,6 +102,12 @@ def shared(db: Db, scope: Scope) -> list[Fact]:
     return _load(db, where, records.readable(scope))
 
 
+def stated_by(db: Db, scope: Scope, speaker: str) -> list[Fact]:
+    """Load the readable versions that one person stated."""
+    own = "SELECT id FROM records WHERE author = :speaker AND kind = 'fact'"
+    return _load(db, f"f.record_id IN ({own}) AND {_VISIBLE}", records.readable(scope) | {"speaker": speaker})
+
+
 def get(db: Db, ids: Collection[int], scope: Scope | None = None) -> list[Fact]:
     """Load versions by id. Give the scope whenever someone will see them."""
     where = f"f.record_id IN (SELECT value FROM json_each(:ids)) AND {_VISIBLE if scope else 1}"

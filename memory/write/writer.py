@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Protocol
 
@@ -73,10 +73,12 @@ class Writer:
         judged = await self._reader.judge_call(call, message, context, setting)
         return await self._db.write(verdicts.commit, where, judged, Trigger.TOOL, self._clock(), [*context, message])
 
-    async def signal(self, message: Entry) -> list[Verdict]:
-        """Read one message for facts now."""
+    async def signal(self, message: Entry, *, asked: bool = False) -> list[Verdict]:
+        """Read one message for facts now. If its author has `asked` for that, its own words need not."""
         where = await self._where(message.place)
         context, setting = await self._db.read(_surroundings, where, message, self._clock())
+        if asked:
+            setting = replace(setting, policy=setting.policy.model_copy(update={"learn_unasked": True}))
         judged = await self._reader.signal(message, context, setting)
 
         def commit(db: Db) -> list[Verdict]:

@@ -160,7 +160,9 @@ CREATE TABLE actions (
     action TEXT NOT NULL,
     -- The person concerned, if any.
     person TEXT NOT NULL,
-    detail TEXT NOT NULL
+    detail TEXT NOT NULL,
+    -- It concerns the whole workspace, so every admin may know of it, wherever it was taken.
+    workspace_wide INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE INDEX actions_in_order ON actions (conversation_id, time);
 

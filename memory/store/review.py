@@ -1,0 +1,61 @@
+"""What people decide about the gate's verdicts: accepting or declining a write that waits, and undoing one."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from memory.audience import Scope
+from memory.facts import Fact, Outcome, Proposal, holding, outranks, same_value
+from memory.store import erasure, facts, places, proposals, records, tombstones
+from memory.store.database import Db
+from memory.write.reconcile import DECLINED, UNDONE
+
+APPROVED = "accepted in review"
+
+
+def waiting(db: Db, scope: Scope, proposal: int) -> Proposal | None:
+    """Load a readable proposal, if it still waits."""
+    return next((one for one in proposals.get(db, [proposal], scope) if one.verdict.outcome is Outcome.WAITING), None)
+
+
+def waiting_after(db: Db, scope: Scope, after: int) -> list[int]:
+    """List the readable proposals that wait and are newer than an id, oldest first."""
+    sql = f"""SELECT e.id FROM proposals f CROSS JOIN entries e ON e.id = f.record_id
+              WHERE f.workspace_id = :workspace AND outcome = 'waiting' AND f.record_id > :after AND {records.READABLE}
+              ORDER BY 1"""
+    return [row[0] for row in db.execute(sql, records.readable(scope) | {"after": after})]
+
+
+def overruling(db: Db, scope: Scope, proposal: Proposal, now: datetime) -> list[Fact]:
+    """List the values, locked or an admin's, that accepting a proposal would overrule."""
+    claim = proposal.verdict.claim
+    held = holding(facts.of_subjects(db, scope, [claim.subject], claim.key), now=now)
+    return [fact for fact in held if outranks(fact, claim)]
+
+
+def accept(db: Db, proposal: Proposal, overruled: list[Fact], now: datetime) -> Fact | None:
+    """Store a proposal where it was made, with the standing of what it overrules. None if its people have opted out."""
+    claim = replace(proposal.verdict.claim, confidence=1.0)
+    site = places.find(db, proposal.place)
+    if site is None or tombstones.bars_claim(db, proposal.place.workspace, claim):
+        decline(db, proposal)
+        return None
+    proposals.decide(db, proposal.id, Outcome.ACCEPTED, APPROVED)
+    claim = replace(claim, by_admin=claim.by_admin or bool(overruled))
+    stored = facts.add(db, site, claim, proposal.trigger, now, locked=any(fact.locked for fact in overruled))
+    return facts.get(db, [stored])[0]
+
+
+def decline(db: Db, proposal: Proposal) -> None:
+    """Turn a proposal down, so that its messages never yield it again."""
+    proposals.decide(db, proposal.id, Outcome.REJECTED, DECLINED)
+
+
+def undo(db: Db, fact: Fact, now: datetime) -> None:
+    """Remove one version, so that the one before holds again and its messages never yield it again."""
+    claim = fact.claim
+    for proposal in proposals.everywhere(db, places.workspace_id(db, fact.place.workspace), claim.subject):
+        proposed = proposal.verdict.claim
+        made_it = proposed.time == claim.time or not set(proposed.evidence).isdisjoint(claim.evidence)
+        if proposal.verdict.kept and made_it and proposed.key == claim.key and same_value(proposed.value, claim.value):
+            proposals.decide(db, proposal.id, Outcome.REJECTED, UNDONE)
+    erasure.erase(db, [fact.id], now)
