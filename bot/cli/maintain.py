@@ -1,6 +1,5 @@
 """`mnemobot consolidate` and `mnemobot forget`."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -33,8 +32,7 @@ def forget(
         for fact in toll.shared:
             claim = fact.claim
             typer.echo(neutralise(f"Shared fact: {claim.subject.id} {claim.key}: {claim.value}"))
-        runtime.say(f"Forget {user}? [y/N]")
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        if not runtime.confirmed(f"Forget {user}?"):
             raise MnemobotError("Nothing was erased: answer y, or give --yes.")
     runtime.run(_forget(workspace, user))
 

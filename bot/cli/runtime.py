@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import sys
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
@@ -57,7 +58,12 @@ async def opened(settings: Settings | None = None) -> AsyncIterator[App]:
     async with (
         open_model(settings.chat_model, notes=settings.data_dir / "models.json") as model,
         Memory.open(
-            settings.data_dir, model=model, quiet_seconds=settings.quiet_seconds, embedder=settings.embedder
+            settings.data_dir,
+            model=model,
+            quiet_seconds=settings.quiet_seconds,
+            embedder=settings.embedder,
+            key=settings.data_key,
+            old_key=settings.old_data_key,
         ) as memory,
     ):
         memory.meter.limits = settings.budgets
@@ -73,6 +79,12 @@ def set_log_level(level: str) -> None:
 def say(text: str) -> None:
     """Tell the operator something that is not a result."""
     typer.echo(text, err=True)
+
+
+def confirmed(question: str) -> bool:
+    """Ask a question whose answer is no unless the operator says yes."""
+    say(f"{question} [y/N]")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 @contextmanager

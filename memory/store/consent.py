@@ -20,5 +20,5 @@ def opt_in(db: Db, workspace: str | None, person: str, now: datetime) -> bool:
         if tombstones.remove(db, tombstones.of_opt_out(where, person))
     ]
     # What they wrote meanwhile must not arrive later, by an import or a catch-up.
-    tombstones.add(db, [tombstones.of_person(where, person) for where in ended], now)
+    tombstones.add(db, [tombstones.of_absence(where, person) for where in ended], now)
     return bool(ended)

@@ -3,17 +3,20 @@
 import asyncio
 import json
 import sqlite3
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeAlias, TypeVar
 
 import aiosqlite
-import sqlcipher3
 
-from memory.errors import MnemobotError
-from memory.store.migrate import migrate
+from memory.store import copies
+from memory.store.connection import StoreError, connect, door, explained, impatient
+from memory.store.encryption import Keys, rekey, unlock
+from memory.store.migrate import format_of, migrate
+
+__all__ = ["Database", "Db", "Row", "StoreError", "array", "moment"]
 
 # sqlcipher3 has the standard module's interface, but no type hints.
 Db: TypeAlias = sqlite3.Connection
@@ -21,13 +24,9 @@ Row: TypeAlias = sqlite3.Row
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# Long enough to outwait another process's sweep of a very large store.
-BUSY_MS = 120_000
 CHECKPOINT_BUSY_MS = 250
-
-
-class StoreError(MnemobotError):
-    """The database could not be read or written. A failed write has changed nothing."""
+# More than any one message, reply or journal entry takes.
+_TRIAL_BYTES = 512 * 1024
 
 
 class _Link(aiosqlite.Connection):
@@ -45,35 +44,43 @@ class Database:
         self.path = path
         self._writer = writer
         self._reader = reader
+        self._write_failed = False
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, path: Path) -> AsyncIterator[Self]:
-        """Open the file, creating or migrating it first."""
+    async def open(cls, path: Path, keys: Keys) -> AsyncIterator[Self]:
+        """Open the file, creating, encrypting or migrating it first."""
         async with AsyncExitStack() as stack:
-            with _explained(path):
-                writer = _Link(lambda: _connect(path), 64)
-                await stack.enter_async_context(writer)
-                await writer.run(lambda db: migrate(db, path))
-                reader = _Link(lambda: _connect(path), 64)
-                await stack.enter_async_context(reader)
+            with explained(path):
+                writer = await stack.enter_async_context(_Link(lambda: _prepared(path, keys), 64))
+                reader = await stack.enter_async_context(_Link(lambda: connect(path, keys.current), 64))
             yield cls(path, writer, reader)
 
     async def read(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run `work` on one snapshot."""
-        with _explained(self.path):
+        with explained(self.path):
             return await self._reader.run(lambda db: _transact(db, "BEGIN", lambda: work(db, *args, **kwargs)))
 
     async def write(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run `work` and commit it, whole or not at all."""
-        with _explained(self.path):
-            return await self._writer.run(
-                lambda db: _transact(db, "BEGIN IMMEDIATE", lambda: work(db, *args, **kwargs))
-            )
+        try:
+            with explained(self.path):
+                return await self._writer.run(
+                    lambda db: _transact(db, "BEGIN IMMEDIATE", lambda: work(db, *args, **kwargs))
+                )
+        except StoreError:
+            self._write_failed = True
+            raise
+
+    async def require_room(self) -> None:
+        """After a failed write, fail until there is room again. Call it before paying for an answer to store."""
+        if self._write_failed:
+            await self.write(_try_room)
+            self._write_failed = False
 
     async def empty_log(self) -> bool:
         """Truncate the write-ahead log, where erased text lingers. False if a long reader is in the way."""
-        with _explained(self.path):
+        with explained(self.path):
             for _ in range(3):
                 if await self._writer.run(_checkpoint):
                     return True
@@ -82,7 +89,7 @@ class Database:
 
     async def vacuum(self) -> None:
         """Write the file afresh, without the remains in its free space. Writes wait their turn meanwhile."""
-        with _explained(self.path):
+        with explained(self.path):
             await self._writer.run(lambda db: db.execute("VACUUM").close())
 
 
@@ -96,13 +103,26 @@ def moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-def _connect(path: Path) -> Db:
-    db: Db = sqlcipher3.connect(path, isolation_level=None, timeout=BUSY_MS / 1000)
-    db.row_factory = sqlcipher3.Row
-    # A row that is ever written without secure_delete leaves remains, so every connection sets it.
-    for pragma in ("secure_delete = ON", "foreign_keys = ON", "synchronous = FULL"):
-        db.execute(f"PRAGMA {pragma}").fetchall()
-    return db
+def _prepared(path: Path, keys: Keys) -> Db:
+    with door(path):
+        copies.discard_draft(path)
+        if not path.exists():
+            path.touch(mode=0o600)
+        db, key = unlock(path, keys)
+        if key != keys.current:
+            with closing(db):
+                format_of(db, path)
+            rekey(path, keys.current, had=key)
+            db = connect(path, keys.current)
+        try:
+            migrate(db, path)
+            db.execute("PRAGMA journal_mode = WAL").fetchall()
+            # Reading takes the shared lock by which other processes can tell that the file is open.
+            db.execute("PRAGMA user_version").fetchall()
+        except BaseException:
+            db.close()
+            raise
+        return db
 
 
 def _transact(db: Db, begin: str, work: Callable[[], T]) -> T:
@@ -116,33 +136,12 @@ def _transact(db: Db, begin: str, work: Callable[[], T]) -> T:
     return result
 
 
+def _try_room(db: Db) -> None:
+    db.execute("INSERT OR REPLACE INTO marks VALUES ('trial', zeroblob(?))", (_TRIAL_BYTES,))
+    db.execute("DELETE FROM marks WHERE name = 'trial'")
+
+
 def _checkpoint(db: Db) -> bool:
-    db.execute(f"PRAGMA busy_timeout = {CHECKPOINT_BUSY_MS}").fetchall()
-    try:
+    with impatient(db, CHECKPOINT_BUSY_MS):
         # A blocked checkpoint raises nothing: it only says so in its first column.
         return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
-    finally:
-        db.execute(f"PRAGMA busy_timeout = {BUSY_MS}").fetchall()
-
-
-_CURES = {
-    "disk is full": "free some disk space",
-    "disk I/O error": "check the disk and its free space",
-    "is locked": "stop the other program that is writing to it",
-    "not a database": "restore a backup, or point MNEMOBOT_DATA_DIR at another folder",
-    "malformed": "restore a backup",
-    "readonly": "give this user write access to the data folder",
-    "unable to open": "give this user write access to the data folder",
-}
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    """Turn the failures that an operator can cure into one line. Any other is a bug, and keeps its traceback."""
-    try:
-        yield
-    except sqlcipher3.DatabaseError as error:
-        cure = next((cure for symptom, cure in _CURES.items() if symptom in str(error)), None)
-        if cure is None:
-            raise
-        raise StoreError(f"Cannot use {path} ({error}): {cure}.") from error

@@ -16,6 +16,16 @@ def index(db: Db, record: int, workspace: int, text: str) -> None:
     db.execute("INSERT OR REPLACE INTO keywords (rowid, terms) VALUES (?, ?)", (record, tagged))
 
 
+def index_again(db: Db, after: int, limit: int = 2000) -> int | None:
+    """Index the records after an id afresh, and return the last one's id. Their old terms stay until `rebuild`."""
+    sql = "SELECT id, workspace_id, text FROM entries WHERE id > ? AND text != '' ORDER BY id LIMIT ?"
+    rows = db.execute(sql, (after, limit)).fetchall()
+    with deleting_in_bulk(db):
+        for row in rows:
+            index(db, *row)
+    return rows[-1][0] if rows else None
+
+
 def holding_all(db: Db, workspace: int, text: str) -> list[int]:
     """Return the records that have every term of a text."""
     query = " ".join(phrase(workspace, term) for term in set(terms(text)))

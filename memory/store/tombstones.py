@@ -34,6 +34,11 @@ def of_opt_out(workspace: str, person: str) -> bytes:
     return _digest("opt-out", workspace, person)
 
 
+def of_absence(workspace: str, person: str) -> bytes:
+    """Name what a person wrote until they opted in again. Unlike `of_person`, it says nothing of an erasure."""
+    return _digest("absence", workspace, person)
+
+
 def of_key(workspace: str, subject: Subject, key: str) -> bytes:
     """Name every version of a fact."""
     return _digest("fact", workspace, subject.about, subject.id, key)
@@ -73,7 +78,8 @@ def opted_out(db: Db, workspace: str, person: str) -> bool:
 
 
 def _person(workspace: str, person: str) -> list[bytes]:
-    return [name(where, person) for name in (of_person, of_opt_out) for where in (workspace, EVERY_WORKSPACE)]
+    names = (of_person, of_opt_out, of_absence)
+    return [name(where, person) for name in names for where in (workspace, EVERY_WORKSPACE)]
 
 
 def _barred(db: Db, digests: list[bytes], time: float) -> bool:

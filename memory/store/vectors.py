@@ -28,13 +28,17 @@ def embedder(db: Db) -> str | None:
 
 def adopt(db: Db, name: str) -> None:
     """Use a model from now on. Another model's vectors are dropped, and their records queued."""
-    if embedder(db) == name:
-        return
-    db.execute("INSERT OR IGNORE INTO unembedded SELECT record_id FROM vectors")
+    if embedder(db) != name:
+        start_afresh(db)
+        chores.set_mark(db, _EMBEDDER_MARK, name)
+
+
+def start_afresh(db: Db) -> None:
+    """Drop every vector, and queue every record that has a text."""
+    db.execute("INSERT OR IGNORE INTO unembedded SELECT id FROM records WHERE text != ''")
     db.execute("DELETE FROM windows")
     db.execute("DELETE FROM vectors")
     windows.start_mirror(db)
-    chores.set_mark(db, _EMBEDDER_MARK, name)
 
 
 def backlog(db: Db) -> int:

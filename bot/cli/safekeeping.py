@@ -1,0 +1,88 @@
+"""`mnemobot backup`, `mnemobot restore` and `mnemobot reindex`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+
+from bot import settings as settings_file
+from bot.cli import runtime
+from bot.settings import Settings
+from memory import MnemobotError
+from memory.backups import dated
+from memory.clock import wall_clock
+from memory.store import backup as backups
+from memory.store import erasure, keywords, vectors
+from memory.store import restore as restoring
+from memory.store.restore import Extent
+
+_NOTHING = Extent(0, 0, None)
+_REBUILT_ELSEWHERE = "Another mnemobot has the data folder open, and builds its vector index afresh."
+
+
+def backup(file: Annotated[Path, typer.Argument(help="The file to write, or a folder for a dated one.")]) -> None:
+    """Write a consistent, verified copy of all memory. The bot may keep running."""
+    settings = settings_file.load()
+    target = file.expanduser()
+    target = dated(target, wall_clock()) if target.is_dir() else target
+    if not target.parent.is_dir():
+        raise MnemobotError(f"There is no folder {target.parent}: create it, or give another path.")
+    backups.take(settings.store, target, settings.keys)
+    encrypted = ", encrypted" if settings.data_key else ""
+    typer.echo(f"Backed up to {target} ({decimal(target.stat().st_size)}{encrypted}).")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="The backup.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Replace what is stored without asking.")] = False,
+) -> None:
+    """Verify a backup, and put it in the place of all memory. What was erased since then stays erased."""
+    settings, source = settings_file.load(), file.expanduser()
+    plan = restoring.plan(source, settings.store, settings.keys)
+    if plan.present != _NOTHING and not yes:
+        typer.echo(f"The backup holds {_described(plan.backup)}.")
+        typer.echo(f"It replaces {_described(plan.present)} in {settings.data_dir}, for good.")
+        if not runtime.confirmed("Restore?"):
+            raise MnemobotError("Nothing was restored: answer y, or give --yes.")
+    erased = restoring.perform(source, settings.store, settings.keys, wall_clock())
+    typer.echo(f"Restored a backup of {_described(plan.backup)}.")
+    if erased:
+        typer.echo(f"Erasures and edits made since then were repeated on {erased:,} of its records.")
+    runtime.run(_sweep(settings))
+
+
+def reindex() -> None:
+    """Build the keyword index, every vector and Chroma afresh from the stored text."""
+
+    async def work() -> None:
+        async with runtime.opened() as app:
+            memory = app.memory
+            # A model that cannot be loaded must fail before it costs the vectors that there are.
+            await memory.index.embedder.embed(["check"])
+            await memory.db.write(erasure.owe_sweep, memory.clock())
+            await memory.db.write(keywords.rebuild)
+            after: int | None = 0
+            while after is not None:
+                after = await memory.db.write(keywords.index_again, after)
+            await memory.db.write(vectors.start_afresh)
+            total = await memory.index.backlog()
+            with runtime.progress("Embedding", total) as advance:
+                await memory.index.catch_up(advance)
+            if not await memory.upkeep.sweep(early=True):
+                runtime.say(_REBUILT_ELSEWHERE)
+            typer.echo(f"Reindexed {total:,} records.")
+
+    runtime.run(work())
+
+
+async def _sweep(settings: Settings) -> None:
+    async with runtime.opened(settings) as app:
+        await app.memory.upkeep.sweep()
+
+
+def _described(extent: Extent | None) -> str:
+    if extent is None:
+        return "a damaged store"
+    newest = f", the newest of {extent.newest:%Y-%m-%d %H:%M} UTC" if extent.newest else ""
+    return f"{extent.messages:,} messages and {extent.facts:,} facts{newest}"

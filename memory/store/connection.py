@@ -1,0 +1,91 @@
+"""One connection to a store's file, and its failures in an operator's words. Every call blocks."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlcipher3
+from filelock import FileLock
+
+from memory.errors import MnemobotError
+
+# Long enough to outwait another process's sweep of a very large store.
+BUSY_MS = 120_000
+# A file that is open elsewhere stays so, and waiting long would only delay the error.
+_ALONE_BUSY_MS = 1000
+_ACCESS = "give this user write access to it and its folder"
+_CURES = {
+    "disk is full": "free some disk space",
+    "disk I/O error": "check the disk and its free space",
+    "is locked": "stop the other program that is writing to it",
+    "not a database": "restore a backup, or point MNEMOBOT_DATA_DIR at another folder",
+    "malformed": "restore a backup",
+    "readonly": _ACCESS,
+    "unable to open": _ACCESS,
+}
+
+
+class StoreError(MnemobotError):
+    """The database could not be read or written. A failed write has changed nothing."""
+
+
+def connect(path: Path, key: str | None) -> sqlite3.Connection:
+    """Open a file with a key, or with none. It raises if the key is not the file's."""
+    db: sqlite3.Connection = sqlcipher3.connect(path, isolation_level=None, timeout=BUSY_MS / 1000)
+    db.row_factory = sqlcipher3.Row
+    # SQLCipher would report a wrong key on standard error, in three lines of its own.
+    pragmas = ["cipher_log_level = NONE", *(["key = '{}'".format(key.replace("'", "''"))] if key else [])]
+    # A row that is ever written without secure_delete leaves remains, so every connection sets it.
+    pragmas += ["secure_delete = ON", "foreign_keys = ON", "synchronous = FULL", "user_version"]
+    try:
+        for pragma in pragmas:
+            db.execute(f"PRAGMA {pragma}").fetchall()
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def door(path: Path) -> FileLock:
+    """Return the lock under which a store is opened, migrated or replaced."""
+    return FileLock(path.with_name("open.lock"))
+
+
+@contextmanager
+def impatient(db: sqlite3.Connection, busy_ms: int) -> Iterator[None]:
+    """Wait for other connections only briefly."""
+    db.execute(f"PRAGMA busy_timeout = {busy_ms}").fetchall()
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {BUSY_MS}").fetchall()
+
+
+def require_alone(db: sqlite3.Connection, path: Path, purpose: str) -> None:
+    """Fail if the file has any other connection. Hold its `door`, so that none comes afterwards."""
+    db.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
+    try:
+        with impatient(db, _ALONE_BUSY_MS):
+            db.execute("BEGIN EXCLUSIVE")
+    except sqlcipher3.OperationalError as error:
+        if "is locked" not in str(error):
+            raise
+        raise MnemobotError(f"{path} cannot be {purpose} while another mnemobot has it open: stop that one.") from None
+    finally:
+        db.execute("PRAGMA locking_mode = NORMAL").fetchall()
+        db.rollback()
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn the failures that an operator can cure into one line. Any other is a bug, and keeps its traceback."""
+    try:
+        yield
+    except sqlcipher3.DatabaseError as error:
+        cure = next((cure for symptom, cure in _CURES.items() if symptom in str(error)), None)
+        if cure is None:
+            raise
+        raise StoreError(f"Cannot use {path} ({error}): {cure}.") from error
+    except OSError as error:
+        raise StoreError(f"Cannot use {path} ({error.strerror}): check its folder's access and free space.") from error

@@ -1,0 +1,166 @@
+"""Repeating in an older copy the erasures that a store has seen since.
+
+Tombstones name what was erased by the platform's ids, so they apply to any copy. Revisions name the records themselves,
+so they cover what has no tombstone: edits, masks, retention, and records of every other kind.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlcipher3
+
+from memory.facts import About, Subject
+from memory.records import Kind, Message
+from memory.store import erasure, facts, masking, messages, records, tombstones
+from memory.store.database import Db, moment
+
+_Revision = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Erasures:
+    """All that a store has erased. `store` is still open, and is asked only for what it may lack."""
+
+    store: Db
+    tombstones: Mapping[bytes, float]
+    revisions: list[_Revision]
+
+    @classmethod
+    def of(cls, store: Db) -> "Erasures":
+        """Read just the two tables, which a damaged store may well have kept."""
+        return cls(store, _tombstones(store), _revisions(store))
+
+
+def apply(db: Db, later: Erasures, now: datetime) -> int:
+    """Erase from a copy what the store has erased, and count the records that went or changed."""
+    known = _tombstones(db)
+    news = {digest: time for digest, time in later.tombstones.items() if time > known.get(digest, 0)}
+    before = set(_revisions(db))
+    rewritten = _rewritten(db, later)
+    # Masking follows links that the other erasures remove, so it comes first.
+    _forget_keys(db, news)
+    _forget_people(db, news)
+    _forget_places(db, news, later.store)
+    erasure.erase(db, _barred_messages(db, news) | _erased(db, later, messages=True), now)
+    for record, stamp in rewritten:
+        _rewrite(db, record, stamp, later.store, now)
+    # Only now, since a journal entry that goes with its messages is written again, and one picked by itself is not.
+    erasure.erase(db, _erased(db, later, messages=False), now)
+    changed = len(set(_revisions(db)) - before)
+    _inherit(db, later)
+    return changed
+
+
+def _tombstones(db: Db) -> dict[bytes, float]:
+    return {row[0]: row[1] for row in db.execute("SELECT digest, time FROM tombstones")}
+
+
+def _revisions(db: Db) -> list[_Revision]:
+    return [tuple(row) for row in db.execute("SELECT record_id, stamp, rewrites, erased FROM revisions")]
+
+
+def _forget_keys(db: Db, news: Mapping[bytes, float]) -> None:
+    """A shared fact is left to the revisions, as it was forgotten only where the asker could read it."""
+    sql = """SELECT f.record_id, w.external_id, subject, key FROM facts f JOIN workspaces w ON w.id = f.workspace_id
+             WHERE about = 'person'"""
+    versions: dict[bytes, list[int]] = {}
+    for record, workspace, person, key in db.execute(sql).fetchall():
+        versions.setdefault(tombstones.of_key(workspace, Subject(About.PERSON, person), key), []).append(record)
+    for digest in versions.keys() & news.keys():
+        erasure.forget_key(db, facts.get(db, versions[digest]), moment(news[digest]))
+
+
+def _forget_people(db: Db, news: Mapping[bytes, float]) -> None:
+    sql = """SELECT workspace, author FROM entries
+             UNION SELECT external_id, person FROM names JOIN workspaces ON id = workspace_id
+             UNION SELECT external_id, subject FROM facts JOIN workspaces ON id = workspace_id WHERE about = 'person'"""
+    people = db.execute(sql).fetchall()
+    for workspace, person in {(where, row[1]) for row in people for where in (row[0], tombstones.EVERY_WORKSPACE)}:
+        if time := news.get(tombstones.of_person(workspace, person)):
+            erasure.forget_person(db, workspace or None, person, moment(time))
+
+
+def _forget_places(db: Db, news: Mapping[bytes, float], store: Db) -> None:
+    rows = db.execute("SELECT workspace, channel, thread FROM places").fetchall()
+    for workspace, channel in {(row[0], name) for row in rows for name in ("", row[1], row[2])}:
+        if time := news.get(tombstones.of_place(workspace, channel)):
+            deleted = False
+            with suppress(sqlcipher3.DatabaseError):
+                sql = "SELECT 1 FROM places WHERE workspace = ? AND ? IN ('', channel, thread)"
+                deleted = not store.execute(sql, (workspace, channel)).fetchall()
+            erasure.forget_place(db, workspace, channel or None, moment(time), deleted=deleted)
+
+
+def _barred_messages(db: Db, news: Mapping[bytes, float]) -> set[int]:
+    sql = "SELECT id, workspace, channel, thread, message_id FROM entries WHERE kind = 'message'"
+    return {
+        record
+        for record, workspace, channel, thread, message in (db.execute(sql) if news else ())
+        if any(tombstones.of_message(workspace, name, message) in news for name in (channel, thread) if name)
+    }
+
+
+def _erased(db: Db, later: Erasures, *, messages: bool) -> set[int]:
+    sql = """SELECT 1 FROM stamps JOIN records ON id = record_id
+             WHERE record_id = ? AND stamp = ? AND (kind = 'message') = ?"""
+    return {
+        record
+        for record, stamp, _, erased in later.revisions
+        if erased and db.execute(sql, (record, stamp, messages)).fetchone()
+    }
+
+
+def _rewritten(db: Db, later: Erasures) -> list[tuple[int, int]]:
+    sql = """SELECT 1 FROM stamps LEFT JOIN revisions USING (record_id, stamp)
+             WHERE record_id = ? AND stamp = ? AND coalesce(rewrites, 0) < ?"""
+    return [
+        (record, stamp)
+        for record, stamp, rewrites, erased in later.revisions
+        if not erased and db.execute(sql, (record, stamp, rewrites)).fetchone()
+    ]
+
+
+def _rewrite(db: Db, record: int, stamp: int, store: Db, now: datetime) -> None:
+    """Give a record its later text or, if the store no longer has that, erase it."""
+    found = records.get(db, [record])
+    if not found:
+        return
+    entry, (text, quotes) = found[0], _present(store, record, stamp)
+    if text is None:
+        erasure.erase(db, [record], now)
+        return
+    if entry.kind is Kind.MESSAGE and text and not masking.hides(text, entry.text):
+        erasure.edit_message(db, Message(entry.place, entry.message_id, entry.author, entry.time, text), now)
+    records.rewrite(db, record, text)
+    quoting = db.execute("SELECT record_id FROM sources WHERE source_id = ? AND quote != ''", (record,)).fetchall()
+    sql = "UPDATE sources SET quote = ? WHERE record_id = ? AND source_id = ?"
+    db.executemany(sql, [(quotes.get(row[0]) or text or masking.MASK, row[0], record) for row in quoting])
+
+
+def _present(store: Db, record: int, stamp: int) -> tuple[str | None, dict[int, str]]:
+    """Read a record's text from the store, and what each record there quotes of it."""
+    with suppress(sqlcipher3.DatabaseError):
+        sql = "SELECT text FROM stamps JOIN records ON id = record_id WHERE record_id = ? AND stamp = ?"
+        for (text,) in store.execute(sql, (record, stamp)).fetchall():
+            quotes = store.execute("SELECT record_id, quote FROM sources WHERE source_id = ?", (record,))
+            return text, {row[0]: row[1] for row in quotes}
+    return None, {}
+
+
+def _inherit(db: Db, later: Erasures) -> None:
+    """Take over the store's lists, so that they also hold against imports, catching up and the next restore."""
+    sql = "INSERT INTO tombstones VALUES (?1, ?2) ON CONFLICT DO UPDATE SET time = max(time, ?2)"
+    db.executemany(sql, later.tombstones.items())
+    sql = """INSERT INTO revisions VALUES (?1, ?2, ?3, ?4)
+             ON CONFLICT DO UPDATE SET rewrites = max(rewrites, ?3), erased = max(erased, ?4)"""
+    db.executemany(sql, later.revisions)
+    with suppress(sqlcipher3.DatabaseError):
+        (last,) = later.store.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = 'records'").fetchall()[0]
+        db.execute("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = 'records'", (last or 0,))
+        # The platform still has the whole text of a masked message, and catching up would fetch it again.
+        sql = """SELECT workspace, channel, message_id FROM messages m JOIN entries ON id = m.record_id
+                 WHERE revised AND instr(text, ?)"""
+        masked = later.store.execute(sql, (masking.MASK,)).fetchall()
+        tombstones.add(db, [tombstones.of_message(*row) for row in masked if not messages.find(db, *row[:2], [row[2]])])
