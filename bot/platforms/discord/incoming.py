@@ -1,7 +1,7 @@
 """Read Discord's messages as plain text."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -32,6 +32,11 @@ _SPOKEN = (
 def is_spoken(message: discord.Message) -> bool:
     """Tell a message that someone wrote for the channel from a notice of Discord's or an ephemeral answer."""
     return message.type in _SPOKEN and not message.flags.ephemeral
+
+
+def components_of(message: discord.Message) -> Sequence[discord.Component]:
+    """discord.py leaves the attribute unset where Discord leaves the field out."""
+    return getattr(message, "components", ())
 
 
 def person(user: discord.User | discord.Member | discord.ClientUser) -> Person:
@@ -109,7 +114,7 @@ class Translator:
         parts = [re.sub(rf"\A\s*(?:<@(?:{names})>[\s,:]*)+", "", message.content)]
         # A person's embeds are previews of their links, and not their words.
         if role is Role.INTEGRATION:
-            parts += [*_embed_lines(message.embeds), *_component_lines(message.components)]
+            parts += [*_embed_lines(message.embeds), *_component_lines(components_of(message))]
         parts += [f"[sticker: {sticker.name}]" for sticker in message.stickers]
         for forwarded in message.message_snapshots:
             lines = "\n".join([forwarded.content, *_embed_lines(forwarded.embeds)]).strip().splitlines()
