@@ -3,7 +3,6 @@
 import json
 import sys
 import threading
-from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -18,7 +17,7 @@ from bot.importers.reading import DateOrder, Options, Skipped
 from bot.importers.survey import Survey, survey
 from memory import MnemobotError
 from memory.records import Kind, Visibility
-from memory.store import chores, episodes
+from memory.store import episodes
 from memory.store.database import Db
 from memory.store.dump import writing
 
@@ -46,7 +45,8 @@ def import_(
     """Load a Slack export, DiscordChatExporter's JSON, JSON Lines of messages, or the output of `export`."""
     options = Options(workspace, visibility and Visibility(visibility), _zone(timezone), date_order)
     with files_at(file) as files:
-        found = survey(formats.read(file, files, options))
+        with runtime.progress("Checking", None) as advance:
+            found = survey(formats.read(file, files, options), advance)
         for note in found.notes:
             runtime.say(note)
         runtime.run(_import(file, files, options, found, distil=not no_distill))
@@ -87,17 +87,14 @@ def _zone(name: str | None) -> ZoneInfo | None:
 
 async def _import(name: str, files: Files, options: Options, found: Survey, *, distil: bool) -> None:
     async with runtime.opened() as app:
-        db = app.memory.db
-        accounts = [await db.read(chores.mark, f"bot {platform}") for platform in ("discord", "slack")]
-        items = formats.read(name, files, replace(options, assistants=frozenset(filter(None, accounts))))
         total = found.messages + found.dumped
         runtime.say(f"Importing {total:,} records. If this is interrupted, run it again to resume.")
         with runtime.progress("Importing", total + await app.memory.index.backlog()) as advance:
-            loaded = await Loader(app.memory, found, advance).load(items, options.visibility)
+            loaded = await Loader(app.memory, found, advance).load(name, files, options)
         _report(found, loaded)
         if distil:
             await runtime.distil(app)
-        elif pending := len(await db.read(episodes.pending)):
+        elif pending := len(await app.memory.db.read(episodes.pending)):
             runtime.say(f"`mnemobot consolidate` will distil {pending:,} episodes, in {pending:,} model calls.")
 
 

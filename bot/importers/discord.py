@@ -67,7 +67,7 @@ def _message(record: Json, place: Place, options: Options) -> Message | Skipped:
     message_id = fields.required(record, "id")
     time = in_utc(read_time(record.get("timestamp"), options.date_order), options.timezone)
     author, name, role = _author(fields.part(record, "author"), options.assistants)
-    text = _text(record, role)
+    text = fields.with_files(_text(record, role), record, "attachments", "fileName")
     reply_to = fields.identifier(fields.part(record, "reference"), "messageId") if kind in (*_REPLY, "") else ""
     return Message(place, message_id, author, time, text, name, role, reply_to or None) if text else Skipped.EMPTY
 

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from bot.importers.reading import Dumped, Found, Item
+from bot.importers import formats
+from bot.importers.files import Files
+from bot.importers.reading import Dumped, Found, Item, Options
 from bot.importers.survey import Survey
 from memory import Memory
 from memory.log import prepared
 from memory.records import Kind, Visibility
-from memory.store import history
+from memory.store import chores, history
 from memory.store.dump.reading import Reading
 
 # One transaction, short enough that a running bot hardly waits for it.
@@ -48,9 +50,11 @@ class Loader:
         self._off: set[tuple[str, str]] = set()
         self._more = asyncio.Event()
 
-    async def load(self, items: Iterator[Item], unknown: Visibility | None) -> Loaded:
-        """Store the items, and return once they are searchable. `unknown` is for channels without permissions."""
-        await self._settle_channels(unknown)
+    async def load(self, name: str, files: Files, options: Options) -> Loaded:
+        """Store what was surveyed, and return once it is searchable."""
+        await self._settle_channels(options.visibility)
+        own = [await self._memory.db.read(chores.mark, f"bot {platform}") for platform in ("discord", "slack")]
+        items = formats.read(name, files, replace(options, assistants=frozenset(filter(None, own))))
         storing = asyncio.create_task(self._store(items))
         storing.add_done_callback(lambda _: self._more.set())
         try:

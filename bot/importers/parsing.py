@@ -47,13 +47,12 @@ def values(file: File) -> Generator[Value, None, None]:
     builder, begun = ijson.ObjectBuilder(), None
     for line, offset, events in _events(file):
         for event, value in events:
-            if begun is None:
-                if event == "map_key":
-                    key = value
-                elif depth == 0:
-                    in_object = event == "start_map"
-                elif event not in _CLOSERS and not (depth == 1 and in_object and event == "start_array"):
-                    builder, begun = ijson.ObjectBuilder(), (line, offset, depth)
+            if begun is None and event == "map_key":
+                key = value
+            elif depth == 0:
+                in_object = event == "start_map"
+            elif not (begun or event in _CLOSERS or (depth == 1 and in_object and event == "start_array")):
+                builder, begun = ijson.ObjectBuilder(), (line, offset, depth)
             depth += (event in _OPENERS) - (event in _CLOSERS)
             if depth > MAX_DEPTH:
                 raise _too_deep(f"{file.name}, line {line}")

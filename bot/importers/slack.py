@@ -127,7 +127,7 @@ def _message(
     record = {**record, "ts": _ts(record, "ts"), "text": fields.text(record, "text")}
     record["thread_ts"] = record.get("thread_ts") and _ts(record, "thread_ts")
     try:
-        text = slack_text.message_text(record, names)
+        text = fields.with_files(slack_text.message_text(record, names), record, "files", "name")
     except (AttributeError, TypeError):
         raise BadRecordError("the message's blocks or attachments are malformed: export it again.") from None
     if not text:

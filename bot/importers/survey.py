@@ -1,7 +1,7 @@
 """A first pass that stores nothing, so that a faulty file changes nothing and a private channel is never public."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from bot.importers.reading import Dumped, Found, Item, Note, Skipped
@@ -22,10 +22,11 @@ class Survey:
     audience_unknown: set[tuple[str, str]] = field(default_factory=set)
 
 
-def survey(items: Iterable[Item]) -> Survey:
+def survey(items: Iterable[Item], progress: Callable[[int], None]) -> Survey:
     """Read everything once, or stop at the first fault."""
     found = Survey()
     for item in items:
+        progress(1)
         match item:
             case Found():
                 found.messages += 1

@@ -80,6 +80,6 @@ def _parse(text: str, order: DateOrder, default: datetime) -> datetime:
             raise BadRecordError(f"the zone {name} means different things in different places: {_CURE}")
         return offset
 
-    time = parser.parse(text, default.replace(tzinfo=None), dayfirst=order is DateOrder.DMY, tzinfos=zone)
+    time = parser.parse(text, default=default.replace(tzinfo=None), dayfirst=order is DateOrder.DMY, tzinfos=zone)
     time.utcoffset()  # Raises if the offset is a day or more.
     return time

@@ -30,13 +30,15 @@ def presume(db: Db, place: Place, chosen: Visibility | None) -> Visibility:
 
 def differing(db: Db, batch: Sequence[Message]) -> list[int]:
     """Return the positions of the messages whose id is stored with another author or text."""
-    sql = """SELECT r.author, r.text, m.revised FROM messages m CROSS JOIN records r ON r.id = m.record_id
+    sql = """SELECT e.author, e.text, m.revised OR e.platform != '' AS excused
+             FROM messages m CROSS JOIN entries e ON e.id = m.record_id
              WHERE m.channel_id = ? AND m.external_id = ?"""
     found = []
     for position, message in enumerate(batch):
         site = places.find(db, Place(message.place.workspace, message.place.channel))
         row = site and db.execute(sql, (site.channel, message.id)).fetchone()
-        if row and (row["author"] != message.author or not (row["revised"] or row["text"] == message.text)):
+        # A platform spells mentions and links otherwise than its exports do.
+        if row and (row["author"] != message.author or not (row["excused"] or row["text"] == message.text)):
             found.append(position)
     return found
 

@@ -8,18 +8,29 @@ from memory.store.database import Db
 FORMAT = 1
 Line = dict[str, Any]
 
-# Written and read by code of their own.
-CORE = {"workspaces", "channels", "conversations", "episodes", "records", "messages", "sources", "uids", "tombstones"}
+# Written and read by code of their own, which knows these columns. Those after a bar are derived or operational.
+CORE = {
+    "workspaces": "external_id platform policy",
+    "channels": "workspace_id external_id name category visibility owner listening_since",
+    "conversations": "channel_id thread private window_start fresh_at partner",
+    "episodes": "conversation_id first last addressed state held due journal_id | messages chars attempts error",
+    "records": "kind conversation_id time author author_name text",
+    "messages": "channel_id external_id role reply_to addressed by_admin episode_id mined revised"
+    " | reply_due signal_due",
+    "sources": "source_id rests quote",
+    "uids": "uid",
+    "tombstones": "digest time",
+}
 # Tables that hang on no record, by the `type` of their lines. Each row belongs to a workspace or a conversation.
 LOOSE = {"name": "names", "action": "actions"}
 # Made again from the records.
 DERIVED = {"keywords", "vocabulary", "unembedded", "windows", "vectors", "unmirrored", "tallies"}
 # The state of one installation, which means nothing in another.
-OPERATIONAL = {"chores", "marks"}
+OPERATIONAL = {"chores", "marks", "usage", "member_usage"}
 # A side table's row stands in its record's line under the table's name, but for these, whose columns stand there.
 FLAT = {"fact": "facts", "proposal": "proposals"}
 
-TIME_COLUMNS = {"time", "until", "learned", "last_used", "listening_since", "first", "last"}
+TIME_COLUMNS = {"time", "until", "learned", "last_used", "listening_since", "due", "ended"}
 # A row that names a forgotten person in one of these is not read back.
 PERSON_COLUMNS = {"person", "actor", "owner", "partner", "subject"}
 _PLACE_COLUMNS = {"workspace_id": "workspaces", "channel_id": "channels", "conversation_id": "conversations"}
@@ -68,9 +79,11 @@ def sides(db: Db) -> list[Table]:
 
 
 def unaccounted(db: Db) -> list[str]:
-    """List the tables that a dump would lose, and the columns that hold ids which it cannot translate."""
+    """List the tables and columns that a dump would lose, and the columns that hold ids which it cannot translate."""
     carried = [*sides(db), *(describe(db, name) for name in LOOSE.values())]
     lost = [name for name in _unnamed(db) if name not in {table.name for table in carried}]
+    for name, known in CORE.items():
+        lost += [f"{name}.{column.name}" for column in describe(db, name).columns if column.name not in known.split()]
     return lost + [
         f"{table.name}.{column.name}"
         for table in carried
@@ -83,5 +96,5 @@ def unaccounted(db: Db) -> list[str]:
 def _unnamed(db: Db) -> list[str]:
     sql = """SELECT name FROM pragma_table_list
              WHERE schema = 'main' AND type IN ('table', 'virtual') AND name NOT GLOB 'sqlite_*' ORDER BY name"""
-    named = CORE | DERIVED | OPERATIONAL | set(LOOSE.values())
+    named = set(CORE) | DERIVED | OPERATIONAL | set(LOOSE.values())
     return [row[0] for row in db.execute(sql).fetchall() if row[0] not in named]

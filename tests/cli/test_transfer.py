@@ -1,0 +1,27 @@
+import json
+
+from tests.importers.exports import line, write_lines
+
+
+async def test_history_goes_in_and_the_export_reads_back_whole(cli, tmp_path, memory, model_server):
+    history = write_lines(tmp_path / "history.jsonl", [line(1, text="one\u2028line"), line(2, text="We ship in May.")])
+    done = await cli("import", history)
+    assert done.out.startswith("Imported 2 messages.\n")
+    assert "1 model calls" in done.err
+    async with memory.serving():
+        exported = (await cli("export")).out
+    lines = [json.loads(each) for each in exported.splitlines()]
+    assert [each["text"] for each in lines if each["type"] == "message"] == ["one\u2028line", "We ship in May."]
+
+    model_server.requests.clear()
+    cli.env["MNEMOBOT_DATA_DIR"] = str(tmp_path / "other")
+    assert (await cli("import", "-", "--no-distill", stdin=exported)).code == 0
+    assert (await cli("export")).out == exported
+    assert not model_server.requests
+
+
+async def test_a_faulty_file_gets_one_line_and_changes_nothing(cli, tmp_path, data_dir):
+    write_lines(tmp_path / "history.jsonl", [line(1), line(2, time="")])
+    done = await cli("import", "history.jsonl")
+    assert (done.code, done.err) == (1, "mnemobot: history.jsonl, line 2: the time is missing: add it.\n")
+    assert not data_dir.exists()
