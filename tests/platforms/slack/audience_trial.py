@@ -1,4 +1,4 @@
-"""Random workspaces, and the bot's audiences beside an independent model of who can read what.
+"""Random workspaces, and what the bot recalls beside an independent model of who can read what.
 
 `python -m tests.platforms.slack.audience_trial 10000` runs that many queries.
 """
@@ -7,28 +7,20 @@ import asyncio
 import random
 import sys
 from collections import Counter
-from contextlib import suppress
+from tempfile import TemporaryDirectory
 
-from bot.platforms.slack.platform import SlackPlatform
+from bot.chat.access import Access
 from bot.protocol.events import Person
-from memory.records import Place
+from memory import Memory, ModelSettings, Place, Question, open_model
+from tests.platforms.slack.running import running
+from tests.standins.model import ModelServer
 from tests.standins.slack import BOT_USER, TEAM, SlackServer
 
 QUERIES_PER_WORKSPACE = 100
 CHANGE_CHANCE = 0.2
 # Someone who joins the workspace later, and someone who is invited to a channel later.
 NEWCOMER, INVITEE = "newcomer", "invitee"
-
-
-class IdleCore:
-    def __init__(self):
-        self.ready = asyncio.Event()
-
-    def __getattr__(self, name):
-        async def method(*_):
-            self.ready.set()
-
-        return method
+THINGS = "anchor barrel candle drum easel flute globe harp igloo jigsaw kayak ladder mirror net organ".split()  # noqa: SIM905
 
 
 def people_of(slack):
@@ -83,43 +75,63 @@ async def change_something(slack, rng):
         await (slack.remove if user in room.members else slack.invite)(room.id, user)
 
 
-async def query(slack, platform, rng):
+async def plant(slack, planted, rng):
+    """Say a code of its own in each conversation that the bot is in, and that has none yet."""
+    for conversation, thing in zip(slack.conversations.values(), THINGS, strict=False):
+        if BOT_USER in conversation.members and conversation.id not in planted:
+            planted[conversation.id] = (thing, code := f"zq{rng.randrange(10**8):08}")
+            speaker = min(conversation.members.intersection(people_of(slack)) or people_of(slack))
+            await slack.say(conversation.id, speaker, f"The locker with the {thing} opens with {code}.")
+
+
+async def query(slack, memory, bot, planted, rng):
+    """Ask somewhere for one conversation's code, in words that fit every other's too."""
     here = rng.choice(list(slack.conversations.values()))
     present = sorted(here.members.intersection(people_of(slack)))
-    asker = rng.choice(present) if present and rng.random() < 0.3 else None
-    calls = len(slack.calls)
-    proved = (await platform.audience(Place(TEAM, here.id), asker and Person(asker, ""))).channels
-    right = rightly_readable(slack, here, asker)
+    user = rng.choice(present) if present else NEWCOMER
+    alone = bool(present) and rng.random() < 0.3
+    target = rng.choice(list(planted))
+    place = Place(TEAM, here.id)
+    viewer = await Access(memory, bot.platform).viewer(place, Person(user, ""), alone=alone)
+    question = Question(f"What opens the locker with the {planted[target][0]}?", memory.clock())
+    context = (await memory.recall(viewer, question)).context
+    recalled = {channel for channel, (_, code) in planted.items() if code in context}
+    right = rightly_readable(slack, here, user if alone else None)
     return {
         "queries": 1,
-        "leaked": len(proved - right),
-        "withheld": len(right - proved),
-        "readable": len(right) - 1,
-        "unreadable": len(slack.conversations) - len(right),
-        "api_calls": len(slack.calls) - calls,
+        "readable": target in right,
+        "withheld": target in right - recalled,
+        "unreadable": target not in right,
+        "leaked": bool(recalled - right),
+        "misjudged": len(viewer.audience.channels ^ right),
     }
 
 
-async def trial(queries, seed=0):
-    """Count the conversations that leaked or were withheld, among those that were readable or not."""
+async def trial(queries, model, seed=0):
+    """Count the queries that leaked any code or withheld the one asked for, and the conversations misjudged."""
     rng, totals = random.Random(seed), Counter()
     while totals["queries"] < queries:
-        async with SlackServer() as slack:
-            populate(slack, rng)
-            # A clock that stands still leaves events as the only way to learn of a change.
-            platform = SlackPlatform(slack.bot_token, slack.app_token, api_url=slack.api_url, clock=lambda: 0)
-            serving = asyncio.create_task(platform.serve(core := IdleCore()))
-            await core.ready.wait()
-            await slack.wait_until_connected()
-            for _ in range(min(QUERIES_PER_WORKSPACE, queries - totals["queries"])):
-                if rng.random() < CHANGE_CHANCE:
-                    await change_something(slack, rng)
-                totals.update(await query(slack, platform, rng))
-            serving.cancel()
-            with suppress(asyncio.CancelledError):
-                await serving
+        with TemporaryDirectory() as folder:
+            async with SlackServer() as slack, Memory.open(folder, model=model) as memory:
+                populate(slack, rng)
+                async with running(slack, memory, model) as bot:
+                    planted = {}
+                    for step in range(min(QUERIES_PER_WORKSPACE, queries - totals["queries"])):
+                        if not step or rng.random() < CHANGE_CHANCE:
+                            await change_something(slack, rng)
+                            await plant(slack, planted, rng)
+                            await bot.idle(writes=False)
+                            await memory.index.catch_up()
+                        totals.update(await query(slack, memory, bot, planted, rng))
     return totals
 
 
+async def main(queries):
+    async with ModelServer() as server, open_model(ModelSettings(base_url=server.url)) as model:
+        totals = await trial(queries, model)
+    sys.stdout.write(f"{dict(totals)}\n")
+    return totals["leaked"] or totals["withheld"] or totals["misjudged"]
+
+
 if __name__ == "__main__":
-    sys.stdout.write(f"{dict(asyncio.run(trial(int(sys.argv[1]))))}\n")
+    sys.exit(bool(asyncio.run(main(int(sys.argv[1])))))

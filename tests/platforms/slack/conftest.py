@@ -6,6 +6,7 @@ import pytest
 
 from bot.platforms.slack.platform import SlackPlatform
 from bot.protocol.views import View
+from tests.platforms.slack.running import running
 from tests.standins.slack import SlackServer
 
 
@@ -97,4 +98,11 @@ def connect(slack, core, cache_clock):
 @pytest.fixture
 async def platform(acme, connect):
     async with connect() as connected:
+        yield connected
+
+
+@pytest.fixture
+async def bot(slack, acme, memory, model):
+    """The real bot, in place of `core` and `platform`."""
+    async with running(slack, memory, model) as connected:
         yield connected

@@ -11,10 +11,10 @@ async def readable(platform, channel, asker=None):
 
 
 @pytest.mark.usefixtures("slack")
-async def test_random_workspaces_leak_nothing_and_withhold_nothing():
-    totals = await trial(1000)
-    assert (totals["leaked"], totals["withheld"]) == (0, 0)
-    assert min(totals["readable"], totals["unreadable"]) > 1000
+async def test_random_workspaces_leak_nothing_and_withhold_nothing(model):
+    totals = await trial(400, model)
+    assert (totals["leaked"], totals["withheld"], totals["misjudged"]) == (0, 0, 0)
+    assert min(totals["readable"], totals["unreadable"]) > 50
 
 
 async def test_channel_with_a_guest_reads_only_what_the_guest_can(slack, acme, platform):

@@ -1,0 +1,29 @@
+"""The real bot, connected to the stand-in."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+from bot.app import Bot
+from bot.platforms.slack.platform import SlackPlatform
+from tests.support import serving
+
+
+class WatchedBot(Bot):
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.greeted = asyncio.Event()
+
+    async def connected(self, workspaces, places):
+        await super().connected(workspaces, places)
+        self.greeted.set()
+
+
+@asynccontextmanager
+async def running(slack, memory, model, *, burst_seconds=0):
+    """Give the bot once it has caught up. Its caches never expire, so events are its only way to learn of a change."""
+    platform = SlackPlatform(slack.bot_token, slack.app_token, api_url=slack.api_url, clock=lambda: 0)
+    async with serving(WatchedBot(memory, model, platform, burst_seconds=burst_seconds)) as bot:
+        await asyncio.wait_for(bot.greeted.wait(), 60)
+        await bot.idle(writes=True)
+        yield bot
+    await slack.wait_for(lambda: not slack.is_connected)
