@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from itertools import groupby
 
-from memory.records import Place
+from memory.records import Kind, Place
 
 
 class About(StrEnum):
@@ -82,6 +82,8 @@ class Claim:
     confidence: float = 1.0
     until: datetime | None = None
     by_admin: bool = False
+    # Anything but a fact is a memo, whose key is its label and whose `until` is when it is due.
+    kind: Kind = Kind.FACT
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from memory.audience import Scope
 from memory.clock import Clock
-from memory.records import Entry, Message, Place
+from memory.records import Entry, Kind, Message, Place
 from memory.secrets import mask_secrets
-from memory.store import messages, records, replies, sessions
+from memory.store import episodes, messages, records, replies, sessions
 from memory.store.database import Database
 from memory.store.messages import Added
 from memory.store.sessions import Session
@@ -45,6 +46,12 @@ class Log:
         """Load records, whatever their audience."""
         return await self._db.read(records.get, list(ids))
 
+    async def around(
+        self, scope: Scope, record: int, kinds: Collection[Kind], *, before: int, after: int
+    ) -> list[Entry]:
+        """Load a readable record with its neighbours, or a summary with its first messages."""
+        return await self._db.read(records.around, scope, record, kinds, before=before, after=after)
+
     async def find(self, place: Place, message_id: str) -> Entry | None:
         """Load a message of a channel or of one of its threads."""
         found = await self._db.read(messages.find, place.workspace, place.channel, [message_id])
@@ -69,6 +76,10 @@ class Log:
     async def scroll(self, place: Place, start: datetime) -> None:
         """Let a conversation's messages before a time out of its window."""
         await self._db.write(sessions.scroll, place, start, self._clock())
+
+    async def hasten(self, conversation: int, before: datetime) -> None:
+        """Have a conversation's messages before a time distilled next, without waiting for it to go quiet."""
+        await self._db.write(episodes.hasten, conversation, before, self._clock())
 
     async def start_afresh(self, place: Place) -> None:
         """Empty a conversation's window. Long-term memory stays."""

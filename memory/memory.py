@@ -65,7 +65,7 @@ class Memory:
         self.upkeep = Upkeep(db, index, clock)
         self.eraser = Eraser(db, self.upkeep, clock)
         self.ledger = Ledger(db, self.eraser, clock)
-        self.notebook = Notebook(db, self.upkeep, clock)
+        self.notebook = Notebook(db, index, self.upkeep, clock)
         self.audit = Audit(db)
         self.census = Census(db)
         self.journal = Journal(db, self.upkeep, clock)
@@ -82,18 +82,20 @@ class Memory:
         model: ChatModel | None = None,
         quiet_seconds: float = DEFAULT_QUIET_SECONDS,
         embedder: str | None = None,
+        chroma_url: str | None = None,
         key: str | None = None,
         old_key: str | None = None,
         clock: Clock = wall_clock,
     ) -> AsyncIterator[Self]:
         """Open the memory in a folder, creating it if need be. Without a model, the embedded one distils.
 
-        With a `key` the database is encrypted. One that has no key, or has `old_key`, is converted first.
+        With a `key` the database is encrypted. One that has no key, or has `old_key`, is converted first. With a
+        `chroma_url`, a Chroma server takes the place of the embedded one.
         """
         path = _made(Path(folder))
         async with AsyncExitStack() as stack:
             db = await stack.enter_async_context(Database.open(path / DATABASE_FILE, Keys(key, old_key)))
-            index = Index(db, path / "chroma", Embedder(embedder))
+            index = Index(db, path / "chroma", Embedder(embedder), chroma_url)
             stack.push_async_callback(index.close)
             model = model or await stack.enter_async_context(open_model(ModelSettings()))
             yield cls(db, index, model, clock, quiet_seconds)

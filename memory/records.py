@@ -30,6 +30,11 @@ class Kind(StrEnum):
     FACT = "fact"
     JOURNAL = "journal"
     PROPOSAL = "proposal"
+    BLOCK = "block"
+    INSTRUCTION = "instruction"
+    LESSON = "lesson"
+    REMINDER = "reminder"
+    PROMISE = "promise"
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,9 @@ def add(db: Db, site: Site, verdict: Verdict, trigger: Trigger, now: datetime, *
         claim = replace(claim, key="", value="", evidence=())
     record = facts.add_claim_record(db, site, Kind.PROPOSAL, claim, "")
     records.link(db, record, sources)
-    values = (*facts.claim_values(record, site, claim, trigger, now), verdict.outcome, verdict.reason)
-    sql = f"INSERT INTO proposals ({facts.CLAIM_COLUMNS}, outcome, reason) VALUES ({', '.join('?' * len(values))})"
-    db.execute(sql, values)
+    values = (*facts.claim_values(record, site, claim, trigger, now), verdict.outcome, verdict.reason, claim.kind)
+    columns = f"{facts.CLAIM_COLUMNS}, outcome, reason, kind"
+    db.execute(f"INSERT INTO proposals ({columns}) VALUES ({', '.join('?' * len(values))})", values)
     return record
 
 
@@ -54,7 +54,7 @@ def drawn_from(db: Db, messages: Iterable[int]) -> list[Proposal]:
 
 def everywhere(db: Db, workspace: int, subject: Subject) -> list[Proposal]:
     """Load the proposals about a subject whatever their audience: for erasing, never for showing."""
-    where = "f.subject = :subject AND f.about = :about AND f.workspace_id = :workspace"
+    where = "f.subject = :subject AND f.about = :about AND f.workspace_id = :workspace AND f.kind = 'fact'"
     return _load(db, where, {"subject": subject.id, "about": subject.about, "workspace": workspace})
 
 
@@ -62,7 +62,7 @@ def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Proposal]:
     return [
         Proposal(
             row["record_id"],
-            Verdict(facts.claim_of(row), Outcome(row["outcome"]), row["reason"]),
+            Verdict(replace(facts.claim_of(row), kind=Kind(row["kind"])), Outcome(row["outcome"]), row["reason"]),
             place_of(row),
             moment(row["learned"]),
             Trigger(row["trigger"]),

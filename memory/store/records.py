@@ -83,6 +83,20 @@ def sources_of(db: Db, record: int, scope: Scope) -> list[Entry]:
     )
 
 
+def around(db: Db, scope: Scope, record: int, kinds: Collection[Kind], *, before: int, after: int) -> list[Entry]:
+    """Load a readable record of some kinds with its neighbours of that kind, or a summary with its first messages."""
+    found = [entry for entry in get(db, [record], scope) if entry.kind in kinds and entry.text]
+    if not found:
+        return []
+    if found[0].kind is Kind.JOURNAL:
+        return found + [entry for entry in sources_of(db, record, scope) if entry.text][: before + after]
+    near = """SELECT n.id FROM records r CROSS JOIN records n USING (conversation_id, kind)
+              WHERE r.id = ? AND n.text != '' AND (n.time, n.id) {0} (r.time, r.id)
+              ORDER BY n.time {1}, n.id {1} LIMIT ?"""
+    sides = [(near.format("<", "DESC"), before), (near.format(">", "ASC"), after)]
+    return get(db, [record, *(row[0] for sql, limit in sides for row in db.execute(sql, (record, limit)))], scope)
+
+
 def newest(db: Db, scope: Scope, kind: Kind, *, limit: int, offset: int = 0) -> list[Entry]:
     """Load a page of the readable records of one kind, newest first."""
     sql = f"""SELECT * FROM entries WHERE workspace_id = :workspace AND {READABLE} AND kind = :kind

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from memory.audience import Scope
+from memory.memos import COMMITMENTS, GUIDANCE
 from memory.records import Kind
 from memory.store import records
 from memory.store.database import Db, array
@@ -16,7 +17,10 @@ _AFTER = """SELECT id FROM records WHERE conversation_id = r.conversation_id AND
 _PARENT = "SELECT record_id FROM messages WHERE channel_id = m.channel_id AND external_id = m.reply_to"
 _GIVEN = """json_each(:ids) j CROSS JOIN records r ON r.id = j.value
             CROSS JOIN conversations c ON c.id = r.conversation_id"""
-_FITS = f"""{records.READABLE} AND r.text != '' AND r.time >= :since AND r.time < :until
+# A memo reaches only the prompts that it is for, so no search finds one.
+_MEMOS = ", ".join(f"'{kind}'" for kind in (*GUIDANCE, *COMMITMENTS))
+_FITS = f"""{records.READABLE} AND r.kind NOT IN ({_MEMOS})
+            AND r.text != '' AND r.time >= :since AND r.time < :until
             AND (:kinds IS NULL OR r.kind IN (SELECT value FROM json_each(:kinds)))
             AND (:people IS NULL OR r.author IN (SELECT value FROM json_each(:people)))"""
 _MOST_REPLIES = 3

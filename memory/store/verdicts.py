@@ -1,12 +1,12 @@
-"""The one way in which a claim becomes a fact."""
+"""The one way in which a claim becomes a fact or a memo."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from memory.facts import Outcome, Trigger, Verdict, holding
-from memory.records import Entry, Viewer
-from memory.store import facts, places, proposals, records, tombstones
+from memory.records import Entry, Kind, Viewer
+from memory.store import facts, memos, places, proposals, records, tombstones
 from memory.store.database import Db
 from memory.write.reconcile import reconcile
 
@@ -30,6 +30,8 @@ def _commit(db: Db, where: Viewer, verdict: Verdict, trigger: Trigger, now: date
     site = places.ensure(db, where.place, current=not read)
     if tombstones.bars_claim(db, where.place.workspace, claim):
         verdict = replace(verdict, outcome=Outcome.REJECTED, reason="forgotten or opted out", redact=True)
+    if claim.kind is not Kind.FACT:
+        return memos.commit(db, where, verdict, trigger, now, [entry.id for entry in read])
     versions = facts.of_subjects(db, places.scope(db, where), [claim.subject])
     earlier = [found.verdict for found in proposals.drawn_from(db, (item.record for item in claim.evidence))]
     verdict, repeated = reconcile(verdict, versions, earlier, site.conversation, now)

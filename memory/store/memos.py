@@ -1,0 +1,139 @@
+"""Blocks, instructions, lessons, reminders and promises."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from memory.audience import Scope
+from memory.episodes import retry_seconds
+from memory.facts import About, Change, Claim, Outcome, Trigger, Verdict
+from memory.memos import Memo, publishes, settle, standing
+from memory.records import Entry, Kind, Place, Viewer
+from memory.store import facts, places, proposals, records
+from memory.store.database import Db, array, moment
+from memory.store.places import Site
+from memory.write.cues import topic_of
+
+# With `retry_seconds`, some eight hours of trying.
+MAX_ATTEMPTS = 11
+_IDS = "(SELECT value FROM json_each(?))"
+
+
+def commit(db: Db, where: Viewer, verdict: Verdict, trigger: Trigger, now: datetime, read: Iterable[int]) -> Verdict:
+    """Record a verdict on a memo, and store the memo if it stands."""
+    site, claim = places.ensure(db, where.place, current=False), verdict.claim
+    stored = []
+    if verdict.outcome is Outcome.ACCEPTED:
+        held = _rivals(db, where, claim, now)
+        verdict, text = settle(verdict, held, topic_of(claim))
+        if verdict.outcome is Outcome.ACCEPTED:
+            stored.append(_add(db, site, where.place.platform, claim, text, held))
+    # The verdict holds a copy of the text, which must go when the memo does.
+    records.link(db, proposals.add(db, site, verdict, trigger, now, read=read), stored)
+    return verdict
+
+
+def applying(db: Db, scope: Scope, viewer: Viewer, kinds: Collection[Kind]) -> list[Memo]:
+    """Load the readable memos for a viewer, their channel and their workspace, oldest first."""
+    where = f"""o.workspace_id = :workspace AND e.kind IN (SELECT value FROM json_each(:kinds))
+                AND (e.text != '' OR e.kind = 'block')
+                AND CASE o.about WHEN 'person' THEN e.author = :user WHEN 'channel' THEN e.channel = :channel ELSE 1 END
+                AND ({records.READABLE} OR o.published OR (o.about = 'person' AND e.author = :own))"""
+    chosen = {"kinds": array(kinds), "user": viewer.user, "channel": viewer.place.channel}
+    return _load(db, where, records.readable(scope) | chosen)
+
+
+def everywhere(db: Db, workspace: str, kinds: Collection[Kind]) -> list[Memo]:
+    """Load a workspace's memos whatever their audience: for the operator, never for chat."""
+    where = "o.workspace_id = :workspace AND e.kind IN (SELECT value FROM json_each(:kinds))"
+    return _load(db, where, {"workspace": places.workspace_id(db, workspace), "kinds": array(kinds)})
+
+
+def undo(db: Db, version: int, now: datetime) -> None:
+    """Take a version of a block out of force. It stays in the block's history."""
+    db.execute("UPDATE memos SET ended = ? WHERE record_id = ?", (now.timestamp(), version))
+
+
+def drop(db: Db, ids: Collection[int], now: datetime) -> None:
+    """End memos and blank their text. Their links stay, so that an erasure still reaches what came of them."""
+    db.execute(f"UPDATE memos SET ended = ? WHERE record_id IN {_IDS}", (now.timestamp(), array(ids)))
+    for memo in records.get(db, ids):
+        records.rewrite(db, memo.id, "")
+    sql = (
+        f"UPDATE proposals SET value = '' WHERE record_id IN (SELECT record_id FROM sources WHERE source_id IN {_IDS})"
+    )
+    copies = [row[0] for row in db.execute(f"{sql} RETURNING record_id", (array(ids),)).fetchall()]
+    db.execute(f"UPDATE sources SET quote = '' WHERE record_id IN {_IDS}", (array([*ids, *copies]),))
+
+
+def mark_read(db: Db, messages: Collection[int]) -> None:
+    """Note that messages were nothing but a memo, so that no fact is made of them to outlive it."""
+    db.execute(f"UPDATE messages SET mined = 1, signal_due = 0 WHERE record_id IN {_IDS}", (array(messages),))
+
+
+def due(db: Db, platform: str, now: datetime) -> list[Memo]:
+    """Load the reminders that a platform should post now."""
+    where = """o.ended IS NULL AND o.due <= :now AND o.not_before <= :now AND o.platform = :platform
+               AND e.kind = 'reminder'"""
+    return _load(db, where, {"now": now.timestamp(), "platform": platform})
+
+
+def take(db: Db, reminder: int, now: datetime) -> Entry | None:
+    """Claim a reminder for posting, and return it as it stands now. None if it is taken, cancelled or erased."""
+    sql = "UPDATE memos SET ended = ? WHERE record_id = ? AND ended IS NULL"
+    return records.get(db, [reminder])[0] if db.execute(sql, (now.timestamp(), reminder)).rowcount else None
+
+
+def put_back(db: Db, reminder: int, now: datetime) -> None:
+    """Have a reminder that could not be posted tried again later, unless it has been tried enough."""
+    sql = "SELECT attempts + 1 FROM memos JOIN records ON id = record_id WHERE id = ? AND text != ''"
+    row = db.execute(sql, (reminder,)).fetchone()
+    if row and row[0] < MAX_ATTEMPTS:
+        retry = now + timedelta(seconds=retry_seconds(row[0]))
+        sql = "UPDATE memos SET ended = NULL, attempts = ?, not_before = ? WHERE record_id = ?"
+        db.execute(sql, (row[0], retry.timestamp(), reminder))
+
+
+def _add(db: Db, site: Site, platform: str, claim: Claim, text: str, held: list[Memo]) -> int:
+    record = facts.add_claim_record(db, site, claim.kind, claim, text)
+    # An edit carries the words of the version before it, so it goes with that, and is no more widely seen.
+    edits = claim.kind is Kind.BLOCK and claim.value and claim.change is not Change.SET
+    basis = held[-1:] if edits else []
+    records.link(db, record, (memo.entry.id for memo in basis))
+    published = publishes(claim) and all(memo.published for memo in basis)
+    db.execute(
+        """INSERT INTO memos (record_id, workspace_id, about, topic, published, due, platform)
+           VALUES (?, ?, ?, ?, ?, ?, ?)""",
+        (
+            *(record, site.workspace, claim.subject.about, topic_of(claim), published),
+            *(claim.until and claim.until.timestamp(), platform),
+        ),
+    )
+    return record
+
+
+def _rivals(db: Db, where: Viewer, claim: Claim, now: datetime) -> list[Memo]:
+    """Only memos that are readable in the place count, so that no verdict or edit betrays a hidden one."""
+    viewer = replace(where, user=claim.speaker)
+    held = standing(applying(db, places.scope(db, viewer), viewer, [claim.kind]), now)
+    return [memo for memo in held if memo.about is claim.subject.about and _comparable(memo, where.place)]
+
+
+def _comparable(memo: Memo, place: Place) -> bool:
+    return memo.entry.kind is not Kind.REMINDER or memo.entry.place.channel == place.channel
+
+
+def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Memo]:
+    sql = f"""SELECT e.*, o.about, o.topic, o.published, o.due, o.ended
+              FROM memos o CROSS JOIN entries e ON e.id = o.record_id WHERE {where} ORDER BY e.id"""
+    return [
+        Memo(
+            records.entry_of(row),
+            About(row["about"]),
+            row["topic"],
+            bool(row["published"]),
+            None if row["due"] is None else moment(row["due"]),
+            row["ended"] is not None,
+        )
+        for row in db.execute(sql, parameters)
+    ]
