@@ -3,10 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Collection, Coroutine, Mapping
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from bot.chat.access import Access
+from bot.chat.backlog import Backlog
 from bot.chat.catch_up import CatchUp
 from bot.chat.intake import Intake
 from bot.chat.queue import TurnQueue
@@ -47,6 +50,10 @@ class Bot:
         self._catch_up = CatchUp(memory, platform, self._access, self._intake, self._queue)
         self._commands = Commands(memory, platform, self._access, responder)
         self._workers = [Worker("Noting progress", self._note_heard, poll_seconds=NOTE_HEARD_SECONDS)]
+        self._backlog = Backlog(memory.db, self._resume)
+        self._workers.append(self._backlog.worker)
+        # The channels in sight, as last described, by workspace and id.
+        self._channels: dict[tuple[str, str], Place] = {}
         self._errands: set[asyncio.Task[None]] = set()
         self._catching_up = asyncio.Lock()
         self._caught_up = False
@@ -77,16 +84,30 @@ class Bot:
             await self._queue.stop(0)
 
     async def connected(self, workspaces: Collection[str], places: Collection[Place]) -> None:
+        self._channels |= {(place.workspace, place.channel): place for place in places if not place.thread}
+        await self._backlog.store(partial(self._pick_up, places, workspaces))
+
+    async def _resume(self) -> None:
+        stored = await self._memory.workspaces.all(self._platform.name)
+        await self._pick_up([place for place in self._channels.values() if place.workspace in stored])
+
+    async def _pick_up(self, places: Collection[Place], workspaces: Collection[str] | None = None) -> None:
+        """Take what was missed, after a connection to some workspaces or after the store has failed."""
+        self._caught_up = False
         since = await self._memory.workspaces.heard_until(self._platform.name)
         if since is None:
             await self._memory.workspaces.set_heard(self._platform.name, self._memory.clock())
-        await self._catch_up.erase_left(workspaces)
+        if workspaces is not None:
+            await self._catch_up.erase_left(workspaces)
         await self._catch_up.answer_stored()
         self._errand(self._read_missed(places, since))
 
     async def receive(self, message: Incoming) -> None:
         self.deliveries += 1
-        if await self._intake.take(message):
+        await self._backlog.store(partial(self._take, message), later=partial(self._take, message, late=True))
+
+    async def _take(self, message: Incoming, *, late: bool = False) -> None:
+        if await self._intake.take(message, answer=not late or await self._catch_up.answerable(message.time)):
             self._errand(self._access.announce(message.place))
         self._heard = max(self._heard or message.time, message.time)
 
@@ -101,25 +122,27 @@ class Bot:
             log.warning("Facts stay pending: %s", error)
 
     async def edit(self, message: Incoming) -> None:
-        await self._memory.eraser.edit(message.stored())
+        await self._backlog.store(partial(self._memory.eraser.edit, message.stored()))
 
     async def delete(self, workspace: str, channel: str, ids: Collection[str]) -> None:
-        await self._memory.eraser.messages(workspace, channel, ids)
+        await self._backlog.store(partial(self._memory.eraser.messages, workspace, channel, ids))
 
     async def joined(self, place: Place) -> None:
         self._errand(self._access.announce(place))
 
     async def place_changed(self, place: Place) -> None:
-        await self._memory.workspaces.describe(place)
+        self._channels[place.workspace, place.channel] = replace(place, thread="", private_thread=False)
+        await self._backlog.store(partial(self._memory.workspaces.describe, place))
 
     async def place_renumbered(self, workspace: str, old: str, new: str) -> None:
-        await self._memory.workspaces.renumber(workspace, old, new)
+        await self._backlog.store(partial(self._memory.workspaces.renumber, workspace, old, new))
 
     async def place_deleted(self, workspace: str, channel: str) -> None:
-        await self._memory.eraser.place(workspace, channel, deleted=True)
+        self._channels.pop((workspace, channel), None)
+        await self._backlog.store(partial(self._memory.eraser.place, workspace, channel, deleted=True))
 
     async def workspace_left(self, workspace: str) -> None:
-        await self._memory.eraser.place(workspace, None, deleted=True)
+        await self._backlog.store(partial(self._memory.eraser.place, workspace, None, deleted=True))
 
     async def command(self, caller: Caller, group: str, name: str, options: Mapping[str, str]) -> View:
         return await self._commands.command(caller, group, name, options)
@@ -147,7 +170,7 @@ class Bot:
 
     async def _note_heard(self) -> None:
         # A catch-up that is cut short must start from the same time again.
-        if self._heard and self._caught_up:
+        if self._heard and self._caught_up and not self._backlog.stalled:
             heard, self._heard = self._heard, None
             await self._memory.workspaces.set_heard(self._platform.name, heard)
 

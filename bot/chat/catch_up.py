@@ -12,6 +12,7 @@ from bot.protocol.platform import Platform, PlatformError
 from memory import Memory
 from memory.policy import Mode
 from memory.records import Place, Visibility
+from memory.store.restore import restored_at
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +48,7 @@ class CatchUp:
     async def answer_stored(self) -> None:
         """Answer the messages that were stored just before the bot stopped."""
         for entry in await self._memory.log.unanswered(self._platform.name):
-            if self._recent(entry.time):
+            if await self.answerable(entry.time):
                 self._queue.submit(Incoming.recalled(entry))
             else:
                 await self._memory.log.mark_answered([entry.id], signal=True)
@@ -79,7 +80,9 @@ class CatchUp:
         for message in await self._platform.history(place, after=after, limit=limit, since=since):
             unannounced = listening is not None and message.time < listening and not message.addressed
             if message.time > since and not unannounced:
-                await self._intake.take(message, answer=self._recent(message.time))
+                await self._intake.take(message, answer=await self.answerable(message.time))
 
-    def _recent(self, time: datetime) -> bool:
-        return self._memory.clock() - time < ANSWER_WITHIN
+    async def answerable(self, time: datetime) -> bool:
+        """Tell whether a question is still recent, and cannot have been answered in a store that a backup replaced."""
+        restored = await self._memory.db.read(restored_at)
+        return self._memory.clock() - time < ANSWER_WITHIN and (restored is None or time > restored)

@@ -45,10 +45,11 @@ def restore(
         typer.echo(f"It replaces {_described(plan.present)} in {settings.data_dir}, for good.")
         if not runtime.confirmed("Restore?"):
             raise MnemobotError("Nothing was restored: answer y, or give --yes.")
-    erased = restoring.perform(source, settings.store, settings.keys, wall_clock())
-    typer.echo(f"Restored a backup of {_described(plan.backup)}.")
-    if erased:
-        typer.echo(f"Erasures and edits made since then were repeated on {erased:,} of its records.")
+    kept = restoring.perform(source, settings.store, settings.keys, wall_clock())
+    typer.echo(f"Restored {_described(kept)}.")
+    if kept != plan.backup:
+        messages, facts = plan.backup.messages - kept.messages, plan.backup.facts - kept.facts
+        typer.echo(f"Left out {messages:,} messages and {facts:,} facts that were erased after the backup.")
     runtime.run(_sweep(settings))
 
 
@@ -84,5 +85,5 @@ async def _sweep(settings: Settings) -> None:
 def _described(extent: Extent | None) -> str:
     if extent is None:
         return "a damaged store"
-    newest = f", the newest of {extent.newest:%Y-%m-%d %H:%M} UTC" if extent.newest else ""
+    newest = f" (up to {extent.newest:%Y-%m-%d %H:%M} UTC)" if extent.newest else ""
     return f"{extent.messages:,} messages and {extent.facts:,} facts{newest}"

@@ -13,13 +13,15 @@ from dateutil.tz import tzlocal
 
 from bot import settings as settings_file
 from bot.app import Bot
-from bot.cli import runtime
+from bot.cli import runtime, sharding
 from bot.monitoring import logs
 from bot.platforms.terminal import TerminalPlatform
 from bot.protocol.events import Person
 from bot.protocol.platform import Platform
 from bot.settings import Settings
 from memory import Memory, MnemobotError, Place, Visibility
+from memory.backups import Backups
+from memory.llm.model import ModelUnavailableError
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +31,7 @@ def run() -> None:
     runtime.set_log_level("INFO")
     settings = settings_file.load()
     logs.configure(settings.secrets, structured=not sys.stderr.isatty())
+    settings.shard.require_own_store(settings.shard.root(settings.data_dir))
     runtime.run(_serve(settings, _platforms(settings)), exit_on_signal=0)
 
 
@@ -64,16 +67,30 @@ async def _serve(settings: Settings, platforms: list[Platform]) -> None:
         app.memory.meter.limits = replace(
             settings.budgets, member_replies_per_minute=settings.member_replies_per_minute
         )
+        await sharding.drop_foreign(app.memory, settings.shard)
         bots = [Bot(app.memory, app.model, platform) for platform in platforms]
         async with _monitored(app, bots):
-            await asyncio.gather(app.model.check(), app.memory.index.warm())
+            await asyncio.gather(_check_model(app, platforms), app.memory.index.warm())
             log.info("Memory is in %s; the model is %s", settings.data_dir, app.model.name)
             try:
                 async with asyncio.TaskGroup() as group:
+                    if schedule := settings.backups:
+                        backups = Backups(settings.store, settings.keys, schedule, app.memory.clock)
+                        group.create_task(backups.worker.run())
                     for bot in bots:
                         group.create_task(bot.run())
             except* MnemobotError as failures:
                 raise failures.exceptions[0] from None
+
+
+async def _check_model(app: runtime.App, platforms: list[Platform]) -> None:
+    """A first start needs its model. A restart during an outage must not also stop the bot from storing and erasing."""
+    try:
+        await app.model.check()
+    except ModelUnavailableError as error:
+        if not any([await app.memory.workspaces.heard_until(platform.name) for platform in platforms]):
+            raise
+        log.warning("Starting without the model. %s", error)
 
 
 def _monitored(app: runtime.App, bots: list[Bot]) -> AbstractAsyncContextManager[None]:
@@ -91,7 +108,12 @@ def _platforms(settings: Settings) -> list[Platform]:
         from bot.platforms.discord.platform import DiscordPlatform
 
         urls = {"api_url": settings.discord_api_url, "gateway_url": settings.discord_gateway_url}
-        platforms.append(DiscordPlatform(settings.discord_token, **urls))
+        platforms.append(DiscordPlatform(settings.discord_token, shard=settings.shard, **urls))
+        # Slack gives each event to one connection, so only one process may have any.
+        if settings.shard.number:
+            return platforms
+    elif settings.shard.count > 1:
+        raise MnemobotError("MNEMOBOT_DISCORD_SHARD is set, but DISCORD_TOKEN is not: set both, or neither.")
     if settings.slack_bot_token and settings.slack_app_token:
         from bot.platforms.slack.platform import SlackPlatform
 

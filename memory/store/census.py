@@ -36,7 +36,7 @@ def stock(db: Db, scope: Scope) -> Stock:
     """Count the readable records and work."""
     within = records.readable(scope)
     stored = f"places p CROSS JOIN records r ON r.conversation_id = p.conversation_id WHERE {_WITHIN}"
-    kinds = {row[0]: row[1] for row in db.execute(f"SELECT kind, count(*) FROM {stored} GROUP BY kind", within)}
+    kinds = dict(sum(counts(db, scope).values(), Counter[str]()))
     people = f"""SELECT count(DISTINCT author) FROM {stored} AND kind = 'message'
                  AND (SELECT role FROM messages WHERE record_id = r.id) = 'person'"""
     waiting = f"""SELECT count(*) FROM proposals f CROSS JOIN entries e ON e.id = f.record_id
@@ -45,8 +45,8 @@ def stock(db: Db, scope: Scope) -> Stock:
                          count(*) FILTER (WHERE state = 'closed' AND NOT held), count(*) FILTER (WHERE held),
                          count(*) FILTER (WHERE attempts), coalesce(max(error), '')
                   FROM episodes CROSS JOIN places USING (conversation_id) WHERE state != 'done' AND {_WITHIN}"""
-    counts = [db.execute(sql, within).fetchone()[0] for sql in (people, waiting)]
-    return Stock(kinds, counts[0], counts[1], Backlog(*db.execute(pending, within).fetchone()))
+    speakers, writes = (db.execute(sql, within).fetchone()[0] for sql in (people, waiting))
+    return Stock(kinds, speakers, writes, Backlog(*db.execute(pending, within).fetchone()))
 
 
 def toll_of_person(db: Db, scope: Scope, workspace: str | None, person: str) -> Toll:
@@ -77,7 +77,7 @@ def _knowable(db: Db, scope: Scope, ids: Collection[int]) -> list[int]:
 def counts(db: Db, scope: Scope | None = None) -> dict[str, Counter[str]]:
     """Count each workspace's records by kind: those that a scope can read or, for the operator, all of them."""
     sql = f"""SELECT workspace, kind, count(kind) FROM places LEFT JOIN records USING (conversation_id)
-              WHERE {f"workspace_id = :workspace AND {records.READABLE}" if scope else 1} GROUP BY 1, 2 ORDER BY 1"""
+              WHERE {_WITHIN if scope else 1} GROUP BY 1, 2 ORDER BY 1"""
     found: dict[str, Counter[str]] = {}
     for workspace, kind, count in db.execute(sql, records.readable(scope) if scope else {}):
         found.setdefault(workspace, Counter()).update({kind: count} if kind else {})

@@ -44,7 +44,8 @@ class Database:
         self.path = path
         self._writer = writer
         self._reader = reader
-        self._write_failed = False
+        self.failed_writes = 0
+        self._failures_outlived = 0
 
     @classmethod
     @asynccontextmanager
@@ -69,14 +70,14 @@ class Database:
                     lambda db: _transact(db, "BEGIN IMMEDIATE", lambda: work(db, *args, **kwargs))
                 )
         except StoreError:
-            self._write_failed = True
+            self.failed_writes += 1
             raise
 
     async def require_room(self) -> None:
         """After a failed write, fail until there is room again. Call it before paying for an answer to store."""
-        if self._write_failed:
+        if (failures := self.failed_writes) != self._failures_outlived:
             await self.write(_try_room)
-            self._write_failed = False
+            self._failures_outlived = failures
 
     async def empty_log(self) -> bool:
         """Truncate the write-ahead log, where erased text lingers. False if a long reader is in the way."""

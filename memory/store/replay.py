@@ -1,7 +1,7 @@
 """Repeating in an older copy the erasures that a store has seen since.
 
-Tombstones name what was erased by the platform's ids, so they apply to any copy. Revisions name the records themselves,
-so they cover what has no tombstone: edits, masks, retention, and records of every other kind.
+Tombstones name what was erased, and revisions what was edited, masked or expired. Nothing is inferred from a record's
+absence, since a store that needs restoring may have lost records by accident.
 """
 
 from collections.abc import Mapping
@@ -30,39 +30,33 @@ class Erasures:
     @classmethod
     def of(cls, store: Db) -> "Erasures":
         """Read just the two tables, which a damaged store may well have kept."""
-        return cls(store, _tombstones(store), _revisions(store))
+        revisions = store.execute("SELECT record_id, stamp, rewrites, erased FROM revisions")
+        return cls(store, _tombstones(store), [tuple(row) for row in revisions])
 
 
-def apply(db: Db, later: Erasures, now: datetime) -> int:
-    """Erase from a copy what the store has erased, and count the records that went or changed."""
+def apply(db: Db, later: Erasures, now: datetime) -> None:
+    """Erase from a copy what the store has erased."""
     known = _tombstones(db)
     news = {digest: time for digest, time in later.tombstones.items() if time > known.get(digest, 0)}
-    before = set(_revisions(db))
     rewritten = _rewritten(db, later)
     # Masking follows links that the other erasures remove, so it comes first.
     _forget_keys(db, news)
     _forget_people(db, news)
     _forget_places(db, news, later.store)
-    erasure.erase(db, _barred_messages(db, news) | _erased(db, later, messages=True), now)
+    erasure.erase(db, _barred_messages(db, news) | _erased_messages(db, later), now)
     for record, stamp in rewritten:
         _rewrite(db, record, stamp, later.store, now)
     # Only now, since a journal entry that goes with its messages is written again, and one picked by itself is not.
-    erasure.erase(db, _erased(db, later, messages=False), now)
-    changed = len(set(_revisions(db)) - before)
+    erasure.erase(db, [row[0] for row in db.execute("SELECT record_id, uid FROM uids") if row[1] in news], now)
     _inherit(db, later)
-    return changed
 
 
 def _tombstones(db: Db) -> dict[bytes, float]:
     return {row[0]: row[1] for row in db.execute("SELECT digest, time FROM tombstones")}
 
 
-def _revisions(db: Db) -> list[_Revision]:
-    return [tuple(row) for row in db.execute("SELECT record_id, stamp, rewrites, erased FROM revisions")]
-
-
 def _forget_keys(db: Db, news: Mapping[bytes, float]) -> None:
-    """A shared fact is left to the revisions, as it was forgotten only where the asker could read it."""
+    """A shared fact is left to its own tombstone, as it was forgotten only where the asker could read it."""
     sql = """SELECT f.record_id, w.external_id, subject, key FROM facts f JOIN workspaces w ON w.id = f.workspace_id
              WHERE about = 'person'"""
     versions: dict[bytes, list[int]] = {}
@@ -102,14 +96,9 @@ def _barred_messages(db: Db, news: Mapping[bytes, float]) -> set[int]:
     }
 
 
-def _erased(db: Db, later: Erasures, *, messages: bool) -> set[int]:
-    sql = """SELECT 1 FROM stamps JOIN records ON id = record_id
-             WHERE record_id = ? AND stamp = ? AND (kind = 'message') = ?"""
-    return {
-        record
-        for record, stamp, _, erased in later.revisions
-        if erased and db.execute(sql, (record, stamp, messages)).fetchone()
-    }
+def _erased_messages(db: Db, later: Erasures) -> set[int]:
+    sql = "SELECT 1 FROM stamps WHERE record_id = ? AND stamp = ?"
+    return {row[0] for row in later.revisions if row[3] and db.execute(sql, row[:2]).fetchone()}
 
 
 def _rewritten(db: Db, later: Erasures) -> list[tuple[int, int]]:

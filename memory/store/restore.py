@@ -45,8 +45,8 @@ def plan(file: Path, store: Path, keys: Keys) -> Plan:
         return Plan(_extent(source), present)
 
 
-def perform(file: Path, store: Path, keys: Keys, now: datetime) -> int:
-    """Restore a backup, whole or not at all. Count the records that later erasures took from it or changed."""
+def perform(file: Path, store: Path, keys: Keys, now: datetime) -> Extent:
+    """Restore a backup, whole or not at all. Return what is left of it after the later erasures."""
     with backup.verified(file, store, keys) as (source, key), explained(store):
         store.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with door(store), copies.replacing(store) as draft, _present(store, keys) as later:
@@ -54,11 +54,12 @@ def perform(file: Path, store: Path, keys: Keys, now: datetime) -> int:
             with closing(connect(draft, keys.current)) as db:
                 migrate(db, file)
                 db.execute("BEGIN")
-                erased = replay.apply(db, later, now) if later else 0
+                if later:
+                    replay.apply(db, later, now)
                 _resume(db, now)
                 db.commit()
                 db.execute("PRAGMA journal_mode = WAL").fetchall()
-    return erased
+                return _extent(db)
 
 
 def restored_at(db: Db) -> datetime | None:

@@ -11,12 +11,13 @@ from memory.background import Worker
 from memory.clock import Clock
 from memory.errors import MnemobotError
 from memory.facts import About, Outcome, Subject, Trigger, Verdict, holding
-from memory.llm.model import ChatModel, ModelError, ModelUnavailableError, ToolCall
+from memory.llm.model import ChatModel, ModelError, ToolCall
 from memory.meter import Meter
 from memory.records import Audience, Entry, Place, Role, Viewer
 from memory.store import episodes, facts, messages, places, records, replies, verdicts
-from memory.store.database import Database, Db, StoreError
+from memory.store.database import Database, Db
 from memory.terms import terms
+from memory.write.outage import affects_all
 from memory.write.reader import Distilled, Reader, Setting
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,7 @@ class Writer:
     def __init__(self, db: Database, model: ChatModel, meter: Meter, clock: Clock) -> None:
         self._db = db
         self._meter = meter
+        self._model = model
         self._reader = Reader(model)
         self._clock = clock
         self._parallel = 1 if model.small else PARALLEL_CALLS
@@ -68,14 +70,14 @@ class Writer:
         """Take the model's call of the `remember` tool, about whichever of one person's messages it fits best."""
         wanted = set(terms(call.arguments))
         message = max(reversed(burst), key=lambda entry: len(wanted.intersection(terms(entry.text))))
-        where = await self._where(message.place)
+        where = await self.where(message.place)
         context, setting = await self._db.read(_surroundings, where, message, self._clock())
         judged = await self._reader.judge_call(call, message, context, setting)
         return await self._db.write(verdicts.commit, where, judged, Trigger.TOOL, self._clock(), [*context, message])
 
     async def signal(self, message: Entry, *, asked: bool = False) -> list[Verdict]:
         """Read one message for facts now. If its author has `asked` for that, its own words need not."""
-        where = await self._where(message.place)
+        where = await self.where(message.place)
         context, setting = await self._db.read(_surroundings, where, message, self._clock())
         if asked:
             setting = replace(setting, policy=setting.policy.model_copy(update={"learn_unasked": True}))
@@ -91,12 +93,14 @@ class Writer:
     async def signal_due(self) -> bool:
         """Read some of the answered messages that wait for it, and tell whether there were any."""
         async with self._signalling:
+            await self._db.require_room()
             due = await self._db.read(replies.signals_due, self._parallel, await self._meter.deferred())
             await _all([self._signal_and_report(message) for message in due])
         return bool(due)
 
     async def consolidate_due(self) -> bool:
         """Distil some of the episodes that have gone quiet, and tell whether there were any."""
+        await self._db.require_room()
         due = await self._db.read(episodes.due, self._clock(), self._parallel, await self._meter.deferred())
         await _all([self._consolidate(episode, Consolidated()) for episode in due])
         return bool(due)
@@ -120,9 +124,9 @@ class Writer:
     async def _signal_and_report(self, message: Entry) -> None:
         try:
             results = await self.signal(message)
-        except (ModelUnavailableError, StoreError):
-            raise
-        except Exception as error:  # noqa: BLE001 - one message must not hold up the others
+        except Exception as error:
+            if await affects_all(error, self._model):
+                raise
             _log_failure("The signal left a message to consolidation", error)
             await self._db.write(replies.settle, [message.id], signal=False)
         else:
@@ -135,9 +139,9 @@ class Writer:
         self._distilling[episode] = asyncio.Event()
         try:
             results = await self._distil(episode)
-        except (ModelUnavailableError, StoreError):
-            raise
-        except Exception as error:  # noqa: BLE001 - one episode must not hold up the others
+        except Exception as error:
+            if await affects_all(error, self._model):
+                raise
             report.failed += 1
             report.error = _log_failure(f"Episode {episode} stays pending", error)
             await self._db.write(episodes.fail, episode, report.error, self._clock())
@@ -157,7 +161,7 @@ class Writer:
             if all(message.role is Role.ASSISTANT for message in said):
                 await self._db.write(episodes.finish, episode, said, "")
                 return []
-            where = await self._where(said[0].place)
+            where = await self.where(said[0].place)
             setting = await self._db.read(_setting, where, said, self._clock())
             draft = await self._reader.distil(said, setting, mined=mined)
             results = await self._db.write(_close_episode, episode, where, said, draft, self._clock())
@@ -165,7 +169,8 @@ class Writer:
                 return results
         raise ModelError("Its messages kept changing while it was distilled.")
 
-    async def _where(self, place: Place) -> Viewer:
+    async def where(self, place: Place) -> Viewer:
+        """Return everyone in a place, as a viewer."""
         host = self.hosts.get(place.platform)
         return Viewer(place, "", audience=await host.audience(place) if host else None)
 

@@ -5,13 +5,14 @@ CREATE TABLE revisions (
     stamp INTEGER NOT NULL,
     -- How often it was edited, masked or expired.
     rewrites INTEGER NOT NULL,
+    -- Only for a message, whose tombstone is lost on a channel that gets a new id.
     erased INTEGER NOT NULL,
     PRIMARY KEY (record_id, stamp)
 ) STRICT, WITHOUT ROWID;
 
 CREATE VIEW stamps AS SELECT id AS record_id, CAST(time * 1000 AS INTEGER) % 1000003 AS stamp FROM records;
 
-CREATE TRIGGER an_erasure_is_noted BEFORE DELETE ON records BEGIN
+CREATE TRIGGER an_erasure_is_noted BEFORE DELETE ON records WHEN old.kind = 'message' BEGIN
     INSERT INTO revisions SELECT record_id, stamp, 0, 1 FROM stamps WHERE record_id = old.id
     ON CONFLICT DO UPDATE SET erased = 1;
 END;
