@@ -13,8 +13,9 @@ from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
+from bot.shards import Shard
 from memory import MnemobotError, ModelSettings
 from memory.backups import Schedule
 from memory.memory import DATABASE_FILE, DEFAULT_QUIET_SECONDS
@@ -52,10 +53,16 @@ def _listening_address(text: str) -> tuple[str, int]:
     return parts.hostname or "127.0.0.1", parts.port
 
 
+def _of_shard(folder: Path, given: ValidationInfo) -> Path:
+    """Give each shard a folder of its own, so that all can share one `.env`."""
+    shard: Shard = given.data.get("shard", Shard())
+    return shard.folder(folder.expanduser())
+
+
 _Token = Annotated[str, AfterValidator(_token)]
 _WebAddress = Annotated[str, _address("http", "https")]
 _SocketAddress = Annotated[str, _address("ws", "wss")]
-_Folder = Annotated[Path, AfterValidator(Path.expanduser)]
+_Folder = Annotated[Path, AfterValidator(_of_shard)]
 _TOKEN = "a token, pasted whole and with no spaces"
 _BUDGET = "a whole number of tokens, or 0 for no limit"
 _WEB_ADDRESS = "an address that starts with http:// or https://"
@@ -77,8 +84,14 @@ class Settings(BaseModel):
         None, alias="MNEMOBOT_CONTEXT_TOKENS", ge=2048, description="a whole number of tokens, 2048 or more"
     )
     embedder: str | None = Field(None, alias="MNEMOBOT_EMBEDDER")
+    chroma_url: _WebAddress | None = Field(None, alias="MNEMOBOT_CHROMA_URL", description=_WEB_ADDRESS, repr=False)
+    shard: Annotated[Shard, BeforeValidator(Shard.parse)] = Field(
+        Shard(), alias="MNEMOBOT_DISCORD_SHARD", description="a shard's number from 0 and the count, such as 0/2 or 1/2"
+    )
     data_dir: _Folder = Field(
-        default_factory=lambda: user_data_path("mnemobot", appauthor=False), alias="MNEMOBOT_DATA_DIR"
+        default_factory=lambda: user_data_path("mnemobot", appauthor=False),
+        validate_default=True,
+        alias="MNEMOBOT_DATA_DIR",
     )
     data_key: str | None = Field(None, alias="MNEMOBOT_DATA_KEY", repr=False)
     old_data_key: str | None = Field(None, alias="MNEMOBOT_OLD_DATA_KEY", repr=False)
@@ -129,6 +142,7 @@ class Settings(BaseModel):
         """The values that no log may show."""
         hidden = {name: value for name, value in self if not Settings.model_fields[name].repr}
         hidden["base_url"] = urlsplit(self.base_url or "").password
+        hidden["chroma_url"] = urlsplit(self.chroma_url or "").password
         return [str(value) for value in hidden.values() if value]
 
     @property

@@ -39,6 +39,7 @@ from memory.store.erasure import Toll
 from memory.store.messages import Added
 from memory.upkeep import Upkeep
 from memory.workspaces import Workspaces
+from memory.write.dreaming.dreamer import Dreamer
 from memory.write.writer import Consolidated, Writer
 
 DEFAULT_QUIET_SECONDS = 900.0
@@ -66,6 +67,7 @@ class Memory:
         self.eraser = Eraser(db, self.upkeep, clock)
         self.ledger = Ledger(db, self.eraser, clock)
         self.notebook = Notebook(db, index, self.upkeep, clock)
+        self.dreamer = Dreamer(db, model, self.notebook, clock, self.writer.where)
         self.audit = Audit(db)
         self.census = Census(db)
         self.journal = Journal(db, self.upkeep, clock)
@@ -143,7 +145,13 @@ class Memory:
         try:
             await self.db.write(episodes.retime, self.workspaces.default_quiet_seconds)
             indexing = Worker("Indexing", self.index.catch_up)
-            workers = (indexing, self.writer.signals, self.writer.consolidation, self.upkeep.worker)
+            workers = (
+                indexing,
+                self.writer.signals,
+                self.writer.consolidation,
+                self.upkeep.worker,
+                self.dreamer.worker,
+            )
             tasks = [asyncio.create_task(worker.run(), name=worker.name) for worker in workers]
             yield
         finally:

@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from bot import settings as settings_file
+from bot.cli import sharding
 from bot.settings import Settings
 from memory import Memory, MnemobotError, open_model
 from memory.llm.client import ModelClient
@@ -62,11 +63,13 @@ async def opened(settings: Settings | None = None) -> AsyncIterator[App]:
             model=model,
             quiet_seconds=settings.quiet_seconds,
             embedder=settings.embedder,
+            chroma_url=settings.chroma_url,
             key=settings.data_key,
             old_key=settings.old_data_key,
         ) as memory,
     ):
         memory.meter.limits = settings.budgets
+        memory.eraser.siblings = sharding.siblings(settings)
         yield App(settings, model, memory)
 
 

@@ -41,12 +41,12 @@ class Chroma:
                 self._windows.upsert(
                     ids=[str(window.id) for window in current],
                     embeddings=unpack([window.vector for window in current]),
-                    metadatas=[{"shelf": _shelf(window.room, window.kind)} for window in current],
+                    metadatas=[label(window) for window in current],
                 )
 
     def nearest(self, scope: Scope, vector: Floats, kinds: Sequence[Kind], limit: int) -> list[int]:
         """Return the ids of the nearest readable windows of these kinds."""
-        where = {"shelf": {"$in": [_shelf(room, kind) for room in scope.rooms for kind in kinds]}}
+        where = among(scope, kinds)
         with _failures():
             found = self._windows.query(query_embeddings=[vector], n_results=limit, where=where, include=[])
         return [int(window) for window in found["ids"][0]]
@@ -59,6 +59,16 @@ class Chroma:
     def close(self) -> None:
         with _failures():
             self._client.close()
+
+
+def label(window: Window) -> dict[str, str]:
+    """Return a window's metadata."""
+    return {"shelf": _shelf(window.room, window.kind)}
+
+
+def among(scope: Scope, kinds: Sequence[Kind]) -> dict[str, Any]:
+    """Return the filter for the readable windows of some kinds."""
+    return {"shelf": {"$in": [_shelf(room, kind) for room in scope.rooms for kind in kinds]}}
 
 
 def _shelf(room: int, kind: str) -> str:

@@ -9,6 +9,7 @@ from memory.index.cache import Probe, WindowCache
 from memory.index.embedder import Embedder
 from memory.index.mirror import Mirror
 from memory.index.quantise import Floats, pack
+from memory.index.server_mirror import ServerMirror
 from memory.index.traits import traits_of
 from memory.records import Kind
 from memory.store import vectors, windows
@@ -22,10 +23,10 @@ IN_CHROMA = tuple(kind for kind in Kind if kind not in (Kind.MESSAGE, Kind.FACT,
 class Index:
     """All of its pending work is rows in the database, so any process may do it and a kill loses none."""
 
-    def __init__(self, db: Database, folder: Path, embedder: Embedder) -> None:
+    def __init__(self, db: Database, folder: Path, embedder: Embedder, server: str | None = None) -> None:
         self.embedder = embedder
         self._db = db
-        self._mirror = Mirror(db, folder)
+        self._mirror = ServerMirror(db, folder, server) if server else Mirror(db, folder)
         self._cache = WindowCache()
         self._embedding = asyncio.Lock()
         self._adopted = False

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 # Chroma stalls the event loop for about a millisecond a vector.
 BATCH_WINDOWS = 24
-_PREFIX = "vectors-"
+DIRECTORY_PREFIX = "vectors-"
 
 
 class Mirror:
@@ -49,7 +49,7 @@ class Mirror:
         if self._rebuilding:
             return
         async with self._busy:
-            stamp, behind, wanted = await self._db.read(_state)
+            stamp, behind, wanted = await self._db.read(state)
             if self._chroma and not (stamp == self._stamp and self._stamp_file().exists()):
                 await self._shut()
             if (behind or (wanted and not self._chroma)) and self._own():
@@ -73,7 +73,7 @@ class Mirror:
         if self._chroma is None or self._busy.locked():
             return None
         async with self._busy:
-            stamp, behind, _ = await self._db.read(_state)
+            stamp, behind, _ = await self._db.read(state)
             if self._chroma is None or behind or stamp != self._stamp:
                 return None
             try:
@@ -127,9 +127,9 @@ class Mirror:
         try:
             await self._shut()
             await self._db.write(windows.start_mirror)
-            for old in self._folder.glob(f"{_PREFIX}*"):
+            for old in self._folder.glob(f"{DIRECTORY_PREFIX}*"):
                 await _blocking(shutil.rmtree, old)
-            self._stamp = f"{_PREFIX}{secrets.token_hex(4)}/"
+            self._stamp = f"{DIRECTORY_PREFIX}{secrets.token_hex(4)}/"
             after = 0
             while batch := await self._db.read(windows.mirrored, after, BATCH_WINDOWS):
                 await _blocking((self._chroma or await _blocking(self._connect)).apply, batch)
@@ -166,7 +166,7 @@ class Mirror:
         )
 
 
-def _state(db: Db) -> tuple[str, bool, bool]:
+def state(db: Db) -> tuple[str, bool, bool]:
     """Return the stamp, whether changes are queued, and whether anything belongs in Chroma."""
     return windows.mirror_stamp(db), windows.unmirrored(db, 1) is not None, bool(windows.mirrored(db, 0, 1))
 

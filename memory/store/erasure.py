@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 
 from memory.facts import About, Fact, Subject
@@ -39,6 +39,11 @@ class Toll:
     journal_entries: int = 0
     # Those of the facts that are shared.
     shared: tuple[Fact, ...] = ()
+    # The stores of the bot's other processes that could not be opened, and that the counts leave out.
+    unreached: tuple[str, ...] = ()
+
+    def __add__(self, other: "Toll") -> "Toll":
+        return Toll(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
 
 
 def erase(db: Db, ids: Collection[int], now: datetime, *, spare: int | None = None) -> Toll:

@@ -19,6 +19,7 @@ from bot.platforms.discord.places import Places, workspace_of
 from bot.protocol.commands import MessageAction
 from bot.protocol.events import Incoming
 from bot.protocol.platform import Core
+from bot.shards import Shard
 from memory.errors import MnemobotError
 from memory.records import Place
 
@@ -38,9 +39,11 @@ _PERMISSION_EVENTS = frozenset(
 class Client(discord.Client):
     """One connection to Discord, on behalf of one core."""
 
-    def __init__(self, core: Core, application: Application, actions: Iterable[MessageAction]) -> None:
+    def __init__(self, core: Core, application: Application, actions: Iterable[MessageAction], shard: Shard) -> None:
         super().__init__(
             intents=application.intents,
+            shard_id=shard.number,
+            shard_count=shard.count,
             allowed_mentions=discord.AllowedMentions.none(),
             # A cache of messages would hold text after it was erased.
             max_messages=None,
@@ -95,7 +98,7 @@ class Client(discord.Client):
 
     async def _on_ready(self) -> None:
         log.info("Connected to Discord as %s, in %d servers.", self.user, len(self.guilds))
-        if not self.guilds:
+        if not self.guilds and self.shard_count == 1:
             log.warning("The bot is in no Discord server yet. Invite it: %s", invite_link(self._identity.id))
         try:
             await self._catch_up(self.guilds)

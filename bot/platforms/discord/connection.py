@@ -21,7 +21,8 @@ _WRONG_TOKEN = "Discord rejected DISCORD_TOKEN. Copy a new one from Bot > Reset 
 _NOT_THE_API = "MNEMOBOT_DISCORD_API_URL does not answer as Discord's API. It should end in /api/v10."
 _CLOSE_CODES = {
     4004: _WRONG_TOKEN,
-    4011: "Discord requires sharding for a bot in this many servers, and mnemobot runs one shard.",
+    4010: "Discord refused this number of shards. Give MNEMOBOT_DISCORD_SHARD the count that Discord asks of this bot.",
+    4011: "The bot is in too many servers for this number of shards. Set MNEMOBOT_DISCORD_SHARD: see docs/scaling.md.",
     4014: "Discord refused the Message Content intent. Turn it on under Bot in the Developer Portal, and start again.",
 }
 

@@ -20,6 +20,7 @@ from bot.platforms.discord.places import DM_PREFIX, PLATFORM
 from bot.platforms.streaming import StreamingDraft
 from bot.protocol.events import Incoming, Person
 from bot.protocol.platform import Core, Draft, PlatformError, Posted
+from bot.shards import Shard
 from memory.policy import Mode
 from memory.records import Audience, Place
 
@@ -37,7 +38,10 @@ class DiscordPlatform:
     name = PLATFORM
     default_mode = Mode.ADDRESSED
 
-    def __init__(self, token: str, *, api_url: str | None = None, gateway_url: str | None = None) -> None:
+    def __init__(
+        self, token: str, *, api_url: str | None = None, gateway_url: str | None = None, shard: Shard | None = None
+    ) -> None:
+        self._shard = shard or Shard()
         self._token, self._api_url, self._gateway_url = token.strip(), api_url, gateway_url
         self._connected: Client | None = None
         self._me: Person | None = None
@@ -68,7 +72,7 @@ class DiscordPlatform:
         self._reads_content = application.reads_content
         if not application.reads_content:
             log.info("The Message Content intent is off, so the bot reads only DMs and messages that mention it.")
-        async with Client(core, application, MESSAGE_ACTIONS) as client:
+        async with Client(core, application, MESSAGE_ACTIONS, self._shard) as client:
             try:
                 with connection.explained():
                     await client.login(self._token)

@@ -1,0 +1,39 @@
+"""What one shard's process does about the others."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from bot.settings import Settings
+from bot.shards import Shard, stored
+from memory import Memory, MnemobotError
+from memory.eraser import Eraser
+from memory.siblings import Siblings
+
+log = logging.getLogger(__name__)
+
+
+def siblings(settings: Settings) -> Siblings[Eraser]:
+    """Describe the other shards' stores, which are looked for afresh at each use."""
+    root = settings.shard.root(settings.data_dir)
+
+    @asynccontextmanager
+    async def eraser_of(shard: Shard) -> AsyncIterator[Eraser]:
+        folder = shard.folder(root)
+        if shard not in stored(root):
+            raise MnemobotError(f"There is no store in {folder}.")
+        async with Memory.open(
+            folder, embedder=settings.embedder, chroma_url=settings.chroma_url, key=settings.data_key
+        ) as memory:
+            yield memory.eraser
+
+    return Siblings(lambda: {str(shard): partial(eraser_of, shard) for shard in settings.shard.others(root)})
+
+
+async def drop_foreign(memory: Memory, shard: Shard) -> None:
+    """Erase what a store restored from a wider one holds for other shards, since their deletions never come here."""
+    for workspace in [*await memory.workspaces.all("discord"), *await memory.workspaces.all("slack")]:
+        if not shard.serves(workspace):
+            log.info("Workspace %s belongs to another shard: erasing this copy", workspace)
+            await memory.eraser.place(workspace, None, deleted=True)

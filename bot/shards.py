@@ -1,0 +1,63 @@
+"""One bot as several processes: which servers are each one's, and where its store is."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from memory.errors import MnemobotError
+from memory.memory import DATABASE_FILE
+
+_FOLDER = re.compile(r"shard-(\d+)-of-(\d+)")
+
+
+@dataclass(frozen=True, order=True)
+class Shard:
+    """A share of the bot's Discord servers. Shard 0 also has the DMs, and Slack."""
+
+    number: int = 0
+    count: int = 1
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read `number/count`."""
+        number, count = map(int, text.split("/"))
+        if not 0 <= number < count:
+            raise ValueError
+        return cls(number, count)
+
+    def __str__(self) -> str:
+        return f"shard {self.number}/{self.count}" if self.count > 1 else "the unsharded store"
+
+    def serves(self, workspace: str) -> bool:
+        """Tell whether a workspace's events come here. A server's id is a number, and Discord shards by its time."""
+        return ((int(workspace) >> 22) % self.count if workspace.isdecimal() else 0) == self.number
+
+    def folder(self, root: Path) -> Path:
+        """The count is in the name, since a store opened under another count would see its servers as left."""
+        return root / f"shard-{self.number}-of-{self.count}" if self.count > 1 else root
+
+    def root(self, folder: Path) -> Path:
+        """Return the folder that all shards share, given this one's own."""
+        return folder.parent if self.count > 1 else folder
+
+    def others(self, root: Path) -> list["Shard"]:
+        """List the other shards of this count, found or not, and any stores that remain from another count."""
+        return sorted({*(Shard(number, self.count) for number in range(self.count)), *stored(root)} - {self})
+
+    def require_own_store(self, root: Path) -> None:
+        """Refuse to start with an empty memory beside the full one of another count."""
+        found = stored(root)
+        if self not in found and (earlier := next((shard for shard in found if shard.count != self.count), None)):
+            raise MnemobotError(
+                f"There is no store in {self.folder(root)}, but {earlier.folder(root)} has one for another number of "
+                "shards: set MNEMOBOT_DISCORD_SHARD to match it, or move the memory over as docs/scaling.md says."
+            )
+
+
+def stored(root: Path) -> list[Shard]:
+    """List the shards that have a store below a folder."""
+    named = (_FOLDER.fullmatch(folder.name) for folder in root.glob("shard-*"))
+    shards = [Shard(), *(Shard(int(found[1]), int(found[2])) for found in named if found)]
+    return sorted(shard for shard in shards if os.access(shard.folder(root) / DATABASE_FILE, os.F_OK))
