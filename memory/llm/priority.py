@@ -9,6 +9,8 @@ Result = TypeVar("Result")
 
 # After this long a background call stops giving way, so that a busy chat cannot starve memory.
 PATIENCE_SECONDS = 180
+# A server that then answers it this soon, among the replies, has room for both.
+ROOMY_SECONDS = 10
 
 
 class RightOfWay:
@@ -16,6 +18,7 @@ class RightOfWay:
 
     def __init__(self, patience_seconds: float = PATIENCE_SECONDS) -> None:
         self._patience_seconds = patience_seconds
+        self._roomy_until = 0.0
         self._replies = 0
         self._clear = asyncio.Event()
         self._clear.set()
@@ -37,8 +40,9 @@ class RightOfWay:
 
     async def background(self, call: Callable[[], Coroutine[Any, Any, Result]]) -> Result:
         """Run a call in a gap between replies."""
-        deadline = asyncio.get_running_loop().time() + self._patience_seconds
-        while await self._gap_before(deadline):
+        now = asyncio.get_running_loop().time
+        deadline = now() + self._patience_seconds
+        while now() >= self._roomy_until and await self._gap_before(deadline):
             task = asyncio.create_task(call())
             self._interruptible.add(task)
             try:
@@ -49,7 +53,12 @@ class RightOfWay:
                     raise
             finally:
                 self._interruptible.discard(task)
-        return await call()
+        began = now()
+        result = await call()
+        # Otherwise a server that always has some reply under way would do one round of work in each spell of patience.
+        roomy = self._replies and now() - began < ROOMY_SECONDS
+        self._roomy_until = now() + self._patience_seconds if roomy else 0
+        return result
 
     async def _gap_before(self, deadline: float) -> bool:
         try:

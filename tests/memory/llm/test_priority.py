@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from memory.llm import priority
 from memory.llm.priority import RightOfWay
 from tests.standins.model import schema_name
 
@@ -45,6 +46,19 @@ async def test_endless_replies_do_not_starve_background_work():
     right_of_way = RightOfWay(patience_seconds=0.01)
     with right_of_way.reply():
         assert await right_of_way.background(lambda: asyncio.sleep(0, "done")) == "done"
+
+
+@pytest.mark.parametrize(("roomy_seconds", "waits"), [(60, False), (0, True)])
+async def test_background_work_keeps_going_on_a_busy_server_only_if_it_is_quick(monkeypatch, roomy_seconds, waits):
+    monkeypatch.setattr(priority, "ROOMY_SECONDS", roomy_seconds)
+    right_of_way = RightOfWay(patience_seconds=0.2)
+    with right_of_way.reply():
+        await right_of_way.background(lambda: asyncio.sleep(0))
+        second = asyncio.create_task(right_of_way.background(lambda: asyncio.sleep(0)))
+        for _ in range(5):
+            await asyncio.sleep(0)
+        assert second.done() != waits
+        await second
 
 
 async def test_cancelling_the_caller_is_not_taken_for_giving_way(server, caller, until):
