@@ -15,6 +15,7 @@ from bot.chat.intake import Intake
 from bot.chat.queue import TurnQueue
 from bot.chat.responder import Responder
 from bot.chat.turn import Turns
+from bot.commands import digest
 from bot.commands.dispatch import Commands
 from bot.protocol.events import Caller, Incoming
 from bot.protocol.platform import Platform
@@ -54,6 +55,8 @@ class Bot:
         self._workers.append(self._backlog.worker)
         # The channels in sight, as last described, by workspace and id.
         self._channels: dict[tuple[str, str], Place] = {}
+        digests = digest.Digest(memory, platform, self._access)
+        self._workers.append(Worker("The review digest", digests.post_due, poll_seconds=digest.POLL_SECONDS))
         self._errands: set[asyncio.Task[None]] = set()
         self._catching_up = asyncio.Lock()
         self._caught_up = False

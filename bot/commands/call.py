@@ -1,7 +1,10 @@
 """What a command's handler is given."""
 
-from collections.abc import Awaitable, Callable, Mapping
+import logging
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from bot.chat.access import Access, Rank
 from bot.chat.responder import Responder
@@ -12,8 +15,16 @@ from bot.protocol.platform import Platform
 from bot.protocol.views import Button, Form, View
 from memory import Memory
 from memory.errors import MnemobotError
+from memory.facts import Fact
+from memory.llm.model import ModelError
+from memory.meter import LimitError
+from memory.policy import Mode
 from memory.records import Place, Viewer
 from memory.store.actions import Action
+
+log = logging.getLogger(__name__)
+
+_MODEL_FAILED = "My model isn't working right now. Please try again in a while."
 
 
 class CommandError(MnemobotError):
@@ -34,6 +45,8 @@ class Call:
     rank: Rank
     # Read everything through this. It is the caller alone, unless they are sharing the answer.
     viewer: Viewer
+    # The names of the channels that the viewer can read, by id.
+    channels: Mapping[str, str]
     # A member who is the admin of their own DM only. The viewer reads nothing else.
     confined: bool = False
 
@@ -44,6 +57,16 @@ class Call:
     @property
     def person(self) -> Person:
         return self.caller.person
+
+    @property
+    def now(self) -> datetime:
+        """The time in the caller's zone."""
+        return self.memory.clock().astimezone(self.person.timezone)
+
+    @property
+    def own_reach(self) -> str | None:
+        """The workspace in which the caller's own data is meant. From a DM that belongs to none, None: all of them."""
+        return None if self.place.workspace == f"dm-{self.place.channel}" else self.place.workspace
 
     @property
     def page(self) -> int:
@@ -65,10 +88,34 @@ class Call:
         """Return the viewer to write through, since what is written has the audience of the whole place."""
         return await self.access.viewer(self.place, self.person, alone=False)
 
-    async def audit(self, action: str, person: str = "", detail: str = "", place: Place | None = None) -> None:
-        """Record an edit, for the admins who can read the place. No content may go into it."""
-        taken = Action(self.memory.clock(), self.person.id, action, person, detail)
+    async def require_on(self, place: Place) -> None:
+        """Refuse to store or post in a channel where the bot is off."""
+        if await self.access.mode(place) is Mode.OFF:
+            raise CommandError("I am switched off in that channel, so I store and post nothing there: use another.")
+
+    @contextmanager
+    def using_the_model(self, apology: str = _MODEL_FAILED) -> Iterator[None]:
+        """Keep the cause of a model's failure, which names the operator's server, for the log."""
+        try:
+            yield
+        except LimitError:
+            raise
+        except ModelError as error:
+            log.warning("The model failed /%s %s: %s", self.command.group, self.command.name, error)
+            raise CommandError(apology) from error
+
+    async def audit(
+        self, action: str, person: str = "", detail: str = "", place: Place | None = None, *, wide: bool = False
+    ) -> None:
+        """Record an edit for the admins who can read the place or, if `wide`, for all. No content may go into it."""
+        taken = Action(self.memory.clock(), self.person.id, action, person, detail, wide)
         await self.memory.audit.record(place or self.place, taken)
+
+    async def audit_fact(self, action: str, fact: Fact | None) -> None:
+        """Record an edit of a fact, unless it was erased meanwhile, for the admins who can read it."""
+        if fact:
+            subject = fact.claim.subject
+            await self.audit(action, "" if subject.shared else subject.id, f"fact:{fact.id}", fact.place)
 
 
 @dataclass(frozen=True)

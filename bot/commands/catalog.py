@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bot.commands.syntax import nearest, usage
+from bot.commands import syntax
 from bot.protocol.commands import Command, Group, MessageAction, Option, OptionType
 from bot.protocol.views import FORM_PREFIX
 from memory.errors import MnemobotError
@@ -76,7 +76,7 @@ _FOR_MEMBERS = (
     _member("export", "Get a file of your own data"),
     _member("opt-out", "Have me store nothing more of yours"),
     _member("opt-in", "End your opt-out"),
-    _member("forget-me", "Erase all that you wrote and every fact about you, after a preview", _CONFIRM),
+    _member("forget-me", "Erase all that you wrote and every fact about you, after a preview", _CONFIRM, _PAGE),
 )
 _FOR_ADMINS = (
     _admin("show", "List the facts of a member, a channel, a thing or the workspace", _USER, *_LISTED),
@@ -114,6 +114,7 @@ _FOR_ADMINS = (
         "Set the mode of a channel or category, or see which channels feed this one",
         Option("channel", "The channel or category, if not this one", OptionType.CHANNEL),
         Option("mode", "What I store and answer there", choices=(*(mode.value for mode in Mode), DEFAULT)),
+        _PAGE,
     ),
     _admin(
         "config",
@@ -124,6 +125,13 @@ _FOR_ADMINS = (
         Option("value", "The new value, or default", autocomplete=True),
     ),
     _admin("consolidate", "Distil all pending conversations now"),
+    _admin(
+        "dreams",
+        "See or undo what I tidied while idle, or tidy now",
+        Option("action", "What to do", choices=("list", "run", "undo", "on", "off")),
+        Option("dream", "The dream's number", OptionType.INTEGER),
+        _PAGE,
+    ),
     _admin("stats", "Count what is stored, and what waits"),
     _admin(
         "purge",
@@ -131,9 +139,20 @@ _FOR_ADMINS = (
         replace(_USER, description="The member to erase"),
         Option("channel", "The channel to erase", OptionType.CHANNEL),
         _CONFIRM,
+        _PAGE,
     ),
 )
-_FOR_BUTTONS: tuple[Command, ...] = ()
+_FACT = Option("fact", "The version's number", OptionType.INTEGER, required=True)
+_FOR_BUTTONS: tuple[Command, ...] = (
+    Command(BUTTON, "home", "Show my own page", (_PAGE,)),
+    Command(BUTTON, "edit", "Change a listed fact", (_FACT, _VALUE)),
+    Command(BUTTON, "forget", "Erase a listed fact", (_FACT, _CONFIRM)),
+    Command(BUTTON, "adopt", "Adopt a listed fact", (_FACT,)),
+    Command(FORM, "add", "Ask for a new fact"),
+    Command(FORM, "edit", "Ask for a listed fact's new value", (_FACT,)),
+    Command(FORM, "journal", "Ask for an entry's new text", (Option("entry", "Its number", OptionType.INTEGER),)),
+    Command(FORM, "persona", "Ask for the persona"),
+)
 
 GROUPS: tuple[Group, ...] = (
     Group(MEMBER, "See and edit what the bot remembers", _FOR_MEMBERS),
@@ -146,13 +165,18 @@ MESSAGE_ACTIONS: tuple[MessageAction, ...] = (
 COMMANDS = {(command.group, command.name): command for command in (*_FOR_MEMBERS, *_FOR_ADMINS, *_FOR_BUTTONS)}
 
 
+def action(group: str, name: str, /, **options: object) -> str:
+    """Return the action of a button or form that runs a command."""
+    return syntax.action(COMMANDS[group, name], options)
+
+
 def find(group: str, name: str) -> Command:
     """Look a command up. A mistyped one gets the nearest match, with its usage."""
     if command := COMMANDS.get((group, name)):
         return command
-    near = nearest(group, (MEMBER, ADMIN)) or MEMBER
+    near = syntax.nearest(group, (MEMBER, ADMIN)) or MEMBER
     # The group that was typed comes last, and so wins a name that both have.
     listed = {each.name: each for of in sorted(GROUPS, key=lambda of: of.name == near) for each in of.commands}
-    meant = nearest(name, listed) or nearest(group, listed)
-    hint = f"Did you mean {usage(listed[meant])}" if meant else "/memory help lists the commands."
+    meant = syntax.nearest(name, listed) or syntax.nearest(group, listed)
+    hint = f"Did you mean {syntax.usage(listed[meant])}" if meant else "/memory help lists the commands."
     raise MnemobotError(f"There is no /{f'{group} {name}'[:60]}. {hint}")

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from bot.chat.access import Access, Rank
 from bot.chat.responder import Responder
-from bot.commands import pages, picks, syntax
+from bot.commands import menu, pages, picks, syntax
 from bot.commands.call import Call, CommandError, Handler
-from bot.commands.catalog import ADMIN, COMMANDS, MEMBER, find
+from bot.commands.catalog import ADMIN, BUTTON, COMMANDS, MEMBER, find
 from bot.commands.handlers import HANDLERS
 from bot.protocol.commands import Command
 from bot.protocol.events import Caller, Incoming
@@ -41,7 +41,9 @@ class Commands:
     async def command_line(self, caller: Caller, line: str) -> View:
         """Run a typed command."""
         group, name, rest = _split(line)
-        return _view(await _answer(self._run(caller, group, name or "help", rest, {})))
+        if group in (MEMBER, ADMIN) and name in ("", "help") and (group, name) not in COMMANDS:
+            group, name, rest = MEMBER, "help", f"{group} {rest}"
+        return _view(await _answer(self._run(caller, group, name, rest, {})))
 
     async def press(self, caller: Caller, action: str, values: Mapping[str, str] | None = None) -> View | Form:
         """Take a button's press, or a form's values."""
@@ -52,7 +54,10 @@ class Commands:
 
     async def message_action(self, caller: Caller, name: str, message: Incoming) -> View:
         """Run an item of a message's menu."""
-        return View(_STALE)
+        if name not in menu.ITEMS:
+            return View(_STALE)
+        item = Handler(lambda call: menu.ITEMS[name](call, message))
+        return _view(await _answer(self._handle(caller, Command(BUTTON, name, ""), item, "", {})))
 
     async def suggest(self, caller: Caller, group: str, name: str, option: str, typed: Mapping[str, str]) -> list[str]:
         """Complete an option, from what the caller could see by running the command."""
@@ -70,17 +75,18 @@ class Commands:
 
     async def home(self, caller: Caller) -> View:
         """Show a person's memory of themselves, with buttons to edit it."""
-        return await self.command(caller, MEMBER, "show", {})
+        return await self.command(caller, BUTTON, "home", {})
 
     async def _run(self, caller: Caller, group: str, name: str, typed: str, given: Mapping[str, str]) -> View | Form:
-        command = find(group, name)
-        handler = HANDLERS.get((group, name))
-        if handler is None:
-            raise CommandError(_STALE)
+        return await self._handle(caller, find(group, name), HANDLERS[group, name], typed, given)
+
+    async def _handle(
+        self, caller: Caller, command: Command, handler: Handler, typed: str, given: Mapping[str, str]
+    ) -> View | Form:
         call = await self._call(caller, command, handler, {})
         options = {key: _encodable(value) for key, value in (syntax.parse(command, typed) | dict(given)).items()}
         call = replace(call, options=syntax.checked(command, options))
-        return await handler.run(replace(call, options=await picks.resolved(call)))
+        return await handler.run(await picks.resolved(call))
 
     async def _call(self, caller: Caller, command: Command, handler: Handler, options: Mapping[str, str]) -> Call:
         place, person = caller.place, caller.person
@@ -95,8 +101,9 @@ class Commands:
             raise CommandError("An appointed admin cannot do that: ask one of the workspace's own admins.")
         else:
             raise CommandError("Only an admin can do that. /memory help lists what you can do.")
+        channels = await picks.channel_names(self._memory, viewer)
         parts = (self._memory, self._platform, self._access, self._responder)
-        return Call(*parts, caller, command, options, rank, viewer, confined)
+        return Call(*parts, caller, command, options, rank, viewer, channels, confined)
 
 
 async def _answer(work: Awaitable[Shown]) -> Shown | View:
@@ -104,7 +111,11 @@ async def _answer(work: Awaitable[Shown]) -> Shown | View:
         shown = await work
     except MnemobotError as error:
         return pages.fitted(View(str(error)))
-    return pages.fitted(shown) if isinstance(shown, View) else shown
+    return (
+        pages.fitted(shown)
+        if isinstance(shown, View)
+        else replace(shown, title=pages.clipped(shown.title, pages.TITLE_CHARS))
+    )
 
 
 def _view(shown: View | Form) -> View:

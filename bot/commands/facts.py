@@ -1,50 +1,177 @@
 """Viewing and editing facts."""
 
+from collections.abc import Sequence
+
 from bot.chat.access import Rank
-from bot.commands import pages, picks, rows, subjects
+from bot.commands import pages, picks, rows, subjects, syntax
 from bot.commands.call import Call, CommandError
-from bot.commands.catalog import ADMIN
-from bot.protocol.views import View
-from memory.facts import About, Outcome
+from bot.commands.catalog import ADMIN, BUTTON, FORM, action
+from bot.protocol.views import Button, Row, View
+from memory.facts import About, Fact, Outcome, Subject, holding
+from memory.records import Place
+from memory.write.keys import normalise
 
 
 async def show(call: Call) -> View:
     """List the facts that hold."""
     ledger = call.memory.ledger
     if subjects.chosen(call) is None and (call.command.group == ADMIN or "about" in call.options):
-        shown = [rows.fact_row(call, fact, named=True) for fact in pages.cut(call, await ledger.shared(call.viewer))]
-        return pages.page(call, "Shared facts", shown, "I know no shared facts that can be read here.")
+        shown = editable_rows(call, pages.cut(call, await ledger.shared(call.viewer)), named=True)
+        return pages.page(call, "Shared facts", shown, "I know no shared facts.")
     subject = subjects.meant(call)
     title = await subjects.title(call, subject)
-    held = pages.cut(call, await ledger.current(call.viewer, subject))
-    shown = [rows.fact_row(call, fact, named=False) for fact in held]
+    shown = editable_rows(call, pages.cut(call, await ledger.current(call.viewer, subject)), named=False)
     return pages.page(call, f"What I know about {title}", shown, f"I know no facts about {title}.")
+
+
+async def history(call: Call) -> View:
+    """List a fact's versions, newest first."""
+    versions = await versions_meant(call)
+    held = {fact.id for fact in holding(versions, now=call.memory.clock())}
+    shown = [
+        rows.fact_row(call, fact, "current" if fact.id in held else "", rows.learned(call, fact), named=False)
+        for fact in pages.cut(call, versions[::-1])
+    ]
+    title = await subjects.title(call, versions[0].claim.subject)
+    return pages.page(call, f"The history of {versions[0].claim.key} for {title}, newest first", shown, "")
 
 
 async def set_fact(call: Call) -> View:
     """Store a fact, with the audience of the place where it was typed."""
-    subject = subjects.meant(call)
     by_admin = call.command.group == ADMIN
-    value = await picks.spelt_out(call, call.options["value"])
-    verdict = await call.memory.ledger.set(
-        await call.writer(), subject, call.options["key"], value, name=call.person.name, by_admin=by_admin
-    )
-    if verdict.outcome is Outcome.WAITING:
-        return View(f"Not saved yet: {verdict.reason}, so it waits for an admin's review.")
-    if not verdict.kept:
-        return View(f"Not saved: {verdict.reason}.")
-    claim = verdict.claim
-    title = await subjects.title(call, subject)
-    return View(f"Saved for {title}: {claim.key} = {claim.value}\n{rows.reach(call, call.place)}")
+    return await store(call, call.place, subjects.meant(call), call.options["key"], by_admin=by_admin)
 
 
 async def forget(call: Call) -> View:
     """Erase a fact and all its versions."""
-    subject = subjects.meant(call)
-    versions = await call.memory.ledger.history(call.viewer, subject, call.options["key"])
-    if subject.shared and call.rank is Rank.MEMBER and any(f.claim.speaker != call.person.id for f in versions):
-        raise CommandError("Others have stated this fact too, so only an admin can erase it.")
-    if not await call.memory.ledger.forget(call.viewer, subject, call.options["key"]):
-        raise CommandError("I have no such fact.")
-    await call.audit("forgot a fact", subject.id if subject.about is About.PERSON else "")
-    return View(f"Forgotten for good: {versions[0].claim.key}.")
+    return await erase(call, subjects.meant(call), call.options["key"])
+
+
+async def undo(call: Call) -> View:
+    """Take back the latest version that the caller stated: of any fact, or of the one named."""
+    ledger, key = call.memory.ledger, call.options.get("key")
+    subject = subjects.meant(call) if key else subjects.chosen(call)
+    stated = [
+        fact
+        for fact in await ledger.stated(call.viewer)
+        if subject in (None, fact.claim.subject) and (not key or fact.claim.key == normalise(key))
+    ]
+    if not stated:
+        raise CommandError("I have stored nothing like that from you, so there is nothing to undo.")
+    last = stated[-1]
+    await ledger.undo(last, by_admin=call.rank > Rank.MEMBER)
+    await call.audit("undid a fact", subjects.person_of(last.claim.subject), place=last.place)
+    held = await ledger.current(call.viewer, last.claim.subject, last.claim.key)
+    now = f"It is now: {', '.join(fact.claim.value for fact in held)}" if held else "It has no value now."
+    title = await subjects.title(call, last.claim.subject)
+    return View(f"Undone for {title}: {last.claim.key} = {rows.stated(last.claim)}\n{now}")
+
+
+async def lock(call: Call) -> View:
+    """Let only admins change a fact."""
+    held = await held_meant(call)
+    claim = held[0].claim
+    # The admin may see a newer value than the people here do, and theirs must hold too.
+    held += await call.memory.ledger.current(await call.writer(), claim.subject, claim.key)
+    await call.memory.ledger.lock(held, locked=True)
+    await call.audit_fact("locked", held[0])
+    return View(f"Locked: {claim.key}. Only an admin can change it, and a member's value waits for review.")
+
+
+async def unlock(call: Call) -> View:
+    """Let members change a fact again."""
+    locked = [fact for fact in await versions_meant(call) if fact.locked]
+    if not locked:
+        raise CommandError("That fact is not locked.")
+    await call.memory.ledger.lock(locked, locked=False)
+    await call.audit_fact("unlocked", locked[-1])
+    claim = locked[-1].claim
+    still = " An admin stated it, so a member's other value still waits for review."
+    return View(f"Unlocked: {claim.key}.{still if claim.by_admin and claim.subject.shared else ''}")
+
+
+async def adopt(call: Call) -> View:
+    """Restate a shared fact as the admin's own."""
+    return await adopted(call, await held_meant(call))
+
+
+async def adopted(call: Call, held: Sequence[Fact]) -> View:
+    """Restate some values as the admin's own."""
+    for fact in held:
+        verdict = await call.memory.ledger.adopt(call.person.id, call.person.name, fact)
+        if not verdict.kept:
+            raise CommandError(f"Not adopted: {verdict.reason}.")
+    claim = held[0].claim
+    await call.audit_fact("adopted", await _latest(call, claim.subject, claim.key))
+    values = ", ".join(fact.claim.value for fact in held)
+    return View(f"Adopted: {claim.key} = {values}\nIt is now your statement, and stays if its source is erased.")
+
+
+async def store(call: Call, place: Place, subject: Subject, key: str, *, by_admin: bool) -> View:
+    """Store the `value` option as said in a place, and say where it will be used."""
+    await call.require_on(place)
+    writer = await call.access.viewer(place, call.person, alone=False)
+    value = await picks.spelt_out(call, call.options["value"])
+    verdict = await call.memory.ledger.set(writer, subject, key, value, name=call.person.name, by_admin=by_admin)
+    if verdict.outcome is Outcome.WAITING:
+        return View(f"Not saved yet: {verdict.reason}, so it waits for an admin's review.")
+    if not verdict.kept:
+        return View(f"Not saved: {verdict.reason}.")
+    if by_admin:
+        await call.audit_fact("set", await _latest(call, subject, key))
+    title = await subjects.title(call, subject)
+    return View(f"Saved for {title}: {verdict.claim.key} = {verdict.claim.value}\n{rows.reach(place)}")
+
+
+async def erase(call: Call, subject: Subject, key: str) -> View:
+    """Erase a fact, if the caller may."""
+    erased = await call.memory.ledger.forget(call.viewer, subject, key, by_admin=call.rank > Rank.MEMBER)
+    if not erased:
+        raise await _no_such_fact(call, subject, key)
+    await call.audit("forgot a fact", subjects.person_of(subject), place=erased[-1].place)
+    return View(f"Forgotten for good: {erased[0].claim.key}.")
+
+
+async def versions_meant(call: Call) -> list[Fact]:
+    """Load the versions of the fact that the options name. There is at least one."""
+    subject, key = subjects.meant(call), call.options["key"]
+    if versions := await call.memory.ledger.history(call.viewer, subject, key):
+        return versions
+    raise await _no_such_fact(call, subject, key)
+
+
+async def held_meant(call: Call) -> list[Fact]:
+    """Load the values that hold of the fact that the options name. There is at least one."""
+    if held := holding(await versions_meant(call), now=call.memory.clock()):
+        return held
+    raise CommandError("That fact has ended: history lists its past values.")
+
+
+def may_edit(call: Call, fact: Fact) -> bool:
+    """Tell whether a fact is the caller's to change."""
+    own = fact.claim.subject == Subject(About.PERSON, call.person.id)
+    return call.rank > Rank.MEMBER or (own and not fact.locked)
+
+
+def editable_rows(call: Call, held: Sequence[Fact], *, named: bool) -> list[Row]:
+    """Show facts, with buttons on those that the caller may change."""
+    shown = []
+    for fact in held:
+        name = f"{rows.subject_of(call, fact)} {fact.claim.key}" if named else fact.claim.key
+        buttons = (
+            Button(f"Edit {name}", action(FORM, "edit", fact=fact.id)),
+            Button(f"Forget {name}", action(BUTTON, "forget", fact=fact.id), "danger"),
+        )
+        shown.append(rows.fact_row(call, fact, named=named, buttons=buttons if may_edit(call, fact) else ()))
+    return shown
+
+
+async def _latest(call: Call, subject: Subject, key: str) -> Fact | None:
+    return max(await call.memory.ledger.history(call.viewer, subject, key), key=lambda fact: fact.id, default=None)
+
+
+async def _no_such_fact(call: Call, subject: Subject, key: str) -> CommandError:
+    known = {fact.claim.key for fact in await call.memory.ledger.history(call.viewer, subject)}
+    meant = syntax.nearest(normalise(key), known)
+    cure = f"Did you mean {meant}?" if meant else f"/{call.command.group} show lists those that I have."
+    return CommandError(f"I have no such fact about {await subjects.title(call, subject)}. {cure}")

@@ -6,6 +6,7 @@ from bot.commands.call import Call
 from bot.protocol.views import Button, Row
 from memory.facts import About, Change, Claim, Fact, Proposal
 from memory.records import Entry, Kind, Place, Visibility
+from memory.store.receipts import Cited
 
 
 def day(call: Call, time: datetime) -> str:
@@ -25,13 +26,31 @@ def where(call: Call, place: Place) -> str:
         return "another workspace"
     if place.visibility is Visibility.DM:
         return "your DM"
-    audience = call.viewer.audience
-    if audience and place.channel not in (*audience.channels, call.place.channel):
+    if not is_readable(call, place):
         return "another channel"
-    return f"{'a thread of ' if place.thread else ''}#{place.name or place.channel}"
+    return f"{'a thread of ' if place.thread else ''}{channel_called(call, place.channel)}"
 
 
-def reach(call: Call, place: Place) -> str:
+def is_readable(call: Call, place: Place) -> bool:
+    """Tell whether the viewer can read the channel of something that they are shown. A DM is then their own."""
+    in_sight = place.channel in call.channels or place.visibility is Visibility.DM
+    return in_sight and place.workspace == call.place.workspace
+
+
+def channel_called(call: Call, channel: str, otherwise: str = "a channel") -> str:
+    """Name a channel, if the viewer can read it."""
+    if channel in call.channels:
+        return f"#{call.channels[channel]}"
+    return "this DM" if channel == call.place.channel else otherwise
+
+
+def learned(call: Call, fact: Fact) -> str:
+    """Say when a fact was learned, if that was not on the day from which it holds."""
+    then = day(call, fact.learned)
+    return "" if then == day(call, fact.claim.time) else f"learned {then}"
+
+
+def reach(place: Place) -> str:
     """Say where something stated in a place will be used."""
     if place.visibility is Visibility.DM:
         return "It was said in a DM, so I use it only where you alone see the answer."
@@ -45,8 +64,7 @@ def subject_of(call: Call, stored: Fact | Proposal) -> str:
     if subject.about is About.PERSON:
         return stored.subject_name or subject.id
     if subject.about is About.CHANNEL:
-        named = next((place.name for place in (stored.place, call.place) if place.channel == subject.id), "")
-        return f"#{named or subject.id}"
+        return channel_called(call, subject.id)
     return "the workspace" if subject.about is About.WORKSPACE else subject.id
 
 
@@ -81,6 +99,11 @@ def entry_row(call: Call, entry: Entry, source: Entry | None = None, buttons: tu
     return Row(
         " ".join(entry.text.split()), label, f"{where(call, entry.place)}, {day(call, entry.time)}", link, buttons
     )
+
+
+def cited_row(call: Call, cited: Fact | Cited) -> Row:
+    """Show a record of any kind."""
+    return fact_row(call, cited, named=True) if isinstance(cited, Fact) else entry_row(call, cited.entry, cited.source)
 
 
 def link_to(call: Call, place: Place, message_id: str) -> str | None:

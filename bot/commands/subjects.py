@@ -1,16 +1,16 @@
 """Whom or what a command is about."""
 
-from bot.commands import picks
+from bot.commands import picks, rows
 from bot.commands.call import Call, CommandError
 from bot.commands.catalog import ADMIN
 from bot.commands.syntax import UsageError
 from memory.facts import About, Subject
 from memory.log import storable
+from memory.write.gate import MAX_NAME_CHARS
 
 SHARED = "shared"
 HERE = "here"
 WORKSPACE = "workspace"
-MAX_NAME_CHARS = 60
 
 
 def chosen(call: Call) -> Subject | None:
@@ -20,7 +20,7 @@ def chosen(call: Call) -> Subject | None:
         raise UsageError(call.command, "Name only one thing that it is about.")
     if user:
         return Subject(About.PERSON, user)
-    name = " ".join(storable(about).casefold().split())
+    name = " ".join(storable(about).casefold().split()).removeprefix("the ")
     if channel or name == HERE:
         return Subject(About.CHANNEL, channel or call.place.channel)
     if name in (WORKSPACE, "server"):
@@ -39,12 +39,17 @@ def meant(call: Call) -> Subject:
     return Subject(About.PERSON, call.person.id)
 
 
+def person_of(subject: Subject) -> str:
+    """Return the person whom a subject is, or ''."""
+    return "" if subject.shared else subject.id
+
+
 async def title(call: Call, subject: Subject) -> str:
     """Name a subject, as the caller would."""
     if subject.about is About.PERSON:
         return "you" if subject.id == call.person.id and call.viewer.alone else await picks.name_of(call, subject.id)
     if subject.about is About.CHANNEL:
-        return f"#{name}" if (name := (await picks.channel_names(call)).get(subject.id)) else "that channel"
+        return rows.channel_called(call, subject.id)
     return "the workspace" if subject.about is About.WORKSPACE else subject.id
 
 
@@ -53,6 +58,11 @@ async def suggest_about(call: Call) -> list[str]:
     subjects = {fact.claim.subject for fact in await call.memory.ledger.shared(call.viewer)}
     things = sorted(subject.id for subject in subjects if subject.about is About.THING)
     return [*([SHARED] if call.command.name == "show" else []), HERE, WORKSPACE, *things]
+
+
+async def suggest_erasable(call: Call) -> list[str]:
+    """List the keys that `forget` takes."""
+    return sorted({fact.claim.key for fact in await call.memory.ledger.mentions(call.viewer, meant(call))})
 
 
 async def suggest_keys(call: Call) -> list[str]:

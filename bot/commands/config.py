@@ -1,0 +1,199 @@
+"""A workspace's settings."""
+
+import re
+from collections.abc import Callable
+
+from bot.chat.access import Rank
+from bot.commands import rows
+from bot.commands.call import Call, CommandError
+from bot.commands.catalog import ADMIN, DEFAULT, FORM, action
+from bot.commands.syntax import UsageError
+from bot.protocol.views import Button, Field, Form, Row, View
+from memory.log import storable
+from memory.policy import Policy
+from memory.records import Visibility
+
+MAX_PERSONA_CHARS = 2000
+_MAX_QUIET_MINUTES = 24 * 60
+_MAX_RETENTION_DAYS = 36_500
+_NOT_FOR_APPOINTED = ("model", "retention-days", "add-admins", "remove-admins")
+_SWITCH = {"on": True, "yes": True, "true": True, DEFAULT: True, "off": False, "no": False, "false": False}
+_NONE = (DEFAULT, "off", "none")
+_MODEL_NAME = re.compile(r"[\w./:@+-]{1,100}", re.ASCII)
+_ID = re.compile(r"<?@?!?([\w.:-]{1,80})>?")
+
+_Change = Callable[[Policy], dict[str, object]]
+
+
+async def config(call: Call) -> View:
+    """Show the settings, or change one."""
+    given = call.options.keys() & {"role", "channel", "value"}
+    setting = call.options.get("setting")
+    if not given:
+        return await _listed(call, "This workspace's settings", setting)
+    if setting is None:
+        raise UsageError(call.command, "Say which setting to change.")
+    if setting in _NOT_FOR_APPOINTED and call.rank is not Rank.ADMIN:
+        raise CommandError(f"An appointed admin cannot change {setting}: ask one of the workspace's own admins.")
+    if setting == "retention-days" and (asked := await _before_erasing(call)):
+        return asked
+    change = _CHANGES[setting](call)
+    await call.memory.workspaces.change_policy(call.place.workspace, lambda held: held.model_copy(update=change(held)))
+    await call.audit("changed the setting", detail=setting, wide=True)
+    return await _listed(call, "Saved.", setting)
+
+
+async def persona_form(call: Call) -> Form:
+    """Ask for the persona."""
+    persona = (await call.memory.workspaces.policy(call.place.workspace)).persona or ""
+    field = Field("value", "How I behave, or default", persona, multiline=True, max_chars=MAX_PERSONA_CHARS)
+    return Form("Persona", action(ADMIN, "config", setting="persona"), (field,))
+
+
+async def suggest_value(call: Call) -> list[str]:
+    """List the usual values of the setting chosen so far."""
+    policy = await call.memory.workspaces.policy(call.place.workspace)
+    return {
+        "quiet-minutes": ["5", "15", "60", DEFAULT],
+        "retention-days": ["30", "90", "365", DEFAULT],
+        "learn-unasked": ["on", "off"],
+        "digest": ["off"],
+        "block-integration": list(policy.integrations),
+    }.get(call.options.get("setting", ""), [DEFAULT])
+
+
+async def _listed(call: Call, heading: str, only: str | None) -> View:
+    policy = await call.memory.workspaces.policy(call.place.workspace)
+    quiet = policy.quiet_seconds or call.memory.workspaces.default_quiet_seconds
+    digest = policy.digest_channel
+    settings = {
+        ("persona",): policy.persona or DEFAULT,
+        ("model",): policy.model or DEFAULT,
+        ("quiet-minutes",): f"{quiet / 60:g}" + ("" if policy.quiet_seconds else f" ({DEFAULT})"),
+        ("retention-days",): f"{policy.retention_days:g}" if policy.retention_days else f"no limit ({DEFAULT})",
+        ("learn-unasked",): "on" if policy.learn_unasked else "off",
+        ("digest",): rows.channel_called(call, digest, f"the channel {digest}") if digest else "off",
+        ("add-admins", "remove-admins"): ", ".join(policy.admin_groups) or "no roles",
+        ("allow-integration", "block-integration"): ", ".join(policy.integrations) or "none allowed",
+    }
+    shown = tuple(Row(value, ", ".join(names)) for names, value in settings.items() if only in (None, *names))
+    buttons = (Button("Edit the persona", action(FORM, "persona")),) if only in (None, "persona") else ()
+    return View(heading, shown, buttons)
+
+
+async def _before_erasing(call: Call) -> View | None:
+    """A shorter retention erases at once, so it is confirmed like any other erasure."""
+    days, confirmed = _retention_of(call)
+    held = (await call.memory.workspaces.policy(call.place.workspace)).retention_days
+    if confirmed or days is None or (held and days >= held):
+        return None
+    return View(
+        f"This erases the text of every message older than {days:g} days, now and from now on. Facts and the journal "
+        f"stay.\nThere is no undo. To go ahead: /{ADMIN} config retention-days {days:g} confirm",
+        buttons=(Button("Erase older messages", call.again(value=f"{days:g} confirm"), "danger"),),
+    )
+
+
+def _retention_of(call: Call) -> tuple[float | None, bool]:
+    typed = _value(call).casefold()
+    days = typed.removesuffix("confirm").strip()
+    return _number(days, "days", _MAX_RETENTION_DAYS), days != typed
+
+
+def _retention(call: Call) -> _Change:
+    return _setting("retention_days", _retention_of(call)[0])
+
+
+def _persona(call: Call) -> _Change:
+    text = storable(_value(call))
+    if len(text) > MAX_PERSONA_CHARS:
+        raise CommandError(f"That persona is too long: use at most {MAX_PERSONA_CHARS:,} characters.")
+    return _setting("persona", None if text.casefold() == DEFAULT else text)
+
+
+def _model(call: Call) -> _Change:
+    # Anyone can open a DM and be its admin, but the operator pays for the model.
+    if not call.person.is_admin:
+        raise CommandError("In a DM, the bot's operator chooses the model.")
+    name = _value(call)
+    if not _MODEL_NAME.fullmatch(name) or storable(name) != name:
+        raise CommandError("That is no model's name: give it as the model server lists it, or default.")
+    return _setting("model", None if name.casefold() == DEFAULT else name)
+
+
+def _quiet(call: Call) -> _Change:
+    minutes = _number(_value(call).casefold(), "minutes", _MAX_QUIET_MINUTES)
+    return _setting("quiet_seconds", minutes and minutes * 60)
+
+
+def _learning(call: Call) -> _Change:
+    if (on := _SWITCH.get(_value(call).casefold())) is None:
+        raise CommandError("learn-unasked is on or off.")
+    return _setting("learn_unasked", on)
+
+
+def _digest(call: Call) -> _Change:
+    typed = call.options.get("value", "").casefold()
+    channel = call.options.get("channel") or (call.place.channel if typed == "here" else None)
+    if channel is None and typed not in _NONE:
+        raise CommandError("Give the moderators' channel, or off.")
+    if channel == call.place.channel and call.place.visibility is Visibility.DM:
+        raise CommandError("A digest goes to a channel, not to a DM: name one.")
+    return _setting("digest_channel", channel)
+
+
+def _admins(call: Call) -> _Change:
+    if not (role := call.options.get("role")):
+        raise CommandError("Give the role or user group, as @NAME.")
+    # Discord gives @everyone the server's id.
+    if role == call.place.workspace:
+        raise CommandError("That role is everyone: pick a narrower one.")
+    return _membership("admin_groups", role, add=call.options["setting"] == "add-admins")
+
+
+def _integrations(call: Call) -> _Change:
+    if not (found := _ID.fullmatch(call.options.get("role") or _value(call))):
+        raise CommandError("Give the bot's or webhook's id. \"Remember this\" on one of its posts shows it.")
+    return _membership("integrations", found[1], add=call.options["setting"] == "allow-integration")
+
+
+def _setting(field: str, value: object) -> _Change:
+    return lambda _: {field: value}
+
+
+def _membership(field: str, member: str, *, add: bool) -> _Change:
+    def change(policy: Policy) -> dict[str, object]:
+        others = tuple(each for each in getattr(policy, field) if each != member)
+        if not add and member not in getattr(policy, field):
+            raise CommandError(f"That one is not on the list: /{ADMIN} config shows it.")
+        return {field: (*others, member) if add else others}
+
+    return change
+
+
+def _value(call: Call) -> str:
+    if "value" not in call.options:
+        raise UsageError(call.command, "VALUE is missing.")
+    return call.options["value"]
+
+
+def _number(typed: str, unit: str, most: int) -> float | None:
+    if typed in _NONE:
+        return None
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]{1,2})?", typed) or not 1 <= float(typed) <= most:
+        raise CommandError(f"Give a number of {unit} from 1 to {most:,}, or {DEFAULT}.")
+    return float(typed)
+
+
+_CHANGES: dict[str, Callable[[Call], _Change]] = {
+    "persona": _persona,
+    "model": _model,
+    "quiet-minutes": _quiet,
+    "retention-days": _retention,
+    "learn-unasked": _learning,
+    "digest": _digest,
+    "add-admins": _admins,
+    "remove-admins": _admins,
+    "allow-integration": _integrations,
+    "block-integration": _integrations,
+}

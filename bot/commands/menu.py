@@ -1,0 +1,63 @@
+"""The items of a message's menu."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from bot.chat.access import Rank
+from bot.commands import rows
+from bot.commands.call import Call, CommandError
+from bot.commands.catalog import ADMIN, action
+from bot.protocol.events import Incoming
+from bot.protocol.views import Button, Row, View
+from memory.facts import Outcome, Verdict
+from memory.records import Role
+
+
+async def remember(call: Call, message: Incoming) -> View:
+    """Store a message, and read it for facts, which stay its author's own statements."""
+    await call.require_on(message.place)
+    if message.role is Role.ASSISTANT:
+        raise CommandError("I take no facts from my own words: pick a person's message.")
+    policy = await call.memory.workspaces.policy(message.place.workspace)
+    if message.role is Role.INTEGRATION and message.integration not in policy.integrations:
+        allow = Button("Allow it", action(ADMIN, "config", setting="allow-integration", value=message.integration))
+        told = f"I store an integration's posts only once an admin has allowed it. Its id is {message.integration}."
+        return View(told, buttons=(allow,) if call.rank > Rank.MEMBER else ())
+    by_admin = await call.access.rank(message.place, message.author) > Rank.MEMBER
+    said = replace(message, addressed=False).stored(by_admin=by_admin)
+    if not said.text:
+        raise CommandError("That message has no text to remember.")
+    await call.memory.log.add([said], live=True)
+    entry = await call.memory.log.find(message.place, message.id)
+    if entry is None or not entry.text:
+        raise CommandError("I may not store that message: it was erased, or its author has opted out.")
+    with call.using_the_model("I stored the message, and will read it for facts once my model works again."):
+        verdicts = await call.memory.writer.signal(entry, asked=message.author.id == call.person.id)
+    found = "" if any(verdict.kept for verdict in verdicts) else " No fact came of it, but search finds it."
+    return View(f"I stored the message.{found}", tuple(map(_row, verdicts)))
+
+
+async def forget(call: Call, message: Incoming) -> View:
+    """Erase a message: one's own, the bot's answer to one's own, or, for an admin, any."""
+    log, place = call.memory.log, message.place
+    stored = await log.find(place, message.id)
+    asked = await log.find(place, stored.reply_to) if stored and stored.reply_to else None
+    answers_them = message.role is Role.ASSISTANT and asked is not None and asked.author == call.person.id
+    own = message.author.id == call.person.id or answers_them
+    if not own and await call.access.rank(place, call.person, of_workspace=False) is Rank.MEMBER:
+        raise CommandError("Only its author or an admin can have me forget a message.")
+    toll = await call.memory.eraser.messages(place.workspace, place.channel, [message.id])
+    if stored is None:
+        return View("I had not stored that message, and now never will.")
+    await call.audit("forgot a message", "" if own else message.author.id, place=place)
+    facts = f" That includes {rows.count(toll.facts, 'fact')}." if toll.facts else ""
+    return View(f"I have forgotten that message, and all that came of it.{facts} It is still in the chat.")
+
+
+def _row(verdict: Verdict) -> Row:
+    waits = "waits for an admin's review" if verdict.outcome is Outcome.WAITING else "not saved"
+    note = "saved" if verdict.kept else f"{waits}: {verdict.reason}"
+    return Row("(not kept)", note=note) if verdict.redact else Row(rows.stated(verdict.claim), verdict.claim.key, note)
+
+
+ITEMS: dict[str, Callable[[Call, Incoming], Awaitable[View]]] = {"remember": remember, "forget": forget}

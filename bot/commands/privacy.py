@@ -1,0 +1,120 @@
+"""What a member can do about their own data, and an admin's purge."""
+
+from dataclasses import replace
+
+from bot.commands import pages, picks, rows
+from bot.commands.call import Call, CommandError
+from bot.commands.catalog import ADMIN, BUTTON, MEMBER, action
+from bot.commands.syntax import UsageError
+from bot.protocol.views import Button, View
+from memory.facts import Fact, holding
+from memory.records import Visibility
+from memory.store.actions import Action
+from memory.store.erasure import Toll
+
+
+async def opt_out(call: Call) -> View:
+    """Store nothing more of the caller's."""
+    await call.memory.eraser.opt_out(call.own_reach, call.person.id)
+    return View(
+        f"From now on I store nothing of yours {_where(call)}. I still answer you, and keep neither side of it.\n"
+        "What I stored before stays until you use /memory forget-me. /memory opt-in ends this."
+    )
+
+
+async def opt_in(call: Call) -> View:
+    """End the caller's opt-out."""
+    if await call.memory.eraser.opt_in(call.own_reach, call.person.id):
+        return View("I remember what you say again, from now on.")
+    return View("You had not opted out.")
+
+
+async def forget_me(call: Call) -> View:
+    """Erase the caller, after a preview."""
+    toll = await call.memory.census.toll_of_person(call.viewer, call.own_reach, call.person.id)
+    if not call.confirmed:
+        keep = "An admin can adopt a shared fact first, so that it stays."
+        asked = f"This erases all that you wrote {_where(call)}, and every fact about you: {_counted(toll)}."
+        return _preview(call, asked, toll, keep, f"/{MEMBER} forget-me confirm", "Forget me")
+    await call.memory.eraser.person(call.own_reach, call.person.id)
+    # Their DM is gone, and a record would bring it back.
+    if call.place.visibility is not Visibility.DM:
+        await call.memory.audit.record(call.place, Action(call.memory.clock(), "", "asked to be forgotten"))
+    return View(
+        f"You are forgotten {_where(call)}. I erased {_counted(toll)}.\n"
+        "I will remember what you say from now on, unless you use /memory opt-out."
+    )
+
+
+async def purge(call: Call) -> View:
+    """Erase a member or a channel, after a preview."""
+    user, channel = call.options.get("user"), call.options.get("channel")
+    if not (user or channel) and call.place.visibility is Visibility.DM:
+        channel = call.place.channel
+    if call.confined and (user or channel != call.place.channel):
+        raise CommandError("You can purge only this DM.")
+    if user and not channel:
+        return await _purge_member(call, user)
+    if channel and not user:
+        return await _purge_channel(call, channel)
+    raise UsageError(call.command, "Name either a member or a channel.")
+
+
+async def _purge_member(call: Call, user: str) -> View:
+    name = await picks.name_of(call, user)
+    if not call.confirmed:
+        toll = await call.memory.census.toll_of_person(call.viewer, call.place.workspace, user)
+        return _purge_preview(call, f"all that {name} wrote, and every fact about them", toll, f"@{name}")
+    await call.memory.eraser.person(call.place.workspace, user)
+    actor = "" if user == call.person.id else call.person.id
+    await call.memory.audit.record(call.place, Action(call.memory.clock(), actor, "purged a member", "", "", True))
+    return View(f"{name} is erased from this workspace's memory.")
+
+
+async def _purge_channel(call: Call, channel: str) -> View:
+    name = rows.channel_called(call, channel)
+    if not call.confirmed:
+        toll = await call.memory.census.toll_of_channel(call.viewer, channel)
+        typed = name if name.startswith("#") else "" if channel == call.place.channel else "#CHANNEL"
+        return _purge_preview(call, f"all that I have of {name}, with its threads", toll, typed)
+    await call.memory.eraser.place(call.place.workspace, channel, deleted=False)
+    await call.audit("purged", detail=f"channel:{channel}", wide=not call.confined)
+    return View(f"All that I had of {name} is erased. Its mode stays as it was.")
+
+
+def _purge_preview(call: Call, what: str, toll: Toll, target: str) -> View:
+    asked = f"This erases {what}, whether or not you can read it. Of what you can read, that is {_counted(toll)}."
+    typed = " ".join(filter(None, [f"/{ADMIN} purge", _quoted(target), "confirm"]))
+    return _preview(call, asked, toll, "Adopt a shared fact first to keep it.", typed, "Purge")
+
+
+def _preview(call: Call, asked: str, toll: Toll, keep: str, typed: str, label: str) -> View:
+    # Adopting keeps a fact's place, so it cannot outlive that.
+    adoptable = "user" in call.options or call.command.group == MEMBER
+    held = {fact.id for fact in holding(toll.shared, now=call.memory.clock())}
+    shown = [
+        rows.fact_row(call, fact, named=True, buttons=_adopting(call, fact) if fact.id in held else ())
+        for fact in pages.cut(call, sorted(toll.shared, key=lambda fact: fact.id not in held))
+    ]
+    text = f"{asked}\nThere is no undo. To go ahead: {typed}"
+    heading = f"{text}\n{keep} These shared facts would go" if adoptable else f"{text}\nThese shared facts would go"
+    view = pages.page(call, heading, shown, text)
+    return replace(view, buttons=(*view.buttons, Button(label, call.again(page=None, confirm="confirm"), "danger")))
+
+
+def _adopting(call: Call, fact: Fact) -> tuple[Button, ...]:
+    name = f"{rows.subject_of(call, fact)} {fact.claim.key}"
+    return (Button(f"Adopt {name}", action(BUTTON, "adopt", fact=fact.id)),) if "user" in call.options else ()
+
+
+def _counted(toll: Toll) -> str:
+    entries = rows.count(toll.journal_entries, "journal entry", "journal entries")
+    return f"{rows.count(toll.messages, 'message')}, {rows.count(toll.facts, 'fact')} and {entries}"
+
+
+def _where(call: Call) -> str:
+    return "in this workspace" if call.own_reach else "anywhere"
+
+
+def _quoted(target: str) -> str:
+    return f'{target[0]}"{target[1:]}"' if " " in target else target

@@ -1,0 +1,49 @@
+"""What is stored and what waits, and distilling it now."""
+
+import asyncio
+from contextlib import suppress
+
+from bot.commands import rows
+from bot.commands.call import Call
+from bot.protocol.views import Row, View
+from memory.records import Kind
+from memory.store.episodes import Backlog
+
+# Discord drops an answer that takes a quarter of an hour.
+_CONSOLIDATE_SECONDS = 600
+_NAMES = {Kind.MESSAGE: "Messages", Kind.FACT: "Versions of facts", Kind.JOURNAL: "Journal entries"}
+
+
+async def stats(call: Call) -> View:
+    """Count what the caller can read."""
+    stock = await call.memory.census.stock(call.viewer)
+    counts = {name: stock.records.get(kind, 0) for kind, name in _NAMES.items()}
+    counts |= {"People": stock.people, "Channels": len(call.channels), "Writes to review": stock.waiting_writes}
+    shown = [Row(f"{number:,}", name) for name, number in counts.items()]
+    backlog = stock.backlog
+    pending = f"{backlog.open:,} still going, {backlog.waiting:,} due, {backlog.held:,} imported"
+    shown.append(Row(pending, "Conversations to distil"))
+    if backlog.failing:
+        # The error may name the operator's server.
+        shown.append(Row(f"{backlog.failing:,}", "Failing", backlog.last_error if call.person.is_admin else ""))
+    return View("In the channels that you can read", tuple(shown))
+
+
+async def consolidate(call: Call) -> View:
+    """Distil the workspace's pending episodes, and report on those that the caller can read."""
+    before = await call.memory.census.stock(call.viewer)
+    with suppress(TimeoutError), call.using_the_model():
+        async with asyncio.timeout(_CONSOLIDATE_SECONDS):
+            await call.memory.writer.consolidate(call.place.workspace)
+    await call.audit("had everything distilled", wide=True)
+    after = await call.memory.census.stock(call.viewer)
+    facts, entries = (max(after.records.get(k, 0) - before.records.get(k, 0), 0) for k in (Kind.FACT, Kind.JOURNAL))
+    left = _pending(after.backlog)
+    done = rows.count(max(_pending(before.backlog) - left, 0), "conversation")
+    made = f"{rows.count(entries, 'journal entry', 'journal entries')} and {rows.count(facts, 'fact')}"
+    rest = f"\n{left:,} still pending: run this again, or see /{call.command.group} stats." if left else ""
+    return View(f"In the channels that you can read, I distilled {done} into {made}.{rest}")
+
+
+def _pending(backlog: Backlog) -> int:
+    return backlog.open + backlog.waiting + backlog.held
