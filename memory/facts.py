@@ -33,6 +33,7 @@ class Trigger(StrEnum):
     TOOL = "tool"
     SIGNAL = "signal"
     CONSOLIDATION = "consolidation"
+    DREAM = "dream"
     COMMAND = "command"
 
 

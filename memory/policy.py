@@ -25,7 +25,6 @@ class Policy(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    persona: str | None = None
     model: str | None = None
     quiet_seconds: float | None = None
     retention_days: float | None = None
@@ -34,6 +33,7 @@ class Policy(BaseModel):
     # Ids of the bots and webhooks whose posts are stored.
     integrations: tuple[str, ...] = ()
     learn_unasked: bool = True
+    dreaming: bool = True
     digest_channel: str | None = None
     # By channel or category id.
     modes: dict[str, Mode] = {}

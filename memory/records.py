@@ -29,6 +29,7 @@ class Kind(StrEnum):
     MESSAGE = "message"
     FACT = "fact"
     JOURNAL = "journal"
+    SUMMARY = "summary"
     PROPOSAL = "proposal"
     BLOCK = "block"
     INSTRUCTION = "instruction"

@@ -31,6 +31,7 @@ class Purpose(StrEnum):
     SIGNAL = "signal"
     DISTIL = "distil"
     CHECK = "check"
+    DREAM = "dream"
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from memory.audience import Scope
+from memory.dreams import FADED_CONFIDENCE
 from memory.facts import About, Change, Fact, Subject, holding, same_value
 from memory.recall.candidates import Pool
 from memory.recall.query import Wants
@@ -114,7 +115,8 @@ def _held_then(versions: list[Fact], overtaken: list[Fact], question: Question, 
 
 def _in_profile(item: Known, question: Question) -> bool:
     subject = item.fact.claim.subject
-    return item.hit.signals["who"] > 0 or (not subject.shared and subject.id in question.speakers)
+    present = item.hit.signals["who"] > 0 or (not subject.shared and subject.id in question.speakers)
+    return present and item.fact.claim.confidence > FADED_CONFIDENCE
 
 
 def _slot(fact: Fact) -> tuple[Subject, str]:

@@ -68,10 +68,15 @@ def add_claim_record(db: Db, site: Site, kind: Kind, claim: Claim, text: str) ->
     return record
 
 
+def text_of(claim: Claim) -> str:
+    """Return the words by which a fact is searched."""
+    thing = f"{claim.subject.id} " if claim.subject.about is About.THING else ""
+    return f"{thing}{claim.key.replace('_', ' ')}: {claim.value}"
+
+
 def add(db: Db, site: Site, claim: Claim, trigger: Trigger, now: datetime, *, locked: bool = False) -> int:
     """Store a new version."""
-    thing = f"{claim.subject.id} " if claim.subject.about is About.THING else ""
-    record = add_claim_record(db, site, Kind.FACT, claim, f"{thing}{claim.key.replace('_', ' ')}: {claim.value}")
+    record = add_claim_record(db, site, Kind.FACT, claim, text_of(claim))
     values = (*claim_values(record, site, claim, trigger, now), locked)
     db.execute(f"INSERT INTO facts ({CLAIM_COLUMNS}, locked) VALUES ({', '.join('?' * len(values))})", values)
     return record

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from memory.records import Entry, Place, Role
-from memory.store import episodes, messages, places, records
+from memory.store import episodes, messages, places, records, summaries
 from memory.store.database import Db
 
 _MOST_TURNS = 200
@@ -16,7 +16,7 @@ class Session:
     """What a turn may put in its window, oldest first."""
 
     turns: tuple[Entry, ...] = ()
-    # The journal entries of the latest episodes that have scrolled out, wholly or in part.
+    # The journal entries of the latest episodes that have scrolled out, wholly or in part, and a long thread's summary.
     summaries: tuple[Entry, ...] = ()
 
 
@@ -34,7 +34,8 @@ def load(db: Db, place: Place) -> Session:
     sql = """SELECT journal_id FROM episodes WHERE conversation_id = ? AND first >= ? AND first < ?
              AND journal_id IS NOT NULL ORDER BY last DESC LIMIT ?"""
     rows = db.execute(sql, (conversation, fresh_at, own[0] if own else start, _MOST_SUMMARIES)).fetchall()
-    return Session(tuple(turns), tuple(records.get(db, (row[0] for row in rows))))
+    whole = summaries.of_thread(db, conversation) if len(rows) == _MOST_SUMMARIES and not fresh_at else []
+    return Session(tuple(turns), tuple(records.get(db, [*whole, *(row[0] for row in rows)])))
 
 
 def scroll(db: Db, place: Place, start: datetime, now: datetime, *, fresh: bool = False) -> None:

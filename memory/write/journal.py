@@ -136,6 +136,18 @@ def entry(summary: str, messages: Sequence[Entry], *, verify: bool) -> str:
     return text
 
 
+def sentences(text: str) -> list[str]:
+    """Split a summary."""
+    return [" ".join(sentence.split()) for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+
+
+def vetted(summary: str) -> str:
+    """Return what may be stored of a summary of summaries."""
+    kept = (one for one in sentences(summary) if _is_fit(one, may_be_sensitive=False) and not _IMPERATIVE.match(one))
+    text = " ".join(dict.fromkeys(kept))
+    return text if len(text) <= MAX_SUMMARY_CHARS else " ".join(sentences(text[:MAX_SUMMARY_CHARS])[:-1])
+
+
 def _stems(text: str) -> set[str]:
     return {word[:STEM_CHARS] for word in terms(text)}
 

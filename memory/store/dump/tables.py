@@ -22,11 +22,11 @@ CORE = {
     "tombstones": "digest time",
 }
 # Tables that hang on no record, by the `type` of their lines. Each row belongs to a workspace or a conversation.
-LOOSE = {"name": "names", "action": "actions"}
+LOOSE = {"name": "names", "action": "actions", "dream": "dreams"}
 # Made again from the records.
 DERIVED = {"keywords", "vocabulary", "unembedded", "windows", "vectors", "unmirrored", "tallies"}
 # The state of one installation, which means nothing in another.
-OPERATIONAL = {"chores", "marks", "usage", "member_usage"}
+OPERATIONAL = {"chores", "dreamt", "marks", "usage", "member_usage"}
 # A side table's row stands in its record's line under the table's name, but for these, whose columns stand there.
 FLAT = {"fact": "facts", "proposal": "proposals"}
 

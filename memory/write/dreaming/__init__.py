@@ -1,0 +1,1 @@
+"""Tidying memory while the bot is idle. A dream deletes no source and states no fact, so each can be undone."""

@@ -1,0 +1,85 @@
+"""When the bot dreams, and the log of its dreams."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import datetime, timedelta
+
+from memory.background import Worker
+from memory.clock import Clock
+from memory.dreams import Dream, Step
+from memory.errors import MnemobotError
+from memory.llm.model import ChatModel
+from memory.notebook import Notebook
+from memory.records import Place, Viewer
+from memory.store import dreams, places, refiling
+from memory.store.database import Database
+from memory.write.dreaming.run import Run
+
+EVERY = timedelta(days=1)
+IDLE_FOR = timedelta(minutes=10)
+POLL_SECONDS = 60
+
+
+class Dreamer:
+    """Dreams at most once a day in each workspace, when nobody there is talking to the bot."""
+
+    def __init__(
+        self,
+        db: Database,
+        model: ChatModel,
+        notebook: Notebook,
+        clock: Clock,
+        where: Callable[[Place], Awaitable[Viewer]],
+    ) -> None:
+        self._db = db
+        self._model = model
+        self._notebook = notebook
+        self._clock = clock
+        self._where = where
+        self._dreaming = asyncio.Lock()
+        self._awake_since: datetime | None = None
+        # A run that finds nothing to do is not logged.
+        self._next: dict[str, datetime] = {}
+        self.worker = Worker("Dreaming", self.dream_due, POLL_SECONDS)
+
+    async def dream_due(self) -> None:
+        """Dream in each idle workspace whose turn it is."""
+        now = self._clock()
+        self._awake_since = self._awake_since or now
+        if now - self._awake_since < IDLE_FOR:
+            return
+        for workspace in await self._db.read(places.workspaces):
+            if self._next.get(workspace, now) <= now and await self._db.read(
+                dreams.is_due, workspace, now, EVERY, IDLE_FOR
+            ):
+                self._next[workspace] = now + EVERY
+                await self.dream(workspace)
+
+    async def dream(self, workspace: str) -> Dream | None:
+        """Dream now. Return the run, or None if it found nothing to do."""
+        async with self._dreaming:
+            night = await self._db.read(dreams.night, workspace, self._clock())
+            policy = await self._db.read(places.policy, workspace)
+            await Run(self._db, self._model, self._notebook, self._clock, self._where, policy, night).dream()
+        latest = await self.newest(workspace, limit=1)
+        return latest[0] if latest and latest[0].time.timestamp() == night.time else None
+
+    async def newest(self, workspace: str, *, limit: int, offset: int = 0) -> list[Dream]:
+        """List a page of a workspace's dreams."""
+        return await self._db.read(dreams.newest, workspace, limit=limit, offset=offset)
+
+    async def numbered(self, workspace: str, number: int) -> Dream:
+        """Load one of a workspace's dreams."""
+        found = await self._db.read(dreams.newest, workspace, limit=1, number=number)
+        if not found:
+            raise MnemobotError(f"There is no dream {number}: /memory-admin dreams lists them.")
+        return found[0]
+
+    async def steps(self, viewer: Viewer, dream: Dream) -> list[Step]:
+        """List what a dream did, as far as a viewer may be shown it."""
+        return await self._db.read(lambda db: dreams.steps(db, places.scope(db, viewer), dream))
+
+    async def undo(self, workspace: str, dream: Dream) -> None:
+        """Take back all that a dream did. Later dreams do not do the same again."""
+        async with self._dreaming:
+            await self._db.write(refiling.undo, workspace, dream)
