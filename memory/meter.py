@@ -97,10 +97,15 @@ class Meter:
         except StoreError as error:
             log.warning("A call's tokens are counted only until the bot stops: %s", error)
 
+    async def spent(self, workspace: str, days: int) -> list[usage.Spent]:
+        """Total a workspace's calls by purpose, over so many days up to and with today."""
+        first = self._clock().astimezone(UTC).date() - timedelta(days=days - 1)
+        return await self._db.read(usage.by_purpose, workspace, first)
+
     async def deferred(self) -> list[str]:
         """List the workspaces whose background work waits for a budget."""
         await self._turn_day()
-        total, by_workspace = await self._spent()
+        total, by_workspace = await self._today()
         if _over(total, self.limits.daily_tokens):
             return await self._db.read(places.workspaces)
         return [name for name, tokens in by_workspace.items() if _over(tokens, self.limits.workspace_daily_tokens)]
@@ -121,7 +126,7 @@ class Meter:
             self._day = today
 
     async def _reached(self, job: Job) -> Limit | None:
-        limits, (total, by_workspace) = self.limits, await self._spent()
+        limits, (total, by_workspace) = self.limits, await self._today()
         # A probe of the server belongs to no workspace, and the bot must be able to start on a spent budget.
         if job.workspace and _over(total, limits.daily_tokens):
             return Limit.TOTAL
@@ -133,7 +138,7 @@ class Meter:
             return Limit.MEMBER
         return Limit.RATE if _over(len(self._recent(job.user)), limits.member_replies_per_minute) else None
 
-    async def _spent(self) -> tuple[int, Counter[str]]:
+    async def _today(self) -> tuple[int, Counter[str]]:
         """Return today's tokens in all and by workspace, with those that other processes took."""
         if not (self.limits.daily_tokens or self.limits.workspace_daily_tokens):
             return 0, Counter()

@@ -11,6 +11,7 @@ from memory.store.episodes import Backlog
 
 # Discord drops an answer that takes a quarter of an hour.
 _CONSOLIDATE_SECONDS = 600
+_RECENT_DAYS = 30
 _NAMES = {Kind.MESSAGE: "Messages", Kind.FACT: "Versions of facts", Kind.JOURNAL: "Journal entries"}
 
 
@@ -26,7 +27,22 @@ async def stats(call: Call) -> View:
     if backlog.failing:
         # The error may name the operator's server.
         shown.append(Row(f"{backlog.failing:,}", "Failing", backlog.last_error if call.person.is_admin else ""))
-    return View("In the channels that you can read", tuple(shown))
+    return View("In the channels that you can read", (*shown, *([] if call.confined else await _tokens(call))))
+
+
+async def _tokens(call: Call) -> list[Row]:
+    """A cost reveals no content, so it is given for the whole workspace."""
+    meter, workspace = call.memory.meter, call.place.workspace
+    today, month = [await meter.spent(workspace, days) for days in (1, _RECENT_DAYS)]
+    budget = meter.limits.workspace_daily_tokens
+    return [
+        Row(
+            f"{sum(each.tokens for each in spent):,}{f' of {limit:,}' if limit else ''}",
+            f"The whole workspace's tokens {when}",
+            ", ".join(f"{each.purpose} {each.tokens:,}" for each in spent),
+        )
+        for when, spent, limit in (("today (UTC)", today, budget), (f"in {_RECENT_DAYS} days", month, 0))
+    ]
 
 
 async def consolidate(call: Call) -> View:

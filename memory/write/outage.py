@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from memory.llm.model import ChatModel, Job, ModelError, ModelUnavailableError, Purpose, Turn
+from memory.meter import LimitError
 from memory.store.database import StoreError
 
 PROBE_TOKENS = 16
@@ -16,6 +17,8 @@ class Alive(BaseModel):
 
 async def affects_all(error: Exception, model: ChatModel) -> bool:
     """Tell whether any work would fail now. A server that one prompt crashes or hangs looks down, so it is asked."""
+    if isinstance(error, LimitError):
+        return True
     if not isinstance(error, ModelUnavailableError):
         return isinstance(error, StoreError)
     try:

@@ -8,7 +8,7 @@ from memory.meter import LimitError, Limits
 from memory.store import usage
 from memory.store.database import StoreError
 from tests.standins.model import Reply, default_script, schema_name
-from tests.standins.platform import ANA, BO, GENERAL, RANDOM, dm, place
+from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, dm, place
 
 ELSEWHERE = place("general", workspace="other")
 # The stand-in is told to report this many for each prompt, and adds one for "OK.".
@@ -41,6 +41,17 @@ async def test_tokens_are_recorded_by_purpose_workspace_and_day(chat, memory, cl
     assert (await memory.db.read(usage.by_purpose, None, clock().date()))[0].tokens == COST
     assert await memory.db.read(usage.by_purpose, "unknown") == []
     assert await member_rows(memory) == [ANA.id]
+
+
+async def test_stats_show_an_admin_their_own_workspaces_tokens(chat, memory, clock):
+    memory.meter.limits = Limits(workspace_daily_tokens=50_000)
+    await chat.say(ANA, "Why?")
+    clock.skip(days=1)
+    await chat.say(ANA, "Why?")
+    await chat.say(ANA, "Why?", ELSEWHERE)
+    shown = [(row.text, row.note) for row in (await chat.command(ADMIN, "/memory-admin stats")).rows[-2:]]
+    assert shown == [("5,001 of 50,000", "reply 5,001"), ("10,002", "reply 10,002")]
+    assert "tokens" not in str(await chat.command(ANA, "/memory-admin stats", dm(ANA)))
 
 
 async def test_member_at_their_budget_is_told_once_and_still_stored(chat, memory, clock):

@@ -62,11 +62,16 @@ def check_token_shapes(bot_token: str, app_token: str) -> None:
     """Refuse tokens that cannot work, before Slack is asked."""
     if bot_token.startswith("xapp-") and app_token.startswith("xoxb-"):
         raise MnemobotError("SLACK_BOT_TOKEN and SLACK_APP_TOKEN are swapped: the bot token is the one with xoxb-.")
-    for name, token, prefix in (("SLACK_BOT_TOKEN", bot_token, "xoxb-"), ("SLACK_APP_TOKEN", app_token, "xapp-")):
-        if not token:
-            raise MnemobotError(f"{name} is not set: {_TOKEN_CURES[name]}.")
-        if not (token.startswith(prefix) and token.isascii() and token.isprintable()):
-            raise MnemobotError(f"{name} is not the right kind of token: {_TOKEN_CURES[name]}.")
+    check_token_shape("SLACK_BOT_TOKEN", bot_token, "xoxb-")
+    check_token_shape("SLACK_APP_TOKEN", app_token, "xapp-")
+
+
+def check_token_shape(name: str, token: str, prefix: str) -> None:
+    """Refuse one token that is missing or of another kind."""
+    if not token:
+        raise MnemobotError(f"{name} is not set: {_TOKEN_CURES[name]}.")
+    if not (token.startswith(prefix) and token.isascii() and token.isprintable()):
+        raise MnemobotError(f"{name} is not the right kind of token: {_TOKEN_CURES[name]}.")
 
 
 class SlackApi:

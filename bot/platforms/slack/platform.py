@@ -9,7 +9,7 @@ from datetime import datetime
 
 import aiohttp
 
-from bot.platforms.slack.api import TIMEOUT_SECONDS, Identity, SlackApi, check_token_shapes
+from bot.platforms.slack.api import TIMEOUT_SECONDS, Identity, SlackApi, check_token_shape, check_token_shapes
 from bot.platforms.slack.channels import PLATFORM
 from bot.platforms.slack.connection import Connection
 from bot.platforms.slack.evidence import prove_audience
@@ -56,17 +56,12 @@ class SlackPlatform:
     def is_online(self) -> bool:
         return self._connected is not None and self._connected.has_socket and not self._connected.is_revoked
 
-    async def check(self) -> list[str]:
-        """Check the tokens and scopes without connecting. Return a line for each missing optional scope."""
-        async with _session() as session:
-            api, identity = await self._sign_in(session)
-            await api.socket_url(self._app_token)
-        return _scope_warnings(identity)
-
     async def serve(self, core: Core) -> None:
         """Connect, and pass events on until cancelled."""
         async with _session() as session:
-            api, identity = await self._sign_in(session)
+            check_token_shapes(self._bot_token, self._app_token)
+            api = SlackApi(session, self._bot_token, self._api_url)
+            identity = await _sign_in(api)
             for warning in _scope_warnings(identity):
                 log.warning("%s", warning)
             self._connected = Workspace(api, identity, self._clock)
@@ -113,14 +108,27 @@ class SlackPlatform:
             raise PlatformError("Slack is not connected yet: try again in a moment.")
         return self._connected
 
-    async def _sign_in(self, session: aiohttp.ClientSession) -> tuple[SlackApi, Identity]:
-        check_token_shapes(self._bot_token, self._app_token)
-        api = SlackApi(session, self._bot_token, self._api_url)
-        identity = await api.identify()
-        if identity.scopes is not None and (missing := REQUIRED_SCOPES - identity.scopes):
-            cure = "add them under OAuth & Permissions, and reinstall the app"
-            raise MnemobotError(f"The Slack app lacks scopes that it needs ({', '.join(sorted(missing))}): {cure}.")
-        return api, identity
+
+async def check_bot_token(token: str, api_url: str | None) -> list[str]:
+    """Check the bot token and its scopes without connecting. Return a line for each missing optional scope."""
+    check_token_shape("SLACK_BOT_TOKEN", token, "xoxb-")
+    async with _session() as session:
+        return _scope_warnings(await _sign_in(SlackApi(session, token, api_url)))
+
+
+async def check_app_token(token: str, api_url: str | None) -> None:
+    """Check the app token without connecting."""
+    check_token_shape("SLACK_APP_TOKEN", token, "xapp-")
+    async with _session() as session:
+        await SlackApi(session, token, api_url).socket_url(token)
+
+
+async def _sign_in(api: SlackApi) -> Identity:
+    identity = await api.identify()
+    if identity.scopes is not None and (missing := REQUIRED_SCOPES - identity.scopes):
+        cure = "add them under OAuth & Permissions, and reinstall the app"
+        raise MnemobotError(f"The Slack app lacks scopes that it needs ({', '.join(sorted(missing))}): {cure}.")
+    return identity
 
 
 def _session() -> aiohttp.ClientSession:

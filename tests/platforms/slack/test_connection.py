@@ -1,7 +1,7 @@
 import pytest
 
 from bot.platforms.slack import connection
-from bot.platforms.slack.platform import SlackPlatform
+from bot.platforms.slack.platform import SlackPlatform, check_app_token, check_bot_token
 from memory.errors import MnemobotError
 from memory.records import Place
 from tests.standins.slack import BOT_USER, TEAM, SlackServer
@@ -48,10 +48,10 @@ async def test_missing_required_scope_is_named(slack, core):
 
 
 async def test_check_names_a_missing_optional_scope_without_connecting(slack):
-    platform = SlackPlatform(slack.bot_token, slack.app_token, api_url=slack.api_url.rstrip("/"))
-    assert await platform.check() == []
+    await check_app_token(slack.app_token, slack.api_url)
+    assert await check_bot_token(slack.bot_token, slack.api_url.rstrip("/")) == []
     slack.scopes.remove("files:read")
-    [warning] = await platform.check()
+    [warning] = await check_bot_token(slack.bot_token, slack.api_url)
     assert "files:read" in warning
     assert slack.connections == 0
 
