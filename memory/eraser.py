@@ -53,8 +53,12 @@ class Eraser:
 
     async def preview(self, workspace: str | None, person: str) -> Toll:
         """Count what forgetting a person would take."""
+        return await self._db.read(erasure.preview_person, workspace, person)
+
+    async def preview_siblings(self, workspace: str | None, person: str) -> Toll:
+        """Count what it would take from the siblings, which `preview` leaves out."""
         tolls, unreached = await self._elsewhere(workspace, lambda other: other.preview(None, person))
-        return sum(tolls, await self._db.read(erasure.preview_person, workspace, person) + Toll(unreached=unreached))
+        return sum(tolls, Toll(unreached=unreached))
 
     async def person(self, workspace: str | None, person: str) -> Toll:
         """Erase all that a person wrote and every fact about them, and sweep the files at once."""

@@ -19,6 +19,9 @@ class Siblings(Generic[Store]):
     def __init__(self, find: Callable[[], Mapping[str, Callable[[], AbstractAsyncContextManager[Store]]]]) -> None:
         self._find = find
 
+    def __bool__(self) -> bool:
+        return bool(self._find())
+
     async def each(self, work: Callable[[Store], Awaitable[T]]) -> tuple[list[T], tuple[str, ...]]:
         """Do some work in every store. Return its results, and the names of the stores that it did not reach."""
         results, unreached = [], []

@@ -61,8 +61,8 @@ async def test_forgetting_everywhere_reaches_running_stopped_and_left_over_store
     async with store(""), store("2/3"):
         pass
     async with store("1/3") as running, running.serving(), store("0/3") as first:
-        assert (await first.eraser.preview("w", "ana")).messages == 1
-        assert (await first.eraser.preview(None, "ana")).messages == 4
+        assert (await first.eraser.preview_siblings("w", "ana")).messages == 0
+        assert (await first.eraser.preview_siblings(None, "ana")).messages == 3
         toll = await first.eraser.person(None, "ana")
         assert (toll.messages, toll.unreached) == (4, ())
         assert files_holding(data_dir, WORD) == []

@@ -24,7 +24,9 @@ async def export(call: Call) -> View:
     data = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in _lines(call, own)).encode()
     file = File(FILE_NAME, data) if len(data) <= _MOST_PLAIN_BYTES else File(f"{FILE_NAME}.gz", gzip.compress(data))
     messages = rows.count(sum(entry.kind is Kind.MESSAGE for entry in own.entries), "message")
-    return View(f"Your data: {messages} and {rows.count(len(own.facts), 'version')} of facts.", file=file)
+    partial = call.own_reach is None and call.memory.eraser.siblings
+    rest = " Some servers keep their memory apart: use this command in each of them too." if partial else ""
+    return View(f"Your data: {messages} and {rows.count(len(own.facts), 'version')} of facts.{rest}", file=file)
 
 
 def _lines(call: Call, own: Belongings) -> Iterator[_Line]:

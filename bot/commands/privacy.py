@@ -15,7 +15,8 @@ from memory.store.erasure import Toll
 
 async def opt_out(call: Call) -> View:
     """Store nothing more of the caller's."""
-    await call.memory.eraser.opt_out(call.own_reach, call.person.id)
+    if unreached := await call.memory.eraser.opt_out(call.own_reach, call.person.id):
+        return View(f"You have opted out only in part. {_missed(unreached, 'opt-out')}")
     return View(
         f"From now on I store nothing of yours {_where(call)}. I still answer you, and keep neither side of it.\n"
         "What I stored before stays until you use /memory forget-me. /memory opt-in ends this."
@@ -35,13 +36,20 @@ async def forget_me(call: Call) -> View:
     if not call.confirmed:
         keep = "An admin can adopt a shared fact first, so that it stays."
         asked = f"This erases all that you wrote {_where(call)}, and every fact about you: {_counted(toll)}."
+        elsewhere = await call.memory.eraser.preview_siblings(call.own_reach, call.person.id)
+        if elsewhere.messages:
+            asked += f" From other servers it takes {rows.count(elsewhere.messages, 'message')} more, and their facts."
+        if elsewhere.unreached:
+            asked += f"\n{_missed(elsewhere.unreached, 'forget-me')}"
         return _preview(call, asked, toll, keep, f"/{MEMBER} forget-me confirm", "Forget me")
-    await call.memory.eraser.person(call.own_reach, call.person.id)
+    if unreached := (await call.memory.eraser.person(call.own_reach, call.person.id)).unreached:
+        return View(f"You are forgotten only in part. {_missed(unreached, 'forget-me')}")
     # Their DM is gone, and a record would bring it back.
     if call.place.visibility is not Visibility.DM:
         await call.memory.audit.record(call.place, Action(call.memory.clock(), "", "asked to be forgotten"))
+    others = ", and all that other servers held" if call.own_reach is None and call.memory.eraser.siblings else ""
     return View(
-        f"You are forgotten {_where(call)}. I erased {_counted(toll)}.\n"
+        f"You are forgotten {_where(call)}. I erased {_counted(toll)}{others}.\n"
         "I will remember what you say from now on, unless you use /memory opt-out."
     )
 
@@ -110,6 +118,13 @@ def _adopting(call: Call, fact: Fact) -> tuple[Button, ...]:
 def _counted(toll: Toll) -> str:
     entries = rows.count(toll.journal_entries, "journal entry", "journal entries")
     return f"{rows.count(toll.messages, 'message')}, {rows.count(toll.facts, 'fact')} and {entries}"
+
+
+def _missed(stores: tuple[str, ...], command: str) -> str:
+    return (
+        f"I cannot reach the memory of some servers from here ({', '.join(stores)}). "
+        f"Use /{MEMBER} {command} in each server that we share, or ask my operator."
+    )
 
 
 def _where(call: Call) -> str:

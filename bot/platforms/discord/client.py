@@ -51,7 +51,6 @@ class Client(discord.Client):
             max_ratelimit_timeout=MAX_RATE_LIMIT_WAIT_SECONDS,
         )
         self._core, self._identity = core, application
-        self.is_online = False
         self.places = Places(self)
         self.translator = Translator(application.bot_id, self.places)
         self._interactions = Interactions(core, self.places, self.translator, actions)
@@ -68,7 +67,6 @@ class Client(discord.Client):
             if self._caught_up.is_set():
                 self._start(self._announce_changes(guild))
         if event in ("connect", "resumed", "disconnect"):
-            self.is_online = event != "disconnect"
             self.places.set_hearing(event != "disconnect")
         if event == "connect":
             self._caught_up.clear()

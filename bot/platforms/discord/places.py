@@ -35,7 +35,7 @@ class Places:
     def __init__(self, client: discord.Client) -> None:
         self._client = client
         self._readers: dict[int, Readers] = {}
-        self._hearing = True
+        self.hearing = False
         # Only refusals are kept, since a stale one withholds and never leaks.
         self._non_members: dict[tuple[int, str], float] = {}
 
@@ -45,7 +45,7 @@ class Places:
 
     def set_hearing(self, hearing: bool) -> None:
         """Note whether changes of permission arrive. While they do not, no audience is proved."""
-        self._hearing = hearing
+        self.hearing = hearing
         self._readers.clear()
 
     def readers(self, guild: discord.Guild) -> Readers:
@@ -113,7 +113,7 @@ class Places:
         if place.workspace.startswith(DM_PREFIX):
             return Audience(frozenset({place.channel}))
         guild = self._guild(place)
-        if guild is None or not self._hearing:
+        if guild is None or not self.hearing:
             return Audience()
         here = frozenset({place.thread} if place.private_thread else ())
         if asker is None:

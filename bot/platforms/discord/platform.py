@@ -59,7 +59,7 @@ class DiscordPlatform:
 
     @property
     def is_online(self) -> bool:
-        return self._connected is not None and self._connected.is_online
+        return self._connected is not None and self._connected.places.hearing
 
     @property
     def _client(self) -> Client:
