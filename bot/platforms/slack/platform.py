@@ -90,7 +90,8 @@ class SlackPlatform:
         self, place: Place, *, after: str | None, limit: int, since: datetime | None = None
     ) -> Sequence[Incoming]:
         """Return the newest `limit` messages after an id, oldest first."""
-        oldest = after if after and _MESSAGE_ID.fullmatch(after) else None
+        floors = [after or "", f"{since.timestamp() - 0.001:.6f}" if since else ""]
+        oldest = max(filter(_MESSAGE_ID.fullmatch, floors), key=float, default=None)
         messages = await read_history(self._workspace.api, place, oldest, limit)
         return [await self._workspace.translator.incoming(place.channel, message) for message in messages]
 

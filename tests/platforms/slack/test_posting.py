@@ -1,7 +1,10 @@
+import asyncio
+
 import pytest
 
 from bot.platforms.slack import posting
 from bot.protocol.platform import PlatformError
+from bot.slack_text import time_of
 from memory.records import Place, Role
 from tests.standins.slack import TEAM
 
@@ -112,6 +115,14 @@ async def test_channels_history_reads_no_further_back_than_it_must(slack, acme, 
         slack.calls.clear()
         history = await platform.history(Place(TEAM, acme.general), after=ids[-missed - 1], limit=1000)
         assert ([m.id for m in history], slack.count("conversations.history")) == (ids[-missed:], calls)
+
+
+async def test_threads_that_ended_before_a_time_are_not_fetched(slack, acme, platform):
+    await slack.say(acme.general, acme.bo, "old reply", thread=await slack.say(acme.general, acme.ana, "old"))
+    await asyncio.sleep(0.01)
+    new = await slack.say(acme.general, acme.bo, "new")
+    history = await platform.history(Place(TEAM, acme.general), after=None, limit=10, since=time_of(new))
+    assert ([m.id for m in history], slack.count("conversations.replies")) == ([new], 0)
 
 
 async def test_link_opens_a_message_in_its_thread(platform):
