@@ -9,8 +9,10 @@ from functools import partial
 from typing import Any
 
 from bot.chat.access import Access
+from bot.chat.attachments import SharedFiles
 from bot.chat.backlog import Backlog
 from bot.chat.catch_up import CatchUp
+from bot.chat.commitments import Commitments
 from bot.chat.intake import Intake
 from bot.chat.queue import TurnQueue
 from bot.chat.responder import Responder
@@ -37,8 +39,15 @@ class Bot:
     """Implements `Core` by handing each event to the part whose job it is."""
 
     def __init__(
-        self, memory: Memory, model: ChatModel, platform: Platform, *, burst_seconds: float = BURST_SECONDS
+        self,
+        memory: Memory,
+        model: ChatModel,
+        platform: Platform,
+        *,
+        burst_seconds: float = BURST_SECONDS,
+        only_for: Caller | None = None,
     ) -> None:
+        """A terminal serves one person in one place, and is given the reminders `only_for` them."""
         self._memory = memory
         self._platform = platform
         self.deliveries = 0
@@ -47,12 +56,17 @@ class Bot:
         self.turns = Turns(memory, model, platform, self._access, responder)
         memory.writer.hosts[platform.name] = self.turns
         self._queue = TurnQueue(self.turns, burst_seconds)
-        self._intake = Intake(memory, self._access, self._queue)
+        self._commitments = Commitments(memory, platform, self._access, only_for)
+        files = SharedFiles(memory)
+        self._intake = Intake(
+            memory, self._access, self._queue, self._commitments, lambda said: self._errand(files.keep_quietly(said))
+        )
         self._catch_up = CatchUp(memory, platform, self._access, self._intake, self._queue)
         self._commands = Commands(memory, platform, self._access, responder)
         self._workers = [Worker("Noting progress", self._note_heard, poll_seconds=NOTE_HEARD_SECONDS)]
         self._backlog = Backlog(memory.db, self._resume)
         self._workers.append(self._backlog.worker)
+        self._workers.append(Worker("Reminders", self._commitments.post_due))
         # The channels in sight, as last described, by workspace and id.
         self._channels: dict[tuple[str, str], Place] = {}
         digests = digest.Digest(memory, platform, self._access)
@@ -89,6 +103,7 @@ class Bot:
     async def connected(self, workspaces: Collection[str], places: Collection[Place]) -> None:
         self._channels |= {(place.workspace, place.channel): place for place in places if not place.thread}
         await self._backlog.store(partial(self._pick_up, places, workspaces))
+        self._commitments.connected = True
 
     async def _resume(self) -> None:
         stored = await self._memory.workspaces.all(self._platform.name)
@@ -119,13 +134,19 @@ class Bot:
             await asyncio.wait(self._errands)
         await self._queue.idle()
         try:
+            while await self._commitments.post_due():
+                pass
             while writes and await self._memory.writer.signal_due():
                 pass
         except MnemobotError as error:
             log.warning("Facts stay pending: %s", error)
 
     async def edit(self, message: Incoming) -> None:
-        await self._backlog.store(partial(self._memory.eraser.edit, message.stored()))
+        await self._backlog.store(partial(self._edit, message))
+
+    async def _edit(self, message: Incoming) -> None:
+        if await self._memory.eraser.edit(message.stored()):
+            await self._commitments.reread(message)
 
     async def delete(self, workspace: str, channel: str, ids: Collection[str]) -> None:
         await self._backlog.store(partial(self._memory.eraser.messages, workspace, channel, ids))

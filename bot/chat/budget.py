@@ -9,6 +9,8 @@ from memory.records import Entry
 # What a turn's speaker and time add to its text.
 LINE_TOKENS = 10
 CUT = " […] "
+_PAGES = 4
+_SHORT_PAGE_TOKENS = 400
 
 
 @dataclass(frozen=True)
@@ -20,11 +22,14 @@ class Budget:
     memory: int
     summary: int
     window: int
+    profiles: int
+    # All of a reply's tool calls and their results.
+    paging: int
 
 
-FULL = Budget(reply=4096, question=6000, memory=1334, summary=600, window=3000)
+FULL = Budget(reply=4096, question=6000, memory=1334, summary=600, window=3000, profiles=600, paging=6000)
 # The embedded model reads about thirty tokens a second, so here it is time that is short, not context.
-SMALL = Budget(reply=256, question=800, memory=400, summary=120, window=500)
+SMALL = Budget(reply=256, question=800, memory=400, summary=120, window=500, profiles=120, paging=0)
 
 
 def budget_for(model: ChatModel, fixed_tokens: int) -> Budget:
@@ -34,8 +39,24 @@ def budget_for(model: ChatModel, fixed_tokens: int) -> Budget:
     if room >= sum(vars(wanted).values()):
         return wanted
     # Where context is short, a long message or answer gives way before memory does.
-    shares = Budget(reply=26, question=20, memory=24, summary=6, window=24)
+    shares = Budget(reply=20, question=17, memory=22, summary=5, window=20, profiles=4, paging=12)
     return Budget(**{part: min(most, room * getattr(shares, part) // 100) for part, most in vars(wanted).items()})
+
+
+@dataclass
+class Allowance:
+    """What a reply's tool calls and results may still take, and the most for one result."""
+
+    left: int
+    most: int
+
+    @classmethod
+    def of(cls, budget: Budget) -> "Allowance":
+        return cls(budget.paging, max(budget.paging // _PAGES, min(budget.paging // 2, _SHORT_PAGE_TOKENS)))
+
+    @property
+    def page(self) -> int:
+        return min(self.left, self.most)
 
 
 def clip(text: str, tokens: int) -> str:

@@ -1,10 +1,12 @@
 """Deciding which messages are stored, and which are answered."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 
 from bot.chat import plain_words
 from bot.chat.access import Access, Rank
+from bot.chat.commitments import Commitments
 from bot.chat.queue import TurnQueue
 from bot.protocol.events import Incoming
 from memory import Memory
@@ -20,10 +22,19 @@ _BARE_MENTION = "Hello?"
 class Intake:
     """Commits a message before anything else happens to it."""
 
-    def __init__(self, memory: Memory, access: Access, queue: TurnQueue) -> None:
+    def __init__(
+        self,
+        memory: Memory,
+        access: Access,
+        queue: TurnQueue,
+        commitments: Commitments,
+        keep_files: Callable[[Incoming], None],
+    ) -> None:
         self._memory = memory
         self._access = access
         self._queue = queue
+        self._commitments = commitments
+        self._keep_files = keep_files
         self._unstored: deque[tuple[Place, str]] = deque(maxlen=_UNSTORED_IDS)
 
     async def take(self, message: Incoming, *, answer: bool = True) -> bool:
@@ -56,7 +67,11 @@ class Intake:
 
     async def _overhear(self, message: Incoming) -> bool:
         stored = replace(message, addressed=False).stored(by_admin=await self._by_admin(message))
-        return bool(stored.text and (await self._memory.log.add([stored], live=True)).stored)
+        if new := bool(stored.text and (await self._memory.log.add([stored], live=True)).stored):
+            await self._commitments.notice(message)
+        if new and message.attachments:
+            self._keep_files(message)
+        return new
 
     async def _hear(self, message: Incoming, *, answer: bool) -> None:
         if not (message.text or message.attachments):
@@ -64,11 +79,15 @@ class Intake:
         added = await self._memory.log.add([message.stored(by_admin=await self._by_admin(message))], live=True)
         if not answer:
             await self._memory.log.mark_answered(added.stored, signal=False)
+            if added.stored and message.attachments:
+                self._keep_files(message)
         elif added.stored:
             self._queue.submit(message)
         elif added.barred and (message.place, message.id) not in self._unstored:
             self._unstored.append((message.place, message.id))
             self._queue.submit(message)
+        if added.stored:
+            await self._commitments.notice(message)
 
     async def _by_admin(self, message: Incoming) -> bool:
         return await self._access.rank(message.place, message.author) > Rank.MEMBER

@@ -41,5 +41,7 @@ class Answer:
     # Every stored record that was in the prompt, as it was then.
     used: list[Entry] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
+    # What code, not the model, tells the speaker of the writes.
+    receipts: list[str] = field(default_factory=list)
     # The message has been acted on, so it needs no signal.
     acted: bool = False

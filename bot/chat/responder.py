@@ -1,12 +1,13 @@
 """Writing one reply with the model."""
 
-import json
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 
-from bot.chat import plain_words, prompt, scene, tools
+from bot.chat import abilities, guidance, plain_memos, plain_words, prompt, scene, tools
 from bot.chat.access import Access
-from bot.chat.budget import Budget, budget_for, clip
+from bot.chat.budget import Allowance, Budget, budget_for
+from bot.chat.receipts import receipt
 from bot.chat.request import Answer, Request
 from bot.protocol.events import Caller
 from bot.protocol.platform import Platform
@@ -19,6 +20,8 @@ from memory.records import Entry, Kind
 MAX_ROUNDS = 4
 MAX_CALLS_PER_ROUND = 8
 SHRINK_ATTEMPTS = 3
+# The persona, the charter, instructions and lessons take at most one part in so many of the context.
+GUIDANCE_PARTS = 4
 
 
 class Responder:
@@ -40,11 +43,18 @@ class Responder:
 
     async def answer(self, request: Request, show: Callable[[str], None]) -> Answer:
         """Write the reply, showing its text as it grows."""
+        if zone := await self._memory.notebook.zone(request.viewer):
+            request = replace(request, person=replace(request.person, timezone=zone))
+        has_tools = (
+            self._model.calls_tools(request.policy.model) and self._model.context_tokens >= abilities.ROOMY_TOKENS
+        )
+        answer = await plain_memos.act(self._memory, request, has_tools=has_tools)
+        if answer.text:
+            return answer
         if plain := await plain_words.answer(self._memory, request, small_model=self._model.small):
             return plain
         # Before any recall, so that asking on past a limit costs next to nothing.
         await self._memory.meter.check(_job(request))
-        answer = Answer()
         for attempts_left in reversed(range(SHRINK_ATTEMPTS)):
             try:
                 await self._write(request, answer, show)
@@ -52,30 +62,39 @@ class Responder:
             except PromptTooLongError:
                 if not attempts_left:
                     raise
-        if not answer.text and not answer.verdicts:
+        # A refusal is told unless the model has put it right.
+        kept = {verdict.claim.kind for verdict in answer.verdicts if verdict.kept}
+        untold = [verdict for verdict in answer.verdicts if verdict.redact or verdict.claim.kind not in kept]
+        if not (answer.text or answer.receipts):
+            untold = answer.verdicts
+        told = "\n".join(dict.fromkeys([*answer.receipts, *map(receipt, untold[-1:])]))
+        answer.text = _joined(answer.text, told)
+        if not answer.text:
             raise ModelError("The model answered with no text: check that it is a chat model.")
-        if not answer.text or (answer.verdicts and not any(verdict.kept for verdict in answer.verdicts)):
-            answer.text = f"{answer.text}\n\n{tools.receipt(answer.verdicts[-1])}".strip()
         return answer
 
     async def _write(self, request: Request, answer: Answer, show: Callable[[str], None]) -> None:
-        brief = self._model.small
-        abilities = [] if brief else tools.abilities_for(request)
-        persona = request.policy.persona and clip(request.policy.persona, self._model.context_tokens // 8)
-        system = prompt.system_prompt(self._platform.me.name, persona, request.viewer.place, brief=brief)
-        budget = budget_for(self._model, count_tokens(system) + _tokens_of(abilities))
-        gathered, used = await scene.gather(self._memory, request, budget)
-        answer.text, answer.used = "", used
-        turns = prompt.turns_of(system, gathered, brief=brief)
+        memory, brief = self._memory, self._model.small
+        offered = abilities.offered(self._model, request)
+        guide = await guidance.gather(memory, request, self._model.context_tokens // GUIDANCE_PARTS, numbered=not brief)
+        system = prompt.system_prompt(self._platform.me.name, guide, request.viewer.place, brief=brief)
+        fixed = count_tokens(system + guide.personal + guide.lessons) + abilities.tokens_of(offered)
+        budget = budget_for(self._model, fixed)
+        gathered, used = await scene.gather(memory, request, budget, brief=brief)
+        answer.text, answer.used = "", [*used, *guide.used]
+        turns = prompt.turns_of(system, gathered, guide, brief=brief)
+        allowance = Allowance.of(budget)
         for rounds_left in reversed(range(MAX_ROUNDS + 1)):
-            before = answer.text
-            text, calls = await self._round(request, turns, abilities if rounds_left else [], budget, before, show)
+            before, may_call = answer.text, rounds_left and allowance.left > 0
+            text, calls = await self._round(request, turns, offered if may_call else [], budget, before, show)
             answer.text = _joined(before, text)
-            if not calls or not rounds_left:
+            if not (calls and may_call):
                 return
             turns.append(Turn("assistant", text, calls=calls))
+            allowance.left -= count_tokens(text + "".join(call.arguments for call in calls))
             for call in calls:
-                result = await tools.perform(abilities, tools.Use(self._memory, request, answer, call))
+                result = await tools.perform(offered, tools.Use(memory, request, answer, call, allowance))
+                allowance.left -= count_tokens(result)
                 turns.append(Turn("tool", result, answers_call=call.id))
             # What the model said along with a refused call may claim that it worked.
             if not all(verdict.kept for verdict in answer.verdicts):
@@ -85,15 +104,15 @@ class Responder:
         self,
         request: Request,
         turns: Sequence[Turn],
-        abilities: Sequence[tools.Ability],
+        offered: Sequence[tools.Ability],
         budget: Budget,
         before: str,
         show: Callable[[str], None],
     ) -> tuple[str, list[ToolCall]]:
         job = _job(request)
-        offered = [ability.tool for ability in abilities]
+        specs = [ability.tool for ability in offered]
         text, calls = "", []
-        async with aclosing(self._model.stream(job, turns, tools=offered, max_tokens=budget.reply)) as stream:
+        async with aclosing(self._model.stream(job, turns, tools=specs, max_tokens=budget.reply)) as stream:
             async for piece in stream:
                 if isinstance(piece, ToolCall):
                     calls.append(piece)
@@ -109,8 +128,3 @@ def _job(request: Request) -> Job:
 
 def _joined(before: str, text: str) -> str:
     return f"{before}\n\n{text.strip()}".strip()
-
-
-def _tokens_of(abilities: Sequence[tools.Ability]) -> int:
-    specs = (f"{each.tool.description}{json.dumps(each.tool.arguments.model_json_schema())}" for each in abilities)
-    return sum(map(count_tokens, specs))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bot.chat import profiles
 from bot.chat.attachments import Opened
 from bot.chat.budget import LINE_TOKENS, Budget, clip, fit_window, newest_within
 from bot.chat.prompt import Scene
@@ -14,16 +15,22 @@ from memory.recall.results import Recalled
 from memory.records import Entry, Question, Role
 
 FOLLOW_UP_TURNS = 4
+# From this share of the window on, what will scroll out next is distilled, so that its summary is there in time.
+NEARLY_FULL = 0.75
 
 
-async def gather(memory: Memory, request: Request, budget: Budget) -> tuple[Scene, list[Entry]]:
-    """Return a reply's scene, and every stored record in it."""
+async def gather(memory: Memory, request: Request, budget: Budget, *, brief: bool) -> tuple[Scene, list[Entry]]:
+    """Return a reply's scene, and every stored record in it. A `brief` one has the asker's profile alone."""
     turns, summaries = await _session(memory, request, budget)
     window = fit_window(turns, budget.window)
     shown = {entry.message_id for entry in window}
     quoted = request.quoted if request.quoted and request.quoted.message_id not in shown else None
     present = [*(turn for turn in turns if turn.message_id in shown), *summaries, *filter(None, [quoted])]
     recalled = await _recall(memory, request, [*window, *filter(None, [request.quoted])], present, budget.memory)
+    found = [hit.entry for hit in recalled.hits]
+    others = [] if brief else [entry for entry in reversed(window) if entry.role is Role.PERSON]
+    speakers = {entry.author: entry.author_name for entry in (request.said[-1], *others)}
+    lines, facts = await profiles.render(memory, request, speakers, {entry.id for entry in found}, budget.profiles)
     # The message, the one that it quotes and its files share the question's budget.
     said = [
         _clipped(entry, budget.question // len(request.said) // (2 if quoted or request.files else 1))
@@ -33,14 +40,14 @@ async def gather(memory: Memory, request: Request, budget: Budget) -> tuple[Scen
     scene = Scene(
         summaries,
         window,
-        recalled.context,
+        "\n".join(filter(None, [*lines, recalled.context])),
         quoted and _clipped(quoted, left // (3 if request.files else 1)),
         said,
         _files(request.files, left * 2 // 3 if quoted else left),
         [file.image for file in request.files if file.image],
         memory.clock().astimezone(request.person.timezone),
     )
-    return scene, [entry for entry in (*present, *(hit.entry for hit in recalled.hits)) if entry.id]
+    return scene, [entry for entry in (*present, *found, *facts) if entry.id]
 
 
 async def _session(memory: Memory, request: Request, budget: Budget) -> tuple[list[Entry], list[Entry]]:
@@ -52,6 +59,8 @@ async def _session(memory: Memory, request: Request, budget: Budget) -> tuple[li
         await memory.log.scroll(place, kept[0].time)
         session = await memory.log.session(place)
         turns = turns[-len(kept) :]
+    elif request.stored and len(staying := fit_window(turns, int(budget.window * NEARLY_FULL))) < len(turns):
+        await memory.log.hasten(request.stored[-1].conversation, (staying or request.said)[0].time)
     return turns, newest_within(session.summaries, budget.summary)
 
 

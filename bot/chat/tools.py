@@ -2,15 +2,18 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from pydantic import BaseModel, Field
 
 from bot.chat import plain_words
+from bot.chat.budget import Allowance
+from bot.chat.receipts import receipt
 from bot.chat.request import Answer, Request
 from memory import Memory
-from memory.facts import Outcome, Verdict
-from memory.llm.model import ModelError, Tool, ToolCall
+from memory.llm.model import ModelError, Tool, ToolCall, count_tokens
 from memory.llm.structured import read_answer
+from memory.records import Entry
 from memory.write.reader import REMEMBER
 
 
@@ -31,6 +34,14 @@ class Use:
     request: Request
     answer: Answer
     call: ToolCall
+    allowance: Allowance
+
+    def shown(self, lines: Sequence[tuple[Entry, str]]) -> str:
+        """Quote as many records' lines as fit on a page, and count those records among the reply's sources."""
+        sizes = accumulate(count_tokens(line) for _, line in lines)
+        fitting = lines[: sum(size <= self.allowance.page for size in sizes)]
+        self.answer.used += [entry for entry, _ in fitting]
+        return "\n".join(["<memory>", *(line for _, line in fitting), "</memory>"]) if fitting else ""
 
 
 @dataclass(frozen=True)
@@ -43,11 +54,6 @@ class Ability:
     writes: bool = True
 
 
-def abilities_for(request: Request) -> list[Ability]:
-    """List the tools that a request may use."""
-    return [ability for ability in ABILITIES if request.stored or not ability.writes]
-
-
 async def perform(abilities: Sequence[Ability], use: Use) -> str:
     """Run a call. One that makes no sense gets an answer that the model can correct itself by."""
     ability = next((ability for ability in abilities if ability.tool.name == use.call.name), None)
@@ -57,15 +63,6 @@ async def perform(abilities: Sequence[Ability], use: Use) -> str:
         return await ability.run(use)
     except ModelError:
         return "Error: the call could not be carried out. Check its arguments."
-
-
-def receipt(verdict: Verdict) -> str:
-    """Say what became of a claim."""
-    if verdict.kept:
-        return f"Saved: {verdict.claim.key}."
-    if verdict.outcome is Outcome.WAITING:
-        return f"Not saved yet: it waits for an admin's review ({verdict.reason})."
-    return f"Not saved: {verdict.reason}."
 
 
 async def _remember(use: Use) -> str:

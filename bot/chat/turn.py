@@ -8,9 +8,9 @@ from datetime import timedelta
 from bot.chat import attachments
 from bot.chat.access import Access
 from bot.chat.notices import Notices
+from bot.chat.receipts import receipt
 from bot.chat.request import Answer, Request
 from bot.chat.responder import Responder
-from bot.chat.tools import receipt
 from bot.protocol.events import Incoming
 from bot.protocol.platform import Platform, PlatformError, Posted
 from memory import Memory
@@ -43,6 +43,7 @@ class Turns:
         self._platform = platform
         self._access = access
         self._responder = responder
+        self._files = attachments.SharedFiles(memory)
         self._notices = Notices(memory.clock)
         # Turns that ended in an apology.
         self.failed = 0
@@ -81,12 +82,14 @@ class Turns:
     async def signalled(self, message: Entry, results: Sequence[Verdict]) -> None:
         """Mark a message from which a fact was kept. If its author asked for that in vain, tell them."""
         incoming = Incoming.recalled(message)
-        if any(verdict.kept for verdict in results):
+        kept = any(verdict.kept for verdict in results)
+        if kept:
             await self._acknowledge(incoming)
-        elif results and asks_to_remember(message.text):
+        refused = [verdict for verdict in results if verdict.redact] or ([] if kept else results)
+        if refused and asks_to_remember(message.text):
             try:
                 async with self._platform.reply(incoming) as draft:
-                    await draft.finish(receipt(results[-1]))
+                    await draft.finish(receipt(refused[-1]))
             except PlatformError as error:
                 log.warning("Could not report a refused fact in channel %s: %s", message.place.channel, error)
 
@@ -106,7 +109,7 @@ class Turns:
             # Before the post, so that a kill between the two loses a reply rather than repeats it.
             await self._settle(request, signal=self._needs_signal(request, answer))
             await self._keep_talking(request)
-            return answer, await draft.finish(answer.text)
+            return answer, await draft.finish(attachments.with_receipts(answer.text, request.files))
 
     def _notice(self, request: Request, error: LimitError) -> str | None:
         """Explain a limit, once to the member whose own it is, or else once in each channel."""
@@ -150,7 +153,7 @@ class Turns:
             tuple(person for message in burst for person in message.mentions),
             quoted[-1] if quoted else None,
             await self._thread(burst[0]),
-            await attachments.open_all([file for message in burst for file in message.attachments]),
+            await self._files.open_all(burst, said),
         )
 
     async def _thread(self, message: Incoming) -> list[Entry]:

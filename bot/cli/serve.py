@@ -16,7 +16,7 @@ from bot.app import Bot
 from bot.cli import runtime, sharding
 from bot.monitoring import logs
 from bot.platforms.terminal import TerminalPlatform
-from bot.protocol.events import Person
+from bot.protocol.events import Caller, Person
 from bot.protocol.platform import Platform
 from bot.settings import Settings
 from memory import Memory, MnemobotError, Place, Visibility
@@ -139,7 +139,7 @@ async def _chat(workspace: str, channel: str | None, visibility: Visibility | No
         if sys.stdin.isatty():
             await asyncio.gather(app.model.check(), app.memory.index.warm())
             runtime.say(f"You are {name} in #{place.channel}. Try /memory help; Ctrl+D ends the chat.")
-        bot = Bot(app.memory, app.model, platform, burst_seconds=0)
+        bot = Bot(app.memory, app.model, platform, burst_seconds=0, only_for=Caller(place, person))
         await bot.run()
         await app.memory.index.catch_up()
         await app.memory.upkeep.sweep(early=True)

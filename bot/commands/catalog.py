@@ -31,6 +31,10 @@ _LISTED = (
     Option("about", "shared for all shared facts, or here, workspace, or the name of a thing", autocomplete=True),
     _PAGE,
 )
+_INSTRUCTION = (
+    Option("action", "What to do", choices=("list", "add", "drop")),
+    Option("text", "The instruction to add, or the number of the one to drop"),
+)
 _SETTINGS = (
     *("persona", "model", "quiet-minutes", "retention-days", "learn-unasked", "digest"),
     *("add-admins", "remove-admins", "allow-integration", "block-integration"),
@@ -56,10 +60,17 @@ _FOR_MEMBERS = (
         "Find facts, summaries and messages, with links to their sources",
         Option("query", "What to look for", required=True),
         Option("from", "Only what this member said", OptionType.USER),
-        Option("kind", "Only this kind of memory", choices=("facts", "journal", "messages")),
+        Option("kind", "Only this kind of memory", choices=("facts", "journal", "messages", "documents")),
         _PAGE,
     ),
     _member("journal", "Read the summaries of past conversations", _ONLY_IN, _PAGE),
+    _member(
+        "documents",
+        "List the files that I have read, or remove one",
+        Option("remove", "The name or number of a document to erase", autocomplete=True),
+        _PAGE,
+        _CONFIRM,
+    ),
     _member("ask", "Get a private answer from all that you can read", Option("question", "What to ask", required=True)),
     _member("why", "See the memories behind my last reply here, or the quote behind a fact", _ANY_KEY, *_SHARED, _PAGE),
     _member(
@@ -67,6 +78,19 @@ _FOR_MEMBERS = (
         "Post a result here, using only what everyone here may read",
         Option("line", "show, search, journal or ask, and what follows it", required=True),
     ),
+    _member(
+        "remind",
+        "Have me post a reminder here",
+        Option("text", "When and what, such as: Friday 3pm send the notes", required=True),
+    ),
+    _member(
+        "reminders",
+        "List or cancel your reminders, and what you said you would do",
+        Option("action", "What to do, if not list them", choices=("cancel",)),
+        Option("number", "Which one", OptionType.INTEGER),
+        _PAGE,
+    ),
+    _member("instructions", "List, add or drop your standing instructions", *_INSTRUCTION, _PAGE),
     _member("new", "Start a fresh conversation here, and keep long-term memory"),
     _member(
         "help",
@@ -123,6 +147,21 @@ _FOR_ADMINS = (
         Option("role", "For add-admins and remove-admins: the role or user group", OptionType.GROUP),
         Option("channel", "For digest: the moderators' channel", OptionType.CHANNEL),
         Option("value", "The new value, or default", autocomplete=True),
+    ),
+    _admin(
+        "block",
+        "See, edit or undo my persona or this channel's charter",
+        Option("name", "Which block", required=True, choices=("persona", "charter")),
+        Option("action", "What to do", choices=("show", "set", "add", "remove", "clear", "history", "undo")),
+        Option("text", "The words to set, add or remove"),
+        _PAGE,
+    ),
+    _admin(
+        "instructions",
+        "List, add or drop the standing instructions of this channel or the workspace",
+        *_INSTRUCTION,
+        Option("for", "Where it applies, if not only in this channel", choices=("channel", "workspace")),
+        _PAGE,
     ),
     _admin("consolidate", "Distil all pending conversations now"),
     _admin(

@@ -30,6 +30,7 @@ _SPAN = (
 )
 _SPANS = rf"(?:{_SPAN}(?:,? and |,? ?))*?{_SPAN}"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_WEEKDAY = r"(?P<weekday>mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
 _NTH = r"\d\d?(?:st|nd|rd|th)"
 _PARTS = [
     re.compile(rf"(?:(?:on|at|by|before|around) )?(?:{pattern})(?:,? |$)")
@@ -42,8 +43,7 @@ _PARTS = [
         r"(?:the |later )?(?P<day>day after tomorrow|tomorrow|tmrw|today|tonight|(?:this )?weekend|next month)",
         r"(?:the )?(?P<day>end of (?:the )?(?:day|week|month)|eod|eow)",
         r"(?P<week>next week)",
-        r"(?:(?P<next>next) |this (?:coming )?)?"
-        r"(?P<weekday>mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?",
+        rf"(?:(?P<next>next) |this (?:coming )?)?{_WEEKDAY}",
         r"(?:in the |(?P<today>this) )?(?P<part>morning|afternoon|evening|night|noon|midday|midnight)",
         r"(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d))? ?(?P<half>[ap])\.?m\.?",
         r"(?P<hour>\d\d?):(?P<minute>\d\d)",

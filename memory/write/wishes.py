@@ -47,7 +47,8 @@ _VERBS = (
     r"|отвечай"
 )
 _FRAME = rf"(?:{STANDING}|{IN_CHANNEL}|{IN_WORKSPACE})"
-_ORDER = rf"(?:(?:you (?:should|must)|i(?: want|'d like) you to|remember to|always|never|only|don'?t|do not) )*(?:{_VERBS})\b"
+_BIDDING = r"you (?:should|must)|i(?: want|'d like) you to|remember to|always|never|only|don'?t|do not"
+_ORDER = rf"(?:(?:{_BIDDING}) )*(?:{_VERBS})\b"
 _INSTRUCTION = _pattern(
     rf"{POLITE}(?P<before>(?:{_FRAME}[,:]? {POLITE})*)(?P<order>(?:{_ORDER}|stop \w+ing\b|no (?=\w)).+?)"
     rf"(?P<after>(?:,? {_FRAME})*){THANKS}"

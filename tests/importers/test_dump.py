@@ -34,7 +34,7 @@ async def saved(chat, memory, model_server, clock, tmp_path):
     await chat.say(BO, "the vault code is changing", SECRET)
     await chat.delete(await chat.say(ANA, "never mind", dm(ANA)))
     await memory.ledger.set(Viewer(dm(ANA), ANA.id), HER, "pets", "a ferret")
-    await memory.workspaces.change_policy("w", lambda _: Policy(persona="Be brief."))
+    await memory.workspaces.change_policy("w", lambda _: Policy(learn_unasked=False))
     await memory.db.write(actions.add, GENERAL, actions.Action(clock(), BO.id, "lock", ANA.id))
     await memory.eraser.opt_out("w", BO.id)
     return write_lines(tmp_path / "dump.jsonl", await dump(memory))

@@ -1,0 +1,101 @@
+"""Noticing promises, and posting reminders when they are due."""
+
+import asyncio
+import logging
+from dataclasses import replace
+from datetime import timedelta
+
+from bot.chat.access import Access, Rank
+from bot.protocol.events import Caller, Incoming
+from bot.protocol.platform import Platform, PlatformError
+from memory import Memory
+from memory.facts import Trigger
+from memory.memos import Memo, Wish
+from memory.policy import Mode
+from memory.records import Entry, Kind, Message, Role, Viewer
+from memory.write.wishes import promises_in, wishes_in
+
+log = logging.getLogger(__name__)
+
+LATE = timedelta(minutes=15)
+PARALLEL_POSTS = 8
+
+
+class Commitments:
+    """A reminder is the only thing that the bot posts unprompted. A promise is only ever listed."""
+
+    def __init__(self, memory: Memory, platform: Platform, access: Access, only_for: Caller | None) -> None:
+        self._memory = memory
+        self._platform = platform
+        self._access = access
+        self._only_for = only_for
+        self._posting = asyncio.Lock()
+        # A terminal is there from the start. Other platforms say when they are.
+        self.connected = only_for is not None
+
+    async def notice(self, message: Incoming) -> None:
+        """Note the promises in a message that has just been stored."""
+        if message.role is Role.PERSON and promises_in(message.text, message.time):
+            await self._read(message, edited=False)
+
+    async def reread(self, message: Incoming) -> None:
+        """Read an edited message for memos, since those of its old text are erased."""
+        if message.role is Role.PERSON:
+            await self._read(message, edited=True)
+
+    async def post_due(self) -> bool:
+        """Post some of the reminders that are due, and tell whether there were any."""
+        if not self.connected:
+            return False
+        async with self._posting:
+            due = [memo for memo in await self._memory.notebook.due(self._platform.name) if self._reaches(memo)]
+            await asyncio.gather(*map(self._post, due[:PARALLEL_POSTS]))
+        return bool(due)
+
+    def _reaches(self, reminder: Memo) -> bool:
+        only, entry = self._only_for, reminder.entry
+        return only is None or (only.place, only.person.id) == (entry.place, entry.author)
+
+    async def _post(self, reminder: Memo) -> None:
+        notebook, now = self._memory.notebook, self._memory.clock()
+        silenced = await self._access.mode(reminder.entry.place) is Mode.OFF
+        # Before the post, so that a kill between the two loses a reminder rather than repeats it.
+        entry = await notebook.take(reminder)
+        if entry is None:
+            return
+        late = " (late, as I could not post it in time)" if now - (reminder.due or now) > LATE else ""
+        try:
+            if silenced:
+                raise PlatformError("the bot is switched off there")
+            posted = await self._platform.post(entry.place, f"Reminder{late}: {entry.text}", ping=entry.author)
+        except PlatformError as error:
+            log.warning("Could not post a reminder in channel %s: %s", entry.place.channel, error)
+            await notebook.settle(reminder, posted=False)
+            return
+        me = self._platform.me
+        parts = [Message(entry.place, part.id, me.id, now, part.text, me.name, Role.ASSISTANT) for part in posted]
+        await self._memory.log.add_reply(parts, [entry], [])
+        await notebook.settle(reminder, posted=True)
+
+    async def _read(self, message: Incoming, *, edited: bool) -> None:
+        memory, person = self._memory, message.author
+        entry = await memory.log.find(message.place, message.id)
+        if entry is None or entry.author != person.id:
+            return
+        viewer = await self._access.viewer(message.place, person, alone=False)
+        said = entry.time.astimezone(await memory.notebook.zone(viewer) or person.timezone)
+        learns = (await memory.workspaces.policy(message.place.workspace)).learn_unasked
+        wishes = promises_in(entry.text, said) if learns else []
+        if edited and entry.addressed:
+            wishes += [wish for wish in wishes_in(entry.text, said)[0] if await self._still_stands(viewer, wish, entry)]
+            # The words are new, so it is the author's rank today that counts.
+            entry = replace(entry, by_admin=await self._access.rank(message.place, person) > Rank.MEMBER)
+        for wish in wishes:
+            await memory.notebook.hear(viewer, wish, [entry], Trigger.SIGNAL)
+
+    async def _still_stands(self, viewer: Viewer, wish: Wish, message: Entry) -> bool:
+        """An edit must not post a reminder again, nor override what was asked for since."""
+        if wish.kind is Kind.REMINDER:
+            return wish.due is not None and wish.due > self._memory.clock()
+        held = await self._memory.notebook.standing(viewer, [wish.kind])
+        return not any(memo.topic and memo.about is wish.about and memo.entry.time > message.time for memo in held)

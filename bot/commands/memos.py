@@ -1,0 +1,135 @@
+"""Viewing and editing blocks, standing instructions, lessons and reminders."""
+
+from dataclasses import replace
+from datetime import tzinfo
+
+from bot.chat import receipts
+from bot.chat.access import Rank
+from bot.commands import pages, picks, rows
+from bot.commands.call import Call, CommandError
+from bot.commands.catalog import ADMIN
+from bot.commands.syntax import UsageError
+from bot.protocol.views import Button, Row, View
+from memory.facts import About, Change
+from memory.memos import BLOCK_NAMES, Memo, Wish
+from memory.policy import Mode
+from memory.records import Kind, Visibility
+from memory.write.wishes import names_its_situation, reminder_in
+
+_CHANGES = {"set": Change.SET, "add": Change.ADD, "remove": Change.RETRACT, "clear": Change.RETRACT}
+
+
+async def remind(call: Call) -> View:
+    """Set a reminder, to be posted where it was typed."""
+    if await call.access.mode(call.place) is Mode.OFF:
+        raise CommandError("I am switched off in this channel, so I could not post it: ask in another, or in a DM.")
+    text = (await picks.spelt_out(call, call.options["text"])).removeprefix("me ")
+    wish = reminder_in(f"remind me {text}", call.memory.clock().astimezone(await _zone(call)))
+    if not (wish and wish.due and wish.text):
+        raise UsageError(call.command, 'Give one time and what to say, as in "Friday 3pm send the notes".')
+    seen = "" if call.place.visibility is Visibility.DM else "\nEveryone here will see it. For a private one, DM me."
+    return await _keep(call, wish, seen)
+
+
+async def reminders(call: Call) -> View:
+    """List the caller's reminders and promises, or cancel one."""
+    held = await call.memory.notebook.commitments(call.viewer)
+    if "number" in call.options or "action" in call.options:
+        return await _end(call, held, call.options.get("number", "") * ("action" in call.options))
+    zone = await _zone(call)
+    shown = [
+        _row(call, memo, receipts.commitment(memo, zone), call.again(action="cancel", number=memo.entry.id, page=None))
+        for memo in pages.cut(call, held)
+    ]
+    empty = 'You have no reminders or promises. Try "remind me on Friday to send the notes".'
+    return pages.page(call, "Your reminders and promises", shown, empty)
+
+
+async def instructions(call: Call) -> View:
+    """List, add or drop instructions and lessons: the caller's own or, as an admin, the channel's and workspace's."""
+    as_admin, text = call.command.group == ADMIN, call.options.get("text", "")
+    action = call.options.get("action", "add" if text else "list")
+    if action == "add":
+        about = About(call.options.get("for", About.CHANNEL)) if as_admin else About.PERSON
+        kind = Kind.LESSON if names_its_situation(text) else Kind.INSTRUCTION
+        return await _keep(call, Wish(kind, about, await _text(call)))
+    held = await call.memory.notebook.standing(call.viewer, [Kind.INSTRUCTION, Kind.LESSON])
+    if action == "drop":
+        return await _end(call, held, text)
+    shown = [
+        _row(
+            call, memo, receipts.WHOSE[memo.about], call.again(action="drop", text=memo.entry.id, page=None) * droppable
+        )
+        for memo in pages.cut(call, [memo for memo in held if not as_admin or memo.about is not About.PERSON])
+        for droppable in [as_admin or memo.about is About.PERSON]
+    ]
+    return pages.page(call, "Standing instructions and lessons", shown, "No instructions or lessons apply here.")
+
+
+async def block(call: Call) -> View:
+    """Show, edit or undo the persona or this channel's charter."""
+    name, notebook = call.options["name"], call.memory.notebook
+    about = next(about for about, named in BLOCK_NAMES.items() if named == name)
+    action = call.options.get("action", "set" if "text" in call.options else "show")
+    if action in _CHANGES:
+        return await _keep(
+            call, Wish(Kind.BLOCK, about, "" if action == "clear" else await _text(call), _CHANGES[action])
+        )
+    versions = await notebook.versions(await call.writer(), about)
+    live = [memo for memo in versions if not memo.ended]
+    if action == "undo":
+        if not live:
+            raise CommandError(f"The {name} has no change to undo.")
+        return await _end(call, live, str(live[-1].entry.id))
+    undo = [Button("Undo the last change", call.again(action="undo", page=None))] if live else []
+    if action == "history":
+        shown = [_version(call, memo, current=[memo] == live[-1:]) for memo in pages.cut(call, versions[::-1])]
+        return pages.page(call, f"The {name}, newest first", shown, f"The {name} has never been set.", *undo)
+    if not (live and live[-1].entry.text):
+        return View(f"No {name} is set. Set one with /{ADMIN} block {name} set TEXT", buttons=tuple(undo))
+    return View(f"The {name}", (_version(call, live[-1], current=False),), tuple(undo))
+
+
+async def _keep(call: Call, wish: Wish, note: str = "") -> View:
+    notebook, writer = call.memory.notebook, await call.writer()
+    verdict = await notebook.set(writer, wish, name=call.person.name, by_admin=call.rank > Rank.MEMBER)
+    published = False
+    if verdict.kept and wish.about is About.WORKSPACE:
+        held = [memo for memo in await notebook.standing(writer, [wish.kind]) if memo.about is wish.about]
+        published = not held or held[-1].published
+    told = receipts.memo_receipt(verdict, call.place, await _zone(call), published=published).replace("`", "")
+    return View(told + (note + " It holds in every channel." * published) * verdict.kept)
+
+
+async def _end(call: Call, held: list[Memo], number: str) -> View:
+    memo = next((memo for memo in held if str(memo.entry.id) == number.lstrip("#")), None)
+    if memo is None:
+        raise UsageError(call.command, "There is nothing with that number: run the command alone to see the list.")
+    verdict = await call.memory.notebook.end(call.viewer, memo, by_admin=call.rank > Rank.MEMBER)
+    return View(receipts.ending_receipt(verdict, memo))
+
+
+async def _text(call: Call) -> str:
+    if "text" not in call.options:
+        raise UsageError(call.command, "TEXT is missing.")
+    return await picks.spelt_out(call, call.options["text"])
+
+
+async def _zone(call: Call) -> tzinfo:
+    """A reminder's time is seen in the place, so only a zone that may be known there is used."""
+    return await call.memory.notebook.zone(await call.writer()) or call.person.timezone
+
+
+def _row(call: Call, memo: Memo, note: str, ending: str) -> Row:
+    verb = {Kind.REMINDER: "Cancel", Kind.PROMISE: "Done with"}.get(memo.entry.kind, "Drop")
+    buttons = (Button(f"{verb} {memo.entry.id}", ending),) if ending else ()
+    row = rows.entry_row(call, memo.entry, buttons=buttons)
+    # The place where a published memo was typed may be one that the caller cannot read.
+    return replace(row, note=note if memo.published else f"{note}; {row.note}")
+
+
+def _version(call: Call, memo: Memo, *, current: bool) -> Row:
+    entry = memo.entry
+    state = "undone" if memo.ended else "current" * current
+    note = "; ".join(filter(None, [f"{entry.author_name or entry.author}, {rows.day(call, entry.time)}", state]))
+    return Row(entry.text or "(cleared)", note=note)
