@@ -1,20 +1,19 @@
 """The operator's settings, from the environment or `.env`."""
 
-import difflib
-import io
-import json
 import logging
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from dotenv import dotenv_values
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
+from bot import env_file
 from bot.shards import Shard
 from memory import MnemobotError, ModelSettings
 from memory.backups import Schedule
@@ -24,15 +23,16 @@ from memory.store.encryption import Keys
 
 log = logging.getLogger(__name__)
 
-ENV_FILE = Path(".env")
+_PREFIXES = ("MNEMOBOT_", "DISCORD_", "SLACK_", "OPENAI_")
+_QUOTES = ('""', "''", "“”", "‘’")
+_SCHEME = re.compile(r"^(bot|bearer)\s+", re.IGNORECASE)
+_LIKENESS = 0.8
 
 
 def _token(text: str) -> str:
-    """Drop the scheme that gets copied along from documentation."""
-    token = text.removeprefix("Bot ").removeprefix("Bearer ").strip()
-    if not (token.isascii() and token.isprintable()) or " " in token:
+    if not (text.isascii() and text.isprintable()) or " " in text:
         raise ValueError
-    return token
+    return text
 
 
 def _address(*schemes: str) -> AfterValidator:
@@ -56,13 +56,17 @@ def _listening_address(text: str) -> tuple[str, int]:
 def _of_shard(folder: Path, given: ValidationInfo) -> Path:
     """Give each shard a folder of its own, so that all can share one `.env`."""
     shard: Shard = given.data.get("shard", Shard())
-    return shard.folder(folder.expanduser())
+    # In double quotes, the \n of C:\new is a line break.
+    if re.search(r"[\0-\x1f]", str(folder)):
+        raise ValueError
+    return shard.folder(Path(os.path.expanduser(folder)))  # noqa: PTH111 - pathlib's raises for an unknown user
 
 
 _Token = Annotated[str, AfterValidator(_token)]
 _WebAddress = Annotated[str, _address("http", "https")]
 _SocketAddress = Annotated[str, _address("ws", "wss")]
 _Folder = Annotated[Path, AfterValidator(_of_shard)]
+_FOLDER = "a folder's path, in single quotes if it has backslashes"
 _TOKEN = "a token, pasted whole and with no spaces"
 _BUDGET = "a whole number of tokens, or 0 for no limit"
 _WEB_ADDRESS = "an address that starts with http:// or https://"
@@ -92,10 +96,11 @@ class Settings(BaseModel):
         default_factory=lambda: user_data_path("mnemobot", appauthor=False),
         validate_default=True,
         alias="MNEMOBOT_DATA_DIR",
+        description=_FOLDER,
     )
     data_key: str | None = Field(None, alias="MNEMOBOT_DATA_KEY", repr=False)
     old_data_key: str | None = Field(None, alias="MNEMOBOT_OLD_DATA_KEY", repr=False)
-    backup_dir: _Folder | None = Field(None, alias="MNEMOBOT_BACKUP_DIR")
+    backup_dir: _Folder | None = Field(None, alias="MNEMOBOT_BACKUP_DIR", description=_FOLDER)
     backup_hours: float = Field(
         24, alias="MNEMOBOT_BACKUP_HOURS", gt=0, le=24 * 366, description="a number of hours, such as 24"
     )
@@ -157,37 +162,48 @@ class Settings(BaseModel):
 NAMES = {str(field.alias): field for field in Settings.model_fields.values()}
 
 
-def load(environ: Mapping[str, str] = os.environ, env_file: Path = ENV_FILE) -> Settings:
-    """Read the settings. The environment wins over the file, and an empty value is the same as none."""
-    saved = read_env_file(env_file)
-    for name in {*saved, *(name for name in environ if name.startswith("MNEMOBOT_"))}.difference(NAMES):
-        _suggest(name)
-    given = {name: value.strip() for name, value in {**saved, **environ}.items() if name in NAMES and value.strip()}
+def load(environ: Mapping[str, str] = os.environ, file: Path = env_file.ENV_FILE) -> Settings:
+    """Read the settings, and warn of any that is misspelt."""
+    values = given(environ, file)
+    for misspelling in misspellings(values):
+        log.warning("%s", misspelling)
+    return parse(values)
+
+
+def given(environ: Mapping[str, str] = os.environ, file: Path = env_file.ENV_FILE) -> dict[str, str]:
+    """Gather the values, known or not. The environment wins over the file, and an empty value is the same as none."""
+    exported = [(name, value) for name, value in environ.items() if name.startswith(_PREFIXES)]
+    pairs = ((name, cleaned(name, value)) for name, value in [*env_file.read(file, NAMES).items(), *exported])
+    return {name: value for name, value in pairs if value}
+
+
+def cleaned(name: str, value: str) -> str:
+    """Drop what is pasted along with a value: spaces, quotes that no parser took off, and a token's scheme."""
+    value = value.strip()
+    if len(value) > 1 and value[0] + value[-1] in _QUOTES:
+        value = value[1:-1].strip()
+    return _SCHEME.sub("", value) if name.endswith(("_TOKEN", "_API_KEY")) else value
+
+
+def parse(values: Mapping[str, str]) -> Settings:
+    """Validate the known values."""
+    known = {name: cleaned(name, value) for name, value in values.items() if name in NAMES}
     try:
-        return Settings.model_validate(given)
+        return Settings.model_validate({name: value for name, value in known.items() if value})
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
         # The value is not shown, since it may be a secret in the wrong place.
         raise MnemobotError(f"{name} is not valid: set it to {NAMES[name].description or 'another value'}.") from None
 
 
-def read_env_file(path: Path) -> dict[str, str]:
-    """Read a `.env` file, which need not exist."""
-    try:
-        data = path.read_bytes()
-        text = data.decode(json.detect_encoding(data))
-    except (FileNotFoundError, IsADirectoryError):
-        return {}
-    except OSError as error:
-        raise MnemobotError(f"Cannot read {path} ({error.strerror}): give this user access to it.") from error
-    except UnicodeDecodeError:
-        raise MnemobotError(f"Cannot read {path} as text: save it as UTF-8.") from None
-    return {name: value or "" for name, value in dotenv_values(stream=io.StringIO(text, newline=None)).items()}
-
-
-def _suggest(name: str) -> None:
-    near = difflib.get_close_matches(name.upper(), NAMES, n=1, cutoff=0.8)
-    if near:
-        log.warning("%s is not a setting, and is ignored. Did you mean %s?", name, near[0])
-    elif name.startswith("MNEMOBOT_"):
-        log.warning("%s is not a setting, and is ignored. .env.example lists those that there are.", name)
+def misspellings(values: Mapping[str, str]) -> Iterator[str]:
+    """Describe the names that look meant for mnemobot, and are no setting."""
+    unset = [name for name in NAMES if name not in values]
+    for name in sorted(values.keys() - NAMES):
+        ours = name.upper().startswith("MNEMOBOT_")
+        bare = f"MNEMOBOT_{name.upper()}"
+        near = [bare] if bare in unset else get_close_matches(name.upper(), NAMES if ours else unset, 1, _LIKENESS)
+        if near:
+            yield f"{name} is not a setting, and is ignored. Did you mean {near[0]}?"
+        elif ours:
+            yield f"{name} is not a setting, and is ignored. .env.example lists those that there are."

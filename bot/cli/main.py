@@ -7,11 +7,13 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import maintain, recall, safekeeping, serve, stats, transfer
+from bot.cli import doctor, documents, maintain, recall, safekeeping, serve, setup, stats, transfer
 from bot.monitoring import logs
 from memory import MnemobotError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(setup.setup)
+app.command()(doctor.doctor)
 app.command()(serve.run)
 app.command()(serve.chat)
 app.command("import")(transfer.import_)
@@ -23,6 +25,7 @@ app.command()(stats.stats)
 app.command()(safekeeping.backup)
 app.command()(safekeeping.restore)
 app.command()(safekeeping.reindex)
+app.add_typer(documents.app, name="documents")
 
 
 def _show_version(asked: bool) -> None:

@@ -15,9 +15,8 @@ from memory.clock import wall_clock
 from memory.store import backup as backups
 from memory.store import erasure, keywords, vectors
 from memory.store import restore as restoring
-from memory.store.restore import Extent
+from memory.store.restore import NOTHING, Extent
 
-_NOTHING = Extent(0, 0, None)
 _REBUILT_ELSEWHERE = "Another mnemobot has the data folder open, and builds its vector index afresh."
 
 
@@ -40,14 +39,16 @@ def restore(
     """Verify a backup, and put it in the place of all memory. What was erased since then stays erased."""
     settings, source = settings_file.load(), file.expanduser()
     plan = restoring.plan(source, settings.store, settings.keys)
-    if plan.present != _NOTHING and not yes:
+    if plan.present != NOTHING and not yes:
         typer.echo(f"The backup holds {_described(plan.backup)}.")
         typer.echo(f"It replaces {_described(plan.present)} in {settings.data_dir}, for good.")
+        if plan.present and plan.present.workspaces.isdisjoint(plan.backup.workspaces):
+            typer.echo("They have no workspace in common, so this may be another bot's backup, or another shard's.")
         if not runtime.confirmed("Restore?"):
             raise MnemobotError("Nothing was restored: answer y, or give --yes.")
     kept = restoring.perform(source, settings.store, settings.keys, wall_clock())
     typer.echo(f"Restored {_described(kept)}.")
-    if kept != plan.backup:
+    if (kept.messages, kept.facts) != (plan.backup.messages, plan.backup.facts):
         messages, facts = plan.backup.messages - kept.messages, plan.backup.facts - kept.facts
         typer.echo(f"Left out {messages:,} messages and {facts:,} facts that were erased after the backup.")
     runtime.run(_sweep(settings))

@@ -9,7 +9,7 @@ from pathlib import Path
 import sqlcipher3
 
 from memory.errors import MnemobotError
-from memory.store import backup, chores, copies, erasure, replay, windows
+from memory.store import backup, chores, copies, erasure, places, replay, windows
 from memory.store.connection import connect, door, explained, require_alone
 from memory.store.database import Db, moment
 from memory.store.encryption import Keys, WrongKeyError, unlock
@@ -26,6 +26,10 @@ class Extent:
     messages: int
     facts: int
     newest: datetime | None
+    workspaces: frozenset[str]
+
+
+NOTHING = Extent(0, 0, None, frozenset())
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Plan:
 def plan(file: Path, store: Path, keys: Keys) -> Plan:
     """Verify a backup, and check that it could be restored now."""
     with backup.verified(file, store, keys) as (source, _), explained(store), _held(store, keys) as later:
-        present = None if later else Extent(0, 0, None)
+        present = None if later else NOTHING
         with suppress(sqlcipher3.DatabaseError):
             present = _extent(later.store) if later else present
         return Plan(_extent(source), present)
@@ -114,4 +118,4 @@ def _extent(db: Db) -> Extent:
     sql = """SELECT count(*) FILTER (WHERE kind = 'message'), count(*) FILTER (WHERE kind = 'fact'), max(time)
              FROM records"""
     messages, facts, newest = db.execute(sql).fetchall()[0]
-    return Extent(messages, facts, None if newest is None else moment(newest))
+    return Extent(messages, facts, None if newest is None else moment(newest), frozenset(places.workspaces(db)))

@@ -1,0 +1,104 @@
+"""Checking the files: `.env`, the disk, the store and its backups. Nothing here changes the store."""
+
+import os
+import shutil
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+
+from rich.filesize import decimal
+
+from bot.cli.checks.findings import Finding, Level
+from bot.env_file import ENV_FILE
+from bot.settings import Settings
+from memory import MnemobotError
+from memory.backups import Schedule
+from memory.clock import wall_clock
+from memory.index.embedder import Embedder
+from memory.store import backup, copies, episodes
+from memory.store.migrate import format_of, scripts
+
+LEAST_FREE_BYTES = 50 * 10**6
+SPARE_BYTES = 500 * 10**6
+
+
+def env_file() -> Iterator[Finding]:
+    """Check that `.env` is where it is looked for, and private."""
+    if ENV_FILE.is_file() and os.name == "posix" and ENV_FILE.stat().st_mode & 0o077:
+        yield Finding(f"Other users can read or change {ENV_FILE}: run `chmod 600 {ENV_FILE}`.", Level.WARNING)
+    if not ENV_FILE.is_file() and Path(".env.txt").is_file():
+        yield Finding(f".env.txt is not read: rename it to {ENV_FILE}.", Level.WARNING)
+
+
+async def embedder(settings: Settings) -> AsyncIterator[Finding]:
+    """Check that the embedding model runs, downloading it if need be."""
+    model = Embedder(settings.embedder)
+    await model.embed(["check"])
+    yield Finding(f"{model.name} runs.")
+
+
+def disk(settings: Settings) -> Iterator[Finding]:
+    """Check the room for the store, and for a sweep, which writes all of it again."""
+    free = _free(settings.data_dir, "MNEMOBOT_DATA_DIR")
+    wanted = SPARE_BYTES + 2 * _size(settings.store)
+    if free >= wanted:
+        yield Finding(f"{decimal(free)} is free for {settings.data_dir}.")
+    else:
+        yield Finding(
+            f"Only {decimal(free)} is free for {settings.data_dir}: free at least {decimal(wanted - free)} more.",
+            Level.FAILURE if free < LEAST_FREE_BYTES + _size(settings.store) else Level.WARNING,
+        )
+
+
+def store(settings: Settings) -> Iterator[Finding]:
+    """Check the key, the format, every page, and whether work is stuck."""
+    if settings.discord_token and not settings.data_key:
+        cure = "run `mnemobot setup`, or set MNEMOBOT_DATA_KEY"
+        yield Finding(f"It is not encrypted, as Discord's terms ask: {cure}.", Level.WARNING)
+    if not settings.store.exists():
+        yield Finding("There is none yet: the first start creates it.")
+        return
+    with backup.as_it_is(settings.store, settings.keys) as (db, key):
+        if fault := copies.damage(db):
+            cure = "run `mnemobot reindex`" if "keywords" in fault else "restore a backup with `mnemobot restore FILE`"
+            raise MnemobotError(f"It is damaged ({fault}): {cure}.")
+        yield Finding(f"It is intact: {decimal(_size(settings.store))}, {'' if key else 'not '}encrypted.")
+        if key != settings.data_key:
+            yield Finding("It does not have MNEMOBOT_DATA_KEY's key yet: restart the bot to convert it.", Level.WARNING)
+        if format_of(db, settings.store) < len(scripts()):
+            yield Finding("It has an earlier release's format: take a backup, and restart the bot.", Level.WARNING)
+        elif (backlog := episodes.backlog(db)).failing:
+            cause = f"{backlog.failing:,} episodes could not be distilled ({backlog.last_error})"
+            yield Finding(f"{cause}: mend that, and run `mnemobot consolidate`.", Level.WARNING)
+
+
+def backups(settings: Settings) -> Iterator[Finding]:
+    """Check that backups are scheduled, have room, and are being taken."""
+    if settings.backups is None:
+        yield Finding("None are scheduled: set MNEMOBOT_BACKUP_DIR, unless you take your own.", Level.WARNING)
+        return
+    folder = settings.backups.folder
+    if _free(folder, "MNEMOBOT_BACKUP_DIR") < _size(settings.store):
+        raise MnemobotError(f"{folder} has no room for another: free some space, or lower MNEMOBOT_BACKUPS_KEPT.")
+    yield _freshness(settings.backups)
+
+
+def _freshness(schedule: Schedule) -> Finding:
+    now = wall_clock()
+    taken = schedule.taken(now)
+    if not taken:
+        return Finding(f"There is none in {schedule.folder} yet: `mnemobot run` takes the first when it starts.")
+    newest = f"The newest in {schedule.folder} is of {taken[-1]:%Y-%m-%d %H:%M} UTC"
+    if now - taken[-1] > 2 * schedule.every:
+        return Finding(f"{newest}, which is overdue: check that the bot runs, and read its log.", Level.WARNING)
+    return Finding(f"{newest}.")
+
+
+def _free(folder: Path, setting: str) -> int:
+    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if os.path.exists(path))  # noqa: PTH110
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        raise MnemobotError(f"{nearest} is not a folder that this user can write to: change that, or {setting}.")
+    return shutil.disk_usage(nearest).free
+
+
+def _size(store: Path) -> int:
+    return store.stat().st_size if store.is_file() else 0

@@ -1,0 +1,78 @@
+"""`mnemobot doctor`."""
+
+from collections.abc import AsyncIterator, Iterator
+from typing import TypeAlias
+
+import typer
+
+from bot import env_file
+from bot import settings as settings_file
+from bot.cli import runtime
+from bot.cli.checks import model, platforms, storage
+from bot.cli.checks.findings import Finding, Level
+from bot.settings import Settings
+from memory import MnemobotError
+
+Check: TypeAlias = Iterator[Finding] | AsyncIterator[Finding]
+
+
+def doctor() -> None:
+    """Check the settings, the platforms, the model, the disk and the store, with a cure for each failure."""
+    if failures := runtime.run(_examine()):
+        raise MnemobotError(f"{failures} of the checks failed: each FAIL line ends in its cure.")
+
+
+async def report(topic: str, check: Check) -> int:
+    """Print a check's findings as they come, and count its failures."""
+    failures = 0
+    async for finding in _findings(check):
+        typer.echo(f"{finding.level:<4}  {topic}: {finding.text}")
+        failures += finding.level is Level.FAILURE
+    return failures
+
+
+async def _findings(check: Check) -> AsyncIterator[Finding]:
+    try:
+        if isinstance(check, Iterator):
+            for finding in check:
+                yield finding
+        else:
+            async for finding in check:
+                yield finding
+    except MnemobotError as error:
+        yield Finding(str(error), Level.FAILURE)
+    except OSError as error:
+        yield Finding(f"Cannot use {error.filename} ({error.strerror}): give this user access to it.", Level.FAILURE)
+
+
+async def _examine() -> int:
+    # Without valid settings, any other check could look at the wrong server or folder.
+    if await report("Settings", _settings()):
+        return 1
+    settings = settings_file.parse(settings_file.given())
+    return sum([await report(topic, check) for topic, check in _checks(settings)])
+
+
+def _settings() -> Iterator[Finding]:
+    given = settings_file.given()
+    for misspelling in settings_file.misspellings(given):
+        yield Finding(misspelling, Level.WARNING)
+    settings = settings_file.parse(given)
+    source = f"{env_file.ENV_FILE.absolute()} and " if env_file.ENV_FILE.is_file() else ""
+    yield Finding(f"Those from {source}the environment are valid.")
+    yield from storage.env_file()
+    if not (settings.discord_token or settings.slack_bot_token or settings.slack_app_token):
+        yield Finding("No platform has a token, so `mnemobot run` cannot start: run `mnemobot setup`.", Level.WARNING)
+
+
+def _checks(settings: Settings) -> Iterator[tuple[str, Check]]:
+    if settings.discord_token:
+        yield "Discord", platforms.discord(settings)
+    if settings.slack_bot_token or settings.slack_app_token:
+        yield "Slack", platforms.slack_bot_token(settings)
+        yield "Slack", platforms.slack_app_token(settings)
+    yield "Model", model.abilities(settings)
+    yield "Embedder", storage.embedder(settings)
+    yield "Disk", storage.disk(settings)
+    yield "Store", storage.store(settings)
+    yield "Backups", storage.backups(settings)

@@ -1,0 +1,172 @@
+"""`mnemobot setup`."""
+
+import getpass
+import json
+import os
+import secrets
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import typer
+
+from bot import env_file
+from bot import settings as settings_file
+from bot.cli import runtime
+from bot.cli.checks import model, platforms, storage
+from bot.cli.doctor import Check, report
+from bot.env_file import ENV_FILE
+from bot.settings import Settings
+from memory import MnemobotError
+from memory.store import backup
+from memory.store.encryption import WrongKeyError
+
+_MODEL = ("OPENAI_BASE_URL", "OPENAI_API_KEY", "MNEMOBOT_MODEL", "MNEMOBOT_BACKGROUND_MODEL", "MNEMOBOT_CONTEXT_TOKENS")
+_STORE = ("MNEMOBOT_DISCORD_SHARD", "MNEMOBOT_DATA_DIR", "MNEMOBOT_DATA_KEY", "MNEMOBOT_OLD_DATA_KEY")
+_ADDRESSES = ("MNEMOBOT_DISCORD_API_URL", "MNEMOBOT_DISCORD_GATEWAY_URL", "MNEMOBOT_SLACK_API_URL")
+
+
+def setup() -> None:
+    """Walk through Discord, Slack, the model and storage, check each answer, and write .env."""
+    runtime.say(f"Each answer is saved in {ENV_FILE.absolute()} once it works. Enter skips, or keeps what is there.")
+    settings_file.given()
+    env_file.update(ENV_FILE, {})
+    with suppress(EOFError):
+        for step in (_discord, _slack, _model, _encryption, _backups):
+            step()
+    given = settings_file.given()
+    start = "run" if given.keys() & {"DISCORD_TOKEN", "SLACK_BOT_TOKEN"} else "chat"
+    runtime.say(f"\nDone. In this folder, `mnemobot doctor` checks everything, and `mnemobot {start}` starts the bot.")
+
+
+def _discord() -> None:
+    runtime.say(
+        "\nDiscord\nAt https://discord.com/developers/applications, create an application. On its Bot page, choose "
+        "Reset Token.\nTo let the bot listen in channels, turn on the Message Content intent there too."
+    )
+    _token("Discord", "Bot token", "DISCORD_TOKEN", platforms.discord)
+
+
+def _slack() -> None:
+    runtime.say("\nSlack")
+    if "SLACK_BOT_TOKEN" not in settings_file.given():
+        if not _agrees("Set up Slack?", default=False):
+            return
+        from bot.platforms.slack.manifest import manifest
+
+        runtime.say("At https://api.slack.com/apps, choose Create New App, then From a manifest, and paste this:\n")
+        typer.echo(json.dumps(manifest()))
+        runtime.say("\nUnder Install App, install it, and copy the Bot User OAuth Token.")
+    _token("Slack", "Bot token, xoxb-…", "SLACK_BOT_TOKEN", platforms.slack_bot_token)
+    if "SLACK_BOT_TOKEN" in settings_file.given():
+        runtime.say("Under Basic Information, generate an app-level token with the scope connections:write.")
+        _token("Slack", "App token, xapp-…", "SLACK_APP_TOKEN", platforms.slack_app_token)
+
+
+def _model() -> None:
+    runtime.say(
+        "\nModel\n1  OpenAI\n2  Another server that speaks OpenAI's API, such as Ollama or OpenRouter\n"
+        "3  The embedded model, for trying the bot: a download of 3.4 GB"
+    )
+    while choice := _ask("1, 2 or 3"):
+        if choice not in ("1", "2", "3"):
+            continue
+        # What suited the last server, its key above all, must not go to the new one.
+        answers = dict.fromkeys(_MODEL, "")
+        if choice == "2":
+            answers["OPENAI_BASE_URL"] = _ask("Its address, such as http://localhost:11434/v1")
+        if choice != "3" and (choice == "1" or answers["OPENAI_BASE_URL"]):
+            answers["OPENAI_API_KEY"] = _ask("API key" + (", if it needs one" if choice == "2" else ""), secret=True)
+        if choice != "3":
+            if not any(answers.values()):
+                continue
+            answers["MNEMOBOT_MODEL"] = _ask("Model, or Enter for the default")
+        if _accept("Model", answers, model.reachable):
+            return
+
+
+def _encryption() -> None:
+    runtime.say("\nStorage")
+    while not _opens(_trial({}, _STORE)):
+        runtime.say("The memory that is there has a key, and it is not the one that is set.")
+        if not (key := _ask("Its key", secret=True)):
+            return
+        if _opens(_trial({"MNEMOBOT_DATA_KEY": key}, _STORE)):
+            _save({"MNEMOBOT_DATA_KEY": key})
+            return
+    given = settings_file.given()
+    question = "Encrypt the memory and its backups, as Discord's terms ask?"
+    if "MNEMOBOT_DATA_KEY" not in given and _agrees(question, default="DISCORD_TOKEN" in given):
+        _save({"MNEMOBOT_DATA_KEY": secrets.token_urlsafe(32)})
+        runtime.say(f"Copy MNEMOBOT_DATA_KEY from {ENV_FILE} to a safe place: without it, no backup can be read.")
+
+
+def _backups() -> None:
+    while folder := _ask("A folder for scheduled backups" + _kept("MNEMOBOT_BACKUP_DIR")):
+        if _accept("Backups", {"MNEMOBOT_BACKUP_DIR": str(Path(folder).expanduser().absolute())}, storage.backups):
+            return
+
+
+def _token(topic: str, label: str, name: str, check: Callable[[Settings], Check]) -> None:
+    while token := _ask(label + _kept(name), secret=True):
+        if _accept(topic, {name: token}, check):
+            return
+    if name in settings_file.given():
+        _works(topic, {}, check, name)
+
+
+def _accept(topic: str, answers: Mapping[str, str], check: Callable[[Settings], Check]) -> bool:
+    """Save answers if they pass a check."""
+    works = _works(topic, answers, check)
+    if works:
+        _save(answers)
+    return works
+
+
+def _works(topic: str, answers: Mapping[str, str], check: Callable[[Settings], Check], *kept: str) -> bool:
+    try:
+        settings = _trial(answers, (*kept, *_ADDRESSES))
+    except MnemobotError as error:
+        runtime.say(str(error))
+        return False
+    return not runtime.run(report(topic, check(settings)))
+
+
+def _trial(answers: Mapping[str, str], kept: tuple[str, ...]) -> Settings:
+    """Read only the settings that a check needs, so that a fault in another does not keep it from being mended."""
+    given = settings_file.given()
+    values = {name: given[name] for name in kept if name in given}
+    return settings_file.parse(values | {name: value or os.environ.get(name, "") for name, value in answers.items()})
+
+
+def _opens(settings: Settings) -> bool:
+    try:
+        with backup.as_it_is(settings.store, settings.keys):
+            return True
+    except MnemobotError as error:
+        return not isinstance(error, WrongKeyError)
+
+
+def _save(answers: Mapping[str, str]) -> None:
+    values = {name: settings_file.cleaned(name, value) for name, value in answers.items()}
+    env_file.update(ENV_FILE, values)
+    for name, value in values.items():
+        if settings_file.cleaned(name, os.environ.get(name, "")) not in ("", value):
+            runtime.say(f"{name} is also set in the environment, which wins over {ENV_FILE}: unset it there.")
+
+
+def _kept(name: str) -> str:
+    return " (Enter keeps the one that is set)" if name in settings_file.given() else ""
+
+
+def _agrees(question: str, *, default: bool) -> bool:
+    answer = _ask(f"{question} [{'Y/n' if default else 'y/N'}]").lower()
+    return answer in ("y", "yes") if answer else default
+
+
+def _ask(prompt: str, *, secret: bool = False) -> str:
+    if secret and sys.stdin.isatty():
+        return getpass.getpass(f"{prompt} (hidden): ").strip()
+    typer.echo(f"{prompt}: ", err=True, nl=not sys.stdin.isatty())
+    return input().strip()
