@@ -32,6 +32,7 @@ from memory.recall.results import Recalled
 from memory.receipts import Receipts
 from memory.records import Message, Question, Viewer
 from memory.review import Review
+from memory.shelf import Shelf
 from memory.store import episodes, places
 from memory.store.database import Database
 from memory.store.encryption import Keys
@@ -61,13 +62,14 @@ class Memory:
         self.meter = Meter(db, clock)
         if isinstance(model, ModelClient):
             model.meter = self.meter
-        self.writer = Writer(db, model, self.meter, clock)
+        self.writer = Writer(db, model, index.embedder, self.meter, clock)
         self.recaller = Recaller(db, index)
         self.upkeep = Upkeep(db, index, clock)
         self.eraser = Eraser(db, self.upkeep, clock)
         self.ledger = Ledger(db, self.eraser, clock)
         self.notebook = Notebook(db, index, self.upkeep, clock)
         self.dreamer = Dreamer(db, model, self.notebook, clock, self.writer.where)
+        self.shelf = Shelf(db, self.upkeep, clock)
         self.audit = Audit(db)
         self.census = Census(db)
         self.journal = Journal(db, self.upkeep, clock)

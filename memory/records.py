@@ -31,6 +31,7 @@ class Kind(StrEnum):
     JOURNAL = "journal"
     SUMMARY = "summary"
     PROPOSAL = "proposal"
+    DOCUMENT = "document"
     BLOCK = "block"
     INSTRUCTION = "instruction"
     LESSON = "lesson"

@@ -11,7 +11,7 @@ from memory.log import storable
 from memory.records import Kind, Question
 from memory.terms import terms
 
-_KINDS = {"facts": Kind.FACT, "journal": Kind.JOURNAL, "messages": Kind.MESSAGE}
+_KINDS = {"facts": Kind.FACT, "journal": Kind.JOURNAL, "messages": Kind.MESSAGE, "documents": Kind.DOCUMENT}
 # A match that lies further into a text than this might be cut off.
 _SURELY_SHOWN_CHARS = 200
 _LEAD_CHARS = 60

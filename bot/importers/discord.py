@@ -1,6 +1,7 @@
 """DiscordChatExporter's JSON: one file for each channel, thread or DM."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from bot.importers import fields, parsing
@@ -11,12 +12,12 @@ from memory.errors import MnemobotError
 from memory.records import Message, Place, Role, Visibility
 
 # The exporter writes a type's number where it has no name for it. 20 and 23 are answers to commands.
-_REPLY = ("Reply", "19")
-_SPOKEN = ("", "Default", "0", *_REPLY, "ChatInputCommand", "20", "ContextMenuCommand", "23")
+_REPLY = ("reply", "19")
+_SPOKEN = ("", "default", "0", *_REPLY, "chatinputcommand", "20", "contextmenucommand", "23")
 _DM_GUILD = "0"
-_DIRECT = ("DirectTextChat", "DirectGroupTextChat", "1", "3")
-_PUBLIC_THREADS = ("GuildNewsThread", "GuildPublicThread", "10", "11")
-_PRIVATE_THREADS = ("GuildPrivateThread", "12")
+_DIRECT = ("directtextchat", "directgrouptextchat", "1", "3")
+_PUBLIC_THREADS = ("guildnewsthread", "guildpublicthread", "10", "11")
+_PRIVATE_THREADS = ("guildprivatethread", "12")
 # A bot has a real discriminator, and a webhook does not.
 _WEBHOOK_DISCRIMINATOR = "0000"
 _MENTION = re.compile(r"<@!?(\d{1,20})>")
@@ -46,8 +47,12 @@ def read(file: File, place: Place, options: Options) -> Iterator[Found | Skipped
             yield Found(where, found, place.visibility is None) if isinstance(found, Message) else found
 
 
+def _type(record: Json) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", fields.text(record, "type"))).casefold()
+
+
 def _place(guild: str, channel: Json, options: Options) -> Place:
-    own, kind = fields.required(channel, "id"), fields.text(channel, "type")
+    own, kind = fields.required(channel, "id"), _type(channel)
     if guild == _DM_GUILD or kind in _DIRECT:
         return Place(f"dm-{own}", own, visibility=Visibility.DM)
     workspace = guild or options.workspace
@@ -61,7 +66,7 @@ def _place(guild: str, channel: Json, options: Options) -> Place:
 
 
 def _message(record: Json, place: Place, options: Options) -> Message | Skipped:
-    kind = fields.text(record, "type")
+    kind = _type(record)
     if kind not in _SPOKEN:
         return Skipped.SYSTEM
     message_id = fields.required(record, "id")

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import accumulate
 
 from memory.audience import Scope
+from memory.documents import citation_and_body
 from memory.facts import holding
 from memory.recall import knowledge, packing, ranking
 from memory.recall.candidates import Pool
@@ -63,7 +64,9 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
         ]
 
     def shortened(hit: Hit) -> str:
-        return excerpt(hit.entry.text, pool.terms, max(int(question.max_chars * _EXCERPT_SHARE), _EXCERPT_CHARS))
+        citation, text = citation_and_body(hit.entry.text) if hit.entry.kind is Kind.DOCUMENT else ("", hit.entry.text)
+        chars = max(int(question.max_chars * _EXCERPT_SHARE), _EXCERPT_CHARS)
+        return f"{citation} {excerpt(text, pool.terms, chars)}".lstrip()
 
     stated = [(item, packing.fact_line(item.hit, item.fact, who, zone, current=item.current)) for item in known.known]
     packed = Block(question.max_chars)

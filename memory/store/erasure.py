@@ -9,6 +9,7 @@ from memory.facts import About, Fact, Subject
 from memory.records import Kind, Message
 from memory.store import (
     chores,
+    documents,
     episodes,
     facts,
     keywords,
@@ -88,7 +89,10 @@ def edit_message(db: Db, message: Message, now: datetime) -> bool:
     if not found or not found[0].text or masking.hides(found[0].text, message.text):
         return False
     record = found[0].id
+    files = documents.set_loose(db, record, message.text)
     erase(db, [record], now, spare=record)
+    for document in files:
+        records.link(db, document, [record])
     records.rewrite(db, record, message.text)
     sql = "UPDATE messages SET mined = 0, signal_due = addressed WHERE record_id = ? RETURNING episode_id"
     episodes.reopen(db, [row[0] for row in db.execute(sql, (record,)).fetchall()])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from memory.records import Kind
-from memory.store import keywords, places
+from memory.store import documents, keywords, places
 from memory.store.database import Db, array
 from memory.terms import terms
 
@@ -45,7 +45,9 @@ class Wording:
 def fallout(db: Db, erased: Collection[int]) -> Fallout:
     """Find all that rests on some records, and the replies that had any of it in their prompt and repeat it."""
     sql = "SELECT text FROM records WHERE id IN (SELECT value FROM json_each(?))"
-    wording = Wording(db, [row[0] for row in db.execute(sql, (array(erased),))])
+    # A message's words include those of its files.
+    files = [*erased, *(document.entry.id for document in documents.shared_with(db, erased))]
+    wording = Wording(db, [*(row[0] for row in db.execute(sql, (array(erased),))), *documents.texts(db, files)])
     found = Fallout(set(erased))
     frontier = set(erased)
     while frontier:

@@ -1,0 +1,103 @@
+"""`mnemobot documents add`, `list` and `remove`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli import runtime
+from bot.documents import reading, wording
+from bot.documents.reading import UnreadableError
+from memory import Memory, MnemobotError
+from memory.documents import Contents
+from memory.recall.quoting import neutralise
+from memory.records import Place, Visibility
+
+app = typer.Typer(no_args_is_help=True, help="Add, list and remove documents.", rich_markup_mode=None)
+
+
+@app.command()
+def add(
+    files: Annotated[list[Path], typer.Argument(help="Text, Markdown or PDF files.")],
+    workspace: Annotated[str, typer.Option(help="The workspace's id.")] = "local",
+    channel: Annotated[str, typer.Option(help="The id or name of the channel whose readers may see them.")] = "general",
+    private: Annotated[bool, typer.Option("--private", help="The channel is new, and private.")] = False,
+) -> None:
+    """Keep files as documents of a channel, each in place of any of its name there."""
+    if not (workspace.strip() and channel.strip()):
+        raise MnemobotError("--workspace and --channel cannot be empty: give a name, or leave the option out.")
+    names = [file.name for file in files]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise MnemobotError(f"Two files are called {twice}, so one would replace the other: rename one.")
+
+    async def work() -> None:
+        read = [await _read(file) for file in files]
+        async with runtime.opened() as opened:
+            place = await _place(opened.memory, workspace, channel, private=private)
+            for contents in read:
+                typer.echo(wording.receipt(await opened.memory.shelf.add(place, contents), contents.name))
+            with runtime.progress("Indexing", await opened.memory.index.backlog()) as advance:
+                await opened.memory.index.catch_up(advance)
+
+    runtime.run(work())
+
+
+@app.command("list")
+def list_() -> None:
+    """List every document: its number, workspace, channel, date, size and name."""
+
+    async def work() -> None:
+        async with runtime.opened() as opened:
+            for document in await opened.memory.shelf.all():
+                entry, place = document.entry, document.entry.place
+                cells = (entry.id, place.workspace, place.name or place.channel, entry.time.date())
+                typer.echo("\t".join(neutralise(str(cell)) for cell in (*cells, wording.size(document), document.name)))
+
+    runtime.run(work())
+
+
+@app.command()
+def remove(number: Annotated[int, typer.Argument(help="Its number in `documents list`.")]) -> None:
+    """Erase a document, and the stored replies that repeat it."""
+
+    async def work() -> None:
+        async with runtime.opened() as opened:
+            found = next((each for each in await opened.memory.shelf.all() if each.entry.id == number), None)
+            if found is None:
+                raise MnemobotError(f"There is no document {number}: `mnemobot documents list` gives their numbers.")
+            await opened.memory.eraser.records([number])
+            await opened.memory.upkeep.sweep()
+            typer.echo(f"Removed {neutralise(found.name)}.")
+
+    runtime.run(work())
+
+
+async def _read(file: Path) -> Contents:
+    try:
+        return await reading.read(file.name, _bytes_of(file))
+    except OSError as error:
+        raise MnemobotError(f"Cannot read {file} ({error.strerror}): check the path and its permissions.") from None
+    except UnreadableError as error:
+        raise MnemobotError(f"Cannot read {file}: {error}.") from None
+
+
+def _bytes_of(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(reading.MAX_BYTES + 1)
+
+
+async def _place(memory: Memory, workspace: str, channel: str, *, private: bool) -> Place:
+    """On Discord and Slack a channel must be known, so that a slip cannot choose the wrong audience."""
+    known = await memory.workspaces.channels(workspace)
+    found = [each for each in known if each.channel == channel] or [
+        each for each in known if each.name == channel.removeprefix("#")
+    ]
+    if len(found) > 1:
+        raise MnemobotError(f"Several channels are called {channel}: give {' or '.join(p.channel for p in found)}.")
+    if not found and any(each.platform in ("discord", "slack") for each in known):
+        raise MnemobotError(f"The bot knows no channel {channel} in {workspace}: mention it there first.")
+    if found and private and found[0].visibility is Visibility.PUBLIC:
+        raise MnemobotError(f"{channel} is a public channel: leave --private out, or choose another.")
+    new = Place(workspace, channel, visibility=Visibility.PRIVATE if private else None)
+    return replace(found[0], visibility=None) if found else new

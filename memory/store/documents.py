@@ -1,0 +1,79 @@
+"""Documents and their passages."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from memory.audience import Scope
+from memory.documents import Contents, Document, cited, same_title
+from memory.records import Entry, Kind
+from memory.store import records
+from memory.store.database import Db, array
+from memory.store.places import Site
+
+_PASSAGES = """SELECT r.text FROM sources s CROSS JOIN records r ON r.id = s.record_id
+               WHERE s.source_id IN (SELECT value FROM json_each(?)) AND r.kind = 'document' ORDER BY r.id"""
+
+
+def add(db: Db, site: Site, contents: Contents, time: datetime, message: Entry | None) -> Document:
+    """Store a document, as shared with a message or by the operator."""
+    author = (message.author, message.author_name) if message else ("", "")
+    head = records.add(db, site, Kind.DOCUMENT, time, "", *author)
+    values = (head, site.workspace, contents.name, contents.pages, len(contents.passages))
+    db.execute("INSERT INTO documents VALUES (?, ?, ?, ?, ?)", values)
+    records.link(db, head, [message.id] if message else [])
+    for passage in contents.passages:
+        records.link(db, records.add(db, site, Kind.DOCUMENT, time, cited(contents.name, passage), *author), [head])
+    return _load(db, "e.id = :id", {"id": head})[0]
+
+
+def readable(db: Db, scope: Scope) -> list[Document]:
+    """Load the documents that a scope may be shown, newest first."""
+    return _load(db, f"d.workspace_id = :workspace AND {records.READABLE}", records.readable(scope))
+
+
+def everywhere(db: Db) -> list[Document]:
+    """Load every document whatever its audience: for the operator, never for chat."""
+    return _load(db, "1", {})
+
+
+def namesakes(db: Db, site: Site, name: str) -> list[Document]:
+    """Load the documents of a title that have the audience of a conversation, newest first."""
+    where = "d.workspace_id = :workspace AND room = (SELECT room FROM conversations WHERE id = :conversation)"
+    found = _load(db, where, {"workspace": site.workspace, "conversation": site.conversation})
+    return [document for document in found if same_title(document.name, name)]
+
+
+def shared_with(db: Db, messages: Collection[int]) -> list[Document]:
+    """Load the documents that came with some messages."""
+    where = "d.record_id IN (SELECT record_id FROM sources WHERE source_id IN (SELECT value FROM json_each(:ids)))"
+    return _load(db, where, {"ids": array(messages)})
+
+
+def texts(db: Db, documents: Collection[int]) -> list[str]:
+    """Load the passages of some documents, as they are stored."""
+    return [row[0] for row in db.execute(_PASSAGES, (array(documents),))]
+
+
+def set_loose(db: Db, message: int, text: str) -> list[int]:
+    """Unlink a message from the documents that its new text still names, and return them for linking again."""
+    kept = [found.entry.id for found in shared_with(db, [message]) if names(text, found.name)]
+    sql = "DELETE FROM sources WHERE source_id = ? AND record_id IN (SELECT value FROM json_each(?))"
+    db.execute(sql, (message, array(kept)))
+    return kept
+
+
+def names(message_text: str, name: str) -> bool:
+    """Tell whether a stored message has a file."""
+    return name in " ".join(message_text.split())
+
+
+def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Document]:
+    sql = f"""SELECT e.*, d.name, d.pages, d.passages,
+                     (SELECT external_id FROM sources s CROSS JOIN messages m ON m.record_id = s.source_id
+                      WHERE s.record_id = d.record_id) AS shared_in
+              FROM documents d CROSS JOIN entries e ON e.id = d.record_id
+              WHERE {where} ORDER BY e.time DESC, e.id DESC"""
+    return [
+        Document(records.entry_of(row), row["name"], row["pages"], row["passages"], row["shared_in"] or "")
+        for row in db.execute(sql, parameters)
+    ]
