@@ -9,11 +9,12 @@ from bot.commands.call import Call, CommandError
 from bot.commands.catalog import ADMIN, DEFAULT, FORM, action
 from bot.commands.syntax import UsageError
 from bot.protocol.views import Button, Field, Form, Row, View
+from memory.facts import About, Change
 from memory.log import storable
+from memory.memos import MAX_CHARS, Wish
 from memory.policy import Policy
-from memory.records import Visibility
+from memory.records import Kind, Visibility
 
-MAX_PERSONA_CHARS = 2000
 _MAX_QUIET_MINUTES = 24 * 60
 _MAX_RETENTION_DAYS = 36_500
 _NOT_FOR_APPOINTED = ("model", "retention-days", "add-admins", "remove-admins")
@@ -37,16 +38,18 @@ async def config(call: Call) -> View:
         raise CommandError(f"An appointed admin cannot change {setting}: ask one of the workspace's own admins.")
     if setting == "retention-days" and (asked := await _before_erasing(call)):
         return asked
-    change = _CHANGES[setting](call)
-    await call.memory.workspaces.change_policy(call.place.workspace, lambda held: held.model_copy(update=change(held)))
+    if setting == "persona":
+        await _set_persona(call)
+    else:
+        change, workspace = _CHANGES[setting](call), call.place.workspace
+        await call.memory.workspaces.change_policy(workspace, lambda held: held.model_copy(update=change(held)))
     await call.audit("changed the setting", detail=setting, wide=True)
     return await _listed(call, "Saved.", setting)
 
 
 async def persona_form(call: Call) -> Form:
     """Ask for the persona."""
-    persona = (await call.memory.workspaces.policy(call.place.workspace)).persona or ""
-    field = Field("value", "How I behave, or default", persona, multiline=True, max_chars=MAX_PERSONA_CHARS)
+    field = Field("value", "How I behave, or default", await _persona(call), True, max_chars=MAX_CHARS["persona"])
     return Form("Persona", action(ADMIN, "config", setting="persona"), (field,))
 
 
@@ -67,7 +70,7 @@ async def _listed(call: Call, heading: str, only: str | None) -> View:
     quiet = policy.quiet_seconds or call.memory.workspaces.default_quiet_seconds
     digest = policy.digest_channel
     settings = {
-        ("persona",): policy.persona or DEFAULT,
+        ("persona",): await _persona(call) or DEFAULT,
         ("model",): policy.model or DEFAULT,
         ("quiet-minutes",): f"{quiet / 60:g}" + ("" if policy.quiet_seconds else f" ({DEFAULT})"),
         ("retention-days",): f"{policy.retention_days:g}" if policy.retention_days else f"no limit ({DEFAULT})",
@@ -104,11 +107,19 @@ def _retention(call: Call) -> _Change:
     return _setting("retention_days", _retention_of(call)[0])
 
 
-def _persona(call: Call) -> _Change:
-    text = storable(_value(call))
-    if len(text) > MAX_PERSONA_CHARS:
-        raise CommandError(f"That persona is too long: use at most {MAX_PERSONA_CHARS:,} characters.")
-    return _setting("persona", None if text.casefold() == DEFAULT else text)
+async def _persona(call: Call) -> str:
+    block = await call.memory.notebook.block(call.viewer, About.WORKSPACE)
+    return block.entry.text if block else ""
+
+
+async def _set_persona(call: Call) -> None:
+    """The persona is a block, so that it has a history."""
+    text = _value(call)
+    cleared = text.casefold() == DEFAULT
+    wish = Wish(Kind.BLOCK, About.WORKSPACE, "" if cleared else text, Change.RETRACT if cleared else Change.SET)
+    verdict = await call.memory.notebook.set(await call.writer(), wish, name=call.person.name, by_admin=True)
+    if not verdict.kept:
+        raise CommandError(f"Not saved: {verdict.reason}.")
 
 
 def _model(call: Call) -> _Change:
@@ -186,7 +197,6 @@ def _number(typed: str, unit: str, most: int) -> float | None:
 
 
 _CHANGES: dict[str, Callable[[Call], _Change]] = {
-    "persona": _persona,
     "model": _model,
     "quiet-minutes": _quiet,
     "retention-days": _retention,

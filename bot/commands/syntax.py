@@ -64,9 +64,8 @@ def parse(command: Command, text: str) -> dict[str, str]:
     """Share out what follows a command's name among its options. The last text option takes all that is left."""
     words = _words(command, text)
     options: dict[str, str] = {}
-    while words and words[-1].name:
-        word = words.pop()
-        options.setdefault(word.name, word.value)
+    while words and (name := words[-1].name or _trailing_pick(command, words[-1])):
+        options.setdefault(name, words.pop().value)
     while words:
         word = words[0]
         waiting = [option for option in _unnamed(command) if option.name not in options]
@@ -130,6 +129,13 @@ def _claimant(command: Command, options: Mapping[str, str], word: _Word, *, last
         before_text = command.options.index(option) < command.options.index(texts[0])
         if before_text or (last and not texts[0].required) or (option.type in SIGILS and not last):
             return option.name
+    return None
+
+
+def _trailing_pick(command: Command, word: _Word) -> str | None:
+    """Free text may end in a mention, but a name, which is what can be completed, does not."""
+    if all(option.autocomplete and option.name != "value" for option in _unnamed(command)):
+        return next((each.name for each in command.options if each.type in SIGILS and _fits(each, word.value)), None)
     return None
 
 
