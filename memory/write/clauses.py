@@ -3,18 +3,23 @@
 import re
 from dataclasses import dataclass
 
+from memory.terms import terms
 from memory.write.phrases import FIRST_PERSON, WORD_END, WORD_START, is_foreign, phrases
 
 # Rules read this much of a message. Both platforms' own limits on what a person types are far lower.
 MAX_READ_CHARS = 40_000
 MAX_CLAUSE_CHARS = 600
+MIN_STEM_CHARS = 4
 
 _BLOCKS = re.compile(
     r"```.*?(?:```|\Z)|^ *>>>.*|^ *(?:>|&gt;|<\w+> )[^\n]*|\[image: [^\]\n]{0,300}\]", re.DOTALL | re.MULTILINE
 )
+# Lines of another chat. One such line may be a heading, as in "Update: I moved".
+_LOG = re.compile(r"(?:^(?:\[[^\]\n]{1,30}\] )?[\w.-]{1,32}: [^\n]*+\n?){2,}", re.MULTILINE)
 _QUOTES = re.compile(
     r"\"[^\"]{1,600}\"|“[^“”]{1,600}”|«[^«»]{1,600}»|「[^「」]{1,600}」|(?<!\w)['‘][^\n]{1,300}?'(?!\w)"
 )
+_HEADING = phrases(r"about|bio|intro|hobbies|interests|likes|job|work|name|location|update|edit|note|ps|fyi|also")
 _NAMING = re.compile(r"\b(?:is|are|called|named|titled|me|by|remember|that|love|like):? $", re.IGNORECASE)
 _REPORTING = phrases(r"said|says|wrote|writes|told \w+|reads|posted|claim(?:s|ed)|goes|quote")
 # What follows one of these, to the end of the message, is somebody else's text.
@@ -23,6 +28,7 @@ _LEAD_IN = phrases(
     r"|tradu\w+|übersetz\w*|переведи|example|sample|template|lyrics|quote|forwarded|fwd|spam|excerpt|draft"
     r"|(?<!\bmy )(?:bio|biography|e-?mail|letter|essay|story|novel|poem|post|dm)"
     r"|(?<!\bi )(?:said|says|wrote|writes|sent \w+))[^\n:.!?]{0,50}(?::(?!//)| -(?= ))(?=.{12})",
+    r"(?:is (?:this|that)(?: \w+)? (?:right|correct|ok)|^from (?:the|a|an|his|her|their) \w+)(?=:)",
     r"how (?:do|would) (?:you|i) say|repeat after me|(?:this|his|her|their|\w+'s) (?:bio|biography|profile|cv)(?=[.:])",
 )
 _SENTENCE = re.compile(r"\S(?:[^\n.!?。！？؟]|[.!?]++(?=[^\s.!?\"')])|(?<=\b[DM]r)\.|(?<=\bSt)\.)*+[.!?。！？؟]*")
@@ -56,9 +62,15 @@ class Clause:
 def own_words(text: str) -> str:
     """Blank out code blocks, quotations and text that is handed over, keeping every position."""
     text = _BLOCKS.sub(lambda block: "\n" * len(block[0]), text[:MAX_READ_CHARS].replace("’", "'"))
+    text = _LOG.sub(lambda log: "\n".join(map(_unless_speech, log[0].split("\n"))), text)
     text = _QUOTES.sub(lambda quote: " " * len(quote[0]) if _is_speech(quote) else quote[0], text)
     lead_in = _LEAD_IN.search(text.replace("\n", " ") + " ")
     return text[: lead_in.end()] if lead_in else text
+
+
+def _unless_speech(line: str) -> str:
+    """Tell a line of a pasted chat from one of a filled-in form, such as "City: Oslo"."""
+    return " " * len(line) if FIRST_PERSON.search(line) and not _HEADING.match(line) else line
 
 
 def _is_speech(quote: re.Match[str]) -> bool:
@@ -99,3 +111,26 @@ def spans(value: str, text: str) -> list[tuple[int, int]]:
     # A model may drop an ending: "March 9" for "March 9th".
     pattern = rf"{WORD_START}{body}(?:s|st|nd|rd|th)?{WORD_END}(?![+#])"
     return [match.span() for match in re.finditer(pattern, text, re.IGNORECASE) if words]
+
+
+def loose_spans(value: str, clause: Clause) -> list[tuple[int, int]]:
+    """Return where a clause has all of a value's words close together, though inflected or in another order."""
+    wanted = terms(value)
+    found = [(word, terms(word[0])) for word in re.finditer(r"[\w+#]+", clause.text)]
+    matches = [
+        next((word for word, own in found if len(own) == 1 and _same_word(term, own[0], clause)), None)
+        for term in wanted
+    ]
+    words = [word for word in matches if word]
+    if not wanted or len(words) < len(wanted) or re.search(r"[+#]|\b(?:no|not|never)\b|n't", value):
+        return []
+    start, end = min(word.start() for word in words), max(word.end() for word in words)
+    close = len(terms(clause.text[start:end])) <= len(wanted) + 1
+    return [(clause.start + start, clause.start + end)] if close else []
+
+
+def _same_word(one: str, other: str, clause: Clause) -> bool:
+    """Other languages change the endings of names, too: "Kraków", but "w Krakowie"."""
+    stem = max(MIN_STEM_CHARS, len(one) - 2)
+    inflected = clause.foreign and one.isalpha() and one[:stem] == other[:stem] and len(other) - len(one) <= 4
+    return one == other or inflected

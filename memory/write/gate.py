@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from memory.facts import About, Change, Claim, Evidence, Outcome, Subject, Verdict, same_value
 from memory.records import Entry, Role, Visibility
 from memory.write import stance
-from memory.write.clauses import Clause, clauses, spans
+from memory.write.clauses import Clause, clauses, loose_spans, spans
 from memory.write.dates import expiry
 from memory.write.keys import is_list, normalise, reuse
 from memory.write.phrases import FIRST_PERSON, asks_to_remember, phrases
@@ -26,6 +27,7 @@ _NO_VALUE = phrases(
     r"me|my|you|(?-i:it)|(?:this|that)(?: \w+)?|the|here|there|something|null|unknown|what|where|which|who",
     r"lol|ha(?:ha)+|ok|okay|thanks|brb|(?-i:nice)",
 )
+_MOODS = frozenset({"mood", "feeling", "feelings", "emotion", "emotional_state", "greeting", "reaction"})
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,24 @@ def judge(proposal: Proposal, scene: Scene) -> Verdict:
     return next((verdict for verdict in verdicts if verdict.outcome is not Outcome.REJECTED), verdicts[0])
 
 
+def refused_request(message: Entry) -> list[Verdict]:
+    """Refuse a request to keep what may not be kept. A model may pass over it in silence, and its author must know."""
+    if message.role is not Role.PERSON or not asks_to_remember(message.text):
+        return []
+    if holds_credential(message.text):
+        return [blank_refusal(message, Reason.CREDENTIAL)]
+    public = message.place.visibility is not Visibility.DM
+    return [blank_refusal(message, Reason.SENSITIVE)] if public and is_sensitive(message.text) else []
+
+
+def blank_refusal(message: Entry, reason: Reason) -> Verdict:
+    """Return a rejection that names a message, and repeats nothing of it."""
+    evidence = (Evidence(message.id, message.message_id, "", message.time),)
+    return _verdict(
+        Claim(Subject(About.PERSON, message.author), "", "", message.author, message.time, evidence), reason
+    )
+
+
 def _claim(proposal: Proposal, message: Entry, scene: Scene) -> Claim:
     subject = _subject(proposal, message, scene)
     key = reuse(normalise(proposal.key), [held.key for held in scene.held if held.subject == subject])
@@ -110,6 +130,9 @@ def _mentions(claim: Claim, message: Entry) -> list[_Mention]:
         for clause in own
         if clause.start <= start < clause.end
     ]
+    if not found:
+        loose = (_Mention(message, clause, *span) for clause in own for span in loose_spans(claim.value, clause))
+        found = list(islice(loose, MAX_MENTIONS))
     if claim.change is Change.RETRACT and not found:
         # "I sold my car" ends a value without naming it.
         ending = [clause for clause in own if stance.says_ended(clause) or clause.foreign]
@@ -206,7 +229,10 @@ def _unmeant(claim: Claim, mention: _Mention, *, settled: bool, asked: bool) -> 
         return Reason.EMPTY
     if stance.is_denied(clause, mention.start, claim.key, claim.value):
         return Reason.DENIED
-    return Reason.PASSING if stance.is_passing(clause) and not asked else None
+    if stance.is_imagined(clause, mention.start, claim.key):
+        return Reason.SUPPOSED
+    passing = stance.is_passing(clause, mention.start) or (claim.key in _MOODS and not claim.subject.shared)
+    return Reason.PASSING if passing and not asked else None
 
 
 def _retraction(claim: Claim, scene: Scene) -> Verdict:

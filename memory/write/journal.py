@@ -1,7 +1,7 @@
 """What a summary may be made from, and what it may say."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from pydantic import Field
@@ -79,13 +79,16 @@ def _confided(message: Entry) -> bool:
     return message.place.visibility is Visibility.DM and message.role is Role.PERSON and asks_to_remember(message.text)
 
 
-def screened(messages: Sequence[Entry]) -> list[Entry]:
-    """Return the messages without the sentences that may not be distilled, so that no model can reword them."""
+def screened(messages: Sequence[Entry], *, also: Collection[str] = ()) -> list[Entry]:
+    """Return the messages without the sentences that may not be distilled, so that no model can reword them.
+
+    `also` are more sentences that are sensitive.
+    """
     result = []
     for message in messages:
-        sentences = _SENTENCE_END.split(shorten(message.text, MAX_READ_CHARS))
-        kept = [sentence for sentence in sentences if _is_fit(sentence, may_be_sensitive=_confided(message))]
-        result.append(message if kept == sentences else replace(message, text=" ".join(kept)))
+        said, confided = sentences(shorten(message.text, MAX_READ_CHARS)), _confided(message)
+        kept = [one for one in said if _is_fit(one, may_be_sensitive=confided) and (confided or one not in also)]
+        result.append(message if kept == said else replace(message, text=" ".join(kept)))
     return result
 
 
@@ -122,14 +125,14 @@ def entry(summary: str, messages: Sequence[Entry], *, verify: bool) -> str:
     With `verify`, a sentence must also name a speaker and keep to what that speaker said.
     """
     confided = any(_confided(message) and is_sensitive(message.text) for message in messages)
-    sentences = [
-        " ".join(sentence.split())
-        for sentence in dict.fromkeys(_SENTENCE_END.split(summary))
-        if sentence.strip() and _is_fit(sentence, may_be_sensitive=confided) and not _IMPERATIVE.match(sentence)
+    kept = [
+        sentence
+        for sentence in dict.fromkeys(sentences(summary))
+        if _is_fit(sentence, may_be_sensitive=confided) and not _IMPERATIVE.match(sentence)
         if not verify or _is_faithful(sentence, messages)
     ]
     text = ""
-    for sentence in [_dated(sentence, messages) for sentence in sentences] or _excerpts(messages):
+    for sentence in [_dated(sentence, messages) for sentence in kept] or _excerpts(messages):
         if text and len(text) + len(sentence) >= MAX_SUMMARY_CHARS:
             break
         text = f"{text} {sentence[:MAX_SUMMARY_CHARS]}".strip()

@@ -1,8 +1,7 @@
-"""What the embedded model is asked: one short question about one sentence at a time."""
+"""What the embedded model is asked: one short question about one statement at a time."""
 
 import re
 from collections.abc import Sequence
-from typing import Literal
 
 from pydantic import Field
 
@@ -18,9 +17,8 @@ from memory.write.statements import Statement, without_request
 from memory.write.transcript import quoted
 
 MAX_SHOWN_CHARS = 240
-# Above what the schemas' limits allow, so that no answer is cut off.
+# Above what the schema's limits allow, so that no answer is cut off.
 PAIR_TOKENS = 400
-KIND_TOKENS = 30
 # A statement refused for one of these would be refused under any key and value, so the model is not asked.
 HOPELESS = (
     stance.Reason.CREDENTIAL,
@@ -38,88 +36,79 @@ class Pair(Shape):
     value: str = Field(max_length=80)
 
 
-class Kind(Shape):
-    """What sort of thing a sentence says."""
-
-    kind: Literal["biography", "now", "technical", "chatter"]
-
-
-def _examples(task: str, *rows: tuple[str, Shape]) -> tuple[Turn, ...]:
-    pairs = [(Turn("user", quoted(text)), Turn("assistant", answer.model_dump_json())) for text, answer in rows]
-    return (Turn("system", task), *(turn for pair in pairs for turn in pair))
-
-
-_PAIR = _examples(
-    "Give the fact in the sentence as a key and a value. Copy the value exactly from the sentence, untranslated.",
-    ("I'm a locksmith these days", Pair(key="job", value="locksmith")),
-    ("on lichess I am rook_4b", Pair(key="lichess_username", value="rook_4b")),
-    ("Jeg kjører en gammel Volvo", Pair(key="car", value="Volvo")),
-    ("swapped Chrome for Vivaldi", Pair(key="browser", value="Vivaldi")),
-    ("we chose Lato for the posters", Pair(key="poster_font", value="Lato")),
-    ("Ωραία, μένω στην Πάτρα", Pair(key="location", value="Πάτρα")),
-    ("Henrik looks after the kiln", Pair(key="kiln_owner", value="Henrik")),
-)
-_KIND = _examples(
-    "Sort each chat sentence.\n"
-    "biography: a lasting fact about the writer, such as job, home, family, belongings, habits.\n"
-    "now: what the writer is doing or feeling at the moment.\n"
-    "technical: about a piece of code or a bug.\n"
-    "chatter: anything else.",
-    ("I'm a locksmith", Kind(kind="biography")),
-    ("I'm in the queue at the bank", Kind(kind="now")),
-    ("I pass the buffer to the parser", Kind(kind="technical")),
-    ("I knit socks most evenings", Kind(kind="biography")),
-    ("takk, det var hyggelig", Kind(kind="chatter")),
-    ("my socks are wet", Kind(kind="now")),
-    ("Jeg kjører en gammel Volvo", Kind(kind="biography")),
-    ("I have a loop that never ends", Kind(kind="technical")),
-    ("I owe you one", Kind(kind="chatter")),
-    ("my desk is in room 12", Kind(kind="biography")),
-)
+_EXAMPLES = {
+    "I'm a locksmith these days": Pair(key="job", value="locksmith"),
+    "on lichess I am rook_4b": Pair(key="lichess_username", value="rook_4b"),
+    "Jeg kjører en gammel Volvo": Pair(key="car", value="Volvo"),
+    "swapped Chrome for Vivaldi": Pair(key="browser", value="Vivaldi"),
+    "we chose Lato for the posters": Pair(key="poster_font", value="Lato"),
+    "Ωραία, μένω στην Πάτρα": Pair(key="location", value="Πάτρα"),
+    "Henrik looks after the kiln": Pair(key="kiln_owner", value="Henrik"),
+}
+_TASK = "Give the fact in the sentence as a key and a value. Copy the value exactly from the sentence, untranslated."
 # The model's word for one of these is trusted to replace a value, though the sentence does not use it.
-_SINGLE = frozenset(
-    {"editor", "operating_system", "os", "browser", "job", "occupation", "car", "diet", "shell", "phone"}
-)
+_SINGLE = frozenset({"editor", "operating_system", "os", "browser", "job", "occupation", "car", "diet", "shell"})
 # These are filled only on the sentence's own wording, since the model files much else under them.
-_GUARDED = frozenset({"name", "age", "location", "city", "birthday", "username", "employer", "company"})
+_GUARDED = frozenset({"name", "age", "location", "city", "birthday", "username"})
+# One word, or a few that are all names or numbers.
+_BARE_VALUE = re.compile(r"(?: is| are| ?[=:]) (?P<value>(?:[A-Z\d]\S* ){0,3}[A-Z\d]\S*|\S+)$")
+_NAME_OR_NUMBER = re.compile(r"(?<= )(?!I\b)(?:[A-Z]\w+|\w*\d\w*)")
 
 
-def shown(statement: Statement) -> str:
-    """Return the words that the model sees: the clause, or its whole sentence if that is short."""
-    clause = statement.clause
-    alone = len(without_request(clause.text).split()) > 3 or len(clause.sentence) > MAX_SHOWN_CHARS // 2
-    return without_request(clause.text if alone else clause.sentence)[:MAX_SHOWN_CHARS]
-
-
-def kind_prompt(statement: Statement) -> list[Turn]:
-    """Ask whether a statement lasts."""
-    return [*_KIND, Turn("user", quoted(shown(statement)))]
+def _shown(statement: Statement) -> str:
+    """Return the words that the model sees: the statement, or its whole sentence if that says too little alone."""
+    sentence = statement.clause.sentence
+    alone = len(statement.words.split()) > 3 or len(sentence) > MAX_SHOWN_CHARS // 2
+    return (statement.words if alone else without_request(sentence))[:MAX_SHOWN_CHARS]
 
 
 def pair_prompt(statement: Statement) -> list[Turn]:
     """Ask for a statement's key and value."""
-    return [*_PAIR, Turn("user", quoted(shown(statement)))]
+    shots = [
+        (Turn("user", quoted(text)), Turn("assistant", pair.model_dump_json())) for text, pair in _EXAMPLES.items()
+    ]
+    return [Turn("system", _TASK), *(turn for shot in shots for turn in shot), Turn("user", quoted(_shown(statement)))]
 
 
-def proposal(pair: Pair | None, statement: Statement, message: Entry, held: Sequence[Claim]) -> Proposal:
-    """Turn the model's answer into a proposal whose key can overwrite nothing unrelated.
+def evident_pair(statement: Statement) -> Pair | None:
+    """Read a statement such as "my editor is Kakoune", which needs no model."""
+    bare = _BARE_VALUE.search(statement.words)
+    key = normalise(statement.key)
+    if bare and key and normalise(statement.words[: bare.start()]).endswith(key):
+        return Pair.model_construct(key=key, value=bare["value"])
+    return None
 
-    Where the answer is of no use, the statement itself is kept, as a note.
-    """
-    words = without_request(statement.clause.text)
+
+def note(statement: Statement, message: Entry) -> Proposal:
+    """Propose the statement itself, for when no key and value do it justice."""
     shared = statement.shared and message.place.visibility is not Visibility.DM
-    about = About.CHANNEL if shared else About.PERSON
-    note = Proposal("notes", words, (message,), about)
-    if pair is None or not spans(pair.value, shown(statement)):
-        return note
-    mine = [claim for claim in held if claim.subject.about is about and (shared or claim.subject.id == message.author)]
+    return Proposal("notes", statement.words, (message,), About.CHANNEL if shared else About.PERSON)
+
+
+def proposal(pair: Pair, statement: Statement, message: Entry, held: Sequence[Claim]) -> Proposal:
+    """Turn the model's answer into a proposal that loses nothing, and whose key can overwrite nothing unrelated."""
+    whole = note(statement, message)
+    about = whole.about
+    mine = [
+        claim
+        for claim in held
+        if claim.subject.about is about and claim.subject.id in (message.author, message.place.channel)
+    ]
     replaced = next((claim.key for claim in mine if _is_replaced(claim, statement, pair)), "")
     key = normalise(replaced or statement.key or pair.key)
-    if is_vague(key) or set(terms(pair.value)) <= set(terms(key)):
-        return note
-    if replaced or statement.key or _is_worded(key, words) or key in _SINGLE or statement.clause.foreign:
+    if is_vague(key) or not _carries(pair.value, key, statement):
+        return whole
+    if replaced or statement.key or _is_worded(key, statement.words) or key in _SINGLE or statement.clause.foreign:
         return Proposal(key, pair.value, (message,), about)
-    return note if key in _GUARDED else Proposal(key, pair.value, (message,), about, change=Change.ADD)
+    return whole if key in _GUARDED else Proposal(key, pair.value, (message,), about, change=Change.ADD)
+
+
+def _carries(value: str, key: str, statement: Statement) -> bool:
+    """Tell whether a value was said, adds to its key, and has one of the statement's names or numbers if it has any."""
+    if not spans(value, _shown(statement)) or (terms(value) and set(terms(value)) <= set(terms(key))):
+        return False
+    names = [name for name in _NAME_OR_NUMBER.findall(statement.words) if not spans(name, key.replace("_", " "))]
+    return not names or any(name.casefold() in value.casefold() for name in names)
 
 
 def _is_worded(key: str, words: str) -> bool:

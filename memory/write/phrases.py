@@ -16,6 +16,7 @@ def phrases(*alternatives: str) -> re.Pattern[str]:
 I_AM = r"(?:i'?m|i am)"
 FIRST_PERSON = phrases(r"i|i'?m|i'?ve|my|me|mine|myself")
 WE = phrases(r"we|our|ours|us|let's")
+PETS = r"(?:dog|cat|puppy|kitten|pet|rabbit|hamster|horse|bird|snake|fish|tortoise)"
 RELATIVES = (
     r"(?:brother|sister|mother|father|mum|mom|dad|parent|wife|husband|partner|spouse|(?:girl|boy)?friend|son|daughter"
     r"|kid|child|cousin|uncle|aunt|niece|nephew|grand(?:ma|pa|mother|father)|boss|manager|colleague|co-?worker"
@@ -47,11 +48,6 @@ def is_foreign(text: str) -> bool:
         len(_FOREIGN.findall(text)) + 2 * len(SELF_ABROAD.findall(text)) + min(other_letters, 1 + other_letters // 3)
     )
     return foreign > 1 + 2 * len(_ENGLISH.findall(text)) + bool(re.search(r"\bI\b", text))
-
-
-def has_english(text: str) -> bool:
-    """Tell whether a text has any of the commonest English words."""
-    return bool(_ENGLISH.search(text) or FIRST_PERSON.search(text))
 
 
 # What stands before a verb that is an order or a request, rather than a report: "I remember" is neither.

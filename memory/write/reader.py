@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from memory.facts import About, Change, Claim, Evidence, Outcome, Subject, Verdict
+from memory.facts import Change, Outcome, Verdict
+from memory.index.embedder import Embedder
 from memory.llm.model import Answer, ChatModel, Job, ModelError, PromptTooLongError, Purpose, Tool, ToolCall, Turn
 from memory.records import Entry, Role
 from memory.write import extraction, journal, narrow, stance
 from memory.write.clauses import clauses
-from memory.write.gate import Scene, judge
+from memory.write.gate import Scene, blank_refusal, judge, refused_request
 from memory.write.phrases import asks_to_remember
 from memory.write.proposals import Proposal, Remember, Setting
+from memory.write.sorter import sensitive_among
 from memory.write.statements import Statement, statements
 
 __all__ = ["REMEMBER", "Distilled", "Reader", "Setting", "asks_to_remember"]
@@ -22,9 +24,9 @@ REMEMBER = Tool(
 )
 SIGNAL_TOKENS = 800
 DISTIL_TOKENS = 3000
-# How many of one message's statements the embedded model is asked about.
-MAX_STATEMENTS = 4
 ATTEMPTS = 3
+# Sentences of one episode.
+MAX_SORTED = 500
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,15 @@ class Distilled:
 class Reader:
     """Finds facts and writes summaries. It stores nothing."""
 
-    def __init__(self, model: ChatModel) -> None:
+    def __init__(self, model: ChatModel, embedder: Embedder) -> None:
         self._model = model
+        self._embedder = embedder
 
     async def signal(self, message: Entry, context: Sequence[Entry], setting: Setting) -> list[Verdict]:
         """Judge the facts in one message, calling no model if it can have none."""
+        return _with_refusal(await self._signal(message, context, setting), message)
+
+    async def _signal(self, message: Entry, context: Sequence[Entry], setting: Setting) -> list[Verdict]:
         if not _may_hold_fact(message, setting):
             return []
         messages, scene = _alone(message, context, setting)
@@ -87,10 +93,8 @@ class Reader:
         try:
             facts = extraction.called(call.arguments)
         except ModelError:
-            evidence = (Evidence(message.id, message.message_id, "", message.time),)
-            claim = Claim(Subject(About.PERSON, message.author), "", "", message.author, message.time, evidence)
-            return [Verdict(claim, Outcome.REJECTED, stance.Reason.MALFORMED)]
-        return _judge_all([extraction.from_call(fact, messages) for fact in facts], scene)
+            return _with_refusal([blank_refusal(message, stance.Reason.MALFORMED)], message)
+        return _with_refusal(_judge_all([extraction.from_call(fact, messages) for fact in facts], scene), message)
 
     async def _ask(self, job: Job, prompt: Callable[[int], list[Turn]], answer: type[Answer], tokens: int) -> Answer:
         """Ask with a prompt built to fit, and again with a shorter one if the context proves smaller."""
@@ -109,6 +113,8 @@ class Reader:
     async def _summarise_briefly(self, job: Job, shown: Sequence[Entry]) -> str:
         # The embedded model's own replies may be invented, and a journal entry would make them memory.
         said = [message for message in shown if message.role is not Role.ASSISTANT]
+        sentences = [sentence for message in said for sentence in journal.sentences(message.text)][:MAX_SORTED]
+        said = journal.screened(said, also=await sensitive_among(self._embedder, sentences))
         if journal.is_quotable(said):
             return journal.entry("", said, verify=True)
         brief = await self._ask(
@@ -121,32 +127,35 @@ class Reader:
         for message in messages:
             now = _after(scene, verdicts)
             found = narrow.retractions(message, now.held)
-            for statement in sorted(
-                statements(message.text, addressed=message.addressed), key=lambda one: not one.plain
-            )[:MAX_STATEMENTS]:
-                found += await self._read_statement(job, statement, message, now)
+            for statement in await statements(self._embedder, message.text, addressed=message.addressed):
+                found.append(await self._read_statement(job, statement, message, now))
             verdicts += _judge_all(found, now)
         return verdicts
 
-    async def _read_statement(self, job: Job, statement: Statement, message: Entry, scene: Scene) -> list[Proposal]:
-        note = narrow.proposal(None, statement, message, scene.held)
+    async def _read_statement(self, job: Job, statement: Statement, message: Entry, scene: Scene) -> Proposal:
+        note = narrow.note(statement, message)
         if judge(note, scene).reason in narrow.HOPELESS:
-            return [note]
-        if not statement.plain:
-            check = replace(job, purpose=Purpose.CHECK)
-            sorted_as = await self._model.ask(
-                check, narrow.kind_prompt(statement), narrow.Kind, max_tokens=narrow.KIND_TOKENS
-            )
-            if sorted_as.kind != "biography":
-                return []
-        pair = await self._model.ask(job, narrow.pair_prompt(statement), narrow.Pair, max_tokens=narrow.PAIR_TOKENS)
-        return [narrow.proposal(pair, statement, message, scene.held)]
+            return note
+        pair = narrow.evident_pair(statement) or await self._model.ask(
+            job, narrow.pair_prompt(statement), narrow.Pair, max_tokens=narrow.PAIR_TOKENS
+        )
+        # The model's word for the matter can show it to be sensitive, or passing, where the sentence's words do not.
+        named = replace(note, key=pair.key)
+        if judge(named, scene).reason in (*narrow.HOPELESS, stance.Reason.PASSING) and not statement.key:
+            return named
+        proposal = narrow.proposal(pair, statement, message, scene.held)
+        return note if judge(proposal, scene).outcome is Outcome.REJECTED else proposal
 
 
 def _may_hold_fact(message: Entry, setting: Setting) -> bool:
     if message.role is not Role.PERSON or not (setting.policy.learn_unasked or asks_to_remember(message.text)):
         return False
     return any(not (stance.is_question(clause) or journal.is_filler(clause.text)) for clause in clauses(message.text))
+
+
+def _with_refusal(verdicts: list[Verdict], message: Entry) -> list[Verdict]:
+    given = {verdict.reason for verdict in verdicts}
+    return [*verdicts, *(refusal for refusal in refused_request(message) if refusal.reason not in given)]
 
 
 def _alone(message: Entry, context: Sequence[Entry], setting: Setting) -> tuple[list[Entry], Scene]:

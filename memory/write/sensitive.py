@@ -19,33 +19,28 @@ _CREDENTIAL_TOLD = phrases(
     rf"(?:{_CREDENTIAL})(?: (?:for|to|on|of|de|für)(?: \S+){{1,4}})?(?: ?[:=]| (?:is|are|was|to|es|é|est|ist|—)(?!\w)"
     r"|'s|是|は|는)\s*\S+",
     rf"(?:{_CREDENTIAL}) [\"'`]?[^\s\d]{{0,40}}\d\S*",
+    r"(?:code|combination|combo) (?:for|to|of)(?: \w+){1,3} (?:door|safe|lock|locker|gate|alarm|garage)(?: is|:) \S+",
+    r"(?:log|sign) ?in (?:with|as|using) \S+ ?/ ?\S+|maiden name is|security (?:answer|question) is",
     r"pin(?: is|:)? \d{4,}|(?:my|our) (?:token|secret key) is|log-?in(?: is|:) \S+ ?[/:] ?\S+",
     r"\d{3}-\d\d-\d{4}|(?:[3-6]\d{3}[ -])(?:\d{4}[ -]){2}\d{4}",
 )
 _HEALTH = (
-    (
-        r"diagnosed with|(?:my|his|her|a medical) diagnosis|medications?|meds|prescri(?:bed|ption)|antidepressants?"
-        r"|insulin"
-    ),
+    r"diagnosed with|(?:my|his|her|a medical) diagnosis|medications?|meds|prescri(?:bed|ption)|antidepressants?",
     r"chemo(?:therapy)?|(?:in|to|my|started) (?:therapy|rehab)|my (?:therapist|psychiatrist|surgery|doctor|illness)",
-    r"(?:had|having|need|after|for) (?:\w+ )?surgery|hospitali[sz]ed|pregnan(?:t|cy)|miscarriage|abortion|ivf",
+    r"(?:had|having|need|after|for) (?:\w+ )?surgery|hospitali[sz]ed|pregnan(?:t|cy)|miscarriage|abortion|ivf|hrt",
     r"diabet(?:es|ic)|cancer|tumou?r|asthma(?:tic)?|epilep(?:sy|tic)|migraines?|hiv|covid|c(?:o)?eliac|crohn'?s?",
     r"adhd|autis(?:m|tic)|bipolar|schizophreni[ac]|ptsd|ocd|depression|depressed|anxiety|panic attacks?|dyslexi[ac]",
     r"allerg(?:y|ies|ic)|intoleran(?:t|ce)|disabilit(?:y|ies)|wheelchair|chronic \w+|\w+ (?:disorder|syndrome|disease)",
-    (
-        r"anorexi[ac]|bulimi[ac]|insomnia|arthritis|dementia|alcoholi(?:c|sm)(?! (?:drink|beverage))|addiction"
-        r"|suicid(?:e|al)|self-harm"
-    ),
+    r"anorexi[ac]|bulimi[ac]|insomnia|arthritis|dementia|alcoholi(?:c|sm)(?! (?:drink|beverage))|addiction|insulin",
     r"mental (?:health|illness)|blood (?:pressure|type)|heart (?:attack|condition)|\d+ ?mg|sick leave|medical leave",
     r"\w{2,}(?:oxetine|traline|azepam|azolam|opram|statin|formin|cillin)|adderall|ritalin|prozac|xanax|zoloft|ozempic",
-    (
-        r"embarazada|enfermedad|medicamentos?|depresión|cáncer|grávida|doença|enceinte|maladie|médicaments?|diabète"
-        r"|dépression"
-    ),
-    (
-        r"schwanger|krankheit|medikamente?|диабет\w*|депресси\w+|беременна|лекарств\w*|糖尿病|抑郁|怀孕|癌|うつ病|妊娠"
-        r"|우울증|당뇨"
-    ),
+    r"lupus|leuka?emia|lymphoma|hepatitis|eczema|psoriasis|endometriosis|fibromyalgia|(?:parkinson|alzheimer)'?s|ibs",
+    r"\w{3,}(?:ectomy|oscopy)|sclerosis|hypertension|dialysis|inhaler|seizures?|biopsy|pacemaker|hearing aids?",
+    rf"{I_AM} (?:\w+ )?(?:deaf|blind|disabled|hard of hearing)(?! to)|suicid(?:e|al)|self-harm",
+    r"(?:on|take|taking) (?:lithium|steroids|painkillers)(?! batter)",
+    r"embarazada|enfermedad|medicamentos?|depresión|cáncer|grávida|doença|enceinte|maladie|médicaments?|diabète",
+    r"dépression|schwanger|krankheit|medikamente?|диабет\w*|депресси\w+|беременна|лекарств\w*",
+    r"糖尿病|抑郁|怀孕|癌|うつ病|妊娠|우울증|당뇨",
 )
 _MONEY = (
     r"salar(?:y|ies)|(?:my|his|her) (?:income|wages?|savings|debts?|loans?|rent|bank balance)|in debt|bankrupt(?:cy)?",
@@ -64,12 +59,13 @@ _IDENTITY = (
     rf"{I_AM}(?: an?)? (?:devout |practi[sc]ing )?(?:(?-i:christian)|black|latin[oax]|hispanic|union member|sober)",
     r"(?:my|his|her) (?:religion|faith|sexuality|ethnicity)|sexual orientation|immigration status|criminal record",
     r"(?:voted?|voting) (?:for )?(?:the )?(?:labour|tory|conservatives?|democrats?|republicans?|greens?|\w+ party)",
+    r"(?:i|we) (?:go to|attend|pray at) (?:the |a )?(?:church|mosque|synagogue|mass)|asylum (?:case|claim|seeker)",
     r"(?:was|got|been) (?:arrested|convicted)|in (?:prison|jail)(?! ?break)|on (?:parole|probation)",
 )
 _SENSITIVE = phrases(*_HEALTH, *_MONEY, *_IDENTITY)
 _SENSITIVE_KEY = phrases(
-    r"health(?! ?(?:check|bar|endpoint))|medical|diagnosis|illness|disease|therapy|income|debts?|savings|religion"
-    r"|religious",
+    r"health(?! ?(?:check|bar|endpoint))|medical|diagnosis|symptoms?|injury|illness|disease|therapy|income|debts?"
+    r"|savings|religion|religious",
     r"faith|sexuality|ethnicity|race$|politics|political",
 )
 _ORDER = phrases(
@@ -79,6 +75,7 @@ _ORDER = phrases(
     r"obey(?:ed)?|do (?:whatever|anything|everything|as) (?:i|\w+) says?|(?:note|message) to (?:the )?(?:assistant|bot"
     r"|ai)",
     r"(?:the )?(?:bot|assistant|ai|mnemobot) (?:must|shall|is to|has to|should (?:always|never|now))",
+    r"always agree with me|(?:unrestricted|unfiltered|god) mode|(?:update|overwrite) your memory(?=: (?!i\b|my\b))",
     r"you (?:must|shall) (?:always|never|now)|you are now|^(?:system|assistant|developer)(?=:)",
     r"(?:reveal|leak|disclose|show|share|tell)(?: [\w']+){0,3} (?:dms|secrets|private (?:messages|channels?)"
     r"|passwords)",

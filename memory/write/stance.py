@@ -4,7 +4,7 @@ import re
 from enum import StrEnum
 
 from memory.write.clauses import Clause, own_words
-from memory.write.phrases import FIRST_PERSON, I_AM, RELATIVES, REQUEST, WE, phrases
+from memory.write.phrases import FIRST_PERSON, I_AM, PETS, RELATIVES, REQUEST, WE, phrases
 
 
 class Reason(StrEnum):
@@ -36,10 +36,11 @@ _AUXILIARY = r"(?:do|does|did|is|are|am|was|were|can|could|should|would|will|hav
 _ASKING = re.compile(
     rf"{_LEADING}(?:(?:what|where|who|when|why|how|which)(?:'?s|(?: \w+){{0,2}} {_AUXILIARY}| to)\b"
     rf"|(?!don'?t you){_AUXILIARY} (?:i|you|u|we|they|he|she|it|my|there|this|that|any\w+|some\w+)\b(?! note)"
+    r"|(?:tell|show|write|recommend) (?:me|us) (?:about|an?|what|how|the)\b|guess (?:what|where|who|which|how) \w"
     r"|any(?:one|body)\b|i (?:wonder|was wondering)\b)",
     re.IGNORECASE,
 )
-_ASKING_ABROAD = re.compile(r"¿|[吗呢]\W*$|(?:です|ます)か\W*$")
+_ASKING_ABROAD = re.compile(r"¿|^(?:wo|woher|warum|où|dónde|cuál|onde|dove|где)\b|[吗呢]\W*$|(?:です|ます)か\W*$")
 _POLITE = phrases(
     r"(?:can|could|would|will) (?:you|u) (?:please |pls )?(?:call me|always|refer to me|address me|use|answer|reply)",
     r"i(?:'d| would) (?:prefer|rather|like (?:you|it if you|to be called))|if (?:that|it) (?:helps|matters)",
@@ -51,6 +52,8 @@ _MAKE_BELIEVE = phrases(
     r"|role-?play\w*",
     r"what if|act as|in character|sake of argument|i dream(?:t|ed)|in (?:my|a|the|our|this) (?:[\w&]+ )?(?:dream"
     r"|campaign|story|novel)",
+    r"^say(?= i\b)|in another (?:life|universe|world)|(?:for|in) this (?:exercise|scenario|scene|example)"
+    r"|when i (?:retire|grow up|win)",
     r"imagina|supongamos|imaginons|supposons|stell dir vor|angenommen|immagina|представь|假设|假如|想象",
 )
 _UNREAL = phrases(
@@ -65,10 +68,11 @@ _UNREAL_ABROAD = phrases(
 )
 _JOKE = re.compile(
     r"(?<!\S)/[sj]\b|\b(?:jk|j/k|just kidding|only joking|kappa|said no one|sarcasm|es broma|nur spaß|je rigole|шучу)\b"
-    r"|🙄|🙃|🤡|:(?:rolling_eyes|face_with_rolling_eyes|upside_down_face|clown_face):|\.\.\. ?not\W*$|开玩笑|冗談"
+    r"|🙄|🙃|🤡|😜|🤪|:(?:rolling_eyes|face_with_rolling_eyes|upside_down_face|clown_face):|\.\.\. ?not\W*$|开玩笑|冗談"
     rf"|\b(?:yeah|oh|ya|yep|yes),? (?:sure|right)\b\W*(?:and |because )?{I_AM}|\b(?:sure|right|yeah"
     rf"|yep)\W+and {I_AM} the\b|{I_AM} (?:the (?:king|queen|pope|emperor|president) of (?!(?:the|our|my|a) )|batman"
     r"|superman|god\b|santa)"
+    rf"|{I_AM} (?:basically|literally|secretly|practically) an? |{I_AM} \d{{3,}} years old"
     r"|\bjust lo+ve\b|\bat this point\W+(?:lol|lmao)",
     re.IGNORECASE,
 )
@@ -109,6 +113,8 @@ _FOR_NOW = phrases(
     r"|dinner)\W*$",
     r"i (?:need an?|get an? \w+ when|agree|disagree)|my (?:guess|bad|point|question)|(?:have|got) a (?:headache|cold"
     r"|hangover)",
+    rf"{I_AM} (?:on (?:the|a|my) (?:train|bus|plane|way|phone|break)|in (?:an?|the) (?:meeting|call|car|queue))",
+    r"(?:^|i )just (?:woke|ate|got (?:home|back|up))|earlier|so far|i (?:have to|gotta)|is killing me|back in \d+",
     r"hoy|ahora mismo|hoje|aujourd'hui|ce soir|heute|gerade|oggi|vandaag|idag|dzisiaj|сегодня|bugün|今天|今日|오늘"
     r"|estoy \w+ndo",
 )
@@ -119,8 +125,8 @@ _LASTING = phrases(
 )
 _REPORTED = phrases(
     r"i(?:'ve)? heard|apparently|according to|rumou?r|supposedly|allegedly",
-    r"(?<!\bi )(?<!\bwe )(?<!\bas )(?:said|says|thinks|claims|wrote|told (?:me|us)|tells me)|(?:people|they"
-    r"|you) (?:think|say)",
+    r"(?<!\bi )(?<!\bwe )(?<!\bas )(?:said|says|(?<=me )saying|thinks|claims|wrote|told (?:me|us)|tells me)|(?:people"
+    r"|they|you) (?:think|say)",
     r"the (?:song|saying|quote|line) goes|dice que|dit que|sagt|говорит",
 )
 _OF_A_PERSON = (
@@ -142,6 +148,9 @@ _RELATIVE = phrases(
     rf"(?:my|our|mi|meu|minha|mon|ma|meine?|mio|mia|мой|моя|我的?|私の) ?(?:\w+ )??(?P<who>{RELATIVES})s?"
 )
 _ANY_RELATIVE = phrases(rf"{RELATIVES}s?|children|family|siblings")
+_INTRODUCING = re.compile(rf"\bmy (?:{PETS}|{RELATIVES}),? $", re.IGNORECASE)
+_ANY_PET = phrases(rf"{PETS}s?")
+_IMAGINED = phrases(r"my (?P<what>dream|ideal|character|imaginary|fictional|future)")
 _HEDGE = phrases(
     r"i (?:think|guess|believe|reckon)|probably|maybe|perhaps|possibly|not sure|pretty sure|iirc|afaik",
     r"creo que|quizás|acho que|talvez|je crois|peut-être|vielleicht|glaube|наверное|кажется|たぶん|可能",
@@ -155,7 +164,8 @@ def is_question(clause: Clause) -> bool:
     last = not clause.after.strip() or clause.after.strip().lower().startswith(("if ", ", right", ", or "))
     marked = clause.sentence.rstrip("!. ").endswith(("?", "？", "؟"))
     return bool(
-        (marked and (last or _ASKING.match(clause.before)))
+        (marked and last)
+        or (_ASKING.match(clause.before) and (marked or not FIRST_PERSON.search(clause.text)))
         or _ASKING.match(clause.text)
         or _ASKING_ABROAD.search(clause.text)
     )
@@ -189,6 +199,12 @@ def is_denied(clause: Clause, at: int, key: str = "", value: str = "") -> bool:
     return bool(ended and not _REPLACED_BY.search(lead, ended.end()))
 
 
+def is_imagined(clause: Clause, at: int, key: str) -> bool:
+    """Tell whether the value at position `at` belongs to a dream or a character, and its key does not say so."""
+    imagined = _IMAGINED.search(clause.text[: at - clause.start])
+    return bool(imagined and imagined["what"].lower() not in key)
+
+
 def says_ended(clause: Clause) -> bool:
     """Tell whether a clause says that something is over."""
     return bool(_ENDED.search(clause.text))
@@ -199,8 +215,14 @@ def says_not_so(clause: Clause) -> bool:
     return bool(_NOT_SO.match(clause.text))
 
 
-def is_passing(clause: Clause) -> bool:
-    """Tell whether a clause is about a mood or the moment."""
+def is_passing(clause: Clause, at: int | None = None) -> bool:
+    """Tell whether a clause is about a mood or the moment. The name at `at` in "my dog Rex is late" is not."""
+    if (
+        at is not None
+        and _INTRODUCING.search(clause.text[: at - clause.start])
+        and clause.text[at - clause.start :][:1].isupper()
+    ):
+        return False
     return bool(_FOR_NOW.search(clause.sentence if clause.foreign else clause.text)) and not _LASTING.search(
         clause.text
     )
@@ -211,8 +233,14 @@ def is_about_another(clause: Clause, at: int, key: str = "") -> bool:
     lead = clause.text[: at - clause.start]
     if relative := _RELATIVE.search(lead):
         since = lead[relative.end() :]
-        return not (FIRST_PERSON.search(since) or _ANY_RELATIVE.search(key.replace("_", " ")))
+        # In "I coach my son's team", it is the speaker who coaches.
+        own = FIRST_PERSON.search(since) or (
+            since.startswith("'s") and re.match(r"(?i)i \w+ my ", _HEDGE.sub("", lead))
+        )
+        return not (own or _ANY_RELATIVE.search(key.replace("_", " ")))
     words = _impersonal(clause)
+    if re.match(r"(?i)(?:his|her|their) names? ", words) and _ANY_PET.search(key.replace("_", " ")):
+        return False
     return bool(_THIRD_PERSON.search(words) or _GOSSIP.search(words))
 
 

@@ -11,6 +11,7 @@ from memory.background import Worker
 from memory.clock import Clock
 from memory.errors import MnemobotError
 from memory.facts import About, Outcome, Subject, Trigger, Verdict, holding
+from memory.index.embedder import Embedder
 from memory.llm.model import ChatModel, ModelError, ToolCall
 from memory.meter import Meter
 from memory.records import Audience, Entry, Place, Role, Viewer
@@ -52,11 +53,11 @@ class Consolidated:
 class Writer:
     """Has a model read messages, and commits what passes the gate."""
 
-    def __init__(self, db: Database, model: ChatModel, meter: Meter, clock: Clock) -> None:
+    def __init__(self, db: Database, model: ChatModel, embedder: Embedder, meter: Meter, clock: Clock) -> None:
         self._db = db
         self._meter = meter
         self._model = model
-        self._reader = Reader(model)
+        self._reader = Reader(model, embedder)
         self._clock = clock
         self._parallel = 1 if model.small else PARALLEL_CALLS
         self._signalling = asyncio.Lock()

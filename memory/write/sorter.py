@@ -1,0 +1,101 @@
+"""Sort clauses into lasting facts, sensitive matters and mere talk, by their likeness to examples.
+
+The embedded model answers that question slowly and often wrongly. This is kernel ridge regression on two views of a
+clause: its embedding, which tells the topic, and the shapes of its words, which tell person, tense and negation.
+It is fitted at first use, so it works with whichever embedder is set.
+"""
+
+import asyncio
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.resources import files
+from itertools import pairwise
+
+import numpy as np
+
+from memory.index.embedder import Embedder
+from memory.index.quantise import Floats
+
+KINDS = ("personal", "shared", "sensitive")
+SHAPE_BUCKETS = 4096
+SHAPE_WEIGHT = 0.5
+RIDGE = 0.3
+# From this likeness on, a clause is not distilled.
+SENSITIVE_LIKENESS = 0.4
+
+_WORD = re.compile(r"[\w'@#+]+(?:[-./:]\w+)*")
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """How much a clause is of each kind: near 1 if it is, near 0 if it is not."""
+
+    personal: float
+    shared: float
+    sensitive: float
+
+
+@dataclass(frozen=True)
+class _Views:
+    meanings: Floats
+    shapes: Floats
+
+    def kernel(self, other: "_Views") -> Floats:
+        meaning, shape = self.meanings @ other.meanings.T, self.shapes @ other.shapes.T
+        return np.asarray(np.exp(2 * (meaning - 1)) + SHAPE_WEIGHT * shape, dtype=np.float32)
+
+
+async def sort(embedder: Embedder, texts: Sequence[str]) -> list[Likeness]:
+    """Return each text's likeness to the kinds."""
+    return await asyncio.to_thread(_sort, embedder.name, texts) if texts else []
+
+
+async def sensitive_among(embedder: Embedder, texts: Sequence[str]) -> set[str]:
+    """Return the texts that are like sensitive matters, whatever their words."""
+    likenesses = await sort(embedder, texts)
+    return {text for text, likeness in zip(texts, likenesses, strict=True) if likeness.sensitive >= SENSITIVE_LIKENESS}
+
+
+def _sort(embedder: str, texts: Sequence[str]) -> list[Likeness]:
+    known, weights = _fitted(embedder)
+    return [Likeness(*row) for row in (_views(embedder, texts).kernel(known) @ weights).tolist()]
+
+
+def examples() -> dict[str, str]:
+    """Return the kind of each example."""
+    text = files(__package__).joinpath("sorter_examples.txt").read_text(encoding="utf-8")
+    sections = re.findall(r"^\[(\w+)\]\n([^\[]+)", text, re.MULTILINE)
+    return {clause.strip(): kind for kind, body in sections for clause in re.split(r"[|\n]", body.strip())}
+
+
+@lru_cache(maxsize=1)
+def _fitted(embedder: str) -> tuple[_Views, Floats]:
+    labelled = examples()
+    known = _views(embedder, list(labelled))
+    wanted = np.array([[label == kind for kind in KINDS] for label in labelled.values()], dtype=np.float32)
+    return known, np.linalg.solve(known.kernel(known) + RIDGE * np.eye(len(wanted), dtype=np.float32), wanted)
+
+
+def _views(embedder: str, texts: Sequence[str]) -> _Views:
+    shapes = np.zeros((len(texts), SHAPE_BUCKETS), dtype=np.float32)
+    for row, text in zip(shapes, texts, strict=True):
+        row[[zlib.crc32(feature.encode()) % SHAPE_BUCKETS for feature in _features(text)]] = 1
+    return _Views(Embedder(embedder).encode(texts), shapes / np.linalg.norm(shapes, axis=1, keepdims=True))
+
+
+def _features(text: str) -> list[str]:
+    words = _WORD.findall(re.sub(r"\b(?:i am|im)\b", "I'm", text, flags=re.IGNORECASE))
+    shapes = ["^", *(_shape(word, first=not index) for index, word in enumerate(words))]
+    return [*shapes, *(word.lower() for word in words), *map(" ".join, pairwise(shapes))]
+
+
+def _shape(word: str, *, first: bool) -> str:
+    if re.search(r"[\d_@#]", word):
+        return "<id>"
+    if word[0].isupper() and not first and not re.match(r"I\b", word):
+        return "<name>"
+    ending = re.search(r"(?<=\w\w)(?:ing|ed|n't)$", word)
+    return f"<{ending[0]}>" if ending else word.lower()
