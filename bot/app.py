@@ -120,6 +120,12 @@ class Bot:
         await self._catch_up.answer_stored()
         self._errand(self._read_missed(places, since))
 
+    async def stored_channels(self, workspace: str) -> Collection[str]:
+        return [place.channel for place in await self._memory.workspaces.channels(workspace)]
+
+    async def recently_stored(self) -> tuple[datetime, Mapping[Place, Collection[str]]]:
+        return await self._catch_up.recently_stored()
+
     async def receive(self, message: Incoming) -> None:
         self.deliveries += 1
         await self._backlog.store(partial(self._take, message), later=partial(self._take, message, late=True))

@@ -65,6 +65,10 @@ class Log:
         """List a platform's conversations that have had a message since a time."""
         return await self._db.read(messages.active, platform, since)
 
+    async def latest_ids(self, place: Place, limit: int) -> list[str]:
+        """List the platform's ids of a conversation's newest messages."""
+        return await self._db.read(messages.latest_ids, place, limit)
+
     async def last_before(self, place: Place, time: datetime) -> Entry | None:
         """Load a conversation's last message before a time."""
         return await self._db.read(messages.last_before, place, time)

@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 ANSWER_WITHIN = timedelta(hours=1)
 # Threads and DMs, which platforms do not list, are looked at if they were active this shortly before.
 ACTIVE_WITHIN = timedelta(days=7)
+# Most deletes and edits follow their message closely, and looking for them costs a request for each conversation.
+RECHECK_WITHIN = timedelta(days=1)
 MOST_WHERE_LISTENING = 1000
 MOST_ELSEWHERE = 100
 
@@ -44,6 +46,12 @@ class CatchUp:
             if any(place.visibility is not Visibility.DM for place in await workspaces.channels(workspace)):
                 log.info("The bot is no longer in workspace %s: erasing it", workspace)
                 await self._memory.eraser.place(workspace, None, deleted=True)
+
+    async def recently_stored(self) -> tuple[datetime, dict[Place, list[str]]]:
+        """Return when the bot stopped hearing, and the newest ids of the conversations active shortly before."""
+        since = await self._memory.workspaces.heard_until(self._platform.name) or self._memory.clock()
+        active = await self._memory.log.active(self._platform.name, since - RECHECK_WITHIN)
+        return since, {place: await self._memory.log.latest_ids(place, MOST_ELSEWHERE) for place in active}
 
     async def answer_stored(self) -> None:
         """Answer the messages that were stored just before the bot stopped."""

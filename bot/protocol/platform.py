@@ -86,6 +86,12 @@ class Core(Protocol):
     async def connected(self, workspaces: Collection[str], places: Collection[Place]) -> None:
         """Catch up on `places`, the conversations now in sight. Stored workspaces that are not listed were left."""
 
+    async def stored_channels(self, workspace: str) -> Collection[str]:
+        """List the channels of which anything is stored, so that one deleted during downtime can be noticed."""
+
+    async def recently_stored(self) -> tuple[datetime, Mapping[Place, Collection[str]]]:
+        """Return when events were last heard, and the messages that are worth checking for later deletes and edits."""
+
     async def receive(self, message: Incoming) -> None:
         """Take a new message, but never the bot's own. A second delivery changes nothing."""
 

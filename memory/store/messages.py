@@ -78,6 +78,12 @@ def latest(db: Db, conversation: int, *, limit: int, since: float = 0, before: d
     return records.get(db, (row[0] for row in rows))
 
 
+def latest_ids(db: Db, place: Place, limit: int) -> list[str]:
+    """List the platform's ids of a conversation's newest messages."""
+    site = places.find(db, place)
+    return [entry.message_id for entry in latest(db, site.conversation, limit=limit)] if site else []
+
+
 def last_before(db: Db, place: Place, time: datetime) -> Entry | None:
     """Load a conversation's last message before a time."""
     site = places.find(db, place)

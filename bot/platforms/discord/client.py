@@ -2,15 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Collection, Coroutine, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Collection, Coroutine, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import astuple
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from weakref import WeakValueDictionary
 
 import discord
 
+from bot.platforms.discord import missed
 from bot.platforms.discord.connection import Application
 from bot.platforms.discord.incoming import Translator, components_of, is_spoken
 from bot.platforms.discord.interactions import Interactions
@@ -18,7 +19,7 @@ from bot.platforms.discord.invite import invite_link
 from bot.platforms.discord.places import Places, workspace_of
 from bot.protocol.commands import MessageAction
 from bot.protocol.events import Incoming
-from bot.protocol.platform import Core
+from bot.protocol.platform import Core, PlatformError
 from bot.shards import Shard
 from memory.errors import MnemobotError
 from memory.records import Place
@@ -100,10 +101,40 @@ class Client(discord.Client):
             log.warning("The bot is in no Discord server yet. Invite it: %s", invite_link(self._identity.id))
         try:
             await self._catch_up(self.guilds)
+            since, recent = await self._core.recently_stored()
         finally:
             self._caught_up.set()
         for guild in self.guilds:
             await self._announce_changes(guild)
+        for place, stored in recent.items():
+            if self.places.shows_history(place) and (place.thread or place.channel).isdecimal():
+                with _despite_refusal():
+                    await self._recheck(place, stored, since)
+        for guild in self.guilds:
+            with _despite_refusal():
+                await self._erase_deleted_channels(guild)
+
+    async def _recheck(self, place: Place, stored: Collection[str], since: datetime) -> None:
+        channel_id = place.thread or place.channel
+        guild_id = int(place.workspace) if place.workspace.isdecimal() else None
+        async with self._turn(place.workspace):
+            channel = self.get_partial_messageable(int(channel_id), guild_id=guild_id)
+            changes = await missed.changes_to(channel, stored, since)
+            if changes.place_deleted and guild_id:
+                await self._core.place_deleted(place.workspace, channel_id)
+            # The history may have been closed to the bot meanwhile.
+            if changes.deleted and self.places.shows_history(place):
+                await self._core.delete(place.workspace, channel_id, changes.deleted)
+            for message in filter(_may_have_new_text, changes.edited):
+                if message.author.id != self._identity.bot_id:
+                    await self._core.edit(self.translator.incoming(message, place))
+
+    async def _erase_deleted_channels(self, guild: discord.Guild) -> None:
+        for channel in await self._core.stored_channels(str(guild.id)):
+            unlisted = channel.isdecimal() and not guild.unavailable and guild.get_channel(int(channel)) is None
+            if unlisted and await missed.is_deleted(self, int(channel)):
+                async with self._turn(str(guild.id)):
+                    await self._core.place_deleted(str(guild.id), channel)
 
     async def _on_guild_available(self, guild: discord.Guild) -> None:
         if self._caught_up.is_set():
@@ -191,6 +222,14 @@ def _may_have_new_text(message: discord.Message) -> bool:
         # A bot's deferred answer is filled in without being marked as edited.
         return message.author.bot and bool(message.content or message.embeds or components_of(message))
     return bool(message.content or message.embeds) or discord.utils.utcnow() - message.edited_at < OLD_EDIT
+
+
+@contextmanager
+def _despite_refusal() -> Iterator[None]:
+    try:
+        yield
+    except PlatformError as error:
+        log.warning("Could not look for what was deleted while the bot was away. %s", error)
 
 
 def _log_failure(task: asyncio.Task[None]) -> None:

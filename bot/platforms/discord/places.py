@@ -103,6 +103,12 @@ class Places:
         # A thread's id is that of the message that began it.
         return (channel.last_message_id or int(place.thread or 0)) <= message_id
 
+    def shows_history(self, place: Place) -> bool:
+        """Tell whether the bot may read a conversation's history."""
+        if (guild := self._guild(place)) is None:
+            return place.workspace.startswith(DM_PREFIX)
+        return place.channel in self.readers(guild).readable_by(_bot(guild), present_in=place.channel)
+
     def bot_may(self, place: Place, permission: int) -> bool:
         """Tell whether the bot has a permission in a server's channel."""
         guild = self._guild(place)

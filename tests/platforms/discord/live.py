@@ -1,7 +1,8 @@
 """The real bot, on the real discord.py, connected to the stand-in."""
 
 import asyncio
-from contextlib import suppress
+import signal
+from contextlib import asynccontextmanager, suppress
 from unittest.mock import patch
 
 from bot.app import Bot
@@ -11,6 +12,25 @@ from memory.policy import Mode
 from memory.records import Place
 
 GUILD_WAIT_SECONDS = 0.05
+
+
+@asynccontextmanager
+async def running(cli, discord, shard=0):
+    """Run the installed command, once it has connected, for the length of a block. It must then stop cleanly."""
+    known = discord.gateway.sessions.get(shard)
+    process = await cli.start("run")
+    output = asyncio.create_task(process.communicate())
+    try:
+        await discord.wait_for(lambda: output.done() or discord.gateway.sessions.get(shard) is not known)
+        assert not output.done(), output.result()[1].decode()
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            process.terminate()
+        out, err = await asyncio.wait_for(output, 30)
+    assert process.returncode in (0, -signal.SIGKILL)
+    assert out == b""
+    assert not any(word in err.decode() for word in ("Traceback", "ERROR", "error", "Unclosed", discord.token)), err
 
 
 class Live:

@@ -133,3 +133,53 @@ async def test_outage_of_a_server_erases_nothing(live, discord, ana):
     discord.set_available(discord.guild, True)
     await live.ask(ana, discord.general, "back again")
     assert len(discord.posts(discord.general)) == 2
+
+
+@pytest.mark.parametrize("where", ["channel", "thread", "dm"])
+async def test_deletes_and_edits_during_downtime_are_found(live, discord, ana, on_disk, where):
+    channels = {"channel": discord.general, "thread": discord.thread(discord.general), "dm": discord.dm_channel(ana)}
+    kept, edited, deleted = [await live.ask(ana, channels[where], text) for text in ("hi", f"a {WORD}", f"b {WORD}")]
+    before = await live.stored(kept)
+    await live.stop()
+    discord.delete(deleted)
+    discord.edit(edited, "a stone")
+    await live.start()
+    assert not on_disk()
+    assert (await live.stored(edited)).text == "a stone"
+    assert await live.stored(kept) == before
+
+
+async def test_thread_and_long_quiet_channel_deleted_during_downtime_are_erased(live, discord, ana, on_disk, clock):
+    await live.ask(ana, thread := discord.thread(discord.general), f"a {WORD}")
+    await live.ask(ana, channel := discord.channel("old"), "b quartzite")
+    await live.stop()
+    discord.delete_channel(thread)
+    await live.start()
+    assert not on_disk()
+    await live.stop()
+    clock.skip(days=30)
+    await live.memory.workspaces.set_heard("discord", clock())
+    discord.delete_channel(channel)
+    await live.start()
+    assert not on_disk("quartzite")
+
+
+@pytest.mark.parametrize("doubt", ["no history", "hidden", "unlisted", "no intent", "scrolled away", "refused"])
+async def test_message_that_merely_cannot_be_seen_after_downtime_is_kept(live, discord, ana, doubt):
+    await live.set_mode(channel := discord.channel("dev"), "listen")
+    said = await live.say(ana, channel, "still here")
+    await live.stop()
+    match doubt:
+        case "no history":
+            discord.update(channel, overwrites={discord.bot: (0, world.HISTORY)})
+        case "hidden" | "unlisted":
+            discord.restrict(channel, [ana], bot=False)
+            discord.guild.channels = [discord.general] if doubt == "unlisted" else discord.guild.channels
+        case "no intent":
+            discord.message_content = False
+        case "scrolled away":
+            channel.messages += [world.Message(channel, discord.bot, "noise") for _ in range(100)]
+        case "refused":
+            discord.rest.fail("GET", "/messages", 403, times=5)
+    await live.start()
+    assert (await live.stored(said)).text == "still here"

@@ -1,9 +1,9 @@
 """The installed command on Discord."""
 
-import asyncio
 import signal
 
 from bot.platforms.discord.platform import RECEIPT
+from tests.platforms.discord.live import running
 from tests.standins.parrot import parrot
 
 
@@ -11,25 +11,15 @@ async def test_thing_told_in_one_channel_is_known_in_another_after_a_kill(cli, d
     model_server.script = parrot
     cli.env |= discord.env
     random = discord.channel("random")
-    first = await cli.start("run")
-    try:
-        await discord.wait_until_connected()
+    async with running(cli, discord) as first:
         told = discord.mention(ana, discord.general, "Remember that my favourite editor is Kakoune")
         await discord.wait_for(lambda: RECEIPT in told.reactions)
-    finally:
         first.kill()
-        await first.communicate()
     discord.mention(ana, random, "Which editor do I like best?")
-
-    second = await cli.start("run")
-    try:
+    async with running(cli, discord) as second:
         assert "Kakoune" in (await discord.wait_for_post(random)).content
         assert "Kakoune" in (await discord.slash(ana, random, "memory show")).text
-    finally:
-        second.send_signal(signal.SIGTERM)
-        out, err = await asyncio.wait_for(second.communicate(), 30)
-    assert (second.returncode, out) == (0, b"")
-    assert not any(word in err.decode() for word in ("Traceback", "Unclosed", "Kakoune", discord.token))
+    assert (first.returncode, second.returncode) == (-signal.SIGKILL, 0)
     assert len(discord.posts(discord.general)) == len(discord.posts(random)) == 1
 
 

@@ -262,7 +262,10 @@ class DiscordServer:
         """Press the first button whose label starts with `label`."""
         actions = [action for name, action in answer.buttons.items() if name.startswith(label)]
         assert actions, f"No button {label!r} among {list(answer.buttons)} under {answer.text!r}"
-        data = {"custom_id": actions[0], "component_type": 2}
+        return await self.press_id(answer, actions[0])
+
+    async def press_id(self, answer, custom_id):
+        data = {"custom_id": custom_id, "component_type": 2}
         return await self._interact(interactions.COMPONENT, answer.user, answer.channel, data, answer.messages[-1])
 
     async def submit(self, answer, /, **values):
