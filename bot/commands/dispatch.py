@@ -124,7 +124,7 @@ def _view(shown: View | Form) -> View:
 
 
 def _split(line: str) -> tuple[str, str, str]:
-    group, name, rest, *_ = [*line.split(maxsplit=2), "", "", ""]
+    group, name, rest, *_ = [*_encodable(line).split(maxsplit=2), "", "", ""]
     return group.removeprefix("/").casefold(), name.casefold(), rest
 
 

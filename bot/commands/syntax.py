@@ -64,8 +64,8 @@ def parse(command: Command, text: str) -> dict[str, str]:
     """Share out what follows a command's name among its options. The last text option takes all that is left."""
     words = _words(command, text)
     options: dict[str, str] = {}
-    while words and (name := words[-1].name or _trailing_pick(command, words[-1])):
-        options.setdefault(name, words.pop().value)
+    while words and (name := words[-1].name or _trailing_pick(command, words[-1])) and name not in options:
+        options[name] = words.pop().value
     while words:
         word = words[0]
         waiting = [option for option in _unnamed(command) if option.name not in options]

@@ -51,7 +51,8 @@ def stock(db: Db, scope: Scope) -> Stock:
 
 def toll_of_person(db: Db, scope: Scope, workspace: str | None, person: str) -> Toll:
     """Count what forgetting a person would take, of what is readable or is the viewer's own."""
-    gone = lineage.fallout(db, erasure.of_person(db, workspace, person)).gone
+    # Which replies go depends on the words erased, so hidden ones are left out from the start.
+    gone = lineage.fallout(db, _knowable(db, scope, erasure.of_person(db, workspace, person))).gone
     return erasure.toll_of(db, _knowable(db, scope, gone))
 
 
