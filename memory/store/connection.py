@@ -32,7 +32,9 @@ class StoreError(MnemobotError):
 
 def connect(path: Path, key: str | None) -> sqlite3.Connection:
     """Open a file with a key, or with none. It raises if the key is not the file's."""
-    db: sqlite3.Connection = sqlcipher3.connect(path, isolation_level=None, timeout=BUSY_MS / 1000)
+    db: sqlite3.Connection = sqlcipher3.connect(
+        path, isolation_level=None, timeout=BUSY_MS / 1000, check_same_thread=False
+    )
     db.row_factory = sqlcipher3.Row
     # SQLCipher would report a wrong key on standard error, in three lines of its own.
     pragmas = ["cipher_log_level = NONE", *(["key = '{}'".format(key.replace("'", "''"))] if key else [])]

@@ -32,6 +32,12 @@ _TRIAL_BYTES = 512 * 1024
 class _Link(aiosqlite.Connection):
     """Runs a whole unit of work on the connection's thread, where no task or cancellation can cut into it."""
 
+    @classmethod
+    async def to(cls, opener: Callable[P, Db], *args: P.args, **kwargs: P.kwargs) -> Self:
+        """Connect first, since aiosqlite's thread outlives a failure to, and then prints a traceback."""
+        db = await asyncio.to_thread(opener, *args, **kwargs)
+        return cls(lambda: db, 64)
+
     async def run(self, work: Callable[[Db], T]) -> T:
         result: T = await self._execute(work, self._conn)  # type: ignore[no-untyped-call]
         return result
@@ -53,8 +59,8 @@ class Database:
         """Open the file, creating, encrypting or migrating it first."""
         async with AsyncExitStack() as stack:
             with explained(path):
-                writer = await stack.enter_async_context(_Link(lambda: _prepared(path, keys), 64))
-                reader = await stack.enter_async_context(_Link(lambda: connect(path, keys.current), 64))
+                writer = await stack.enter_async_context(await _Link.to(_prepared, path, keys))
+                reader = await stack.enter_async_context(await _Link.to(connect, path, keys.current))
             yield cls(path, writer, reader)
 
     async def read(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
