@@ -18,14 +18,17 @@ _OPENING = rf"^\W*(?:(?:and|but|so|well|oh|ok|yeah|yes|btw|fyi|honestly|lol|hi|h
 _I = rf"(?:{_OPENING}(?:(?:i|we)(?:'ve| have)? )?|\bi(?:'ve| have)? ){_ADVERBS}"
 _SAID_I = rf"{_OPENING}i {_ADVERBS}"
 _AM = rf"(?:\b{I_AM}|\bwe(?:'re| are)|\bi've been|\bi have been|{_OPENING}been) {_ADVERBS}"
-_MY = rf"(?:\bmy |{_OPENING})"
+_MY = rf"(?:(?<!one of )\bmy |{_OPENING})"
 # An object that points at the conversation names nothing.
 _OBJECT = (
-    r"(?!(?:it|this|that|these|those|them|you|your|him|her|how|when|what|the (?:idea|way|sound|look)"
-    r"|to (?:think|see|know))\b)\S"
+    r"(?!(?:it|this|that|these|those|them|you|your|him|her|how|when|what|both|(?:in )?here|there"
+    r"|the (?:idea|way|sound|look)|to (?:think|see|know))\b)\S"
 )
 _IS = rf"(?: is| are|'s| has been| have been| ?[=:]) {_ADVERBS}"
-_FAVOURITE = r"(?:least )?fav(?:e|ou?rite)? (?:[\w+#-]+ ){0,2}?[\w+#-]+"
+_FAVOURITE = (
+    r"(?:all[- ]time |absolute )?"
+    r"(?P<key>(?:least )?fav(?:e|ou?rite)? (?!part|one|moment|is\b)(?:(?!is\b)[\w+#-]+ ){0,2}?[\w+#-]+)"
+)
 _LABELS = (
     r"id|handle|username|nick(?:name)?|tag|number|e-?mail|birthday|size|website|blog|major|team|hobby|hobbies|editor"
     r"|car|language|anniversary|(?<=\w )name"
@@ -35,13 +38,15 @@ _NOT_ATTRIBUTES = (
     r"problem|issue|question|point|guess|idea|thinking|thought|understanding|concern|worry|bad|mistake|fault|error"
     r"|program|test|build|function|example|case|plan|goal|day|morning|week|weekend|night|advice|suggestion|answer"
     r"|opinion|impression|intuition|approach|solution|attempt|hope|brain|head|life|experience|message|comment"
+    r"|part|one|thing|moment|implementation"
 )
 _ATTRIBUTE = rf"(?P<key>(?:(?!(?:{_NOT_ATTRIBUTES})s?\b)[\w-]+ ){{0,2}}?(?!(?:{_NOT_ATTRIBUTES})s?\b)[\w-]+?)"
 _STATE = r"(?:\w+ing|not|so|too|very|a bit|pretty|kinda|that|to|broken|down|dead|late|slow|ready|done|fine|good)\b"
-_NOT_HABITS = (
-    r"think|guess|mean|see|want|need|hope|agree|know|wonder|believe|feel|understand|get|am|was|had|did|can|will"
-    r"|got|went|made|saw|thought|said|have to|have been|just|\w+ed|\w+ly|\w+ing"
+_MUSING = (
+    r"think|guess|mean|see|want|need|hope|agree|know|wonder|believe|feel|understand|get|was|had|did|can|will|find"
+    r"|miss|seem|mind|havent|dont|cant|start|appreciate|found|heard|suggest|recommend|already|just (?:took|had|got|made)"
 )
+_NOT_HABITS = rf"{_MUSING}|am|got|went|made|saw|thought|said|have to|have been|just|do|also|come|\w+ed|\w+ly|\w+ing"
 _EVENTS = r"deadline|launch|release|meeting|meetup|stand-?up|retro|demo|freeze|party|event|session|night|conference"
 _MOVED = r"(?:is|are|will be|(?:has |was |is )?(?:moved|set|scheduled|postponed))(?: (?:now|on|at|to|for|every|the))*"
 _WHEN = r"\d|(?:next |due )?(?:mon|tues|wednes|thurs|fri|satur|sun)day|jan|feb|mar|apr|may\b|ju[nl]|aug|sep|oct|nov|dec"
@@ -64,20 +69,22 @@ class Forms:
 
 PLAIN = Forms(
     {
-        rf"{_MY}(?:all[- ]time |absolute )?(?P<key>{_FAVOURITE})(?:{_IS}|,|$| has to be| by far| of all| ever)": "",
+        rf"{_MY}{_FAVOURITE}(?:{_IS}|, | has to be)": "",
+        rf"(?:(?<!it)(?<!that)(?<!this) is|,) my {_FAVOURITE}(?:$|,| by| of| ever)": "",
+        rf"{_AM}(?:the|an?) (?:[\w-]+ ){{0,2}}(?:lead|manager|maintainer|head|captain) (?:for|of|on|at) ": "role",
         rf"\bmy name{_IS}|\bi go by |\brefer to me as |{_OPENING}name's ": "name",
         r"\bcalls? me (?!(?:when|if|at|on|back|later|tomorrow|crazy|old|an?)\b)": "name",
         r"\b(?:s?he|they)/(?:him|her|them|they)\b|\bmy pronouns\b": "pronouns",
         rf"\bmy time ?zone\b|{_AM}(?:in |on )?(?:{_ZONES})\b(?<! on time)": "timezone",
         rf"{_I}(?:grew up|(?:was born|born and raised) in (?!\d)|come from)\b|{_AM}from ": "hometown",
-        rf"{_I}(?:lived?|reside) (?:out )?(?:in|near) |{_AM}(?:based|living) in ": "location",
+        rf"{_I}(?:lived?|reside) (?:out )?(?:in|near) {_OBJECT}|{_AM}(?:based|living) in ": "location",
         rf"{_I}(?:moved|relocated)(?: back| from .+)? to (?!the )": "location",
         rf"{_I}work (?:at|for) {_OBJECT}|{_AM}(?:working|employed) (?:at|for|by) ": "employer",
         r"\b(?:new job|started(?: working)?) at (?!\d)": "employer",
         rf"{_I}work as |\bpromoted to |\bfor a living\b|\bmy (?:job|profession|occupation){_IS}": "job",
         rf"{_I}(?:hate|dislike|loathe|despise|(?:can'?t|cannot) stand) {_OBJECT}": "dislikes",
         rf"{_I}(?:don'?t|do not) {_ADVERBS}(?:like|enjoy) {_OBJECT}|\b(?:not|never been) a (?:\w+ )?fan of": "dislikes",
-        rf"{_SAID_I}(?:prefer|like .+ (?:best|most|more than)) ?|\bi(?:'d| would) (?:prefer|rather) ": "",
+        rf"{_SAID_I}(?:prefer|like .+ (?:best|most|more than)) ?|\bi(?:'d| would) (?:prefer|rather) ": "preference",
         rf"{_SAID_I}(?:love|like|adore|enjoy) {_OBJECT}": "likes",
         rf"{_AM}(?:an? (?:\w+ )?fan of|into|passionate about) {_OBJECT}": "likes",
         rf"{_I}speak {_OBJECT}|{_AM}fluent in ": "languages",
@@ -88,7 +95,7 @@ PLAIN = Forms(
         rf"{_I}(?:have|got|own|adopted) (?:\w+ ){{1,2}}{PETS}s?\b": "pets",
         rf"\bmy (?P<key>{RELATIVES})(?:'s name is| is (?:called|named))? (?-i:[A-Z][a-z])": "",
         rf"\bmy (?:new )?(?P<key>(?:[\w-]+ ){{0,2}}(?:{_LABELS})){_IS}(?!{_STATE})": "",
-        rf"\bmy (?:all[- ]time )?(?:fav\w*|go-to|daily|main|preferred|native|usual) (?!(?:{_NOT_ATTRIBUTES})\b)": "",
+        rf"\bmy (?:go-to|daily|main|preferred|native|usual) (?!(?:{_NOT_ATTRIBUTES})\b)": "",
         rf"{_I}(?:switched|migrated) (?:from .+ |over )?to {_OBJECT}|{_I}(?:graduated|married|majored)\b": "",
         rf"{_SAID_I}(?:teach|study|play|drive|ride|maintain|main|work (?:in|on)|speciali[sz]e in) {_OBJECT}": "",
         rf"(?:{_AM}|{_OPENING})(?:studying|majoring in) {_OBJECT}": "",
@@ -99,18 +106,28 @@ PLAIN = Forms(
 )
 LIKELY = Forms(
     {
-        rf"\bmy (?:new )?{_ATTRIBUTE}{_IS}(?!{_STATE})\S": "",
-        r"\b(?<!that )(?<!this )(?<!it )(?<!here )(?<!which )(?:is|are|has been) my \w": "",
+        rf"{_OPENING}my (?:new )?{_ATTRIBUTE}{_IS}(?!{_STATE})\S": "",
+        r"^(?!that|this|it|here|which|these)(?:\S+ ){1,3}(?:is|are|has been) my (?!first time|hero)\w": "",
+        rf"^[\w ]{{0,24}}(?:{_LABELS}) (?:for|of|on) my \w+{_IS}\S*\d": "",
         rf"{_OPENING}{I_AM} (?-i:[A-Z][a-z]+)\W*$": "",
         rf"{_AM}(?:an?|the) (?!(?:bit|little|lot|one|only|same)\b)|{_OPENING}as an? [\w ]+ i\b": "",
         rf"{_AM}(?:(?:in|on|at|with) (?-i:[A-Z])|learning |training for |married|retired|\S*[\d_/#@](?!\d*%))": "",
-        rf"{_I}(?:bought|joined|became|studied|adopted|took up|started (?:learning|playing)) {_OBJECT}": "",
+        rf"{_I}(?:bought|joined|studied|adopted|took up|started (?:learning|playing)) {_OBJECT}": "",
         rf"{_SAID_I}(?!(?:{_NOT_HABITS})\b)[a-z]+ {_OBJECT}|{_OPENING}i've (?:got|been \w+ing) {_OBJECT}": "",
+    }
+)
+LOOSE = Forms(
+    {
+        rf"{_OPENING}(?:i|i'?m|i've|my) {_ADVERBS}(?!(?:{_MUSING}|do)\b|(?:writ|look|us|try)ing|one of|the only)\w": "",
+        rf"{_OPENING}\w+ed my |{_OPENING}turned \d|\bof choice\b": "",
+        r"^(?!which|it|that|this).*\b(?:with|for) me(?:$|,)": "",
+        r"^(?:[\w+#-]+ ){1,4}(?:here|user|fan|dev)\b(?:$|,| here| since| for)": "",
+        r"^[\w ]{3,24} is \S*[\d#_]\w*$|^(?:\S+ ){1,3}(?:is|are) the best\b": "",
     }
 )
 SETTLED = Forms(
     {
-        r"\bwe(?:'ve| have)?(?: all)? (?:decided|agreed|chose|picked|settled on)\b": "",
+        r"\bwe(?:'ve| have)?(?: all)? (?:decided(?! to (?!use|go with|drop|keep|ship|move|switch|adopt))|agreed|chose|picked|settled on)\b": "",
         r"\bwe(?:'re| are) going with\b|\bit'?s (?:decided|settled)\b": "",
         rf"(?-i:[A-Z@]\w+) (?:now )?(?:{_IN_CHARGE}) {_OBJECT}": "",
         rf"\b(?:{_EVENTS})(?: \w+){{0,3}}? {_MOVED} (?:{_WHEN})": "",

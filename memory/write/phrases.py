@@ -52,15 +52,16 @@ def is_foreign(text: str) -> bool:
 
 # What stands before a verb that is an order or a request, rather than a report: "I remember" is neither.
 _ASKING = (
-    r"(?:^|(?<=[,.;:!?>\n-] )|(?<=\n)|(?<=^\W)|^@?(?!(?:i|we|you|u|they|any\w+|can'?t|don'?t|still|i'll)\b)\w+ "
-    r"|(?:please|pls|plz|(?:can|could|will|would) (?:you|u)|(?:i (?:want|need)|i'd like) you to|you should|btw) )"
-    r"(?:(?:please|also|just|and|now|always|oh|so|from now on) )*"
+    r"(?:^|(?<=[,.;:!?>\n-] )|(?<=\n)|(?<=^\W)|^(?:(?:hey|hi|ok) )?@?(?!(?:i|we|you|u|they|any\w+|can'?t|don'?t|still"
+    r"|i'll)\b)\w+ |(?:please|pls|plz|(?:can|could|will|would) (?:you|u)|(?:i (?:want|need)|i'd like) you to|you should"
+    r"|btw) )(?:(?:please|also|just|and|now|always|oh|so|from now on) )*"
 )
 _REQUEST = phrases(
     rf"{_ASKING}(?:remember|memori[sz]e)(?! (?:when|how|what|where|who|which|why|if|whether|to (?!call|use|answer))\b)",
-    rf"{_ASKING}(?:note|save|store|record)(?: down)?(?: that| this| my|(?=:))|{_ASKING}(?:make|take) (?:a )?note",
+    rf"{_ASKING}(?:note|save|store|record)(?: down)?(?: that| this| my|(?=:))|{_ASKING}(?:make"
+    r"|take) (?:a )?note(?! of the)",
     r"(?:don'?t|do not|never) forget(?! to\b)|(?:keep|bear) in mind|for (?:future reference|the record)",
-    r"(?:write|jot|note) (?:this|that|it) down|keep track of",
+    r"(?:write|jot|note) (?:this|that|it) down|keep track of(?= my)|i (?:want|need) you to know",
     r"recuerda|acuérdate|no olvides|lembre(?:-se)?|lembra|souviens-toi|rappelle-toi|retiens|n'oublie pas|merke? dir",
     r"vergiss nicht|ricorda(?:ti)?|onthoud|kom ihåg|zapamiętaj|запомни(?:те)?|запам'ятай|unutma|ingat",
     r"记住|記住|覚えて(?:おいて|ください|て)|기억해|याद रख\w*|تذكر",

@@ -145,7 +145,7 @@ _GOSSIP = re.compile(
     re.IGNORECASE,
 )
 _RELATIVE = phrases(
-    rf"(?:my|our|mi|meu|minha|mon|ma|meine?|mio|mia|мой|моя|我的?|私の) ?(?:\w+ )??(?P<who>{RELATIVES})s?"
+    rf"(?:my|our|mi|meu|minha|mon|ma|meine?|mio|mia|мой|моя|我的?|私の) ?(?:\w+ )??{RELATIVES}s?(?! code)"
 )
 _ANY_RELATIVE = phrases(rf"{RELATIVES}s?|children|family|siblings")
 _INTRODUCING = re.compile(rf"\bmy (?:{PETS}|{RELATIVES}),? $", re.IGNORECASE)

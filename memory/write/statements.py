@@ -11,24 +11,27 @@ from memory.index.embedder import Embedder
 from memory.write import forms, stance
 from memory.write.clauses import Clause, clauses
 from memory.write.keys import is_vague
-from memory.write.phrases import FIRST_PERSON, REQUEST, SELF_ABROAD, asks_to_remember, phrases
+from memory.write.phrases import FIRST_PERSON, REQUEST, SELF_ABROAD, asks_to_remember, is_foreign, phrases
 from memory.write.sorter import SENSITIVE_LIKENESS, Likeness, sort
 
 # The likeness to its kind that a clause needs, by its wording. A long clause needs more: it tends to tell a story.
-PLAIN_LIKENESS = 0.25
+PLAIN_LIKENESS = 0.15
 LIKELY_LIKENESS = 0.45
-LOOSE_LIKENESS = 0.65
+LOOSE_LIKENESS = 0.6
 SETTLED_LIKENESS = 0.3
 SHARED_LIKENESS = 0.55
-SHORT_WORDS = 8
+USUAL_WORDS = 8
+SPARED_WORDS = 2
 LIKENESS_PER_WORD = 0.03
 # How many of one message's clauses are sorted, and how many of them the model is asked about.
 MAX_CLAUSES = 40
 MAX_STATEMENTS = 4
 MAX_FRAGMENT_WORDS = 4
 
-_ASIDE = re.compile(
-    r"\bnote that(?! my| i\b)|\b(?:remember,|in mind,?(?: that)?) (?!i\b|my\b|we\b|our\b)", re.IGNORECASE
+# People also say "note that" and "keep in mind" to each other, in passing.
+_MEANT = re.compile(
+    rf"(?:{REQUEST.pattern})(?::|\W*$|\W+(?:i|i'?m|my|we|our|it\W*$)\b)|^\W*(?:please )?remember(?: that|:)",
+    re.IGNORECASE,
 )
 _CODE = re.compile(r"::|->|=>|[{}`]|\w<\w|\w\(|&\w|\s{4}")
 _CONJUNCTION = re.compile(r"^\W*(?:(?:and|but|so|also|because|since|though|well|oh|yeah|btw|fyi) )+", re.IGNORECASE)
@@ -51,8 +54,7 @@ class Statement:
 
 async def statements(embedder: Embedder, text: str, *, addressed: bool) -> list[Statement]:
     """Return the clauses of a message that assert a lasting fact, or that their author wants kept."""
-    # People also say "note that" and "remember," to each other, in passing.
-    asked = asks_to_remember(text) and (addressed or not _ASIDE.search(text))
+    asked = asks_to_remember(text) and (addressed or is_foreign(text) or bool(_MEANT.search(text.replace("’", "'"))))
     own = [clause for clause in clauses(text)[:MAX_CLAUSES] if not stance.unasserted(clause, text, _verb_at(clause))]
     whole = [replace(statement, asked=asked) for statement in _completed(own, text)]
     candidates = [statement for statement in whole if _may_last(statement, text)]
@@ -114,8 +116,8 @@ def _lasting(statement: Statement, likeness: Likeness) -> Statement | None:
     words, asked = statement.words, statement.asked
     if likeness.sensitive >= max(SENSITIVE_LIKENESS, likeness.personal) and not asked:
         return None
-    length = LIKENESS_PER_WORD * max(len(words.split()) - SHORT_WORDS, 0)
-    personal, shared = likeness.personal - length, likeness.shared - length
+    length = LIKENESS_PER_WORD * max(len(words.split()) - USUAL_WORDS, 0 if statement.clause.foreign else -SPARED_WORDS)
+    personal, shared = likeness.personal - length, likeness.shared - max(length, 0)
     if (key := forms.PLAIN.key_of(words)) is not None:
         # People like and prefer much in passing.
         needed = LIKELY_LIKENESS if key in ("likes", "dislikes", "preference") else PLAIN_LIKENESS
