@@ -1,6 +1,8 @@
 """One Chroma directory: window ids and vectors, and never any text. Every call blocks."""
 
 import importlib
+import os
+import struct
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +15,10 @@ from memory.index.quantise import Floats, unpack
 from memory.records import Kind
 from memory.store.windows import Window
 
+# Of hnswlib's header: how many slots are used, and the size of each.
+_HEADER = struct.Struct("<20xQQ")
+_LENGTH_BYTES = 4
+
 
 class ChromaError(Exception):
     """Chroma failed, so its directory is not to be trusted."""
@@ -23,6 +29,7 @@ class Chroma:
 
     def __init__(self, path: Path) -> None:
         chromadb = _library()
+        self._unblanked: Path | None = path
         with _failures():
             settings = chromadb.Settings(
                 _env_file=None, anonymized_telemetry=False, chroma_api_impl="chromadb.api.rust.RustBindingsAPI"
@@ -43,6 +50,9 @@ class Chroma:
                     embeddings=unpack([window.vector for window in current]),
                     metadatas=[label(window) for window in current],
                 )
+            if self._unblanked:
+                _blank_unused(self._unblanked)
+                self._unblanked = None
 
     def nearest(self, scope: Scope, vector: Floats, kinds: Sequence[Kind], limit: int) -> list[int]:
         """Return the ids of the nearest readable windows of these kinds."""
@@ -69,6 +79,16 @@ def label(window: Window) -> dict[str, str]:
 def among(scope: Scope, kinds: Sequence[Kind]) -> dict[str, Any]:
     """Return the filter for the readable windows of some kinds."""
     return {"shelf": {"$in": [_shelf(room, kind) for room in scope.rooms for kind in kinds]}}
+
+
+def _blank_unused(path: Path) -> None:
+    """A new index's empty slots are written from uninitialised memory, which may hold messages, even decrypted ones."""
+    for header in path.glob("*/header.bin"):
+        used, slot_bytes = _HEADER.unpack_from(header.read_bytes())
+        for name, size in (("data_level0.bin", slot_bytes), ("length.bin", _LENGTH_BYTES)):
+            with header.with_name(name).open("r+b") as file:
+                unused = file.seek(0, os.SEEK_END) - file.seek(used * size)
+                file.write(bytes(max(unused, 0)))
 
 
 def _shelf(room: int, kind: str) -> str:
