@@ -5,7 +5,7 @@ from datetime import datetime
 
 from memory.clock import Clock
 from memory.errors import MnemobotError
-from memory.facts import Fact, Proposal
+from memory.facts import Fact, Proposal, Verdict
 from memory.records import Viewer
 from memory.store import chores, places, proposals, review
 from memory.store.database import Database, Db, moment
@@ -44,6 +44,12 @@ class Review:
         if fact := await self._db.write(accept):
             return fact
         raise MnemobotError(f"Write {write} is rejected instead: it was forgotten since, or its author has opted out.")
+
+    async def accept_memo(self, viewer: Viewer, write: int, there: Viewer) -> Verdict:
+        """Store a waiting memo. `there` is the viewer that everyone shares in the place where it was proposed."""
+        return await self._db.write(
+            lambda db: review.accept_memo(db, _waiting(db, viewer, write), there, self._clock())
+        )
 
     async def reject(self, viewer: Viewer, write: int) -> None:
         """Turn a waiting write down."""

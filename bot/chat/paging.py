@@ -10,7 +10,6 @@ from bot.chat.budget import LINE_TOKENS, clip
 from bot.chat.tools import Ability, Use
 from memory.llm.model import Tool
 from memory.llm.structured import read_answer
-from memory.memos import COMMITMENTS, GUIDANCE
 from memory.recall.packing import labels, said_line
 from memory.recall.results import Hit
 from memory.records import Entry, Kind, Question
@@ -21,11 +20,11 @@ MAX_PAGE = 50
 READ_RECORDS = 6
 # How many people who share a name are searched.
 _MOST_NAMESAKES = 3
-_SEARCHED = frozenset(Kind) - {Kind.FACT, Kind.PROPOSAL, *GUIDANCE, *COMMITMENTS}
+_SEARCHED = {Kind.MESSAGE, Kind.JOURNAL, Kind.SUMMARY, Kind.DOCUMENT}
 _KINDS = {
     "all": _SEARCHED,
     "messages": {Kind.MESSAGE},
-    "journal": {Kind.JOURNAL},
+    "journal": {Kind.JOURNAL, Kind.SUMMARY},
     "documents": {Kind.DOCUMENT},
 }
 _NO_ROOM = "There is no room for more results. Answer from what you have."
@@ -66,9 +65,8 @@ async def _search(use: Use) -> str:
     hits = [
         hit
         for author in authors or [None]
-        if (kinds := sorted(_KINDS[asked.within]))
         for hit in await use.memory.recaller.search(
-            scope, question, kinds=kinds, author=author, since=since, until=until, limit=wanted
+            scope, question, kinds=sorted(_KINDS[asked.within]), author=author, since=since, until=until, limit=wanted
         )
         if hit.entry.id not in own
     ]

@@ -32,7 +32,9 @@ def memo_receipt(verdict: Verdict, place: Place, zone: tzinfo, *, published: boo
     reach = ""
     if narrow and not published and claim.subject.about is not About.CHANNEL:
         here = (
-            "you alone see the answer" if place.visibility is Visibility.DM else "everyone can read this conversation"
+            "you alone see the answer"
+            if place.visibility is Visibility.DM
+            else "everyone can read the conversation that it came from"
         )
         reach = f" It holds only where {here}."
     if claim.kind is Kind.BLOCK:

@@ -1,5 +1,6 @@
 """Viewing and editing blocks, standing instructions, lessons and reminders."""
 
+import re
 from dataclasses import replace
 from datetime import tzinfo
 
@@ -10,7 +11,7 @@ from bot.commands.call import Call, CommandError
 from bot.commands.catalog import ADMIN
 from bot.commands.syntax import UsageError
 from bot.protocol.views import Button, Row, View
-from memory.facts import About, Change
+from memory.facts import About, Change, Proposal
 from memory.memos import BLOCK_NAMES, Memo, Wish
 from memory.policy import Mode
 from memory.records import Kind, Visibility
@@ -90,6 +91,17 @@ async def block(call: Call) -> View:
     return View(f"The {name}", (_version(call, live[-1], current=False),), tuple(undo))
 
 
+async def accept(call: Call, proposal: Proposal) -> str:
+    """Accept a block's edit or a lesson that waits for review, and say what came of it."""
+    claim = proposal.verdict.claim
+    if call.confined and claim.subject.about is About.WORKSPACE:
+        raise CommandError("Only one of the workspace's admins can accept that.")
+    there = await call.access.viewer(proposal.place, call.person, alone=False)
+    verdict = await call.memory.review.accept_memo(call.viewer, proposal.id, there)
+    await call.audit(f"accepted write {proposal.id}", place=proposal.place)
+    return _plain(receipts.memo_receipt(verdict, proposal.place, call.person.timezone))
+
+
 async def _keep(call: Call, wish: Wish, note: str = "") -> View:
     notebook, writer = call.memory.notebook, await call.writer()
     verdict = await notebook.set(writer, wish, name=call.person.name, by_admin=call.rank > Rank.MEMBER)
@@ -97,7 +109,7 @@ async def _keep(call: Call, wish: Wish, note: str = "") -> View:
     if verdict.kept and wish.about is About.WORKSPACE:
         held = [memo for memo in await notebook.standing(writer, [wish.kind]) if memo.about is wish.about]
         published = not held or held[-1].published
-    told = receipts.memo_receipt(verdict, call.place, await _zone(call), published=published).replace("`", "")
+    told = _plain(receipts.memo_receipt(verdict, call.place, await _zone(call), published=published))
     return View(told + (note + " It holds in every channel." * published) * verdict.kept)
 
 
@@ -118,6 +130,11 @@ async def _text(call: Call) -> str:
 async def _zone(call: Call) -> tzinfo:
     """A reminder's time is seen in the place, so only a zone that may be known there is used."""
     return await call.memory.notebook.zone(await call.writer()) or call.person.timezone
+
+
+def _plain(receipt: str) -> str:
+    """A view's text is not Markdown."""
+    return re.sub(r"`(/memory [^`]*)`", r"\1", receipt)
 
 
 def _row(call: Call, memo: Memo, note: str, ending: str) -> Row:

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from bot.commands import pages, rows
+from bot.commands import memos, pages, rows
 from bot.commands.call import Call
 from bot.commands.catalog import ADMIN, action
 from bot.commands.syntax import UsageError
 from bot.protocol.views import Button, Row, View
 from memory.facts import Change, Outcome, Proposal
+from memory.records import Kind
 
 
 async def review(call: Call) -> View:
@@ -24,6 +25,8 @@ async def review(call: Call) -> View:
 
 
 async def _accept(call: Call, proposal: Proposal) -> str:
+    if proposal.verdict.claim.kind is not Kind.FACT:
+        return await memos.accept(call, proposal)
     # What it would overrule may stand outside the DM to which the caller is confined.
     viewer = await call.access.viewer(call.place, call.person, alone=True) if call.confined else call.viewer
     fact = await call.memory.review.accept(viewer, proposal.id, may_overrule=not call.confined)

@@ -44,7 +44,11 @@ class Wording:
 
 def fallout(db: Db, erased: Collection[int]) -> Fallout:
     """Find all that rests on some records, and the replies that had any of it in their prompt and repeat it."""
-    sql = "SELECT text FROM records WHERE id IN (SELECT value FROM json_each(?))"
+    # Once a reminder is posted, its words are in the post alone.
+    sql = """SELECT text FROM records WHERE id IN (SELECT value FROM json_each(?1)) UNION ALL
+             SELECT post.text FROM json_each(?1) j CROSS JOIN memos o ON o.record_id = j.value AND o.due IS NOT NULL
+             CROSS JOIN sources s ON s.source_id = j.value AND s.rests
+             CROSS JOIN records post ON post.id = s.record_id"""
     # A message's words include those of its files.
     files = [*erased, *(document.entry.id for document in documents.shared_with(db, erased))]
     wording = Wording(db, [*(row[0] for row in db.execute(sql, (array(erased),))), *documents.texts(db, files)])

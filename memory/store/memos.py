@@ -21,16 +21,22 @@ _IDS = "(SELECT value FROM json_each(?))"
 
 def commit(db: Db, where: Viewer, verdict: Verdict, trigger: Trigger, now: datetime, read: Iterable[int]) -> Verdict:
     """Record a verdict on a memo, and store the memo if it stands."""
-    site, claim = places.ensure(db, where.place, current=False), verdict.claim
-    stored = []
-    if verdict.outcome is Outcome.ACCEPTED:
-        held = _rivals(db, where, claim, now)
-        verdict, text = settle(verdict, held, topic_of(claim))
-        if verdict.outcome is Outcome.ACCEPTED:
-            stored.append(_add(db, site, where.place.platform, claim, text, held))
+    site = places.ensure(db, where.place, current=False)
+    verdict, stored = store(db, site, where, verdict, now)
     # The verdict holds a copy of the text, which must go when the memo does.
     records.link(db, proposals.add(db, site, verdict, trigger, now, read=read), stored)
     return verdict
+
+
+def store(db: Db, site: Site, where: Viewer, verdict: Verdict, now: datetime) -> tuple[Verdict, list[int]]:
+    """Weigh an accepted memo against those that stand. Return the final verdict, and its record if it has one."""
+    if verdict.outcome is not Outcome.ACCEPTED:
+        return verdict, []
+    held = _rivals(db, where, verdict.claim, now)
+    verdict, text = settle(verdict, held, topic_of(verdict.claim))
+    if verdict.outcome is not Outcome.ACCEPTED:
+        return verdict, []
+    return verdict, [_add(db, site, where.place.platform, verdict.claim, text, held)]
 
 
 def applying(db: Db, scope: Scope, viewer: Viewer, kinds: Collection[Kind]) -> list[Memo]:

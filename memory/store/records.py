@@ -88,7 +88,7 @@ def around(db: Db, scope: Scope, record: int, kinds: Collection[Kind], *, before
     found = [entry for entry in get(db, [record], scope) if entry.kind in kinds and entry.text]
     if not found:
         return []
-    if found[0].kind is Kind.JOURNAL:
+    if found[0].kind in (Kind.JOURNAL, Kind.SUMMARY):
         return found + [entry for entry in sources_of(db, record, scope) if entry.text][: before + after]
     near = """SELECT n.id FROM records r CROSS JOIN records n USING (conversation_id, kind)
               WHERE r.id = ? AND n.text != '' AND (n.time, n.id) {0} (r.time, r.id)

@@ -4,8 +4,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from memory.audience import Scope
-from memory.facts import Fact, Outcome, Proposal, holding, outranks, same_value
-from memory.store import erasure, facts, places, proposals, records, tombstones
+from memory.facts import Fact, Outcome, Proposal, Verdict, holding, outranks, same_value
+from memory.records import Viewer
+from memory.store import erasure, facts, memos, places, proposals, records, tombstones
 from memory.store.database import Db
 from memory.write.reconcile import DECLINED, UNDONE
 
@@ -43,6 +44,20 @@ def accept(db: Db, proposal: Proposal, overruled: list[Fact], now: datetime) -> 
     claim = replace(claim, by_admin=claim.by_admin or bool(overruled))
     stored = facts.add(db, site, claim, proposal.trigger, now, locked=any(fact.locked for fact in overruled))
     return facts.get(db, [stored])[0]
+
+
+def accept_memo(db: Db, proposal: Proposal, where: Viewer, now: datetime) -> Verdict:
+    """Store a proposed memo where it was made. One for a channel or the workspace is now the word of `where.user`."""
+    claim = proposal.verdict.claim
+    site = places.find(db, proposal.place)
+    if site is None or tombstones.bars_claim(db, proposal.place.workspace, claim):
+        decline(db, proposal)
+        return Verdict(claim, Outcome.REJECTED, "forgotten or opted out")
+    adopted = replace(claim, speaker=where.user) if claim.subject.shared else claim
+    verdict, stored = memos.store(db, site, where, Verdict(adopted, Outcome.ACCEPTED, APPROVED), now)
+    proposals.decide(db, proposal.id, verdict.outcome, verdict.reason)
+    records.link(db, proposal.id, stored)
+    return verdict
 
 
 def decline(db: Db, proposal: Proposal) -> None:

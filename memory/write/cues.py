@@ -49,10 +49,15 @@ _ASKS = {
     ),
     "promise": phrases(r"i'll|i will|i shall|i promise|i'?m going to|i am going to"),
 }
+_UNDOES = (
+    r"undo|revert|roll back|(?:go|change it|put it|switch) back|deshaz\w*|desfa\w+|annul\w+|rückgängig|отмени\w*|撤销"
+)
+_UNDO = phrases(_UNDOES)
 _ENDS = phrases(
-    r"cancel\w*|stop|drop|remove|delete|forget|undo|revert|clear|scrap|never ?mind|no longer|any ?more|don'?t|do not"
-    r"|done|did|sent|finished|back to|olvid\w+|borr\w+|deja de|annul\w+|oubli\w+|supprim\w+|vergiss|lösch\w*"
-    r"|отмени\w*|забудь|取消|キャンセル|취소"
+    _UNDOES,
+    r"cancel\w*|stop|drop|remove|delete|forget|clear|reset|scrap|take out|never ?mind|no longer|any ?more|no need"
+    r"|don'?t remind|(?:i|i've|it's|is|are|all)(?: \w+)? (?:done|did|sent|finished)|olvid\w+|borr\w+|deja de"
+    r"|oubli\w+|supprim\w+|vergiss|lösch\w*|забудь|取消|キャンセル|취소",
 )
 
 
@@ -62,8 +67,13 @@ def asks_for(label: str, text: str) -> bool:
 
 
 def asks_to_end(text: str) -> bool:
-    """Tell whether a message's own words could be asking for a memo to be dropped or undone."""
+    """Tell whether a message's own words could be asking for a memo, or some of its words, to be dropped."""
     return bool(_ENDS.search(own_words(text)))
+
+
+def asks_to_undo(text: str) -> bool:
+    """Tell whether a message's own words could be asking for an edit to be taken back."""
+    return bool(_UNDO.search(own_words(text)))
 
 
 def topic_of(claim: Claim) -> str:

@@ -28,7 +28,7 @@ _SPAN = (
     rf"(\d{{1,6}}(?:\.\d+)? ?|(?:{'|'.join(sorted(_NUMBERS, key=len, reverse=True))}) )"
     r"(months?|years?|weeks?|days?|hours?|hrs?|minutes?|mins?|seconds?|secs?|[wdhms])(?![a-z])"
 )
-_SPANS = rf"(?:{_SPAN}(?:,? and |,? ?))*?{_SPAN}"
+_SPANS = rf"{_SPAN}(?:(?:,? and |,? ?){_SPAN})*"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _WEEKDAY = r"(?P<weekday>mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
 _NTH = r"\d\d?(?:st|nd|rd|th)"

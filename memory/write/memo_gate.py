@@ -72,7 +72,8 @@ def judge_ending(memo: Memo, claim: Claim, place: Place, said: Sequence[Entry]) 
     theirs = memo.about is not About.PERSON or memo.entry.author == claim.speaker
     if not (theirs and _entitled(claim, place)):
         return Verdict(claim, Outcome.REJECTED, Refusal.NOT_AN_ADMIN)
-    if said and not any(cues.asks_to_end(message.text) for message in said):
+    asks = cues.asks_to_undo if memo.entry.kind is Kind.BLOCK else cues.asks_to_end
+    if said and not any(asks(message.text) for message in said):
         return Verdict(claim, Outcome.REJECTED, Refusal.NOT_ASKED)
     return Verdict(claim, Outcome.ACCEPTED)
 

@@ -57,6 +57,7 @@ _LANGUAGE_ALONE = _pattern(
     rf"(?:only )?(?:answer|reply to|respond to|speak to|talk to|write to) me (?:only )?in (?:{LANGUAGES})"
 )
 _ALWAYS = phrases(r"always|never|siempre|nunca|sempre|toujours|immer|всегда")
+_BIDDEN_ALWAYS = _pattern(rf"(?:(?:{_BIDDING}) )*(?:always|never) |(?:resp|h[aá]bla|antw|sprich)\w* {_ALWAYS.pattern}")
 _ONCE = phrases(r"(?:this|that) (?:one|time|question|message)|for now|never ?mind|(?:be|use|say|end) (?:it|that|so)$")
 _IN_CHANNEL, _IN_WORKSPACE, _ME = phrases(IN_CHANNEL), phrases(IN_WORKSPACE), phrases(r"me|my|i")
 _FOR_GOOD = phrases(STANDING)
@@ -151,13 +152,13 @@ def _sentences(text: str) -> Iterator[str]:
 
 def _instruction(sentence: str) -> Wish | None:
     asked = _INSTRUCTION.fullmatch(sentence.replace("’", "'"))
-    if asked is None or _ONCE.search(asked["order"]):
+    if asked is None or _ONCE.search(asked["order"]) or _is_a_question(sentence):
         return None
     frame, order = f"{asked['before']} {asked['after']}", asked["order"]
     about = _whom(frame, order)
     # "List the decisions in this channel" is for now; "in this channel, link the runbook" is for good.
     placed = asked["before"].strip() and not re.match(r"(?i)(?:list|show|tell|give|explain|check)\b", order)
-    lasting = _FOR_GOOD.search(frame) or _ALWAYS.search(" ".join(order.split()[:4])) or _LANGUAGE_ALONE.fullmatch(order)
+    lasting = _FOR_GOOD.search(frame) or _BIDDEN_ALWAYS.match(order) or _LANGUAGE_ALONE.fullmatch(order)
     if order.lower().startswith("no ") and not _FOR_GOOD.search(frame):
         return None
     # "Never" and "always" are part of what is asked.
@@ -175,7 +176,7 @@ def _whom(frame: str, order: str) -> About:
 
 
 def _lesson(sentence: str) -> Wish | None:
-    if sentence.endswith("?") and not re.search(r"(?i)\b(?:can|could|would|will) you\b", sentence):
+    if _is_a_question(sentence):
         return None
     if asked := _CONDITIONAL.fullmatch(sentence):
         everyone = About.WORKSPACE if _IN_WORKSPACE.search(sentence) else About.CHANNEL
@@ -183,3 +184,7 @@ def _lesson(sentence: str) -> Wish | None:
     if asked := _NEXT_TIME.fullmatch(sentence):
         return Wish(Kind.LESSON, About.PERSON, asked["lesson"])
     return None
+
+
+def _is_a_question(sentence: str) -> bool:
+    return sentence.endswith("?") and not re.search(r"(?i)\b(?:can|could|would|will) you\b|\bplease\b", sentence)
