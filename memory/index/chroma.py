@@ -15,6 +15,7 @@ from memory.index.quantise import Floats, unpack
 from memory.records import Kind
 from memory.store.windows import Window
 
+_NAME = "windows"
 # Of hnswlib's header: how many slots are used, and the size of each.
 _HEADER = struct.Struct("<20xQQ")
 _LENGTH_BYTES = 4
@@ -25,9 +26,9 @@ class ChromaError(Exception):
 
 
 class Chroma:
-    """An open directory, which is created if need be."""
+    """An open directory. Unless it is `new`, it must have its collection, or it would pass for an empty one."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, new: bool) -> None:
         chromadb = _library()
         self._unblanked: Path | None = path
         with _failures():
@@ -35,9 +36,15 @@ class Chroma:
                 _env_file=None, anonymized_telemetry=False, chroma_api_impl="chromadb.api.rust.RustBindingsAPI"
             )
             self._client = chromadb.PersistentClient(path, settings)
-            self._windows = self._client.get_or_create_collection(
-                "windows", embedding_function=None, configuration={"hnsw": {"space": "cosine"}}
-            )
+            if new:
+                self._client.create_collection(
+                    _NAME, configuration={"hnsw": {"space": "cosine"}}, embedding_function=None
+                )
+            try:
+                self._windows = self._client.get_collection(_NAME, embedding_function=None)
+            except Exception:
+                self._client.close()
+                raise
 
     def apply(self, current: Sequence[Window], gone: Sequence[int] = ()) -> None:
         """Write some windows and delete others. This holds the GIL, so keep the batches small."""

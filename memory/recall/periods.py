@@ -88,6 +88,8 @@ def _numeric_day(parts: _Parts, today: date) -> _Days:
 
 def _month(parts: _Parts, today: date) -> _Days:
     start = _latest(parts, today, _month_number(parts["month"]))
+    if parts.get("which") == "last" and start == today.replace(day=1):
+        start = _shift(start, "year", -1)
     length = calendar.monthrange(start.year, start.month)[1]
     part = parts.get("part", "").split(" ")[0]
     first, days = {
@@ -149,7 +151,7 @@ _PATTERNS: list[tuple[str, Callable[[_Parts, date], _Days]]] = [
     (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _day),
     (rf"{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?", _day),
     (rf"(?:{_PART})?{_MONTH},? (?:of )?{_YEAR}", _month),
-    (rf"(?:{_PART}|(?:in|during|last|this|(?<=since)) ?){_MONTH}", _month),
+    (rf"(?:{_PART}|(?P<which>in|during|last|this|(?<=since)) ?){_MONTH}", _month),
     (rf"(?P<season>{'|'.join(_SEASONS)}) (?:of )?{_YEAR}", _season),
     (rf"(?P<which>last|this) (?P<season>{'|'.join(_SEASONS)})", _season),
     (

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memory.errors import MnemobotError
+from memory.index import strands
 from memory.store import chores, windows
-from memory.store.database import Db, array
+from memory.store.database import Db, Row, array
 
 _EMBEDDER_MARK = "embedder"
 
@@ -60,16 +61,40 @@ def save(db: Db, name: str, batch: Sequence[Embedded]) -> int:
             f"Another process has changed this store's embedding model to {embedder(db)}: "
             "give every process the same MNEMOBOT_EMBEDDER, and restart this one."
         )
-    sql = """SELECT e.id, e.text, e.conversation_id, e.workspace_id, e.kind, e.episode_id
+    sql = """SELECT e.id, e.text, e.conversation_id, e.workspace_id, e.kind, e.episode_id, e.time
              FROM unembedded u CROSS JOIN entries e ON e.id = u.record_id
              WHERE u.record_id IN (SELECT value FROM json_each(?))"""
     rows = {row["id"]: row for row in db.execute(sql, (array(item.record for item in batch),))}
     fresh = [item for item in batch if item.record in rows and rows[item.record]["text"] == item.text]
-    seats = windows.seat(db, [windows.Group(*tuple(rows[item.record])[2:]) for item in fresh])
+    seats = windows.seat(db, [windows.Group(*tuple(rows[item.record])[2:6]) for item in fresh])
+    follows = _links(db, [rows[item.record] for item in fresh])
     db.executemany(
-        "INSERT INTO vectors VALUES (?, ?, ?, ?)",
-        [(item.record, window, item.traits, item.vector) for item, window in zip(fresh, seats, strict=True)],
+        "INSERT INTO vectors VALUES (?, ?, ?, ?, ?)",
+        [
+            (item.record, window, item.traits, item.vector, follows.get(item.record))
+            for item, window in zip(fresh, seats, strict=True)
+        ],
     )
     db.executemany("DELETE FROM unembedded WHERE record_id = ?", [(item.record,) for item in fresh])
     windows.sum_up(db, set(seats))
     return len(fresh)
+
+
+def _links(db: Db, records: Sequence[Row]) -> dict[int, int | None]:
+    """Work out what each message follows, from its episode's new messages and the few before them."""
+    sql = """SELECT r.id, r.time, m.episode_id, r.author, r.author_name, r.text, p.id, p.author
+             FROM records r CROSS JOIN messages m ON m.record_id = r.id
+             LEFT JOIN messages pm ON pm.channel_id = m.channel_id AND pm.external_id = m.reply_to
+             LEFT JOIN records p ON p.id = pm.record_id AND p.id != r.id
+             WHERE r.conversation_id = ? AND r.kind = 'message' AND (r.time, r.id) <= (?, ?)
+             ORDER BY r.time DESC, r.id DESC LIMIT ?"""
+    episodes: dict[tuple[int, int], list[tuple[float, int]]] = {}
+    for row in records:
+        if row["episode_id"]:
+            episodes.setdefault((row["conversation_id"], row["episode_id"]), []).append((row["time"], row["id"]))
+    found: dict[int, int | None] = {}
+    for (conversation, _), new in episodes.items():
+        talk = db.execute(sql, (conversation, *max(new), len(new) + 2 * strands.LOOK_BACK)).fetchall()
+        links = strands.links([strands.Said(*row) for row in reversed(talk)])
+        found |= {record: links.get(record) for _, record in new}
+    return found

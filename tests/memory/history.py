@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from itertools import count
+from uuid import uuid4
 
 from memory import Message, Place, Question, Viewer
 from memory.facts import Claim, Evidence, Trigger
@@ -35,7 +36,7 @@ class History:
         """Write a message so many days ago, a second after the last. Its author's id is their name in lower case."""
         number = next(self._ids)
         time = at or NOW - timedelta(days=days) + timedelta(seconds=number)
-        self._unsaved.append(Message(place, f"m{number}", author or name.lower(), time, text, name, **fields))
+        self._unsaved.append(Message(place, uuid4().hex, author or name.lower(), time, text, name, **fields))
         return self._unsaved[-1]
 
     def chatter(self, *, days=60, names=("Uma", "Vic", "Wes"), place=GENERAL):
