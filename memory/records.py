@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+# The author of an edit made on the command line. No platform gives anyone such an id.
+OPERATOR = "(operator)"
+
 
 class Visibility(StrEnum):
     """Who can read a channel, as far as is known without asking its platform."""

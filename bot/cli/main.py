@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import doctor, documents, maintain, recall, safekeeping, serve, setup, stats, transfer
+from bot.cli import doctor, documents, files, maintain, recall, safekeeping, serve, setup, stats, transfer
 from bot.monitoring import logs
 from memory import MnemobotError
 
@@ -26,6 +26,7 @@ app.command()(safekeeping.backup)
 app.command()(safekeeping.restore)
 app.command()(safekeeping.reindex)
 app.add_typer(documents.app, name="documents")
+app.add_typer(files.app, name="files")
 
 
 def _show_version(asked: bool) -> None:

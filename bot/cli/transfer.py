@@ -43,7 +43,7 @@ def import_(
     date_order: Annotated[DateOrder | None, typer.Option(help="How to read a date such as 01/02/2024.")] = None,
 ) -> None:
     """Load a Slack export, DiscordChatExporter's JSON, JSON Lines of messages, or the output of `export`."""
-    options = Options(workspace, visibility and Visibility(visibility), _zone(timezone), date_order)
+    options = Options(workspace, Visibility(visibility) if visibility else None, _zone(timezone), date_order)
     with files_at(file) as files:
         with runtime.progress("Checking", None) as advance:
             found = survey(formats.read(file, files, options), advance)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from memory.policy import Mode
 from memory.records import Message, Place, Visibility
-from memory.store import places
+from memory.store import overview, places
 from memory.store.database import Db
 
 
@@ -13,13 +13,14 @@ def switched_off(db: Db, channels: Iterable[Place]) -> set[Place]:
     return {
         place
         for place in channels
-        if places.policy(db, place.workspace).mode_of(_stored(db, place) or place, Mode.LISTEN) is Mode.OFF
+        if places.policy(db, place.workspace).mode_of(overview.stored_place(db, place) or place, Mode.LISTEN)
+        is Mode.OFF
     }
 
 
 def presume(db: Db, place: Place, chosen: Visibility | None) -> Visibility:
     """Settle the visibility of a channel whose export has none: its platform's word, the operator's, or isolated."""
-    stored = _stored(db, place)
+    stored = overview.stored_place(db, place)
     if stored is None or stored.visibility is None:
         return chosen or Visibility.ISOLATED
     if chosen and not stored.platform and stored.visibility is not Visibility.DM:
@@ -41,9 +42,3 @@ def differing(db: Db, batch: Sequence[Message]) -> list[int]:
         if row and (row["author"] != message.author or not (row["excused"] or row["text"] == message.text)):
             found.append(position)
     return found
-
-
-def _stored(db: Db, place: Place) -> Place | None:
-    sql = "SELECT * FROM places WHERE workspace = ? AND channel = ? AND thread = ''"
-    row = db.execute(sql, (place.workspace, place.channel)).fetchone()
-    return places.place_of(row) if row else None

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from memory.audience import Room, Scope, scope_of
 from memory.policy import Policy
-from memory.records import Place, Viewer, Visibility
+from memory.records import OPERATOR, Place, Viewer, Visibility
 from memory.store.database import Db, Row, moment
 
 # An import may narrow a channel's audience, but only its platform may widen it.
@@ -76,7 +76,8 @@ def claim_dm(db: Db, site: Site, person: str) -> None:
     """Note that a person wrote here. A DM in which two people have written is the home of neither."""
     sql = """UPDATE channels SET owner = iif(owner IS NULL, ?1, '')
              WHERE id = ?2 AND visibility = 'dm' AND (owner IS NULL OR owner NOT IN (?1, ''))"""
-    db.execute(sql, (person, site.channel))
+    if person != OPERATOR:
+        db.execute(sql, (person, site.channel))
 
 
 def workspace_id(db: Db, workspace: str) -> int:

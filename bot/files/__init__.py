@@ -1,0 +1,1 @@
+"""Memory as Markdown in a git repository, and edits back."""

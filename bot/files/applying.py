@@ -1,0 +1,62 @@
+"""Making an edit as an admin's command would, through the same gate."""
+
+from bot.files.edits import Edit
+from bot.files.sheets import Matter
+from memory import Memory, MnemobotError
+from memory.facts import About, Change, Claim, Fact, Subject, Verdict, overlaps
+from memory.memos import Wish
+from memory.records import OPERATOR, Kind, Viewer, Visibility
+from memory.store import overview
+from memory.store.actions import Action
+from memory.write.gate import judge_command
+
+
+async def apply(memory: Memory, edit: Edit) -> None:
+    """Make one edit, or raise MnemobotError with the reason why not."""
+    slot = edit.slot
+    place = await memory.db.read(overview.stored_place, slot.place)
+    if place is None:
+        raise MnemobotError("memory has no such channel.")
+    viewer = Viewer(place, OPERATOR)
+    if slot.subject:
+        await _change_fact(memory, viewer, slot.subject, edit)
+    elif slot.matter is Matter.JOURNAL:
+        entry = await memory.journal.entry(viewer, int(slot.key))
+        await (memory.journal.rewrite(entry, edit.new[0]) if edit.new else memory.eraser.records([entry.id]))
+    else:
+        about = About.WORKSPACE if slot.matter is Matter.PERSONA else About.CHANNEL
+        wish = Wish(Kind.BLOCK, about, "".join(edit.new), Change.SET if edit.new else Change.RETRACT)
+        _require_kept(await memory.notebook.set(viewer, wish, by_admin=True))
+    person = slot.subject.id if slot.subject and not slot.subject.shared else ""
+    await memory.audit.record(place, Action(memory.clock(), OPERATOR, f"edited the {slot.matter} in a file", person))
+
+
+async def _change_fact(memory: Memory, viewer: Viewer, subject: Subject, edit: Edit) -> None:
+    key = edit.slot.key
+    steps = _steps(edit, await memory.ledger.current(viewer, subject, key))
+    in_dm = viewer.place.visibility is Visibility.DM
+    # A value that will be refused goes first, so that the old ones stay and the refusal is on record.
+    steps.sort(
+        key=lambda step: (
+            judge_command(Claim(subject, key, step[1], OPERATOR, memory.clock(), change=step[0]), in_dm=in_dm).kept
+        )
+    )
+    for change, value in steps:
+        _require_kept(await memory.ledger.set(viewer, subject, key, value, by_admin=True, change=change))
+
+
+def _steps(edit: Edit, held: list[Fact]) -> list[tuple[Change, str]]:
+    """Of a list, only what was edited is stated again, so that the other values keep their sources."""
+    is_list = len(held) > 1 or len(edit.new) > 1 or any(fact.claim.change is Change.ADD for fact in held)
+    if not is_list:
+        return [(Change.SET, edit.new[0])] if edit.new else [(Change.RETRACT, "")]
+    removed = [value for value in edit.old if value not in edit.new]
+    # Ending "tea" ends "green tea" too.
+    ended = [value for at, value in enumerate(removed) if not any(overlaps(value, other) for other in removed[:at])]
+    added = [value for value in edit.new if value not in edit.old or any(overlaps(value, gone) for gone in ended)]
+    return [*((Change.RETRACT, value) for value in ended), *((Change.ADD, value) for value in added)]
+
+
+def _require_kept(verdict: Verdict) -> None:
+    if not verdict.kept:
+        raise MnemobotError(f"{verdict.reason}.")

@@ -1,0 +1,105 @@
+"""What was edited since the export, and whether memory has moved on meanwhile."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from bot.files import reading, sheets, writing
+from bot.files.reading import UnclearError
+from bot.files.repository import Repository
+from bot.files.sheets import Matter, Sheet, Slot
+from memory import Memory
+from memory.facts import About
+from memory.store import overview
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A slot's values as exported, and as edited. A removal has the line on which it stood."""
+
+    file: str
+    line: int
+    slot: Slot
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+
+    @property
+    def where(self) -> str:
+        return f"{self.file}, line {self.line}"
+
+
+@dataclass
+class Plan:
+    """The edits that can be made, and those that meet a newer value, each with that value."""
+
+    edits: list[Edit] = field(default_factory=list)
+    conflicts: list[tuple[Edit, list[str]]] = field(default_factory=list)
+
+
+def found_in(repository: Repository) -> list[Edit]:
+    """Compare the files with their last export. A file that was deleted changes nothing."""
+    if strays := repository.strays():
+        fault = "no export wrote this file: move what it says into one that was exported, and remove it."
+        raise UnclearError(str(repository.folder / strays[0]), 1, fault)
+    edits = []
+    for path, data in repository.edited().items():
+        name, exported = str(repository.folder / path), repository.last.files[path] if repository.last else ""
+        if data is None or not (kind := sheets.labelled(exported)):
+            continue
+        old, new = _exported(name, exported), reading.read(name, reading.decoded(name, data), *kind)
+        for slot, line in (old.lines | new.lines).items():
+            before, after = old.values.get(slot, []), new.values.get(slot, [])
+            if slot.matter is Matter.JOURNAL and not before:
+                raise UnclearError(name, line, f"entry {slot.key} was not exported here: only the bot adds entries.")
+            if set(before) != set(after):
+                edits.append(Edit(name, line, slot, tuple(before), tuple(after)))
+    return edits
+
+
+async def plan(memory: Memory, edits: list[Edit], exported: datetime) -> Plan:
+    """Leave out the edits that memory has already, and set apart those whose slot has changed since the export."""
+    files = await writing.render(memory, memory.clock())
+    stored = _values(files, {(edit.slot.matter, edit.slot.place) for edit in edits})
+    planned = Plan()
+    for edit in edits:
+        slot, now = edit.slot, stored.get(edit.slot, [])
+        if set(now) == set(edit.new):
+            continue
+        moved_on = set(now) != set(edit.old)
+        if slot.subject and not moved_on:
+            moved_on = await memory.db.read(
+                overview.changed_since, slot.place.workspace, slot.subject, slot.key, exported
+            )
+        if moved_on:
+            planned.conflicts.append((edit, now))
+        else:
+            await _require_known(memory, edit)
+            planned.edits.append(edit)
+    return planned
+
+
+async def _require_known(memory: Memory, edit: Edit) -> None:
+    """A mistyped id would make a fact about nobody."""
+    subject, workspace = edit.slot.subject, edit.slot.place.workspace
+    if edit.old or subject is None or subject.about is About.THING:
+        return
+    if subject.about is About.PERSON:
+        known = await memory.db.read(overview.knows, workspace, subject.id)
+    elif subject.about is About.CHANNEL:
+        known = subject.id in {place.channel for place in await memory.workspaces.channels(workspace)}
+    else:
+        known = subject.id == workspace
+    if not known:
+        meant = await memory.workspaces.called(workspace, subject.id)
+        cure = f"write the id {' or '.join(meant)}" if meant else "correct the id in its heading"
+        raise UnclearError(edit.file, edit.line, f"memory knows no {subject.about} {subject.id}: {cure}.")
+
+
+def _exported(name: str, text: str) -> Sheet:
+    kind = sheets.labelled(text)
+    return reading.read(name, reading.decoded(name, text.encode()), *kind) if kind else Sheet()
+
+
+def _values(files: Mapping[str, str], wanted: set[object]) -> dict[Slot, list[str]]:
+    read = (_exported(path, text) for path, text in files.items() if sheets.labelled(text) in wanted)
+    return {slot: values for sheet in read for slot, values in sheet.values.items()}

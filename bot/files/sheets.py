@@ -1,0 +1,58 @@
+"""What a file holds, and how its first line says where in memory that belongs."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from memory.facts import Subject
+from memory.records import Place
+
+_LABEL = re.compile(r"<!-- mnemobot (\[.*\]) -->")
+
+
+class Matter(StrEnum):
+    """The kinds of file."""
+
+    FACTS = "facts"
+    JOURNAL = "journal"
+    PERSONA = "persona"
+    CHARTER = "charter"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One thing that can be edited: a fact by its subject and key, a journal entry by its number, or a block."""
+
+    matter: Matter
+    place: Place
+    subject: Subject | None = None
+    key: str = ""
+
+
+@dataclass
+class Sheet:
+    """A file's values, and the line on which each slot begins."""
+
+    values: dict[Slot, list[str]] = field(default_factory=dict)
+    lines: dict[Slot, int] = field(default_factory=dict)
+
+    def add(self, slot: Slot, value: str, line: int) -> None:
+        """Note a value, unless it stands there already."""
+        if value not in self.values.setdefault(slot, []):
+            self.values[slot].append(value)
+        self.lines.setdefault(slot, line)
+
+
+def label(matter: Matter, place: Place) -> str:
+    """Write a file's first line."""
+    ids = json.dumps([matter, place.workspace, place.channel, place.thread]).replace(">", "\\u003e")
+    return f"<!-- mnemobot {ids} -->"
+
+
+def labelled(text: str) -> tuple[Matter, Place] | None:
+    """Read a file's first line, as it was exported."""
+    if found := _LABEL.match(text):
+        matter, *ids = json.loads(found[1])
+        return Matter(matter), Place(*ids)
+    return None

@@ -1,0 +1,25 @@
+from memory.facts import About, Subject
+from memory.records import Viewer
+from tests.standins.platform import ANA, GENERAL
+
+
+async def test_edits_are_shown_then_applied_and_a_conflict_fails(cli, memory, tmp_path):
+    viewer, her = Viewer(GENERAL, ANA.id), Subject(About.PERSON, ANA.id)
+    facts = tmp_path / "notes" / "w" / "general" / "facts.md"
+
+    async def city():
+        return (await memory.ledger.current(viewer, her, "city"))[0].claim.value
+
+    await memory.ledger.set(viewer, her, "city", "Oslo")
+    assert (await cli("files", "export", "notes")).code == 0
+    facts.write_text(facts.read_text().replace("Oslo", "Bergen"))
+    declined = await cli("files", "apply", "notes", stdin="n\n")
+    assert declined.out.endswith("facts.md, line 7 (person u-ana)\n- city: Oslo\n+ city: Bergen\n")
+    assert (declined.code, await city()) == (1, "Oslo")
+    assert ((await cli("files", "apply", "notes", "--yes")).code, await city()) == (0, "Bergen")
+
+    await memory.ledger.set(viewer, her, "city", "Bodø")
+    facts.write_text(facts.read_text().replace("Bergen", "Oslo"))
+    clashed = await cli("files", "apply", "notes", "--yes")
+    assert "line 7 (person u-ana): conflict: memory now has city: Bodø" in clashed.out
+    assert (clashed.code, await city()) == (1, "Bodø")
