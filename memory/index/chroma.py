@@ -26,9 +26,9 @@ class ChromaError(Exception):
 
 
 class Chroma:
-    """An open directory. Unless it is `new`, it must have its collection, or it would pass for an empty one."""
+    """An open directory. One that was `filled` must still have its collection, or it would pass for empty."""
 
-    def __init__(self, path: Path, *, new: bool) -> None:
+    def __init__(self, path: Path, *, filled: bool = False) -> None:
         chromadb = _library()
         self._unblanked: Path | None = path
         with _failures():
@@ -36,8 +36,8 @@ class Chroma:
                 _env_file=None, anonymized_telemetry=False, chroma_api_impl="chromadb.api.rust.RustBindingsAPI"
             )
             self._client = chromadb.PersistentClient(path, settings)
-            if new:
-                self._client.create_collection(
+            if not filled:
+                self._client.get_or_create_collection(
                     _NAME, configuration={"hnsw": {"space": "cosine"}}, embedding_function=None
                 )
             try:

@@ -111,7 +111,7 @@ class Mirror:
             raise ChromaError("its folder is missing, or out of step")
         sample = await self._db.read(windows.mirrored, 0, 1)
         self._stamp_file().unlink()
-        await _blocking(self._connect, new=False)
+        await _blocking(self._connect, filled=True)
         if self._chroma and sample:
             await _blocking(self._chroma.check, sample[0])
         self._stamp_file().touch()
@@ -132,7 +132,7 @@ class Mirror:
             self._stamp = f"{DIRECTORY_PREFIX}{secrets.token_hex(4)}/"
             after = 0
             while batch := await self._db.read(windows.mirrored, after, BATCH_WINDOWS):
-                await _blocking((self._chroma or await _blocking(self._connect, new=True)).apply, batch)
+                await _blocking((self._chroma or await _blocking(self._connect)).apply, batch)
                 after = batch[-1].id
             if self._chroma:
                 await self._settle(0)
@@ -147,8 +147,8 @@ class Mirror:
         self._stamp_file().touch()
         await self._db.write(windows.settle_mirror, self._stamp, upto)
 
-    def _connect(self, *, new: bool) -> Chroma:
-        self._chroma = Chroma(self._folder / Path(self._stamp).parts[0], new=new)
+    def _connect(self, *, filled: bool = False) -> Chroma:
+        self._chroma = Chroma(self._folder / Path(self._stamp).parts[0], filled=filled)
         return self._chroma
 
     async def _shut(self) -> None:
