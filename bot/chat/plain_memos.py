@@ -8,7 +8,7 @@ from bot.chat import receipts
 from bot.chat.request import Answer, Request
 from memory import Memory
 from memory.facts import About, Trigger, Verdict
-from memory.memos import COMMITMENTS, Memo, Wish
+from memory.memos import Memo, Wish
 from memory.records import Entry, Kind, Role
 from memory.terms import terms
 from memory.write.wishes import POLITE, THANKS, names_its_situation, wishes_in
@@ -26,6 +26,7 @@ _CANCEL = re.compile(
     rf"(?: any ?more)?){THANKS}",
     re.IGNORECASE,
 )
+_FORBIDS = re.compile(r"\b(?:never|no|not|don['’]?t|stop|avoid|skip|without)\b", re.IGNORECASE)
 _UNDO = re.compile(
     rf"{POLITE}(?:undo|revert) (?:(?:the|that|your|my|last|change|edit|to|of) )*(?P<name>persona|charter)"
     rf"(?: change| edit)?{THANKS}",
@@ -96,9 +97,8 @@ async def _end(memory: Memory, request: Request, message: Entry, answer: Answer)
     elif cancel := _CANCEL.fullmatch(text):
         kind = Kind((cancel["kind"] or Kind.INSTRUCTION).lower())
         doomed = _meant(cancel, await memory.notebook.standing(request.viewer, [kind]))
-        if not doomed and cancel["kind"] and not (cancel["after"] or cancel["before"]):
-            listing = "reminders" if kind in COMMITMENTS else "instructions"
-            answer.receipts.append(f"I can't tell which you mean. `/memory {listing}` lists them, with buttons.")
+        if not doomed and kind is Kind.REMINDER:
+            answer.receipts.append("Nothing is cancelled: I can't tell which you mean. `/memory reminders` lists them.")
             return True
     for memo in doomed:
         answer.receipts.append((await end(memory, request, memo))[1])
@@ -107,13 +107,19 @@ async def _end(memory: Memory, request: Request, message: Entry, answer: Answer)
 
 def _meant(cancel: re.Match[str], held: Sequence[Memo]) -> list[Memo]:
     words = set(terms(" ".join(cancel[part] or "" for part in ("before", "after", "habit")))) - {"number"}
+    if cancel["habit"]:
+        # "Stop using emoji" agrees with "never use emoji", and "stop answering me" names nothing.
+        held = [memo for memo in held if len(words) > 1 and not _FORBIDS.search(memo.entry.text)]
     if words:
         named = [memo for memo in held if words <= {str(memo.entry.id), *terms(memo.entry.text)}]
         return named if len(named) == 1 or cancel["all"] else []
-    own = [memo for memo in held if memo.about is About.PERSON and not cancel["habit"]]
+    # "Remove the instructions" may be about a recipe.
+    if cancel["habit"] or not (cancel["kind"].lower() == Kind.REMINDER or re.search(r"(?i)\b(my|that)\b", cancel[0])):
+        return []
+    own = [memo for memo in held if memo.about is About.PERSON]
     if cancel["all"] or cancel["several"]:
         return own
-    return own[-1:] if len(own) == 1 or cancel["last"] or re.search(r"(?i)\bthat\b", cancel.string) else []
+    return own[-1:] if len(own) == 1 or cancel["last"] or re.search(r"(?i)\bthat\b", cancel[0]) else []
 
 
 async def _corrected(memory: Memory, request: Request) -> Entry | None:

@@ -23,6 +23,11 @@ IN_WORKSPACE = r"(?:in|on|for|across) (?:this|the (?:whole|entire)) (?:server|wo
 _IN_A_LANGUAGE = phrases(
     rf"(?:in|en|em|auf|speak|use|only) (?:\w+ )?(?:{LANGUAGES})", r"по-\w+ски|用[中英日]文|[日本英]+語で|[한국영]+어로"
 )
+_ANSWER_IN_A_LANGUAGE = phrases(
+    r"(?:answer\w*|repl\w+|r[eéi]s?p[oó]nd[\w-]*|speak|talk|write|use|h[aá]bl\w+|fal\w+|parl[\w-]+|antwort\w*|sprich)"
+    rf"(?: (?:to|me|mir|only|always|siempre|immer|in|en|em|auf))* (?:\w+ )?(?:{LANGUAGES})",
+    r"по-\w+ски",
+)
 _LENGTH = phrases(r"short(?:er)?|brief(?:ly|er)?|concise(?:ly)?|terse|long(?:er)?|detail(?:ed)?|verbose")
 _ANSWERS = phrases(r"answer\w*|repl\w+|respon\w+|be")
 _ASKS = {
@@ -80,6 +85,6 @@ def topic_of(claim: Claim) -> str:
     """Name the matter on which a new memo replaces the last, as "answer in French" does "answer in Spanish"."""
     if claim.kind is not Kind.INSTRUCTION:
         return claim.key if claim.kind is Kind.BLOCK else ""
-    if _IN_A_LANGUAGE.search(claim.value):
+    if _ANSWER_IN_A_LANGUAGE.search(claim.value):
         return "language"
     return "length" if _LENGTH.search(claim.value) and _ANSWERS.search(claim.value) else ""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from functools import reduce
+from itertools import islice
 
 from memory.facts import About, Change
 from memory.memos import Wish
@@ -18,6 +19,7 @@ POLITE = r"(?:(?:hey|hi|ok|okay|please|pls|actually|also|and|oh|now|just|(?:can|
 THANKS = r"(?:[\s,.!]+(?:please|pls|thanks|thank you))?[\s.!?]*"
 # Longer sentences are no memos, and would only make the patterns slow.
 _MAX_CHARS = 500
+_MOST_SENTENCES = 12
 
 
 def _pattern(source: str) -> re.Pattern[str]:
@@ -122,9 +124,10 @@ def reminder_in(sentence: str, now: datetime) -> Wish | None:
 def promises_in(text: str, now: datetime) -> list[Wish]:
     """Read what a message's author says that they will do by some time."""
     found = {}
-    for clause in clauses(text) if _PROMISE.search(text.replace("’", "'")) else ():
-        promise = _PROMISE.search(clause.text)
-        if not promise or stance.is_hedged(clause) or re.search(r"(?i)\b(?:if|unless)\b", clause.sentence):
+    own = clauses(text) if _PROMISE.search(text.replace("’", "'")) else []
+    promising = ((clause, promise) for clause in own if (promise := _PROMISE.search(clause.text)))
+    for clause, promise in islice(promising, _MOST_SENTENCES):
+        if stance.is_hedged(clause) or re.search(r"(?i)\b(?:if|unless)\b", clause.sentence):
             continue
         meant = not stance.unasserted(clause, text, clause.start + promise.start())
         if meant and (due := _time_within(f"{clause.text} {clause.before}", now)):
@@ -144,7 +147,7 @@ def _time_within(text: str, now: datetime) -> datetime | None:
 def _sentences(text: str) -> Iterator[str]:
     """Yield the sentences that begin in the author's own words, with any quotation inside them."""
     own = own_words(text)
-    for found in _SENTENCE.finditer(own):
+    for found in islice(_SENTENCE.finditer(own), _MOST_SENTENCES):
         line = text[found.start() :].partition("\n")[0]
         sentence = text[found.start() : found.end()] if own[found.end() :].strip() else line
         yield sentence.strip() if len(sentence) <= _MAX_CHARS else "…"

@@ -45,6 +45,15 @@ async def test_a_new_language_replaces_the_old_and_dropping_it_ends_both(chat, t
     assert ("French" in prompt, "emoji" in prompt, "Spanish" in prompt) == (False, True, False)
 
 
+async def test_words_that_only_resemble_a_replacement_or_a_drop_leave_instructions_standing(chat):
+    kept = ("answer me in Spanish", "never use emoji", "always write commit messages in English")
+    for line in (*kept, "stop using emoji", "stop answering me", "remove the instructions"):
+        await chat.say(ANA, line)
+    assert tuple(row.text for row in (await chat.command(ANA, "/memory instructions")).rows) == kept
+    await chat.say(ANA, "forget all my instructions")
+    assert (await chat.command(ANA, "/memory instructions")).rows == ()
+
+
 async def test_only_an_admin_instructs_a_channel_or_the_workspace(chat, model_server, told):
     await chat.say(ANA, "In this channel, link my shop")
     await chat.say(ANA, "In this channel, link the shop")
