@@ -63,8 +63,8 @@ def set_loose(db: Db, message: int, text: str) -> list[int]:
 
 
 def names(message_text: str, name: str) -> bool:
-    """Tell whether a stored message has a file."""
-    return name in " ".join(message_text.split())
+    """Tell whether a stored message has a file, whose name may have been cut short."""
+    return f"[file: {name}" in " ".join(message_text.split())
 
 
 def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Document]:

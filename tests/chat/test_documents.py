@@ -95,7 +95,7 @@ async def test_erasure_takes_the_document_and_the_replies_that_repeat_it(chat, m
     assert files_holding(data_dir, "flowerpot")
     await {
         "delete": lambda: chat.delete(shared),
-        "detach": lambda: chat.edit(replace(shared, attachments=()), "Here"),
+        "detach": lambda: chat.edit(replace(shared, attachments=()), "I took house.md off"),
         "forget": lambda: memory.forget("w", ANA.id),
         "remove": lambda: chat.command(ANA, "/memory documents remove:house.md confirm:confirm"),
         "replace": lambda: chat.say(ANA, "Again", attachments=file("doormat")),
