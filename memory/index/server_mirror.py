@@ -81,7 +81,7 @@ class ServerMirror:
                 self._folder.mkdir(parents=True, exist_ok=True)
                 with FileLock(self._folder / "chroma.lock", blocking=False, thread_local=False):
                     # Disowned first, so that the collection is replaced even if an outage outlasts this process.
-                    if afresh and await self._db.read(windows.mirror_stamp):
+                    if afresh and await self._db.read(windows.mirror_stamp) != "":
                         await self._db.write(windows.start_mirror)
                     if self._resting:
                         return False
