@@ -73,6 +73,8 @@ def _checks(settings: Settings) -> Iterator[tuple[str, Check]]:
         yield "Slack", platforms.slack_app_token(settings)
     yield "Model", model.abilities(settings)
     yield "Embedder", storage.embedder(settings)
+    if settings.chroma_url:
+        yield "Chroma", storage.chroma_server(settings)
     yield "Disk", storage.disk(settings)
     yield "Store", storage.store(settings)
     yield "Backups", storage.backups(settings)

@@ -12,7 +12,7 @@ from bot.cli.checks import platforms, storage
 from memory import Memory, Message, Place
 from memory.backups import dated
 from tests.standins.discord import DiscordServer
-from tests.standins.model import Reply, default_script, prompt_text, schema_name
+from tests.standins.model import ModelServer, Reply, default_script, prompt_text, schema_name
 from tests.standins.slack import SlackServer
 
 
@@ -134,3 +134,9 @@ async def test_disk_space_is_judged(examine, monkeypatch, free, level):
 async def test_overdue_backup_warns(examine, tmp_path, clock):
     dated(tmp_path, clock() - timedelta(days=3)).touch()
     assert re.search("warn.*overdue", await examine(storage.backups, MNEMOBOT_BACKUP_DIR=str(tmp_path)))
+
+
+async def test_chroma_server_that_has_stopped_fails(examine):
+    async with ModelServer() as stopped:
+        pass
+    assert re.search("FAIL.*MNEMOBOT_CHROMA_URL", await examine(storage.chroma_server, MNEMOBOT_CHROMA_URL=stopped.url))

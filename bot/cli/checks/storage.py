@@ -13,6 +13,7 @@ from bot.settings import Settings
 from memory import MnemobotError
 from memory.backups import Schedule
 from memory.clock import wall_clock
+from memory.index.chroma import ChromaError
 from memory.index.embedder import Embedder
 from memory.store import backup, copies, episodes
 from memory.store.migrate import format_of, scripts
@@ -34,6 +35,20 @@ async def embedder(settings: Settings) -> AsyncIterator[Finding]:
     model = Embedder(settings.embedder)
     await model.embed(["check"])
     yield Finding(f"{model.name} runs.")
+
+
+async def chroma_server(settings: Settings) -> AsyncIterator[Finding]:
+    """Check that the Chroma server answers a look-up."""
+    from memory.index.chroma_server import ServerCollection
+
+    collection = ServerCollection(settings.chroma_url or "", "mnemobot-doctor")
+    try:
+        await collection.stamp()
+    except ChromaError as error:
+        raise MnemobotError(f"The server does not answer ({error}): start it, or check MNEMOBOT_CHROMA_URL.") from None
+    finally:
+        await collection.close()
+    yield Finding("The server answers.")
 
 
 def disk(settings: Settings) -> Iterator[Finding]:
