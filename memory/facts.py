@@ -1,6 +1,6 @@
 """Facts, their versions, and which of them holds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
@@ -151,13 +151,23 @@ def outranks(held: Fact, claim: Claim) -> bool:
 def holding(versions: Iterable[Fact], at: datetime | None = None, *, now: datetime) -> list[Fact]:
     """Return the values that hold among these versions, now or as of `at`, ordered by subject and key."""
     held: list[Fact] = []
-    for _, of_key in groupby(sorted(versions, key=_slot), _slot):
-        values: list[Fact] = []
-        for time, version in sorted(_statements(of_key), key=lambda pair: (pair[0], pair[1].id)):
-            if at is None or time <= at:
-                values = _apply(_unexpired(values, time), version)
-        held += _unexpired(values, at or now)
+    for of_key in slots(versions):
+        states = [values for time, values in replay(of_key) if at is None or time <= at]
+        held += _unexpired(states[-1], at or now) if states else []
     return held
+
+
+def slots(versions: Iterable[Fact]) -> list[list[Fact]]:
+    """Group versions by subject and key."""
+    return [list(of_key) for _, of_key in groupby(sorted(versions, key=_slot), _slot)]
+
+
+def replay(of_key: Iterable[Fact]) -> Iterator[tuple[datetime, list[Fact]]]:
+    """Give the time of each statement of one key, in order, and the values that hold after it."""
+    values: list[Fact] = []
+    for time, version in sorted(_statements(of_key), key=lambda pair: (pair[0], pair[1].id)):
+        values = _apply(_unexpired(values, time), version)
+        yield time, values
 
 
 def _slot(fact: Fact) -> tuple[Subject, str]:

@@ -10,6 +10,7 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
+from memory.absence import Absence
 from memory.audience import Scope
 from memory.audit import Audit
 from memory.background import Worker
@@ -38,6 +39,7 @@ from memory.store.database import Database
 from memory.store.encryption import Keys
 from memory.store.erasure import Toll
 from memory.store.messages import Added
+from memory.stories import Stories
 from memory.upkeep import Upkeep
 from memory.workspaces import Workspaces
 from memory.write.dreaming.dreamer import Dreamer
@@ -75,6 +77,8 @@ class Memory:
         self.journal = Journal(db, self.upkeep, clock)
         self.receipts = Receipts(db)
         self.review = Review(db, clock)
+        self.stories = Stories(db, clock)
+        self.absence = Absence(db, clock)
         self.workspaces = Workspaces(db, self.upkeep, quiet_seconds)
 
     @classmethod

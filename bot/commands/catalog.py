@@ -35,6 +35,10 @@ _INSTRUCTION = (
     Option("action", "What to do", choices=("list", "add", "drop")),
     Option("text", "The instruction to add, or the number of the one to drop"),
 )
+_TOLD_OF = (
+    Option("channel", "A channel", OptionType.CHANNEL),
+    Option("about", "The name of a thing, or here, or workspace", autocomplete=True),
+)
 _SETTINGS = (
     *("persona", "model", "quiet-minutes", "retention-days", "learn-unasked", "digest"),
     *("add-admins", "remove-admins", "allow-integration", "block-integration"),
@@ -63,6 +67,13 @@ _FOR_MEMBERS = (
         Option("kind", "Only this kind of memory", choices=("facts", "journal", "messages", "documents")),
         _PAGE,
     ),
+    _member("timeline", "See what held when, for you, a thing, a channel or a member", _USER, *_TOLD_OF, _PAGE),
+    _member(
+        "catch-up",
+        "See what you missed: things asked of you, decisions and open questions",
+        Option("since", "Such as 3d, yesterday or Monday; by default, since you last wrote", autocomplete=True),
+        _PAGE,
+    ),
     _member("journal", "Read the summaries of past conversations", _ONLY_IN, _PAGE),
     _member(
         "documents",
@@ -76,7 +87,7 @@ _FOR_MEMBERS = (
     _member(
         "share",
         "Post a result here, using only what everyone here may read",
-        Option("line", "show, search, journal or ask, and what follows it", required=True),
+        Option("line", "show, search, journal, timeline or ask, and what follows it", required=True),
     ),
     _member(
         "remind",

@@ -8,6 +8,7 @@ be typed goes into the catalog's `BUTTON` group. A form's action is a command to
 from bot.chat.access import Rank
 from bot.commands import (
     audit,
+    catch_up,
     channels,
     config,
     documents,
@@ -24,6 +25,7 @@ from bot.commands import (
     sharing,
     stats,
     subjects,
+    timeline,
 )
 from bot.commands.call import Handler
 from bot.commands.catalog import ADMIN, BUTTON, FORM, MEMBER
@@ -38,6 +40,8 @@ HANDLERS: dict[tuple[str, str], Handler] = {
     (MEMBER, "history"): Handler(facts.history, suggest=_FACTS),
     (MEMBER, "undo"): Handler(facts.undo, suggest=_FACTS),
     (MEMBER, "search"): Handler(finding.search),
+    (MEMBER, "timeline"): Handler(timeline.timeline, suggest=_FACTS),
+    (MEMBER, "catch-up"): Handler(catch_up.catch_up, suggest={"since": catch_up.suggest_since}),
     (MEMBER, "journal"): Handler(journal.read),
     (MEMBER, "documents"): Handler(documents.documents, suggest={"remove": documents.suggest_names}),
     (MEMBER, "ask"): Handler(finding.ask),

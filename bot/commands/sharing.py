@@ -2,13 +2,19 @@
 
 from dataclasses import replace
 
-from bot.commands import facts, finding, journal, markdown, pages, picks, syntax
+from bot.commands import facts, finding, journal, markdown, pages, picks, syntax, timeline
 from bot.commands.call import Call
 from bot.commands.catalog import COMMANDS, MEMBER
 from bot.protocol.views import View
 from memory.log import storable
 
-_SHAREABLE = {"show": facts.show, "search": finding.search, "journal": journal.read, "ask": finding.ask}
+_SHAREABLE = {
+    "show": facts.show,
+    "search": finding.search,
+    "journal": journal.read,
+    "timeline": timeline.timeline,
+    "ask": finding.ask,
+}
 
 
 async def share(call: Call) -> View:

@@ -68,7 +68,10 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
         chars = max(int(question.max_chars * _EXCERPT_SHARE), _EXCERPT_CHARS)
         return f"{citation} {excerpt(text, pool.terms, chars)}".lstrip()
 
-    stated = [(item, packing.fact_line(item.hit, item.fact, who, zone, current=item.current)) for item in known.known]
+    stated = [
+        (item, packing.fact_line(item.hit, item.fact, who, zone, current=item.current, held=item.held))
+        for item in known.known
+    ]
     packed = Block(question.max_chars)
     packed.fill((line for item, line in stated[:1] if item.relevant))
     packed.fill((line for item, line in stated if item.relevant), _FACTS_SHARE)

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memory.audience import Scope
 from memory.dreams import FADED_CONFIDENCE
 from memory.facts import About, Change, Fact, Subject, holding, same_value
+from memory.recall import hops
 from memory.recall.candidates import Pool
 from memory.recall.query import Wants
 from memory.recall.ranking import is_relevant, note_signals
 from memory.recall.results import Hit
 from memory.records import Entry, Kind, Question, Role
 from memory.store import facts, records, search
-from memory.store.database import Db, moment
+from memory.store.database import Db
+from memory.tenures import Tenure, tenures
 from memory.terms import folded, terms
 
 _MOST_SPEAKERS = 6
@@ -21,6 +23,7 @@ _MOST_SUBJECTS = 30
 _MOST_QUOTES = 3
 _NAMED_WEIGHT = 0.3
 _ASKER_WEIGHT = 0.1
+_HELD_THEN_WEIGHT = 0.4
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,17 @@ class Known:
     fact: Fact
     hit: Hit
     current: bool
+    # When it held, if the question is about the past.
+    held: tuple[Tenure, ...] = ()
 
     @property
     def relevant(self) -> bool:
-        return is_relevant(self.hit.signals)
+        return is_relevant(self.hit.signals) or "link" in self.hit.signals
+
+    def boosted(self, signal: str, weight: float) -> "Known":
+        """Return it with one more signal, unless that has no weight."""
+        signals = {**self.hit.signals, signal: weight}
+        return replace(self, hit=Hit(self.hit.entry, sum(signals.values()), signals)) if weight else self
 
 
 @dataclass(frozen=True)
@@ -57,18 +67,28 @@ class Knowledge:
 
 def load(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: Collection[int]) -> Knowledge:
     """Load what is known of the asker, of those asked about or present, and of whatever the search came upon."""
-    versions = facts.of_subjects(db, scope, _subjects(db, scope, question, pool, shortlist))
+    trails = hops.follow(db, scope, question, pool)
+    reached = [subject for trail in trails for subject in (trail.subject, *(f.claim.subject for f in trail.steps))]
+    versions = facts.of_subjects(db, scope, [*_subjects(db, scope, question, pool, shortlist), *reached])
     if not versions:
         return Knowledge([], [], [])
     held = holding(versions, now=question.time)
     overtaken = [fact for fact in versions if fact.claim.change is not Change.RETRACT and not _among(fact, held)]
-    weighed = _weighed(db, question, pool, held, overtaken)
+    story, back_then = _story(versions, question, pool)
+    then = {fact.id for tenure in back_then for fact in tenure.versions}
+    ended = {tenure.fact.id: tenure.fact for tenure in back_then if tenure.end}
+    weighed = _weighed(db, question, pool, held, [*overtaken, *ended.values()])
     asked = {_slot(item.fact) for item in weighed if item.relevant}
-    then = {fact.id for fact in _held_then(versions, overtaken, question, pool)}
+    weighed = [item for item in weighed if item.current or item.fact.id in ended]
+    links = hops.boosts(trails, ((item.fact, item.hit.signals) for item in weighed))
+    weighed = [item.boosted("link", links.get(item.fact.id, 0)) for item in weighed]
+    dated = _HELD_THEN_WEIGHT if pool.query.past_period else 0
     wanted = [
-        item
+        replace(item, held=tuple(tenure for tenure in story if tenure.fact.id == item.fact.id)).boosted(
+            "then", dated * (item.relevant and item.fact.id in then)
+        )
         for item in weighed
-        if (item.relevant or _in_profile(item, question) if item.current else item.fact.id in then and item.relevant)
+        if item.relevant or (item.current and _in_profile(item, question))
     ]
     misleading = [fact for fact in overtaken if _slot(fact) in asked and fact.id not in then]
     return Knowledge(sorted(wanted, key=lambda item: -item.hit.score), overtaken, misleading)
@@ -104,13 +124,11 @@ def _weighed(db: Db, question: Question, pool: Pool, held: list[Fact], overtaken
     return weighed
 
 
-def _held_then(versions: list[Fact], overtaken: list[Fact], question: Question, pool: Pool) -> list[Fact]:
-    """Return the versions that held in the period asked about, or all that ever did if it is just the past."""
-    period = pool.query.period
-    if period is None or not 0 < period.start < pool.query.now:
-        return overtaken if Wants.PAST in pool.query.wants else []
-    within = [fact for fact in overtaken if period.start <= fact.claim.time.timestamp() < period.end]
-    return [*holding(versions, moment(period.start), now=question.time), *within]
+def _story(versions: list[Fact], question: Question, pool: Pool) -> tuple[list[Tenure], list[Tenure]]:
+    """If the question is about the past, return every tenure, and those of the period that it names, if any."""
+    period = pool.query.past_period
+    story = tenures(versions, question.time) if period or Wants.PAST in pool.query.wants else []
+    return story, [tenure for tenure in story if period is None or tenure.touches(period.start, period.end)]
 
 
 def _in_profile(item: Known, question: Question) -> bool:

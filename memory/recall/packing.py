@@ -1,6 +1,6 @@
 """The recalled block: facts first, then what was said, by channel and day."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from itertools import groupby
@@ -9,6 +9,7 @@ from memory.facts import About, Fact
 from memory.recall.quoting import neutralise, plain_name
 from memory.recall.results import Hit, Recalled
 from memory.records import Entry, Kind, Role, Visibility
+from memory.tenures import Tenure
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _OUTDATED = " (partly outdated)"
@@ -76,8 +77,10 @@ def labels(names: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def fact_line(hit: Hit, fact: Fact, names: Mapping[str, str], zone: tzinfo | None, *, current: bool) -> Line:
-    """Say whose fact it is, who stated it if someone else did, and when."""
+def fact_line(
+    hit: Hit, fact: Fact, names: Mapping[str, str], zone: tzinfo | None, *, current: bool, held: Sequence[Tenure] = ()
+) -> Line:
+    """Say whose fact it is, who stated it if someone else did, and when: or else, if that is given, when it `held`."""
     claim, subject = fact.claim, fact.claim.subject
     owner = {
         About.PERSON: f"{names.get(subject.id)}'s",
@@ -85,10 +88,10 @@ def fact_line(hit: Hit, fact: Fact, names: Mapping[str, str], zone: tzinfo | Non
         About.WORKSPACE: "This community's",
         About.THING: f"{plain_name(subject.id)}:",
     }[subject.about]
-    notes = [f"{claim.time.astimezone(zone).date()}"]
+    notes = [_stretch(tenure, zone) for tenure in held] or [f"{claim.time.astimezone(zone).date()}"]
     if claim.speaker and claim.speaker != subject.id:
         notes.insert(0, f"said by {names[claim.speaker]}")
-    if claim.until:
+    if claim.until and current:
         notes.append(f"until {claim.until.astimezone(zone).date()}")
     if not current:
         notes.append("no longer true")
@@ -108,6 +111,11 @@ def said_line(hit: Hit, text: str, names: Mapping[str, str], zone: tzinfo | None
     return Line(
         hit, f"{source}{_OUTDATED * outdated}: {neutralise(text)}", where, f"[{day} {_WEEKDAYS[day.weekday()]}]"
     )
+
+
+def _stretch(tenure: Tenure, zone: tzinfo | None) -> str:
+    start = tenure.start.astimezone(zone).date()
+    return f"from {start} to {tenure.end.astimezone(zone).date()}" if tenure.end else f"since {start}"
 
 
 def _headings(line: Line) -> tuple[tuple[str, str], ...]:

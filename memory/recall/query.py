@@ -80,6 +80,11 @@ class Query:
     earlier_text: str = ""
     earlier_terms: tuple[str, ...] = ()
 
+    @property
+    def past_period(self) -> Period | None:
+        """The period asked about, if it has begun."""
+        return self.period if self.period and 0 < self.period.start < self.now else None
+
     @classmethod
     def blank(cls, question: Question) -> "Query":
         """Return a query that asks for nothing."""

@@ -28,7 +28,7 @@ SELECT_CLAIM = """
     CROSS JOIN places p ON p.conversation_id = r.conversation_id
 """
 _SELECT = SELECT_CLAIM.format(table="facts")
-_VISIBLE = f"""({records.READABLE} OR (f.about = 'person' AND f.subject = :own AND r.author = :own
+VISIBLE = f"""({records.READABLE} OR (f.about = 'person' AND f.subject = :own AND r.author = :own
                                        AND (:at_home OR f.workspace_id = :workspace)))"""
 
 
@@ -91,7 +91,7 @@ def corroborate(db: Db, fact: int, claim: Claim) -> None:
 
 def of_subjects(db: Db, scope: Scope, subjects: Iterable[Subject], key: str | None = None) -> list[Fact]:
     """Load the readable versions about some subjects, of one key or of all."""
-    where = f"f.subject = :subject AND f.about = :about AND (:key IS NULL OR f.key = :key) AND {_VISIBLE}"
+    where = f"f.subject = :subject AND f.about = :about AND (:key IS NULL OR f.key = :key) AND {VISIBLE}"
     return [
         fact
         for subject in dict.fromkeys(subjects)
@@ -110,12 +110,12 @@ def shared(db: Db, scope: Scope) -> list[Fact]:
 def stated_by(db: Db, scope: Scope, speaker: str) -> list[Fact]:
     """Load the readable versions that one person stated."""
     own = "SELECT id FROM records WHERE author = :speaker AND kind = 'fact'"
-    return _load(db, f"f.record_id IN ({own}) AND {_VISIBLE}", records.readable(scope) | {"speaker": speaker})
+    return _load(db, f"f.record_id IN ({own}) AND {VISIBLE}", records.readable(scope) | {"speaker": speaker})
 
 
 def get(db: Db, ids: Collection[int], scope: Scope | None = None) -> list[Fact]:
     """Load versions by id. Give the scope whenever someone will see them."""
-    where = f"f.record_id IN (SELECT value FROM json_each(:ids)) AND {_VISIBLE if scope else 1}"
+    where = f"f.record_id IN (SELECT value FROM json_each(:ids)) AND {VISIBLE if scope else 1}"
     return _load(db, where, {"ids": array(ids), **(records.readable(scope) if scope else {})})
 
 

@@ -16,6 +16,8 @@ READS = [
     *("journal <#secret>", "history owner about:billing", "why owner about:billing", "why budget about:falcon"),
     *("history street", "forget street", "forget strete", "forget budget about:falcon", "undo budget about:falcon"),
     *("search Zyxwomblat", "search falcon budget", "search owner kind:facts", "ask who is the owner of billing?"),
+    *("timeline", "timeline billing", "timeline falcon", "timeline kestrel", "timeline @Ana", "catch-up 2020-01-01"),
+    *("ask who leads the project that Ana joined?", "search budget of kestrel"),
     *("export", "forget-me", "help"),
 ]
 ADMIN_READS = [
@@ -48,6 +50,8 @@ async def fill(chat, memory, where):
     await chat.say(ANA, "The budget of falcon is Zyxwomblat. The owner of billing is Zyxwomblat.", where)
     await chat.say(ANA, "I think my boat is Zyxwomblat, but I'm not sure.", where)
     await chat.say(ANA, "Bo says that my horse is Zyxwomblat, just kidding.", where)
+    await chat.say(ANA, "My project is Falcon. The alias of falcon is Kestrel. The alias of billing is Falcon.", where)
+    await chat.say(ANA, "@Bo @Ada, could you look at Zyxwomblat? We decided to drop it.", where)
     if where != dm(ANA):
         await chat.command(INSIDER, f"/memory-admin set <@{BO.id}> street Zyxwomblat", where)
         await chat.command(INSIDER, "/memory-admin lock budget about:falcon", where)

@@ -129,7 +129,7 @@ CREATE TABLE facts (
     locked INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE INDEX facts_by_subject ON facts (subject, about, key);
-CREATE INDEX facts_by_workspace ON facts (workspace_id, about);
+CREATE INDEX facts_by_workspace ON facts (workspace_id, about, subject);
 
 -- Every claim that reached the gate, with its verdict.
 CREATE TABLE proposals (

@@ -128,7 +128,7 @@ async def test_a_replaced_value_is_recalled_only_for_the_past(history):
     assert "Globex" in now
     assert "Initech" not in now
     for text in ("Where did I work before?", "Who was my employer in January?"):
-        assert "employer: Initech (2023-05-11, no longer true)" in await history.context(text, user="ana")
+        assert "employer: Initech (from 2023-05-11 to 2024-06-09, no longer true)" in await history.context(text, user="ana")
 
 
 async def test_a_message_with_a_replaced_value_is_marked_when_recalled_for_something_else(history):

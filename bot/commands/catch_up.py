@@ -1,0 +1,76 @@
+"""What a member missed."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from bot.commands import pages, rows
+from bot.commands.call import Call, CommandError
+from bot.protocol.views import Row, View
+from memory.absence import MOST_MESSAGES
+from memory.facts import Fact
+from memory.recall.periods import period_in
+from memory.records import Entry
+
+_LENGTH = re.compile(
+    r"(?:(?:the )?(?:last|past) )?(?P<count>[0-9]{1,4}) ?"
+    r"(?P<unit>m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?|mo|months?)(?: ago)?"
+)
+_UNITS = {"mo": timedelta(days=30), "m": timedelta(minutes=1), "h": timedelta(hours=1), "d": timedelta(days=1)}
+
+
+async def catch_up(call: Call) -> View:
+    """List what is asked of the caller, then decisions, open questions, mentions and summaries."""
+    typed = call.options.get("since")
+    since = _time(typed, call.now) if typed else await call.memory.absence.began(call.viewer)
+    news = await call.memory.absence.news(call.viewer, call.person.name, since)
+    missed = news.missed
+    sections: dict[tuple[str, str], list[Row]] = {
+        ("Asked of you", "asked of you"): _rows(call, missed.asked),
+        ("Decision", "decided"): _rows(call, [*news.decided, *missed.decisions]),
+        ("Open question", "open"): _rows(call, missed.open_questions),
+        ("Mention", "mentioning you"): _rows(call, missed.mentions),
+        ("Summary", "summarised"): [
+            rows.cited_row(call, each) for each in await call.memory.receipts.cite(call.viewer, news.journal)
+        ],
+    }
+    shown = [replace(row, label=f"{label} · {row.label}") for (label, _), each in sections.items() for row in each]
+    local = since.astimezone(call.person.timezone)
+    read = f"the newest {MOST_MESSAGES:,} messages" if news.messages == MOST_MESSAGES else None
+    heading = f"Since {rows.day(call, since)} {local:%H:%M %Z}, in {read or rows.count(news.messages, 'message')}"
+    counts = ", ".join(f"{len(each):,} {told}" for (_, told), each in sections.items() if each)
+    empty = f"{heading}, I found nothing that you missed. I know only the channels in which I listen."
+    return pages.page(call, f"{heading}: {counts}", pages.cut(call, shown), empty)
+
+
+async def suggest_since(_call: Call) -> list[str]:
+    """List some ways to name a time."""
+    return ["8h", "yesterday", "3d", "Monday", "last week"]
+
+
+def _rows(call: Call, found: list[Entry] | list[Fact | Entry]) -> list[Row]:
+    newest = sorted(found, key=lambda each: each.time if isinstance(each, Entry) else each.claim.time, reverse=True)
+    return [
+        rows.entry_row(call, each) if isinstance(each, Entry) else rows.fact_row(call, each, named=True)
+        for each in newest
+    ]
+
+
+def _time(typed: str, now: datetime) -> datetime:
+    text = " ".join(typed.casefold().split()).removeprefix("since ")
+    with suppress(ValueError, OverflowError):
+        if (time := _read(text, now)) and datetime(1971, 1, 1, tzinfo=now.tzinfo) <= time <= now:
+            return time
+    raise CommandError("I cannot read that as a past time. Try 8h, 3d, yesterday, Monday, last week or 2025-03-01.")
+
+
+def _read(text: str, now: datetime) -> datetime | None:
+    if found := _LENGTH.fullmatch(text):
+        unit = next((span for start, span in _UNITS.items() if found["unit"].startswith(start)), timedelta(weeks=1))
+        return now - int(found["count"]) * unit
+    if re.match(r"\d{4}-\d\d-\d\d[t ]\d", text):
+        time = datetime.fromisoformat(text.upper())
+        return time if time.tzinfo else time.replace(tzinfo=now.tzinfo)
+    period, rest = period_in(f"since {text}", now)
+    return datetime.fromtimestamp(period.start, now.tzinfo) if period and not rest.strip() else None

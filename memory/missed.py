@@ -1,0 +1,122 @@
+"""What a member missed, told from the shape of the talk and with no model."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from memory.records import Entry, Role
+from memory.terms import terms
+from memory.write.clauses import clauses, own_words
+from memory.write.phrases import WORD_END, WORD_START, phrases
+
+_QUESTION = re.compile(r"[?？؟](?![\w=])")
+_REQUEST = phrases(r"please|pls|plz|(?:can|could|would|will) (?:you|u)|(?:need|want|like) you to|your turn|over to you")
+_DECIDED = phrases(
+    r"(?:we|we've|we have|it's|it was|team) (?:all |finally |just )?(?:decided|agreed|settled|voted)",
+    r"(?:let's|we'll|we will|we're|we are) (?:go|going) with|(?:decision|decided|agreed|resolved)(?=: )",
+)
+_UNSETTLED = phrases(r"if|unless|whether|until|once|maybe|perhaps|not|never|\w+n't")
+_SOLVED = phrases(r"nvm|never ?mind|solved|figured (?:it|that) out|found it|got it|fixed it|thanks|thank you|thx")
+# "Right?" and "you sure?" are not left open.
+_LEAST_QUESTION_TERMS = 3
+# In a channel, so many of the next messages are read for an answer that does not say whom it is for.
+_NEARBY = 20
+_PROMPT = timedelta(minutes=30)
+_SHARED_TERMS = 2
+
+
+@dataclass(frozen=True)
+class Missed:
+    """Messages by others. Each is in one list at most, and each list is oldest first."""
+
+    # Questions and requests to the member, to which they have not answered.
+    asked: list[Entry]
+    mentions: list[Entry]
+    decisions: list[Entry]
+    open_questions: list[Entry]
+
+
+def sift(said: Sequence[Entry], member: str, names: Collection[str], theirs: Collection[str]) -> Missed:
+    """Sort messages, given oldest first. `theirs` are the ids of the member's messages that these reply to."""
+    talk, missed, calling = _Talk(said), Missed([], [], [], []), _calling(names)
+    for entry in said:
+        if entry.author == member or entry.role is not Role.PERSON:
+            continue
+        words = own_words(entry.text)
+        called, asks = bool(calling.search(words)), bool(_QUESTION.search(words))
+        if (called or entry.reply_to in theirs) and (asks or _REQUEST.search(words)):
+            if not any(later.author == member for later in talk.after(entry)):
+                missed.asked.append(entry)
+        elif _DECIDED.search(words) and _settles(entry.text):
+            missed.decisions.append(entry)
+        elif called:
+            missed.mentions.append(entry)
+        elif asks and talk.is_open(entry, words):
+            missed.open_questions.append(entry)
+    return missed
+
+
+class _Talk:
+    """Messages by where they stand: in which conversation, in whose thread, and in reply to what."""
+
+    def __init__(self, said: Sequence[Entry]) -> None:
+        self._conversations: dict[int, list[Entry]] = defaultdict(list)
+        self._positions: dict[int, int] = {}
+        self._responses: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+        for entry in said:
+            self._positions[entry.id] = len(self._conversations[entry.conversation])
+            self._conversations[entry.conversation].append(entry)
+            for parent in {entry.reply_to or "", entry.place.thread} - {"", entry.message_id}:
+                self._responses[entry.place.channel, parent].append(entry)
+        self._names = {entry.author_name.casefold() for entry in said}
+
+    def after(self, entry: Entry) -> Iterator[Entry]:
+        """Give the replies to a message and its thread, then the next messages of its conversation."""
+        yield from self._responses.get((entry.place.channel, entry.message_id), ())
+        start = self._positions[entry.id] + 1
+        yield from self._conversations[entry.conversation][start : start + _NEARBY]
+
+    def is_open(self, question: Entry, words: str) -> bool:
+        """Tell whether a question was put to the room, and nobody seems to have taken it up."""
+        asked = set(terms(words))
+        aimed = words.startswith("@") or re.split(r"[:,] ", words)[0].casefold() in self._names
+        if question.addressed or question.reply_to or aimed or len(asked) < _LEAST_QUESTION_TERMS:
+            return False
+        responses = self._responses.get((question.place.channel, question.message_id), ())
+        if any(each.author != question.author for each in responses):
+            return False
+        later = [each for each in self.after(question) if each.role is not Role.INTEGRATION]
+        if any(_SOLVED.search(each.text) for each in later if each.author == question.author):
+            return False
+        others = [each for each in later if each.author != question.author and not each.reply_to]
+        return not any(_takes_up(each, question, asked, first=each is others[0]) for each in others)
+
+
+def _takes_up(later: Entry, question: Entry, asked: set[str], *, first: bool) -> bool:
+    name = question.author_name.casefold()
+    if question.place.thread or (name and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", later.text.casefold())):
+        return True
+    at_once = first and later.time - question.time <= _PROMPT and not _QUESTION.search(later.text)
+    return at_once or len(asked.intersection(terms(later.text))) >= _SHARED_TERMS
+
+
+def _settles(text: str) -> bool:
+    return any(
+        (found := _DECIDED.search(clause.text))
+        and not _QUESTION.search(clause.sentence)
+        and not _UNSETTLED.search(clause.before + clause.text[: found.start()])
+        for clause in clauses(text)
+    )
+
+
+def _calling(names: Collection[str]) -> re.Pattern[str]:
+    """Match a mention, or a name by which a line calls someone, as in "Ana, can you" and "…, Ana?"."""
+    whole = "|".join(re.escape(name) for name in names if name.strip()) or "(?!)"
+    first = "|".join([whole, *(re.escape(name.split()[0]) for name in names if name.strip())])
+    return re.compile(
+        rf"@(?:{whole}){WORD_END}|(?:^|{WORD_START}(?:hey|hi) )(?:{first})(?:[:,]| (?=(?:can|could|would|please)\b))"
+        rf"|, (?:{first})\?",
+        re.IGNORECASE | re.MULTILINE,
+    )

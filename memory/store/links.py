@@ -1,0 +1,59 @@
+"""Candidates for links between subjects, which are derived from facts at each question and never stored."""
+
+from collections.abc import Collection, Iterable
+
+from memory.audience import Scope
+from memory.records import Kind
+from memory.store import facts, keywords, records
+from memory.store.database import Db, array
+from memory.terms import terms
+
+ALIAS_KEYS = ("aliases", "nickname", "codename", "short_name", "former_name", "name", "preferred_name")
+_ALIAS_TERMS = sorted({terms(key.replace("_", " "))[-1] for key in ALIAS_KEYS})
+
+
+def any_facts(db: Db, scope: Scope) -> bool:
+    """Tell whether a workspace has facts, whatever their audience: for saving work, never for showing."""
+    return db.execute("SELECT 1 FROM facts WHERE workspace_id = ? LIMIT 1", (scope.workspace,)).fetchone() is not None
+
+
+def things(db: Db, scope: Scope) -> list[str]:
+    """List a workspace's things whatever their audience. One counts only once a readable fact of it is loaded."""
+    sql = "SELECT DISTINCT subject FROM facts WHERE workspace_id = ? AND about = 'thing'"
+    return [row[0] for row in db.execute(sql, (scope.workspace,))]
+
+
+def people_called(db: Db, scope: Scope, first_words: Collection[str]) -> list[tuple[str, str]]:
+    """List each person and name that begins with one of some words, whether or not the scope may know the name."""
+    sql = """SELECT person, name FROM names WHERE workspace_id = ?
+             AND substr(name, 1, instr(name || ' ', ' ') - 1) COLLATE NOCASE IN (SELECT value FROM json_each(?))"""
+    return [(row[0], row[1]) for row in db.execute(sql, (scope.workspace, array(first_words)))] if first_words else []
+
+
+def aliases_with(db: Db, scope: Scope, wanted: Collection[str], limit: int) -> list[int]:
+    """List the newest readable versions of aliases that have any of some terms."""
+    if not wanted:
+        return []
+    query = f"({_any(scope, _ALIAS_TERMS)}) AND ({_any(scope, wanted)})"
+    sql = f"""SELECT f.record_id FROM keywords(:query) k CROSS JOIN facts f ON f.record_id = k.rowid
+              CROSS JOIN records r ON r.id = k.rowid CROSS JOIN conversations c ON c.id = r.conversation_id
+              WHERE f.key IN (SELECT value FROM json_each(:keys)) AND {facts.VISIBLE}
+              ORDER BY k.rowid DESC LIMIT :limit"""
+    parameters = records.readable(scope) | {"query": query, "keys": array(ALIAS_KEYS), "limit": limit}
+    return [row[0] for row in db.execute(sql, parameters)]
+
+
+def mentioning(db: Db, scope: Scope, kind: Kind, names: Iterable[str], limit: int) -> list[int]:
+    """List the newest readable records of a kind that have all the terms of any of some names."""
+    spelt = (" ".join(keywords.phrase(scope.workspace, term) for term in terms(name)) for name in names)
+    if not (query := " OR ".join(f"({each})" for each in spelt if each)):
+        return []
+    sql = f"""SELECT r.id FROM keywords(:query) k CROSS JOIN records r ON r.id = k.rowid
+              CROSS JOIN conversations c ON c.id = r.conversation_id
+              WHERE r.kind = :kind AND {records.READABLE} ORDER BY k.rowid DESC LIMIT :limit"""
+    parameters = records.readable(scope) | {"query": query, "kind": kind, "limit": limit}
+    return [row[0] for row in db.execute(sql, parameters)]
+
+
+def _any(scope: Scope, wanted: Iterable[str]) -> str:
+    return " OR ".join(keywords.phrase(scope.workspace, term) for term in wanted)
