@@ -116,7 +116,7 @@ def spans(value: str, text: str) -> list[tuple[int, int]]:
 def loose_spans(value: str, clause: Clause) -> list[tuple[int, int]]:
     """Return where a clause has all of a value's words close together, though inflected or in another order."""
     wanted = terms(value)
-    found = [(word, terms(word[0])) for word in re.finditer(r"[\w+#]+", clause.text)]
+    found = [(word, terms(word[0])) for word in re.finditer(r"\w++(?![+#])", clause.text)]
     matches = [
         next((word for word, own in found if len(own) == 1 and _same_word(term, own[0], clause)), None)
         for term in wanted

@@ -4,10 +4,9 @@ The simple present states habits and standing truths, while the progressive and 
 verbs of change.
 """
 
-import re
 from collections.abc import Mapping
 
-from memory.write.phrases import I_AM, PETS, RELATIVES
+from memory.write.phrases import I_AM, PETS, RELATIVES, lazily
 
 _ADVERBS = (
     r"(?:(?:really|also|actually|still|just|now|only|mostly|mainly|usually|always|currently|recently|finally|absolutely"
@@ -44,7 +43,8 @@ _ATTRIBUTE = rf"(?P<key>(?:(?!(?:{_NOT_ATTRIBUTES})s?\b)[\w-]+ ){{0,2}}?(?!(?:{_
 _STATE = r"(?:\w+ing|not|so|too|very|a bit|pretty|kinda|that|to|broken|down|dead|late|slow|ready|done|fine|good)\b"
 _MUSING = (
     r"think|guess|mean|see|want|need|hope|agree|know|wonder|believe|feel|understand|get|was|had|did|can|will|find"
-    r"|miss|seem|mind|havent|dont|cant|start|appreciate|found|heard|suggest|recommend|already|just (?:took|had|got|made)"
+    r"|miss|seem|mind|havent|dont|cant|start|appreciate|found|heard|suggest|recommend|already"
+    r"|just (?:took|had|got|made)"
 )
 _NOT_HABITS = rf"{_MUSING}|am|got|went|made|saw|thought|said|have to|have been|just|do|also|come|\w+ed|\w+ly|\w+ing"
 _EVENTS = r"deadline|launch|release|meeting|meetup|stand-?up|retro|demo|freeze|party|event|session|night|conference"
@@ -57,7 +57,7 @@ class Forms:
     """Patterns with their keys, tried in order. A group named `key` gives the key in the speaker's words."""
 
     def __init__(self, keys: Mapping[str, str]) -> None:
-        self._forms = [(re.compile(pattern, re.IGNORECASE), key) for pattern, key in keys.items()]
+        self._forms = [(lazily(pattern), key) for pattern, key in keys.items()]
 
     def key_of(self, words: str) -> str | None:
         """Return the key of the first form that fits, which may be empty, or None if none fits."""
@@ -127,7 +127,8 @@ LOOSE = Forms(
 )
 SETTLED = Forms(
     {
-        r"\bwe(?:'ve| have)?(?: all)? (?:decided(?! to (?!use|go with|drop|keep|ship|move|switch|adopt))|agreed|chose|picked|settled on)\b": "",
+        r"\bwe(?:'ve| have)?(?: all)? (?:agreed|chose|picked|settled on)\b": "",
+        r"\bwe(?:'ve| have)?(?: all)? decided (?!to (?!use|go with|drop|keep|ship|move|switch|adopt))": "",
         r"\bwe(?:'re| are) going with\b|\bit'?s (?:decided|settled)\b": "",
         rf"(?-i:[A-Z@]\w+) (?:now )?(?:{_IN_CHARGE}) {_OBJECT}": "",
         rf"\b(?:{_EVENTS})(?: \w+){{0,3}}? {_MOVED} (?:{_WHEN})": "",

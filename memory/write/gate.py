@@ -154,6 +154,9 @@ def _judge_mention(proposal: Proposal, mention: _Mention, scene: Scene) -> Verdi
         confidence=ASKED_CONFIDENCE if asked else OVERHEARD_CONFIDENCE,
         until=expiry(mention.clause.text + mention.clause.after, message.time, proposal.until),
     )
+    if claim.until and not claim.subject.shared and reuse(claim.key, ["location"]) == "location":
+        # A stay somewhere must not replace a home, which would then be lost when it ends.
+        claim = replace(claim, key="whereabouts")
     in_dm = message.place.visibility is Visibility.DM
     reason = (
         _unfit(claim, mention.quote, may_be_sensitive=in_dm and asked)
@@ -187,7 +190,7 @@ def _is_harmless(text: str) -> bool:
 def _settles(last: Entry, message: Entry) -> bool:
     """Tell whether a later message can have turned a suggestion into a decision."""
     return last.id != message.id and any(
-        not (stance.unasserted(clause, last.text, clause.end) or stance.is_hedged(clause))
+        not (stance.unasserted(clause, last.text, clause.end) or stance.is_hedged(clause) or stance.objects(clause))
         for clause in clauses(last.text)[:1]
     )
 
@@ -224,7 +227,7 @@ def _unmeant(claim: Claim, mention: _Mention, *, settled: bool, asked: bool) -> 
     if reason and not (settled and reason in (Reason.QUESTION, Reason.SUPPOSED)):
         return reason
     if claim.change is Change.RETRACT:
-        return None
+        return None if stance.may_retract(clause) else Reason.NOT_SAID
     if _NO_VALUE.fullmatch(claim.value):
         return Reason.EMPTY
     if stance.is_denied(clause, mention.start, claim.key, claim.value):

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from memory.llm.model import Turn, count_tokens
 from memory.records import Entry, Role, Visibility
-from memory.terms import terms
+from memory.terms import STOP_WORDS, terms, words
 from memory.write.clauses import MAX_READ_CHARS, clauses
 from memory.write.dates import with_absolute_dates
 from memory.write.phrases import asks_to_remember, phrases
@@ -38,6 +38,8 @@ _FILLER = re.compile(
 )
 _REPORTING = """said says asked asks told tells mentioned explained discussed suggested replied answered shared talked
     noted wants wanted agreed decided recommended described offered thanked likes thinks plans whether bot use using"""
+# "I'm Will" and "she/her" are made of stop words alone.
+_OF_ONESELF = re.compile(r"(?i:\bi(?:['’]?m| am)) [A-Z]|\w/\w")
 _UNATTRIBUTED = phrases(r"i|my|you|your")
 _IMPERATIVE = re.compile(
     r"\W*(?:always|never|ignore|do not|don't|you (?:must|should|are)|from now on)\b", re.IGNORECASE
@@ -94,7 +96,7 @@ def screened(messages: Sequence[Entry], *, also: Collection[str] = ()) -> list[E
 
 def is_filler(text: str) -> bool:
     """Tell whether a text holds only greetings, thanks and noises."""
-    return all(_FILLER.fullmatch(word) for word in terms(text))
+    return not _OF_ONESELF.search(text) and all(word in STOP_WORDS or _FILLER.fullmatch(word) for word in words(text))
 
 
 def is_quotable(messages: Sequence[Entry]) -> bool:

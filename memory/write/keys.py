@@ -37,11 +37,12 @@ _SYNONYMS = {
     "dislikes": ("dislike", "hates"),
     "notes": ("note",),
     "decisions": ("decision",),
+    "aliases": ("alias", "aka", "also_known_as", "also_called", "other_name", "other_names"),
 }
 _CANONICAL = {synonym: key for key, synonyms in _SYNONYMS.items() for synonym in synonyms}
 _LISTS = frozenset(
     "languages pets dogs cats hobbies interests skills instruments allergies children siblings likes dislikes notes "  # noqa: SIM905
-    "decisions sports games projects tools goals".split()
+    "decisions sports games projects tools goals aliases".split()
 )
 # Keys that differ to a reader, but that models use for one matter.
 _FAMILIES = (
@@ -62,6 +63,8 @@ _VAGUE = frozenset(
 
 def normalise(key: str) -> str:
     """Return a key in snake case and one spelling. It is empty if the key has no letter or digit."""
+    if re.fullmatch(r"[a-z]{2,}(?:[A-Z][a-z]+)+", key):
+        key = re.sub(r"(?=[A-Z])", " ", key)
     text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", key).casefold())
     for symbol, spelt in _SYMBOLS.items():
         text = text.replace(symbol, spelt)

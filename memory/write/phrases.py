@@ -1,16 +1,39 @@
 """Lists of phrases as patterns, and the phrases that several rules share."""
 
 import re
+from functools import cached_property
+from typing import cast
 
 # Scripts that put no space between words, or glue endings onto them.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-WORD_START = rf"(?:(?<![^\W{_UNSPACED}])|(?=[{_UNSPACED}]))"
-WORD_END = rf"(?:(?![^\W{_UNSPACED}])|(?<=[{_UNSPACED}]))"
+WORD_START = rf"(?-i:(?<![^\W{_UNSPACED}])|(?=[{_UNSPACED}]))"
+WORD_END = rf"(?-i:(?![^\W{_UNSPACED}])|(?<=[{_UNSPACED}]))"
+# A word may start anywhere in such a script, so letting a run of letters match it would take quadratic time.
+_RUN = re.compile(r"(?<!\[)\\w(?=\+|\{\d,\})")
+_SPACED_LETTER = "(?-i:[0-9_A-Za-z\u00c0-\u06ff])"
+
+
+class _Lazy:
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self.pattern, re.IGNORECASE)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._compiled, name)
+
+
+def lazily(pattern: str) -> re.Pattern[str]:
+    """Return a pattern that ignores case, and is compiled at first use: together they would delay every start."""
+    return cast("re.Pattern[str]", _Lazy(pattern))
 
 
 def phrases(*alternatives: str) -> re.Pattern[str]:
     """Compile a pattern that finds any of the alternatives as whole words, in any case."""
-    return re.compile(rf"{WORD_START}(?:{'|'.join(alternatives)}){WORD_END}", re.IGNORECASE)
+    body = _RUN.sub(_SPACED_LETTER, "|".join(alternatives))
+    return lazily(rf"{WORD_START}(?:{body}){WORD_END}")
 
 
 I_AM = r"(?:i'?m|i am)"
@@ -67,7 +90,7 @@ _REQUEST = phrases(
     r"记住|記住|覚えて(?:おいて|ください|て)|기억해|याद रख\w*|تذكر",
 )
 # A request, and the words that tie it to what is to be kept.
-REQUEST = re.compile(rf"(?:{_REQUEST.pattern})(?: (?:for me|the fact|that|this|que|dass|che|dat)\b)*", re.IGNORECASE)
+REQUEST = lazily(rf"(?:{_REQUEST.pattern})(?: (?:for me|the fact|that|this|que|dass|che|dat)\b)*")
 
 
 def asks_to_remember(text: str) -> bool:

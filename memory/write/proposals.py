@@ -75,6 +75,8 @@ class Remember(Shape):
         if not isinstance(given, dict):
             return given
         data = {name.lower(): value for name, value in given.items() if value is not None}
+        if "value" in given:
+            data.setdefault("value", "")
         about = str(data.get("about", data.get("subject", ""))).strip()
         data["about"] = _ABOUT.get(about.lower(), "thing")
         if about.lower() not in _ABOUT:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from memory.facts import Change, Outcome, Verdict
 from memory.index.embedder import Embedder
@@ -76,14 +77,15 @@ class Reader:
             unread = [message for message in messages if message.id not in mined and _may_hold_fact(message, setting)]
             verdicts = await self._read_narrowly(replace(job, purpose=Purpose.CHECK), unread, scene)
             return Distilled(summary, verdicts)
-        digest = await self._ask(
-            job,
-            lambda tokens: extraction.prompt(extraction.DISTIL, shown, setting.known, mined, tokens),
-            extraction.Digest,
-            DISTIL_TOKENS,
-        )
-        verdicts = _judge_all(extraction.proposals(digest.facts, messages, mined), scene)
-        return Distilled(journal.entry(digest.summary, shown, verify=False), verdicts)
+        summaries, verdicts = [], []
+        room = self._model.context_tokens - self._answer_tokens(DISTIL_TOKENS)
+        for part in extraction.sittings(shown, setting.known, room):
+            prompt = partial(extraction.prompt, extraction.DISTIL, part, setting.known, mined)
+            digest = await self._ask(job, prompt, extraction.Digest, DISTIL_TOKENS)
+            whole = [message for message in messages if message.id in {one.id for one in part}]
+            verdicts += _judge_all(extraction.proposals(digest.facts, whole, mined), _after(scene, verdicts))
+            summaries.append(journal.entry(digest.summary, part, verify=False))
+        return Distilled(" ".join(filter(None, summaries)), verdicts)
 
     async def judge_call(
         self, call: ToolCall, message: Entry, context: Sequence[Entry], setting: Setting
@@ -101,7 +103,7 @@ class Reader:
         attempt = 1
         while True:
             context = self._model.context_tokens
-            max_tokens = min(tokens, context // 3)
+            max_tokens = self._answer_tokens(tokens)
             try:
                 return await self._model.ask(
                     job, prompt((context - max_tokens) // attempt), answer, max_tokens=max_tokens
@@ -109,6 +111,9 @@ class Reader:
             except PromptTooLongError:
                 if (attempt := attempt + 1) > ATTEMPTS:
                     raise
+
+    def _answer_tokens(self, wanted: int) -> int:
+        return min(wanted, self._model.context_tokens // 4)
 
     async def _summarise_briefly(self, job: Job, shown: Sequence[Entry]) -> str:
         # The embedded model's own replies may be invented, and a journal entry would make them memory.

@@ -4,7 +4,7 @@ import re
 from enum import StrEnum
 
 from memory.write.clauses import Clause, own_words
-from memory.write.phrases import FIRST_PERSON, I_AM, PETS, RELATIVES, REQUEST, WE, phrases
+from memory.write.phrases import FIRST_PERSON, I_AM, PETS, RELATIVES, REQUEST, WE, lazily, phrases
 
 
 class Reason(StrEnum):
@@ -33,12 +33,11 @@ class Reason(StrEnum):
 
 _LEADING = r"^\W*(?:(?:and|but|so|ok|okay|hey|hi|well|also|btw|oh|then|now|just|yeah|lol) )*"
 _AUXILIARY = r"(?:do|does|did|is|are|am|was|were|can|could|should|would|will|have|has)(?:n'?t)?"
-_ASKING = re.compile(
+_ASKING = lazily(
     rf"{_LEADING}(?:(?:what|where|who|when|why|how|which)(?:'?s|(?: \w+){{0,2}} {_AUXILIARY}| to)\b"
     rf"|(?!don'?t you){_AUXILIARY} (?:i|you|u|we|they|he|she|it|my|there|this|that|any\w+|some\w+)\b(?! note)"
     r"|(?:tell|show|write|recommend) (?:me|us) (?:about|an?|what|how|the)\b|guess (?:what|where|who|which|how) \w"
-    r"|any(?:one|body)\b|i (?:wonder|was wondering)\b)",
-    re.IGNORECASE,
+    r"|any(?:one|body)\b|i (?:wonder|was wondering)\b)"
 )
 _ASKING_ABROAD = re.compile(r"¿|^(?:wo|woher|warum|où|dónde|cuál|onde|dove|где)\b|[吗呢]\W*$|(?:です|ます)か\W*$")
 _POLITE = phrases(
@@ -66,15 +65,14 @@ _UNREAL_ABROAD = phrases(
     r"|würde",
     r"wünschte|vorrei|se (?:io|avessi|fossi)|als ik|gdyby\w*|jeśli|если|бы|keşke|eğer|如果|要是|希望|もし|만약",
 )
-_JOKE = re.compile(
+_JOKE = lazily(
     r"(?<!\S)/[sj]\b|\b(?:jk|j/k|just kidding|only joking|kappa|said no one|sarcasm|es broma|nur spaß|je rigole|шучу)\b"
     r"|🙄|🙃|🤡|😜|🤪|:(?:rolling_eyes|face_with_rolling_eyes|upside_down_face|clown_face):|\.\.\. ?not\W*$|开玩笑|冗談"
     rf"|\b(?:yeah|oh|ya|yep|yes),? (?:sure|right)\b\W*(?:and |because )?{I_AM}|\b(?:sure|right|yeah"
     rf"|yep)\W+and {I_AM} the\b|{I_AM} (?:the (?:king|queen|pope|emperor|president) of (?!(?:the|our|my|a) )|batman"
     r"|superman|god\b|santa)"
     rf"|{I_AM} (?:basically|literally|secretly|practically) an? |{I_AM} \d{{3,}} years old"
-    r"|\bjust lo+ve\b|\bat this point\W+(?:lol|lmao)",
-    re.IGNORECASE,
+    r"|\bjust lo+ve\b|\bat this point\W+(?:lol|lmao)"
 )
 _NOT = phrases(r"not(?! only)|\w+n't|dont|cant|isnt|never|no longer|neither|nor|(?:am|i'm|have|is) no")
 _NOT_ABROAD = phrases(
@@ -86,17 +84,21 @@ _ENDED = phrases(
     r"(?:^|(?<=\bi )|(?<=just )|(?<='ve ))left|died|passed away|cancell?ed|called off|got rid of|formerly",
     r"ya no|não \w+ mais|nicht mehr|ne \w+ plus|больше не|不再",
 )
-_NOT_SO = re.compile(
+_CHANGED = phrases(r"\w{2,}ed|gone|over|done|off|lost|was|were|former|ex|old|wrong|forget|scratch|remove|instead|now")
+_OBJECTION = lazily(
+    rf"{_LEADING}(?:no(?! (?:problem|objection))|nope|nah|not|never|let's not|please don't|i (?:disagree|don't)"
+    r"|i'd rather"
+    r"|non|nein|não|нет)\b"
+)
+_NOT_SO = lazily(
     rf"{_LEADING}(?:{I_AM} not (?:an? |in |at )?\S+(?: \S+)?$|i (?:don'?t|do not) (?:live|work|use|have|own|play|like"
-    r"|speak) )",
-    re.IGNORECASE,
+    r"|speak) )"
 )
-_PASSED_OVER = re.compile(
+_PASSED_OVER = lazily(
     r"(?:\b(?:switch|mov|migrat|chang|upgrad|went|relocat)\w*(?: \w+)? from|\b(?:prefer\w* .+|\w) over|instead of"
-    r"|rather than) (?:\w+ )?$",
-    re.IGNORECASE,
+    r"|rather than) (?:\w+ )?$"
 )
-_REPLACED_BY = re.compile(r" (?!\w+ing\b|work\b)\w+ (?:for|to|and|now)\b", re.IGNORECASE)
+_REPLACED_BY = lazily(r" (?!\w+ing\b|work\b)\w+ (?:for|to|and|now)\b")
 _AGAINST = phrases(
     r"dislik\w*|hat(?:e|es|ed)|avoid\w*|not|no|never|non|least|restrictions?|former|previous|past|old|peeves?"
 )
@@ -134,21 +136,19 @@ _OF_A_PERSON = (
     r"|teaches|plays|grew up|was born|is (?:from|based|moving|married|\d+)|got a job|vive|mora|habite|wohnt|живёт"
     r"|живет)"
 )
-_THIRD_PERSON = re.compile(
+_THIRD_PERSON = lazily(
     rf"{_LEADING}(?:(?:he|she|they|his|her|their|you're|you are|your|él|ella|ele|ela|elle|er|он|она)\b(?!/)"
-    r"|(?-i:[A-Z]\w+) is an?\b)|^[他她彼]",
-    re.IGNORECASE,
+    r"|(?-i:[A-Z]\w+) is an?\b)|^[他她彼]"
 )
-_GOSSIP = re.compile(
+_GOSSIP = lazily(
     rf"(?<![\w'])(?!(?:it|that|which|who|and|eu|team|server)\b)(?<!the )\w+ {_OF_A_PERSON}\b"
-    r"|\w's (?:fav\w*|birthday|role|job|age|home|phone|timezone|pronouns|wife|husband|dog|cat)\b",
-    re.IGNORECASE,
+    r"|\w's (?:fav\w*|birthday|role|job|age|home|phone|timezone|pronouns|wife|husband|dog|cat)\b"
 )
 _RELATIVE = phrases(
     rf"(?:my|our|mi|meu|minha|mon|ma|meine?|mio|mia|мой|моя|我的?|私の) ?(?:\w+ )??{RELATIVES}s?(?! code)"
 )
 _ANY_RELATIVE = phrases(rf"{RELATIVES}s?|children|family|siblings")
-_INTRODUCING = re.compile(rf"\bmy (?:{PETS}|{RELATIVES}),? $", re.IGNORECASE)
+_INTRODUCING = lazily(rf"\bmy (?:{PETS}|{RELATIVES}),? $")
 _ANY_PET = phrases(rf"{PETS}s?")
 _IMAGINED = phrases(r"my (?P<what>dream|ideal|character|imaginary|fictional|future)")
 _HEDGE = phrases(
@@ -208,6 +208,16 @@ def is_imagined(clause: Clause, at: int, key: str) -> bool:
 def says_ended(clause: Clause) -> bool:
     """Tell whether a clause says that something is over."""
     return bool(_ENDED.search(clause.text))
+
+
+def may_retract(clause: Clause) -> bool:
+    """Tell whether a clause's sentence has any sign that something was wrong or has changed."""
+    return clause.foreign or any(sign.search(clause.sentence) for sign in (_ENDED, _NOT, _CHANGED))
+
+
+def objects(clause: Clause) -> bool:
+    """Tell whether an answer turns a suggestion down."""
+    return bool(_OBJECTION.match(clause.text))
 
 
 def says_not_so(clause: Clause) -> bool:

@@ -11,7 +11,7 @@ from memory.index.embedder import Embedder
 from memory.write import forms, stance
 from memory.write.clauses import Clause, clauses
 from memory.write.keys import is_vague
-from memory.write.phrases import FIRST_PERSON, REQUEST, SELF_ABROAD, asks_to_remember, is_foreign, phrases
+from memory.write.phrases import FIRST_PERSON, REQUEST, SELF_ABROAD, asks_to_remember, is_foreign, lazily, phrases
 from memory.write.sorter import SENSITIVE_LIKENESS, Likeness, sort
 
 # The likeness to its kind that a clause needs, by its wording. A long clause needs more: it tends to tell a story.
@@ -29,12 +29,11 @@ MAX_STATEMENTS = 4
 MAX_FRAGMENT_WORDS = 4
 
 # People also say "note that" and "keep in mind" to each other, in passing.
-_MEANT = re.compile(
-    rf"(?:{REQUEST.pattern})(?::|\W*$|\W+(?:i|i'?m|my|we|our|it\W*$)\b)|^\W*(?:please )?remember(?: that|:)",
-    re.IGNORECASE,
+_MEANT = lazily(
+    rf"(?:{REQUEST.pattern})(?::|\W*$|\W+(?:i|i'?m|my|we|our|it\W*$)\b)|^\W*(?:please )?remember(?: that|:)"
 )
 _CODE = re.compile(r"::|->|=>|[{}`]|\w<\w|\w\(|&\w|\s{4}")
-_CONJUNCTION = re.compile(r"^\W*(?:(?:and|but|so|also|because|since|though|well|oh|yeah|btw|fyi) )+", re.IGNORECASE)
+_CONJUNCTION = lazily(r"^\W*(?:(?:and|but|so|also|because|since|though|well|oh|yeah|btw|fyi) )+")
 _FINITE = phrases(r"i|i'?m|we|you|it|that|is|are|was|so|but|not|never|no\w+|please|pls|any\w*|lol|btw|thanks")
 _FUTURE = phrases(r"i'll|i will|gonna|going to|(?:plan|hop|try)\w* (?:to|on)|tomorrow")
 

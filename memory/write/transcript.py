@@ -56,8 +56,18 @@ def numbered(messages: Sequence[Entry], tokens: int, *, old: frozenset[int]) -> 
     heads = [
         head if index and days[index] == days[index - 1] else days[index] + head for index, head in enumerate(heads)
     ]
-    texts = fit([message.text for message in messages], tokens - count_tokens("\n".join(heads)))
+    texts = fit([message.text for message in messages], tokens - count_tokens("\n".join(heads)) - 1)
     return "\n".join(head + quoted(text) for head, text in zip(heads, texts, strict=True))
+
+
+def parts(messages: Sequence[Entry], tokens: int) -> list[Sequence[Entry]]:
+    """Halve a run of messages until each part fits with at least half of its text, and every line."""
+    whole = sum(count_tokens(quoted(message.text)) for message in messages)
+    fits = whole <= 2 * tokens and count_tokens(numbered(messages, tokens, old=frozenset())) <= tokens
+    if fits or len(messages) == 1:
+        return [messages]
+    middle = len(messages) // 2
+    return [*parts(messages[:middle], tokens), *parts(messages[middle:], tokens)]
 
 
 def known_lines(known: Sequence[Fact], tokens: int) -> str:

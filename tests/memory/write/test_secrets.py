@@ -1,0 +1,94 @@
+import json
+
+import pytest
+
+from memory.secrets import MASK, mask_secrets
+from tests.memory.write.scenes import fact
+from tests.standins.model import Reply, default_script, schema_name
+from tests.standins.platform import ANA, dm
+from tests.support import files_holding
+
+BODY = "a1B2c3D4e5" * 4
+TOKENS = [
+    *(prefix + BODY for prefix in ("sk-", "sk-proj-", "ghp_", "github_pat_", "xoxb-", "xapp-1-", "hf_", "AIza")),
+    "sk_" + "live_" + BODY,
+    "AKIA" + BODY[:16].upper(),
+    f"eyJ{BODY}.eyJ{BODY}.{BODY}",
+    f"M{BODY[:24]}.{BODY[:6]}.{BODY}",
+    "-----BEGIN RSA PRIVATE " + f"KEY-----\n{BODY}\n{BODY}\n-----END RSA PRIVATE " + "KEY-----",
+]
+
+
+@pytest.mark.parametrize("token", TOKENS, ids=range(len(TOKENS)))
+def test_a_token_is_masked_and_the_words_around_it_stay(token):
+    assert mask_secrets(f"use `{token}`, please") == f"use `{MASK}`, please"
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["postgres://ana:{}@db.example/x", "Authorization: Bearer {}", "API_KEY={}", '"password": "{}"', "/a?key={}&b=1"],
+)
+def test_a_credential_is_masked_by_its_place(form):
+    assert mask_secrets(form.format(BODY)) == form.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "123e4567-e89b-12d3-a456-426614174000",
+        "ticket OPS-48213 on https://example.org:8080/a@b",
+        "let token = lexer.next_token_from_stream2();",
+        "the task-runner-with-a-very-long-name-2 failed",
+    ],
+)
+def test_ids_and_code_are_left_alone(text):
+    assert mask_secrets(text) == text
+
+
+async def test_a_token_reaches_neither_the_disk_nor_the_model(scribe, data_dir):
+    await scribe.tell(f"the deploy fails with {TOKENS[0]} for some reason")
+    await scribe.memory.consolidate()
+    assert files_holding(data_dir, "the deploy fails")
+    assert files_holding(data_dir, BODY) == []
+    assert BODY not in json.dumps(scribe.server.requests)
+
+
+@pytest.mark.parametrize(
+    ("text", "private"), [("My password is otter99.", "otter99"), ("I take sertraline for it.", "sertraline")]
+)
+async def test_credentials_and_sensitive_matters_are_never_distilled(scribe, text, private):
+    await scribe.hear(f"I live in Oslo. {text}")
+    summary = f"Ana lives in Oslo. {text.replace('My', 'Her').replace('I take', 'She takes')}"
+    scribe.propose(fact("city", "Oslo"), fact("word", private), fact(private, "yes"), summary=summary)
+    await scribe.memory.writer.consolidate()
+    assert (await scribe.held(), await scribe.journal()) == ([("city", "Oslo")], ["Ana lives in Oslo."])
+    assert private not in f"{scribe.asked('Digest')} {await scribe.proposals()}"
+
+
+async def test_a_sensitive_matter_confided_in_a_dm_is_kept_there_alone(scribe):
+    await scribe.tell("remember that I'm allergic to nuts", fact("allergy", "nuts"), where=dm(ANA))
+    assert (await scribe.held(where=dm(ANA)), await scribe.held()) == ([("allergies", "nuts")], [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "remember my password is otter99",
+        f"Can you remember that my key is {TOKENS[2]}?",
+        "Remember that I live in Oslo. My PIN is 4921.",
+    ],
+    ids=["password", "token", "beside a fact"],
+)
+@pytest.mark.parametrize("by_tool", [False, True])
+async def test_whoever_asks_to_keep_a_credential_is_told_of_the_refusal(chat, model_server, text, by_tool):
+    def script(body):
+        if schema_name(body) == "Findings":
+            return {"facts": [fact("city", "Oslo")] * ("Oslo" in text)}
+        if by_tool and body.get("tools") and body["messages"][-1]["role"] != "tool":
+            return Reply(calls=[("remember", fact("city", "Oslo"))])
+        return default_script(body)
+
+    model_server.script = script
+    await chat.say(ANA, text)
+    assert "Not saved: a credential" in chat.last_post
