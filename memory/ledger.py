@@ -9,7 +9,7 @@ from memory.errors import MnemobotError
 from memory.facts import Change, Claim, Fact, Outcome, Subject, Trigger, Verdict, holding
 from memory.log import storable
 from memory.records import Audience, Viewer, Visibility
-from memory.store import facts, people, places, proposals, review, tombstones, verdicts
+from memory.store import facts, people, places, proposals, review, verdicts
 from memory.store.database import Database, Db
 from memory.write.gate import judge_command
 from memory.write.keys import normalise
@@ -74,17 +74,7 @@ class Ledger:
         verdict = judge_command(claim, in_dm=viewer.place.visibility is Visibility.DM)
         if not (subject.shared or by_admin or subject.id == viewer.user):
             verdict = replace(verdict, outcome=Outcome.REJECTED, reason="only they or an admin can state that")
-
-        def commit(db: Db) -> Verdict:
-            if tombstones.opted_out(db, viewer.place.workspace, viewer.user):
-                return replace(verdict, outcome=Outcome.REJECTED, reason="you have opted out")
-            site = places.ensure(db, viewer.place)
-            places.claim_dm(db, site, viewer.user)
-            if verdict.kept:
-                people.note_name(db, site.workspace, viewer.user, storable(name), now)
-            return verdicts.commit(db, viewer, [verdict], Trigger.COMMAND, now)[0]
-
-        return await self._db.write(commit)
+        return await self._db.write(verdicts.commit_typed, viewer, storable(name), verdict, now)
 
     async def adopt(self, admin: str, name: str, fact: Fact) -> Verdict:
         """Restate a value as an admin's own, with its audience and its dates, so that it outlives its source."""

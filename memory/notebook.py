@@ -11,7 +11,7 @@ from memory.log import storable
 from memory.memos import COMMITMENTS, Memo, Refusal, Wish, standing
 from memory.recall.lessons import returning
 from memory.records import Entry, Kind, Viewer
-from memory.store import actions, erasure, facts, memos, people, places, verdicts
+from memory.store import actions, erasure, facts, memos, places, verdicts
 from memory.store.database import Database, Db
 from memory.upkeep import Upkeep
 from memory.write import memo_gate
@@ -80,15 +80,7 @@ class Notebook:
         typed = replace(wish, text=storable(wish.text))
         claim = memo_gate.claim_of(typed, viewer.place, viewer.user, now, by_admin=by_admin)
         verdict = memo_gate.judge_typed(claim, viewer.place)
-
-        def commit(db: Db) -> Verdict:
-            site = places.ensure(db, viewer.place)
-            places.claim_dm(db, site, viewer.user)
-            if verdict.kept:
-                people.note_name(db, site.workspace, viewer.user, storable(name), now)
-            return verdicts.commit(db, viewer, [verdict], Trigger.COMMAND, now)[0]
-
-        return await self._db.write(commit)
+        return await self._db.write(verdicts.commit_typed, viewer, storable(name), verdict, now)
 
     async def hear(
         self, viewer: Viewer, wish: Wish, said: Sequence[Entry], trigger: Trigger, *, situation: Entry | None = None

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from memory.facts import Outcome, Trigger, Verdict, holding
 from memory.records import Entry, Kind, Viewer
-from memory.store import facts, memos, places, proposals, records, tombstones
+from memory.store import facts, memos, people, places, proposals, records, tombstones
 from memory.store.database import Db
 from memory.write.reconcile import reconcile
 
@@ -23,6 +23,17 @@ def commit(
         if not stale.intersection([item.record for item in verdict.claim.evidence] or [entry.id for entry in read])
     ]
     return [_commit(db, where, verdict, trigger, now, read) for verdict in sorted(fresh, key=lambda v: v.claim.time)]
+
+
+def commit_typed(db: Db, viewer: Viewer, name: str, verdict: Verdict, now: datetime) -> Verdict:
+    """Commit what a viewer, who goes by `name`, typed in a command."""
+    if tombstones.opted_out(db, viewer.place.workspace, viewer.user):
+        return replace(verdict, outcome=Outcome.REJECTED, reason="you have opted out")
+    site = places.ensure(db, viewer.place)
+    places.claim_dm(db, site, viewer.user)
+    if verdict.kept:
+        people.note_name(db, site.workspace, viewer.user, name, now)
+    return commit(db, viewer, [verdict], Trigger.COMMAND, now)[0]
 
 
 def _commit(db: Db, where: Viewer, verdict: Verdict, trigger: Trigger, now: datetime, read: Sequence[Entry]) -> Verdict:
