@@ -1,6 +1,7 @@
 """`mnemobot import` and `mnemobot export`."""
 
 import json
+import os
 import sys
 import threading
 from enum import StrEnum
@@ -56,25 +57,28 @@ def export() -> None:
     """Write all memory, DMs included, to standard output as JSON Lines, which `import` reads back."""
     stopped = threading.Event()
 
-    def write(db: Db) -> None:
+    async def work() -> None:
+        async with runtime.opened() as app:
+            try:
+                await app.memory.db.read(_write, stopped)
+            finally:
+                stopped.set()
+
+    runtime.run(work())
+
+
+def _write(db: Db, stopped: threading.Event) -> None:
+    try:
         for line in writing.lines(db):
             if stopped.is_set():
                 return
             sys.stdout.write(json.dumps(line, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
         sys.stdout.flush()
-
-    async def work() -> None:
-        async with runtime.opened() as app:
-            try:
-                await app.memory.db.read(write)
-            finally:
-                stopped.set()
-
-    try:
-        runtime.run(work())
-    except BrokenPipeError:
-        raise
     except OSError as error:
+        # Python flushes once more as it exits, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit(1) from None
         raise MnemobotError(f"Cannot write the export ({error.strerror}): send it somewhere else.") from None
 
 

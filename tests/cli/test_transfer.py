@@ -1,6 +1,9 @@
 import json
+import os
+import subprocess
 
 from tests.importers.exports import line, write_lines
+from tests.support import MNEMOBOT
 
 
 async def test_history_goes_in_and_the_export_reads_back_whole(cli, tmp_path, memory, model_server):
@@ -18,6 +21,14 @@ async def test_history_goes_in_and_the_export_reads_back_whole(cli, tmp_path, me
     assert (await cli("import", "-", "--no-distill", stdin=exported)).code == 0
     assert (await cli("export")).out == exported
     assert not model_server.requests
+
+
+async def test_an_export_that_nobody_reads_ends_quietly(cli):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([MNEMOBOT, "export"], cwd=cli.folder, env=cli.env, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 async def test_a_faulty_file_gets_one_line_and_changes_nothing(cli, tmp_path, data_dir):

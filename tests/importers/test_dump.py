@@ -6,6 +6,7 @@ import pytest
 from bot.importers import loading
 from memory import Memory, MnemobotError
 from memory.facts import About, Subject
+from memory.memos import Wish
 from memory.policy import Policy
 from memory.records import Kind, Question, Viewer
 from memory.store import actions, places, records
@@ -36,6 +37,14 @@ async def saved(chat, memory, model_server, clock, tmp_path):
     await memory.ledger.set(Viewer(dm(ANA), ANA.id), HER, "pets", "a ferret")
     await memory.workspaces.change_policy("w", lambda _: Policy(learn_unasked=False))
     await memory.db.write(actions.add, GENERAL, actions.Action(clock(), BO.id, "lock", ANA.id))
+    for kind, about, due in (
+        (Kind.BLOCK, About.WORKSPACE, None),
+        (Kind.INSTRUCTION, About.CHANNEL, None),
+        (Kind.LESSON, About.CHANNEL, None),
+        (Kind.REMINDER, About.PERSON, clock() + timedelta(days=9)),
+    ):
+        wish = Wish(kind, about, "Link the runbook.", due=due)
+        assert (await memory.notebook.set(Viewer(GENERAL, BO.id), wish, by_admin=True)).kept
     await memory.eraser.opt_out("w", BO.id)
     return write_lines(tmp_path / "dump.jsonl", await dump(memory))
 
@@ -52,8 +61,10 @@ async def test_every_table_is_dumped_or_declared_derived_or_operational(memory):
 
 async def test_a_new_table_that_the_dump_would_lose_is_noticed(memory):
     await memory.db.write(lambda db: db.execute("CREATE TABLE moods (person TEXT)").close())
-    await memory.db.write(lambda db: db.execute("CREATE TABLE tags (record_id INTEGER, episode_id INTEGER)").close())
-    assert {"moods", "tags.episode_id"} <= set(await memory.db.read(tables.unaccounted))
+    await memory.db.write(
+        lambda db: db.execute("CREATE TABLE tags (record_id REFERENCES records, x_id INTEGER)").close()
+    )
+    assert {"moods", "tags.x_id"} <= set(await memory.db.read(tables.unaccounted))
 
 
 async def test_a_column_added_to_a_core_table_is_noticed(memory):
@@ -148,12 +159,14 @@ async def test_any_side_table_travels_with_its_record(memory, other, clock, tmp_
         site = places.ensure(db, GENERAL)
         first, second = (records.add(db, site, Kind.JOURNAL, clock() + timedelta(days), "x") for days in (1, 2))
         db.execute("INSERT INTO pins VALUES (?, ?, 86400.5, x'ff', ?)", (first, site.channel, second))
+        db.execute("INSERT INTO dream_steps VALUES (?, 0, 'merged', ?, '')", (first, second))
 
     for store in (memory, other):
         await store.db.write(lambda db: db.execute(schema).close())
     await memory.db.write(pin)
     await load(other, write_lines(tmp_path / "dump", await dump(memory)))
     first, second = await dump(other, "journal")
+    assert [step["other_id"] for step in first["dream_steps"]] == [{"uid": second["uid"]}]
     assert first["pins"] == {
         "channel_id": {"workspace": "w", "channel": "general"},
         "until": "1970-01-02T00:00:00.500000Z",

@@ -193,11 +193,8 @@ class Reading:
                 values = rows.translated(db, table, row)
                 if values[column] is None:
                     whole = False
-                elif table.single:
-                    sql = f'UPDATE {table.name} SET "{column}" = coalesce("{column}", ?) WHERE record_id = ?'
-                    db.execute(sql, (values[column], record))
-                elif not rows.holds(db, table.name, {"record_id": record, **values}):
-                    rows.insert(db, table.name, {"record_id": record, **values})
+                else:
+                    rows.complete(db, table, {"record_id": record, **values}, column)
         return whole
 
     def _finish(self, db: Db) -> None:

@@ -79,6 +79,16 @@ def insert(db: Db, table: str, values: Line) -> int:
     return db.execute(sql, tuple(values.values())).lastrowid or 0
 
 
+def complete(db: Db, table: Table, values: Line, column: str) -> None:
+    """Fill in a row's reference to a record that came later. A row whose key it is part of had to wait whole."""
+    if column in table.key:
+        insert(db, table.name, values)
+        return
+    others = {name: value for name, value in values.items() if name in table.key or (not table.key and name != column)}
+    where = " AND ".join(f'"{name}" IS ?' for name in (column, *others))
+    db.execute(f'UPDATE {table.name} SET "{column}" = ? WHERE {where}', (values[column], None, *others.values()))
+
+
 def holds(db: Db, table: str, values: Line) -> bool:
     """Tell whether a table has this very row."""
     where = " AND ".join(f'"{name}" IS ?' for name in values)

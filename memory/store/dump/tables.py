@@ -26,7 +26,7 @@ LOOSE = {"name": "names", "action": "actions", "dream": "dreams"}
 # Made again from the records.
 DERIVED = {"keywords", "vocabulary", "unembedded", "windows", "vectors", "unmirrored", "tallies"}
 # The state of one installation, which means nothing in another.
-OPERATIONAL = {"chores", "dreamt", "marks", "usage", "member_usage"}
+OPERATIONAL = {"chores", "dreamt", "marks", "revisions", "usage", "member_usage"}
 # A side table's row stands in its record's line under the table's name, but for these, whose columns stand there.
 FLAT = {"fact": "facts", "proposal": "proposals"}
 
@@ -73,8 +73,8 @@ def describe(db: Db, name: str) -> Table:
 
 
 def sides(db: Db) -> list[Table]:
-    """List the side tables: those with a `record_id` that are not named above."""
-    sql = "SELECT 1 FROM pragma_table_info(?) WHERE name = 'record_id'"
+    """List the side tables: those not named above whose rows go with the record in their `record_id`."""
+    sql = "SELECT 1 FROM pragma_foreign_key_list(?) WHERE [from] = 'record_id' AND [table] = 'records'"
     return [describe(db, name) for name in _unnamed(db) if db.execute(sql, (name,)).fetchone()]
 
 
