@@ -33,6 +33,7 @@ class Missed:
 
     # Questions and requests to the member, to which they have not answered.
     asked: list[Entry]
+    # The rest of what names them, or replies to them.
     mentions: list[Entry]
     decisions: list[Entry]
     open_questions: list[Entry]
@@ -45,9 +46,9 @@ def sift(said: Sequence[Entry], member: str, names: Collection[str], theirs: Col
         if entry.author == member or entry.role is not Role.PERSON:
             continue
         words = own_words(entry.text)
-        called, asks = bool(calling.search(words)), bool(_QUESTION.search(words))
-        if (called or entry.reply_to in theirs) and (asks or _REQUEST.search(words)):
-            if not any(later.author == member for later in talk.after(entry)):
+        called, asks = entry.reply_to in theirs or calling.search(words), _QUESTION.search(words)
+        if called and not entry.addressed and (asks or _REQUEST.search(words)):
+            if not talk.answered_by(member, entry):
                 missed.asked.append(entry)
         elif _DECIDED.search(words) and _settles(entry.text):
             missed.decisions.append(entry)
@@ -77,6 +78,13 @@ class _Talk:
         yield from self._responses.get((entry.place.channel, entry.message_id), ())
         start = self._positions[entry.id] + 1
         yield from self._conversations[entry.conversation][start : start + _NEARBY]
+
+    def answered_by(self, member: str, question: Entry) -> bool:
+        """Tell whether a member took a question up. A hello on their return, hours later, does not."""
+        responses = self._responses.get((question.place.channel, question.message_id), ())
+        asked = set(terms(question.text))
+        own = (each for each in self.after(question) if each.author == member)
+        return any(each in responses or _takes_up(each, question, asked, first=True) for each in own)
 
     def is_open(self, question: Entry, words: str) -> bool:
         """Tell whether a question was put to the room, and nobody seems to have taken it up."""

@@ -36,7 +36,7 @@ async def test_catch_up_sorts_what_happened_since_the_member_last_wrote(chat, me
     await talk(20, CY, "We decided to skip the winter release.")
     await talk(10, CY, "Does anyone know where the staging certificates live?")
     await talk(5, BO, "Great work by @Ana on the parser", RANDOM)
-    await talk(0, ANA, "Back again!", replace(RANDOM, channel="mods"))
+    await talk(0, ANA, "Back again!")
     found = await missed(chat)
     assert found[:5] == [
         ("Asked of you", "@Ana could you review the migration plan"),
@@ -88,7 +88,7 @@ async def test_reply_asks_the_member_until_they_answer(chat, talk):
     own = await talk(9, ANA, "The parser is done")
     await talk(8, BO, "Which branch?", reply_to=own.id)
     assert await missed(chat, since="1d") == [("Asked of you", "Which branch?")]
-    await talk(7, ANA, "main")
+    await talk(7.8, ANA, "main")
     assert await missed(chat, since="1d") == []
 
 
