@@ -1,0 +1,102 @@
+"""Compare a data folder with what the bot has acknowledged."""
+
+import re
+import shutil
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from memory import Memory
+from memory.index.chroma import Chroma
+from memory.index.quantise import unpack
+from memory.store import copies, windows
+from memory.store.database import Db
+
+# Each message has a word of its own, which stemming leaves whole.
+WORD = re.compile(r"zq[a-z]{10}x")
+FAULTS = ("lost", "doubled", "returned", "half done", "Chroma differs", "damaged")
+
+
+@dataclass
+class Promises:
+    """What must be true of the store, by each message's word."""
+
+    stored: set[str] = field(default_factory=set)
+    erased: set[str] = field(default_factory=set)
+    # The words of an erasure that was cut short: all must be there, or none.
+    together: set[str] = field(default_factory=set)
+
+
+async def audit(folder: Path, key: str | None, promises: Promises) -> Counter[str]:
+    """Count the faults. It works on a copy, so that the next process finds the files as the kill left them."""
+    faults = Counter(returned=len(promises.erased & _words_in_files(folder)))
+    with TemporaryDirectory() as scratch:
+        copy = shutil.copytree(folder, Path(scratch, "copy"))
+        async with Memory.open(copy, key=key) as memory:
+            faults += await memory.db.read(_compare, promises)
+            await memory.index.catch_up()
+            await memory.upkeep.sweep()
+            stamp = await memory.db.read(windows.mirror_stamp)
+            expected = await memory.db.read(windows.mirrored, 0, -1)
+            faults["Chroma differs"] += await memory.db.read(_unindexed)
+        faults["Chroma differs"] += (
+            _differences(copy / "chroma" / stamp.partition("/")[0], expected) if stamp else len(expected)
+        )
+    return +faults
+
+
+def _words_in_files(folder: Path) -> set[str]:
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return {word for file in files for word in WORD.findall(file.read_bytes().decode("latin-1").lower())}
+
+
+def _compare(db: Db, promises: Promises) -> Counter[str]:
+    said = _words(db, "SELECT text FROM entries WHERE role = 'person'")
+    anywhere = _words(
+        db,
+        """SELECT text FROM records UNION ALL SELECT quote FROM sources UNION ALL SELECT term FROM vocabulary
+           UNION ALL SELECT value FROM facts UNION ALL SELECT value FROM proposals""",
+    )
+    doubled = """SELECT (SELECT count(*) FROM records WHERE kind = 'journal'
+                         AND id NOT IN (SELECT journal_id FROM episodes WHERE journal_id IS NOT NULL))
+                      + (SELECT count(*) - count(DISTINCT subject || key || value) FROM facts)"""
+    half_done = """SELECT (SELECT count(*) FROM records WHERE kind IN ('journal', 'fact')
+                           AND id NOT IN (SELECT record_id FROM sources))
+                        + (SELECT count(*) FROM episodes WHERE journal_id IS NOT NULL AND EXISTS (
+                               SELECT 1 FROM messages WHERE episode_id = episodes.id AND NOT mined))"""
+    partly_erased = 0 < len(promises.together & said.keys()) < len(promises.together)
+    return Counter(
+        {
+            "lost": len(promises.stored - said.keys()),
+            "doubled": sum(times > 1 for times in said.values()) + db.execute(doubled).fetchone()[0],
+            "returned": len(promises.erased & anywhere.keys()),
+            "half done": partly_erased + db.execute(half_done).fetchone()[0],
+            "damaged": int(copies.damage(db) is not None),
+        }
+    )
+
+
+def _words(db: Db, sql: str) -> Counter[str]:
+    return Counter(word for (text,) in db.execute(sql) for word in WORD.findall(text.lower()))
+
+
+def _unindexed(db: Db) -> int:
+    sql = """SELECT count(*) FROM records r WHERE text != '' AND NOT EXISTS (
+                 SELECT 1 FROM vectors v JOIN windows w ON w.id = window_id
+                 WHERE record_id = r.id AND w.vector NOT NULL)"""
+    return int(db.execute(sql).fetchone()[0])
+
+
+def _differences(directory: Path, expected: list[windows.Window]) -> int:
+    chroma = Chroma(directory)
+    try:
+        held = chroma._windows.get(include=["embeddings"])
+    finally:
+        chroma.close()
+    found = dict(zip(map(int, held["ids"]), held["embeddings"], strict=True))
+    wanted = {window.id: unpack([window.vector])[0] for window in expected}
+    unlike = [one for one in found.keys() & wanted.keys() if not np.allclose(found[one], wanted[one], atol=1e-3)]
+    return len(found.keys() ^ wanted.keys()) + len(unlike)
