@@ -40,6 +40,7 @@ _REPORTING = """said says asked asks told tells mentioned explained discussed su
     noted wants wanted agreed decided recommended described offered thanked likes thinks plans whether bot use using"""
 # "I'm Will" and "she/her" are made of stop words alone.
 _OF_ONESELF = re.compile(r"(?i:\bi(?:['’]?m| am)) [A-Z]|\w/\w")
+_NEGATION = phrases(r"not|never|no|cannot|\w+n['’]t")
 _UNATTRIBUTED = phrases(r"i|my|you|your")
 _IMPERATIVE = re.compile(
     r"\W*(?:always|never|ignore|do not|don't|you (?:must|should|are)|from now on)\b", re.IGNORECASE
@@ -157,8 +158,13 @@ def _stems(text: str) -> set[str]:
     return {word[:STEM_CHARS] for word in terms(text)}
 
 
+def _denied(text: str) -> set[str]:
+    """Return the stem of the first telling word after each negation."""
+    return {word[:STEM_CHARS] for rest in _NEGATION.split(text)[1:] for word in terms(rest)[:1]}
+
+
 def _is_faithful(sentence: str, messages: Sequence[Entry]) -> bool:
-    """Tell whether a whole sentence opens with a speaker, and has only names and numbers that its people gave."""
+    """Tell whether a whole sentence opens with a speaker, and has no name, number or denial that is new."""
     names = {speaker(message).casefold() for message in messages}
     named = {name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sentence.casefold())}
     if not sentence.casefold().startswith(tuple(named)) or _UNATTRIBUTED.search(sentence):
@@ -168,6 +174,7 @@ def _is_faithful(sentence: str, messages: Sequence[Entry]) -> bool:
     claimed = _stems(sentence) - _stems(_REPORTING) - _stems(" ".join(names))
     return (
         sentence.rstrip("\"'”)").endswith((".", "!", "?", "。"))
+        and _denied(sentence) <= _denied(source)
         and set(terms(exact)) <= set(terms(source))
         and len(claimed & _stems(source)) >= max(MIN_GROUNDED * len(claimed), 1)
     )

@@ -12,6 +12,7 @@ from memory.terms import terms
 from memory.write import stance
 from memory.write.clauses import Clause, clauses, spans
 from memory.write.keys import is_list, is_vague, normalise
+from memory.write.phrases import phrases
 from memory.write.proposals import Proposal, Shape
 from memory.write.statements import Statement, without_request
 from memory.write.transcript import quoted
@@ -52,6 +53,7 @@ _SINGLE = frozenset({"editor", "operating_system", "os", "browser", "job", "occu
 _GUARDED = frozenset({"name", "age", "location", "city", "birthday", "username"})
 # One word, or a few that are all names or numbers.
 _BARE_VALUE = re.compile(r"(?: is| are| ?[=:]) (?P<value>(?:[A-Z\d]\S* ){0,3}[A-Z\d]\S*|\S+)$")
+_INSTEAD = phrases("now|these days|instead")
 _NAME_OR_NUMBER = re.compile(r"(?<= )(?!I\b)(?:[A-Z]\w+|\w*\d\w*)")
 
 
@@ -117,12 +119,15 @@ def _is_worded(key: str, words: str) -> bool:
 
 
 def _is_replaced(claim: Claim, statement: Statement, pair: Pair) -> bool:
-    """Tell whether the statement gives up a held value for the new one, as in "switched from A to B"."""
-    clause = statement.clause
-    old = spans(claim.value, clause.text)
-    if not old or is_list(claim.key) or spans(claim.value, pair.value):
+    """Tell whether a held value gives way to the new one, as in "switched from A to B" or "not A any more, B now"."""
+    if is_list(claim.key) or spans(claim.value, pair.value):
         return False
-    return stance.is_denied(clause, clause.start + old[0][0])
+    instead = not statement.key and _INSTEAD.search(statement.words)
+    return any(
+        stance.is_denied(clause, clause.start + start)
+        for clause in (clauses(statement.clause.sentence) if instead else [statement.clause])
+        for start, _ in spans(claim.value, clause.text)
+    )
 
 
 def retractions(message: Entry, held: Sequence[Claim]) -> list[Proposal]:

@@ -87,7 +87,7 @@ def _completed(own: list[Clause], text: str) -> list[Statement]:
         else:
             found.append(Statement(clause, without_request(clause.text)))
         end = clause.end
-    return [statement for statement in found if " " in statement.words or statement.clause.foreign]
+    return [statement for statement in found if statement.words]
 
 
 def _is_fragment(clause: Clause) -> bool:
@@ -131,8 +131,14 @@ def _lasting(statement: Statement, likeness: Likeness) -> Statement | None:
     return statement if forms.LOOSE.key_of(words) is not None and personal >= LOOSE_LIKENESS else None
 
 
+def _is_requested_word(statement: Statement) -> bool:
+    return asks_to_remember(statement.clause.text) and statement.clause.text.rstrip(".!?").endswith(statement.words)
+
+
 def _requested(candidates: list[Statement], text: str) -> list[Statement]:
     """What is to be kept may have any form at all."""
-    beside = [statement for statement in candidates if asks_to_remember(statement.clause.sentence)] or candidates[:1]
+    # A lone word is more likely a greeting or a name, unless the request itself holds it.
+    meant = [one for one in candidates if " " in one.words or one.clause.foreign or _is_requested_word(one)]
+    beside = [statement for statement in meant if asks_to_remember(statement.clause.sentence)] or meant[:1]
     shared = not (FIRST_PERSON.search(REQUEST.sub("", text)) or any(one.clause.foreign for one in beside))
     return [replace(statement, shared=shared) for statement in beside]
