@@ -5,6 +5,8 @@ from contextlib import contextmanager, suppress
 from json import JSONDecodeError
 from typing import Any
 
+# Chroma and the model hub import this on other threads, and openai would use it while it is only half loaded.
+import httpx  # noqa: F401
 import openai
 
 from memory.llm.failures import RefusalError, read_refusal
