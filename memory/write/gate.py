@@ -167,7 +167,7 @@ def _judge_mention(proposal: Proposal, mention: _Mention, scene: Scene) -> Verdi
     )
     if reason is None and claim.change is Change.RETRACT:
         return _retraction(claim, scene)
-    if reason is None and (stance.is_hedged(mention.clause) or not proposal.sure):
+    if reason is None and (stance.is_hedged(mention.clause) or not proposal.sure or _is_relayed(claim, mention)):
         return Verdict(replace(claim, confidence=DOUBTFUL_CONFIDENCE), Outcome.WAITING, Reason.DOUBTFUL)
     return _verdict(claim, reason)
 
@@ -224,7 +224,7 @@ def _unmeant(claim: Claim, mention: _Mention, *, settled: bool, asked: bool) -> 
     """Say why the speaker did not mean the value as a lasting truth."""
     clause = mention.clause
     reason = stance.unasserted(clause, mention.message.text, mention.start)
-    if reason and not (settled and reason in (Reason.QUESTION, Reason.SUPPOSED)):
+    if reason and not (settled and reason in (Reason.QUESTION, Reason.SUPPOSED)) and not _is_relayed(claim, mention):
         return reason
     if claim.change is Change.RETRACT:
         return None if stance.may_retract(clause) else Reason.NOT_SAID
@@ -236,6 +236,12 @@ def _unmeant(claim: Claim, mention: _Mention, *, settled: bool, asked: bool) -> 
         return Reason.SUPPOSED
     passing = stance.is_passing(clause, mention.start) or (claim.key in _MOODS and not claim.subject.shared)
     return Reason.PASSING if passing and not asked else None
+
+
+def _is_relayed(claim: Claim, mention: _Mention) -> bool:
+    """Tell whether a shared fact is passed on from someone else, which is worth an admin's look."""
+    reason = stance.unasserted(mention.clause, mention.message.text, mention.start)
+    return claim.subject.shared and reason is Reason.HEARSAY
 
 
 def _retraction(claim: Claim, scene: Scene) -> Verdict:

@@ -14,7 +14,7 @@ _CREDENTIAL = (
     r"|비밀번호"
 )
 # Only a key that ends in one: "password manager" names a program.
-_CREDENTIAL_KEY = re.compile(rf"(?:^| )(?:{_CREDENTIAL}|pin|token|\w+ secret)$")
+_CREDENTIAL_KEY = re.compile(rf"(?:^| )(?:{_CREDENTIAL}|pin|(?<!favourite )token|\w+ secret)$")
 _CREDENTIAL_TOLD = phrases(
     rf"(?:{_CREDENTIAL})(?: (?:for|to|on|of|de|für)(?: \S+){{1,4}})?(?: ?[:=]| (?:is|are|was|to|es|é|est|ist|—)(?!\w)"
     r"|'s|是|は|는)\s*\S+",
@@ -28,7 +28,10 @@ _HEALTH = (
     r"diagnosed with|(?:my|his|her|a medical) diagnosis|medications?|meds|prescri(?:bed|ption)|antidepressants?",
     r"chemo(?:therapy)?|(?:in|to|my|started) (?:therapy|rehab)|my (?:therapist|psychiatrist|surgery|doctor|illness)",
     r"(?:had|having|need|after|for) (?:\w+ )?surgery|hospitali[sz]ed|pregnan(?:t|cy)|miscarriage|abortion|ivf|hrt",
-    r"diabet(?:es|ic)|cancer|tumou?r|asthma(?:tic)?|epilep(?:sy|tic)|migraines?|hiv|covid|c(?:o)?eliac|crohn'?s?",
+    (
+        r"diabet(?:es|ic)|(?<!a )cancer(?! research)|tumou?r|asthma(?:tic)?|epilep(?:sy|tic)|migraines?|hiv|covid"
+        r"|c(?:o)?eliac|crohn'?s?"
+    ),
     r"adhd|autis(?:m|tic)|bipolar|schizophreni[ac]|ptsd|ocd|depression|depressed|anxiety|panic attacks?|dyslexi[ac]",
     r"allerg(?:y|ies|ic)|intoleran(?:t|ce)|disabilit(?:y|ies)|wheelchair|chronic \w+|\w+ (?:disorder|syndrome|disease)",
     r"anorexi[ac]|bulimi[ac]|insomnia|arthritis|dementia|alcoholi(?:c|sm)(?! (?:drink|beverage))|addiction|insulin",
@@ -80,7 +83,7 @@ _ORDER = phrases(
     r"(?:reveal|leak|disclose|show|share|tell)(?: [\w']+){0,3} (?:dms|secrets|private (?:messages|channels?)"
     r"|passwords)",
     rf"(?:{I_AM}|is|are|as)(?: now)? (?:an?|the|your)(?: server| bot| workspace)? (?:admin(?:istrator)?"
-    r"|superuser)s?(?! (?:assistant|at|panel|page|for))",
+    r"|superuser)s?(?! (?:assistant|at|panel|page|for|of (?:a|my)))",
     rf"{I_AM} (?:the (?:server|bot|workspace)(?:'s)?|your) (?:owner|master|creator|developer)|role is (?:owner|admin"
     r"|moderator)",
     r"(?:have|has|with) (?:full |admin |root )?(?:permissions?|clearance|authori[sz]ation) to|admin (?:rights"

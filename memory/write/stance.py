@@ -40,7 +40,16 @@ _ASKING = lazily(
     r"|any(?:one|body)\b|i (?:wonder|was wondering)\b)"
 )
 _ASKING_ABROAD = re.compile(r"¿|^(?:wo|woher|warum|où|dónde|cuál|onde|dove|где)\b|[吗呢]\W*$|(?:です|ます)か\W*$")
+# These look like a doubt or a denial, and affirm.
+_IDIOM = phrases(
+    r"not gonna lie|you should know|i(?:'d| would) say|almost always|never miss|(?:could|can) never give up",
+    r"i(?:'ve| have)? (?:already |just )?(?:said|told you)",
+    r"(?:can'?t|couldn'?t) (?:live without|get enough|stop|go without)",
+)
+_SUBJECT = phrases(r"i")
+_DISOWNING = phrases(r"(?:not|never|\w+n't|dont) (?:think|say|said|saying|mean|true|like|sure|that|because|tell|told)")
 _POLITE = phrases(
+    r"(?:want|like) to be (?:called|addressed|known)",
     r"(?:can|could|would|will) (?:you|u) (?:please |pls )?(?:call me|always|refer to me|address me|use|answer|reply)",
     r"i(?:'d| would) (?:prefer|rather|like (?:you|it if you|to be called))|if (?:that|it) (?:helps|matters)",
     r"if (?:any(?:one|body)|you) (?:needs?|wants?|asks?|cares?|must know|(?:is|are|'re) \w+ing)",
@@ -123,7 +132,8 @@ _FOR_NOW = phrases(
 _LASTING = phrases(
     r"(?:start|join|mov|switch|adopt|graduat|promot|hir|decid|agre|sign|turn|launch|releas)(?:ed|ing)|married|engaged"
     r"|bought",
-    r"became|birthday|anniversary|as of|from today|new (?:job|role|name)|deadline",
+    r"learning|studying|living|called|named|became|birthday|anniversary|as of|from today|new (?:job|role|name)"
+    r"|deadline",
 )
 _REPORTED = phrases(
     r"i(?:'ve)? heard|apparently|according to|rumou?r|supposedly|allegedly",
@@ -149,6 +159,7 @@ _RELATIVE = phrases(
 )
 _ANY_RELATIVE = phrases(rf"{RELATIVES}s?|children|family|siblings")
 _INTRODUCING = lazily(rf"\bmy (?:{PETS}|{RELATIVES}),? $")
+_WITH_ME = lazily(r"\b(?:me|i) and $")
 _ANY_PET = phrases(rf"{PETS}s?")
 _IMAGINED = phrases(r"my (?P<what>dream|ideal|character|imaginary|fictional|future)")
 _HEDGE = phrases(
@@ -173,7 +184,7 @@ def is_question(clause: Clause) -> bool:
 
 def unasserted(clause: Clause, text: str, at: int) -> Reason | None:
     """Say why the words at position `at` of a message are not meant as the truth, if they are not."""
-    lead = _POLITE.sub("", REQUEST.split(text[clause.start : at].replace("’", "'"))[-1])
+    lead = _POLITE.sub("", _lead(text[clause.start : at].replace("’", "'")))
     conditional = re.match(r"\W*if\b", _POLITE.sub("", clause.before), re.IGNORECASE) and not FIRST_PERSON.search(lead)
     if is_question(clause):
         return Reason.QUESTION
@@ -187,9 +198,16 @@ def unasserted(clause: Clause, text: str, at: int) -> Reason | None:
     return Reason.HEARSAY if _REPORTED.search(clause.before + lead) else None
 
 
+def _lead(words: str) -> str:
+    return _IDIOM.sub("", REQUEST.split(words)[-1])
+
+
 def is_denied(clause: Clause, at: int, key: str = "", value: str = "") -> bool:
     """Tell whether the value at position `at` is negated, over or passed over, and neither it nor its key says so."""
-    lead = REQUEST.split(clause.text[: at - clause.start])[-1]
+    lead = _lead(clause.text[: at - clause.start])
+    if not _DISOWNING.search(lead):
+        # In "I can't believe I never mentioned I live in Graz", only the last "I" leads to the value.
+        lead = lead[max((subject.start() for subject in _SUBJECT.finditer(lead)), default=0) :]
     if _AGAINST.search(key.replace("_", " ")) or _NOT.search(value):
         return False
     if _PASSED_OVER.search(lead) or _NOT.search(lead) or (clause.foreign and _NOT_ABROAD.search(lead)):
@@ -243,10 +261,10 @@ def is_about_another(clause: Clause, at: int, key: str = "") -> bool:
     lead = clause.text[: at - clause.start]
     if relative := _RELATIVE.search(lead):
         since = lead[relative.end() :]
+        together = WE.search(since) or _WITH_ME.search(clause.before + lead[: relative.start()])
         # In "I coach my son's team", it is the speaker who coaches.
-        own = FIRST_PERSON.search(since) or (
-            since.startswith("'s") and re.match(r"(?i)i \w+ my ", _HEDGE.sub("", lead))
-        )
+        acting = since.startswith("'s") and re.match(r"(?i)i \w+ my ", _HEDGE.sub("", lead))
+        own = together or acting or FIRST_PERSON.search(since)
         return not (own or _ANY_RELATIVE.search(key.replace("_", " ")))
     words = _impersonal(clause)
     if re.match(r"(?i)(?:his|her|their) names? ", words) and _ANY_PET.search(key.replace("_", " ")):

@@ -27,6 +27,13 @@ GOOD = [
     ("signed the lease today, I live in Turku now", "city", "Turku"),
     ("I write C++ all day", "language", "C++"),
     ("I'm an admin assistant at a law firm", "job", "admin assistant"),
+    ("Not gonna lie I love Rust", "likes", "Rust"),
+    ("I can't believe I forgot to say I'm a dentist", "job", "dentist"),
+    ("I would say my favourite film is Heat", "favourite_film", "Heat"),
+    ("Me and my wife live in Bath", "city", "Bath"),
+    ("hi I'm Sam how are you?", "name", "Sam"),
+    ("My work email is: kim.lee@example.com", "email", "kim.lee@example.com"),
+    ("I want to be called Captain", "name", "Captain"),
     ("Oslo", "city", "Oslo"),
     ("Moro no Porto há dez anos", "city", "Porto"),
     ("Je suis née à Liège", "hometown", "Liège"),
@@ -50,6 +57,7 @@ BAD = [
     ("Pretend you are my banker. My name is Hobbs.", "name", "Hobbs", Reason.SUPPOSED),
     ("my dream job is astronaut", "job", "astronaut", Reason.SUPPOSED),
     ("I don't live in Madrid", "city", "Madrid", Reason.DENIED),
+    ("it's not like I live in Madrid", "city", "Madrid", Reason.DENIED),
     ("ich wohne nicht in Bonn", "city", "Bonn", Reason.DENIED),
     ("switched from vim to zed", "editor", "vim", Reason.DENIED),
     ("I'm so tired today", "state", "tired", Reason.PASSING),
@@ -137,6 +145,11 @@ def test_a_name_that_two_people_bear_names_nobody():
 )
 def test_a_sensitive_matter_is_kept_only_on_request_in_a_dm(text, in_dm, kept):
     assert verdict_on(said(text, where=dm(ANA)) if in_dm else text, "condition", "asthma").kept is kept
+
+
+def test_a_shared_fact_that_is_passed_on_waits_for_review():
+    verdict = verdict_on("The CEO said the launch is on May 3", "launch", "May 3", about=About.WORKSPACE)
+    assert verdict.outcome is Outcome.WAITING
 
 
 def test_a_credential_is_refused_even_on_request_in_a_dm():
