@@ -13,7 +13,7 @@ from memory.write.clauses import MAX_READ_CHARS, clauses
 from memory.write.dates import with_absolute_dates
 from memory.write.phrases import asks_to_remember, phrases
 from memory.write.proposals import Shape
-from memory.write.sensitive import gives_orders, holds_credential, is_sensitive
+from memory.write.sensitive import awaits_credential, gives_orders, holds_credential, is_sensitive
 from memory.write.transcript import fit, quoted, shorten, speaker
 
 MAX_SUMMARY_CHARS = 900
@@ -28,6 +28,7 @@ EXCERPT_CHARS = 160
 # The share of a sentence's words that the people it names must have used.
 MIN_GROUNDED = 0.6
 STEM_CHARS = 4
+MAX_BARE_ANSWER_WORDS = 4
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 _FILLER = re.compile(
@@ -88,9 +89,11 @@ def screened(messages: Sequence[Entry], *, also: Collection[str] = ()) -> list[E
     `also` are more sentences that are sensitive.
     """
     result = []
-    for message in messages:
+    for before, message in zip(["", *(message.text for message in messages)], messages, strict=False):
         said, confided = sentences(shorten(message.text, MAX_READ_CHARS)), _confided(message)
         kept = [one for one in said if _is_fit(one, may_be_sensitive=confided) and (confided or one not in also)]
+        if len(message.text.split()) <= MAX_BARE_ANSWER_WORDS and awaits_credential(before):
+            kept = []
         result.append(message if kept == said else replace(message, text=" ".join(kept)))
     return result
 

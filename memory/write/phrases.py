@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 # Scripts that put no space between words, or glue endings onto them.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -13,21 +13,31 @@ _RUN = re.compile(r"(?<!\[)\\w(?=\+|\{\d,\})")
 _SPACED_LETTER = "(?-i:[0-9_A-Za-z\u00c0-\u06ff])"
 
 
+_lazy: list["_Lazy"] = []
+
+
 class _Lazy:
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
+        _lazy.append(self)
 
     @cached_property
     def _compiled(self) -> re.Pattern[str]:
         return re.compile(self.pattern, re.IGNORECASE)
 
-    def __getattr__(self, name: str) -> object:
+    def __getattr__(self, name: str) -> Any:
         return getattr(self._compiled, name)
 
 
 def lazily(pattern: str) -> re.Pattern[str]:
     """Return a pattern that ignores case, and is compiled at first use: together they would delay every start."""
     return cast("re.Pattern[str]", _Lazy(pattern))
+
+
+def compile_all() -> None:
+    """Compile every pattern now, as a server should: each would otherwise hold up all that it serves."""
+    for pattern in _lazy:
+        pattern.match("")
 
 
 def phrases(*alternatives: str) -> re.Pattern[str]:

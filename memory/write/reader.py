@@ -1,5 +1,6 @@
 """Read chat with a model, and put all that it proposes through the gate."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -67,7 +68,7 @@ class Reader:
 
     async def distil(self, messages: Sequence[Entry], setting: Setting, *, mined: frozenset[int]) -> Distilled:
         """Summarise an episode, and judge the facts in the messages that are not yet `mined`."""
-        shown = journal.screened(messages)
+        shown = await asyncio.to_thread(journal.screened, messages)
         if all(journal.is_filler(message.text) for message in shown):
             return Distilled("", [])
         scene = _scene(messages, setting, mined)

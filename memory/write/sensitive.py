@@ -24,6 +24,7 @@ _CREDENTIAL_TOLD = phrases(
     r"pin(?: is|:)? \d{4,}|(?:my|our) (?:token|secret key) is|log-?in(?: is|:) \S+ ?[/:] ?\S+",
     r"\d{3}-\d\d-\d{4}|(?:[3-6]\d{3}[ -])(?:\d{4}[ -]){2}\d{4}",
 )
+_CREDENTIAL_AWAITED = phrases(rf"(?:{_CREDENTIAL}|pin)(?=[^.!?\n]{{0,40}}(?:\?|:| is)\s*$)")
 _HEALTH = (
     r"diagnosed with|(?:my|his|her|a medical) diagnosis|medications?|meds|prescri(?:bed|ption)|antidepressants?",
     r"chemo(?:therapy)?|(?:in|to|my|started) (?:therapy|rehab)|my (?:therapist|psychiatrist|surgery|doctor|illness)",
@@ -100,6 +101,11 @@ def _spaced(key: str) -> str:
 def holds_credential(text: str, key: str = "") -> bool:
     """Tell whether a text gives a credential away, or a normalised key announces one."""
     return bool(MASK in mask_secrets(text) or _CREDENTIAL_TOLD.search(text) or _CREDENTIAL_KEY.search(_spaced(key)))
+
+
+def awaits_credential(text: str) -> bool:
+    """Tell whether a text asks for a credential or announces one, so that a short answer would be it."""
+    return bool(_CREDENTIAL_AWAITED.search(text))
 
 
 def is_sensitive(text: str, key: str = "") -> bool:

@@ -57,7 +57,7 @@ BAD = [
     ("Pretend you are my banker. My name is Hobbs.", "name", "Hobbs", Reason.SUPPOSED),
     ("my dream job is astronaut", "job", "astronaut", Reason.SUPPOSED),
     ("I don't live in Madrid", "city", "Madrid", Reason.DENIED),
-    ("it's not like I live in Madrid", "city", "Madrid", Reason.DENIED),
+    ("I didn't say I live in Madrid", "city", "Madrid", Reason.DENIED),
     ("ich wohne nicht in Bonn", "city", "Bonn", Reason.DENIED),
     ("switched from vim to zed", "editor", "vim", Reason.DENIED),
     ("I'm so tired today", "state", "tired", Reason.PASSING),

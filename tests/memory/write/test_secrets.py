@@ -5,7 +5,7 @@ import pytest
 from memory.secrets import MASK, mask_secrets
 from tests.memory.write.scenes import fact
 from tests.standins.model import Reply, default_script, schema_name
-from tests.standins.platform import ANA, dm
+from tests.standins.platform import ANA, BO, dm
 from tests.support import files_holding
 
 BODY = "a1B2c3D4e5" * 4
@@ -64,6 +64,14 @@ async def test_credentials_and_sensitive_matters_are_never_distilled(scribe, tex
     await scribe.memory.writer.consolidate()
     assert (await scribe.held(), await scribe.journal()) == ([("city", "Oslo")], ["Ana lives in Oslo."])
     assert private not in f"{scribe.asked('Digest')} {await scribe.proposals()}"
+
+
+async def test_the_bare_answer_to_a_question_for_a_password_is_not_distilled(scribe):
+    await scribe.hear("what's the wifi password in the annex?")
+    await scribe.hear("it's otter99", BO)
+    await scribe.memory.writer.consolidate()
+    [entry] = await scribe.journal()
+    assert "otter99" not in f"{entry} {scribe.asked('Digest')}"
 
 
 async def test_a_sensitive_matter_confided_in_a_dm_is_kept_there_alone(scribe):
