@@ -54,7 +54,7 @@ class Log:
 
     async def find(self, place: Place, message_id: str) -> Entry | None:
         """Load a message of a channel or of one of its threads."""
-        found = await self._db.read(messages.find, place.workspace, place.channel, [message_id])
+        found = await self._db.glance(messages.find, place.workspace, place.channel, [message_id])
         return found[0] if found else None
 
     async def glimpse(self, batch: Sequence[Message]) -> list[Entry]:
@@ -91,7 +91,7 @@ class Log:
 
     async def partner(self, place: Place) -> str:
         """Return the person whose follow-ups in a thread need no mention, or ''."""
-        return await self._db.read(sessions.partner, place)
+        return await self._db.glance(sessions.partner, place)
 
     async def set_partner(self, place: Place, person: str) -> None:
         """Note whose follow-ups in a thread need no mention."""

@@ -150,7 +150,7 @@ class Memory:
         tasks = []
         try:
             await self.db.write(episodes.retime, self.workspaces.default_quiet_seconds)
-            indexing = Worker("Indexing", self.index.catch_up)
+            indexing = Worker("Indexing", self._index_a_round)
             workers = (
                 indexing,
                 self.writer.signals,
@@ -165,6 +165,10 @@ class Memory:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             lock.release()
+
+    async def _index_a_round(self) -> None:
+        """Report no work, so that the worker rests: messages are embedded far more cheaply in batches."""
+        await self.index.catch_up()
 
 
 def _made(folder: Path) -> Path:

@@ -24,7 +24,7 @@ class Workspaces:
 
     async def policy(self, workspace: str) -> Policy:
         """Return a workspace's settings."""
-        return await self._db.read(places.policy, workspace)
+        return await self._db.glance(places.policy, workspace)
 
     async def change_policy(self, workspace: str, change: Callable[[Policy], Policy]) -> Policy:
         """Change a workspace's settings, with effect at once."""
@@ -53,7 +53,7 @@ class Workspaces:
 
     async def listening_since(self, place: Place) -> datetime | None:
         """Return when the bot said that it listens in a channel."""
-        return await self._db.read(places.listening_since, place)
+        return await self._db.glance(places.listening_since, place)
 
     async def set_listening(self, place: Place, since: datetime | None) -> bool:
         """Note that the bot starts or stops listening in a channel, and tell whether that is news."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bot.chat import memo_tools, paging, tools
 from bot.chat.request import Request
 from bot.chat.tools import Ability
-from memory.llm.model import ChatModel, count_tokens
+from memory.llm.model import ChatModel, count_tokens, schema_of
 
 # In a shorter context the other tools would take memory's room. Plain words and commands still do their work.
 ROOMY_TOKENS = 8000
@@ -22,5 +22,5 @@ def offered(model: ChatModel, request: Request) -> list[Ability]:
 
 def tokens_of(abilities: Sequence[Ability]) -> int:
     """Count what some tools add to a prompt."""
-    specs = (f"{each.tool.description}{json.dumps(each.tool.arguments.model_json_schema())}" for each in abilities)
+    specs = (f"{each.tool.description}{json.dumps(schema_of(each.tool.arguments))}" for each in abilities)
     return sum(map(count_tokens, specs))

@@ -13,7 +13,7 @@ from dateutil.tz import tzlocal
 
 from bot import settings as settings_file
 from bot.app import Bot
-from bot.cli import runtime, sharding
+from bot.cli import runtime, sharding, tuning
 from bot.monitoring import logs
 from bot.platforms.terminal import TerminalPlatform
 from bot.protocol.events import Caller, Person
@@ -71,6 +71,7 @@ async def _serve(settings: Settings, platforms: list[Platform]) -> None:
         bots = [Bot(app.memory, app.model, platform) for platform in platforms]
         async with _monitored(app, bots):
             await asyncio.gather(_check_model(app, platforms), app.memory.index.warm())
+            await tuning.prepare_to_serve()
             log.info("Memory is in %s; the model is %s", settings.data_dir, app.model.name)
             try:
                 async with asyncio.TaskGroup() as group:

@@ -29,7 +29,7 @@ class Chroma:
     """An open directory. One that was `filled` must still have its collection, or it would pass for empty."""
 
     def __init__(self, path: Path, *, filled: bool = False) -> None:
-        chromadb = _library()
+        chromadb = library()
         self._unblanked: Path | None = path
         with _failures():
             settings = chromadb.Settings(
@@ -102,7 +102,8 @@ def _shelf(room: int, kind: str) -> str:
     return f"{kind} {room}"
 
 
-def _library() -> Any:
+def library() -> Any:
+    """Import Chroma, which takes a second."""
     if "chromadb" in sys.modules:
         return importlib.import_module("chromadb")
     # As it loads, Chroma reads the working directory's .env, and fails on one that is not UTF-8.

@@ -42,6 +42,9 @@ class Index:
                 done += saved
                 if progress:
                     progress(saved)
+                # That was all. In a busy chat there is always one more by now, and Chroma would never get its turn.
+                if saved == len(batch) < BATCH_RECORDS:
+                    break
             while stale := await self._db.read(windows.stale, BATCH_RECORDS):
                 await self._db.write(windows.sum_up, stale)
         await self._mirror.sync()

@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cache
 from typing import Any, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel
@@ -126,6 +127,12 @@ class ChatModel(Protocol):
 
     async def ask(self, job: Job, turns: Sequence[Turn], answer: type[Answer], *, max_tokens: int) -> Answer:
         """Return a structured answer, repaired where that is safe."""
+
+
+@cache
+def schema_of(shape: type[BaseModel]) -> Mapping[str, Any]:
+    """Return a JSON schema, which pydantic would work out afresh for every call."""
+    return shape.model_json_schema()
 
 
 def count_tokens(text: str) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from memory.llm.model import Job, Tool, ToolCall, Turn, count_tokens
+from memory.llm.model import Job, Tool, ToolCall, Turn, count_tokens, schema_of
 from memory.llm.notes import Quirk
 
 Json = dict[str, Any]
@@ -90,7 +90,7 @@ def _strict_schema(answer: type[BaseModel]) -> object:
 
 @lru_cache
 def _tool(tool: Tool) -> Json:
-    function = {"name": tool.name, "description": tool.description, "parameters": tool.arguments.model_json_schema()}
+    function = {"name": tool.name, "description": tool.description, "parameters": schema_of(tool.arguments)}
     return {"type": "function", "function": function}
 
 
@@ -99,7 +99,7 @@ def _turns(request: Request, quirks: Set[Quirk]) -> list[Turn]:
     if Quirk.NO_TOOLS in quirks:
         turns = [_without_tools(turn) for turn in turns if turn.text or not turn.calls]
     if request.answer and quirks & {Quirk.NO_JSON_SCHEMA, Quirk.NO_JSON_OBJECT, Quirk.IGNORES_SCHEMA}:
-        order = f"Answer with one JSON object that fits this schema: {json.dumps(request.answer.model_json_schema())}"
+        order = f"Answer with one JSON object that fits this schema: {json.dumps(schema_of(request.answer))}"
         if turns and turns[0].role == "system":
             order = f"{turns.pop(0).text}\n\n{order}"
         turns.insert(0, Turn("system", order))

@@ -1,4 +1,4 @@
-"""The SQLite file: one connection that writes and one that reads, each on a thread of its own."""
+"""The SQLite file: one connection that writes and two that read, each on a thread of its own."""
 
 import asyncio
 import json
@@ -46,10 +46,11 @@ class _Link(aiosqlite.Connection):
 class Database:
     """Runs the store's functions in transactions. Any number of processes may have the same file open."""
 
-    def __init__(self, path: Path, writer: _Link, reader: _Link) -> None:
+    def __init__(self, path: Path, writer: _Link, reader: _Link, glancer: _Link) -> None:
         self.path = path
         self._writer = writer
         self._reader = reader
+        self._glancer = glancer
         self.failed_writes = 0
         self._failures_outlived = 0
 
@@ -61,12 +62,18 @@ class Database:
             with explained(path):
                 writer = await stack.enter_async_context(await _Link.to(_prepared, path, keys))
                 reader = await stack.enter_async_context(await _Link.to(connect, path, keys.current))
-            yield cls(path, writer, reader)
+                glancer = await stack.enter_async_context(await _Link.to(connect, path, keys.current))
+            yield cls(path, writer, reader, glancer)
 
     async def read(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run `work` on one snapshot."""
         with explained(self.path):
             return await self._reader.run(lambda db: _transact(db, "BEGIN", lambda: work(db, *args, **kwargs)))
+
+    async def glance(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a look-up of a few rows, which must not wait behind a search: storing a message depends on it."""
+        with explained(self.path):
+            return await self._glancer.run(lambda db: _transact(db, "BEGIN", lambda: work(db, *args, **kwargs)))
 
     async def write(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run `work` and commit it, whole or not at all."""

@@ -1,7 +1,9 @@
 """Workspaces, channels and conversations."""
 
+import json
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 
 from memory.audience import Room, Scope, scope_of
 from memory.policy import Policy
@@ -104,14 +106,16 @@ def channels(db: Db, workspace: str) -> list[Place]:
     return [place_of(row) for row in db.execute(sql, (workspace,))]
 
 
-def rooms(db: Db, workspace: int) -> list[Room]:
+def rooms(db: Db, workspace: int) -> tuple[Room, ...]:
     """List a workspace's rooms."""
-    sql = """SELECT id, external_id, '', visibility, owner FROM channels WHERE workspace_id = ?1
-             UNION ALL
-             SELECT c.room, ch.external_id, c.thread, ch.visibility, ch.owner
-             FROM channels ch CROSS JOIN conversations c ON c.channel_id = ch.id
-             WHERE ch.workspace_id = ?1 AND c.private"""
-    return [Room(row[0], row[1], row[2], Visibility(row[3]), row[4]) for row in db.execute(sql, (workspace,))]
+    # One row, since every row costs a wait for the interpreter's lock, and a turn asks for this several times.
+    sql = """SELECT json_group_array(json_array(id, external_id, thread, visibility, owner)) FROM (
+                 SELECT id, external_id, '' AS thread, visibility, owner FROM channels WHERE workspace_id = ?1
+                 UNION ALL
+                 SELECT c.room, ch.external_id, c.thread, ch.visibility, ch.owner
+                 FROM channels ch CROSS JOIN conversations c ON c.channel_id = ch.id
+                 WHERE ch.workspace_id = ?1 AND c.private)"""
+    return _rooms_in(db.execute(sql, (workspace,)).fetchone()[0])
 
 
 def scope(db: Db, viewer: Viewer) -> Scope:
@@ -124,7 +128,7 @@ def scope(db: Db, viewer: Viewer) -> Scope:
 def policy(db: Db, workspace: str) -> Policy:
     """Return a workspace's settings."""
     row = db.execute("SELECT policy FROM workspaces WHERE external_id = ?", (workspace,)).fetchone()
-    return Policy.model_validate_json(row[0]) if row else Policy()
+    return _policy_in(row[0] if row else "{}")
 
 
 def set_policy(db: Db, workspace: str, chosen: Policy) -> None:
@@ -144,6 +148,17 @@ def set_listening(db: Db, place: Place, since: datetime | None) -> bool:
     """Note that the bot starts or stops listening in a channel, and tell whether that is news."""
     sql = "UPDATE channels SET listening_since = ?1 WHERE id = ?2 AND (listening_since IS NULL) != (?1 IS NULL)"
     return db.execute(sql, (since and since.timestamp(), ensure(db, place).channel)).rowcount > 0
+
+
+# These two are keyed by the stored text itself, so they cannot go stale.
+@lru_cache(maxsize=64)
+def _rooms_in(listing: str) -> tuple[Room, ...]:
+    return tuple(Room(row[0], row[1], row[2], Visibility(row[3]), row[4]) for row in json.loads(listing))
+
+
+@lru_cache(maxsize=256)
+def _policy_in(text: str) -> Policy:
+    return Policy.model_validate_json(text)
 
 
 def _row(db: Db, place: Place) -> Row | None:
