@@ -12,6 +12,7 @@ from memory.store import episodes, messages, records, replies, sessions
 from memory.store.database import Database
 from memory.store.messages import Added
 from memory.store.sessions import Session
+from memory.store.together import Together
 
 
 def storable(text: str) -> str:
@@ -31,11 +32,13 @@ class Log:
         self._db = db
         self._clock = clock
         self._quiet_seconds = quiet_seconds
+        self._adding = Together[Added](db)
 
     async def add(self, batch: Iterable[Message], *, live: bool) -> Added:
         """Commit the messages that are new. Those that are not `live` are distilled only on request."""
-        return await self._db.write(
-            lambda db: messages.add(db, [prepared(message) for message in batch], self._quiet_seconds, live=live)
+        said = list(batch)
+        return await self._adding.write(
+            lambda db: messages.add(db, [prepared(message) for message in said], self._quiet_seconds, live=live)
         )
 
     async def add_reply(self, parts: Sequence[Message], answers: Sequence[Entry], prompt: Sequence[Entry]) -> None:

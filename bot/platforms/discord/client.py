@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager, contextmanager
 from dataclasses import astuple
 from datetime import datetime, timedelta
 from typing import Any
-from weakref import WeakValueDictionary
 
 import discord
 
@@ -16,6 +15,7 @@ from bot.platforms.discord.connection import Application
 from bot.platforms.discord.incoming import Translator, components_of, is_spoken
 from bot.platforms.discord.interactions import Interactions
 from bot.platforms.discord.invite import invite_link
+from bot.platforms.discord.order import Order
 from bot.platforms.discord.places import Places, workspace_of
 from bot.protocol.commands import MessageAction
 from bot.protocol.events import Incoming
@@ -56,7 +56,7 @@ class Client(discord.Client):
         self.translator = Translator(application.bot_id, self.places)
         self._interactions = Interactions(core, self.places, self.translator, actions)
         self._announced: dict[int, set[tuple[object, ...]]] = {}
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._order = Order()
         self._running: set[asyncio.Task[None]] = set()
         self._caught_up = asyncio.Event()
 
@@ -89,9 +89,9 @@ class Client(discord.Client):
         task.add_done_callback(_log_failure)
 
     @asynccontextmanager
-    async def _turn(self, workspace: str) -> AsyncIterator[None]:
+    async def _turn(self, workspace: str, channel: int | None = None) -> AsyncIterator[None]:
         """Keep a deletion behind its message, and a new message from hiding the gap that catching up looks for."""
-        async with self._turns.setdefault(workspace, asyncio.Lock()):
+        async with self._order.turn(workspace, channel):
             await self._caught_up.wait()
             yield
 
@@ -163,14 +163,14 @@ class Client(discord.Client):
             self._announced[guild.id] = set(current)
 
     async def _on_message(self, message: discord.Message) -> None:
-        async with self._turn(_workspace_of(message)):
+        async with self._turn(_workspace_of(message), message.channel.id):
             incoming = await self._translate(message)
             # Without the Message Content intent, what does not mention the bot arrives empty.
             if incoming and (incoming.text or incoming.attachments or incoming.addressed):
                 await self._core.receive(incoming)
 
     async def _on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
-        async with self._turn(workspace_of(event.guild_id, event.channel_id)):
+        async with self._turn(workspace_of(event.guild_id, event.channel_id), event.channel_id):
             if _may_have_new_text(event.message) and (incoming := await self._translate(event.message)):
                 await self._core.edit(incoming)
 
@@ -190,7 +190,7 @@ class Client(discord.Client):
 
     async def _delete(self, guild_id: int | None, channel_id: int, ids: Collection[int]) -> None:
         workspace = workspace_of(guild_id, channel_id)
-        async with self._turn(workspace):
+        async with self._turn(workspace, channel_id):
             await self._core.delete(workspace, str(channel_id), [str(message) for message in sorted(ids)])
 
     async def _on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:

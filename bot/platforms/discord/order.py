@@ -1,0 +1,35 @@
+"""Keep events in the order in which they arrived wherever that matters, and otherwise side by side."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+
+@dataclass
+class _Line:
+    gate: asyncio.Lock = field(default_factory=asyncio.Lock)
+    channels: WeakValueDictionary[int, asyncio.Lock] = field(default_factory=WeakValueDictionary)
+
+
+class Order:
+    """A channel's events run one at a time. An event of the whole workspace runs after all before it, and alone."""
+
+    def __init__(self) -> None:
+        self._lines: WeakValueDictionary[str, _Line] = WeakValueDictionary()
+
+    @asynccontextmanager
+    async def turn(self, workspace: str, channel: int | None) -> AsyncIterator[None]:
+        """Wait for the earlier events that this one must not overtake."""
+        line = self._lines.setdefault(workspace, _Line())
+        async with line.gate:
+            if channel is None:
+                for earlier in list(line.channels.values()):
+                    async with earlier:
+                        pass
+                yield
+                return
+        # Leaving the gate does not yield to another task, so a channel's events join its line in order.
+        async with line.channels.setdefault(channel, asyncio.Lock()):
+            yield
