@@ -1,0 +1,193 @@
+"""Drive `mnemobot run` through the real Slack and Discord clients: 1,000 conversations, one message in 20 addressed.
+
+    python -m benchmarks.load MESSAGES            # 100 messages a second, with recall and then without
+    python -m benchmarks.load MESSAGES --climb    # ever higher rates, until one is not held
+
+MESSAGES is a file in the import format, of which only the texts are used.
+"""
+
+import argparse
+import asyncio
+import gzip
+import itertools
+import json
+import os
+import random
+import shutil
+import statistics
+import sys
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.load_world import World, world
+from memory import Memory
+from memory.store import episodes
+from tests.support import SETTING_PREFIXES, until
+
+ONE_IN = 20
+# For the bot to describe its channels once it has connected, and at the end for its last replies.
+SETTLE_SECONDS = 8
+DRAIN_SECONDS = 20
+CLIMB_STEP = 50
+# A rate is held if all is stored and answered, replies are within this time, and search is at most this far behind.
+HELD_SECONDS = 3
+
+
+@dataclass
+class Traffic:
+    """What was sent."""
+
+    start: float = field(default_factory=time.time)
+    end: float = 0
+    ids: set[str] = field(default_factory=set)
+    # When each addressed message was sent.
+    asked: dict[str, float] = field(default_factory=dict)
+
+
+async def send(stage: World, texts: Sequence[str], rate: int, seconds: float) -> Traffic:
+    """Send messages evenly in time, whether or not the bot keeps up, each to a conversation picked at random."""
+    rng, traffic, last_author = random.Random(1), Traffic(), {}
+    questions = [text for text in texts if "?" in text] or texts
+    for number in range(int(rate * seconds)):
+        await asyncio.sleep(traffic.start + number / rate - time.time())
+        conversation, addressed = rng.choice(stage.conversations), number % ONE_IN == 0
+        # Two messages in a row from one person would rightly get one reply.
+        author = rng.choice([id_ for id_, _ in conversation.people if id_ != last_author.get(conversation.place)])
+        if addressed:
+            last_author[conversation.place] = author
+        sent = stage.say(conversation, author, rng.choice(questions if addressed else texts), addressed=addressed)
+        traffic.ids.add(sent)
+        if addressed:
+            traffic.asked[sent] = time.time()
+    traffic.end = time.time()
+    return traffic
+
+
+@asynccontextmanager
+async def running(stage: World, folder: Path, *, recall: bool) -> AsyncIterator[None]:
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(SETTING_PREFIXES)}
+    environment |= stage.environment | {
+        "PYTHONPATH": str(Path(__file__).parents[1]),
+        "MNEMOBOT_DATA_DIR": str(folder / "data"),
+        "MNEMOBOT_LOG_LEVEL": "warning",
+        # At this rate no conversation goes quiet. A store that was filled yesterday must not seem to have.
+        "MNEMOBOT_QUIET_SECONDS": "1e9",
+    }
+    arguments = ("-m", "benchmarks.load_probe", folder / "readings.json", "on" if recall else "off")
+    process = await asyncio.create_subprocess_exec(sys.executable, *arguments, env=environment, cwd=folder)
+    try:
+        await until(lambda: process.returncode or (stage.slack.is_connected and stage.discord.gateway.connected), 120)
+        if process.returncode:
+            sys.exit("The bot did not start.")
+        await asyncio.sleep(SETTLE_SECONDS)
+        yield
+    finally:
+        with suppress(ProcessLookupError):
+            process.terminate()
+        await process.wait()
+
+
+async def measure(store: Path, texts: Sequence[str], rate: int, seconds: float, *, recall: bool) -> dict[str, float]:
+    """Run the bot once, on a copy of the store."""
+    with TemporaryDirectory() as name:
+        shutil.copytree(store, (folder := Path(name)) / "data")
+        async with world() as stage, Memory.open(folder / "data") as memory:
+            async with running(stage, folder, recall=recall):
+                traffic = await send(stage, texts, rate, seconds)
+                unindexed = await memory.index.backlog()
+                undistilled = (await memory.db.read(episodes.backlog)).waiting
+                with suppress(TimeoutError):
+                    await until(lambda: stage.answered.keys() >= traffic.asked.keys(), DRAIN_SECONDS)
+                await asyncio.sleep(1)
+            sql = "SELECT external_id FROM messages WHERE role = 'person' AND external_id NOT LIKE 'old-%'"
+            stored = await memory.db.read(lambda db: [row[0] for row in db.execute(sql)])
+        readings = json.loads((folder / "readings.json").read_text())
+    waits = [stage.answered[id_][0] - sent for id_, sent in traffic.asked.items() if id_ in stage.answered]
+    return {
+        "messages a second": len(traffic.ids) / (traffic.end - traffic.start),
+        "messages": len(traffic.ids),
+        "lost": len(traffic.ids.difference(stored)),
+        "stored twice": len(stored) - len(set(stored)),
+        "unanswered": len(traffic.asked) - len(waits),
+        "answered twice": sum(len(times) > 1 for times in stage.answered.values()),
+        "Slack events not acknowledged in 3 s": len(stage.slack.late),
+        "episodes distilled": stage.distillations,
+        "episodes waiting at the end": undistilled,
+        "messages not yet embedded at the end": unindexed,
+        "reply p50, ms": _percentile(waits, 50) * 1000,
+        "reply p95, ms": _percentile(waits, 95) * 1000,
+        **_of_process(readings, traffic),
+    }
+
+
+def _of_process(readings: dict[str, list[list[float]]], traffic: Traffic) -> dict[str, float]:
+    lag, size, cpu, recall = (
+        [value for at, value in readings[name] if traffic.start + 1 < at <= traffic.end + 1]
+        for name in ("lag", "rss", "cpu", "recall")
+    )
+    late = size[len(size) // 2 :]
+    return {
+        "recall p95, ms": _percentile(recall, 95) * 1000,
+        "longest stall, ms": max(lag) * 1000,
+        "seconds with a stall of 100 ms": sum(worst >= 0.1 for worst in lag),
+        "largest size, MB": max(size) / 1e6,
+        "growth in the second half, MB a minute": statistics.linear_regression(range(len(late)), late).slope * 60 / 1e6,
+        "cores used": (cpu[-1] - cpu[0]) / (traffic.end - traffic.start - 1),
+    }
+
+
+def _percentile(values: Sequence[float], percent: int) -> float:
+    return float(np.percentile(values, percent)) if values else float("nan")
+
+
+def holds(figures: dict[str, float], rate: int) -> bool:
+    return (
+        figures["messages a second"] > 0.98 * rate
+        and figures["lost"] == figures["unanswered"] == 0
+        and figures["reply p95, ms"] < HELD_SECONDS * 1000
+        and figures["messages not yet embedded at the end"] < HELD_SECONDS * rate
+    )
+
+
+def show(runs: dict[str, dict[str, float]]) -> None:
+    print(f"{'':42}" + "".join(f"{name:>12}" for name in runs))
+    for figure in next(iter(runs.values())):
+        print(f"{figure:42}" + "".join(f"{round(run[figure], 2):>12,}" for run in runs.values()), flush=True)
+
+
+async def main(options: argparse.Namespace, store: Path) -> None:
+    with (gzip.open if options.messages.suffix == ".gz" else open)(options.messages, "rt", encoding="utf-8") as lines:
+        texts = [text for line in lines if line.strip() and (text := json.loads(line)["text"].strip()[:1500])]
+    if not store.exists():
+        with TemporaryDirectory() as filling:
+            async with world() as stage:
+                await stage.fill(Path(filling), texts)
+            shutil.copytree(filling, store)
+    if options.climb:
+        for rate in itertools.count(options.rate, CLIMB_STEP):
+            show({f"{rate}/s": (figures := await measure(store, texts, rate, options.seconds, recall=True))})
+            if not holds(figures, rate):
+                print(f"Not held: {rate} messages a second.")
+                return
+            print(f"Held: {rate} messages a second.")
+    on, off = [await measure(store, texts, options.rate, options.seconds, recall=recall) for recall in (True, False)]
+    show({"recall on": on, "recall off": off})
+    print(f"Memory adds {on['reply p95, ms'] - off['reply p95, ms']:.0f} ms to a reply at the 95th percentile.")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("messages", type=Path)
+    parser.add_argument("--rate", type=int, default=100, help="messages a second, in all")
+    parser.add_argument("--seconds", type=float, default=90, help="the length of each run")
+    parser.add_argument("--climb", action="store_true")
+    parser.add_argument("--store", type=Path, help="where to keep the filled store for the next time")
+    given = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        asyncio.run(main(given, given.store or Path(scratch) / "store"))

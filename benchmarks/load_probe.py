@@ -1,0 +1,60 @@
+"""`mnemobot run` with instruments, as the load benchmark starts it. Its arguments: a file for the readings, and on|off.
+
+Linux only, since it reads /proc.
+"""
+
+import asyncio
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+from bot.cli.main import main
+from memory import Memory, ModelSettings
+from memory.recall.results import Recalled
+
+TICK_SECONDS = 0.01
+# Each reading is a time and a value.
+readings: dict[str, list[tuple[float, float]]] = {"lag": [], "rss": [], "cpu": [], "recall": []}
+recall, serving = Memory.recall, Memory.serving
+
+
+async def watch() -> None:
+    """Note the longest stall of the event loop in each second, and the process's size and CPU time at its end."""
+    while True:
+        worst, end = 0.0, time.monotonic() + 1
+        while (before := time.monotonic()) < end:
+            await asyncio.sleep(TICK_SECONDS)
+            worst = max(worst, time.monotonic() - before - TICK_SECONDS)
+        size = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        for name, value in (("lag", worst), ("rss", size), ("cpu", time.process_time())):
+            readings[name].append((time.time(), value))
+
+
+def watched(memory: Memory) -> object:
+    memory.watcher = asyncio.create_task(watch())
+    return serving(memory)
+
+
+async def timed_recall(*arguments: object) -> Recalled:
+    start = time.monotonic()
+    recalled = await recall(*arguments)
+    readings["recall"].append((time.time(), time.monotonic() - start))
+    return recalled
+
+
+async def no_recall(*_: object) -> Recalled:
+    return Recalled()
+
+
+if __name__ == "__main__":
+    _, file, recalls = sys.argv
+    Memory.serving, Memory.recall = watched, timed_recall if recalls == "on" else no_recall
+    # The stand-in is on loopback, but plays a hosted model, to which background calls go at once.
+    ModelSettings.local = False
+    sys.argv[1:] = ["run"]
+    try:
+        main()
+    finally:
+        Path(file).write_text(json.dumps(readings))
