@@ -36,15 +36,12 @@ class Index:
         done = 0
         async with self._embedding:
             await self._adopt()
-            while batch := await self._db.read(vectors.waiting, BATCH_RECORDS):
-                embedded = await asyncio.to_thread(self._embed, batch)
-                saved = await self._db.write(vectors.save, self.embedder.name, embedded)
+            embedded = await self._embed(after=0)
+            # A short batch is the last: in a busy chat there is always one more, and Chroma would never get its turn.
+            while len(embedded) == BATCH_RECORDS:
+                saved, embedded = await asyncio.gather(self._save(embedded, progress), self._embed(embedded[-1].record))
                 done += saved
-                if progress:
-                    progress(saved)
-                # That was all. In a busy chat there is always one more by now, and Chroma would never get its turn.
-                if saved == len(batch) < BATCH_RECORDS:
-                    break
+            done += await self._save(embedded, progress)
             while stale := await self._db.read(windows.stale, BATCH_RECORDS):
                 await self._db.write(windows.sum_up, stale)
         await self._mirror.sync()
@@ -98,9 +95,22 @@ class Index:
                 await self._mirror.rebuild()
         self._adopted = True
 
-    def _embed(self, batch: list[tuple[int, str]]) -> list[vectors.Embedded]:
-        rows = self.embedder.encode([text for _, text in batch])
-        return [
-            vectors.Embedded(record, text, traits_of(text), pack(row))
-            for (record, text), row in zip(batch, rows, strict=True)
-        ]
+    async def _save(self, embedded: list[vectors.Embedded], progress: Callable[[int], None] | None) -> int:
+        if not embedded:
+            return 0
+        saved = await self._db.write(vectors.save, self.embedder.name, embedded)
+        if progress:
+            progress(saved)
+        return saved
+
+    async def _embed(self, after: int) -> list[vectors.Embedded]:
+        batch = await self._db.read(vectors.waiting, BATCH_RECORDS, after)
+
+        def work() -> list[vectors.Embedded]:
+            rows = self.embedder.encode([text for _, text in batch])
+            return [
+                vectors.Embedded(record, text, traits_of(text), pack(row))
+                for (record, text), row in zip(batch, rows, strict=True)
+            ]
+
+        return await asyncio.to_thread(work) if batch else []

@@ -6,18 +6,22 @@ from dataclasses import dataclass, replace
 from memory.audience import Scope
 from memory.index.cache import Probe
 from memory.index.index import IN_CHROMA, Index
-from memory.index.quantise import Floats, normalised
+from memory.index.quantise import Floats, normalised, unpack
 from memory.recall.matching import Term, match
 from memory.recall.query import Query
 from memory.records import Kind
 from memory.store import search
 from memory.store.database import Database, Db, array
-from memory.store.search import Candidate, Filter
+from memory.store.search import Candidate, Filter, Member
 
 KEYWORD_HITS = 60
 # The best keyword hits bring their neighbours.
 HITS_WITH_NEIGHBOURS = 20
-MESSAGE_WINDOWS = 14
+MESSAGE_WINDOWS = 40
+MEANING_HITS = 90
+_FOLLOWED_SHARE = 0.4
+_ASKED_BONUS = 0.2
+_USUAL_LIKENESS = 0.15
 OTHER_WINDOWS = 8
 # People tell of a day's events for some time after it.
 TOLD_WITHIN_SECONDS = 8 * 86400
@@ -71,7 +75,8 @@ class Finder:
 
         def by_meaning(db: Db) -> list[Candidate]:
             members = search.in_windows(db, {*windows, *self._index.nearest(db, scope, vector, probes)})
-            return search.candidates(db, scope, sorted({*members} - {row.id for row in by_keyword.records}), wanted)
+            likely = _likeliest(members, vector, wanted.people or query.people, depth * MEANING_HITS)
+            return search.candidates(db, scope, sorted(likely - {row.id for row in by_keyword.records}), wanted)
 
         return Pool(query, by_keyword.terms, vector, by_keyword.records + await self._db.read(by_meaning))
 
@@ -95,6 +100,24 @@ class Finder:
             found.update(search.first_fitting(db, scope, ids, replace(wanted, kinds=others), depth * OTHER_WINDOWS))
         rows = search.candidates(db, scope, sorted(found), wanted)
         return _ByKeyword(terms, rows, self._index.holds(db, scope, IN_CHROMA))
+
+
+def _likeliest(members: list[Member], vector: Floats, people: tuple[str, ...], limit: int) -> set[int]:
+    """Keep the messages that are most like the question or follow one that is, with those that they follow."""
+    said = [member for member in members if member.is_message]
+    if len(said) <= limit:
+        return {member.id for member in members}
+    likeness = dict(
+        zip((one.id for one in said), (unpack([one.vector for one in said]) @ vector).tolist(), strict=True)
+    )
+
+    def promise(one: Member) -> float:
+        followed = likeness.get(one.follows, _USUAL_LIKENESS)
+        return likeness[one.id] + _FOLLOWED_SHARE * followed + _ASKED_BONUS * (one.author in people)
+
+    best = sorted(said, key=promise)[-limit:]
+    others = [member for member in members if not member.is_message]
+    return {one.id for one in (*best, *others)} | {one.follows for one in best[limit // 2 :]}
 
 
 def _narrowings(query: Query, wanted: Filter) -> list[Filter]:

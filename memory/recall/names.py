@@ -49,10 +49,12 @@ class Directory:
 def fits(name: str, word: str, asked: Sequence[str], *, marked: bool) -> int:
     """Count the words of a name that a question has, or 0 if `word` is no call to think of this name.
 
-    An unmarked word, with neither a capital nor an @, must be the name's first and not an everyday word.
+    An unmarked word, with neither a capital nor an @, must be no everyday word, and either the name's first or
+    part of the whole name spelt out.
     """
     parts = words(name)
-    if not marked and (word in STOP_WORDS or word != parts[0]):
+    may_stand_for_it = word == parts[0] or f" {' '.join(parts)} " in f" {' '.join(asked)} "
+    if not marked and (word in STOP_WORDS or not may_stand_for_it):
         return 0
     return max(1, sum(part in asked for part in parts))
 

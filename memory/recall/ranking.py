@@ -10,18 +10,20 @@ import numpy as np
 
 from memory.index.quantise import Floats, unpack
 from memory.recall.candidates import TOLD_WITHIN_SECONDS, Pool
-from memory.recall.signals import measure
+from memory.recall.signals import Measures, at, measure
+from memory.recall.table import Table
 from memory.records import Kind
 from memory.store.search import Candidate
 
 # What `meaning`, `words` and `when` must add up to, for a record that is not a message.
 RELEVANT = 0.35
+# Below this cosine, texts have nothing to do with each other.
+_LIKE = 0.25
 _WORDS_WEIGHT = 0.6
 _PERIOD_WEIGHT = 0.35
 _YEAR = 365 * 86400
 # A message is worth its odds of being evidence for each character, counting its name and its share of a heading.
 _LINE_CHARS = 25
-_LENGTH_POWER = 0.8
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Ranked:
 
 def worth(scores: Floats, chars: Floats) -> Floats:
     """Weigh scores against the characters that they cost."""
-    return scores - _LENGTH_POWER * np.log(chars + _LINE_CHARS)
+    return scores - np.log(chars + _LINE_CHARS)
 
 
 def rank_messages(pool: Pool, pointed: Mapping[int, float]) -> Ranked:
@@ -56,11 +58,21 @@ def rank_messages(pool: Pool, pointed: Mapping[int, float]) -> Ranked:
     rows = pool.messages
     if not rows:
         return Ranked([], [], np.zeros((0, 0)))
-    measures, bears = measure(pool, pointed)
+    table = Table(pool)
+    measures = measure(table) | {"sources.pointed": np.array([pointed.get(row.id, 0.0) for row in rows])}
     names, signals, weights = _weights()
     parts = np.array([measures[name] for name in names]).T @ weights
-    kept = np.flatnonzero(bears)
+    kept = np.flatnonzero(bearing(table, measures))
     return Ranked([rows[number] for number in kept], signals, parts[kept])
+
+
+def bearing(table: Table, measures: Measures) -> Floats:
+    """Give more than 0 to each message that has to do with the query, or is within two links of one that has."""
+    direct = (table.likeness > _LIKE) + table.bm25 + measures["when.inside"] + measures.get("sources.pointed", 0)
+    near = direct + table.asked * bool(direct.any() or not table.query.terms)
+    for _ in range(2):
+        direct = direct + at(direct, table.before) + at(direct, table.after)
+    return near + direct
 
 
 def note_signals(pool: Pool, terms: str, vector: bytes | None, time: float) -> dict[str, float]:

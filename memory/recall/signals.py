@@ -1,95 +1,32 @@
-"""What is measured about each candidate. Each measure is named `signal.detail`."""
+"""What is measured about each candidate message. Each measure is named `signal.detail`."""
 
-from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
 import numpy as np
 
-from memory.index.quantise import Floats, Ints, normalised, unpack
-from memory.index.traits import Trait, traits_of
-from memory.recall.candidates import Pool
+from memory.index.quantise import Floats, Ints, normalised
+from memory.index.traits import Trait
 from memory.recall.query import Wants
-from memory.records import Role
+from memory.recall.table import Table
 from memory.terms import folded
 
 Measures: TypeAlias = dict[str, Floats]
 
 DAY = 86400
-# BM25's saturation and length penalty, and the length in terms that is not penalised.
-_K1, _B, _USUAL_TERMS = 0.9, 0.4, 20
 _FEEDBACK_HITS = 6
+# Unrelated texts score about 0.1.
+_UNLIKE = 0.1
 
 
-def measure(pool: Pool, pointed: Mapping[int, float]) -> tuple[Measures, Floats]:
-    """Measure every message of a pool that has some, and tell which of them bear on the query at all."""
-    table = _Table(pool)
-    parts: tuple[Callable[[_Table], Measures], ...] = (_words, _meaning, _around, _episode, _who, _when, _style)
-    measures = {name: values for part in parts for name, values in part(table).items()}
-    measures["sources.pointed"] = np.array([pointed.get(row.id, 0.0) for row in table.rows])
-    direct = (table.likeness > 0.25) | (table.bm25 > 0) | (measures["when.inside"] + measures["sources.pointed"] > 0)
-    direct = direct | (table.asked > 0) & (not pool.query.terms)
-    sides = (table.before, table.after, _step(table.before), _step(table.after))
-    return measures, direct + sum(_at(direct, side) for side in sides)
+def measure(table: Table) -> Measures:
+    """Measure every message of a table."""
+    parts = (_words, _meaning, _around, _episode, _who, _when, _style)
+    return {name: values for part in parts for name, values in part(table).items()}
 
 
-class _Table:
-    """A pool as columns."""
-
-    def __init__(self, pool: Pool) -> None:
-        rows = self.rows = pool.messages
-        self.query, self.terms = pool.query, pool.terms
-        self.time = np.array([row.time for row in rows])
-        self.chars = np.array([len(row.text) for row in rows])
-        self.traits = np.array([traits_of(row.text) if row.traits is None else row.traits for row in rows])
-        self.author = np.unique([row.author for row in rows], return_inverse=True)[1]
-        self.episode = np.unique([row.episode or -row.id for row in rows], return_inverse=True)[1]
-        self.asked = np.array([row.author in pool.query.people for row in rows], float)
-        self.counts = self._counts()
-        self.shares = np.array([term.weight * term.found for term in pool.terms])
-        self.shares /= max(self.shares.sum(), 1e-9)
-        lengths = np.array([row.terms.count(" ") - 1 for row in rows])[:, None]
-        self.bm25 = (
-            self.counts * (_K1 + 1) / (self.counts + _K1 * (1 - _B + _B * lengths / _USUAL_TERMS))
-        ) @ self.shares
-        self.vectors, self.likeness = self._likeness(pool.vector)
-        self.before, self.after = self._links()
-
-    def has(self, trait: Trait) -> Floats:
-        return (self.traits & trait.value != 0).astype(float)
-
-    def wants(self, want: Wants) -> float:
-        return float(want in self.query.wants)
-
-    def _counts(self) -> Floats:
-        counts = np.zeros((len(self.rows), len(self.terms)))
-        for column, term in enumerate(self.terms):
-            for spelling in term.spellings if term.found else ():
-                needle = f" {spelling} "
-                counts[:, column] += [row.terms.count(needle) for row in self.rows]
-        return counts
-
-    def _likeness(self, vector: Floats | None) -> tuple[Floats, Floats]:
-        """A record without a vector is taken to be as like the question as its words suggest."""
-        guess = 0.15 + 0.4 * np.minimum(self.bm25, 1)
-        if vector is None:
-            return np.zeros((len(self.rows), 1)), guess
-        vectors = unpack([row.vector or bytes(len(vector)) for row in self.rows])
-        return vectors, np.where([row.vector is None for row in self.rows], guess, vectors @ vector)
-
-    def _links(self) -> tuple[Ints, Ints]:
-        """Find the row that each row follows or answers, and one that follows or answers it; -1 where there is none."""
-        place = {row.id: number for number, row in enumerate(self.rows)}
-        before = np.array([place.get(row.parent or row.before, -1) for row in self.rows])
-        replies = np.array([bool(row.parent) for row in self.rows])
-        before[~replies & (self.episode[before] != self.episode) & (self.time - self.time[before] > 3600)] = -1
-        after = np.full(len(before) + 1, -1)
-        after[before] = np.arange(len(before))
-        after[before[replies]] = np.flatnonzero(replies)
-        return before, after[:-1]
-
-
-def _at(values: Floats, rows: Ints, missing: float = 0) -> Floats:
-    return np.where(rows >= 0, values[rows], missing)
+def at(values: Floats, rows: Ints) -> Floats:
+    """Return the value of each linked row, or 0 where there is no link."""
+    return values[rows] * (rows >= 0)
 
 
 def _step(links: Ints) -> Ints:
@@ -100,9 +37,8 @@ def _of_best(values: Floats) -> Floats:
     return values / max(float(values.max()), 1e-9)
 
 
-def _words(table: _Table) -> Measures:
-    query, rows = table.query, table.rows
-    held = table.counts > 0
+def _words(table: Table) -> Measures:
+    query, rows, held = table.query, table.rows, table.held
     pairs = [f" {one} {two} " for one, two in zip(query.terms, query.terms[1:], strict=False)]
     phrases, exact = np.zeros(len(rows)), np.zeros(len(rows))
     for row in np.flatnonzero(held.sum(axis=1) > 1):
@@ -110,116 +46,87 @@ def _words(table: _Table) -> Measures:
     for row in np.flatnonzero(held.any(axis=1)) if query.literals else ():
         text = folded(rows[row].text)
         exact[row] = sum(literal in text for literal in query.literals) / len(query.literals)
-    rarity = np.array([term.weight for term in table.terms])
-    local = np.log((len(rows) + 1) / (held.sum(axis=0) + 1)) * table.shares
+    rare_here = np.log((len(rows) + 1) / (held.sum(axis=0) + 1)) * table.shares
+    earlier = (table.episode[:, None] == table.episode) & (table.time[:, None] > table.time)
     return {
-        "words.bm25": table.bm25,
-        "words.of_best": _of_best(table.bm25),
-        "words.covered": held @ table.shares,
-        "words.rarest": (held * rarity).max(axis=1, initial=0) / 6,
-        "words.local": _of_best(held @ local),
-        "words.any": held.any(axis=1).astype(float),
+        "words.bm25": _of_best(table.bm25),
+        "words.rare_here": _of_best(held @ rare_here),
+        "words.raises": (held & (earlier.astype(np.float32) @ held.astype(np.float32) == 0)) @ table.shares,
         "words.phrases": np.minimum(phrases, 2),
         "words.exact": exact,
     }
 
 
-def _meaning(table: _Table) -> Measures:
+def _meaning(table: Table) -> Measures:
     likeness, vectors = table.likeness, table.vectors
     best = np.argsort(-(likeness + 0.3 * table.bm25 + 0.1 * table.asked))[:_FEEDBACK_HITS]
-    centre = vectors.mean(axis=0)
+    echo = np.einsum("ij,ij->i", vectors, vectors[table.before])
     return {
         "meaning.cosine": likeness,
         "meaning.of_best": _of_best(np.maximum(likeness, 0)),
-        "meaning.rank": -np.log1p(np.argsort(np.argsort(-likeness))) / 3,
-        "meaning.like_best": vectors @ normalised(vectors[best].mean(axis=0) - centre),
-        "meaning.commonplace": vectors @ normalised(centre),
-        "meaning.echoes_before": _at(
-            np.einsum("ij,ij->i", vectors, vectors[table.before]),
-            np.where(table.before >= 0, np.arange(len(likeness)), -1),
-            0.3,
-        ),
-        "meaning.echoed_after": _at(
-            np.einsum("ij,ij->i", vectors, vectors[table.after]),
-            np.where(table.after >= 0, np.arange(len(likeness)), -1),
-            0.3,
-        ),
+        "meaning.like_best": vectors @ normalised(vectors[best].mean(axis=0) - vectors.mean(axis=0)),
+        "meaning.echoes": (echo - 0.3) * (table.before >= 0),
+        "meaning.echoed": at(echo - 0.3, table.after),
     }
 
 
-def _around(table: _Table) -> Measures:
-    measures: Measures = {}
-    floor = float(np.quantile(table.likeness, 0.25))
-    lift, words = np.maximum(table.likeness - floor, 0), _of_best(table.bm25)
-    sides = {"before": table.before, "after": table.after, "before2": _step(table.before), "after2": _step(table.after)}
-    held = table.counts > 0
-    near = held.copy()
-    for side, rows in sides.items():
-        measures[f"around.meaning_{side}"] = _at(lift, rows)
-        measures[f"around.words_{side}"] = _at(words, rows)
-        near |= held[rows] & (rows >= 0)[:, None]
-    other = table.author[table.before] != table.author
-    answers = _at(table.has(Trait.ASKS), table.before) * other
-    return measures | {
-        "around.answers": answers,
-        "around.answers_meaning": answers * _at(lift, table.before),
-        "around.answers_words": answers * _at(words, table.before),
-        "around.continues": ~other * _at(lift, table.before),
+def _around(table: Table) -> Measures:
+    before, after = table.before, table.after
+    lift, words = np.maximum(table.likeness - _UNLIKE, 0), _of_best(table.bm25)
+    near = table.held.copy()
+    for rows in (before, after, _step(before), _step(after)):
+        near |= table.held[rows] & (rows >= 0)[:, None]
+    answers = at(table.has(Trait.ASKS), before) * (table.author[before] != table.author)
+    return {
+        "around.before": at(lift, before),
+        "around.two_before": at(lift, _step(before)),
+        "around.two_before_words": at(words, _step(before)),
+        "around.before_words": at(words, before),
+        "around.answers_meaning": answers * at(lift, before),
+        "around.answers_words": answers * at(words, before),
         "around.covered": near @ table.shares,
-        "around.covered_before": (held | (held[table.before] & (table.before >= 0)[:, None])) @ table.shares,
     }
 
 
-def _episode(table: _Table) -> Measures:
-    episode, count = table.episode, int(table.episode.max()) + 1
-    held, likeness, words = np.zeros((count, len(table.terms))), np.zeros(count), np.zeros(count)
-    np.maximum.at(held, episode, table.counts > 0)
-    np.maximum.at(likeness, episode, table.likeness)
-    np.maximum.at(words, episode, table.bm25)
-    position = np.array([row.position for row in table.rows])
-    strength = table.likeness + 0.3 * table.bm25
-    earlier = (episode[:, None] == episode) & (position[:, None] > position)
+def _episode(table: Table) -> Measures:
+    order = np.argsort(table.episode)
+    starts = np.searchsorted(table.episode[order], np.arange(table.episode.max() + 1))
+
+    def best(values: Floats) -> Floats:
+        return np.maximum.reduceat(values[order], starts)[table.episode]
+
     return {
-        "episode.covered": (held @ table.shares)[episode],
-        "episode.meaning": likeness[episode],
-        "episode.words": _of_best(words)[episode],
-        "episode.position": np.log1p(position) / 3,
-        "episode.raises": np.maximum(strength - (earlier * strength).max(axis=1), 0),
+        "episode.covered": best(table.held) @ table.shares,
+        "episode.meaning": best(table.likeness),
+        "episode.words": _of_best(best(table.bm25)),
     }
 
 
-def _who(table: _Table) -> Measures:
-    query = table.query
-    bot = np.array([row.role == Role.ASSISTANT for row in table.rows], float)
-    needles = [f" {term} " for term in query.name_terms]
-    named = np.zeros(len(bot))
-    for needle in needles:
+def _who(table: Table) -> Measures:
+    asked, named = table.asked, np.zeros(len(table.rows))
+    for needle in (f" {term} " for term in table.query.name_terms):
         named = np.maximum(named, [needle in row.terms for row in table.rows])
-    first = np.array([row.author in query.people[:1] for row in table.rows], float)
     return {
-        "who.author": table.asked,
-        "who.first": first,
-        "who.of_self": table.asked * np.maximum(table.has(Trait.FIRST_PERSON), table.has(Trait.OWNS)),
-        "who.named": named * (1 - table.asked),
-        "who.beside": (1 - table.asked) * np.maximum(_at(table.asked, table.before), _at(table.asked, table.after)),
-        "who.bot": bot,
-        "who.bot_wanted": bot * table.wants(Wants.BOT),
+        "who.author": asked,
+        "who.first": table.by(table.query.people[:1]),
+        "who.of_self": asked * table.has(Trait.FIRST_PERSON | Trait.OWNS),
+        "who.named": named * (1 - asked),
+        "who.beside": (1 - asked) * np.maximum(at(asked, table.before), at(asked, table.after)),
+        "who.bot": table.bot * (1 - table.wants(Wants.BOT)),
+        "who.bot_wanted": table.bot * table.wants(Wants.BOT),
     }
 
 
-def _when(table: _Table) -> Measures:
+def _when(table: Table) -> Measures:
     time, period, dated = table.time, table.query.period, table.has(Trait.DATED)
     start, end = (period.start, period.end) if period else (np.inf, np.inf)
     inside = ((time >= start) & (time < end)).astype(float)
-    after = (time >= end) * np.exp(-np.abs(time - end) / (5 * DAY))
-    before = (time < start) * np.exp(-np.abs(start - time) / (5 * DAY))
     recency = (time - time.min()) / max(float(np.ptp(time)), DAY)
     return {
         "when.inside": inside,
-        "when.inside_day": inside * bool(period and period.end - period.start < 3 * DAY),
-        "when.after": after,
-        "when.after_dated": after * dated,
-        "when.before": before,
+        "when.on_the_day": inside * bool(period and period.end - period.start < 3 * DAY),
+        "when.after": (time >= end) * np.exp(-np.abs(time - end) / (5 * DAY)),
+        "when.before": (time < start) * np.exp(-np.abs(start - time) / (5 * DAY)),
         "when.period_dated": dated * bool(period),
         "when.dated": dated * table.wants(Wants.WHEN),
         "when.lasting": table.has(Trait.LASTING) * table.wants(Wants.WHEN),
@@ -228,8 +135,9 @@ def _when(table: _Table) -> Measures:
     }
 
 
-def _style(table: _Table) -> Measures:
-    return {f"style.{(trait.name or '').lower()}": table.has(trait) for trait in Trait} | {
+def _style(table: Table) -> Measures:
+    traits = (Trait.ENDS_ASKING, Trait.FIRST_PERSON, Trait.NUMBER, Trait.PAST)
+    return {f"style.{(trait.name or '').lower()}": table.has(trait) for trait in traits} | {
         "style.length": np.log(np.clip(table.chars, 10, 400) / 100),
         "style.long": np.log(np.maximum(table.chars, 400) / 400),
         "style.amount": table.has(Trait.NUMBER) * table.wants(Wants.AMOUNT),

@@ -10,11 +10,6 @@ from memory.records import Kind
 from memory.store import records
 from memory.store.database import Db, array
 
-_BEFORE = """SELECT id FROM records WHERE conversation_id = r.conversation_id AND kind = 'message'
-             AND time <= r.time AND (time < r.time OR id < r.id) ORDER BY time DESC, id DESC"""
-_AFTER = """SELECT id FROM records WHERE conversation_id = r.conversation_id AND kind = 'message'
-            AND time >= r.time AND (time > r.time OR id > r.id) ORDER BY time, id"""
-_PARENT = "SELECT record_id FROM messages WHERE channel_id = m.channel_id AND external_id = m.reply_to"
 _GIVEN = """json_each(:ids) j CROSS JOIN records r ON r.id = j.value
             CROSS JOIN conversations c ON c.id = r.conversation_id"""
 # A memo reaches only the prompts that it is for, so no search finds one.
@@ -23,7 +18,7 @@ _FITS = f"""{records.READABLE} AND r.kind NOT IN ({_MEMOS})
             AND r.text != '' AND r.time >= :since AND r.time < :until
             AND (:kinds IS NULL OR r.kind IN (SELECT value FROM json_each(:kinds)))
             AND (:people IS NULL OR r.author IN (SELECT value FROM json_each(:people)))"""
-_MOST_REPLIES = 3
+_MOST_REPLIES = 100
 
 
 @dataclass(frozen=True)
@@ -50,13 +45,21 @@ class Candidate(NamedTuple):
     terms: str
     role: str
     episode: int
-    # How many messages of its episode come before it.
-    position: int
-    before: int
-    parent: int
+    # The message that it answers or continues.
+    follows: int
     # None until it is embedded.
     traits: int | None
     vector: bytes | None
+
+
+class Member(NamedTuple):
+    """Enough of a window's member to tell whether it is worth loading whole."""
+
+    id: int
+    is_message: bool
+    author: str
+    follows: int
+    vector: bytes
 
 
 def first_fitting(db: Db, scope: Scope, ranked: str, wanted: Filter, limit: int) -> list[int]:
@@ -75,23 +78,21 @@ def newest_fitting(db: Db, scope: Scope, wanted: Filter, limit: int) -> list[int
 
 
 def around(db: Db, ids: Collection[int]) -> set[int]:
-    """Return the two messages on each side of these, the ones that they reply to, and their first replies."""
-    sql = f"""SELECT ({_BEFORE} LIMIT 1), ({_BEFORE} LIMIT 1 OFFSET 1), ({_AFTER} LIMIT 1), ({_AFTER} LIMIT 1 OFFSET 1),
-                     ({_PARENT}),
-                     (SELECT group_concat(record_id) FROM (
-                          SELECT record_id FROM messages INDEXED BY messages_by_reply
-                          WHERE channel_id = m.channel_id AND reply_to = m.external_id LIMIT {_MOST_REPLIES}))
-              FROM json_each(?) j CROSS JOIN records r ON r.id = j.value CROSS JOIN messages m ON m.record_id = r.id"""
-    found: set[int] = set()
-    for *near, replies in db.execute(sql, (array(ids),)):
-        found.update(filter(None, near), map(int, replies.split(",")) if replies else ())
-    return found
+    """Return the messages within two links of these, in either direction."""
+    sql = f"""WITH given AS (SELECT value AS id FROM json_each(?)),
+              back AS (SELECT follows AS id FROM given CROSS JOIN vectors ON record_id = id),
+              onward AS (SELECT record_id AS id FROM given CROSS JOIN vectors ON follows = id LIMIT {_MOST_REPLIES})
+              SELECT id FROM back UNION ALL SELECT follows FROM back CROSS JOIN vectors ON record_id = id
+              UNION ALL SELECT id FROM onward UNION ALL SELECT record_id FROM onward CROSS JOIN vectors ON follows = id
+              LIMIT 4 * {_MOST_REPLIES}"""
+    return {row[0] for row in db.execute(sql, (array(ids),)) if row[0]}
 
 
-def in_windows(db: Db, windows: Iterable[int]) -> list[int]:
-    """Return the members of windows."""
-    sql = "SELECT v.record_id FROM json_each(?) j CROSS JOIN vectors v ON v.window_id = j.value"
-    return [row[0] for row in db.execute(sql, (array(windows),))]
+def in_windows(db: Db, windows: Iterable[int]) -> list[Member]:
+    """Load the members of windows that were found within a scope."""
+    sql = """SELECT v.record_id, r.kind = 'message', r.author, coalesce(v.follows, 0), v.vector FROM json_each(?) j
+             CROSS JOIN vectors v ON v.window_id = j.value CROSS JOIN records r ON r.id = v.record_id"""
+    return list(map(Member._make, db.execute(sql, (array(windows),))))
 
 
 def rested_on(db: Db, ids: Collection[int]) -> list[tuple[int, int]]:
@@ -126,8 +127,7 @@ def candidates(db: Db, scope: Scope, ids: Sequence[int], wanted: Filter) -> list
     sql = f"""SELECT r.id, r.kind, r.conversation_id, r.time, r.author, r.author_name, r.text,
                      ' ' || replace(k.c0, :workspace || '_', '') || ' ',
                      coalesce(m.role, ''), coalesce(m.episode_id, 0),
-                     (SELECT count(*) FROM messages WHERE episode_id = m.episode_id AND record_id < r.id),
-                     coalesce(({_BEFORE} LIMIT 1), 0), coalesce(({_PARENT}), 0), v.traits, v.vector
+                     coalesce(v.follows, 0), v.traits, v.vector
               FROM {_GIVEN} CROSS JOIN keywords_content k ON k.id = r.id
               LEFT JOIN messages m ON m.record_id = r.id LEFT JOIN vectors v ON v.record_id = r.id
               WHERE {_FITS}"""
