@@ -1,7 +1,7 @@
 """The bot's figures, in Prometheus's format. No label names a person, a channel or a workspace."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from memory.meter import Limit
 from memory.store import episodes, usage
 
 TICK_SECONDS = 0.05
+_Kind = type[CounterMetricFamily | GaugeMetricFamily]
 _LAG_BUCKETS = (0.005, 0.025, 0.1, 0.5, 3)
 
 
@@ -53,13 +54,14 @@ class Metrics:
 
     def _of_bots(self) -> Iterator[Metric]:
         bots = {bot.platform.name: bot for bot in self._bots}
-        for kind, name, about, read in (
+        figures: tuple[tuple[_Kind, str, str, Callable[[Bot], float]], ...] = (
             (GaugeMetricFamily, "online", "1 while connected.", lambda bot: bot.platform.is_online),
             (GaugeMetricFamily, "turns", "Turns that run or wait.", lambda bot: bot.queue.turns),
             (CounterMetricFamily, "deliveries", "Messages delivered, repeats too.", lambda bot: bot.deliveries),
             (CounterMetricFamily, "apologies", "Turns that the model failed.", lambda bot: bot.turns.failed),
             (CounterMetricFamily, "turned_away", "Questions that found no room.", lambda bot: bot.queue.turned_away),
-        ):
+        )
+        for kind, name, about, read in figures:
             yield _family(kind, name, about, "platform", {platform: read(bot) for platform, bot in bots.items()})
         seconds = SummaryMetricFamily("mnemobot_turn_seconds", "From the queue to a turn's end.", labels=["platform"])
         for platform, bot in bots.items():
@@ -87,9 +89,7 @@ class Metrics:
         ]
 
 
-def _family(
-    kind: type[CounterMetricFamily | GaugeMetricFamily], name: str, about: str, label: str, values: Mapping[str, float]
-) -> Metric:
+def _family(kind: _Kind, name: str, about: str, label: str, values: Mapping[str, float]) -> Metric:
     family = kind(f"mnemobot_{name}", about, labels=[label])
     for labelled, value in values.items():
         family.add_metric([labelled], value)
