@@ -21,6 +21,7 @@ MAX_NAME_CHARS = 120
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 SUFFIXES = (".pdf", ".txt", ".rst", *MARKDOWN_SUFFIXES)
 _TOO_LONG = f"it has over {MAX_CHARS:,} characters or {MAX_PASSAGES:,} sections, so split it"
+_MOST_NULS = 0.02
 _PAGE_MARK = re.compile(r"\f(\d+)\f")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 
@@ -61,7 +62,8 @@ def _of_text(name: str, data: bytes, *, markdown: bool) -> Contents:
         text = data.decode(json.detect_encoding(data))
     except UnicodeError:
         text = "\0"
-    if "\0" in text:
+    # A log may have a stray NUL, and binary data is full of them.
+    if text.count("\0") > len(text) * _MOST_NULS:
         raise UnreadableError("it is neither a PDF nor text in UTF-8, so save it as one of those")
     if len(text) > MAX_CHARS:
         raise UnreadableError(_TOO_LONG)

@@ -50,6 +50,10 @@ async def test_a_file_as_editors_save_it_reads_the_same(encoding, newline):
     assert await read("a.md", HANDBOOK.replace("\n", newline).encode(encoding)) == await read("a.md", HANDBOOK.encode())
 
 
+async def test_a_stray_nul_is_dropped():
+    assert await read("a.md", HANDBOOK.encode() + b"\0") == await read("a.md", HANDBOOK.encode())
+
+
 async def test_plain_text_is_cited_by_its_lines():
     lines = [f"This is line {number} of the log." for number in range(1, 200)]
     found = located(await read("a.txt", "\n".join(lines).encode()))
