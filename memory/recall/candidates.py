@@ -1,9 +1,11 @@
 """The first stage of recall: a few hundred records that are worth scoring exactly."""
 
 import asyncio
+import logging
 from dataclasses import dataclass, replace
 
 from memory.audience import Scope
+from memory.errors import MnemobotError
 from memory.index.cache import Probe
 from memory.index.index import IN_CHROMA, Index
 from memory.index.quantise import Floats, normalised, unpack
@@ -13,6 +15,8 @@ from memory.records import Kind
 from memory.store import search
 from memory.store.database import Database, Db, array
 from memory.store.search import Candidate, Filter, Member
+
+log = logging.getLogger(__name__)
 
 KEYWORD_HITS = 60
 # The best keyword hits bring their neighbours.
@@ -83,7 +87,11 @@ class Finder:
     async def _embed(self, query: Query, *, embedded: bool) -> Floats | None:
         if not embedded:
             return None
-        own, *earlier = await self._index.embedder.embed([query.text, *filter(None, [query.earlier_text])])
+        try:
+            own, *earlier = await self._index.embedder.embed([query.text, *filter(None, [query.earlier_text])])
+        except MnemobotError as error:
+            log.warning("Recalling by keyword alone. %s", error)
+            return None
         return normalised(own + _EARLIER_SHARE * earlier[0]) if earlier else own
 
     def _by_keyword(self, db: Db, scope: Scope, query: Query, wanted: Filter, depth: int) -> _ByKeyword:

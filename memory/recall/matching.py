@@ -14,6 +14,7 @@ from memory.store.database import Db
 
 # A commoner term proposes only its newest records, though it still scores in any record that is proposed.
 MAX_POSTINGS = 1500
+_MOST_WITH_BOTH = 300
 _MAX_RANKED = 4000
 _EARLIER_WEIGHT = 0.6
 _SHORTEST_MISSPELT = 5
@@ -38,17 +39,28 @@ def match(db: Db, workspace: int, query: Query) -> tuple[list[Term], list[int]]:
     terms, lists, corrected = [], [], 0
     for term, share in shares.items():
         spellings = [term]
-        ids = keywords.postings(db, workspace, term, MAX_POSTINGS)
+        ids = keywords.postings(db, workspace, [term], MAX_POSTINGS)
         if not len(ids) and len(term) >= _SHORTEST_MISSPELT and term.isalpha() and corrected < _MOST_CORRECTED:
             corrected += 1
             spellings += _near_spellings(db, workspace, term)
-            ids = np.unique(np.concatenate([keywords.postings(db, workspace, s, MAX_POSTINGS) for s in spellings]))
-        terms.append(Term(tuple(spellings), share * _rarity(len(ids), size), bool(len(ids))))
+            ids = np.unique(np.concatenate([keywords.postings(db, workspace, [s], MAX_POSTINGS) for s in spellings]))
+        terms.append(Term(tuple(spellings), share * _rarity(_frequency(ids, size), size), bool(len(ids))))
         lists.append(ids)
+    rarest = sorted((at for at, term in enumerate(terms) if term.found), key=lambda at: -terms[at].weight)[:2]
+    if len(rarest) > 1 and len(lists[rarest[1]]) >= MAX_POSTINGS:
+        # An old record that has both is worth proposing, though either list may stop short of it.
+        both = keywords.postings(db, workspace, [terms[at].spellings[0] for at in rarest], _MOST_WITH_BOTH)
+        for at in rarest:
+            lists[at] = np.union1d(lists[at], both)
     return terms, _ranked(lists, [term.weight for term in terms])
 
 
-def _rarity(count: int, size: int) -> float:
+def _frequency(newest: Ints, size: int) -> float:
+    """Count a term's records. Where its list stops short, assume that the rest of the history is like that stretch."""
+    return len(newest) * (max(1, size / float(np.ptp(newest))) if len(newest) >= MAX_POSTINGS else 1)
+
+
+def _rarity(count: float, size: int) -> float:
     """BM25's inverse document frequency. A small store is treated as larger, since it proves no word common."""
     return math.log(1 + (max(size, count, 100) - count + 0.5) / (max(count, 1) + 0.5))
 

@@ -93,7 +93,9 @@ def _episode(table: Table) -> Measures:
     starts = np.searchsorted(table.episode[order], np.arange(table.episode.max() + 1))
 
     def best(values: Floats) -> Floats:
-        return np.maximum.reduceat(values[order], starts)[table.episode]
+        """A late reply belongs to the episode that it answers as much as to its own."""
+        own = np.maximum.reduceat(values[order], starts)[table.episode]
+        return np.maximum(own, own[np.where(table.before >= 0, table.before, np.arange(len(own)))])
 
     return {
         "episode.covered": best(table.held) @ table.shares,
@@ -125,7 +127,7 @@ def _when(table: Table) -> Measures:
     return {
         "when.inside": inside,
         "when.on_the_day": inside * bool(period and period.end - period.start < 3 * DAY),
-        "when.after": (time >= end) * np.exp(-np.abs(time - end) / (5 * DAY)),
+        "when.told": inside + (time >= end) * np.exp(-np.abs(time - end) / (5 * DAY)),
         "when.before": (time < start) * np.exp(-np.abs(start - time) / (5 * DAY)),
         "when.period_dated": dated * bool(period),
         "when.dated": dated * table.wants(Wants.WHEN),

@@ -1,6 +1,6 @@
 """The full-text index."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -39,10 +39,10 @@ def said_at_least(db: Db, workspace: int, term: str, times: int) -> bool:
     return db.execute(sql, (phrase(workspace, term), times - 1)).fetchone() is not None
 
 
-def postings(db: Db, workspace: int, term: str, limit: int) -> Ints:
-    """Return the newest records that have a term, whatever their audience: for ranking, never for showing."""
+def postings(db: Db, workspace: int, wanted: Sequence[str], limit: int) -> Ints:
+    """Return the newest records that have some terms, whatever their audience: for ranking, never for showing."""
     sql = "SELECT group_concat(rowid) FROM (SELECT rowid FROM keywords(?) ORDER BY rowid DESC LIMIT ?)"
-    (ids,) = db.execute(sql, (phrase(workspace, term), limit)).fetchone()
+    (ids,) = db.execute(sql, (" ".join(phrase(workspace, term) for term in wanted), limit)).fetchone()
     return np.fromstring(ids or "", np.int64, sep=",")
 
 

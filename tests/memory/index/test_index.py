@@ -10,6 +10,7 @@ from memory.index.download import model_file
 from memory.index.embedder import DEFAULT_MODEL, Embedder
 from memory.index.encoder import WEIGHT_FILES
 from memory.records import Kind
+from memory.store import chores
 from tests.memory.history import GENERAL, NOW, History
 from tests.support import files_holding
 
@@ -126,6 +127,22 @@ async def test_a_message_is_found_by_its_words_before_it_is_embedded(memory):
     await memory.log.add([history.say("Ana", "The kiln is in the shed")], live=True)
     assert "shed" in (await memory.recall(Viewer(GENERAL, "bo"), Question("Where is the kiln?", NOW))).context
     assert await memory.index.backlog() == 1
+
+
+async def test_recall_carries_on_by_keyword_if_the_model_cannot_be_loaded(memory, tmp_path, caplog):
+    await memory.add([History(memory).say("Ana", "The kiln is in the shed")])
+    await memory.db.write(chores.set_mark, "embedder", str(tmp_path))
+    memory.index.embedder = Embedder(str(tmp_path))
+    assert "shed" in (await memory.recall(Viewer(GENERAL, "bo"), Question("Where is the kiln?", NOW))).context
+    assert "keyword alone" in caplog.text
+
+
+async def test_a_backlog_of_several_batches_is_embedded_whole(memory, monkeypatch):
+    monkeypatch.setattr("memory.index.index.BATCH_RECORDS", 5)
+    history, batches = History(memory), []
+    await memory.log.add([history.say("Ana", f"note {number}") for number in range(13)], live=False)
+    assert await memory.index.catch_up(batches.append) == 13
+    assert batches == [5, 5, 3]
 
 
 async def test_an_erased_message_is_not_found_by_meaning(stored, opened):

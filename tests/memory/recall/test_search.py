@@ -1,7 +1,9 @@
 from datetime import timedelta
 
 from memory.facts import About, Subject
-from memory.records import Kind
+from memory.recall.matching import match
+from memory.recall.query import read
+from memory.records import Kind, Question
 from tests.memory.history import NOW
 
 ANA = Subject(About.PERSON, "ana")
@@ -43,3 +45,15 @@ async def test_a_replaced_fact_is_not_found(history):
     await history.fact(history.say("Ana", "Globex", days=5), ANA, "employer", "Globex")
     for text in ("employer", ""):
         assert await history.search(text, kinds=[Kind.FACT]) == ["employer: Globex"]
+
+
+async def test_an_old_message_is_found_by_two_words_that_are_each_common(history, monkeypatch):
+    monkeypatch.setattr("memory.recall.matching.MAX_POSTINGS", 5)
+    old = await history.entry(history.say("Ana", "the deploy broke the printer"))
+    for number in range(8):
+        history.say("Bo", f"deploy {number} is out")
+        history.say("Bo", f"printer {number} jammed")
+    await history.save()
+    query = read(Question("deploy printer", NOW), (), ())
+    _, ranked = await history.memory.db.read(match, 1, query)
+    assert ranked[0] == old.id

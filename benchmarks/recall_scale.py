@@ -1,0 +1,136 @@
+"""Recall's time and memory as history grows. The history is real messages dealt out again, with synthetic vectors.
+
+python -m benchmarks.recall_scale DATA [--stores DIR] [--largest 1000000]
+"""
+
+import argparse
+import asyncio
+import random
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median, quantiles
+
+import numpy as np
+
+from benchmarks import recall_sets
+from benchmarks.recall_sets import Case
+from memory import Memory, Message, Place, Viewer
+from memory.index.embedder import Embedder
+from memory.index.quantise import Floats, normalised
+from memory.store import places, search
+
+WORKSPACE = "grown"
+CHANNELS = 20
+RUN_MESSAGES = 25
+BATCH_MESSAGES = 5000
+QUESTIONS = 200
+START = datetime(2021, 1, 1, tzinfo=UTC)
+SPAN = timedelta(days=3 * 365)
+
+
+class RandomEmbedder(Embedder):
+    """Fills a store some five times faster than the model would. Questions are still embedded by the model."""
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        return normalised(np.random.default_rng().standard_normal((len(texts), 384), np.float32))
+
+
+def history(talk: list[Message], size: int) -> Iterator[Message]:
+    """Deal runs of real messages into channels, evenly over three years. One message in ten gains a new word."""
+    chance = random.Random(0)
+    for first in range(0, size, RUN_MESSAGES):
+        place, at = (
+            Place(WORKSPACE, f"channel-{chance.randrange(CHANNELS)}"),
+            chance.randrange(len(talk) - RUN_MESSAGES),
+        )
+        for number, said in zip(range(first, size), talk[at : at + RUN_MESSAGES], strict=False):
+            when = START + SPAN * (first / size) + timedelta(seconds=number - first)
+            text = said.text if number % 10 else f"{said.text} ref{number:x}"
+            yield replace(said, place=place, id=str(number), time=when, text=text)
+
+
+async def grow(folder: Path, talk: list[Message], size: int) -> None:
+    """Fill a store, or carry on where an earlier run stopped."""
+    async with Memory.open(folder) as memory:
+        memory.index.embedder = RandomEmbedder()
+        stored = await memory.db.read(lambda db: search.size(db, places.workspace_id(db, WORKSPACE)))
+        left = islice(history(talk, size), stored, None)
+        while batch := list(islice(left, BATCH_MESSAGES)):
+            await memory.add(batch)
+            stored += len(batch)
+            print(f"{stored:,} of {size:,} stored", end="\r", file=sys.stderr)
+        await memory.index.catch_up()
+
+
+async def timings(trials: list[tuple[Path, list[Case]]]) -> list[list[float]]:
+    """Ask the stores in turn, question by question, so that the machine's moods touch them alike."""
+    async with AsyncExitStack() as stack:
+        stores = [await stack.enter_async_context(Memory.open(folder)) for folder, _ in trials]
+        for memory in stores:
+            await memory.index.warm()
+        times: list[list[float]] = [[] for _ in trials]
+        for round_ in zip(*(cases for _, cases in trials), strict=True):
+            for memory, case, taken in zip(stores, round_, times, strict=True):
+                started = time.perf_counter()
+                await memory.recall(case.viewer, case.question)
+                taken.append((time.perf_counter() - started) * 1000)
+        return times
+
+
+def alone(folder: Path, cases: list[Case]) -> tuple[list[float], float]:
+    """Return one store's timings, and the peak memory in megabytes of the fresh process that this is run in."""
+    (times,) = asyncio.run(timings([(folder, cases)]))
+    return times, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def described(times: list[float]) -> str:
+    return f"median {median(times):.1f} ms, p95 {quantiles(times, n=20)[-1]:.1f} ms"
+
+
+async def run(data: Path, stores: Path, largest: int) -> None:
+    talk = [message for name in ("locomo", "realtalk", "irc-rust") for message in recall_sets.messages(data / name)]
+    cases = recall_sets.cases(data / "locomo")
+    asked = [replace(case, viewer=Viewer(Place(WORKSPACE, "questions"), "asker")) for case in cases[::7][:QUESTIONS]]
+    folders = {size: stores / str(size) for size in (10_000, 100_000, largest)}
+    for size, folder in folders.items():
+        await grow(folder, talk, size)
+    less, more = await timings([(folders[10_000], asked), (folders[100_000], asked)])
+    print(f"10,000 messages: {described(less)}\n100,000 messages: {described(more)}")
+    print(f"Tenfold growth: {median(more) / median(less):.2f} times the time")
+
+    small = cases[0].viewer.place.workspace
+    for folder in (stores / "small", folders[largest]):
+        async with Memory.open(folder) as memory:
+            await memory.add(message for message in talk if message.place.workspace == small)
+    own = [case for case in cases if case.viewer.place.workspace == small]
+    single, shared = await timings([(stores / "small", own), (folders[largest], own)])
+    print(f"A small workspace alone: {described(single)}\nBeside {largest:,} other messages: {described(shared)}")
+    print(f"Sharing a store: {median(shared) / median(single):.2f} times the time")
+
+    with ProcessPoolExecutor(1, get_context("forkserver")) as process:
+        times, megabytes = process.submit(alone, folders[largest], asked).result()
+    print(f"{largest:,} messages: {described(times)}, first {times[0]:.0f} ms, peak memory {megabytes:.0f} MB")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds the sets")
+    parser.add_argument("--stores", type=Path, help="keep the stores here, so that a second run only measures")
+    parser.add_argument("--largest", type=int, default=1_000_000)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        asyncio.run(run(args.data, args.stores or Path(scratch), args.largest))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,116 @@
+"""Recall's time beside mem0's, and import's rate beside the bare embedder's, on LoCoMo.
+
+    python -m benchmarks.recall_speed DATA
+
+mem0 is listed in benchmarks/requirements.txt.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from hashlib import md5
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from benchmarks import recall_sets
+from benchmarks.recall_sets import Case
+from memory import Memory, Message
+from memory.index.embedder import Embedder
+
+MNEMOBOT = Path(sys.executable).with_name("mnemobot")
+# About as many as fill recall's budget.
+MEM0_RESULTS = 20
+EVERY_NTH_QUESTION = 3
+
+
+class SameEmbedder:
+    """mnemobot's embedder, with the interface that mem0 expects."""
+
+    def embed(self, text: str, _action: str | None = None) -> list[float]:
+        return Embedder().encode([text])[0].tolist()
+
+    def embed_batch(self, texts: list[str], _action: str | None = None) -> list[list[float]]:
+        return Embedder().encode(texts).tolist()
+
+
+def import_seconds(file: Path, folder: Path) -> float:
+    started = time.perf_counter()
+    command = [MNEMOBOT, "import", "--no-distill", file]
+    subprocess.run(command, env=os.environ | {"MNEMOBOT_DATA_DIR": str(folder)}, capture_output=True, check=True)
+    return time.perf_counter() - started
+
+
+def compare_import(locomo: Path, messages: list[Message], scratch: Path) -> None:
+    file, one = locomo / "messages.jsonl.gz", scratch / "one.jsonl"
+    one.write_text(json.dumps(recall_sets.rows(file)[0]))
+    Embedder().encode(["warm"])
+    started = time.perf_counter()
+    Embedder().encode([message.text for message in messages])
+    bare = time.perf_counter() - started
+    whole, start_up = import_seconds(file, scratch / "mnemobot"), import_seconds(one, scratch / "one")
+    print(f"Bare embedder: {len(messages) / bare:.0f} messages a second")
+    print(f"Import: {bare / whole:.0%} of its rate; {bare / (whole - start_up):.0%} less {start_up:.1f} s of start-up")
+
+
+def filled_mem0(messages: list[Message], folder: Path) -> Any:
+    """Fill mem0's store in bulk, with what `add(infer=False)` writes. Only its search is timed."""
+    os.environ |= {"MEM0_TELEMETRY": "False", "ANONYMIZED_TELEMETRY": "False", "MEM0_DIR": str(folder)}
+    import mem0  # It reads those variables as it loads.
+
+    # It insists on making these two clients. Neither is ever called.
+    unused = {"provider": "openai", "config": {"api_key": "unused"}}
+    store = {"provider": "chroma", "config": {"path": str(folder / "chroma")}}
+    rival = mem0.Memory.from_config({"vector_store": store, "llm": unused, "embedder": unused})
+    rival.embedding_model = SameEmbedder()
+    for first in range(0, len(messages), 1000):
+        batch = messages[first : first + 1000]
+        texts = [f"{message.time:%Y-%m-%d} {message.author_name}: {message.text}" for message in batch]
+        payloads = [
+            {"data": text, "text_lemmatized": text, "hash": md5(text.encode()).hexdigest(), "role": "user"}
+            | {"user_id": message.place.workspace, "created_at": str(message.time), "updated_at": str(message.time)}
+            for message, text in zip(batch, texts, strict=True)
+        ]
+        rival.vector_store.insert(rival.embedding_model.embed_batch(texts), payloads, [message.id for message in batch])
+    return rival
+
+
+async def compare_recall(rival: Any, cases: list[Case], folder: Path) -> None:
+    """Ask both in turn, question by question, so that the machine's moods touch them alike."""
+    ours, theirs, our_recall, their_recall = [], [], 0.0, 0.0
+    async with Memory.open(folder) as memory:
+        for case in cases:
+            started = time.perf_counter()
+            recalled = await memory.recall(case.viewer, case.question)
+            between = time.perf_counter()
+            found = rival.search(
+                case.question.text, filters={"user_id": case.viewer.place.workspace}, top_k=MEM0_RESULTS
+            )
+            theirs.append((time.perf_counter() - between) * 1000)
+            ours.append((between - started) * 1000)
+            our_recall += case.recall_in(recalled.context)
+            their_recall += case.recall_in("\n".join(result["memory"] for result in found["results"]))
+    print(f"mnemobot: median {median(ours):.1f} ms, evidence recall {100 * our_recall / len(cases):.1f}")
+    print(f"mem0: median {median(theirs):.1f} ms, evidence recall {100 * their_recall / len(cases):.1f}")
+    print(f"Recall takes {median(ours) / median(theirs):.2f} of mem0's time")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds the sets")
+    locomo = parser.parse_args().data.resolve() / "locomo"
+    messages = recall_sets.messages(locomo)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        compare_import(locomo, messages, scratch)
+        rival = filled_mem0(messages, scratch / "mem0")
+        asyncio.run(compare_recall(rival, recall_sets.cases(locomo)[::EVERY_NTH_QUESTION], scratch / "mnemobot"))
+
+
+if __name__ == "__main__":
+    main()
