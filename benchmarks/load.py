@@ -31,8 +31,8 @@ from memory.store import episodes
 from tests.support import SETTING_PREFIXES, until
 
 ONE_IN = 20
-# For the bot to describe its channels once it has connected, and at the end for its last replies.
-SETTLE_SECONDS = 8
+# The bot has caught up on its channels once it has made no call for this long.
+SETTLE_SECONDS = 5
 DRAIN_SECONDS = 20
 CLIMB_STEP = 50
 # A rate is held if all is stored and answered, replies are within this time, and search is at most this far behind.
@@ -85,7 +85,9 @@ async def running(stage: World, folder: Path, *, recall: bool) -> AsyncIterator[
         await until(lambda: process.returncode or (stage.slack.is_connected and stage.discord.gateway.connected), 120)
         if process.returncode:
             sys.exit("The bot did not start.")
-        await asyncio.sleep(SETTLE_SECONDS)
+        calls = None
+        while calls != (calls := len(stage.slack.calls) + len(stage.discord.rest.calls)):
+            await asyncio.sleep(SETTLE_SECONDS)
         yield
     finally:
         with suppress(ProcessLookupError):

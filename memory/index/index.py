@@ -18,6 +18,8 @@ from memory.store.database import Database, Db
 BATCH_RECORDS = 256
 # The kinds that `windows.mirrored` selects.
 IN_CHROMA = tuple(kind for kind in Kind if kind not in (Kind.MESSAGE, Kind.FACT, Kind.PROPOSAL))
+# Chroma's filter takes 3 ms for each thousand pairs of a room and a kind, and the exact search's next to nothing.
+MOST_SHELVES = 1000
 
 
 class Index:
@@ -78,7 +80,7 @@ class Index:
 
     async def nearest_in_chroma(self, scope: Scope, vector: Floats, probe: Probe) -> list[int] | None:
         """Search Chroma's windows, or return None if `nearest` must stand in for it."""
-        if probe.people or probe.period or not scope.rooms:
+        if probe.people or probe.period or not 0 < len(scope.rooms) * len(probe.kinds) <= MOST_SHELVES:
             return None
         return await self._mirror.nearest(scope, vector, probe.kinds, probe.limit)
 
