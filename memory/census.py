@@ -1,10 +1,11 @@
 """What is stored, as far as one viewer may know of it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from memory.facts import Fact, Proposal
 from memory.records import Entry, Kind, Place, Viewer
-from memory.store import census, people, places, proposals
+from memory.store import census, names, people, places, proposals
 from memory.store.census import Stock
 from memory.store.database import Database, Db
 from memory.store.erasure import Toll
@@ -33,6 +34,20 @@ class Census:
         """List the stored channels that a viewer can read."""
         return await self._db.read(lambda db: census.channels(db, places.scope(db, viewer)))
 
+    async def names(self, viewer: Viewer, ids: Collection[str]) -> dict[str, str]:
+        """Return the name of each of these people whom the viewer can know to have been here."""
+        return await self._db.read(lambda db: names.labels(db, places.scope(db, viewer), ids))
+
+    async def called(self, viewer: Viewer, name: str) -> set[str]:
+        """Return the people who have gone by a name where the viewer can read."""
+
+        def find(db: Db) -> set[str]:
+            scope = places.scope(db, viewer)
+            named = [pair for pair in people.all_names(db, scope.workspace) if pair[1].casefold() == name.casefold()]
+            return {person for person, spelt in named if names.known(db, scope, person, spelt)}
+
+        return await self._db.read(find)
+
     async def stock(self, viewer: Viewer) -> Stock:
         """Count what is stored, and what waits."""
         return await self._db.read(lambda db: census.stock(db, places.scope(db, viewer)))
@@ -51,9 +66,9 @@ class Census:
         def load(db: Db) -> Belongings:
             entries, facts = census.belongings(db, places.scope(db, viewer), workspace, viewer.user)
             within = [places.workspace_id(db, each) for each in {entry.place.workspace for entry in entries}]
-            names = {name for each in within for person, name in people.all_names(db, each) if person == viewer.user}
+            called = {name for each in within for person, name in people.all_names(db, each) if person == viewer.user}
             proposed = proposals.get(db, [entry.id for entry in entries if entry.kind is Kind.PROPOSAL])
             rest = [entry for entry in entries if entry.kind not in (Kind.FACT, Kind.PROPOSAL)]
-            return Belongings(sorted(names), rest, facts, proposed)
+            return Belongings(sorted(called), rest, facts, proposed)
 
         return await self._db.read(load)

@@ -32,7 +32,9 @@ def _write_row(call: Call, proposal: Proposal) -> Row:
 
 
 async def _edit_row(call: Call, edit: Action) -> Row:
-    actor = await picks.name_of(call, edit.actor) if edit.actor else "Someone now forgotten"
+    # Whoever took a readable action may be named, though they have written nothing readable.
+    named = await call.memory.workspaces.names(call.place.workspace, [edit.actor])
+    actor = named.get(edit.actor, edit.actor) or "Someone now forgotten"
     person = f"of {await picks.name_of(call, edit.person)}" if edit.person else ""
     text = " ".join(filter(None, [edit.action, await _detail(call, edit.detail), person]))
     return Row(text, actor, f"{rows.day(call, edit.time)}, {edit.time.astimezone(call.person.timezone):%H:%M}")

@@ -109,7 +109,7 @@ class Call:
     ) -> None:
         """Record an edit for the admins who can read the place or, if `wide`, for all. No content may go into it."""
         taken = Action(self.memory.clock(), self.person.id, action, person, detail, wide)
-        await self.memory.audit.record(place or self.place, taken)
+        await self.memory.audit.record(place or self.place, taken, self.person.name)
 
     async def audit_fact(self, action: str, fact: Fact | None) -> None:
         """Record an edit of a fact, unless it was erased meanwhile, for the admins who can read it."""

@@ -1,6 +1,7 @@
 """What a member missed."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -27,11 +28,11 @@ async def catch_up(call: Call) -> View:
     news = await call.memory.absence.news(call.viewer, call.person.name, since)
     missed = news.missed
     sections: dict[tuple[str, str], list[Row]] = {
-        ("Asked of you", "asked of you"): _rows(call, missed.asked),
-        ("Decision", "decided"): _rows(call, [*news.decided, *missed.decisions]),
-        ("Open question", "open"): _rows(call, missed.open_questions),
-        ("Mention", "mentioning you"): _rows(call, missed.mentions),
-        ("Summary", "summarised"): [
+        ("Asked of you", "Asked of you"): _rows(call, missed.asked),
+        ("Decision", "Decisions"): _rows(call, [*news.decided, *missed.decisions]),
+        ("Open question", "Open questions"): _rows(call, missed.open_questions),
+        ("Mention", "Mentions"): _rows(call, missed.mentions),
+        ("Summary", "Summaries"): [
             rows.cited_row(call, each) for each in await call.memory.receipts.cite(call.viewer, news.journal)
         ],
     }
@@ -39,7 +40,7 @@ async def catch_up(call: Call) -> View:
     local = since.astimezone(call.person.timezone)
     read = f"the newest {MOST_MESSAGES:,} messages" if news.messages == MOST_MESSAGES else None
     heading = f"Since {rows.day(call, since)} {local:%H:%M %Z}, in {read or rows.count(news.messages, 'message')}"
-    counts = ", ".join(f"{len(each):,} {told}" for (_, told), each in sections.items() if each)
+    counts = ", ".join(rows.count(len(each), *labels).lower() for labels, each in sections.items() if each)
     empty = f"{heading}, I found nothing that you missed. I know only the channels in which I listen."
     return pages.page(call, f"{heading}: {counts}", pages.cut(call, shown), empty)
 
@@ -49,7 +50,7 @@ async def suggest_since(_call: Call) -> list[str]:
     return ["8h", "yesterday", "3d", "Monday", "last week"]
 
 
-def _rows(call: Call, found: list[Entry] | list[Fact | Entry]) -> list[Row]:
+def _rows(call: Call, found: Sequence[Fact | Entry]) -> list[Row]:
     newest = sorted(found, key=lambda each: each.time if isinstance(each, Entry) else each.claim.time, reverse=True)
     return [
         rows.entry_row(call, each) if isinstance(each, Entry) else rows.fact_row(call, each, named=True)

@@ -172,6 +172,8 @@ async def _latest(call: Call, subject: Subject, key: str) -> Fact | None:
 
 async def _no_such_fact(call: Call, subject: Subject, key: str) -> CommandError:
     known = {fact.claim.key for fact in await call.memory.ledger.history(call.viewer, subject)}
-    meant = syntax.nearest(normalise(key), known)
+    shared = [fact for fact in await call.memory.ledger.shared(call.viewer) if fact.claim.key == normalise(key)]
+    things = [fact.claim.subject.id for fact in shared if fact.claim.subject.about is About.THING]
+    meant = syntax.nearest(normalise(key), known) or (things and f'{normalise(key)} about:"{things[0]}"')
     cure = f"Did you mean {meant}?" if meant else f"/{call.command.group} show lists those that I have."
     return CommandError(f"I have no such fact about {await subjects.title(call, subject)}. {cure}")

@@ -26,17 +26,17 @@ async def spelt_out(call: Call, text: str) -> str:
     found = list(_PICKED.finditer(text))
     if not found:
         return text
-    people = await call.memory.workspaces.names(call.place.workspace, [each["id"] for each in found])
+    people = await call.memory.census.names(call.viewer, [each["id"] for each in found])
     known = {f"@{person}": f"@{name}" for person, name in people.items()}
     known |= {f"#{channel}": f"#{name}" for channel, name in call.channels.items()}
     return _PICKED.sub(lambda each: known.get(each["sigil"].rstrip("!") + each["id"], each[0]), text)
 
 
 async def name_of(call: Call, person: str) -> str:
-    """Return what a person is called."""
+    """Return what a person is called, or their id if the viewer has seen nothing of them."""
     if person == call.person.id:
         return call.person.name
-    return (await call.memory.workspaces.names(call.place.workspace, [person])).get(person, person)
+    return (await call.memory.census.names(call.viewer, [person])).get(person, person)
 
 
 async def channel_names(memory: Memory, viewer: Viewer) -> dict[str, str]:
@@ -66,8 +66,7 @@ async def _called(call: Call, kind: OptionType, name: str) -> list[str]:
         return [name] if name in names else [key for key, known in names.items() if known.casefold() == name.casefold()]
     if kind is OptionType.GROUP:
         return []
-    workspaces, workspace = call.memory.workspaces, call.place.workspace
-    if name == call.person.id or await workspaces.names(workspace, [name]):
+    if name == call.person.id or await call.memory.census.names(call.viewer, [name]):
         return [name]
     own = {call.person.id} if name.casefold() == call.person.name.casefold() else set()
-    return sorted(own.union(await workspaces.called(workspace, name)))
+    return sorted(own.union(await call.memory.census.called(call.viewer, name)))

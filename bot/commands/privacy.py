@@ -72,10 +72,12 @@ async def _purge_member(call: Call, user: str) -> View:
     name = await picks.name_of(call, user)
     if not call.confirmed:
         toll = await call.memory.census.toll_of_person(call.viewer, call.place.workspace, user)
-        return _purge_preview(call, f"all that {name} wrote, and every fact about them", toll, f"@{name}")
+        typed = f"@{name}" if await call.memory.census.called(call.viewer, name) == {user} else f"<@{user}>"
+        return _purge_preview(call, f"all that {name} wrote, and every fact about them", toll, typed)
     await call.memory.eraser.person(call.place.workspace, user)
     actor = "" if user == call.person.id else call.person.id
-    await call.memory.audit.record(call.place, Action(call.memory.clock(), actor, "purged a member", "", "", True))
+    purged = Action(call.memory.clock(), actor, "purged a member", workspace_wide=True)
+    await call.memory.audit.record(call.place, purged, call.person.name)
     return View(f"{name} is erased from this workspace's memory.")
 
 

@@ -18,9 +18,11 @@ READS = [
     *("search Zyxwomblat", "search falcon budget", "search owner kind:facts", "ask who is the owner of billing?"),
     *("timeline", "timeline billing", "timeline falcon", "timeline kestrel", "timeline @Ana", "catch-up 2020-01-01"),
     *("ask who leads the project that Ana joined?", "search budget of kestrel"),
+    *("timeline @Ina", "timeline <@u-ina>", "timeline ina", "search from:@Ina hello"),
     *("export", "forget-me", "help"),
 ]
 ADMIN_READS = [
+    *("show @Ina", "show <@u-ina>", "purge <@u-ina>"),
     *("show", "show @Ana", "show @Bo", "history @Ana street", "lock @Ana street", "unlock budget about:falcon"),
     *("adopt budget about:falcon", "forget @Ana street", "journal", "review", "audit", "audit rejected"),
     *("audit edits", "stats", "channel", "channel <#secret>", "purge @Ana", "purge <#secret>", "config"),
@@ -53,6 +55,7 @@ async def fill(chat, memory, where):
     await chat.say(ANA, "My project is Falcon. The alias of falcon is Kestrel. The alias of billing is Falcon.", where)
     await chat.say(ANA, "@Bo @Ada, could you look at Zyxwomblat? We decided to drop it.", where)
     if where != dm(ANA):
+        await chat.say(INSIDER, "Hello there", where)
         await chat.command(INSIDER, f"/memory-admin set <@{BO.id}> street Zyxwomblat", where)
         await chat.command(INSIDER, "/memory-admin lock budget about:falcon", where)
     await memory.consolidate()

@@ -47,6 +47,8 @@ async def test_mistyped_key_gets_the_nearest_one_and_erases_nothing(chat):
     await chat.command(ANA, "/memory set timezone UTC")
     assert "Did you mean timezone?" in (await chat.command(ANA, "/memory forget timezoen")).text
     assert await shown(chat) == ["UTC"]
+    await chat.command(ANA, "/memory set owner Ana about:billing")
+    assert 'Did you mean owner about:"billing"?' in (await chat.command(ANA, "/memory forget owner")).text
 
 
 async def test_undo_brings_the_old_value_back_and_consolidation_does_not_redo_it(chat, memory):

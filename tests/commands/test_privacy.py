@@ -103,7 +103,7 @@ async def test_member_is_the_admin_of_their_dm_and_of_nothing_else(chat, memory,
     await memory.consolidate()
     (entry,) = texts(await chat.command(ANA, "/memory-admin journal", dm(ANA)))
     assert WORD in entry
-    for line in ("purge @Bo confirm", "purge <#general> confirm"):
+    for line in ("purge <@u-bo> confirm", "purge <#general> confirm"):
         assert "only this DM" in (await chat.command(ANA, f"/memory-admin {line}", dm(ANA))).text
     for line in ("config persona Be rude", "set @Bo city Rome", "channel <#general> off"):
         assert "Only an admin" in (await chat.command(ANA, f"/memory-admin {line}", dm(ANA))).text

@@ -1,11 +1,13 @@
 import pytest
 
+from bot.app import Bot
 from bot.chat.access import Access
 from bot.commands.digest import Digest
 from bot.protocol.events import Person
 from bot.protocol.platform import PlatformError
 from tests.commands.views import action, only_in_secret, texts
-from tests.standins.platform import ADMIN, ANA, BO, GENERAL, SECRET, dm
+from tests.standins.platform import ADMIN, ANA, BO, GENERAL, SECRET, MemoryPlatform, dm
+from tests.support import serving, until
 
 
 @pytest.fixture
@@ -88,6 +90,14 @@ async def test_digest_tells_once_a_day_of_new_writes_that_its_channel_can_read(c
     told = [[word for word in ("Hidden", "First", "Second") if word in post.text] for post in chat.platform.posts]
     assert told == [["First"], ["Second"]]
     assert {(post.place.channel, post.text[:11]) for post in chat.platform.posts} == {("mods", "1 new write")}
+
+
+async def test_running_bot_posts_the_digest_by_itself(chat, memory, model):
+    await chat.command(ADMIN, "/memory-admin config digest <#mods>")
+    await dispute(chat, "First")
+    async with serving(Bot(memory, model, platform := MemoryPlatform())):
+        (post,) = await until(lambda: platform.posts)
+    assert "First" in post.text
 
 
 async def test_digest_that_could_not_be_posted_is_tried_again(chat, clock, digest, monkeypatch):
