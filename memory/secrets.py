@@ -26,7 +26,7 @@ _PATTERNS = (
     # A key that was cut off is masked as far as its lines of base64 go.
     re.compile(
         r"()-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-        r"(?:(?:(?!-----).)*+-----END [A-Z0-9 ]{0,40}-----|(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,}+)*+)",
+        r"(?:(?>(?:(?!-----).)*)-----END [A-Z0-9 ]{0,40}-----|(?>(?:(?>(?:\s|\\n)*)[A-Za-z0-9+/=]{16,}+)*))",
         re.DOTALL,
     ),
     re.compile(rf"(){_START}(?:{'|'.join(_TOKENS)})", re.ASCII),

@@ -31,7 +31,7 @@ _LEAD_IN = phrases(
     r"(?:is (?:this|that)(?: \w+)? (?:right|correct|ok)|^from (?:the|a|an|his|her|their) \w+)(?=:)",
     r"how (?:do|would) (?:you|i) say|repeat after me|(?:this|his|her|their|\w+'s) (?:bio|biography|profile|cv)(?=[.:])",
 )
-_SENTENCE = re.compile(r"\S(?:[^\n.!?。！？؟]|[.!?]++(?=[^\s.!?\"')])|(?<=\b[DM]r)\.|(?<=\bSt)\.)*+[.!?。！？؟]*")
+_SENTENCE = re.compile(r"\S(?>(?:[^\n.!?。！？؟]|[.!?]++(?=[^\s.!?\"')])|(?<=\b[DM]r)\.|(?<=\bSt)\.)*)[.!?。！？؟]*")
 _JOINT = re.compile(
     r"[,;:](?=\s)|[，、；—()]| [-–] |\s(?=(?:but|so|because|though|although|aber|pero|mais)\s)"
     r"|\s(?=and (?:i|i'm|my|we|now)\b)|\s(?=(?:if|unless)\s)"
