@@ -105,10 +105,10 @@ class _Matrix:
         columns = self._columns[: len(self)]
         likeness = self._vectors[: len(self)] @ vector
         readable = True if scope.whole else np.isin(columns["room"], list(scope.rooms))
+        kinds = (1 << columns["kind"]) * readable
         found: list[int] = []
-        for probe in probes:
-            wanted = sum(1 << _KIND_NUMBERS[kind] for kind in probe.kinds)
-            fits = readable & ((wanted >> columns["kind"]) & 1 != 0)
+        for probe in (probe for probe in probes if not self.kinds.isdisjoint(probe.kinds)):
+            fits = kinds & sum(1 << _KIND_NUMBERS[kind] for kind in probe.kinds) != 0
             if probe.people:
                 fits &= columns["speakers"] & windows.speaker_bits(probe.people) != 0
             if probe.period:

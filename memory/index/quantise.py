@@ -13,7 +13,7 @@ Ints: TypeAlias = NDArray[np.int64]
 def normalised(vectors: Floats) -> Floats:
     """Scale each vector to length 1. A zero vector stays zero."""
     lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
-    scaled: Floats = vectors / np.maximum(lengths, 1e-9)
+    scaled: Floats = vectors * (1 / np.maximum(lengths, 1e-9))
     return scaled
 
 

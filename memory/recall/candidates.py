@@ -4,6 +4,8 @@ import asyncio
 import logging
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from memory.audience import Scope
 from memory.errors import MnemobotError
 from memory.index.cache import Probe
@@ -115,15 +117,13 @@ def _likeliest(members: list[Member], vector: Floats, people: tuple[str, ...], l
     said = [member for member in members if member.is_message]
     if len(said) <= limit:
         return {member.id for member in members}
-    likeness = dict(
-        zip((one.id for one in said), (unpack([one.vector for one in said]) @ vector).tolist(), strict=True)
-    )
-
-    def promise(one: Member) -> float:
-        followed = likeness.get(one.follows, _USUAL_LIKENESS)
-        return likeness[one.id] + _FOLLOWED_SHARE * followed + _ASKED_BONUS * (one.author in people)
-
-    best = sorted(said, key=promise)[-limit:]
+    likeness = (unpack([one.vector for one in said]) @ vector).tolist()
+    by_id = {one.id: own for one, own in zip(said, likeness, strict=True)}
+    promise = [
+        own + _FOLLOWED_SHARE * by_id.get(one.follows, _USUAL_LIKENESS) + _ASKED_BONUS * (one.author in people)
+        for one, own in zip(said, likeness, strict=True)
+    ]
+    best = [said[place] for place in np.argsort(promise)[-limit:].tolist()]
     others = [member for member in members if not member.is_message]
     return {one.id for one in (*best, *others)} | {one.follows for one in best[limit // 2 :]}
 
@@ -151,8 +151,8 @@ def _probes(query: Query, wanted: Filter, depth: int) -> list[Probe]:
         )
 
     filters = _narrowings(query, wanted)
-    probes = [probe((Kind.MESSAGE,), MESSAGE_WINDOWS // 2, narrowed) for narrowed in filters]
-    probes.append(probe((Kind.MESSAGE,), MESSAGE_WINDOWS, filters[bool(query.people and not wanted.people)]))
+    main = filters[bool(query.people and not wanted.people)]
+    probes = [probe((Kind.MESSAGE,), MESSAGE_WINDOWS // (1 if each is main else 2), each) for each in filters]
     probes += [probe((Kind.FACT,), OTHER_WINDOWS, wanted), probe(IN_CHROMA, OTHER_WINDOWS, wanted)]
     if query.period:
         probes.append(probe(IN_CHROMA, OTHER_WINDOWS // 2, replace(filters[-1], people=wanted.people)))

@@ -26,7 +26,7 @@ _NOTES_SHARE = 0.35
 _MOST_NOTES = 8
 _POINTING_RECORDS = 3
 # Messages are loaded up to this many budgets, so that short ones can fill the last gaps.
-_SHORTLIST_BUDGETS = 1.25
+_SHORTLIST_BUDGETS = 1.05
 # One text takes at most this share of the budget. So many of the best are cut to fit, where others are left out.
 _LONGEST_SHARE = 0.6
 _EXCERPTED = 2

@@ -16,7 +16,7 @@ MAX_NAME_CHARS = 40
 
 def neutralise(text: str) -> str:
     """Put a text on one line, and disarm whatever could open or close a part of the prompt."""
-    return _disarm(" ".join(_CONTROLS.sub("", text).split()))
+    return _disarm(" ".join((text if text.isprintable() else _CONTROLS.sub("", text)).split()))
 
 
 def indented(text: str) -> str:
@@ -30,4 +30,6 @@ def plain_name(name: str) -> str:
 
 
 def _disarm(text: str) -> str:
+    if "<" not in text and "[" not in text and "＜" not in text:
+        return text
     return _STRUCTURE.sub(lambda found: "(" if found[0] == "[" else "‹", text)

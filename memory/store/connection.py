@@ -40,6 +40,8 @@ def connect(path: Path, key: str | None) -> sqlite3.Connection:
     pragmas = ["cipher_log_level = NONE", *(["key = '{}'".format(key.replace("'", "''"))] if key else [])]
     # A row that is ever written without secure_delete leaves remains, so every connection sets it.
     pragmas += ["secure_delete = ON", "foreign_keys = ON", "synchronous = FULL", "user_version"]
+    # One recall reads a few megabytes of pages, which is more than the default cache holds.
+    pragmas.append("cache_size = -32000")
     try:
         for pragma in pragmas:
             db.execute(f"PRAGMA {pragma}").fetchall()

@@ -1,5 +1,6 @@
 """The rows that recall ranks. Every query here is held to a scope."""
 
+import sqlite3
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -92,7 +93,7 @@ def in_windows(db: Db, windows: Iterable[int]) -> list[Member]:
     """Load the members of windows that were found within a scope."""
     sql = """SELECT v.record_id, r.kind = 'message', r.author, coalesce(v.follows, 0), v.vector FROM json_each(?) j
              CROSS JOIN vectors v ON v.window_id = j.value CROSS JOIN records r ON r.id = v.record_id"""
-    return list(map(Member._make, db.execute(sql, (array(windows),))))
+    return list(map(Member._make, _tuples(db).execute(sql, (array(windows),))))
 
 
 def rested_on(db: Db, ids: Collection[int]) -> list[tuple[int, int]]:
@@ -131,7 +132,14 @@ def candidates(db: Db, scope: Scope, ids: Sequence[int], wanted: Filter) -> list
               FROM {_GIVEN} CROSS JOIN keywords_content k ON k.id = r.id
               LEFT JOIN messages m ON m.record_id = r.id LEFT JOIN vectors v ON v.record_id = r.id
               WHERE {_FITS}"""
-    return list(map(Candidate._make, db.execute(sql, _parameters(scope, wanted) | {"ids": array(ids)})))
+    return list(map(Candidate._make, _tuples(db).execute(sql, _parameters(scope, wanted) | {"ids": array(ids)})))
+
+
+def _tuples(db: Db) -> sqlite3.Cursor:
+    """Return a cursor of plain tuples, which are much quicker to unpack than named rows."""
+    cursor = db.cursor()
+    cursor.row_factory = None
+    return cursor
 
 
 def _parameters(scope: Scope, wanted: Filter) -> dict[str, object]:
