@@ -8,6 +8,7 @@ import random
 import sys
 import tempfile
 from collections import Counter
+from functools import lru_cache
 
 from bot.chat.access import Access
 from bot.protocol.events import Person
@@ -82,6 +83,9 @@ async def main(queries):
             Memory.open(folder, model=model) as memory,
             Live(discord, memory, model) as live,
         ):
+            # All of a server's queries have the same text, and embedding it anew would take most of the time.
+            encode = lru_cache(memory.index.embedder.encode)
+            memory.index.embedder.encode = lambda texts: encode(tuple(texts)).copy()
             sys.stdout.write(f"{dict(await trial(live, queries))}\n")
 
 
