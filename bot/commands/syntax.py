@@ -127,6 +127,9 @@ def _claimant(command: Command, options: Mapping[str, str], word: _Word, *, last
         if len(waiting) < len(texts):
             continue
         before_text = command.options.index(option) < command.options.index(texts[0])
+        # Only a listing has pages: the 5 of `drop 5` is what to drop.
+        if option.name == "page" and options.get("action", "list").casefold() not in ("list", "history"):
+            continue
         if before_text or (last and not texts[0].required) or (option.type in SIGILS and not last):
             return option.name
     return None
