@@ -86,7 +86,7 @@ def _warn(path: Path, number: int) -> None:
 
 def _changed(line: Binding, changes: Mapping[str, str]) -> str:
     text = line.original.string
-    if line.key not in changes:
+    if line.key is None or line.key not in changes:
         return text
     lead = re.match(r"\s*(export\s+)?", text)
     remark = re.search(r"\s+#[^'\"\n]*$", text.rstrip())

@@ -38,6 +38,10 @@ class _Link(aiosqlite.Connection):
         db = await asyncio.to_thread(opener, *args, **kwargs)
         return cls(lambda: db, 64)
 
+    async def __aenter__(self) -> Self:
+        await super().__aenter__()
+        return self
+
     async def run(self, work: Callable[[Db], T]) -> T:
         result: T = await self._execute(work, self._conn)  # type: ignore[no-untyped-call]
         return result

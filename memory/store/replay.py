@@ -13,7 +13,7 @@ import sqlcipher3
 
 from memory.facts import About, Subject
 from memory.records import Kind, Message
-from memory.store import erasure, facts, masking, messages, records, tombstones
+from memory.store import erasure, facts, masking, memos, messages, records, tombstones
 from memory.store.database import Db, moment
 
 _Revision = tuple[int, int, int, int]
@@ -114,7 +114,8 @@ def _rewritten(db: Db, later: Erasures) -> list[tuple[int, int]]:
 def _rewrite(db: Db, record: int, stamp: int, store: Db, now: datetime) -> None:
     """Give a record its later text or, if the store no longer has that, erase it."""
     found = records.get(db, [record])
-    if not found:
+    # A fact's text changes only when it is filed under another key, which erases nothing.
+    if not found or found[0].kind is Kind.FACT:
         return
     entry, (text, quotes) = found[0], _present(store, record, stamp)
     if text is None:
@@ -122,10 +123,12 @@ def _rewrite(db: Db, record: int, stamp: int, store: Db, now: datetime) -> None:
         return
     if entry.kind is Kind.MESSAGE and text and not masking.hides(text, entry.text):
         erasure.edit_message(db, Message(entry.place, entry.message_id, entry.author, entry.time, text), now)
+    if not text and db.execute("SELECT 1 FROM memos WHERE record_id = ?", (record,)).fetchone():
+        memos.drop(db, [record], now)
     records.rewrite(db, record, text)
     quoting = db.execute("SELECT record_id FROM sources WHERE source_id = ? AND quote != ''", (record,)).fetchall()
     sql = "UPDATE sources SET quote = ? WHERE record_id = ? AND source_id = ?"
-    db.executemany(sql, [(quotes.get(row[0]) or text or masking.MASK, row[0], record) for row in quoting])
+    db.executemany(sql, [(quotes.get(row[0], text or masking.MASK), row[0], record) for row in quoting])
 
 
 def _present(store: Db, record: int, stamp: int) -> tuple[str | None, dict[int, str]]:
@@ -152,4 +155,5 @@ def _inherit(db: Db, later: Erasures) -> None:
         sql = """SELECT workspace, channel, message_id FROM messages m JOIN entries ON id = m.record_id
                  WHERE revised AND instr(text, ?)"""
         masked = later.store.execute(sql, (masking.MASK,)).fetchall()
-        tombstones.add(db, [tombstones.of_message(*row) for row in masked if not messages.find(db, *row[:2], [row[2]])])
+        absent = [row for row in masked if not messages.find(db, row[0], row[1], [row[2]])]
+        tombstones.add(db, [tombstones.of_message(*row) for row in absent])

@@ -7,6 +7,7 @@ from itertools import cycle, islice
 
 from pydantic import BaseModel
 
+from bot.cli import runtime
 from bot.cli.checks.findings import Finding, Level
 from bot.settings import Settings
 from memory import MnemobotError, open_model
@@ -57,6 +58,7 @@ async def abilities(settings: Settings) -> AsyncIterator[Finding]:
         repeats = await _repeats_codeword(model, 0)
         yield await _structured(model)
         yield await _tools(model)
+        runtime.say(f"Sending a prompt of {model.context_tokens:,} tokens, which can take a local model minutes.")
         yield await _context(model, repeats=repeats)
 
 

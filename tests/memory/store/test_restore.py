@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.app import Bot
+from bot.protocol.events import Attachment
 from memory import Memory, Message, MnemobotError, Viewer
 from memory.facts import About, Subject
 from memory.records import Kind
@@ -146,6 +147,23 @@ async def test_journal_entry_erased_by_itself_is_not_written_again(site):
     async with site.running() as memory:
         await memory.consolidate()
     assert [text for text in site.rows() if "billing" in text] == [KEPT]
+
+
+async def test_removed_document_and_dropped_instruction_stay_gone(site):
+    async def read():
+        return f"The venue is {WORD}.".encode()
+
+    async with site.running():
+        await site.chat.say(BO, KEPT, attachments=(Attachment("plan.txt", "text/plain", 30, read),))
+        await site.chat.command(ANA, f"/memory instructions add Sign off with {WORD}")
+        assert all(WORD in "".join(site.rows(kind)) for kind in (Kind.DOCUMENT, Kind.INSTRUCTION))
+        site.back_up()
+        (instruction,) = (await site.chat.command(ANA, "/memory instructions")).rows
+        await site.chat.command(BO, "/memory documents remove:plan.txt confirm:confirm")
+        await site.chat.command(ANA, f"/memory instructions drop {instruction.label.split()[-1]}")
+    assert not await site.holds(WORD)
+    site.restore()
+    assert not await site.holds(WORD)
 
 
 async def test_opt_out_holds_and_an_opt_in_is_not_taken_for_an_erasure(site):
