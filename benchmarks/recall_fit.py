@@ -20,9 +20,9 @@ from benchmarks.recall_sets import BUDGETS, squeezed
 from memory import Memory
 from memory.index.quantise import Floats, Ints
 from memory.recall import ranking
+from memory.recall.candidates import Finder
 from memory.recall.signals import DAY, measure
 from memory.recall.table import Table
-from memory.store.search import Filter
 
 # Sets that share their chats are left out together, and share one vote.
 FAMILIES = (("locomo", "locomo-server", "crowded"), ("realtalk",), ("longmemeval",))
@@ -70,8 +70,9 @@ async def trials_of(folder: Path, store: Path, every: int = 1) -> tuple[list[str
     trials = []
     async with Memory.open(store) as memory:
         await memory.add(recall_sets.messages(folder))
+        finder = Finder(memory.db, memory.index)
         for case in recall_sets.cases(folder)[::every]:
-            table = Table(await memory.recaller.candidates(await memory.scope(case.viewer), case.question, Filter()))
+            table = await finder.gather(await memory.scope(case.viewer), case.question, lambda _, pool: Table(pool))
             measures, texts = measure(table), [squeezed(row.text) for row in table.rows]
             shares = [case.evidence.count(text) / texts.count(text) if text in case.evidence else 0 for text in texts]
             trial = Trial(

@@ -1,4 +1,4 @@
-"""Recall's time and memory as history grows. The history is real messages dealt out again, with synthetic vectors.
+"""Recall's time and memory at scale. The history is 10,000 real messages over and over, with synthetic vectors.
 
 python -m benchmarks.recall_scale DATA [--stores DIR] [--largest 1000000]
 """
@@ -15,7 +15,6 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median, quantiles
@@ -28,11 +27,12 @@ from memory import Memory, Message, Place, Viewer
 from memory.index.embedder import Embedder
 from memory.index.quantise import Floats, normalised
 from memory.store import places, search
+from memory.store.database import Db
 
 WORKSPACE = "grown"
 CHANNELS = 20
 RUN_MESSAGES = 25
-BATCH_MESSAGES = 5000
+SEED_MESSAGES = 10_000
 QUESTIONS = 200
 START = datetime(2021, 1, 1, tzinfo=UTC)
 SPAN = timedelta(days=3 * 365)
@@ -45,31 +45,42 @@ class RandomEmbedder(Embedder):
         return normalised(np.random.default_rng().standard_normal((len(texts), 384), np.float32))
 
 
-def history(talk: list[Message], size: int) -> Iterator[Message]:
-    """Deal runs of real messages into channels, evenly over three years. One message in ten gains a new word."""
+def history(talk: list[Message]) -> Iterator[Message]:
+    """Deal runs of real messages into channels, evenly over three years."""
     chance = random.Random(0)
-    for first in range(0, size, RUN_MESSAGES):
+    for first in range(0, SEED_MESSAGES, RUN_MESSAGES):
         place, at = (
             Place(WORKSPACE, f"channel-{chance.randrange(CHANNELS)}"),
             chance.randrange(len(talk) - RUN_MESSAGES),
         )
-        for number, said in zip(range(first, size), talk[at : at + RUN_MESSAGES], strict=False):
-            when = START + SPAN * (first / size) + timedelta(seconds=number - first)
-            text = said.text if number % 10 else f"{said.text} ref{number:x}"
-            yield replace(said, place=place, id=str(number), time=when, text=text)
+        for number, said in enumerate(talk[at : at + RUN_MESSAGES], first):
+            when = START + SPAN * (first / SEED_MESSAGES) + timedelta(seconds=number - first)
+            yield replace(said, place=place, id=str(number), time=when)
+
+
+def copy_seed(db: Db, number: int) -> None:
+    """Store the first messages once more, some minutes later. Copying rows is ten times faster than adding them."""
+    shifts = dict.fromkeys(("id", "record_id", "episode_id", "window_id", "follows"), number * SEED_MESSAGES)
+    shifts |= dict.fromkeys(("time", "first", "last"), number * 600)
+    changed = {name: f"{name} + {shift}" for name, shift in shifts.items()}
+    changed["external_id"] = f"'{number}/' || external_id"
+    for table in ("records", "episodes", "messages", "windows", "vectors"):
+        columns = [column["name"] for column in db.execute(f"PRAGMA table_info({table})")]
+        values = ", ".join(changed.get(column, column) for column in columns)
+        db.execute(f"INSERT INTO {table} SELECT {values} FROM {table} WHERE rowid <= {SEED_MESSAGES}")
+    terms = f"SELECT {changed['id']}, c0 FROM keywords_content WHERE id <= {SEED_MESSAGES}"
+    db.execute(f"INSERT INTO keywords (rowid, terms) {terms}")
+    db.execute("DELETE FROM unembedded")
 
 
 async def grow(folder: Path, talk: list[Message], size: int) -> None:
     """Fill a store, or carry on where an earlier run stopped."""
     async with Memory.open(folder) as memory:
         memory.index.embedder = RandomEmbedder()
+        await memory.add(history(talk))
         stored = await memory.db.read(lambda db: search.size(db, places.workspace_id(db, WORKSPACE)))
-        left = islice(history(talk, size), stored, None)
-        while batch := list(islice(left, BATCH_MESSAGES)):
-            await memory.add(batch)
-            stored += len(batch)
-            print(f"{stored:,} of {size:,} stored", end="\r", file=sys.stderr)
-        await memory.index.catch_up()
+        for number in range(stored // SEED_MESSAGES, size // SEED_MESSAGES):
+            await memory.db.write(copy_seed, number)
 
 
 async def timings(trials: list[tuple[Path, list[Case]]]) -> list[list[float]]:

@@ -15,8 +15,9 @@ import tempfile
 import time
 from hashlib import md5
 from pathlib import Path
-from statistics import median
 from typing import Any
+
+import numpy as np
 
 from benchmarks import recall_sets
 from benchmarks.recall_sets import Case
@@ -24,8 +25,6 @@ from memory import Memory, Message
 from memory.index.embedder import Embedder
 
 MNEMOBOT = Path(sys.executable).with_name("mnemobot")
-# About as many as fill recall's budget.
-MEM0_RESULTS = 20
 EVERY_NTH_QUESTION = 3
 
 
@@ -82,22 +81,24 @@ def filled_mem0(messages: list[Message], folder: Path) -> Any:
 
 async def compare_recall(rival: Any, cases: list[Case], folder: Path) -> None:
     """Ask both in turn, question by question, so that the machine's moods touch them alike."""
-    ours, theirs, our_recall, their_recall = [], [], 0.0, 0.0
+    ours, theirs = [], []
     async with Memory.open(folder) as memory:
         for case in cases:
-            started = time.perf_counter()
+            started = clocks()
             recalled = await memory.recall(case.viewer, case.question)
-            between = time.perf_counter()
-            found = rival.search(
-                case.question.text, filters={"user_id": case.viewer.place.workspace}, top_k=MEM0_RESULTS
-            )
-            theirs.append((time.perf_counter() - between) * 1000)
-            ours.append((between - started) * 1000)
-            our_recall += case.recall_in(recalled.context)
-            their_recall += case.recall_in("\n".join(result["memory"] for result in found["results"]))
-    print(f"mnemobot: median {median(ours):.1f} ms, evidence recall {100 * our_recall / len(cases):.1f}")
-    print(f"mem0: median {median(theirs):.1f} ms, evidence recall {100 * their_recall / len(cases):.1f}")
-    print(f"Recall takes {median(ours) / median(theirs):.2f} of mem0's time")
+            ours.append([*(clocks() - started), 100 * case.recall_in(recalled.context)])
+            started = clocks()
+            found = rival.search(case.question.text, filters={"user_id": case.viewer.place.workspace})["results"]
+            theirs.append([*(clocks() - started), 100 * case.recall_in("\n".join(one["memory"] for one in found))])
+    for name, rows in (("mnemobot", ours), ("mem0", theirs)):
+        (wall, cpu, _), recall = np.median(rows, axis=0), np.mean(rows, axis=0)[2]
+        print(f"{name}: median {wall:.1f} ms, {cpu:.1f} ms of CPU; evidence recall {recall:.1f}")
+    wall, cpu = np.median(ours, axis=0)[:2] / np.median(theirs, axis=0)[:2]
+    print(f"Recall takes {wall:.2f} of mem0's time, and {cpu:.2f} of its CPU time")
+
+
+def clocks() -> np.ndarray:
+    return 1000 * np.array([time.perf_counter(), time.process_time()])
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from memory.index.quantise import Floats
@@ -14,6 +15,7 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _CHOICES = {"multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
 
 _loaded: dict[str, "Encoder"] = {}
+_threads = ThreadPoolExecutor(thread_name_prefix="embedding")
 _loading = threading.Lock()
 
 
@@ -25,7 +27,11 @@ class Embedder:
 
     async def embed(self, texts: Sequence[str]) -> Floats:
         """Return a unit vector for each text. Calls run side by side, so a short one never queues behind a long one."""
-        return await asyncio.to_thread(self.encode, texts)
+        return await asyncio.wrap_future(self.start(texts))
+
+    def start(self, texts: Sequence[str]) -> Future[Floats]:
+        """Begin the same from any thread."""
+        return _threads.submit(self.encode, texts)
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """Do the same on the calling thread."""

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,7 @@ MAX_TOKENS = 256
 MAX_CHARS = 4000
 # Small batches stay in the processor's cache, and waste little on padding.
 BATCH_TOKENS = 512
+MAX_THREADS = 8
 WEIGHT_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "model.safetensors")
 
 
@@ -35,22 +38,26 @@ class Encoder:
                 f"Cannot load the embedding model in {vocabulary.parent} ({type(error).__name__}): "
                 "delete that folder to download it again, or change MNEMOBOT_EMBEDDER."
             ) from error
+        self._threads = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS), "embedder")
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS)
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """Return one row for each text: the mean of its tokens' vectors."""
         tokens = [self._tokenizer.encode(_readable(text)).ids for text in texts]
-        rows: dict[int, Floats] = {}
-        for batch in _batches([len(ids) for ids in tokens]):
-            ids = np.zeros((len(batch), len(tokens[batch[-1]])), np.int64)
-            mask = np.zeros_like(ids)
-            for row, text in enumerate(batch):
-                ids[row, : len(tokens[text])] = tokens[text]
-                mask[row, : len(tokens[text])] = 1
-            sums = np.einsum("btd,bt->bd", self._network(ids, mask), mask.astype(np.float32))
-            rows.update(zip(batch, normalised(sums), strict=True))
+        batches = _batches([len(ids) for ids in tokens])
+        each = self._threads.map if len(batches) > 1 else map
+        done = each(self._pooled, ([tokens[text] for text in batch] for batch in batches))
+        rows = dict(zip(chain(*batches), chain(*done), strict=True))
         return np.array([rows[text] for text in range(len(texts))], np.float32)
+
+    def _pooled(self, tokens: list[list[int]]) -> Floats:
+        ids = np.zeros((len(tokens), len(tokens[-1])), np.int64)
+        mask = np.zeros_like(ids)
+        for row, own in enumerate(tokens):
+            ids[row, : len(own)] = own
+            mask[row, : len(own)] = 1
+        return normalised(np.einsum("btd,bt->bd", self._network(ids, mask), mask.astype(np.float32)))
 
 
 class _Onnx:
@@ -60,8 +67,8 @@ class _Onnx:
 
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
-        # Idle threads that spin would take a core from the bot and from the chat model.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # A batch to a core is quicker than sharing each batch out, and leaves no idle threads spinning.
+        options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         self._inputs = [item.name for item in self._session.get_inputs()]
 

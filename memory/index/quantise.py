@@ -25,3 +25,10 @@ def pack(vector: Floats) -> bytes:
 def unpack(blobs: Sequence[bytes]) -> Floats:
     """Read one or more packed vectors as rows of length 1."""
     return normalised(np.frombuffer(b"".join(blobs), np.int8).reshape(len(blobs), -1).astype(np.float32))
+
+
+def cosines(packed: bytes, vector: Floats) -> Floats:
+    """Compare packed vectors, laid end to end, with a vector of length 1."""
+    rows = np.frombuffer(packed, np.int8).reshape(-1, len(vector)).astype(np.float32)
+    compared: Floats = rows @ vector / np.sqrt(np.maximum(np.einsum("ij,ij->i", rows, rows), 1))
+    return compared

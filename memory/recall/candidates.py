@@ -2,7 +2,11 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,20 +14,24 @@ from memory.audience import Scope
 from memory.errors import MnemobotError
 from memory.index.cache import Probe
 from memory.index.index import IN_CHROMA, Index
-from memory.index.quantise import Floats, normalised, unpack
+from memory.index.quantise import Floats, cosines, normalised
 from memory.recall.matching import Term, match
 from memory.recall.query import Query
-from memory.records import Kind
+from memory.recall.reading import Reader
+from memory.records import Kind, Question
 from memory.store import search
 from memory.store.database import Database, Db, array
-from memory.store.search import Candidate, Filter, Member
+from memory.store.search import Candidate, Filter, Members
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
+ANY = Filter()
 KEYWORD_HITS = 60
 # The best keyword hits bring their neighbours.
 HITS_WITH_NEIGHBOURS = 20
 MESSAGE_WINDOWS = 40
+# So many of the windows' messages are kept: by their own likeness, that of the one before, and their author.
 MEANING_HITS = 90
 _FOLLOWED_SHARE = 0.4
 _ASKED_BONUS = 0.2
@@ -44,88 +52,104 @@ class Pool:
     vector: Floats | None
     records: list[Candidate]
 
-    @property
+    @cached_property
     def messages(self) -> list[Candidate]:
-        return [row for row in self.records if row.kind == Kind.MESSAGE]
+        return [row for row in self.records if row.episode]
+
+    @cached_property
+    def others(self) -> list[Candidate]:
+        return [row for row in self.records if not row.episode]
 
 
 @dataclass(frozen=True)
-class _ByKeyword:
-    terms: list[Term]
-    records: list[Candidate]
+class _Begun:
+    """The search by keyword is done, and the query is being embedded if there are vectors to compare it with."""
+
+    pool: Pool
+    embedding: Future[Floats] | None
     has_journal: bool
 
 
 class Finder:
-    """Gathers candidates by keyword and by meaning."""
+    """Gathers candidates by keyword and by meaning, in two reads, since each change of thread costs time."""
 
     def __init__(self, db: Database, index: Index) -> None:
         self._db = db
         self._index = index
+        self._reader = Reader()
 
-    async def gather(self, scope: Scope, query: Query, wanted: Filter, *, embedded: bool, depth: int = 1) -> Pool:
-        """Find a query's candidates. `depth` multiplies how many, and `embedded` says that there are vectors to use."""
-        by_keyword, vector = await asyncio.gather(
-            self._db.read(self._by_keyword, scope, query, wanted, depth), self._embed(query, embedded=embedded)
-        )
+    async def gather(
+        self, scope: Scope, question: Question, use: Callable[[Db, Pool], T], wanted: Filter = ANY, depth: int = 1
+    ) -> T:
+        """Find a question's candidates and `use` them within the second read. `depth` multiplies how many."""
+        begun = await self._db.read(self._begin, scope, question, wanted, depth)
+        pool, vector = begun.pool, await _vector(begun.embedding)
         if vector is None:
-            return Pool(query, by_keyword.terms, None, [row._replace(vector=None) for row in by_keyword.records])
-        probes = _probes(query, wanted, depth)
+            return await self._db.read(use, replace(pool, records=[row._replace(vector=None) for row in pool.records]))
+        probes = _probes(pool.query, wanted, depth)
         windows: list[int] = []
         for probe in probes[:]:
-            if by_keyword.has_journal and set(probe.kinds) <= set(IN_CHROMA):
+            if begun.has_journal and set(probe.kinds) <= set(IN_CHROMA):
                 found = await self._index.nearest_in_chroma(scope, vector, probe)
                 if found is not None:
                     windows += found
                     probes.remove(probe)
 
-        def by_meaning(db: Db) -> list[Candidate]:
-            members = search.in_windows(db, {*windows, *self._index.nearest(db, scope, vector, probes)})
-            likely = _likeliest(members, vector, wanted.people or query.people, depth * MEANING_HITS)
-            return search.candidates(db, scope, sorted(likely - {row.id for row in by_keyword.records}), wanted)
+        def finish(db: Db) -> T:
+            nearest = {*windows, *self._index.nearest(db, scope, vector, probes)}
+            members = search.in_windows(db, nearest, wanted.people or pool.query.people)
+            more = _likeliest(members, vector, depth * MEANING_HITS) - {row.id for row in pool.records}
+            rows = pool.records + search.candidates(db, scope, sorted(more), wanted)
+            return use(db, replace(pool, vector=vector, records=rows))
 
-        return Pool(query, by_keyword.terms, vector, by_keyword.records + await self._db.read(by_meaning))
+        return await self._db.read(finish)
 
-    async def _embed(self, query: Query, *, embedded: bool) -> Floats | None:
-        if not embedded:
-            return None
-        try:
-            own, *earlier = await self._index.embedder.embed([query.text, *filter(None, [query.earlier_text])])
-        except MnemobotError as error:
-            log.warning("Recalling by keyword alone. %s", error)
-            return None
-        return normalised(own + _EARLIER_SHARE * earlier[0]) if earlier else own
+    def _begin(self, db: Db, scope: Scope, question: Question, wanted: Filter, depth: int) -> _Begun:
+        query = self._reader.read(db, scope, question)
+        texts = [query.text, *filter(None, [query.earlier_text])]
+        embedding = self._index.embedder.start(texts) if self._index.usable(db) else None
+        pool = self._by_keyword(db, scope, query, wanted, depth)
+        return _Begun(pool, embedding, self._index.holds(db, scope, IN_CHROMA))
 
-    def _by_keyword(self, db: Db, scope: Scope, query: Query, wanted: Filter, depth: int) -> _ByKeyword:
+    def _by_keyword(self, db: Db, scope: Scope, query: Query, wanted: Filter, depth: int) -> Pool:
         terms, ranked = match(db, scope.workspace, query)
         ids, found = array(ranked), set()
         filters = _narrowings(query, wanted)
         for narrowed in filters:
             hits = search.first_fitting(db, scope, ids, narrowed, depth * KEYWORD_HITS // len(filters))
             found |= {*hits, *search.around(db, hits[: HITS_WITH_NEIGHBOURS // len(filters)])}
-        if not query.terms and filters[-1] != Filter():
+        if not query.terms and filters[-1] != ANY:
             found.update(search.newest_fitting(db, scope, filters[-1], depth * KEYWORD_HITS))
         others = tuple(kind for kind in wanted.kinds or Kind if kind is not Kind.MESSAGE)
         if others and self._index.holds(db, scope, others):
             found.update(search.first_fitting(db, scope, ids, replace(wanted, kinds=others), depth * OTHER_WINDOWS))
-        rows = search.candidates(db, scope, sorted(found), wanted)
-        return _ByKeyword(terms, rows, self._index.holds(db, scope, IN_CHROMA))
+        return Pool(query, terms, None, search.candidates(db, scope, sorted(found), wanted))
 
 
-def _likeliest(members: list[Member], vector: Floats, people: tuple[str, ...], limit: int) -> set[int]:
-    """Keep the messages that are most like the question or follow one that is, with those that they follow."""
-    said = [member for member in members if member.is_message]
-    if len(said) <= limit:
-        return {member.id for member in members}
-    likeness = (unpack([one.vector for one in said]) @ vector).tolist()
-    by_id = {one.id: own for one, own in zip(said, likeness, strict=True)}
-    promise = [
-        own + _FOLLOWED_SHARE * by_id.get(one.follows, _USUAL_LIKENESS) + _ASKED_BONUS * (one.author in people)
-        for one, own in zip(said, likeness, strict=True)
-    ]
-    best = [said[place] for place in np.argsort(promise)[-limit:].tolist()]
-    others = [member for member in members if not member.is_message]
-    return {one.id for one in (*best, *others)} | {one.follows for one in best[limit // 2 :]}
+async def _vector(embedding: Future[Floats] | None) -> Floats | None:
+    if embedding is None:
+        return None
+    try:
+        own, *earlier = embedding.result() if embedding.done() else await asyncio.wrap_future(embedding)
+    except MnemobotError as error:
+        log.warning("Recalling by keyword alone. %s", error)
+        return None
+    return normalised(own + _EARLIER_SHARE * earlier[0]) if earlier else own
+
+
+def _likeliest(members: Members, vector: Floats, limit: int) -> set[int]:
+    """Keep the messages that are most like the question or follow one that is, with those that the best follow."""
+    ids = members.ids
+    if len(ids) <= limit:
+        return set(ids.tolist())
+    likeness = cosines(members.vectors, vector)
+    order = np.argsort(ids)
+    place = order[np.searchsorted(ids[order], members.follows) % len(ids)]
+    followed = np.where(ids[place] == members.follows, likeness[place], _USUAL_LIKENESS)
+    said = np.flatnonzero(members.is_message)
+    best = said[np.argsort((likeness + _FOLLOWED_SHARE * followed + _ASKED_BONUS * members.by_people)[said])[::-1]]
+    kept = (ids[best[:limit]], members.follows[best[: limit // 2]], ids[members.is_message == 0])
+    return set(np.concatenate(kept).tolist())
 
 
 def _narrowings(query: Query, wanted: Filter) -> list[Filter]:

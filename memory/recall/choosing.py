@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import accumulate
 
 from memory.audience import Scope
 from memory.documents import citation_and_body
@@ -27,6 +26,7 @@ _MOST_NOTES = 8
 _POINTING_RECORDS = 3
 # Messages are loaded up to this many budgets, so that short ones can fill the last gaps.
 _SHORTLIST_BUDGETS = 1.05
+_FEWEST_SHORTLISTED = 8
 # One text takes at most this share of the budget. So many of the best are cut to fit, where others are left out.
 _LONGEST_SHARE = 0.6
 _EXCERPTED = 2
@@ -45,12 +45,8 @@ class _Found:
 def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
     """Pack the best of a pool into the question's budget."""
     found = _rank(db, scope, pool, Filter())
-    ranked, longest = found.ranked, int(question.max_chars * _LONGEST_SHARE)
-    absent = [number for number in ranked.by_worth() if _is_news(ranked.rows[number], question)]
-    sizes = accumulate(min(len(ranked.rows[number].text), longest) for number in absent)
-    shortlist = absent[: 3 + sum(size < question.max_chars * _SHORTLIST_BUDGETS for size in sizes)]
-    best = [number for number in ranked.by_score()[:_EXCERPTED] if number in absent]
-    said = _hits(db, scope, {ranked.rows[number].id: ranked.explained(number) for number in (*best, *shortlist)})
+    longest = int(question.max_chars * _LONGEST_SHARE)
+    said = _hits(db, scope, _shortlist(found.ranked, question, longest))
     notes = _hits(db, scope, {id_: found.notes[id_] for id_ in list(found.notes)[:_MOST_NOTES]})
     notes = [hit for hit in notes if hit.entry.id not in question.present]
     known = knowledge.load(db, scope, question, pool, [hit.entry.id for hit in (*said, *notes)])
@@ -107,7 +103,7 @@ def _rank(db: Db, scope: Scope, pool: Pool, follow: Filter | None) -> _Found:
     """Rank a pool. The best facts and summaries vouch for their sources, and bring in those that pass `follow`."""
     notes = ranking.rank_notes(pool)
     matches = {id_: sum(signals.values()) for id_, signals in list(notes.items())[:_POINTING_RECORDS]}
-    for row in pool.records:
+    for row in pool.others:
         if row.kind == Kind.FACT:
             signals = ranking.note_signals(pool, row.terms, row.vector, row.time)
             matches |= {row.id: sum(signals.values())} if ranking.is_relevant(signals) else {}
@@ -127,9 +123,19 @@ def _pointed(links: list[tuple[int, int]], matches: Mapping[int, float]) -> dict
     return {id_: share for share, id_ in shares}
 
 
-def _is_news(row: search.Candidate, question: Question) -> bool:
-    """The prompt has no use for what it holds already, or for the same question asked before."""
-    return row.id not in question.present and row.text != question.text
+def _shortlist(ranked: ranking.Ranked, question: Question, longest: int) -> dict[int, dict[str, float]]:
+    """Return the signals of the best messages, then of those worth most for their length, up to about the budget."""
+    chosen: dict[int, dict[str, float]] = {}
+    room = question.max_chars * _SHORTLIST_BUDGETS
+    for number in (*ranked.by_score()[:_EXCERPTED], *ranked.by_worth()):
+        row = ranked.rows[number]
+        # The prompt has no use for what it holds already, or for the same question asked before.
+        if row.id not in chosen and row.id not in question.present and row.text != question.text:
+            chosen[row.id] = ranked.explained(number)
+            room -= len(row.text) if len(row.text) <= longest else _EXCERPT_CHARS
+            if room < 0 and len(chosen) > _FEWEST_SHORTLISTED:
+                break
+    return chosen
 
 
 def _hits(db: Db, scope: Scope, scored: Mapping[int, Mapping[str, float]]) -> list[Hit]:

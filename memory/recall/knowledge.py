@@ -15,6 +15,7 @@ from memory.recall.results import Hit
 from memory.records import Entry, Kind, Question, Role
 from memory.store import facts, records, search
 from memory.store.database import Db
+from memory.store.links import any_facts
 from memory.tenures import Tenure, tenures
 from memory.terms import folded, terms
 
@@ -67,6 +68,8 @@ class Knowledge:
 
 def load(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: Collection[int]) -> Knowledge:
     """Load what is known of the asker, of those asked about or present, and of whatever the search came upon."""
+    if not (scope.at_home or any_facts(db, scope)):
+        return Knowledge([], [], [])
     trails = hops.follow(db, scope, question, pool)
     reached = [subject for trail in trails for subject in (trail.subject, *(f.claim.subject for f in trail.steps))]
     versions = facts.of_subjects(db, scope, [*_subjects(db, scope, question, pool, shortlist), *reached])
@@ -97,7 +100,7 @@ def load(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: Collec
 def _subjects(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: Collection[int]) -> list[Subject]:
     people = filter(None, (question.user, *pool.query.people, *question.speakers[:_MOST_SPEAKERS]))
     subjects = [Subject(About.PERSON, person) for person in people]
-    found = {row.id for row in pool.records if row.kind == Kind.FACT}
+    found = {row.id for row in pool.others if row.kind == Kind.FACT}
     found.update(search.facts_quoting(db, [*shortlist, *(source for _, source in search.rested_on(db, shortlist))]))
     subjects += [fact.claim.subject for fact in reversed(facts.get(db, found, scope))] if found else []
     return list(dict.fromkeys(subjects))[:_MOST_SUBJECTS]

@@ -38,7 +38,7 @@ class Period:
 
 def period_in(text: str, now: datetime) -> tuple[Period | None, str]:
     """Return the first period that a text names, and the text without those words."""
-    for pattern, read in _FORMS:
+    for pattern, read in _FORMS if _CUE.search(text.lower()) else ():
         for found in pattern.finditer(text):
             parts = {name: value.lower() for name, value in found.groupdict().items() if value}
             with suppress(ValueError, OverflowError):  # 31 February, or a version number.
@@ -164,6 +164,8 @@ _PATTERNS: list[tuple[str, Callable[[_Parts, date], _Days]]] = [
     (rf"(?P<which>last|this) {_UNIT}", _calendar_unit),
     (rf"(?:in|during|(?<=since)) ?{_YEAR}", _year),
 ]
+# Every form has one of these, and most questions have none.
+_CUE = re.compile("|".join([r"\d|day|night|week|month|year|this", *_SEASONS, *(month[:3] for month in _MONTHS)]))
 _FORMS = [
     (re.compile(rf"\b(?:(?P<since>since) ?|(?:on|in|during) )?(?:the )?(?:{pattern})(?!\w)", re.IGNORECASE), read)
     for pattern, read in _PATTERNS

@@ -96,9 +96,8 @@ def rank_notes(pool: Pool) -> dict[int, dict[str, float]]:
     """Return the signals of the relevant records that are neither messages nor facts, best first."""
     scored = {
         row.id: signals
-        for row in pool.records
-        if row.kind not in (Kind.MESSAGE, Kind.FACT)
-        and is_relevant(signals := note_signals(pool, row.terms, row.vector, row.time))
+        for row in pool.others
+        if row.kind != Kind.FACT and is_relevant(signals := note_signals(pool, row.terms, row.vector, row.time))
     }
     return dict(sorted(scored.items(), key=lambda item: -sum(item[1].values())))
 

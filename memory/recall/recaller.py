@@ -8,7 +8,6 @@ from memory.index.index import Index
 from memory.recall import choosing
 from memory.recall.candidates import Finder, Pool
 from memory.recall.query import Query, is_small_talk
-from memory.recall.reading import Reader
 from memory.recall.results import Hit, Recalled
 from memory.records import Kind, Question
 from memory.store import records, search
@@ -24,17 +23,17 @@ class Recaller:
 
     def __init__(self, db: Database, index: Index) -> None:
         self._db = db
-        self._index = index
-        self._reader = Reader()
         self._finder = Finder(db, index)
 
     async def recall(self, scope: Scope, question: Question) -> Recalled:
         """Return the block of memory for a question. For small talk, that is the asker's facts at most."""
+
+        def pack(db: Db, pool: Pool) -> Recalled:
+            return choosing.block(db, scope, question, pool)
+
         if is_small_talk(question.text):
-            pool = Pool(Query.blank(question), [], None, [])
-        else:
-            pool = await self.candidates(scope, question, Filter())
-        return await self._db.read(choosing.block, scope, question, pool)
+            return await self._db.read(pack, Pool(Query.blank(question), [], None, []))
+        return await self._finder.gather(scope, question, pack)
 
     async def search(
         self,
@@ -61,15 +60,11 @@ class Recaller:
         )
         if not question.text.strip():
             return await self._db.read(_newest, scope, question, wanted, limit, offset)
-        pool = await self.candidates(scope, question, wanted, _SEARCH_DEPTH)
-        return await self._db.read(choosing.page, scope, question, pool, slice(offset, offset + limit))
 
-    async def candidates(self, scope: Scope, question: Question, wanted: Filter, depth: int = 1) -> Pool:
-        """Read a question, and gather the records that are worth scoring for it."""
-        query, embedded = await self._db.read(
-            lambda db: (self._reader.read(db, scope, question), self._index.usable(db))
-        )
-        return await self._finder.gather(scope, query, wanted, embedded=embedded, depth=depth)
+        def cut(db: Db, pool: Pool) -> list[Hit]:
+            return choosing.page(db, scope, question, pool, slice(offset, offset + limit))
+
+        return await self._finder.gather(scope, question, cut, wanted, _SEARCH_DEPTH)
 
 
 def _newest(db: Db, scope: Scope, question: Question, wanted: Filter, limit: int, offset: int) -> list[Hit]:

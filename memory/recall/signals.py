@@ -47,11 +47,11 @@ def _words(table: Table) -> Measures:
         text = folded(rows[row].text)
         exact[row] = sum(literal in text for literal in query.literals) / len(query.literals)
     rare_here = np.log((len(rows) + 1) / (held.sum(axis=0) + 1)) * table.shares
-    earlier = (table.episode[:, None] == table.episode) & (table.time[:, None] > table.time)
+    first = table.most_in_episode(np.where(held, -table.time[:, None], -np.inf)) == -table.time[:, None]
     return {
         "words.bm25": _of_best(table.bm25),
         "words.rare_here": _of_best(held @ rare_here),
-        "words.raises": (held & (earlier.astype(np.float32) @ held.astype(np.float32) == 0)) @ table.shares,
+        "words.raises": (held & first) @ table.shares,
         "words.phrases": np.minimum(phrases, 2),
         "words.exact": exact,
     }
@@ -64,7 +64,8 @@ def _meaning(table: Table) -> Measures:
     return {
         "meaning.cosine": likeness,
         "meaning.of_best": _of_best(np.maximum(likeness, 0)),
-        "meaning.like_best": vectors @ normalised(vectors[best].mean(axis=0) - vectors.mean(axis=0)),
+        "meaning.like_best": vectors
+        @ normalised(vectors[best].mean(axis=0) - np.einsum("ij->j", vectors) / len(vectors)),
         "meaning.echoes": (echo - 0.3) * (table.before >= 0),
         "meaning.echoed": at(echo - 0.3, table.after),
     }
@@ -89,13 +90,12 @@ def _around(table: Table) -> Measures:
 
 
 def _episode(table: Table) -> Measures:
-    order = np.argsort(table.episode)
-    starts = np.searchsorted(table.episode[order], np.arange(table.episode.max() + 1))
+    before = np.where(table.before >= 0, table.before, np.arange(len(table.rows)))
 
     def best(values: Floats) -> Floats:
         """A late reply belongs to the episode that it answers as much as to its own."""
-        own = np.maximum.reduceat(values[order], starts)[table.episode]
-        return np.maximum(own, own[np.where(table.before >= 0, table.before, np.arange(len(own)))])
+        own = table.most_in_episode(values)
+        return np.maximum(own, own[before])
 
     return {
         "episode.covered": best(table.held) @ table.shares,
@@ -106,8 +106,8 @@ def _episode(table: Table) -> Measures:
 
 def _who(table: Table) -> Measures:
     asked, named = table.asked, np.zeros(len(table.rows))
-    for needle in (f" {term} " for term in table.query.name_terms):
-        named = np.maximum(named, [needle in row.terms for row in table.rows])
+    for term in table.query.name_terms:
+        named = np.maximum(named, table.counts(term) > 0)
     return {
         "who.author": asked,
         "who.first": table.by(table.query.people[:1]),

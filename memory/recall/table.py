@@ -1,5 +1,7 @@
 """A pool's messages as columns."""
 
+from itertools import repeat
+
 import numpy as np
 
 from memory.index.quantise import Floats, Ints, unpack
@@ -7,6 +9,7 @@ from memory.index.traits import Trait, traits_of
 from memory.recall.candidates import Pool
 from memory.recall.query import Wants
 from memory.records import Role
+from memory.store.search import Candidate
 
 # BM25's saturation and length penalty, and the length in characters that is not penalised.
 _K1, _B, _USUAL_CHARS = 0.9, 0.4, 200
@@ -18,17 +21,22 @@ class Table:
     def __init__(self, pool: Pool) -> None:
         rows = self.rows = pool.messages
         self.query, self.terms = pool.query, pool.terms
-        self.time = np.array([row.time for row in rows])
-        self.chars = np.array([len(row.text) for row in rows])
-        self.episode = np.unique([row.episode for row in rows], return_inverse=True)[1]
-        self.author = np.array([hash(row.author) for row in rows])
+        column = dict(zip(Candidate._fields, zip(*rows, strict=True), strict=True))
+        self.time = np.array(column["time"])
+        self.chars = np.fromiter(map(len, column["text"]), int)
+        self.author = np.fromiter(map(hash, column["author"]), int)
         self.asked = self.by(pool.query.people)
-        self.bot = np.array([row.role == Role.ASSISTANT for row in rows], float)
+        self.bot = np.fromiter(map(Role.ASSISTANT.value.__eq__, column["role"]), float)
+        self._terms: tuple[str, ...] = column["terms"]
         self._traits = np.array([traits_of(row.text) if row.traits is None else row.traits for row in rows])
+        episodes = np.array(column["episode"])
+        self._by_episode = np.argsort(episodes)
+        _, self._episode_starts = np.unique(episodes[self._by_episode], return_index=True)
+        self._episode = np.searchsorted(episodes[self._by_episode][self._episode_starts], episodes)
         # Each term's share of the weight of those that the workspace has.
         self.shares = np.array([term.weight * term.found for term in pool.terms])
         self.shares /= max(self.shares.sum(), 1e-9)
-        counts = self._counts()
+        counts = self._term_counts()
         self.held = counts > 0
         self.bm25 = (
             counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B * self.chars / _USUAL_CHARS)[:, None]) @ self.shares
@@ -50,12 +58,19 @@ class Table:
     def wants(self, want: Wants) -> float:
         return float(want in self.query.wants)
 
-    def _counts(self) -> Floats:
+    def counts(self, term: str) -> Floats:
+        return np.fromiter(map(str.count, self._terms, repeat(f" {term} ")), float)
+
+    def most_in_episode(self, values: Floats) -> Floats:
+        """Give each row the greatest value in its episode."""
+        most: Floats = np.maximum.reduceat(values[self._by_episode], self._episode_starts)[self._episode]
+        return most
+
+    def _term_counts(self) -> Floats:
         counts = np.zeros((len(self.rows), len(self.terms)))
-        texts = [row.terms for row in self.rows]
         for column, term in enumerate(self.terms):
-            for needle in (f" {spelling} " for spelling in term.spellings if term.found):
-                counts[:, column] += [text.count(needle) for text in texts]
+            for spelling in term.spellings if term.found else ():
+                counts[:, column] += self.counts(spelling)
         return counts
 
     def _likeness(self, vector: Floats | None) -> tuple[Floats, Floats]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
 from memory.audience import Scope
-from memory.records import Entry, Kind, Role
+from memory.records import Entry, Kind, Place, Role
 from memory.store import keywords
 from memory.store.database import Db, Row, array, moment
 from memory.store.places import Site, place_of
@@ -18,13 +18,13 @@ def readable(scope: Scope) -> dict[str, object]:
     return {"rooms": array(scope.rooms), "workspace": scope.workspace, "own": scope.own, "at_home": scope.at_home}
 
 
-def entry_of(row: Row) -> Entry:
-    """Read a row of the `entries` view."""
+def entry_of(row: Row, place: Place | None = None) -> Entry:
+    """Read a row of the `entries` view, whose place may have been read already."""
     return Entry(
         row["id"],
         Kind(row["kind"]),
         row["conversation_id"],
-        place_of(row),
+        place or place_of(row),
         moment(row["time"]),
         row["text"],
         row["author"],
@@ -73,7 +73,9 @@ def get(db: Db, ids: Iterable[int], scope: Scope | None = None) -> list[Entry]:
     """Load records, oldest first. Give the scope whenever someone will see them."""
     sql = f"""SELECT * FROM entries WHERE id IN (SELECT value FROM json_each(:ids)) AND {READABLE if scope else 1}
               ORDER BY time, id"""
-    return [entry_of(row) for row in db.execute(sql, {"ids": array(ids), **(readable(scope) if scope else {})})]
+    rows = db.execute(sql, {"ids": array(ids), **(readable(scope) if scope else {})}).fetchall()
+    places = {key: place_of(row) for key, row in {row["conversation_id"]: row for row in rows}.items()}
+    return [entry_of(row, places[row["conversation_id"]]) for row in rows]
 
 
 def sources_of(db: Db, record: int, scope: Scope) -> list[Entry]:

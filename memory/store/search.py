@@ -1,11 +1,13 @@
 """The rows that recall ranks. Every query here is held to a scope."""
 
-import sqlite3
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from memory.audience import Scope
+from memory.index.quantise import Ints
 from memory.memos import COMMITMENTS, GUIDANCE
 from memory.records import Kind
 from memory.store import records
@@ -53,14 +55,15 @@ class Candidate(NamedTuple):
     vector: bytes | None
 
 
-class Member(NamedTuple):
-    """Enough of a window's member to tell whether it is worth loading whole."""
+class Members(NamedTuple):
+    """Enough of some windows' members, as columns, to tell which are worth loading whole."""
 
-    id: int
-    is_message: bool
-    author: str
-    follows: int
-    vector: bytes
+    ids: Ints
+    follows: Ints
+    is_message: Ints
+    by_people: Ints
+    # End to end.
+    vectors: bytes
 
 
 def first_fitting(db: Db, scope: Scope, ranked: str, wanted: Filter, limit: int) -> list[int]:
@@ -89,11 +92,14 @@ def around(db: Db, ids: Collection[int]) -> set[int]:
     return {row[0] for row in db.execute(sql, (array(ids),)) if row[0]}
 
 
-def in_windows(db: Db, windows: Iterable[int]) -> list[Member]:
-    """Load the members of windows that were found within a scope."""
-    sql = """SELECT v.record_id, r.kind = 'message', r.author, coalesce(v.follows, 0), v.vector FROM json_each(?) j
-             CROSS JOIN vectors v ON v.window_id = j.value CROSS JOIN records r ON r.id = v.record_id"""
-    return list(map(Member._make, _tuples(db).execute(sql, (array(windows),))))
+def in_windows(db: Db, windows: Iterable[int], people: Iterable[str]) -> Members:
+    """Load the members of windows that were found within a scope, and tell which of them some people wrote."""
+    sql = """SELECT group_concat(v.record_id), group_concat(coalesce(v.follows, 0)), group_concat(r.kind = 'message'),
+                    group_concat(r.author IN (SELECT value FROM json_each(?))), CAST(group_concat(v.vector, '') AS BLOB)
+             FROM json_each(?) j CROSS JOIN vectors v ON v.window_id = j.value
+             CROSS JOIN records r ON r.id = v.record_id"""
+    *columns, vectors = db.execute(sql, (array(people), array(windows))).fetchone()
+    return Members._make([*(np.fromstring(column or "", np.int64, sep=",") for column in columns), vectors or b""])
 
 
 def rested_on(db: Db, ids: Collection[int]) -> list[tuple[int, int]]:
@@ -132,14 +138,10 @@ def candidates(db: Db, scope: Scope, ids: Sequence[int], wanted: Filter) -> list
               FROM {_GIVEN} CROSS JOIN keywords_content k ON k.id = r.id
               LEFT JOIN messages m ON m.record_id = r.id LEFT JOIN vectors v ON v.record_id = r.id
               WHERE {_FITS}"""
-    return list(map(Candidate._make, _tuples(db).execute(sql, _parameters(scope, wanted) | {"ids": array(ids)})))
-
-
-def _tuples(db: Db) -> sqlite3.Cursor:
-    """Return a cursor of plain tuples, which are much quicker to unpack than named rows."""
     cursor = db.cursor()
+    # Plain tuples are much quicker to unpack than named rows.
     cursor.row_factory = None
-    return cursor
+    return list(map(Candidate._make, cursor.execute(sql, _parameters(scope, wanted) | {"ids": array(ids)})))
 
 
 def _parameters(scope: Scope, wanted: Filter) -> dict[str, object]:
