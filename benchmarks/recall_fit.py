@@ -2,7 +2,7 @@
 
     python -m benchmarks.recall_fit DATA [--stores DIR] [--write]
 
-Recall is worked out here by packing the candidates directly, which agrees with benchmarks.recall to some 0.3 points.
+Recall is worked out here by packing the candidates directly, so it differs a little from benchmarks.recall.
 """
 
 import argparse
@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks import recall_sets
 from benchmarks.recall_sets import BUDGETS, squeezed
 from memory import Memory
-from memory.index.quantise import Floats, Ints
+from memory.index.quantise import Flags, Floats, Ints
 from memory.recall import ranking
 from memory.recall.candidates import Finder
 from memory.recall.signals import DAY, measure
@@ -49,7 +49,7 @@ class Trial:
     measures: Floats
     # Each one's share of the question's evidence.
     evidence: Floats
-    bearing: Floats
+    bearing: Flags
     chars: Ints
     line_chars: Ints
     days: list[tuple[int, float]]

@@ -59,7 +59,8 @@ class Bert:
 
 
 def _gelu(values: Floats) -> Floats:
-    return 0.5 * values * (1 + np.tanh(0.7978846 * values * (1 + 0.044715 * values * values)))
+    gate: Floats = np.tanh(0.7978846 * values * (1 + 0.044715 * values * values))
+    return 0.5 * values * (1 + gate)
 
 
 def _mapped(path: Path) -> dict[str, Floats]:

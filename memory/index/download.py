@@ -1,10 +1,10 @@
 """An embedding model's files: from a folder, from the user's cache, or else from Hugging Face."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from huggingface_hub.utils import logging as hub_logging
 
 from memory.errors import MnemobotError
 
@@ -17,7 +17,7 @@ def model_file(source: str, names: Sequence[str]) -> Path:
             raise MnemobotError(f"{source} has no {' or '.join(names)}: point MNEMOBOT_EMBEDDER at a model's folder.")
         return found
     try:
-        cached = next((path for name in names if isinstance(path := try_to_load_from_cache(source, name), str)), None)
+        cached = next((hit for name in names if isinstance(hit := try_to_load_from_cache(source, name), str)), None)
     except ValueError as error:
         raise MnemobotError(
             f"MNEMOBOT_EMBEDDER is {source!r}: give `multilingual`, a Hugging Face model as owner/name, or a folder."
@@ -26,7 +26,7 @@ def model_file(source: str, names: Sequence[str]) -> Path:
 
 
 def _download(source: str, names: Sequence[str]) -> Path:
-    hub_logging.set_verbosity_error()
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     failure = ""
     for name in names:
         try:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.floating]
 Ints: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
 
 
 def normalised(vectors: Floats) -> Floats:
@@ -19,7 +20,7 @@ def normalised(vectors: Floats) -> Floats:
 
 def pack(vector: Floats) -> bytes:
     """Keep a vector's direction in a quarter of the space."""
-    return np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-9))).astype(np.int8).tobytes()
+    return bytes(np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-9))).astype(np.int8))
 
 
 def unpack(blobs: Sequence[bytes]) -> Floats:

@@ -27,12 +27,12 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 ANY = Filter()
-KEYWORD_HITS = 60
+KEYWORD_HITS = 40
 # The best keyword hits bring their neighbours.
-HITS_WITH_NEIGHBOURS = 20
-MESSAGE_WINDOWS = 40
+HITS_WITH_NEIGHBOURS = 12
+MESSAGE_WINDOWS = 32
 # So many of the windows' messages are kept: by their own likeness, that of the one before, and their author.
-MEANING_HITS = 90
+MEANING_HITS = 70
 _FOLLOWED_SHARE = 0.4
 _ASKED_BONUS = 0.2
 _USUAL_LIKENESS = 0.15

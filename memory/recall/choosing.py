@@ -130,7 +130,8 @@ def _shortlist(ranked: ranking.Ranked, question: Question, longest: int) -> dict
     for number in (*ranked.by_score()[:_EXCERPTED], *ranked.by_worth()):
         row = ranked.rows[number]
         # The prompt has no use for what it holds already, or for the same question asked before.
-        if row.id not in chosen and row.id not in question.present and row.text != question.text:
+        news = row.id not in question.present and row.text != question.text
+        if news and ranked.telling[number] and row.id not in chosen:
             chosen[row.id] = ranked.explained(number)
             room -= len(row.text) if len(row.text) <= longest else _EXCERPT_CHARS
             if room < 0 and len(chosen) > _FEWEST_SHORTLISTED:

@@ -97,11 +97,16 @@ def clipped(text: str) -> str:
     return (text if len(text) <= _READ_CHARS else f"{text[:half]} {text[-half:]}").encode(errors="replace").decode()
 
 
+def is_pleasantry(found: Collection[str]) -> bool:
+    """Tell whether some terms say nothing."""
+    return _PLEASANTRIES.issuperset(found)
+
+
 def is_small_talk(text: str) -> bool:
     """Tell whether a message is only greeting, thanks or laughter."""
     found = terms(clipped(text))
     if found:
-        return _PLEASANTRIES.issuperset(found) and not re.search(r"(?i)\b(?:did|was|were)\b", text)
+        return is_pleasantry(found) and not re.search(r"(?i)\b(?:did|was|were)\b", text)
     return not re.search(r"(?i)\b(?:who|what|when|where|which|why)\b(?!['’]?s up)", text)
 
 

@@ -8,8 +8,9 @@ from importlib.resources import files
 
 import numpy as np
 
-from memory.index.quantise import Floats, unpack
+from memory.index.quantise import Flags, Floats, unpack
 from memory.recall.candidates import TOLD_WITHIN_SECONDS, Pool
+from memory.recall.query import is_pleasantry
 from memory.recall.signals import Measures, at, measure
 from memory.recall.table import Table
 from memory.records import Kind
@@ -19,10 +20,16 @@ from memory.store.search import Candidate
 RELEVANT = 0.35
 # Below this cosine, texts have nothing to do with each other.
 _LIKE = 0.25
+# Some message's cosine and its weighted share of the question's words must add up to this, or none is recalled.
+_ANSWERS = 0.33
+_COVERED_WEIGHT = 0.4
+# Odds some 700 times below the best message's.
+_LONG_SHOT = 6.5
+_CHATTER_CHARS = 30
 _WORDS_WEIGHT = 0.6
 _PERIOD_WEIGHT = 0.35
 _YEAR = 365 * 86400
-# A message is worth its odds of being evidence for each character, counting its name and its share of a heading.
+# A message is worth its odds of being evidence for each character, counting a fixed cost for each line.
 _LINE_CHARS = 25
 
 
@@ -34,6 +41,8 @@ class Ranked:
     signals: list[str]
     # One row for each message, and one column for each signal.
     parts: Floats
+    # Which of them earn a place in a prompt. A search, which someone asked for, may show the rest too.
+    telling: Flags
 
     def by_score(self) -> list[int]:
         order: list[int] = np.argsort(-self.parts.sum(axis=1), kind="stable").tolist()
@@ -57,22 +66,36 @@ def rank_messages(pool: Pool, pointed: Mapping[int, float]) -> Ranked:
     """Score the messages that bear on a query. `pointed` says how well a fact or summary of each one matches."""
     rows = pool.messages
     if not rows:
-        return Ranked([], [], np.zeros((0, 0)))
+        return Ranked([], [], np.zeros((0, 0)), np.zeros(0, bool))
     table = Table(pool)
     measures = measure(table) | {"sources.pointed": np.array([pointed.get(row.id, 0.0) for row in rows])}
     names, signals, weights = _weights()
     parts = np.array([measures[name] for name in names]).T @ weights
     kept = np.flatnonzero(bearing(table, measures))
-    return Ranked([rows[number] for number in kept], signals, parts[kept])
+    return Ranked(
+        [rows[number] for number in kept], signals, parts[kept], telling(table, measures, parts.sum(axis=1))[kept]
+    )
 
 
-def bearing(table: Table, measures: Measures) -> Floats:
-    """Give more than 0 to each message that has to do with the query, or is within two links of one that has."""
+def bearing(table: Table, measures: Measures) -> Flags:
+    """Mark the messages that have to do with the query, or are within two links of one that has."""
     direct = (table.likeness > _LIKE) + table.bm25 + measures["when.inside"] + measures.get("sources.pointed", 0)
-    near = direct + table.asked * bool(direct.any() or not table.query.terms)
+    by_person = table.asked * bool(direct.any() or not table.query.terms)
     for _ in range(2):
         direct = direct + at(direct, table.before) + at(direct, table.after)
-    return near + direct
+    marked: Flags = by_person + direct > 0
+    return marked
+
+
+def telling(table: Table, measures: Measures, scores: Floats) -> Flags:
+    """Mark none if even the best match is poor. Otherwise pass over long shots, and chatter that answers nothing."""
+    weights = np.array([term.weight for term in table.terms])
+    match = table.likeness + _COVERED_WEIGHT * (table.held @ weights) / max(weights.sum(), 1e-9)
+    sure = measures["words.exact"] + measures["when.told"] + measures.get("sources.pointed", 0)
+    answerable = match.max() >= _ANSWERS or sure.max() > _ANSWERS or not table.query.terms
+    chatter = np.array([len(row.text) < _CHATTER_CHARS and is_pleasantry(row.terms.split()) for row in table.rows])
+    marked: Flags = answerable & (scores > scores.max() - _LONG_SHOT) & (table.answers | ~chatter)
+    return marked
 
 
 def note_signals(pool: Pool, terms: str, vector: bytes | None, time: float) -> dict[str, float]:

@@ -77,14 +77,13 @@ def _around(table: Table) -> Measures:
     near = table.held.copy()
     for rows in (before, after, _step(before), _step(after)):
         near |= table.held[rows] & (rows >= 0)[:, None]
-    answers = at(table.has(Trait.ASKS), before) * (table.author[before] != table.author)
     return {
         "around.before": at(lift, before),
         "around.two_before": at(lift, _step(before)),
         "around.two_before_words": at(words, _step(before)),
         "around.before_words": at(words, before),
-        "around.answers_meaning": answers * at(lift, before),
-        "around.answers_words": answers * at(words, before),
+        "around.answers_meaning": table.answers * at(lift, before),
+        "around.answers_words": table.answers * at(words, before),
         "around.covered": near @ table.shares,
     }
 
@@ -98,7 +97,7 @@ def _episode(table: Table) -> Measures:
         return np.maximum(own, own[before])
 
     return {
-        "episode.covered": best(table.held) @ table.shares,
+        "episode.covered": best(table.held.astype(float)) @ table.shares,
         "episode.meaning": best(table.likeness),
         "episode.words": _of_best(best(table.bm25)),
     }

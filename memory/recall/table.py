@@ -4,7 +4,7 @@ from itertools import repeat
 
 import numpy as np
 
-from memory.index.quantise import Floats, Ints, unpack
+from memory.index.quantise import Flags, Floats, Ints, unpack
 from memory.index.traits import Trait, traits_of
 from memory.recall.candidates import Pool
 from memory.recall.query import Wants
@@ -48,12 +48,15 @@ class Table:
         after, newest_first = np.full(len(rows) + 1, -1), np.argsort(-self.time)
         after[self.before[newest_first]] = newest_first
         self.after: Ints = after[:-1]
+        # It follows someone else's question.
+        asks = self.has(Trait.ASKS) > 0
+        self.answers: Flags = (self.before >= 0) & asks[self.before] & (self.author[self.before] != self.author)
 
     def by(self, people: tuple[str, ...]) -> Floats:
-        return (self.author[:, None] == np.array([hash(person) for person in people], int)).any(axis=1).astype(float)
+        return np.array((self.author[:, None] == np.fromiter(map(hash, people), int)).any(axis=1), float)
 
     def has(self, trait: Trait) -> Floats:
-        return (self._traits & trait.value != 0).astype(float)
+        return np.array(self._traits & trait.value != 0, float)
 
     def wants(self, want: Wants) -> float:
         return float(want in self.query.wants)

@@ -77,8 +77,16 @@ async def test_small_talk_recalls_only_the_speakers_facts(history, text):
     assert await history.context(text, user="ana") == "- Ana's name: Annie (2024-05-15)"
 
 
-async def test_a_question_that_memory_knows_nothing_of_recalls_nothing(history):
-    assert await history.context("Explain Byzantine iconoclasm") == ""
+@pytest.mark.parametrize("text", ["Explain Byzantine iconoclasm", "Who was the third Byzantine emperor to ban icons?"])
+async def test_a_question_that_memory_knows_nothing_of_recalls_nothing(history, text):
+    assert await history.context(text) == ""
+
+
+async def test_chatter_is_left_out_unless_it_answers_a_question(history):
+    history.say("Ana", "Is the kiln hot?", days=3)
+    history.say("Bo", "yes", days=3)
+    history.say("Ana", "lol thanks", days=3)
+    assert (await history.context("What about the kiln?")).endswith("Ana: Is the kiln hot?\nBo: yes")
 
 
 async def test_an_empty_store_recalls_nothing(history):
@@ -128,7 +136,9 @@ async def test_a_replaced_value_is_recalled_only_for_the_past(history):
     assert "Globex" in now
     assert "Initech" not in now
     for text in ("Where did I work before?", "Who was my employer in January?"):
-        assert "employer: Initech (from 2023-05-11 to 2024-06-09, no longer true)" in await history.context(text, user="ana")
+        assert "employer: Initech (from 2023-05-11 to 2024-06-09, no longer true)" in await history.context(
+            text, user="ana"
+        )
 
 
 async def test_a_message_with_a_replaced_value_is_marked_when_recalled_for_something_else(history):
