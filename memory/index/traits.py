@@ -1,22 +1,22 @@
 """What kind of utterance a text is, worked out once when it is indexed."""
 
 import re
-from enum import IntFlag, auto
+from enum import IntFlag
 
 
 class Trait(IntFlag):
     """The cues are English, apart from punctuation and digits. A text without any is ranked by the other signals."""
 
-    ASKS = auto()
-    ENDS_ASKING = auto()
-    FIRST_PERSON = auto()
-    SECOND_PERSON = auto()
-    DATED = auto()
-    LASTING = auto()
-    NUMBER = auto()
-    PROPER_NAME = auto()
-    PAST = auto()
-    OWNS = auto()
+    # These values are stored.
+    ASKS = 1
+    ENDS_ASKING = 2
+    FIRST_PERSON = 4
+    DATED = 16
+    LASTING = 32
+    NUMBER = 64
+    PROPER_NAME = 128
+    PAST = 256
+    OWNS = 512
 
 
 _COUNT = r"(?:\d+|an?|one|two|three|four|five|six|seven|eight|nine|ten|few|couple(?: of)?|several)"
@@ -25,7 +25,6 @@ _CUES = {
     Trait.ENDS_ASKING: re.compile(r"[?？]\W*$"),
     Trait.FIRST_PERSON: re.compile(r"\b(?:i|we|im|ive)\b"),
     Trait.OWNS: re.compile(r"\b(?:my|our|mine)\b"),
-    Trait.SECOND_PERSON: re.compile(r"\b(?:you|your|u|ur)\b"),
     Trait.DATED: re.compile(
         r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
         r"|(?:last|next|this|past) (?:night|morning|evening|week|weekend|month|year|spring|summer|autumn|fall|winter"

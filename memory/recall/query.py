@@ -73,7 +73,6 @@ class Query:
     # Those asked about, and the terms by which they were named.
     people: tuple[str, ...] = ()
     name_terms: tuple[str, ...] = ()
-    asker: str = ""
     # Quotations, ids and codes, folded, which count most where they stand exactly.
     literals: tuple[str, ...] = ()
     # What a follow-up takes from the turns before it.
@@ -136,7 +135,6 @@ def read(question: Question, people: Collection[str], names: Collection[str]) ->
         period,
         tuple(dict.fromkeys((*people, *([question.user] if question.user and Wants.ASKER in wants else [])))),
         tuple(term for name in names for term in terms(name)),
-        question.user,
         _literals(subject),
     )
 
