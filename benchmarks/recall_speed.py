@@ -25,7 +25,9 @@ from memory import Memory, Message
 from memory.index.embedder import Embedder
 
 MNEMOBOT = Path(sys.executable).with_name("mnemobot")
-EVERY_NTH_QUESTION = 3
+# Its default, and enough to fill recall's budget.
+MEM0_RESULTS = (20, 40)
+EVERY_NTH_QUESTION = 4
 
 
 class SameEmbedder:
@@ -81,20 +83,28 @@ def filled_mem0(messages: list[Message], folder: Path) -> Any:
 
 async def compare_recall(rival: Any, cases: list[Case], folder: Path) -> None:
     """Ask both in turn, question by question, so that the machine's moods touch them alike."""
-    ours, theirs = [], []
+    ours, theirs = [], {count: [] for count in MEM0_RESULTS}
     async with Memory.open(folder) as memory:
         for case in cases:
             started = clocks()
             recalled = await memory.recall(case.viewer, case.question)
             ours.append([*(clocks() - started), 100 * case.recall_in(recalled.context)])
-            started = clocks()
-            found = rival.search(case.question.text, filters={"user_id": case.viewer.place.workspace})["results"]
-            theirs.append([*(clocks() - started), 100 * case.recall_in("\n".join(one["memory"] for one in found))])
-    for name, rows in (("mnemobot", ours), ("mem0", theirs)):
-        (wall, cpu, _), recall = np.median(rows, axis=0), np.mean(rows, axis=0)[2]
-        print(f"{name}: median {wall:.1f} ms, {cpu:.1f} ms of CPU; evidence recall {recall:.1f}")
-    wall, cpu = np.median(ours, axis=0)[:2] / np.median(theirs, axis=0)[:2]
-    print(f"Recall takes {wall:.2f} of mem0's time, and {cpu:.2f} of its CPU time")
+            for count, rows in theirs.items():
+                started = clocks()
+                found = rival.search(case.question.text, filters={"user_id": case.viewer.place.workspace}, top_k=count)
+                taken, block = clocks() - started, "\n".join(one["memory"] for one in found["results"])
+                budget = case.question.max_chars
+                rows.append([*taken, 100 * case.recall_in(block[:budget]), len(block) >= budget])
+    print(f"mnemobot: {described(ours)}")
+    for count, rows in theirs.items():
+        wall, cpu = np.median(ours, axis=0)[:2] / np.median(rows, axis=0)[:2]
+        print(f"mem0, {count} results: {described(rows)}; fills the budget for {np.mean(rows, axis=0)[3]:.0%}")
+        print(f"  Recall takes {wall:.2f} of its time, and {cpu:.2f} of its CPU time")
+
+
+def described(rows: list[list[float]]) -> str:
+    wall, cpu, *_ = np.median(rows, axis=0)
+    return f"median {wall:.1f} ms, {cpu:.1f} ms of CPU; evidence recall {np.mean(rows, axis=0)[2]:.1f}"
 
 
 def clocks() -> np.ndarray:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import date, tzinfo
+from functools import lru_cache
 from itertools import groupby
 
 from memory.facts import About, Fact
@@ -106,11 +107,19 @@ def said_line(hit: Hit, text: str, names: Mapping[str, str], zone: tzinfo | None
     else:
         source = f"({', '.join(filter(None, (entry.kind, plain_name(entry.author_name))))})"
     place = entry.place
-    where = "#(direct message)" if place.visibility is Visibility.DM else f"#{plain_name(place.name or place.channel)}"
-    day = entry.time.astimezone(zone).date()
-    return Line(
-        hit, f"{source}{_OUTDATED * outdated}: {neutralise(text)}", where, f"[{day} {_WEEKDAYS[day.weekday()]}]"
-    )
+    where = "#(direct message)" if place.visibility is Visibility.DM else _channel_heading(place.name or place.channel)
+    day = _day_heading(entry.time.astimezone(zone).date())
+    return Line(hit, f"{source}{_OUTDATED * outdated}: {neutralise(text)}", where, day)
+
+
+@lru_cache(maxsize=256)
+def _channel_heading(name: str) -> str:
+    return f"#{plain_name(name)}"
+
+
+@lru_cache(maxsize=2048)
+def _day_heading(day: date) -> str:
+    return f"[{day} {_WEEKDAYS[day.weekday()]}]"
 
 
 def _stretch(tenure: Tenure, zone: tzinfo | None) -> str:

@@ -53,7 +53,7 @@ class Table:
         self.answers: Flags = (self.before >= 0) & asks[self.before] & (self.author[self.before] != self.author)
 
     def by(self, people: tuple[str, ...]) -> Floats:
-        return np.array((self.author[:, None] == np.fromiter(map(hash, people), int)).any(axis=1), float)
+        return np.array(sum((self.author == hash(person) for person in set(people)), np.zeros(len(self.rows))))
 
     def has(self, trait: Trait) -> Floats:
         return np.array(self._traits & trait.value != 0, float)
