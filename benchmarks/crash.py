@@ -24,7 +24,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.crash_audit import FAULTS, WORD, Promises, audit
+from benchmarks.crash_audit import FAULTS, TRACES, WORD, Promises, audit
 from bot.cli.main import main as mnemobot
 from tests.standins.model import ModelServer
 from tests.standins.parrot import parrot
@@ -295,7 +295,7 @@ def main() -> None:
                 options.results.write_text(json.dumps(kept))
         total.update(kept.get(name, {}))
     print(f"{sum(total[phase] for phase in PHASES)} of {options.kills} kills")
-    for name in (*PHASES, "messages", "erasures", "events sent again", "mentions", "answered twice", *FAULTS):
+    for name in (*PHASES, "messages", "erasures", "events sent again", "mentions", "answered twice", TRACES, *FAULTS):
         print(f"{name:<20}{total[name]:>8,}")
     sys.exit(any(total[fault] for fault in FAULTS))
 

@@ -1,5 +1,6 @@
 """Compare a data folder with what the bot has acknowledged."""
 
+import logging
 import re
 import shutil
 from collections import Counter
@@ -15,9 +16,13 @@ from memory.index.quantise import unpack
 from memory.store import copies, windows
 from memory.store.database import Db
 
+log = logging.getLogger(__name__)
+
 # Each message has a word of its own, which stemming leaves whole.
 WORD = re.compile(r"zq[a-z]{10}x")
 FAULTS = ("lost", "doubled", "returned", "half done", "Chroma differs", "damaged")
+# SQLite can leave erased bytes in a page's unused space. That is a fault only if the sweep that is owed misses them.
+TRACES = "audits with traces"
 
 
 @dataclass
@@ -32,7 +37,7 @@ class Promises:
 
 async def audit(folder: Path, key: str | None, promises: Promises) -> Counter[str]:
     """Count the faults. It works on a copy, so that the next process finds the files as the kill left them."""
-    faults = Counter(returned=len(promises.erased & _words_in_files(folder)))
+    faults = Counter({TRACES: int(_in_files(folder, promises.erased) > 0)})
     with TemporaryDirectory() as scratch:
         copy = shutil.copytree(folder, Path(scratch, "copy"))
         async with Memory.open(copy, key=key) as memory:
@@ -45,16 +50,29 @@ async def audit(folder: Path, key: str | None, promises: Promises) -> Counter[st
         faults["Chroma differs"] += (
             _differences(copy / "chroma" / stamp.partition("/")[0], expected) if stamp else len(expected)
         )
+        if faults[TRACES]:
+            async with Memory.open(copy, key=key) as memory:
+                await memory.upkeep.sweep(early=True)
+            faults["returned"] += _in_files(copy, promises.erased)
     return +faults
 
 
-def _words_in_files(folder: Path) -> set[str]:
-    files = (file for file in folder.rglob("*") if file.is_file())
-    return {word for file in files for word in WORD.findall(file.read_bytes().decode("latin-1").lower())}
+def _in_files(folder: Path, erased: set[str]) -> int:
+    words = set()
+    for file in (file for file in folder.rglob("*") if file.is_file()):
+        for found in WORD.finditer(text := file.read_bytes().decode("latin-1").lower()):
+            if found[0] in erased:
+                around = text[max(found.start() - 60, 0) : found.end() + 60]
+                log.warning("The erased %s is in %s at %d: %a", found[0], file.name, found.start(), around)
+                words.add(found[0])
+    return len(words)
 
 
 def _compare(db: Db, promises: Promises) -> Counter[str]:
     said = _words(db, "SELECT text FROM entries WHERE role = 'person'")
+    for word in promises.erased:
+        for row in db.execute("SELECT kind, role, text FROM entries WHERE instr(text, ?)", (word,)):
+            log.warning("The erased %s is in a record: %s", word, tuple(row))
     anywhere = _words(
         db,
         """SELECT text FROM records UNION ALL SELECT quote FROM sources UNION ALL SELECT term FROM vocabulary

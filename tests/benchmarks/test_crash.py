@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks import crash
-from benchmarks.crash_audit import FAULTS, Promises, audit
+from benchmarks.crash_audit import FAULTS, TRACES, Promises, audit
 from memory import Memory, Message
 from tests.standins.parrot import parrot
 from tests.standins.platform import GENERAL
@@ -34,4 +34,9 @@ async def test_audit_sees_each_kind_of_fault(data_dir, model, model_server, cloc
         await memory.add([Message(GENERAL, word, "ana", clock(), f"The build broke in {word}") for word in (ONE, TWO)])
         await memory.consolidate()
         await memory.db.write(lambda db: db.execute(tampering).close())
-    assert list(await audit(data_dir, None, promises)) == [fault]
+    assert (await audit(data_dir, None, promises)).keys() - {TRACES} == {fault}
+
+
+async def test_audit_sees_erased_bytes_that_outlast_a_sweep(memory, data_dir):
+    (data_dir / "leftover").write_text(ONE)
+    assert await audit(data_dir, None, Promises(erased={ONE})) == {TRACES: 1, "returned": 1}
