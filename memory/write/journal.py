@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from pydantic import Field
 
@@ -24,9 +25,9 @@ BRIEF_CHARS = 360
 BRIEF_TOKENS = 500
 BRIEF_MESSAGES = 16
 EXCERPTS = 3
-EXCERPT_CHARS = 160
-# The share of a sentence's words that the people it names must have used.
-MIN_GROUNDED = 0.6
+EXCERPT_CHARS = 220
+# The share of a sentence's words that its speaker must have used.
+MIN_GROUNDED = 0.7
 STEM_CHARS = 4
 MAX_BARE_ANSWER_WORDS = 4
 
@@ -41,6 +42,7 @@ _REPORTING = """said says asked asks told tells mentioned explained discussed su
     noted wants wanted agreed decided recommended described offered thanked likes thinks plans whether bot use using"""
 # "I'm Will" and "she/her" are made of stop words alone.
 _OF_ONESELF = re.compile(r"(?i:\bi(?:['’]?m| am)) [A-Z]|\w/\w")
+_LINK = re.compile(r"://\S+")
 _NEGATION = phrases(r"not|never|no|cannot|\w+n['’]t")
 _UNATTRIBUTED = phrases(r"i|my|you|your")
 _IMPERATIVE = re.compile(
@@ -121,24 +123,34 @@ def brief_prompt(messages: Sequence[Entry], tokens: int) -> list[Turn]:
 def _weightiest(messages: Sequence[Entry], count: int) -> list[Entry]:
     """Return, in order, the messages with the most distinct words, people's before any other."""
     telling = [message for message in messages if not is_filler(message.text)]
-    ranked = sorted(telling, key=lambda message: (message.role is not Role.PERSON, -len(set(terms(message.text)))))
+    ranked = sorted(telling, key=lambda message: (message.role is not Role.PERSON, -_weight(message)))
     return [message for message in telling if message in ranked[:count]]
+
+
+def _weight(message: Entry) -> int:
+    return len(set(terms(_LINK.sub("", message.text))))
 
 
 def entry(summary: str, messages: Sequence[Entry], *, verify: bool) -> str:
     """Return what may be stored of a summary of screened messages; if nothing may, a few of their own sentences.
 
-    With `verify`, a sentence must also name a speaker and keep to what that speaker said.
+    With `verify`, a sentence must also keep to what one speaker said at one time, and quotes make up for the rest.
     """
     confided = any(_confided(message) and is_sensitive(message.text) for message in messages)
     kept = [
         sentence
         for sentence in dict.fromkeys(sentences(summary))
         if _is_fit(sentence, may_be_sensitive=confided) and not _IMPERATIVE.match(sentence)
-        if not verify or _is_faithful(sentence, messages)
     ]
+    told: list[Entry] = []
+    if verify:
+        sources = {sentence: _source(sentence, messages) for sentence in kept}
+        kept = [sentence for sentence in kept if sources[sentence]]
+        told = [message for source in sources.values() for message in source]
+    untold = [message for message in messages if message not in told]
+    quotes = _excerpts(untold, EXCERPTS - len(kept)) if verify or not kept else []
     text = ""
-    for sentence in [_dated(sentence, messages) for sentence in kept] or _excerpts(messages):
+    for sentence in [*(_dated(sentence, messages) for sentence in kept), *quotes]:
         if text and len(text) + len(sentence) >= MAX_SUMMARY_CHARS:
             break
         text = f"{text} {sentence[:MAX_SUMMARY_CHARS]}".strip()
@@ -166,20 +178,24 @@ def _denied(text: str) -> set[str]:
     return {word[:STEM_CHARS] for rest in _NEGATION.split(text)[1:] for word in terms(rest)[:1]}
 
 
-def _is_faithful(sentence: str, messages: Sequence[Entry]) -> bool:
-    """Tell whether a whole sentence opens with a speaker, and has no name, number or denial that is new."""
-    names = {speaker(message).casefold() for message in messages}
-    named = {name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sentence.casefold())}
-    if not sentence.casefold().startswith(tuple(named)) or _UNATTRIBUTED.search(sentence):
-        return False
-    source = " ".join([*names, *(message.text for message in messages if speaker(message).casefold() in named)])
+def _source(sentence: str, messages: Sequence[Entry]) -> Sequence[Entry]:
+    """Return the message, or the two in a row, in which a whole sentence's opening speaker said what it reports."""
+    if _UNATTRIBUTED.search(sentence) or not sentence.rstrip("\"'”)").endswith((".", "!", "?", "。")):
+        return ()
+    names = " ".join({speaker(message) for message in messages})
+    own = [message for message in messages if sentence.casefold().startswith(f"{speaker(message).casefold()} ")]
+    runs = [*((message,) for message in own), *pairwise(own)]
+    return next((run for run in runs if _keeps_to(sentence, " ".join(one.text for one in run), names)), ())
+
+
+def _keeps_to(sentence: str, said: str, names: str) -> bool:
+    """Tell whether most of a sentence's words were said, and all of its names, numbers and denials."""
     exact = " ".join(re.findall(r"\b(?:[A-Z]\w+|\w*\d\w*)", sentence))
-    claimed = _stems(sentence) - _stems(_REPORTING) - _stems(" ".join(names))
+    claimed = _stems(sentence) - _stems(_REPORTING) - _stems(names)
     return (
-        sentence.rstrip("\"'”)").endswith((".", "!", "?", "。"))
-        and _denied(sentence) <= _denied(source)
-        and set(terms(exact)) <= set(terms(source))
-        and len(claimed & _stems(source)) >= max(MIN_GROUNDED * len(claimed), 1)
+        _denied(sentence) <= _denied(said)
+        and set(terms(exact)) <= set(terms(f"{names} {said}"))
+        and len(claimed & _stems(said)) >= max(MIN_GROUNDED * len(claimed), 1)
     )
 
 
@@ -189,12 +205,16 @@ def _dated(sentence: str, messages: Sequence[Entry]) -> str:
     return with_absolute_dates(sentence, max(messages, key=lambda message: len(stems & _stems(message.text))).time)
 
 
-def _excerpts(messages: Sequence[Entry]) -> list[str]:
+def _excerpts(messages: Sequence[Entry], count: int) -> list[str]:
     own = [
         replace(message, text=" ".join(dict.fromkeys(clause.sentence for clause in clauses(message.text)[:8])))
         for message in messages
     ]
     return [
-        f"{speaker(message)} said: {quoted(with_absolute_dates(shorten(message.text, EXCERPT_CHARS), message.time))}"
-        for message in _weightiest(own, EXCERPTS)
+        f"{speaker(message)} said: {quoted(with_absolute_dates(_opening(message.text), message.time))}"
+        for message in _weightiest(own, max(count, 0))
     ]
+
+
+def _opening(text: str) -> str:
+    return text if len(text) <= EXCERPT_CHARS else f"{text[:EXCERPT_CHARS].rsplit(' ', 1)[0]} …"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pydantic import Field
 
@@ -12,7 +13,7 @@ from memory.terms import terms
 from memory.write import stance
 from memory.write.clauses import Clause, clauses, spans
 from memory.write.keys import is_list, is_vague, normalise
-from memory.write.phrases import phrases
+from memory.write.phrases import I_AM, phrases
 from memory.write.proposals import Proposal, Shape
 from memory.write.statements import Statement, without_request
 from memory.write.transcript import quoted
@@ -51,6 +52,7 @@ _TASK = "Give the fact in the sentence as a key and a value. Copy the value exac
 _SINGLE = frozenset({"editor", "operating_system", "os", "browser", "job", "occupation", "car", "diet", "shell"})
 # These are filled only on the sentence's own wording, since the model files much else under them.
 _GUARDED = frozenset({"name", "age", "location", "city", "birthday", "username"})
+_ACCOUNTS = ("_handle", "_username", "_id")
 # One word, or a few that are all names or numbers.
 _BARE_VALUE = re.compile(r"(?: is| are| ?[=:]) (?P<value>(?:[A-Z\d]\S* ){0,3}[A-Z\d]\S*|\S+)$")
 _INSTEAD = phrases("now|these days|instead")
@@ -100,14 +102,26 @@ def proposal(pair: Pair, statement: Statement, message: Entry, held: Sequence[Cl
     key = normalise(replaced or statement.key or pair.key)
     if is_vague(key) or not _carries(pair.value, key, statement):
         return whole
-    if replaced or statement.key or _is_worded(key, statement.words) or key in _SINGLE or statement.clause.foreign:
-        return Proposal(key, pair.value, (message,), about)
-    return whole if key in _GUARDED else Proposal(key, pair.value, (message,), about, change=Change.ADD)
+    keyed = replace(whole, key=key, value=_with_the_rest(pair.value, statement) if is_list(key) else pair.value)
+    introduced = key == "name" and re.fullmatch(rf"(?i:{I_AM}) [A-Z]\w+", statement.words)
+    if replaced or statement.key or introduced or _is_worded(key, statement.words):
+        return keyed
+    if key in _SINGLE or statement.clause.foreign:
+        return keyed
+    return whole if key in _GUARDED or key.endswith(_ACCOUNTS) else replace(keyed, change=Change.ADD)
+
+
+def _with_the_rest(value: str, statement: Statement) -> str:
+    """The model gives only the first of "Pixel and Dot"."""
+    listed = re.search(rf"{re.escape(value)}(?:(?:,|,? and) [A-Z]\w+)+", statement.words)
+    return listed[0] if listed else value
 
 
 def _carries(value: str, key: str, statement: Statement) -> bool:
     """Tell whether a value was said, adds to its key, and has one of the statement's names or numbers if it has any."""
     if not spans(value, _shown(statement)) or (terms(value) and set(terms(value)) <= set(terms(key))):
+        return False
+    if spans(f"until {value}", statement.words):
         return False
     names = [name for name in _NAME_OR_NUMBER.findall(statement.words) if not spans(name, key.replace("_", " "))]
     return not names or any(name.casefold() in value.casefold() for name in names)

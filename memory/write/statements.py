@@ -35,6 +35,8 @@ _MEANT = lazily(
 _CODE = re.compile(r"::|->|=>|[{}`]|\w<\w|\w\(|&\w|\s{4}")
 _CONJUNCTION = lazily(r"^\W*(?:(?:and|but|so|also|because|since|though|well|oh|yeah|btw|fyi) )+")
 _FINITE = phrases(r"i|i'?m|we|you|it|that|is|are|was|so|but|not|never|no\w+|please|pls|any\w*|lol|btw|thanks")
+# These mean nothing away from their conversation.
+_POINTING = phrases(r"(?:over|in|up|down) t?here|(?:in|of|on|for|with) (?:that|those|it)")
 _FUTURE = phrases(r"i'll|i will|gonna|going to|(?:plan|hop|try)\w* (?:to|on)|tomorrow")
 
 
@@ -108,7 +110,9 @@ def _may_last(statement: Statement, text: str) -> bool:
     if key is not None or forms.SETTLED.key_of(words) is not None:
         return not stance.is_denied(clause, _verb_at(clause), key or "")
     reported = stance.unasserted(clause, text, clause.end) is stance.Reason.HEARSAY
-    return not (reported or _FUTURE.search(clause.text) or stance.is_denied(clause, clause.end))
+    return not (
+        reported or _FUTURE.search(clause.text) or _POINTING.search(words) or stance.is_denied(clause, clause.end)
+    )
 
 
 def _lasting(statement: Statement, likeness: Likeness) -> Statement | None:

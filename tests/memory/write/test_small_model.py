@@ -100,6 +100,20 @@ async def test_the_model_is_not_asked_about_what_cannot_be_a_fact(scribe, text):
     assert (await scribe.held(), scribe.server.requests) == ([], [])
 
 
+@pytest.mark.parametrize(
+    ("text", "answer", "stored"),
+    [
+        ("hi all! I'm Priyanka", ("name", "Priyanka"), ("name", "Priyanka")),
+        ("I have two cats, Pixel and Dot", ("pet", "Pixel"), ("pets", "Pixel and Dot")),
+        ("I'm wren_4 on mastodon", ("twitter_handle", "wren_4"), ("notes", "I'm wren_4 on mastodon")),
+        ("I'm on leave until March 3", ("date", "March 3"), ("notes", "I'm on leave until March 3")),
+    ],
+)
+async def test_the_models_answer_is_checked_against_the_wording(scribe, text, answer, stored):
+    await tell(scribe, text, *answer)
+    assert await scribe.held() == [stored]
+
+
 async def test_an_example_from_the_prompt_is_never_stored(scribe):
     await tell(scribe, "I'm a midwife", "job", "locksmith")
     assert "locksmith" in prompt_text(scribe.server.requests[0])
@@ -138,6 +152,7 @@ async def test_a_short_episode_is_quoted_without_a_call(scribe):
     [
         "Bo said the spare valve is in cupboard 7.",
         "Ana said the spare valve is in cupboard 4.",
+        "Ana and Bo said the valve in the office leaks.",
         "Bo promised to bake a lemon cake.",
         "Henrik said the kiln cracked two bowls.",
         "Ana said the boiler was built by elves.",
@@ -147,7 +162,8 @@ async def test_a_short_episode_is_quoted_without_a_call(scribe):
 )
 async def test_a_sentence_that_its_speaker_did_not_say_is_dropped(scribe, invention):
     faithful = "Ana said the clubhouse boiler leaks."
-    assert await summarise(scribe, f"{faithful} {invention}") == faithful
+    reported, *quotes = (await summarise(scribe, f"{faithful} {invention}")).split(' said: "')
+    assert (reported.rsplit(" ", 1)[0], len(quotes)) == (faithful, 2)
 
 
 async def test_a_summary_that_is_all_invention_gives_way_to_quotes(scribe):
