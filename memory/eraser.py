@@ -34,7 +34,7 @@ class Eraser:
 
     async def edit(self, message: Message) -> bool:
         """Erase a stored message's old text, and have the new one read afresh. False if nothing changed."""
-        if changed := await self._db.write(erasure.edit_message, prepared(message), self._clock()):
+        if changed := await self._db.write(erasure.take_edit, prepared(message), self._clock()):
             await self._upkeep.empty_log()
         return changed
 

@@ -38,7 +38,7 @@ class Answer:
     """A reply, and what happened while it was written."""
 
     text: str = ""
-    # Every stored record that was in the prompt, as it was then.
+    # Every record that was in the prompt, as it was then.
     used: list[Entry] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
     # What code, not the model, tells the speaker of the writes.

@@ -20,7 +20,7 @@ NEARLY_FULL = 0.75
 
 
 async def gather(memory: Memory, request: Request, budget: Budget, *, brief: bool) -> tuple[Scene, list[Entry]]:
-    """Return a reply's scene, and every stored record in it. A `brief` one has the asker's profile alone."""
+    """Return a reply's scene, and every record in it. A `brief` one has the asker's profile alone."""
     turns, summaries = await _session(memory, request, budget)
     window = fit_window(turns, budget.window)
     shown = {entry.message_id for entry in window}
@@ -47,7 +47,7 @@ async def gather(memory: Memory, request: Request, budget: Budget, *, brief: boo
         [file.image for file in request.files if file.image],
         memory.clock().astimezone(request.person.timezone),
     )
-    return scene, [entry for entry in (*present, *found, *facts) if entry.id]
+    return scene, [*present, *found, *facts]
 
 
 async def _session(memory: Memory, request: Request, budget: Budget) -> tuple[list[Entry], list[Entry]]:

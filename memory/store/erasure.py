@@ -12,6 +12,8 @@ from memory.store import (
     documents,
     episodes,
     facts,
+    glimpses,
+    history,
     keywords,
     lineage,
     masking,
@@ -79,8 +81,24 @@ def owe_sweep(db: Db, now: datetime, *, at_once: bool = False) -> None:
 
 def delete_messages(db: Db, workspace: str, channel: str, ids: Collection[str], now: datetime) -> Toll:
     """Erase messages. Those never stored are barred too, since an older export may still hold them."""
-    tombstones.add(db, (tombstones.of_message(workspace, channel, message_id) for message_id in ids))
-    return erase(db, [entry.id for entry in messages.find(db, workspace, channel, ids)], now)
+    digests = [tombstones.of_message(workspace, channel, message_id) for message_id in ids]
+    tombstones.add(db, digests)
+    stored = [entry.id for entry in messages.find(db, workspace, channel, ids)]
+    return erase(db, {*stored, *glimpses.replies(db, digests)}, now)
+
+
+def take_edit(db: Db, message: Message, now: datetime) -> bool:
+    """Take a platform's edit. Where the new text may not be stored, the message only goes. False if nothing changed."""
+    place = message.place
+    found = messages.find(db, place.workspace, place.channel, [message.id])
+    if any(masking.hides(entry.text, message.text) for entry in found):
+        return False
+    doomed = glimpses.replies(db, [tombstones.of_message(place.workspace, place.channel, message.id)])
+    stopped = tombstones.opted_out(db, place.workspace, message.author) or history.switched_off(db, [place])
+    doomed += [each.id for each in found if (stopped if each.text else _unsays(db, each.id, message.text))]
+    if doomed:
+        erase(db, doomed, now)
+    return edit_message(db, message, now) or bool(doomed)
 
 
 def edit_message(db: Db, message: Message, now: datetime) -> bool:
@@ -135,8 +153,9 @@ def forget_person(db: Db, workspace: str | None, person: str, now: datetime) -> 
     about = [fact for fact in facts.get(db, ids) if fact.claim.subject == Subject(About.PERSON, person)]
     doomed = lineage.fallout(db, ids).gone
     carried = masking.mask_values(db, about, skip=doomed)
-    toll = erase(db, {*ids, *carried}, now)
-    tombstones.add(db, [tombstones.of_person(workspace or tombstones.EVERY_WORKSPACE, person)], now)
+    digest = tombstones.of_person(workspace or tombstones.EVERY_WORKSPACE, person)
+    toll = erase(db, {*ids, *carried, *glimpses.replies(db, [digest])}, now)
+    tombstones.add(db, [digest], now)
     usage.forget_person(db, person)
     _unname(db, workspace, person)
     owe_sweep(db, now, at_once=True)
@@ -170,6 +189,14 @@ def of_person(db: Db, workspace: str | None, person: str) -> list[int]:
                  UNION SELECT r.id FROM channels ch CROSS JOIN conversations c ON c.channel_id = ch.id
                        CROSS JOIN records r ON r.conversation_id = c.id WHERE ch.owner = :person)"""
     return [row[0] for row in db.execute(sql, {"workspace": workspace, "person": person})] if person else []
+
+
+def _unsays(db: Db, expired: int, text: str) -> bool:
+    """Only its quotes can tell an expired message's edit from a new pin or preview."""
+    quotes = db.execute("SELECT quote FROM sources WHERE source_id = ?", (expired,))
+    pieces = [piece for row in quotes for piece in row[0].split(masking.MASK)]
+    said, *quoted = ("".join(filter(str.isalnum, each)) for each in (text, *pieces))
+    return any(piece not in said for piece in quoted)
 
 
 def _unname(db: Db, workspace: str | None, person: str) -> None:

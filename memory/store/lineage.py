@@ -44,8 +44,9 @@ class Wording:
 
 def fallout(db: Db, erased: Collection[int]) -> Fallout:
     """Find all that rests on some records, and the replies that had any of it in their prompt and repeat it."""
-    # Once a reminder is posted, its words are in the post alone.
+    # An expired message's words are in its quotes alone, and a posted reminder's in the post.
     sql = """SELECT text FROM records WHERE id IN (SELECT value FROM json_each(?1)) UNION ALL
+             SELECT quote FROM sources WHERE source_id IN (SELECT value FROM json_each(?1)) AND quote != '' UNION ALL
              SELECT post.text FROM json_each(?1) j CROSS JOIN memos o ON o.record_id = j.value AND o.due IS NOT NULL
              CROSS JOIN sources s ON s.source_id = j.value AND s.rests
              CROSS JOIN records post ON post.id = s.record_id"""
@@ -91,10 +92,10 @@ def bridge(db: Db, gone: Collection[int]) -> None:
 
 
 def _dependents(db: Db, sources: Collection[int]) -> list[tuple[int, str, str, str, bool]]:
-    sql = """SELECT e.id, e.kind, e.workspace, e.text, d.rests FROM (
+    sql = """SELECT e.id, e.kind, e.workspace, coalesce(f.value, e.text), d.rests FROM (
                  SELECT record_id, max(rests) AS rests FROM sources
                  WHERE source_id IN (SELECT value FROM json_each(?)) GROUP BY record_id
-             ) d CROSS JOIN entries e ON e.id = d.record_id"""
+             ) d CROSS JOIN entries e ON e.id = d.record_id LEFT JOIN proposals f ON f.record_id = e.id"""
     return [tuple(row) for row in db.execute(sql, (array(sources),))]
 
 

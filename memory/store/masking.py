@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Iterable
 
-from memory.facts import Fact, overlaps
+from memory.facts import Claim, Fact, overlaps
+from memory.memos import GUIDANCE
 from memory.records import Entry, Kind, Role
 from memory.store import facts, keywords, lineage, people, places, proposals, records
 from memory.store.database import Db, array
@@ -12,6 +13,8 @@ from memory.terms import terms
 MASK = "[forgotten]"
 # A shorter value, such as "Go" or "12", means other things in other messages.
 _DISTINCT_CHARS = 3
+# What others have laid down is theirs to change, though it names someone who forgets one of its words.
+_LAID_DOWN = (*GUIDANCE, Kind.DOCUMENT)
 # Where a script puts spaces between words, a value inside a longer word is not that value.
 _SPACED = r"[0-9A-Za-z\u00c0-\u052f]"
 
@@ -46,7 +49,7 @@ def _mask(db: Db, workspace: int, fact: Fact, skip: Collection[int]) -> set[int]
     proposed = [
         found
         for found in proposals.everywhere(db, workspace, claim.subject)
-        if found.verdict.claim.key == claim.key and (not claim.subject.shared or found.place == fact.place)
+        if _of_the_same(found.verdict.claim, claim) and (not claim.subject.shared or found.place == fact.place)
     ]
     doomed = {found.id for found in proposed}
     claims = [claim, *(found.verdict.claim for found in proposed)]
@@ -58,6 +61,11 @@ def _mask(db: Db, workspace: int, fact: Fact, skip: Collection[int]) -> set[int]
     return doomed
 
 
+def _of_the_same(proposed: Claim, stored: Claim) -> bool:
+    """A dream may have filed the version under another key than it was proposed with."""
+    return proposed.key == stored.key or (proposed.time, proposed.value) == (stored.time, stored.value)
+
+
 def _other_carriers(db: Db, workspace: int, fact: Fact, value: str) -> set[int]:
     """Find the value where its owner said it again, or where another said it of them. Others' own uses stay."""
     if len(value) < _DISTINCT_CHARS:
@@ -66,8 +74,15 @@ def _other_carriers(db: Db, workspace: int, fact: Fact, value: str) -> set[int]:
     subject = fact.claim.subject
     if subject.shared:
         return {entry.id for entry in found if entry.place == fact.place and entry.author == fact.claim.speaker}
-    names = [_pattern(name) for person, name in people.all_names(db, workspace) if person == subject.id]
-    return {entry.id for entry in found if entry.author == subject.id or any(name.search(entry.text) for name in names)}
+    names = [name for person, name in people.all_names(db, workspace) if person == subject.id]
+    # A bare "Will", or a name that is the value itself, does not say that a text is about its bearer.
+    telling = [name for name in names if set(terms(name)) - set(terms(value))]
+    naming = [_pattern(name) for name in (*telling, *(f"@{name}" for name in names))]
+    return {
+        entry.id
+        for entry in found
+        if entry.author == subject.id or (entry.kind not in _LAID_DOWN and any(n.search(entry.text) for n in naming))
+    }
 
 
 def _mask_in(db: Db, ids: Collection[int], fact: Fact, value: str) -> set[int]:
@@ -84,6 +99,9 @@ def _mask_in(db: Db, ids: Collection[int], fact: Fact, value: str) -> set[int]:
     for record, source, quote in db.execute(f"{sql} AND quote != ''", (array(ids),)).fetchall():
         update = "UPDATE sources SET quote = ? WHERE record_id = ? AND source_id = ?"
         db.execute(update, (_masked(whole, quote), record, source))
+    sql = "SELECT record_id, name FROM documents WHERE record_id IN (SELECT value FROM json_each(?))"
+    for record, name in db.execute(sql, (array(ids),)).fetchall():
+        db.execute("UPDATE documents SET name = ? WHERE record_id = ?", (_masked(whole, name), record))
     echoes = {
         other.id
         for other in facts.get(db, ids)

@@ -65,9 +65,8 @@ def drop(db: Db, ids: Collection[int], now: datetime) -> None:
     db.execute(f"UPDATE memos SET ended = ? WHERE record_id IN {_IDS}", (now.timestamp(), array(ids)))
     for memo in records.get(db, ids):
         records.rewrite(db, memo.id, "")
-    sql = (
-        f"UPDATE proposals SET value = '' WHERE record_id IN (SELECT record_id FROM sources WHERE source_id IN {_IDS})"
-    )
+    sql = f"""UPDATE proposals SET value = ''
+              WHERE record_id IN (SELECT record_id FROM sources WHERE source_id IN {_IDS} AND rests)"""
     copies = [row[0] for row in db.execute(f"{sql} RETURNING record_id", (array(ids),)).fetchall()]
     db.execute(f"UPDATE sources SET quote = '' WHERE record_id IN {_IDS}", (array([*ids, *copies]),))
 

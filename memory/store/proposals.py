@@ -5,11 +5,12 @@ from dataclasses import replace
 from datetime import datetime
 
 from memory.audience import Scope
-from memory.facts import Outcome, Proposal, Subject, Trigger, Verdict
-from memory.records import Kind
+from memory.facts import Claim, Outcome, Proposal, Subject, Trigger, Verdict
+from memory.records import Entry, Kind
 from memory.store import facts, records
 from memory.store.database import Db, array, moment
 from memory.store.places import Site, place_of
+from memory.terms import terms
 
 _SELECT = facts.SELECT_CLAIM.format(table="proposals")
 
@@ -17,15 +18,24 @@ _SELECT = facts.SELECT_CLAIM.format(table="proposals")
 def add(db: Db, site: Site, verdict: Verdict, trigger: Trigger, now: datetime, *, read: Iterable[int] = ()) -> int:
     """Record a verdict. Without evidence it rests on all the messages `read`, since it may repeat any of them."""
     claim = verdict.claim
-    sources = [item.record for item in claim.evidence] or read
+    sources = [item.record for item in claim.evidence] or list(read)
     if verdict.redact:
         claim = replace(claim, key="", value="", evidence=())
+    elif verdict.outcome is Outcome.REJECTED and sources and _borrowed(db, claim.value, sources):
+        # The model had the words from elsewhere, and erasing that would not find this copy.
+        claim = replace(claim, value="")
     record = facts.add_claim_record(db, site, Kind.PROPOSAL, claim, "")
     records.link(db, record, sources)
     values = (*facts.claim_values(record, site, claim, trigger, now), verdict.outcome, verdict.reason, claim.kind)
     columns = f"{facts.CLAIM_COLUMNS}, outcome, reason, kind"
     db.execute(f"INSERT INTO proposals ({columns}) VALUES ({', '.join('?' * len(values))})", values)
     return record
+
+
+def credit(db: Db, record: int, claim: Claim, prompt: Iterable[Entry]) -> None:
+    """Link a record that a model worded to whatever in its prompt had a word that its evidence lacks."""
+    borrowed = _borrowed(db, claim.value, [item.record for item in claim.evidence])
+    records.link(db, record, (entry.id for entry in prompt if borrowed.intersection(terms(entry.text))), rests=False)
 
 
 def decide(db: Db, proposal: int, outcome: Outcome, reason: str) -> None:
@@ -48,7 +58,7 @@ def get(db: Db, ids: Collection[int], scope: Scope | None = None) -> list[Propos
 
 def drawn_from(db: Db, messages: Iterable[int]) -> list[Proposal]:
     """Load the proposals that rest on any of some messages."""
-    sql = "SELECT record_id FROM sources WHERE source_id IN (SELECT value FROM json_each(?))"
+    sql = "SELECT record_id FROM sources WHERE source_id IN (SELECT value FROM json_each(?)) AND rests"
     return get(db, [row[0] for row in db.execute(sql, (array(messages),))])
 
 
@@ -56,6 +66,10 @@ def everywhere(db: Db, workspace: int, subject: Subject) -> list[Proposal]:
     """Load the proposals about a subject whatever their audience: for erasing, never for showing."""
     where = "f.subject = :subject AND f.about = :about AND f.workspace_id = :workspace AND f.kind = 'fact'"
     return _load(db, where, {"subject": subject.id, "about": subject.about, "workspace": workspace})
+
+
+def _borrowed(db: Db, value: str, sources: Iterable[int]) -> set[str]:
+    return set(terms(value)).difference(*(terms(entry.text) for entry in records.get(db, sources)))
 
 
 def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Proposal]:

@@ -1,9 +1,11 @@
 """The bot's replies, and the messages that wait for one or for the signal that follows it."""
 
 from collections.abc import Collection, Sequence
+from itertools import product
 
+from memory.facts import Outcome
 from memory.records import Entry, Message
-from memory.store import lineage, messages, records
+from memory.store import glimpses, lineage, messages, proposals, records
 from memory.store.database import Db, array
 
 
@@ -11,11 +13,20 @@ def add(db: Db, parts: Sequence[Message], answers: Sequence[Entry], prompt: Sequ
     """Store a reply, unless an erasure made while it was being written would have taken it."""
     if records.changed(db, answers):
         return
-    erased = lineage.Wording(db, (entry.text for entry in records.changed(db, prompt)))
+    stored, unstored = [entry for entry in prompt if entry.id], [entry for entry in prompt if not entry.id]
+    lost = [*records.changed(db, stored), *(entry for entry in unstored if glimpses.is_erased(db, entry))]
+    erased = lineage.Wording(db, (entry.text for entry in lost))
     kept = [part for part in parts if not erased.repeated_in(part.place.workspace, part.text)]
-    for record in messages.add(db, kept, quiet, live=True).stored:
-        records.link(db, record, (entry.id for entry in prompt), rests=False)
+    added = messages.add(db, kept, quiet, live=True).stored
+    for record in added:
+        records.link(db, record, (entry.id for entry in stored), rests=False)
         records.link(db, record, (entry.id for entry in answers))
+    for reply, entry in product(records.get(db, added) if unstored else (), unstored):
+        if lineage.Wording(db, [entry.text]).repeated_in(reply.place.workspace, reply.text):
+            glimpses.add(db, reply.id, entry)
+    for proposal in proposals.drawn_from(db, (entry.id for entry in answers)):
+        if proposal.verdict.outcome is Outcome.WAITING:
+            proposals.credit(db, proposal.id, proposal.verdict.claim, stored)
 
 
 def last(db: Db, conversation: int) -> Entry | None:

@@ -56,6 +56,9 @@ def accept_memo(db: Db, proposal: Proposal, where: Viewer, now: datetime) -> Ver
     adopted = replace(claim, speaker=where.user) if claim.subject.shared else claim
     verdict, stored = memos.store(db, site, where, Verdict(adopted, Outcome.ACCEPTED, APPROVED), now)
     proposals.decide(db, proposal.id, verdict.outcome, verdict.reason)
+    read = [row[0] for row in db.execute("SELECT source_id FROM sources WHERE record_id = ?", (proposal.id,))]
+    for memo in stored:
+        proposals.credit(db, memo, claim, records.get(db, read))
     records.link(db, proposal.id, stored)
     return verdict
 
