@@ -106,14 +106,16 @@ class Ledger:
         same key may name another thing behind another door.
         """
         seen = await self.mentions(viewer, subject, key)
-        if not by_admin and any(fact.locked for fact in seen):
+        # A DM shows facts from other workspaces, where the viewer's rank does not hold.
+        ruled = viewer.place.workspace if by_admin else None
+        if any(fact.locked and fact.place.workspace != ruled for fact in seen):
             raise NotEntitledError(_LOCKED)
         if not by_admin and subject.shared and any(fact.claim.speaker != viewer.user for fact in seen):
             raise NotEntitledError("Someone else has stated that fact, so only an admin can erase it.")
         doomed = {fact.id: fact for fact in seen}
         for workspace in () if subject.shared else {fact.place.workspace for fact in seen}:
             hidden = await self._db.read(_everywhere, workspace, subject, seen[0].claim.key)
-            doomed |= {fact.id: fact for fact in hidden if by_admin or not fact.locked}
+            doomed |= {fact.id: fact for fact in hidden if workspace == ruled or not fact.locked}
         if doomed:
             await self._eraser.facts(list(doomed.values()))
         return seen

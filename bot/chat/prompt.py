@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from bot.chat.guidance import Guidance
 from memory.llm.model import Image, Turn
-from memory.recall.quoting import indented, neutralise, plain_name
+from memory.recall.quoting import disarmed, indented, neutralise, plain_name
 from memory.records import Entry, Place, Role, Visibility
 
 PERSONA = "You are {name}, a friendly and concise assistant with a long-term memory."
@@ -71,7 +71,8 @@ def turns_of(system: str, scene: Scene, guidance: Guidance, *, brief: bool) -> l
     day = None
     for entry in scene.window:
         if entry.role is Role.ASSISTANT and len(turns) > 1:
-            turns.append(Turn("assistant", entry.text))
+            # Reminders and receipts put a member's words into the bot's mouth.
+            turns.append(Turn("assistant", disarmed(entry.text)))
         else:
             turns.append(Turn("user", _line(entry, names, dated=entry.time.date() != day)))
             day = entry.time.date()

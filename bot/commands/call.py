@@ -76,6 +76,10 @@ class Call:
     def confirmed(self) -> bool:
         return "confirm" in self.options
 
+    def rules(self, fact: Fact) -> bool:
+        """Tell whether the caller is an admin where a fact was stated. A DM shows their own from other workspaces."""
+        return self.rank > Rank.MEMBER and fact.place.workspace == self.place.workspace
+
     def again(self, **changes: object) -> str:
         """Return a button's action that runs this command again, with some options changed."""
         return syntax.action(self.command, {**self.options, **changes})

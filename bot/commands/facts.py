@@ -59,7 +59,7 @@ async def undo(call: Call) -> View:
     if not stated:
         raise CommandError("I have stored nothing like that from you, so there is nothing to undo.")
     last = stated[-1]
-    await ledger.undo(last, by_admin=call.rank > Rank.MEMBER)
+    await ledger.undo(last, by_admin=call.rules(last))
     await call.audit("undid a fact", subjects.person_of(last.claim.subject), place=last.place)
     held = await ledger.current(call.viewer, last.claim.subject, last.claim.key)
     now = f"It is now: {', '.join(fact.claim.value for fact in held)}" if held else "It has no value now."
@@ -73,6 +73,7 @@ async def lock(call: Call) -> View:
     claim = held[0].claim
     # The admin may see a newer value than the people here do, and theirs must hold too.
     held += await call.memory.ledger.current(await call.writer(), claim.subject, claim.key)
+    held = _ruled(call, held)
     await call.memory.ledger.lock(held, locked=True)
     await call.audit_fact("locked", held[0])
     return View(f"Locked: {claim.key}. Only an admin can change it, and a member's value waits for review.")
@@ -83,6 +84,7 @@ async def unlock(call: Call) -> View:
     locked = [fact for fact in await versions_meant(call) if fact.locked]
     if not locked:
         raise CommandError("That fact is not locked.")
+    locked = _ruled(call, locked)
     await call.memory.ledger.lock(locked, locked=False)
     await call.audit_fact("unlocked", locked[-1])
     claim = locked[-1].claim
@@ -97,6 +99,7 @@ async def adopt(call: Call) -> View:
 
 async def adopted(call: Call, held: Sequence[Fact]) -> View:
     """Restate some values as the admin's own."""
+    held = _ruled(call, held)
     for fact in held:
         verdict = await call.memory.ledger.adopt(call.person.id, call.person.name, fact)
         if not verdict.kept:
@@ -150,7 +153,7 @@ async def held_meant(call: Call) -> list[Fact]:
 def may_edit(call: Call, fact: Fact) -> bool:
     """Tell whether a fact is the caller's to change."""
     own = fact.claim.subject == Subject(About.PERSON, call.person.id)
-    return call.rank > Rank.MEMBER or (own and not fact.locked)
+    return call.rules(fact) or (own and not fact.locked)
 
 
 def editable_rows(call: Call, held: Sequence[Fact], *, named: bool) -> list[Row]:
@@ -164,6 +167,12 @@ def editable_rows(call: Call, held: Sequence[Fact], *, named: bool) -> list[Row]
         )
         shown.append(rows.fact_row(call, fact, named=named, buttons=buttons if may_edit(call, fact) else ()))
     return shown
+
+
+def _ruled(call: Call, versions: Sequence[Fact]) -> list[Fact]:
+    if ruled := [fact for fact in versions if call.rules(fact)]:
+        return ruled
+    raise CommandError("That fact was stated in another workspace: ask one of its admins.")
 
 
 async def _latest(call: Call, subject: Subject, key: str) -> Fact | None:

@@ -24,6 +24,11 @@ def indented(text: str) -> str:
     return _disarm("\n  ".join(_CONTROLS.sub("", text).strip().splitlines()))
 
 
+def disarmed(text: str) -> str:
+    """Disarm a text that is a turn of its own, and leave its lines as they are."""
+    return _disarm(_CONTROLS.sub("", text))
+
+
 def plain_name(name: str) -> str:
     """Make a name that cannot pass for anything but a name."""
     return neutralise(_NAME_PUNCTUATION.sub(" ", name))[:MAX_NAME_CHARS].strip(" -")
