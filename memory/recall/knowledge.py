@@ -1,12 +1,12 @@
 """The facts that bear on a question, and which statements they have overtaken."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from memory.audience import Scope
 from memory.dreams import FADED_CONFIDENCE
-from memory.facts import About, Change, Fact, Subject, holding, same_value
+from memory.facts import About, Change, Fact, Subject, holding
 from memory.recall import hops
 from memory.recall.candidates import Pool
 from memory.recall.query import Wants
@@ -76,7 +76,8 @@ def load(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: Collec
     if not versions:
         return Knowledge([], [], [])
     held = holding(versions, now=question.time)
-    overtaken = [fact for fact in versions if fact.claim.change is not Change.RETRACT and not _among(fact, held)]
+    standing = set(map(_valued, held))
+    overtaken = [fact for fact in versions if fact.claim.change is not Change.RETRACT and _valued(fact) not in standing]
     story, back_then = _story(versions, question, pool)
     then = {fact.id for tenure in back_then for fact in tenure.versions}
     ended = {tenure.fact.id: tenure.fact for tenure in back_then if tenure.end}
@@ -144,8 +145,8 @@ def _slot(fact: Fact) -> tuple[Subject, str]:
     return fact.claim.subject, fact.claim.key
 
 
-def _among(fact: Fact, others: Iterable[Fact]) -> bool:
-    return any(_slot(other) == _slot(fact) and same_value(other.claim.value, fact.claim.value) for other in others)
+def _valued(fact: Fact) -> tuple[object, ...]:
+    return *_slot(fact), *fact.claim.value.casefold().split()
 
 
 def _states(entry: Entry, fact: Fact) -> bool:
