@@ -17,7 +17,7 @@ def entries(db: Db, workspace: int) -> list[Note]:
              CROSS JOIN conversations home ON home.channel_id = p.channel_id AND home.thread = ''
              CROSS JOIN records r ON r.conversation_id = p.conversation_id
              WHERE p.workspace_id = ? AND r.kind = 'journal' ORDER BY r.id"""
-    return [Note(*row[:3], bool(row[3]), moment(row[4])) for row in db.execute(sql, (workspace,))]
+    return [Note(row[0], row[1], row[2], bool(row[3]), moment(row[4])) for row in db.execute(sql, (workspace,))]
 
 
 def written(db: Db, workspace: int) -> dict[Slot, int]:
