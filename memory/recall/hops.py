@@ -1,6 +1,6 @@
 """Following links from what a question names to what it asks about."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from memory.audience import Scope
@@ -69,6 +69,15 @@ def boosts(trails: Sequence[Trail], weighed: Iterable[tuple[Fact, Mapping[str, f
             lag = max(scores[answers[0].id] - scores.get(fact.id, 0), 0) if fact.id in steps else 0
             boosted[fact.id] = max(weight + lag, boosted.get(fact.id, 0))
     return boosted
+
+
+def rivals(trails: Sequence[Trail], boosted: Collection[int], found: Sequence[Fact]) -> set[int]:
+    """Pick the facts that would pass for an answer that a link has settled: the same key, of an unlinked subject."""
+    steps = {fact.id for trail in trails for fact in trail.steps}
+    ends = {trail.subject for trail in trails if trail.steps and trail.asked_for}
+    keys = {f.claim.key for f in found if f.id in boosted and f.id not in steps and f.claim.subject in ends}
+    reached = {trail.subject for trail in trails}
+    return {f.id for f in found if f.claim.key in keys and f.claim.subject not in reached and f.id not in boosted}
 
 
 class _Walk:

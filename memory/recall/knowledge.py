@@ -86,13 +86,15 @@ def load(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: Collec
     weighed = [item for item in weighed if item.current or item.fact.id in ended]
     links = hops.boosts(trails, ((item.fact, item.hit.signals) for item in weighed))
     weighed = [item.boosted("link", links.get(item.fact.id, 0)) for item in weighed]
+    # A model tends to take the newest or the nearest line for the answer, so those that cannot be it are left out.
+    astray = hops.rivals(trails, links, [item.fact for item in weighed]) | _later(story, back_then, pool)
     dated = _HELD_THEN_WEIGHT if pool.query.past_period else 0
     wanted = [
         replace(item, held=tuple(tenure for tenure in story if tenure.fact.id == item.fact.id)).boosted(
             "then", dated * (item.relevant and item.fact.id in then)
         )
         for item in weighed
-        if item.relevant or (item.current and _in_profile(item, question))
+        if item.fact.id not in astray and (item.relevant or (item.current and _in_profile(item, question)))
     ]
     misleading = [fact for fact in overtaken if _slot(fact) in asked and fact.id not in then]
     return Knowledge(sorted(wanted, key=lambda item: -item.hit.score), overtaken, misleading)
@@ -133,6 +135,12 @@ def _story(versions: list[Fact], question: Question, pool: Pool) -> tuple[list[T
     period = pool.query.past_period
     story = tenures(versions, question.time) if period or Wants.PAST in pool.query.wants else []
     return story, [tenure for tenure in story if period is None or tenure.touches(period.start, period.end)]
+
+
+def _later(story: list[Tenure], back_then: list[Tenure], pool: Pool) -> set[int]:
+    """Pick the values that replaced those of the period asked about, unless the present is asked about too."""
+    ended = {_slot(tenure.fact) for tenure in back_then if tenure.end and Wants.LATEST not in pool.query.wants}
+    return {each.fact.id for each in story if _slot(each.fact) in ended} - {each.fact.id for each in back_then}
 
 
 def _in_profile(item: Known, question: Question) -> bool:

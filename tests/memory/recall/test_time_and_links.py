@@ -54,9 +54,8 @@ async def test_question_about_a_month_gets_the_value_that_held_then_with_its_dat
     for month, owner in ((1, "Priya"), (5, "Tomas"), (7, "Wen")):
         await hear(memory, month, f"The owner of billing is {owner}.")
     lines = await recalled(memory, "Who owned billing in March?")
-    assert has(lines[:1], "Priya", "from 2025-01-10 to 2025-05-10", "no longer true")
-    assert has(lines, "Wen", "since 2025-07-10")
-    assert not has(lines, "Tomas")
+    assert lines == ["- billing: owner: Priya (said by Bo, from 2025-01-10 to 2025-05-10, no longer true)"]
+    assert has(await recalled(memory, "Who owned billing in March, and who does now?"), "Wen", "since 2025-07-10")
     assert len(await recalled(memory, "Who owns billing?")) == 1
 
 
@@ -89,9 +88,10 @@ async def test_two_hops_reach_the_lead_of_a_persons_project(memory, question):
     await hear(memory, 1, "My project is Falcon.", ANA)
     await state(memory, "project falcon", "lead", "Tomas")
     await crowd(memory)
-    first = (await recalled(memory, question))[:2]
-    assert has(first, "Ana's project: Falcon")
-    assert has(first, "falcon: lead: Tomas")
+    lines = await recalled(memory, question)
+    assert len(lines) == 2
+    assert has(lines, "Ana's project: Falcon")
+    assert has(lines, "falcon: lead: Tomas")
 
 
 async def test_link_is_followed_backwards_from_a_value_that_names_the_person(memory):
