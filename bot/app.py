@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Collection, Coroutine, Mapping
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -89,16 +90,14 @@ class Bot:
         """Serve the platform until it ends, fails, or this is cancelled. The caller keeps the memory `serving`."""
         serving = asyncio.create_task(self._platform.serve(self))
         workers = [asyncio.create_task(worker.run()) for worker in self._workers]
-        try:
+        async with AsyncExitStack() as stopping:
+            # These run last to first, and each whatever befalls the one before it, such as a second Ctrl+C.
+            stopping.push_async_callback(self._queue.stop, 0)
+            stopping.push_async_callback(lambda: _ended([serving, *workers, *self._errands]))
+            stopping.push_async_callback(self._note_heard)
+            stopping.push_async_callback(lambda: self._queue.stop(0 if serving.done() else STOP_GRACE_SECONDS))
             # Shielded, so that the connection outlives the last replies.
             await asyncio.shield(serving)
-        finally:
-            await self._queue.stop(0 if serving.done() else STOP_GRACE_SECONDS)
-            await self._note_heard()
-            for task in (tasks := [serving, *workers, *self._errands]):
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-            await self._queue.stop(0)
 
     async def connected(self, workspaces: Collection[str], places: Collection[Place]) -> None:
         self._channels |= {(place.workspace, place.channel): place for place in places if not place.thread}
@@ -214,3 +213,9 @@ class Bot:
         self._errands.discard(task)
         if not task.cancelled() and (error := task.exception()):
             log.error("Background work on %s failed", self._platform.name, exc_info=error)
+
+
+async def _ended(tasks: Collection[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -189,3 +189,17 @@ async def test_unstorable_characters_do_not_lose_a_message(chat, memory):
     said = await chat.say(replace(ANA, name="An\ud83da"), "Hello \0 \ud83d '); DROP TABLE records; -- \"NEAR(")
     assert "DROP TABLE" in (await memory.log.find(GENERAL, said.id)).text
     assert chat.last_post == "OK."
+
+
+async def test_second_stop_during_a_turn_leaves_nothing_running(memory, model, model_server, clock):
+    model_server.script = lambda body: asyncio.Event().wait()
+    platform = MemoryPlatform()
+    bot = Bot(memory, model, platform, burst_seconds=0)
+    running = asyncio.create_task(bot.run())
+    await bot.receive(Chat(bot, platform, clock).message(ANA, "Hello"))
+    await until(lambda: model_server.requests)
+    for _ in range(2):
+        running.cancel()
+        await asyncio.sleep(0.05)
+    await asyncio.wait([running])
+    assert [task for task in asyncio.all_tasks() if task.get_coro().__qualname__ == "Worker.run"] == []
