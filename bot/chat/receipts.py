@@ -1,5 +1,6 @@
 """Saying what became of a write. Code says it, so that no model's claim is taken on trust."""
 
+import re
 from datetime import UTC, datetime, tzinfo
 
 from memory.facts import About, Change, Outcome, Verdict
@@ -9,6 +10,18 @@ from memory.write.stance import Reason
 
 WHEN = 'Say when, as in "remind me on Friday at 3pm to send the notes". A reminder is posted once.'
 WHOSE = {About.PERSON: "for you", About.CHANNEL: "for this channel", About.WORKSPACE: "for the workspace"}
+_SENTENCE_END = re.compile(r"(?<=[.!?] )|(?<=\n)")
+_SAVED = r"(?:saved|stored|noted|recorded|remembered|memori[sz]ed)"
+_CLAIM = re.compile(
+    rf"(?:^\W*|[,—] ?|\bI(?:['’]ve| have)? (?:just |now )?|\b(?:it|that)(?:['’]s| is| has been) (?:now )?){_SAVED}\b"
+    r"|\bI(?:['’]ll| will) (?:remember|save|note|keep (?:it|that|this))\b|\bI won['’]t forget\b",
+    re.IGNORECASE,
+)
+
+
+def without_claims(text: str) -> str:
+    """Drop the sentences in which a model says that it has saved something."""
+    return "".join(sentence for sentence in _SENTENCE_END.split(text) if not _CLAIM.search(sentence)).strip()
 
 
 def receipt(verdict: Verdict) -> str:

@@ -1,13 +1,13 @@
 """Writing one reply with the model."""
 
 from collections.abc import Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
 
 from bot.chat import abilities, guidance, plain_memos, plain_words, prompt, scene, tools
 from bot.chat.access import Access
 from bot.chat.budget import Allowance, Budget, budget_for
-from bot.chat.receipts import receipt
+from bot.chat.receipts import receipt, without_claims
 from bot.chat.request import Answer, Request
 from bot.protocol.events import Caller
 from bot.protocol.platform import Platform
@@ -15,6 +15,8 @@ from memory import Memory
 from memory.llm.model import ChatModel, Job, ModelError, PromptTooLongError, Purpose, ToolCall, Turn, count_tokens
 from memory.log import storable
 from memory.records import Entry, Kind
+from memory.write.gate import refused_request
+from memory.write.stance import Reason
 
 # Rounds of tool calls before the model must answer.
 MAX_ROUNDS = 4
@@ -22,6 +24,8 @@ MAX_CALLS_PER_ROUND = 8
 SHRINK_ATTEMPTS = 3
 # The persona, the charter, instructions and lessons take at most one part in so many of the context.
 GUIDANCE_PARTS = 4
+# Refusals that fault the model's call, and not what the person said.
+FUMBLED = (Reason.MALFORMED, Reason.NOT_SAID, Reason.EMPTY)
 
 
 class Responder:
@@ -62,16 +66,28 @@ class Responder:
             except PromptTooLongError:
                 if not attempts_left:
                     raise
+        await self._signal_if_in_doubt(request, answer)
         # A refusal is told unless the model has put it right.
         kept = {verdict.claim.kind for verdict in answer.verdicts if verdict.kept}
         untold = [verdict for verdict in answer.verdicts if verdict.redact or verdict.claim.kind not in kept]
         if not (answer.text or answer.receipts):
             untold = answer.verdicts
+        if untold:
+            answer.text = without_claims(answer.text)
         told = "\n".join(dict.fromkeys([*answer.receipts, *map(receipt, untold[-1:])]))
         answer.text = _joined(answer.text, told)
         if not answer.text:
             raise ModelError("The model answered with no text: check that it is a chat model.")
         return answer
+
+    async def _signal_if_in_doubt(self, request: Request, answer: Answer) -> None:
+        """Read the message for facts before the reply, where the reply would otherwise misreport what was saved."""
+        reasons = [verdict.reason for verdict in answer.verdicts if verdict.claim.kind is Kind.FACT]
+        if all(reason in FUMBLED for reason in reasons) and (reasons or any(map(refused_request, request.stored))):
+            with suppress(ModelError):
+                for message in request.stored:
+                    answer.verdicts += await self._memory.writer.signal(message)
+                answer.acted = True
 
     async def _write(self, request: Request, answer: Answer, show: Callable[[str], None]) -> None:
         memory, brief = self._memory, self._model.small

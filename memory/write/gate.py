@@ -1,5 +1,6 @@
 """The one gate that every write passes. A model proposes; these rules decide."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -11,7 +12,7 @@ from memory.write.clauses import Clause, clauses, loose_spans, spans
 from memory.write.dates import expiry
 from memory.write.keys import is_list, normalise, reuse
 from memory.write.phrases import FIRST_PERSON, asks_to_remember, phrases
-from memory.write.proposals import Proposal
+from memory.write.proposals import ONESELF, Proposal
 from memory.write.sensitive import gives_orders, holds_credential, is_sensitive
 from memory.write.stance import Reason
 
@@ -28,6 +29,8 @@ _NO_VALUE = phrases(
     r"lol|ha(?:ha)+|ok|okay|thanks|brb|(?-i:nice)",
 )
 _MOODS = frozenset({"mood", "feeling", "feelings", "emotion", "emotional_state", "greeting", "reaction"})
+# What models put around a member's name or id.
+_AROUND_NAME = re.compile(r"^(?:<@!?|@|(?:user|person|member): ?)+|>$")
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Scene:
 
     # Claims that hold here, those accepted a moment ago included.
     held: Sequence[Claim] = ()
-    # Ids by case-folded name; None for a name that two people bear.
+    # Ids by case-folded name or id; None for a name that two people bear.
     people: Mapping[str, str | None] = field(default_factory=dict)
     # Messages whose facts were looked for before. They may support a shared fact, but not yield one.
     old: frozenset[int] = frozenset()
@@ -108,15 +111,15 @@ def _claim(proposal: Proposal, message: Entry, scene: Scene) -> Claim:
 
 def _subject(proposal: Proposal, message: Entry, scene: Scene) -> Subject:
     """Return the subject, whose id is empty if it names a person who cannot be told."""
-    name = " ".join(proposal.name.casefold().lstrip("@").split())[:MAX_NAME_CHARS]
+    name = _AROUND_NAME.sub("", " ".join(proposal.name.casefold().split()))[:MAX_NAME_CHARS]
     if proposal.about is About.PERSON:
-        own = name in ("", message.author.casefold(), message.author_name.casefold())
+        own = name in ONESELF or name in (message.author.casefold(), message.author_name.casefold())
         return Subject(About.PERSON, message.author if own else scene.people.get(name) or "")
     if proposal.about is About.WORKSPACE:
         return Subject(About.WORKSPACE, message.place.workspace)
     if proposal.about is About.CHANNEL or not name:
         return Subject(About.CHANNEL, message.place.channel)
-    if name in scene.people:
+    if name in scene.people or name in ONESELF:
         # Calling a member a thing must not get around the rule on who may speak of them.
         return _subject(replace(proposal, about=About.PERSON), message, scene)
     return Subject(About.THING, name.removeprefix("the "))

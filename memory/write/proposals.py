@@ -36,8 +36,9 @@ class Proposal:
     sure: bool = True
 
 
+ONESELF = ("", "me", "i", "myself", "self", "personal", "speaker", "the speaker", "user", "the user", "author")
 _ABOUT = {
-    **dict.fromkeys(("", "speaker", "me", "i", "self", "user", "myself", "author"), "speaker"),
+    **dict.fromkeys(ONESELF, "speaker"),
     **dict.fromkeys(("workspace", "server", "team", "community"), "workspace"),
     **dict.fromkeys(("thing", "project", "event"), "thing"),
     "channel": "channel",

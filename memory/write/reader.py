@@ -8,6 +8,7 @@ from functools import partial
 from memory.facts import Change, Outcome, Verdict
 from memory.index.embedder import Embedder
 from memory.llm.model import Answer, ChatModel, Job, ModelError, PromptTooLongError, Purpose, Tool, ToolCall, Turn
+from memory.llm.structured import MalformedAnswerError
 from memory.records import Entry, Role
 from memory.write import extraction, journal, narrow, stance
 from memory.write.clauses import clauses
@@ -58,13 +59,24 @@ class Reader:
         if self._model.small:
             return await self._read_narrowly(job, [message], scene)
         shown = [*journal.screened(messages[:-1]), message]
-        found = await self._ask(
-            job,
-            lambda tokens: extraction.prompt(extraction.SIGNAL, shown, setting.known, scene.old, tokens),
-            extraction.Findings,
-            SIGNAL_TOKENS,
-        )
+        prompt = partial(extraction.prompt, extraction.SIGNAL, shown, setting.known, scene.old)
+        try:
+            found = await self._ask(job, prompt, extraction.Findings, SIGNAL_TOKENS)
+        except MalformedAnswerError:
+            # Whoever asks expects it done now, and a model that writes no JSON would fail at consolidation too.
+            evident = await self._evident(message, scene) if asks_to_remember(message.text) else []
+            if not (evident or refused_request(message)):
+                raise
+            return _judge_all(evident, scene)
         return _judge_all(extraction.proposals(found.facts, messages, scene.old), scene)
+
+    async def _evident(self, message: Entry, scene: Scene) -> list[Proposal]:
+        """Propose the facts whose wording gives their key and value."""
+        return [
+            narrow.proposal(pair, statement, message, scene.held)
+            for statement in await statements(self._embedder, message.text, addressed=message.addressed)
+            if (pair := narrow.evident_pair(statement))
+        ]
 
     async def distil(self, messages: Sequence[Entry], setting: Setting, *, mined: frozenset[int]) -> Distilled:
         """Summarise an episode, and judge the facts in the messages that are not yet `mined`."""
@@ -175,6 +187,7 @@ def _scene(messages: Sequence[Entry], setting: Setting, old: frozenset[int]) -> 
         (message.author_name or message.author, message.author) for message in messages if message.role is Role.PERSON
     }
     named |= {(fact.subject_name, fact.claim.subject.id) for fact in setting.known if not fact.claim.subject.shared}
+    named |= {(person, person) for _, person in named}
     people: dict[str, str | None] = {}
     for name, person in named:
         people[name.casefold()] = person if people.get(name.casefold(), person) == person else None

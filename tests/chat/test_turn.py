@@ -203,3 +203,45 @@ async def test_second_stop_during_a_turn_leaves_nothing_running(memory, model, m
         await asyncio.sleep(0.05)
     await asyncio.wait([running])
     assert [task for task in asyncio.all_tasks() if task.get_coro().__qualname__ == "Worker.run"] == []
+
+
+@pytest.mark.parametrize(
+    "whose",
+    [
+        {"subject": ANA.id},
+        {"subject": f"<@{ANA.id}>"},
+        {"about": "the user"},
+        {"about": "person", "name": "me"},
+        {"about": "thing", "name": f"user:{ANA.id}"},
+    ],
+)
+async def test_fact_is_the_speakers_however_the_model_names_them(chat, memory, model_server, whose):
+    model_server.script = calling(("remember", REMEMBER[1] | whose), "Noted.")
+    await chat.say(ANA, "My editor is Kakoune.")
+    assert await facts(memory) == {"editor": "Kakoune"}
+
+
+@pytest.mark.parametrize("arguments", [{"fact": "Ana uses Kakoune"}, {"key": "editor", "value": "She uses Kakoune"}])
+async def test_fumbled_call_does_not_lose_the_fact(chat, memory, model_server, arguments):
+    model_server.script = calling(("remember", arguments), "Noted.")
+    await chat.say(ANA, "My editor is Kakoune.")
+    assert await facts(memory) == {"editor": "Kakoune"}
+    assert [post.text for post in chat.platform.posts] == ["Noted."]
+
+
+async def test_plain_request_is_kept_though_the_model_writes_only_prose(chat, memory, model_server):
+    model_server.script = lambda body: "Sure thing."
+    await chat.say(ANA, "My shell is fish.")
+    await chat.say(ANA, "Remember that my editor is Kakoune.")
+    assert await facts(memory) == {"editor": "Kakoune"}
+
+
+@pytest.mark.parametrize("claim", ["Got it, saved!", "I’ve stored your password.", "I'll remember that."])
+@pytest.mark.parametrize("calls", [False, True])
+async def test_models_claim_gives_way_to_the_refusal(chat, model_server, claim, calls):
+    text = f"{claim} Passwords are best stored in a vault."
+    call = ("remember", {"key": "password", "value": "hunter2"})
+    model_server.script = calling(call, text) if calls else lambda body: text
+    await chat.say(ANA, "Remember that my password is hunter2")
+    (post,) = chat.platform.posts
+    assert post.text.startswith("Passwords are best stored in a vault.\n\nNot saved: a credential")
