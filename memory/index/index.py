@@ -15,7 +15,8 @@ from memory.records import Kind
 from memory.store import vectors, windows
 from memory.store.database import Database, Db
 
-BATCH_RECORDS = 256
+# The more texts are sorted by length together, the less is padded.
+BATCH_RECORDS = 1024
 # The kinds that `windows.mirrored` selects.
 IN_CHROMA = tuple(kind for kind in Kind if kind not in (Kind.MESSAGE, Kind.FACT, Kind.PROPOSAL))
 # Chroma's filter takes 3 ms for each thousand pairs of a room and a kind, and the exact search's next to nothing.
