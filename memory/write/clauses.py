@@ -25,8 +25,8 @@ _REPORTING = phrases(r"said|says|wrote|writes|told \w+|reads|posted|claim(?:s|ed
 # What follows one of these, to the end of the message, is somebody else's text.
 _LEAD_IN = phrases(
     r"(?:translate|proofread|rewrite|rephrase|reword|summari[sz]e|(?<!\bi )(?:fix|correct|check|edit|improve"
-    r"|make) (?:this|the)|tradu\w+|übersetz\w*|переведи|example|sample|template|lyrics|quote|forwarded|fwd|spam|excerpt"
-    r"|draft|(?<!\bmy )(?:bio|biography|e-?mail|letter|essay|story|novel|poem|post|dm)"
+    r"|make) (?:this|the)|tradu\w+|übersetz\w*|переведи|example|sample|template|lyrics|quote|forwarded|fwd|spam|novel"
+    r"|poem|excerpt|draft|(?<!\bmy )(?:bio|biography|e-?mail|letter|essay|story|post|dm)"
     r"|(?<!\bi )(?:said|says|wrote|writes|sent \w+))[^\n:.!?]{0,50}(?:(?<! is):(?!//)| -(?= ))(?=.{12})",
     r"(?:is (?:this|that)(?: \w+)? (?:right|correct|ok)|^from (?:the|a|an|his|her|their) \w+)(?=:)",
     r"how (?:do|would) (?:you|i) say|repeat after me|(?:this|his|her|their|\w+'s) (?:bio|biography|profile|cv)(?=[.:])",
@@ -34,7 +34,7 @@ _LEAD_IN = phrases(
 _SENTENCE = re.compile(r"\S(?>(?:[^\n.!?。！？؟]|[.!?]++(?=[^\s.!?\"')])|(?<=\b[DM]r)\.|(?<=\bSt)\.)*)[.!?。！？؟]*")
 _JOINT = re.compile(
     r"[,;:](?=\s)|[，、；—()]| [-–] |\s(?=(?:but|so|because|though|although|aber|pero|mais)\s)"
-    r"|\s(?=and (?:i|i'm|my|we|now)\b)|\s(?=(?:if|unless)\s)"
+    r"|\s(?=and (?:even |also )?(?:i|i'm|my|we|now)\b)|\s(?=(?:if|unless)\s)"
     r"|\s(?=(?:and )?(?:what's your|(?:what|how) about you|how are you)\b)",
     re.IGNORECASE,
 )

@@ -42,9 +42,9 @@ _NOT_ATTRIBUTES = (
 _ATTRIBUTE = rf"(?P<key>(?:(?!(?:{_NOT_ATTRIBUTES})s?\b)[\w-]+ ){{0,2}}?(?!(?:{_NOT_ATTRIBUTES})s?\b)[\w-]+?)"
 _STATE = r"(?:\w+ing|not|so|too|very|a bit|pretty|kinda|that|to|broken|down|dead|late|slow|ready|done|fine|good)\b"
 _MUSING = (
-    r"think|guess|mean|see|want|need|hope|agree|know|wonder|believe|feel|understand|get|was|had|did|can|will|find"
+    r"think|guess|mean|see|want|need|hope|agree|know|wonder|believe|feel|understand|get|was|had|did|will|find"
     r"|miss|seem|mind|havent|dont|cant|start|appreciate|found|heard|suggest|recommend|already"
-    r"|just (?:took|had|got|made)"
+    r"|can(?! only)|just (?:took|had|got|made)"
 )
 _NOT_HABITS = rf"{_MUSING}|am|got|went|made|saw|thought|said|have to|have been|just|do|also|come|\w+ed|\w+ly|\w+ing"
 _EVENTS = r"deadline|launch|release|meeting|meetup|stand-?up|retro|demo|freeze|party|event|session|night|conference"
@@ -109,6 +109,8 @@ LIKELY = Forms(
         rf"{_OPENING}my (?:new )?{_ATTRIBUTE}{_IS}(?!{_STATE})\S": "",
         r"^(?!that|this|it|here|which|these)(?:\S+ ){1,3}(?:is|are|has been) my (?!first time|hero)\w": "",
         rf"^[\w ]{{0,24}}(?:{_LABELS}) (?:for|of|on) my \w+{_IS}\S*\d": "",
+        rf"{_OPENING}my {_ATTRIBUTE} (?:lives at|runs|uses) {_OBJECT}": "",
+        rf"(?:{_AM}|{_OPENING})(?:working from|staying in|away|off) .*\b(?:this|all|next) (?:week|month)\b": "",
         rf"{_OPENING}{I_AM} (?-i:[A-Z][a-z]+)\W*$": "",
         rf"{_AM}(?:an?|the) (?!(?:bit|little|lot|one|only|same)\b)|{_OPENING}as an? [\w ]+ i\b": "",
         rf"{_AM}(?:(?:in|on|at|with) (?-i:[A-Z])|learning |training for |married|retired|\S*[\d_/#@](?!\d*%))": "",
@@ -120,7 +122,7 @@ LOOSE = Forms(
     {
         rf"{_OPENING}(?:i|i'?m|i've|my) {_ADVERBS}(?!(?:{_MUSING}|do)\b|(?:writ|look|us|try)ing|one of|the only)\w": "",
         rf"{_OPENING}\w+ed my |{_OPENING}turned \d|\bof choice\b": "",
-        r"^(?!which|it|that|this).*\b(?:with|for) me(?:$|,)": "",
+        r"^(?!which|it|that|this).*\b(?:with|for) me(?:$|,)|\bfrom now on\b": "",
         r"^(?:[\w+#-]+ ){1,4}(?:here|user|fan|dev)\b(?:$|,| here| since| for)": "",
         r"^[\w ]{3,24} is \S*[\d#_]\w*$|^(?:\S+ ){1,3}(?:is|are) the best\b": "",
     }

@@ -94,7 +94,7 @@ _REQUEST = phrases(
     rf"{_ASKING}(?:note|save|store|record)(?: down)?(?: that| this| my|(?=:))|{_ASKING}(?:make"
     r"|take) (?:a )?note(?! of the)",
     r"(?:don'?t|do not|never) forget(?! to\b)|(?:keep|bear) in mind|for (?:future reference|the record)",
-    r"(?:write|jot|note) (?:this|that|it) down|keep track of(?= my)|i (?:want|need) you to know",
+    r"(?:write|jot|note) (?:this|that|it) down|keep track of(?= my| the fact)|i (?:want|need) you to know",
     r"recuerda|acuérdate|no olvides|lembre(?:-se)?|lembra|souviens-toi|rappelle-toi|retiens|n'oublie pas|merke? dir",
     r"vergiss nicht|ricorda(?:ti)?|onthoud|kom ihåg|zapamiętaj|запомни(?:те)?|запам'ятай|unutma|ingat",
     r"记住|記住|覚えて(?:おいて|ください|て)|기억해|याद रख\w*|تذكر",

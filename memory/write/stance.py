@@ -143,8 +143,8 @@ _REPORTED = phrases(
 )
 _OF_A_PERSON = (
     r"(?:lives(?! (?:at|on|under) \S+[./])|lived|works (?:at|for|as)|likes|loves|hates|prefers|speaks|drives|studies"
-    r"|teaches|plays|grew up|was born|is (?:from|based|moving|married|\d+)|got a job|vive|mora|habite|wohnt|живёт"
-    r"|живет)"
+    r"|teaches|plays|grew up|was born|is (?:from|based|moving|married|\d\d(?= years|\W*$))|got a job|vive|mora|habite"
+    r"|wohnt|живёт|живет)"
 )
 _THIRD_PERSON = lazily(
     rf"{_LEADING}(?:(?:he|she|they|his|her|their|you're|you are|your|él|ella|ele|ela|elle|er|он|она)\b(?!/)"

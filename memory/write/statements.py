@@ -17,7 +17,7 @@ from memory.write.sorter import SENSITIVE_LIKENESS, Likeness, sort
 # The likeness to its kind that a clause needs, by its wording. A long clause needs more: it tends to tell a story.
 PLAIN_LIKENESS = 0.15
 LIKELY_LIKENESS = 0.45
-LOOSE_LIKENESS = 0.6
+LOOSE_LIKENESS = 0.55
 SETTLED_LIKENESS = 0.3
 SHARED_LIKENESS = 0.55
 USUAL_WORDS = 8
@@ -125,7 +125,10 @@ def _lasting(statement: Statement, likeness: Likeness) -> Statement | None:
         # People like and prefer much in passing.
         needed = LIKELY_LIKENESS if key in ("likes", "dislikes", "preference") else PLAIN_LIKENESS
         return replace(statement, key="" if is_vague(key) else key) if asked or personal >= needed else None
-    if (key := forms.SETTLED.key_of(words)) is not None and (asked or shared >= SETTLED_LIKENESS):
+    # "It's settled, the mascot is an otter" settles what follows.
+    if (key := forms.SETTLED.key_of(statement.clause.before + words)) is not None and (
+        asked or shared >= SETTLED_LIKENESS
+    ):
         return replace(statement, key=key, shared=not (key and FIRST_PERSON.search(statement.clause.sentence)))
     if shared >= SHARED_LIKENESS:
         return replace(statement, shared=True)

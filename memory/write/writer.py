@@ -28,6 +28,8 @@ PARALLEL_CALLS = 8
 CONTEXT_MESSAGES = 4
 # How often `consolidate` starts an episode again because one of its messages changed meanwhile.
 RESTARTS = 3
+# `consolidate` stops when failures outnumber successes by this many, since each costs a call.
+MOST_FAILURES = 24
 
 
 class Host(Protocol):
@@ -115,7 +117,10 @@ class Writer:
 
         async def work() -> None:
             for episode in queue:
-                await self._consolidate(episode, report)
+                if report.failed - report.episodes < MOST_FAILURES:
+                    await self._consolidate(episode, report)
+                else:
+                    report.failed += 1
                 if progress:
                     progress(1)
 
@@ -208,5 +213,5 @@ async def _all(jobs: Sequence[Awaitable[None]]) -> None:
 def _log_failure(what: str, error: Exception) -> str:
     expected = isinstance(error, MnemobotError)
     reason = str(error) if expected else f"{type(error).__name__}, which is a bug; see the log"
-    log.warning("%s: %s", what, reason, exc_info=None if expected else error)
+    log.warning("%s: %s", what, error if expected else reason, exc_info=None if expected else error)
     return reason

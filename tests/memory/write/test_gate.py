@@ -147,6 +147,10 @@ def test_a_sensitive_matter_is_kept_only_on_request_in_a_dm(text, in_dm, kept):
     assert verdict_on(said(text, where=dm(ANA)) if in_dm else text, "condition", "asthma").kept is kept
 
 
+def test_a_date_is_not_taken_for_someones_age():
+    assert verdict_on("submission deadline is 30 June", "deadline", "30 June", about=About.CHANNEL).kept
+
+
 def test_a_shared_fact_that_is_passed_on_waits_for_review():
     verdict = verdict_on("The CEO said the launch is on May 3", "launch", "May 3", about=About.WORKSPACE)
     assert verdict.outcome is Outcome.WAITING

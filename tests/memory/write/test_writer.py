@@ -8,9 +8,10 @@ from memory.episodes import GATHER_CHARS, MAX_MESSAGES
 from memory.facts import Trigger
 from memory.llm.model import ModelUnavailableError, ToolCall, count_tokens
 from memory.store import episodes
+from memory.write.writer import MOST_FAILURES, PARALLEL_CALLS
 from tests.memory.write.scenes import Scribe, fact
 from tests.standins.model import Reply, default_script, prompt_text, schema_name
-from tests.standins.platform import BO, RANDOM
+from tests.standins.platform import BO, RANDOM, place
 from tests.support import until
 
 DIGEST = {"summary": "Ana lives in Oslo.", "facts": [fact("city", "Oslo", lines=[1])]}
@@ -157,3 +158,14 @@ async def test_a_message_cannot_forge_a_line_of_the_prompt(scribe):
     await scribe.memory.writer.consolidate()
     lines = scribe.server.requests[0]["messages"][-1]["content"].splitlines()
     assert [line[0] for line in lines if line[0].isdigit()] == ["1"]
+
+
+async def test_consolidate_stops_paying_for_failures_and_tries_the_others_first_next_time(scribe):
+    doomed = MOST_FAILURES + PARALLEL_CALLS
+    for number in range(doomed):
+        await scribe.hear("The kiln cracked", where=place(f"c{number}"))
+    await scribe.hear("I live in Oslo")
+    scribe.server.script = lambda body: "Just prose." if "kiln" in prompt_text(body) else DIGEST
+    assert (await scribe.memory.writer.consolidate()).failed == doomed + 1
+    assert len(scribe.server.requests) <= doomed
+    assert (await scribe.memory.writer.consolidate()).episodes == 1
