@@ -69,9 +69,9 @@ def due(db: Db, now: datetime, limit: int, deferred: Iterable[str] = ()) -> list
 
 
 def pending(db: Db, workspace: str | None = None) -> list[int]:
-    """List every episode not yet distilled, due or not, oldest first."""
+    """List every episode not yet distilled, due or not, oldest first but for those that have failed."""
     sql = """SELECT e.id FROM episodes e CROSS JOIN places p USING (conversation_id)
-             WHERE state != 'done' AND (?1 IS NULL OR p.workspace = ?1) ORDER BY first, e.id"""
+             WHERE state != 'done' AND (?1 IS NULL OR p.workspace = ?1) ORDER BY attempts, first, e.id"""
     return [row[0] for row in db.execute(sql, (workspace,))]
 
 

@@ -1,5 +1,8 @@
 """Telling an outage from one piece of work that always fails, which must not hold up the others."""
 
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
 from pydantic import BaseModel
 
 from memory.llm.model import ChatModel, Job, ModelError, ModelUnavailableError, Purpose, Turn
@@ -7,6 +10,7 @@ from memory.meter import LimitError
 from memory.store.database import StoreError
 
 PROBE_TOKENS = 16
+T = TypeVar("T")
 
 
 class Alive(BaseModel):
@@ -15,7 +19,20 @@ class Alive(BaseModel):
     ok: bool
 
 
-async def affects_all(error: Exception, model: ChatModel) -> bool:
+async def attempted(work: Callable[[], Awaitable[T]], model: ChatModel, *, again: bool = True) -> T | Exception:
+    """Return the work's result, or its error if the fault is its own. A fault that any work would meet is raised."""
+    try:
+        return await work()
+    except Exception as error:
+        if await _affects_all(error, model):
+            raise
+        # The outage may have ended just before the server was asked.
+        if not (again and isinstance(error, ModelUnavailableError)):
+            return error
+    return await attempted(work, model, again=False)
+
+
+async def _affects_all(error: Exception, model: ChatModel) -> bool:
     """Tell whether any work would fail now. A server that one prompt crashes or hangs looks down, so it is asked."""
     if isinstance(error, LimitError):
         return True

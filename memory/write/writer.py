@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Protocol
 
 from memory.background import Worker
@@ -18,7 +19,7 @@ from memory.records import Audience, Entry, Place, Role, Viewer
 from memory.store import episodes, facts, messages, places, records, replies, verdicts
 from memory.store.database import Database, Db
 from memory.terms import terms
-from memory.write.outage import affects_all
+from memory.write.outage import attempted
 from memory.write.reader import Distilled, Reader, Setting
 
 log = logging.getLogger(__name__)
@@ -128,32 +129,26 @@ class Writer:
         return report
 
     async def _signal_and_report(self, message: Entry) -> None:
-        try:
-            results = await self.signal(message)
-        except Exception as error:
-            if await affects_all(error, self._model):
-                raise
-            _log_failure("The signal left a message to consolidation", error)
+        results = await attempted(partial(self.signal, message), self._model)
+        if isinstance(results, Exception):
+            _log_failure("The signal left a message to consolidation", results)
             await self._db.write(replies.settle, [message.id], signal=False)
-        else:
-            if host := self.hosts.get(message.place.platform):
-                await host.signalled(message, results)
+        elif host := self.hosts.get(message.place.platform):
+            await host.signalled(message, results)
 
     async def _consolidate(self, episode: int, report: Consolidated) -> None:
         while running := self._distilling.get(episode):
             await running.wait()
         self._distilling[episode] = asyncio.Event()
         try:
-            results = await self._distil(episode)
-        except Exception as error:
-            if await affects_all(error, self._model):
-                raise
-            report.failed += 1
-            report.error = _log_failure(f"Episode {episode} stays pending", error)
-            await self._db.write(episodes.fail, episode, report.error, self._clock())
-        else:
-            report.episodes += 1
-            report.facts += sum(verdict.outcome is Outcome.ACCEPTED for verdict in results)
+            results = await attempted(partial(self._distil, episode), self._model)
+            if isinstance(results, Exception):
+                report.failed += 1
+                report.error = _log_failure(f"Episode {episode} stays pending", results)
+                await self._db.write(episodes.fail, episode, report.error, self._clock())
+            else:
+                report.episodes += 1
+                report.facts += sum(verdict.outcome is Outcome.ACCEPTED for verdict in results)
         finally:
             self._distilling.pop(episode).set()
 

@@ -169,3 +169,9 @@ async def test_consolidate_stops_paying_for_failures_and_tries_the_others_first_
     assert (await scribe.memory.writer.consolidate()).failed == doomed + 1
     assert len(scribe.server.requests) <= doomed
     assert (await scribe.memory.writer.consolidate()).episodes == 1
+
+
+async def test_an_outage_that_ends_just_before_the_probe_is_not_blamed_on_the_episode(scribe):
+    await scribe.hear("I live in Oslo")
+    scribe.server.script = lambda body: DIGEST if scribe.asked("Alive") else Reply(status=429)
+    assert (await scribe.memory.writer.consolidate()).episodes == 1
