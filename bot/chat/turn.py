@@ -101,9 +101,10 @@ class Turns:
                 # Consolidation reads the message later, so no signal waits for the limit to lift.
                 await self._settle(request, signal=False)
                 return None, await draft.finish(notice) if (notice := self._notice(request, error)) else ()
-            except MnemobotError as error:
+            except Exception as error:
                 self.failed += 1
-                log.warning("No reply in channel %s: %s", message.place.channel, error)
+                bug = None if isinstance(error, MnemobotError) else error
+                log.warning("No reply in channel %s: %s", message.place.channel, error, exc_info=bug)
                 await self._settle(request, signal=True)
                 return None, await draft.finish(APOLOGY + (KEPT if request.stored else ""))
             # Before the post, so that a kill between the two loses a reply rather than repeats it.

@@ -49,7 +49,7 @@ def main() -> None:
     for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8")):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=encoding, errors="replace")
-    logs.configure()
+    logs.configure(terse=True)
     try:
         app(prog_name="mnemobot")
     except MnemobotError as error:

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from bot.cli import runtime
+from bot.commands.rows import count
 from memory import MnemobotError
 from memory.recall.quoting import neutralise
 from memory.store.erasure import Toll
@@ -57,4 +58,5 @@ async def _forget(workspace: str, user: str) -> None:
 
 
 def _counted(toll: Toll) -> str:
-    return f"{toll.messages:,} messages, {toll.facts:,} facts and {toll.journal_entries:,} journal entries"
+    entries = count(toll.journal_entries, "journal entry", "journal entries")
+    return f"{count(toll.messages, 'message')}, {count(toll.facts, 'fact')} and {entries}"

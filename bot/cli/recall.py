@@ -1,8 +1,11 @@
 """`mnemobot recall`."""
 
+import codecs
+import io
 import json
 import sys
 import time
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -82,7 +85,7 @@ async def _batch(max_chars: int, *, explain: bool) -> None:
     async with runtime.opened() as app:
         await app.memory.index.catch_up()
         await app.memory.index.warm()
-        for number, line in enumerate(sys.stdin, 1):
+        for number, line in enumerate(_lines(), 1):
             if not line.strip():
                 continue
             query = _parse(line, number)
@@ -105,6 +108,15 @@ async def _batch(max_chars: int, *, explain: bool) -> None:
             typer.echo(json.dumps(result))
 
 
+def _lines() -> Iterable[str]:
+    """Give standard input, which Windows may have saved as UTF-16."""
+    stdin = sys.stdin
+    if isinstance(stdin, io.TextIOWrapper) and isinstance(stdin.buffer, io.BufferedReader):
+        wide = stdin.buffer.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        stdin.reconfigure(encoding="utf-16" if wide else None, errors="replace")
+    return stdin
+
+
 def _parse(line: str, number: int) -> Query:
     try:
         return Query.model_validate_json(line)
@@ -119,5 +131,5 @@ def _parse(line: str, number: int) -> Query:
 
 async def _ask(memory: Memory, query: Query, max_chars: int) -> Recalled:
     asked = query.time or datetime.now(tzlocal())
-    question = Question(query.text, asked if asked.tzinfo else asked.replace(tzinfo=UTC), max_chars)
+    question = Question(storable(query.text), asked if asked.tzinfo else asked.replace(tzinfo=UTC), max_chars)
     return await memory.recall(Viewer(Place(query.workspace, query.channel), query.user), question)

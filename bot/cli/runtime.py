@@ -15,6 +15,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from bot import settings as settings_file
 from bot.cli import sharding
+from bot.commands.rows import count
 from bot.settings import Settings
 from memory import Memory, MnemobotError, open_model
 from memory.llm.client import ModelClient
@@ -106,13 +107,14 @@ async def distil(app: App) -> None:
     if not pending:
         typer.echo("Nothing to distil.")
         return
-    say(f"Distilling {pending:,} episodes takes {pending:,} model calls, and some short ones to check facts.")
+    calls = count(pending, "model call")
+    say(f"Distilling {count(pending, 'episode')} takes {calls}, and some short ones to check facts.")
     await app.model.check()
     with progress("Distilling", pending) as advance:
         report = await app.memory.writer.consolidate(progress=advance)
     await app.memory.index.catch_up()
-    typer.echo(f"Distilled {report.episodes:,} episodes, with {report.facts:,} new facts.")
+    typer.echo(f"Distilled {count(report.episodes, 'episode')}, with {count(report.facts, 'new fact')}.")
     if report.failed:
         raise MnemobotError(
-            f"{report.failed:,} episodes are still pending ({report.error}) Run `mnemobot consolidate` to try again."
+            f"{count(report.failed, 'episode')} still pending. {report.error} Run `mnemobot consolidate` to try again."
         )

@@ -8,6 +8,7 @@ from rich.filesize import decimal
 
 from bot import settings as settings_file
 from bot.cli import runtime
+from bot.commands.rows import count
 from bot.settings import Settings
 from memory import MnemobotError
 from memory.backups import dated
@@ -50,7 +51,7 @@ def restore(
     typer.echo(f"Restored {_described(kept)}.")
     if (kept.messages, kept.facts) != (plan.backup.messages, plan.backup.facts):
         messages, facts = plan.backup.messages - kept.messages, plan.backup.facts - kept.facts
-        typer.echo(f"Left out {messages:,} messages and {facts:,} facts that were erased after the backup.")
+        typer.echo(f"Left out {count(messages, 'message')} and {count(facts, 'fact')}, erased after the backup.")
     runtime.run(_sweep(settings))
 
 
@@ -73,7 +74,7 @@ def reindex() -> None:
                 await memory.index.catch_up(advance)
             if not await memory.upkeep.sweep(early=True):
                 runtime.say(_REBUILT_ELSEWHERE)
-            typer.echo(f"Reindexed {total:,} records.")
+            typer.echo(f"Reindexed {count(total, 'record')}.")
 
     runtime.run(work())
 
@@ -87,4 +88,4 @@ def _described(extent: Extent | None) -> str:
     if extent is None:
         return "a damaged store"
     newest = f" (up to {extent.newest:%Y-%m-%d %H:%M} UTC)" if extent.newest else ""
-    return f"{extent.messages:,} messages and {extent.facts:,} facts{newest}"
+    return f"{count(extent.messages, 'message')} and {count(extent.facts, 'fact')}{newest}"

@@ -140,6 +140,9 @@ async def _chat(workspace: str, channel: str | None, visibility: Visibility | No
         if sys.stdin.isatty():
             await asyncio.gather(app.model.check(), app.memory.index.warm())
             runtime.say(f"You are {name} in #{place.channel}. Try /memory help; Ctrl+D ends the chat.")
+        # Nobody waits for the answers that a killed chat owed, but their facts are still to be stored.
+        owed = await app.memory.log.unanswered(platform.name)
+        await app.memory.log.mark_answered([entry.id for entry in owed], signal=True)
         bot = Bot(app.memory, app.model, platform, burst_seconds=0, only_for=Caller(place, person))
         await bot.run()
         await app.memory.index.catch_up()

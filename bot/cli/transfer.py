@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import typer
 
 from bot.cli import runtime
+from bot.commands.rows import count
 from bot.importers import formats
 from bot.importers.files import Files, files_at
 from bot.importers.loading import Loaded, Loader
@@ -92,21 +93,22 @@ def _zone(name: str | None) -> ZoneInfo | None:
 async def _import(name: str, files: Files, options: Options, found: Survey, *, distil: bool) -> None:
     async with runtime.opened() as app:
         total = found.messages + found.dumped
-        runtime.say(f"Importing {total:,} records. If this is interrupted, run it again to resume.")
+        runtime.say(f"Importing {count(total, 'record')}. If this is interrupted, run it again to resume.")
         with runtime.progress("Importing", total + await app.memory.index.backlog()) as advance:
             loaded = await Loader(app.memory, found, advance).load(name, files, options)
         _report(found, loaded)
         if distil:
             await runtime.distil(app)
         elif pending := len(await app.memory.db.read(episodes.pending)):
-            runtime.say(f"`mnemobot consolidate` will distil {pending:,} episodes, in {pending:,} model calls.")
+            calls = count(pending, "model call")
+            runtime.say(f"`mnemobot consolidate` will distil {count(pending, 'episode')}, in {calls}.")
 
 
 def _report(found: Survey, loaded: Loaded) -> None:
     messages = loaded.stored[Kind.MESSAGE]
     others = loaded.stored.total() - messages
-    typer.echo(f"Imported {messages:,} messages" + (f" and {others:,} other records." if others else "."))
-    for count, reason in (
+    typer.echo(f"Imported {count(messages, 'message')}" + (f" and {count(others, 'other record')}." if others else "."))
+    for number, reason in (
         (loaded.known, "stored already"),
         (loaded.barred, "erased earlier, or by someone who has opted out"),
         (loaded.switched_off, "in channels where the bot is switched off"),
@@ -114,12 +116,13 @@ def _report(found: Survey, loaded: Loaded) -> None:
         (found.skipped[Skipped.EMPTY], "without text"),
         (loaded.clashes, "with the id of a different message"),
     ):
-        if count:
-            typer.echo(f"Left out {count:,}: {reason}.")
+        if number:
+            typer.echo(f"Left out {number:,}: {reason}.")
     for where in loaded.first_clashes:
         runtime.say(f"{where}: a different message is stored under this id, and was kept.")
     if loaded.isolated:
         runtime.say(
-            f"The export does not say who can read {loaded.isolated:,} channels, so each reads only itself until the "
-            "bot sees its permissions. If everyone may read them, run this again with --visibility public."
+            f"The export does not say who can read {count(loaded.isolated, 'channel')}. Such a channel reads only "
+            "itself until the bot sees its permissions. If everyone may read it, run this again with "
+            "--visibility public."
         )

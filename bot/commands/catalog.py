@@ -229,4 +229,4 @@ def find(group: str, name: str) -> Command:
     listed = {each.name: each for of in sorted(GROUPS, key=lambda of: of.name == near) for each in of.commands}
     meant = syntax.nearest(name, listed) or syntax.nearest(group, listed)
     hint = f"Did you mean {syntax.usage(listed[meant])}" if meant else "/memory help lists the commands."
-    raise MnemobotError(f"There is no /{f'{group} {name}'[:60]}. {hint}")
+    raise MnemobotError(f"There is no /{f'{group} {name}'[:60].rstrip()}. {hint}")

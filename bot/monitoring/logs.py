@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 WITHHELD = "(withheld)"
 # A shorter key is a placeholder for a local server, such as "none", and masking it would garble every line.
 MIN_SECRET_CHARS = 8
+REPEAT_AFTER_SECONDS = 600
 _OWN_FOLDERS = tuple(Path(package.__path__[0]) for package in (bot, memory))
 # Ours are written to be shown, and the others name only code. Any other error may quote the data that caused it.
 _SAFE_ERRORS = (MnemobotError, AttributeError, ImportError, NameError)
@@ -56,9 +57,28 @@ class SafeFormatter(logging.Formatter):
         return mask_secrets(text)
 
 
-def configure(secrets: Iterable[str] = (), *, structured: bool = False) -> None:
+class OncePerCause(logging.Filter):
+    """Lets one line through for an expected failure, however many pieces of work run into it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._told: dict[str, float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        cause = next((str(each) for each in record.args or () if isinstance(each, MnemobotError)), None)
+        if cause is None:
+            return True
+        if record.created - self._told.get(cause, 0) < REPEAT_AFTER_SECONDS:
+            return False
+        self._told[cause] = record.created
+        return True
+
+
+def configure(secrets: Iterable[str] = (), *, structured: bool = False, terse: bool = False) -> None:
     """Send every log record, warning and uncaught error of this process to standard error, safely."""
     handler = logging.StreamHandler()
+    if terse:
+        handler.addFilter(OncePerCause())
     handler.setFormatter(SafeFormatter(secrets, structured=structured))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)

@@ -20,6 +20,7 @@ from memory.store.migrate import format_of
 _SEAL = b"mnemobot sha256:"
 _SEAL_BYTES = len(_SEAL) + hashlib.sha256().digest_size
 _CHUNK_BYTES = 2**20
+_JSON_LINES = b'{"type"'
 _SOME_DAY = moment(2**33)
 
 
@@ -72,6 +73,9 @@ def verified(file: Path, store: Path, keys: Keys) -> Iterator[tuple[Db, str | No
     if _same(file, store):
         raise MnemobotError(f"{file} is the store itself: give the path of a backup.")
     with explained(file):
+        with file.open("rb") as opened:
+            if opened.read(len(_JSON_LINES)) == _JSON_LINES:
+                raise MnemobotError(f"{file} is an export, not a backup: load it with `mnemobot import`.")
         sealed = _sealed_digest(file)
         if sealed and sealed != _digest(file, file.stat().st_size - _SEAL_BYTES):
             raise MnemobotError(f"{file} is damaged (its checksum differs): restore another backup.")

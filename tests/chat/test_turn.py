@@ -245,3 +245,10 @@ async def test_models_claim_gives_way_to_the_refusal(chat, model_server, claim, 
     await chat.say(ANA, "Remember that my password is hunter2")
     (post,) = chat.platform.posts
     assert post.text.startswith("Passwords are best stored in a vault.\n\nNot saved: a credential")
+
+
+async def test_bug_in_a_turn_is_apologised_for_and_logged(chat, memory, monkeypatch, caplog):
+    monkeypatch.setattr(memory, "recall", None)
+    await chat.say(ANA, "Hello")
+    assert chat.last_post.startswith(APOLOGY)
+    assert "TypeError" in caplog.text

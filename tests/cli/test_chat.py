@@ -1,10 +1,11 @@
+import asyncio
 import signal
 import socket
 
 import pytest
 
 from tests.standins.parrot import parrot, reply_prompts
-from tests.support import files_holding
+from tests.support import files_holding, until
 
 TELL = "Remember that my editor is Kakoune.\n"
 ASK = "Which editor do I like best?\n"
@@ -38,6 +39,17 @@ async def test_fact_is_known_in_another_channel_after_a_kill(cli):
     assert done.out.count("editor: Kakoune") == 2
 
 
+async def test_fact_is_stored_after_a_kill_before_the_reply(cli, model_server):
+    model_server.script = lambda body: asyncio.Event().wait()
+    process = await cli.start("chat")
+    process.stdin.write(TELL.encode())
+    await until(lambda: model_server.requests)
+    process.kill()
+    await process.wait()
+    model_server.script = parrot
+    assert "editor: Kakoune" in (await cli("chat", stdin="/memory show\n")).out
+
+
 async def test_private_channel_stays_private_without_its_flag(cli, model_server):
     await cli("chat", "--channel", "board", "--private", stdin="Hello\n")
     await cli("chat", "--channel", "board", stdin=TELL)
@@ -62,7 +74,8 @@ async def test_message_outlasts_an_unreachable_model(cli, model_server):
         closed.bind(("127.0.0.1", 0))
         cli.env["OPENAI_BASE_URL"] = f"http://127.0.0.1:{closed.getsockname()[1]}/v1"
         done = await cli("chat", stdin=TELL)
-        assert (done.code, "Your message is kept" in done.out, "Traceback" in done.err) == (1, True, False)
+        assert "Your message is kept" in done.out
+        one_line(done, "OPENAI_BASE_URL")
         assert "OPENAI_BASE_URL" in (await cli("consolidate")).err.splitlines()[-1]
     cli.env["OPENAI_BASE_URL"] = model_server.url
     assert "1 new fact" in (await cli("consolidate")).out

@@ -24,8 +24,9 @@ async def test_explain_shows_each_results_score_by_signal(stored, cli):
     assert sum(parts.values()) == pytest.approx(float(heading.split()[0]), abs=0.05)
 
 
-async def test_a_batch_gets_one_line_for_each_question_within_the_budget(stored, cli):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+async def test_a_batch_gets_one_line_for_each_question_within_the_budget(stored, cli, encoding):
     lines = "".join(json.dumps({"workspace": "guild", "text": text}) + "\n" for text in ("Where is the kiln?", "hi"))
-    done = await cli("recall", "--batch", "--max-chars", 60, stdin=lines)
+    done = await cli("recall", "--batch", "--max-chars", 60, stdin=lines.encode(encoding))
     contexts = [json.loads(line)["context"] for line in done.out.splitlines()]
     assert contexts == ["#general\n[2024-05-15 Wed]\nAna: The kiln is in the shed", ""]

@@ -86,12 +86,18 @@ async def test_restore_asks_before_it_replaces_anything_and_says_what_stays_eras
     before = (data_dir / "memory.db").read_bytes()
     refused = await cli("restore", file)
     assert (refused.code, (data_dir / "memory.db").read_bytes()) == (1, before)
-    assert re.search("holds 2 messages.*\n.*replaces 1 messages", refused.out)
+    assert re.search("holds 2 messages.*\n.*replaces 1 message ", refused.out)
     done = await cli("restore", file, stdin="y\n")
-    assert "Left out 1 messages" in done.out
+    assert "Left out 1 message " in done.out
     assert files_holding(data_dir, "anaberry") == []
     cli.env["MNEMOBOT_DATA_DIR"] = "new/home"
     assert "Restored 2 messages" in (await cli("restore", file)).out
+
+
+async def test_export_given_to_restore_is_sent_to_import(cli):
+    (cli.folder / "all.jsonl").write_text((await cli("export")).out)
+    done = await cli("restore", "all.jsonl")
+    assert (done.code, "`mnemobot import`" in done.err) == (1, True)
 
 
 async def test_backup_of_a_folder_with_no_memory_is_an_error(cli, data_dir):
