@@ -24,9 +24,9 @@ STOP_WORDS = frozenset(
     """a about after again all also am an and any are aren as at be because been before being both but by can could
     couldn did didn do does doesn doing during each for from had hadn has hasn have having he her here hers herself him
     himself his how i if im in into is isn it its itself just me might more most my myself no nor not of on or other our
-    ours ourselves out over s shall she should shouldn so some such than that the their theirs them themselves then there
-    these they this those through to too up us very was wasn we were weren what when where which while who whom whose
-    why will with would wouldn you your yours yourself""".split()  # noqa: SIM905
+    ours ourselves out over s shall she should shouldn so some such than that the their theirs them themselves then
+    there these they this those through to too up us very was wasn we were weren what when where which while who whom
+    whose why will with would wouldn you your yours yourself""".split()  # noqa: SIM905
 )
 
 # What a stemmer cannot join: the first form of each group stands for the rest.

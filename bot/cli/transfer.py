@@ -60,6 +60,8 @@ def export() -> None:
 
     async def work() -> None:
         async with runtime.opened() as app:
+            if not await app.memory.workspaces.all():
+                runtime.say(f"{app.settings.data_dir} holds no memory. If it should, check MNEMOBOT_DATA_DIR.")
             try:
                 await app.memory.db.read(_write, stopped)
             finally:

@@ -94,3 +94,8 @@ async def test_message_outlasts_an_unreachable_model(cli, model_server):
 async def test_bad_input_gets_one_line_with_its_cure(cli, env, args, named):
     cli.env |= env
     one_line(await cli(*args), named)
+
+
+async def test_export_of_an_empty_folder_says_so(cli):
+    done = await cli("export")
+    assert (done.code, "holds no memory" in done.err) == (0, True)
