@@ -68,7 +68,10 @@ class Series:
             "MNEMOBOT_MEMBER_REPLIES_PER_MINUTE": "0",
         }
         self._people = [slack.add_user(name) for name in ("Ana", "Bo", "Cy")]
-        self._channels = [slack.add_channel(name, *self._people) for name in ("general", "random", "help")]
+        # Someone new, whose question cannot be merged with an earlier one that the bot is catching up on.
+        self._last_asker = slack.add_user("Di")
+        members = (*self._people, self._last_asker)
+        self._channels = [slack.add_channel(name, *members) for name in ("general", "random", "help")]
         self._promises = Promises()
         self._processes: list[multiprocessing.process.BaseProcess] = []
         # How long each command took when it last ran to its end.
@@ -179,7 +182,7 @@ class Series:
         await until(lambda: all(sent.acknowledged.is_set() for sent, _ in self._unacknowledged), WAIT_SECONDS)
         self._note_acknowledgements()
         for channel in self._channels:
-            await self._slack.wait_for_answer(channel, await self._slack.mention(channel, self._people[0], "Done?"))
+            await self._slack.wait_for_answer(channel, await self._slack.mention(channel, self._last_asker, "Done?"))
         bot.terminate()
         await self._ended(bot)
         # An old export must not bring back the people who were forgotten since.

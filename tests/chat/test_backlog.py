@@ -111,7 +111,9 @@ async def test_backlog_of_a_model_outage_is_worked_off_unasked(chat, memory, mod
         await until(lambda: sum(schema_name(body) == "Digest" for body in model_server.requests) > 3)
         assert not (await memory.db.read(episodes.backlog)).failing
         model_server.script = parrot
-        await eventually(memory, 1, Kind.JOURNAL)
+        # An episode that was in flight as the outage ended waits half a minute.
+        await until(lambda: clock.skip(seconds=1) or texts(memory, Kind.JOURNAL))
+        await eventually(memory, 1, Kind.FACT)
     assert await texts(memory, Kind.FACT) == ["editor: Kakoune"]
 
 
