@@ -3,17 +3,20 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memory.audience import Scope
 from memory.index.cache import Probe, WindowCache
 from memory.index.embedder import Embedder
 from memory.index.mirror import Mirror
 from memory.index.quantise import Floats, pack
-from memory.index.server_mirror import ServerMirror
 from memory.index.traits import traits_of
 from memory.records import Kind
 from memory.store import vectors, windows
 from memory.store.database import Database, Db
+
+if TYPE_CHECKING:
+    from memory.index.server_mirror import ServerMirror
 
 # The more texts are sorted by length together, the less is padded.
 BATCH_RECORDS = 1024
@@ -29,7 +32,7 @@ class Index:
     def __init__(self, db: Database, folder: Path, embedder: Embedder, server: str | None = None) -> None:
         self.embedder = embedder
         self._db = db
-        self._mirror = ServerMirror(db, folder, server) if server else Mirror(db, folder)
+        self._mirror = _server_mirror(db, folder, server) if server else Mirror(db, folder)
         self._cache = WindowCache()
         self._embedding = asyncio.Lock()
         self._adopted = False
@@ -117,3 +120,9 @@ class Index:
             ]
 
         return await asyncio.to_thread(work) if batch else []
+
+
+def _server_mirror(db: Database, folder: Path, server: str) -> "ServerMirror":
+    from memory.index.server_mirror import ServerMirror  # Its HTTP client is slow to import.
+
+    return ServerMirror(db, folder, server)
