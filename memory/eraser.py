@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 class Eraser:
-    """When a method returns, the text is in no file, unless another process's long read holds the log open.
+    """When a method returns, the text is in no row and no log, unless another process's long read holds that open.
 
     Wherever a workspace may be None, that means all of them, those in the `siblings` too.
     """

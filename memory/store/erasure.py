@@ -27,6 +27,8 @@ from memory.store.chores import Chore
 from memory.store.database import Db, array
 
 SWEEP_WITHIN = timedelta(hours=1)
+# A sweep holds up writes for a time that grows with the file, so a small one is swept sooner.
+_WAIT_PER_MB = timedelta(seconds=10)
 # Past this many records, deleting quickly and rebuilding the index beats scrubbing it row by row.
 _BULK_RECORDS = 500
 _EXPIRE_BATCH = 400
@@ -75,8 +77,10 @@ def erase(db: Db, ids: Collection[int], now: datetime, *, spare: int | None = No
 def owe_sweep(db: Db, now: datetime, *, at_once: bool = False) -> None:
     """Have the remains of an erasure cleared from the files."""
     chores.owe(db, Chore.EMPTY_LOG, now)
-    for chore in (Chore.SWEEP_TEXT, Chore.SWEEP_VECTORS):
-        chores.owe(db, chore, now if at_once else now + SWEEP_WITHIN)
+    (size,) = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
+    waits = {Chore.SWEEP_TEXT: min(SWEEP_WITHIN, _WAIT_PER_MB * size / 1e6), Chore.SWEEP_VECTORS: SWEEP_WITHIN}
+    for chore, wait in waits.items():
+        chores.owe(db, chore, now if at_once else now + wait)
 
 
 def delete_messages(db: Db, workspace: str, channel: str, ids: Collection[str], now: datetime) -> Toll:

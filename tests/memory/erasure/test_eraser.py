@@ -1,65 +1,16 @@
-import asyncio
-import random
-import string
 from dataclasses import replace
 from datetime import timedelta
 
-import numpy as np
 import pytest
 
 from memory import Message, Question, Viewer
-from memory.facts import About, Subject
-from memory.index.quantise import unpack
-from memory.policy import Mode
 from memory.records import Kind, Role
 from memory.store import records
-from memory.store.erasure import SWEEP_WITHIN
+from tests.memory.erasure.traces import ABOUT_ANA, WORD, spread, texts, values
 from tests.standins.model import schema_name
 from tests.standins.parrot import parrot, reply_prompts
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, SECRET, dm, place
-from tests.support import files_holding, until
-
-WORD = "Zyxwomblat"
-ABOUT_ANA = Subject(About.PERSON, ANA.id)
-
-
-@pytest.fixture(autouse=True)
-async def _parroting_and_listening(model_server, memory):
-    model_server.script = parrot
-    modes = dict.fromkeys(("general", "random", "secret"), Mode.LISTEN)
-    await memory.workspaces.change_policy("w", lambda policy: policy.model_copy(update={"modes": modes}))
-
-
-async def texts(memory, kind):
-    sql = "SELECT text FROM records WHERE kind = ? ORDER BY id"
-    return await memory.db.read(lambda db: [row[0] for row in db.execute(sql, (kind,))])
-
-
-async def values(memory, person=ANA, where=GENERAL):
-    return [fact.claim.value for fact in await memory.facts(Viewer(where, person.id), person.id)]
-
-
-async def spread(chat, memory, data_dir):
-    """Have a word reach a fact, a summary, vectors, and a reply in another channel."""
-    said = await chat.say(ANA, f"Remember that my street is {WORD}.")
-    await chat.overhear(BO, "The deploy of the billing service went well")
-    await memory.consolidate()
-    await chat.say(ANA, "Which street do I live on?", RANDOM)
-    await memory.consolidate()
-    assert WORD in chat.last_post
-    assert await values(memory) == [WORD]
-    assert any(WORD in text for text in await texts(memory, Kind.JOURNAL))
-    assert files_holding(data_dir, WORD)
-    return said
-
-
-def history(count, author="u-crowd", where=GENERAL, *, start, text=None):
-    words = random.Random(count)
-    made_up = ("".join(words.choices(string.ascii_lowercase, k=12)) for _ in iter(int, 1))
-    return [
-        Message(where, f"{author}-{n}", author, start + timedelta(seconds=n), text or f"{next(made_up)} builds")
-        for n in range(count)
-    ]
+from tests.support import files_holding
 
 
 async def test_deleted_message_is_in_no_file_with_all_that_came_of_it(chat, memory, data_dir):
@@ -239,61 +190,6 @@ async def test_preview_counts_what_forgetting_takes_and_names_the_shared_facts(c
     assert await memory.forget("w", ANA.id) == preview
 
 
-async def test_sweep_leaves_no_fragment_of_a_forgotten_persons_words(memory, data_dir, clock):
-    start = clock() - timedelta(days=1)
-    theirs = history(900, ANA.id, start=start)
-    await memory.log.add([*theirs, *history(1500, start=start)], live=False)
-    await memory.forget("w", ANA.id)
-    raw = b"".join(path.read_bytes() for path in data_dir.glob("memory.db*") if not path.name.endswith("-shm"))
-    assert b"builds" in raw
-    assert [message.text for message in theirs if message.text[:7].encode() in raw] == []
-
-
-async def test_sweep_removes_erased_vectors_within_the_stated_time(chat, memory, data_dir, clock):
-    said = await spread(chat, memory, data_dir)
-    sql = "SELECT vector FROM windows WHERE mirrored ORDER BY id LIMIT 1"
-    stored = await memory.db.read(lambda db: db.execute(sql).fetchone()[0])
-    in_chroma = unpack([stored])[0].astype(np.float32).tobytes()[:64]
-    assert files_holding(data_dir / "chroma", in_chroma)
-    await chat.delete(said)
-    assert files_holding(data_dir, stored) == []
-    clock.skip(seconds=SWEEP_WITHIN.total_seconds())
-    async with memory.serving():
-        await until(lambda: not files_holding(data_dir, in_chroma))
-
-
-async def test_no_message_is_lost_while_a_sweep_runs(memory, clock):
-    await memory.log.add(history(2000, ANA.id, start=clock() - timedelta(days=1)), live=False)
-    arriving = history(50, BO.id, start=clock())
-
-    async def arrive():
-        for message in arriving:
-            await memory.log.add([message], live=True)
-
-    await asyncio.gather(memory.forget("w", ANA.id), arrive())
-    assert await texts(memory, Kind.MESSAGE) == [message.text for message in arriving]
-
-
-async def test_long_reader_only_delays_clearing_the_write_ahead_log(chat, memory, model, data_dir):
-    said = await chat.overhear(ANA, f"The venue is called {WORD}")
-    async with type(memory).open(data_dir, model=model) as other:
-        loop, reading, release = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
-
-        def hold(db):
-            db.execute("SELECT count(*) FROM records").fetchall()
-            loop.call_soon_threadsafe(reading.set)
-            asyncio.run_coroutine_threadsafe(release.wait(), loop).result()
-
-        held = asyncio.create_task(other.db.read(hold))
-        await reading.wait()
-        await chat.delete(said)
-        assert files_holding(data_dir, WORD)
-        release.set()
-        await held
-    async with memory.serving():
-        await until(lambda: not files_holding(data_dir, WORD))
-
-
 @pytest.mark.parametrize("gone", ["thread", "channel", "workspace"])
 async def test_deleted_place_goes_with_what_was_said_of_it_elsewhere(chat, memory, data_dir, gone):
     await chat.say(ANA, f"Remember that my street is {WORD}.", replace(GENERAL, thread="t1"))
@@ -306,15 +202,6 @@ async def test_deleted_place_goes_with_what_was_said_of_it_elsewhere(chat, memor
         await chat.bot.place_deleted("w", "t1" if gone == "thread" else "general")
     assert files_holding(data_dir, WORD) == []
     assert ("Which street do I live on?" in await texts(memory, Kind.MESSAGE)) == (gone != "workspace")
-
-
-async def test_bulk_delete_takes_every_message(memory, data_dir, clock):
-    doomed = history(600, start=clock(), text=f"spam from {WORD}")
-    await memory.log.add(doomed, live=True)
-    async with memory.serving():
-        await memory.eraser.messages("w", "general", [message.id for message in doomed])
-        await until(lambda: not files_holding(data_dir, WORD))
-    assert await texts(memory, Kind.MESSAGE) == []
 
 
 @pytest.mark.parametrize("erased", ["message", "person", "channel", "never stored"])

@@ -1,0 +1,87 @@
+import asyncio
+from datetime import timedelta
+
+import numpy as np
+
+from memory.index.quantise import unpack
+from memory.records import Kind
+from memory.store import chores
+from memory.store.erasure import SWEEP_WITHIN
+from tests.memory.erasure.traces import WORD, history, spread, texts
+from tests.standins.platform import ANA, BO
+from tests.support import files_holding, until
+
+
+async def test_sweep_leaves_no_fragment_of_a_forgotten_persons_words(memory, data_dir, clock):
+    start = clock() - timedelta(days=1)
+    theirs = history(900, ANA.id, start=start)
+    await memory.log.add([*theirs, *history(1500, start=start)], live=False)
+    await memory.forget("w", ANA.id)
+    raw = b"".join(path.read_bytes() for path in data_dir.glob("memory.db*") if not path.name.endswith("-shm"))
+    assert b"builds" in raw
+    assert [message.text for message in theirs if message.text[:7].encode() in raw] == []
+
+
+async def test_sweep_removes_erased_vectors_within_the_stated_time(chat, memory, data_dir, clock):
+    said = await spread(chat, memory, data_dir)
+    sql = "SELECT vector FROM windows WHERE mirrored ORDER BY id LIMIT 1"
+    stored = await memory.db.read(lambda db: db.execute(sql).fetchone()[0])
+    in_chroma = unpack([stored])[0].astype(np.float32).tobytes()[:64]
+    assert files_holding(data_dir / "chroma", in_chroma)
+    await chat.delete(said)
+    assert files_holding(data_dir, stored) == []
+    clock.skip(seconds=SWEEP_WITHIN.total_seconds())
+    async with memory.serving():
+        await until(lambda: not files_holding(data_dir, in_chroma))
+
+
+async def test_small_database_is_swept_within_seconds(chat, memory, clock):
+    def owed(db):
+        return chores.owed(db, chores.Chore.SWEEP_TEXT, clock() + SWEEP_WITHIN)
+
+    await chat.delete(await chat.overhear(ANA, f"The venue is called {WORD}"))
+    assert await memory.db.read(owed)
+    clock.skip(seconds=10)
+    await memory.upkeep.sweep()
+    assert not await memory.db.read(owed)
+
+
+async def test_no_message_is_lost_while_a_sweep_runs(memory, clock):
+    await memory.log.add(history(2000, ANA.id, start=clock() - timedelta(days=1)), live=False)
+    arriving = history(50, BO.id, start=clock())
+
+    async def arrive():
+        for message in arriving:
+            await memory.log.add([message], live=True)
+
+    await asyncio.gather(memory.forget("w", ANA.id), arrive())
+    assert await texts(memory, Kind.MESSAGE) == [message.text for message in arriving]
+
+
+async def test_long_reader_only_delays_clearing_the_write_ahead_log(chat, memory, model, data_dir):
+    said = await chat.overhear(ANA, f"The venue is called {WORD}")
+    async with type(memory).open(data_dir, model=model) as other:
+        loop, reading, release = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
+
+        def hold(db):
+            db.execute("SELECT count(*) FROM records").fetchall()
+            loop.call_soon_threadsafe(reading.set)
+            asyncio.run_coroutine_threadsafe(release.wait(), loop).result()
+
+        held = asyncio.create_task(other.db.read(hold))
+        await reading.wait()
+        await chat.delete(said)
+        assert files_holding(data_dir, WORD)
+        release.set()
+        await held
+    async with memory.serving():
+        await until(lambda: not files_holding(data_dir, WORD))
+
+
+async def test_bulk_delete_takes_every_message(memory, data_dir, clock):
+    doomed = history(600, start=clock(), text=f"spam from {WORD}")
+    await memory.log.add(doomed, live=True)
+    async with memory.serving():
+        await memory.eraser.messages("w", "general", [message.id for message in doomed])
+        await until(lambda: not files_holding(data_dir, WORD))
+    assert await texts(memory, Kind.MESSAGE) == []
