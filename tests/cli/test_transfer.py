@@ -3,6 +3,7 @@ import os
 import subprocess
 
 from tests.importers.exports import line, write_lines
+from tests.standins.platform import ANA
 from tests.support import MNEMOBOT
 
 
@@ -23,7 +24,8 @@ async def test_history_goes_in_and_the_export_reads_back_whole(cli, tmp_path, me
     assert not model_server.requests
 
 
-async def test_an_export_that_nobody_reads_ends_quietly(cli):
+async def test_an_export_that_nobody_reads_ends_quietly(cli, chat):
+    await chat.say(ANA, "Hello")
     reader, writer = os.pipe()
     os.close(reader)
     done = subprocess.run([MNEMOBOT, "export"], cwd=cli.folder, env=cli.env, stdout=writer, stderr=subprocess.PIPE)
