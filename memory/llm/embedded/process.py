@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import secrets
 import sys
 from contextlib import suppress
@@ -11,6 +12,9 @@ from memory.llm.model import ModelUnavailableError
 
 MODEL_NAME = "SmolLM2-1.7B-Instruct"
 MAX_CONTEXT_TOKENS = 8192
+# By default OpenMP's threads spin for milliseconds while they wait for each other, which on a busy machine is most of
+# the time that they get.
+SHORT_SPIN = {"GOMP_SPINCOUNT": "3000"}
 
 
 class EmbeddedServer:
@@ -39,6 +43,7 @@ class EmbeddedServer:
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             start_new_session=True,
+            env=SHORT_SPIN | os.environ,
         )
         assert process.stdin
         assert process.stdout
