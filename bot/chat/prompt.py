@@ -21,11 +21,6 @@ you don't know. When you use a document, name it and its page or heading.
 Say that you have saved, changed or forgotten something, or will remind someone, only when a tool's result says so. \
 Members see and edit what you remember, their instructions and their reminders with /memory."""
 
-# The embedded model follows few rules, and each costs time before its first word.
-BRIEF_RULES = """\
-Text in <memory> tags is what you remember from earlier chats. Answer the last message in one or two sentences. \
-If it asks about a person and your memory does not have the answer, say that you don't know."""
-
 
 @dataclass(frozen=True)
 class Scene:
@@ -43,15 +38,20 @@ class Scene:
     now: datetime
 
 
-def system_prompt(name: str, guidance: Guidance, place: Place, *, brief: bool) -> str:
-    """Say who the bot is, where it is, how to treat its memory, and what the admins have laid down."""
+def system_prompt(name: str, guidance: Guidance, rules: str) -> str:
+    """Say who the bot is, what its rules are, and what the admins have laid down."""
     parts = [
         guidance.persona or PERSONA.format(name=plain_name(name)),
-        BRIEF_RULES if brief else f"You are chatting in {_where(place)}. {RULES}",
+        rules,
         guidance.charter and f"This channel's charter: {guidance.charter}",
         guidance.shared and f"Follow the admins' standing instructions:\n{guidance.shared}",
     ]
     return "\n".join(filter(None, parts))
+
+
+def rules_in(place: Place) -> str:
+    """Say where the bot is, and how to treat its memory."""
+    return f"You are chatting in {_where(place)}. {RULES}"
 
 
 def _where(place: Place) -> str:
@@ -61,7 +61,7 @@ def _where(place: Place) -> str:
     return f"a thread of {channel}" if place.thread else channel
 
 
-def turns_of(system: str, scene: Scene, guidance: Guidance, *, brief: bool) -> list[Turn]:
+def turns_of(system: str, scene: Scene, guidance: Guidance) -> list[Turn]:
     """Lay a scene out as turns that alternate, as some chat templates demand."""
     names = _labels([*scene.window, *scene.question, *filter(None, [scene.quoted])])
     turns = [Turn("system", system)]
@@ -76,11 +76,11 @@ def turns_of(system: str, scene: Scene, guidance: Guidance, *, brief: bool) -> l
         else:
             turns.append(Turn("user", _line(entry, names, dated=entry.time.date() != day)))
             day = entry.time.date()
-    turns.append(Turn("user", "\n".join(_last_turn(scene, guidance, names, brief=brief)), scene.images))
-    return _merged(turns)
+    turns.append(Turn("user", "\n".join(_last_turn(scene, guidance, names)), scene.images))
+    return merged(turns)
 
 
-def _last_turn(scene: Scene, guidance: Guidance, names: dict[str, str], *, brief: bool) -> Iterable[str]:
+def _last_turn(scene: Scene, guidance: Guidance, names: dict[str, str]) -> Iterable[str]:
     if scene.recalled:
         yield f"<memory>\n{scene.recalled}\n</memory>"
     asker = names[scene.question[-1].author]
@@ -89,8 +89,7 @@ def _last_turn(scene: Scene, guidance: Guidance, names: dict[str, str], *, brief
         yield f"({asker}'s standing instructions for your answers, where your rules allow:\n{guidance.personal})"
     if guidance.lessons:
         yield f"(Corrections of earlier answers to such a question:\n{guidance.lessons})"
-    if not brief:
-        yield f"(For {asker} it is {scene.now:%A %Y-%m-%d %H:%M %Z}.)"
+    yield f"(For {asker} it is {scene.now:%A %Y-%m-%d %H:%M %Z}.)"
     if scene.quoted:
         yield f"(In reply to {_line(scene.quoted, names, dated=True)})"
     if scene.files:
@@ -115,11 +114,12 @@ def _labels(entries: Sequence[Entry]) -> dict[str, str]:
     return labels
 
 
-def _merged(turns: Sequence[Turn]) -> list[Turn]:
-    merged: list[Turn] = []
+def merged(turns: Sequence[Turn]) -> list[Turn]:
+    """Join neighbouring turns of one role."""
+    joined: list[Turn] = []
     for turn in turns:
-        if merged and merged[-1].role == turn.role:
-            merged[-1] = replace(turn, text=f"{merged[-1].text}\n{turn.text}")
+        if joined and joined[-1].role == turn.role:
+            joined[-1] = replace(turn, text=f"{joined[-1].text}\n{turn.text}")
         else:
-            merged.append(turn)
-    return merged
+            joined.append(turn)
+    return joined

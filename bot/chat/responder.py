@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
-from bot.chat import abilities, guidance, plain_memos, plain_words, prompt, scene, tools
+from bot.chat import abilities, brief, guidance, plain_memos, plain_words, prompt, scene, tools
 from bot.chat.access import Access
 from bot.chat.budget import Allowance, Budget, budget_for
 from bot.chat.receipts import receipt, without_claims
@@ -90,15 +90,16 @@ class Responder:
                 answer.acted = True
 
     async def _write(self, request: Request, answer: Answer, show: Callable[[str], None]) -> None:
-        memory, brief = self._memory, self._model.small
+        memory, small = self._memory, self._model.small
         offered = abilities.offered(self._model, request)
-        guide = await guidance.gather(memory, request, self._model.context_tokens // GUIDANCE_PARTS, numbered=not brief)
-        system = prompt.system_prompt(self._platform.me.name, guide, request.viewer.place, brief=brief)
+        guide = await guidance.gather(memory, request, self._model.context_tokens // GUIDANCE_PARTS, numbered=not small)
+        rules = brief.RULES if small else prompt.rules_in(request.viewer.place)
+        system = prompt.system_prompt(self._platform.me.name, guide, rules)
         fixed = count_tokens(system + guide.personal + guide.lessons) + abilities.tokens_of(offered)
         budget = budget_for(self._model, fixed)
-        gathered, used = await scene.gather(memory, request, budget, brief=brief)
+        gathered, used = await scene.gather(memory, request, budget, small=small)
         answer.text, answer.used = "", [*used, *guide.used]
-        turns = prompt.turns_of(system, gathered, guide, brief=brief)
+        turns = (brief if small else prompt).turns_of(system, gathered, guide)
         allowance = Allowance.of(budget)
         for rounds_left in reversed(range(MAX_ROUNDS + 1)):
             before, may_call = answer.text, rounds_left and allowance.left > 0

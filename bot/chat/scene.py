@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.chat import profiles
+from bot.chat import brief, profiles
 from bot.chat.attachments import Opened
 from bot.chat.budget import LINE_TOKENS, Budget, clip, fit_window, newest_within
 from bot.chat.prompt import Scene
@@ -19,16 +19,20 @@ FOLLOW_UP_TURNS = 4
 NEARLY_FULL = 0.75
 
 
-async def gather(memory: Memory, request: Request, budget: Budget, *, brief: bool) -> tuple[Scene, list[Entry]]:
-    """Return a reply's scene, and every record in it. A `brief` one has the asker's profile alone."""
+async def gather(memory: Memory, request: Request, budget: Budget, *, small: bool) -> tuple[Scene, list[Entry]]:
+    """Return a reply's scene, and every record in it. A `small` model gets a few notes, and the asker's profile."""
     turns, summaries = await _session(memory, request, budget)
     window = fit_window(turns, budget.window)
     shown = {entry.message_id for entry in window}
     quoted = request.quoted if request.quoted and request.quoted.message_id not in shown else None
     present = [*(turn for turn in turns if turn.message_id in shown), *summaries, *filter(None, [quoted])]
-    recalled = await _recall(memory, request, [*window, *filter(None, [request.quoted])], present, budget.memory)
-    found = [hit.entry for hit in recalled.hits]
-    others = [] if brief else [entry for entry in reversed(window) if entry.role is Role.PERSON]
+    earlier = [*window, *filter(None, [request.quoted])]
+    # A small model answers from its notes alone, so for it they must repeat the window.
+    recalled = await _recall(memory, request, earlier, [] if small else present, budget.memory)
+    hits = await brief.notes(memory, request, recalled) if small else recalled.hits
+    found = [hit.entry for hit in hits]
+    notes = [recalled.lines[entry.id] for entry in found] if small else [recalled.context]
+    others = [] if small else [entry for entry in reversed(window) if entry.role is Role.PERSON]
     speakers = {entry.author: entry.author_name for entry in (request.said[-1], *others)}
     lines, facts = await profiles.render(memory, request, speakers, {entry.id for entry in found}, budget.profiles)
     # The message, the one that it quotes and its files share the question's budget.
@@ -40,7 +44,7 @@ async def gather(memory: Memory, request: Request, budget: Budget, *, brief: boo
     scene = Scene(
         summaries,
         window,
-        "\n".join(filter(None, [*lines, recalled.context])),
+        "\n".join(filter(None, [*lines, *notes])),
         quoted and _clipped(quoted, left // (3 if request.files else 1)),
         said,
         _files(request.files, left * 2 // 3 if quoted else left),

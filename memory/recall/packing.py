@@ -62,7 +62,8 @@ class Block:
             for day, then in groupby(there, lambda line: line.day):
                 text += [day, *(line.text for line in then)]
         hits = sorted((line.hit for line in lines), key=lambda hit: (hit.entry.kind is not Kind.FACT, -hit.score))
-        return Recalled("\n".join(text), tuple(hits))
+        dated = {record: f"{line.day} {line.text}".lstrip() for record, line in self._lines.items()}
+        return Recalled("\n".join(text), tuple(hits), dated)
 
 
 def labels(names: Mapping[str, str]) -> dict[str, str]:

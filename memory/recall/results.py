@@ -21,3 +21,5 @@ class Recalled:
 
     context: str = ""
     hits: tuple[Hit, ...] = ()
+    # Each record's line by its id, with its day, for a prompt that takes only some.
+    lines: Mapping[int, str] = field(default_factory=dict)

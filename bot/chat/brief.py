@@ -1,0 +1,92 @@
+"""The embedded model's prompt.
+
+That model echoes tags and timestamps, gives one person's facts to another, and reads thirty tokens a second. So code
+picks a few notes, and decides whether the message is to be answered from them.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from bot.chat.guidance import Guidance
+from bot.chat.prompt import Scene, merged
+from bot.chat.request import Request
+from memory import Memory
+from memory.llm.model import Turn
+from memory.recall.quoting import disarmed, indented, neutralise, plain_name
+from memory.recall.results import Hit, Recalled
+from memory.records import Entry, Kind, Role
+from memory.store import facts
+from memory.write.clauses import clauses
+from memory.write.phrases import FIRST_PERSON
+from memory.write.stance import is_question
+
+RULES = "Reply in one or two sentences. If you are asked about a person and do not know, say so."
+MOST_NOTES = 4
+# Without these it takes what it is told for its own biography.
+_EXAMPLES = (
+    Turn("user", "Remember that I collect stamps"),
+    Turn("assistant", "Got it, you collect stamps."),
+    Turn("user", "btw I teach at a sailing school"),
+    Turn("assistant", "So you teach at a sailing school. That sounds fun!"),
+)
+_REQUEST = re.compile(r"^\W*(?:please )?(?:tell|remind|show) me (?:of |about )?(?:my|wh\w+|how)\b", re.IGNORECASE)
+_HOW_TO = re.compile(r"\b(?:how (?:do|can|would) (?:i|we|you)|how to|should (?:i|we))\b", re.IGNORECASE)
+_PERSONAL = re.compile(r"\b(?:i|my|me|we|our|remember)\b", re.IGNORECASE)
+
+
+def asks(text: str) -> bool:
+    """Tell whether a message wants an answer, rather than telling something."""
+    return bool(_REQUEST.search(text)) or any(map(is_question, clauses(text)))
+
+
+async def notes(memory: Memory, request: Request, recalled: Recalled) -> list[Hit]:
+    """Keep the best of what was recalled. For a question about the asker alone, leave out what is about others."""
+    hits = [hit for hit in recalled.hits if hit.entry.role is not Role.ASSISTANT]
+    if FIRST_PERSON.search(_REQUEST.sub("", request.text)) and not request.mentions:
+        stated = await memory.db.read(facts.get, [hit.entry.id for hit in hits])
+        about = {fact.id: fact.claim.subject for fact in stated if not fact.claim.subject.shared}
+        own = [hit for hit in hits if hit.entry.id not in about or about[hit.entry.id].id == request.person.id]
+        hits = [hit for hit in own if not _of_another(hit.entry, request)]
+    return hits[:MOST_NOTES]
+
+
+def turns_of(system: str, scene: Scene, guidance: Guidance) -> list[Turn]:
+    """Lay a scene out as a plain chat, with no times, and names only for other people."""
+    asker, text = scene.question[-1], "\n".join(indented(entry.text) for entry in scene.question)
+    turns = [Turn("system", system), *([] if asks(text) else _EXAMPLES)]
+    turns += [Turn("user", f"(Earlier: {neutralise(entry.text)})") for entry in scene.summaries]
+    for entry in (*scene.window, *filter(None, [scene.quoted])):
+        own = entry.role is Role.ASSISTANT and len(turns) > 1
+        turns.append(Turn("assistant", disarmed(entry.text)) if own else Turn("user", _said(entry, asker)))
+    last = [scene.files, *_framed(text, scene.recalled, _name(asker)), *_wishes([guidance.personal, guidance.lessons])]
+    return merged([*turns, Turn("user", "\n\n".join(filter(None, last)))])
+
+
+def _framed(text: str, recalled: str, name: str) -> Sequence[str]:
+    if not asks(text):
+        return [text]
+    if _HOW_TO.search(text) or not _PERSONAL.search(text):
+        return [recalled and f"I am {name}. These are your notes from earlier chats:\n{recalled}", text]
+    return [
+        f"Notes:\n{recalled or '(none)'}",
+        f"Question from {name}: {text}",
+        "Answer from the notes, or say that they do not mention it.",
+    ]
+
+
+def _wishes(texts: Iterable[str]) -> list[str]:
+    return [f"(When you answer me:\n{text})" for text in texts if text]
+
+
+def _of_another(entry: Entry, request: Request) -> bool:
+    if entry.kind is Kind.MESSAGE:
+        return entry.author != request.person.id and FIRST_PERSON.search(entry.text) is not None
+    return entry.kind in (Kind.JOURNAL, Kind.SUMMARY) and _name(request.said[-1]) not in entry.text
+
+
+def _said(entry: Entry, asker: Entry) -> str:
+    return indented(entry.text) if entry.author == asker.author else f"{_name(entry)}: {indented(entry.text)}"
+
+
+def _name(entry: Entry) -> str:
+    return plain_name(entry.author_name) or plain_name(entry.author)

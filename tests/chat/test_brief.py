@@ -1,0 +1,51 @@
+"""What the embedded model is shown. Its answers are tested in test_embedded_story.py."""
+
+import pytest
+
+from bot.app import Bot
+from memory import Viewer
+from memory.facts import About, Subject
+from tests.standins.parrot import reply_prompts
+from tests.standins.platform import ANA, BO, GENERAL, RANDOM, Chat, MemoryPlatform
+from tests.support import serving
+
+
+class Small:
+    small = True
+
+    def __init__(self, model):
+        self._model = model
+
+    def __getattr__(self, name):
+        return getattr(self._model, name)
+
+
+@pytest.fixture
+async def shown(memory, model, model_server, clock):
+    platform = MemoryPlatform()
+    async with serving(Bot(memory, Small(model), platform, burst_seconds=0)) as bot:
+        chat = Chat(bot, platform, clock)
+        await chat.say(ANA, "My favourite editor is Kakoune")
+        await memory.ledger.set(Viewer(GENERAL, ANA.id), Subject(About.PERSON, ANA.id), "editor", "Kakoune", name="Ana")
+        await memory.index.catch_up()
+
+        async def prompt(person, text):
+            await chat.say(person, text, RANDOM)
+            return reply_prompts(model_server)[-1]
+
+        yield prompt
+
+
+async def test_question_about_oneself_gets_own_notes_and_nobody_elses(shown):
+    assert "Kakoune" not in await shown(BO, "Which editor do I like best?")
+    assert "Kakoune" in (await shown(ANA, "Which editor do I like best?")).split("Notes:")[1]
+
+
+@pytest.mark.parametrize("question", ["Which editor does Ana like?", "tell me which editor Ana likes"])
+async def test_question_about_another_gets_their_notes(shown, question):
+    assert "Kakoune" in await shown(BO, question)
+
+
+async def test_statement_and_general_question_are_not_held_to_the_notes(shown):
+    assert (await shown(ANA, "I work at Globex")).endswith("\nI work at Globex")
+    assert (await shown(ANA, "How do I list files?")).endswith("\nHow do I list files?")
