@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -40,6 +40,7 @@ OTHER_WINDOWS = 8
 # People tell of a day's events for some time after it.
 TOLD_WITHIN_SECONDS = 8 * 86400
 _EARLIER_SHARE = 0.7
+_EMBEDDING_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class _Begun:
 
 
 class Finder:
-    """Gathers candidates by keyword and by meaning, in two reads, since each change of thread costs time."""
+    """Gathers candidates by keyword and by meaning, in one read if it can, since each change of thread costs time."""
 
     def __init__(self, db: Database, index: Index) -> None:
         self._db = db
@@ -81,8 +82,25 @@ class Finder:
     async def gather(
         self, scope: Scope, question: Question, use: Callable[[Db, Pool], T], wanted: Filter = ANY, depth: int = 1
     ) -> T:
-        """Find a question's candidates and `use` them within the second read. `depth` multiplies how many."""
-        begun = await self._db.read(self._begin, scope, question, wanted, depth)
+        """Find a question's candidates and `use` them within the last read. `depth` multiplies how many."""
+
+        def finish(db: Db, pool: Pool, vector: Floats, probes: list[Probe], windows: list[int]) -> T:
+            nearest = {*windows, *self._index.nearest(db, scope, vector, probes)}
+            members = search.in_windows(db, nearest, wanted.people or pool.query.people)
+            more = _likeliest(members, vector, depth * MEANING_HITS) - {row.id for row in pool.records}
+            rows = pool.records + search.candidates(db, scope, sorted(more), wanted)
+            return use(db, replace(pool, vector=vector, records=rows))
+
+        def begin(db: Db) -> T | _Begun:
+            begun = self._begin(db, scope, question, wanted, depth)
+            if begun.has_journal or begun.embedding is None or not _soon(begun.embedding):
+                return begun
+            probes = _probes(begun.pool.query, wanted, depth)
+            return finish(db, begun.pool, _blended(begun.embedding.result()), probes, [])
+
+        begun = await self._db.read(begin)
+        if not isinstance(begun, _Begun):
+            return begun
         pool, vector = begun.pool, await _vector(begun.embedding)
         if vector is None:
             return await self._db.read(use, replace(pool, records=[row._replace(vector=None) for row in pool.records]))
@@ -94,15 +112,7 @@ class Finder:
                 if found is not None:
                     windows += found
                     probes.remove(probe)
-
-        def finish(db: Db) -> T:
-            nearest = {*windows, *self._index.nearest(db, scope, vector, probes)}
-            members = search.in_windows(db, nearest, wanted.people or pool.query.people)
-            more = _likeliest(members, vector, depth * MEANING_HITS) - {row.id for row in pool.records}
-            rows = pool.records + search.candidates(db, scope, sorted(more), wanted)
-            return use(db, replace(pool, vector=vector, records=rows))
-
-        return await self._db.read(finish)
+        return await self._db.read(finish, pool, vector, probes, windows)
 
     def _begin(self, db: Db, scope: Scope, question: Question, wanted: Filter, depth: int) -> _Begun:
         query = self._reader.read(db, scope, question)
@@ -126,15 +136,25 @@ class Finder:
         return Pool(query, terms, None, search.candidates(db, scope, sorted(found), wanted))
 
 
+def _soon(embedding: Future[Floats]) -> bool:
+    """Wait a moment for a vector. A model that is still loading must not hold up other reads."""
+    return bool(wait([embedding], _EMBEDDING_SECONDS).done) and embedding.exception() is None
+
+
 async def _vector(embedding: Future[Floats] | None) -> Floats | None:
     if embedding is None:
         return None
     try:
-        own, *earlier = embedding.result() if embedding.done() else await asyncio.wrap_future(embedding)
+        return _blended(embedding.result() if embedding.done() else await asyncio.wrap_future(embedding))
     except MnemobotError as error:
         log.warning("Recalling by keyword alone. %s", error)
         return None
-    return normalised(own + _EARLIER_SHARE * earlier[0]) if earlier else own
+
+
+def _blended(vectors: Floats) -> Floats:
+    """Mix a follow-up's vector with that of the turn which it leans on."""
+    own: Floats = vectors[0]
+    return normalised(own + _EARLIER_SHARE * vectors[1]) if len(vectors) > 1 else own
 
 
 def _likeliest(members: Members, vector: Floats, limit: int) -> set[int]:
