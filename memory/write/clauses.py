@@ -31,10 +31,14 @@ _LEAD_IN = phrases(
     r"(?:is (?:this|that)(?: \w+)? (?:right|correct|ok)|^from (?:the|a|an|his|her|their) \w+)(?=:)",
     r"how (?:do|would) (?:you|i) say|repeat after me|(?:this|his|her|their|\w+'s) (?:bio|biography|profile|cv)(?=[.:])",
 )
-_SENTENCE = re.compile(r"\S(?>(?:[^\n.!?。！？؟]|[.!?]++(?=[^\s.!?\"')])|(?<=\b[DM]r)\.|(?<=\bSt)\.)*)[.!?。！？؟]*")
+_SENTENCE = re.compile(
+    r"\S(?>(?:[^\n.!?。！？؟]|[.!?]++(?=[^\s.!?\"')])|(?<=\b[DM]r)\.|(?<=\bSt)\."
+    r"|(?<=\w [Nn][or])\.(?= (?:is\b|#?\d)))*)[.!?。！？؟]*"
+)
 _JOINT = re.compile(
-    r"[,;:](?=\s)|[，、；—()]| [-–] |\s(?=(?:but|so|because|though|although|aber|pero|mais)\s)"
-    r"|\s(?=and (?:even |also )?(?:i|i'm|my|we|now)\b)|\s(?=(?:if|unless)\s)"
+    r"[,;:](?=\s)|[，、；—()]| [-–] |\s(?=(?:but|so(?! (?:you|u) know)|because|though|although|aber|pero|mais)\s)"
+    r"|\s(?=(?:since|given|seeing as|cause|cuz|coz|cos|bc) (?:i'?m|i (?!was\b|\w+ed\b|got\b|left\b)))"
+    r"|(?<!\bme)\s(?=and (?:even |also )?(?:i|i'm|my|we|now|it)\b)|\s(?=(?:if|unless)\s)"
     r"|\s(?=(?:and )?(?:what's your|(?:what|how) about you|how are you)\b)",
     re.IGNORECASE,
 )

@@ -84,6 +84,7 @@ PLAIN = Forms(
         rf"{_I}work as |\bpromoted to |\bfor a living\b|\bmy (?:job|profession|occupation){_IS}": "job",
         rf"{_I}(?:hate|dislike|loathe|despise|(?:can'?t|cannot) stand) {_OBJECT}": "dislikes",
         rf"{_I}(?:don'?t|do not) {_ADVERBS}(?:like|enjoy) {_OBJECT}|\b(?:not|never been) a (?:\w+ )?fan of": "dislikes",
+        rf"(?:{_OPENING}|{_AM}|{_I})(?:not|never been) {_ADVERBS}(?:big on|keen on|fond of|into) {_OBJECT}": "dislikes",
         rf"{_SAID_I}(?:prefer|like .+ (?:best|most|more than)) ?|\bi(?:'d| would) (?:prefer|rather) ": "preference",
         rf"{_SAID_I}(?:love|like|adore|enjoy) {_OBJECT}": "likes",
         rf"{_AM}(?:an? (?:\w+ )?fan of|into|passionate about) {_OBJECT}": "likes",
@@ -114,6 +115,7 @@ LIKELY = Forms(
         rf"{_OPENING}{I_AM} (?-i:[A-Z][a-z]+)\W*$": "",
         rf"{_AM}(?:an?|the) (?!(?:bit|little|lot|one|only|same)\b)|{_OPENING}as an? [\w ]+ i\b": "",
         rf"{_AM}(?:(?:in|on|at|with) (?-i:[A-Z])|learning |training for |married|retired|\S*[\d_/#@](?!\d*%))": "",
+        rf"{_I}(?:can'?t|cannot|couldn'?t) (?:\w+ ){{1,3}}without {_OBJECT}": "",
         rf"{_I}(?:bought|joined|studied|adopted|took up|started (?:learning|playing)) {_OBJECT}": "",
         rf"{_SAID_I}(?!(?:{_NOT_HABITS})\b)[a-z]+ {_OBJECT}|{_OPENING}i've (?:got|been \w+ing) {_OBJECT}": "",
     }

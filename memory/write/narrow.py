@@ -13,7 +13,7 @@ from memory.terms import terms
 from memory.write import stance
 from memory.write.clauses import Clause, clauses, spans
 from memory.write.keys import is_list, is_vague, normalise
-from memory.write.phrases import I_AM, phrases
+from memory.write.phrases import I_AM, lazily, phrases
 from memory.write.proposals import Proposal, Shape
 from memory.write.statements import Statement, without_request
 from memory.write.transcript import quoted
@@ -55,6 +55,9 @@ _GUARDED = frozenset({"name", "age", "location", "city", "birthday", "username"}
 _ACCOUNTS = ("_handle", "_username", "_id")
 # One word, or a few that are all names or numbers.
 _BARE_VALUE = re.compile(r"(?: is| are| ?[=:]) (?P<value>(?:[A-Z\d]\S* ){0,3}[A-Z\d]\S*|\S+)$")
+_OBJECT_THEN_PLACE = lazily(
+    r"\b(?:an?|the|el|la|le|les|il|une?|una|uma?|eine?n?|stud\w+|teach\w*)(?: [\w-]+){1,3} (?:in|at|à|a|en|em|bei) $"
+)
 _INSTEAD = phrases("now|these days|instead")
 _NAME_OR_NUMBER = re.compile(r"(?<= )(?!I\b)(?:[A-Z]\w+|\w*\d\w*)")
 
@@ -102,7 +105,9 @@ def proposal(pair: Pair, statement: Statement, message: Entry, held: Sequence[Cl
     key = normalise(replaced or statement.key or pair.key)
     if is_vague(key) or not _carries(pair.value, key, statement):
         return whole
-    keyed = replace(whole, key=key, value=_with_the_rest(pair.value, statement) if is_list(key) else pair.value)
+    if not (replaced or statement.key) and _is_mere_setting(pair.value, statement):
+        return whole
+    keyed = replace(whole, key=key, value=_with_the_rest(pair.value, key, statement))
     introduced = key == "name" and re.fullmatch(rf"(?i:{I_AM}) [A-Z]\w+", statement.words)
     if replaced or statement.key or introduced or _is_worded(key, statement.words):
         return keyed
@@ -111,10 +116,16 @@ def proposal(pair: Pair, statement: Statement, message: Entry, held: Sequence[Cl
     return whole if key in _GUARDED or key.endswith(_ACCOUNTS) else replace(keyed, change=Change.ADD)
 
 
-def _with_the_rest(value: str, statement: Statement) -> str:
-    """The model gives only the first of "Pixel and Dot"."""
-    listed = re.search(rf"{re.escape(value)}(?:(?:,|,? and) [A-Z]\w+)+", statement.words)
-    return listed[0] if listed else value
+def _with_the_rest(value: str, key: str, statement: Statement) -> str:
+    """The model gives only the first of "Pixel and Dot", and of "Rails 7.1"."""
+    rest = r"(?:(?:,|,? and) [A-Z]\w+)+" if is_list(key) else r" v?\d+(?:(?:\.\d+)+|$)"
+    longer = re.search(re.escape(value) + rest, statement.words)
+    return longer[0] if longer else value
+
+
+def _is_mere_setting(value: str, statement: Statement) -> bool:
+    """Tell whether a value only says where, as "Turku" does in "I run a sauna in Turku"."""
+    return any(_OBJECT_THEN_PLACE.search(statement.words[:start]) for start, _ in spans(value, statement.words))
 
 
 def _carries(value: str, key: str, statement: Statement) -> bool:

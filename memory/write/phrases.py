@@ -73,6 +73,31 @@ SELF_ABROAD = phrases(
     r"я|мо[йяеёи]|меня|живу|работаю|أنا|اسمي|אני|मैं|मेर[ाीे]|我|私|僕|俺|저는|나는",
 )
 
+_SPELLINGS = {
+    "im": "I'm",
+    "ive": "I've",
+    "dont": "don't",
+    "cant": "can't",
+    "luv": "love",
+    "u": "you",
+    "ur": "your",
+    "yr": "year",
+    "yrs": "years",
+    "pls": "please",
+    "plz": "please",
+}
+_CASUAL = lazily(rf"(?<!\S)(?:{'|'.join(_SPELLINGS)})(?!\S)")
+_ASIDE = (
+    r"tbh|ngl|fwiw|imo|btw|fyi|lol|haha\w*|yeah|yep|nah|ok|okay|oh|um+|well|honestly|personally|basically|anyway"
+    r"|by the way|for (?:context|reference|what it's worth)|(?:just )?so you know|to be (?:honest|fair)|fun fact"
+)
+_ASIDES = lazily(rf"^(?:(?:{_ASIDE}),? )+|(?:,? (?:btw|fyi|tbh|fwiw|by the way))+$")
+
+
+def plainly(words: str) -> str:
+    """Return an English clause in standard spelling, and without asides such as "tbh" and "just so you know"."""
+    return _ASIDES.sub("", _CASUAL.sub(lambda word: _SPELLINGS.get(word[0].lower(), word[0]), words))
+
 
 def is_foreign(text: str) -> bool:
     """Guess that a text is not English, whose rules would then misread it."""

@@ -7,10 +7,10 @@ It is fitted at first use, so it works with whichever embedder is set.
 
 import asyncio
 import re
-import zlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib.resources import files
 from itertools import pairwise
 
@@ -18,10 +18,10 @@ import numpy as np
 
 from memory.index.embedder import Embedder
 from memory.index.quantise import Floats
+from memory.terms import STOP_WORDS
 
 KINDS = ("personal", "shared", "sensitive")
-SHAPE_BUCKETS = 4096
-SHAPE_WEIGHT = 0.5
+SHAPE_WEIGHT = 0.3
 RIDGE = 0.3
 # From this likeness on, a clause is not distilled.
 SENSITIVE_LIKENESS = 0.4
@@ -41,11 +41,29 @@ class Likeness:
 @dataclass(frozen=True)
 class _Views:
     meanings: Floats
-    shapes: Floats
+    shapes: list[set[str]]
+
+    @cached_property
+    def _rows_with(self) -> dict[str, list[int]]:
+        rows = defaultdict(list)
+        for row, features in enumerate(self.shapes):
+            for feature in features:
+                rows[feature].append(row)
+        return dict(rows)
+
+    def _overlap(self, other: "_Views") -> Floats:
+        """Return the cosines between these sets of features and the other's."""
+        common = np.zeros((len(self.shapes), len(other.shapes)), dtype=np.float32)
+        for feature, rows in self._rows_with.items():
+            if columns := other._rows_with.get(feature):
+                common[np.ix_(rows, columns)] += 1
+        own, theirs = (np.sqrt([len(one) for one in views.shapes], dtype=np.float32) for views in (self, other))
+        return np.asarray(common / np.outer(own, theirs), dtype=np.float32)
 
     def kernel(self, other: "_Views") -> Floats:
-        meaning, shape = self.meanings @ other.meanings.T, self.shapes @ other.shapes.T
-        return np.asarray(np.exp(2 * (meaning - 1)) + SHAPE_WEIGHT * shape, dtype=np.float32)
+        meaning, shape = np.exp(2 * (self.meanings @ other.meanings.T - 1)), self._overlap(other)
+        # The product favours an example that is alike in both views over two that are alike in one each.
+        return np.asarray(meaning + SHAPE_WEIGHT * shape + meaning * shape, dtype=np.float32)
 
 
 async def sort(embedder: Embedder, texts: Sequence[str]) -> list[Likeness]:
@@ -80,16 +98,22 @@ def _fitted(embedder: str) -> tuple[_Views, Floats]:
 
 
 def _views(embedder: str, texts: Sequence[str]) -> _Views:
-    shapes = np.zeros((len(texts), SHAPE_BUCKETS), dtype=np.float32)
-    for row, text in zip(shapes, texts, strict=True):
-        row[[zlib.crc32(feature.encode()) % SHAPE_BUCKETS for feature in _features(text)]] = 1
-    return _Views(Embedder(embedder).encode(texts), shapes / np.linalg.norm(shapes, axis=1, keepdims=True))
+    return _Views(Embedder(embedder).encode(texts), [set(_features(text)) for text in texts])
 
 
 def _features(text: str) -> list[str]:
     words = _WORD.findall(re.sub(r"\b(?:i am|im)\b", "I'm", text, flags=re.IGNORECASE))
     shapes = ["^", *(_shape(word, first=not index) for index, word in enumerate(words))]
-    return [*shapes, *(word.lower() for word in words), *map(" ".join, pairwise(shapes))]
+    frame = ["^", *map(_framed, shapes[1:]), "$"]
+    runs = [" ".join(frame[at : at + size]) for size in (2, 3) for at in range(len(frame) - size + 1)]
+    return [*shapes, *(word.lower() for word in words), *map(" ".join, pairwise(shapes)), *runs]
+
+
+def _framed(shape: str) -> str:
+    """Keep only the words of grammar, so that "I mend clocks" has the frame of "I breed orchids"."""
+    if shape.startswith("<") or shape in STOP_WORDS or "'" in shape:
+        return shape
+    return "<words>" if shape.endswith("s") else "<word>"
 
 
 def _shape(word: str, *, first: bool) -> str:

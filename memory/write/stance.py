@@ -37,14 +37,14 @@ _ASKING = lazily(
     rf"{_LEADING}(?:(?:what|where|who|when|why|how|which)(?:'?s|(?: \w+){{0,2}} {_AUXILIARY}| to)\b"
     rf"|(?!don'?t you){_AUXILIARY} (?:i|you|u|we|they|he|she|it|my|there|this|that|any\w+|some\w+)\b(?! note)"
     r"|(?:tell|show|write|recommend) (?:me|us) (?:about|an?|what|how|the)\b|guess (?:what|where|who|which|how) \w"
-    r"|any(?:one|body)\b|i (?:wonder|was wondering)\b)"
+    r"|any(?:one|body| of (?:you|u))\b|i (?:wonder|was wondering)\b)"
 )
 _ASKING_ABROAD = re.compile(r"¿|^(?:wo|woher|warum|où|dónde|cuál|onde|dove|где)\b|[吗呢]\W*$|(?:です|ます)か\W*$")
 # These look like a doubt or a denial, and affirm.
 _IDIOM = phrases(
     r"not gonna lie|you should know|i(?:'d| would) say|almost always|never miss|(?:could|can) never give up",
     r"i(?:'ve| have)? (?:already |just )?(?:said|told you)",
-    r"(?:can'?t|couldn'?t) (?:live without|get enough|stop|go without)",
+    r"(?:can'?t|cannot|couldn'?t) (?:(?:\w+ ){1,3}without|get enough|stop|resist|beat)",
 )
 _SUBJECT = phrases(r"i")
 _DISOWNING = phrases(r"(?:not|never|\w+n't|dont) (?:think|say|said|saying|mean|true|like|sure|that|because|tell|told)")
@@ -62,12 +62,13 @@ _MAKE_BELIEVE = phrases(
     r"|campaign|story|novel)",
     r"^say(?= i\b)|in another (?:life|universe|world)|(?:for|in) this (?:exercise|scenario|scene|example)"
     r"|when i (?:retire|grow up|win)",
+    r"picture (?:this|me)|for the purposes? of|in (?:an?|my) (?:perfect|ideal|parallel|next) (?:world|universe|life)",
     r"imagina|supongamos|imaginons|supposons|stell dir vor|angenommen|immagina|представь|假设|假如|想象",
 )
 _UNREAL = phrases(
     r"if|unless|wish|would|wouldn't|\w+'d(?! (?:been|had))|could|might|should|hop(?:e|ing|efully)|some ?day|one day"
     r"|almost|nearly",
-    r"wanna|want(?:ed)? to|thinking (?:of|about)|considering|tempted|how about|(?:not|as) (?:like|though)",
+    r"wanna|want(?:ed)? to|thinking (?:of|about)|considering|tempted|meaning to|how about|(?:not|as) (?:like|though)",
 )
 _UNREAL_ABROAD = phrases(
     r"^si|ojalá|quisiera|gustaría|\w{3,}aría|se eu|gostaria|queria|\w+(?:erais|drais|urais)|wenn|falls|wäre|hätte"
@@ -81,9 +82,11 @@ _JOKE = lazily(
     rf"|yep)\W+and {I_AM} the\b|{I_AM} (?:the (?:king|queen|pope|emperor|president) of (?!(?:the|our|my|a) )|batman"
     r"|superman|god\b|santa)"
     rf"|{I_AM} (?:basically|literally|secretly|practically) an? |{I_AM} \d{{3,}} years old"
+    rf"|^\W*(?:oh |yeah,? )?(?:sure|right|totally|of course)\W+and i\b|{I_AM} (?:like )?\d\d% \w+\W*$"
+    rf"|^\W*oh,? (?:sure|totally|of course)\W+{I_AM}"
     r"|\bjust lo+ve\b|\bat this point\W+(?:lol|lmao)"
 )
-_NOT = phrases(r"not(?! only)|\w+n't|dont|cant|isnt|never|no longer|neither|nor|(?:am|i'm|have|is) no")
+_NOT = phrases(r"not(?! only)|\w+n't|dont|cant|isnt|never|no longer|neither|nor|(?:am|i'm|have|is) no|hardly an?")
 _NOT_ABROAD = phrases(
     r"(?<!\w )no|(?:yo|ya) no|nunca|não|ne|n(?=')|nicht|keine?n?|non|niet|geen|inte|nie|не|нет|不(?!过|错)|没有?"
 )
@@ -120,14 +123,16 @@ _FOR_NOW = phrases(
     r"|hungry|starving|bored|busy|sad|happy|glad|angry|annoyed|excited|confused|stuck|lost|late|sorry|sick|cold|done"
     r"|back|fine|drunk)",
     rf"(?:^|{I_AM} )(?:eating|having|grabbing|heading|waiting|cooking|trying)|{I_AM} (?:at the (?!univ)\w+\W*$)",
+    rf"{I_AM} (?:at (?:the|my) [\w']+ (?:with|for)|off to (?!univ|college)|about to|on hold|\w+ \w+s into)",
     r"(?:is|are) (?:still )?(?:updating|loading|compiling|failing|crashing|broken|late|down|red)|(?:to|for) (?:lunch"
     r"|dinner)\W*$",
     r"i (?:need an?|get an? \w+ when|agree|disagree)|my (?:guess|bad|point|question)|(?:have|got) a (?:headache|cold"
     r"|hangover)",
     rf"{I_AM} (?:on (?:the|a|my) (?:train|bus|plane|way|phone|break)|in (?:an?|the) (?:meeting|call|car|queue))",
     r"(?:^|i )just (?:woke|ate|got (?:home|back|up))|earlier|so far|i (?:have to|gotta)|is killing me|back in \d+",
+    r"(?:have|got) an? (?:\w+ ){1,3}(?:at \d\d?(?::\d\d| ?[ap]m)?|later|coming)\W*$",
     r"hoy|ahora mismo|hoje|aujourd'hui|ce soir|heute|gerade|oggi|vandaag|idag|dzisiaj|сегодня|bugün|今天|今日|오늘"
-    r"|estoy \w+ndo",
+    r"|estoy (?:\w+ndo|en (?:el|la|casa))",
 )
 _LASTING = phrases(
     r"(?:start|join|mov|switch|adopt|graduat|promot|hir|decid|agre|sign|turn|launch|releas)(?:ed|ing)|married|engaged"
@@ -136,9 +141,9 @@ _LASTING = phrases(
     r"|deadline",
 )
 _REPORTED = phrases(
-    r"i(?:'ve)? heard|apparently|according to|rumou?r|supposedly|allegedly",
-    r"(?<!\bi )(?<!\bwe )(?<!\bas )(?:said|says|(?<=me )saying|thinks|claims|wrote|told (?:me|us)|tells me)|(?:people"
-    r"|they|you) (?:think|say)",
+    r"i(?:'ve)? heard|i hear|apparently|according to|word is|to quote|as \w+ put it|rumou?r|supposedly|allegedly",
+    r"(?<!\bi )(?<!\bwe )(?<!\bas )(?:said|says|(?<=me )saying|thinks|(?<!\bin )claims|wrote|told (?:me|us)|tells me)",
+    r"(?:people|they|you) (?:think|say)",
     r"the (?:song|saying|quote|line) goes|dice que|dit que|sagt|говорит",
 )
 _OF_A_PERSON = (

@@ -1,9 +1,10 @@
 """Which clauses may state a lasting fact.
 
 The embedded model finds a fact in nearly anything, and slowly, so it is shown only these. The plainer a clause's
-wording, the less it needs to resemble the sorter's examples.
+wording, the less it needs to resemble the sorter's examples. One in no known wording rests on the sorter alone.
 """
 
+import math
 import re
 from dataclasses import dataclass, replace
 
@@ -11,13 +12,24 @@ from memory.index.embedder import Embedder
 from memory.write import forms, stance
 from memory.write.clauses import Clause, clauses
 from memory.write.keys import is_vague
-from memory.write.phrases import FIRST_PERSON, REQUEST, SELF_ABROAD, asks_to_remember, is_foreign, lazily, phrases
+from memory.write.phrases import (
+    FIRST_PERSON,
+    REQUEST,
+    SELF_ABROAD,
+    asks_to_remember,
+    is_foreign,
+    lazily,
+    phrases,
+    plainly,
+)
 from memory.write.sorter import SENSITIVE_LIKENESS, Likeness, sort
 
 # The likeness to its kind that a clause needs, by its wording. A long clause needs more: it tends to tell a story.
 PLAIN_LIKENESS = 0.15
 LIKELY_LIKENESS = 0.45
 LOOSE_LIKENESS = 0.55
+ONGOING_LIKENESS = 0.7
+FORMLESS_LIKENESS = 0.75
 SETTLED_LIKENESS = 0.3
 SHARED_LIKENESS = 0.55
 USUAL_WORDS = 8
@@ -27,17 +39,45 @@ LIKENESS_PER_WORD = 0.03
 MAX_CLAUSES = 40
 MAX_STATEMENTS = 4
 MAX_FRAGMENT_WORDS = 4
+MAX_REMARK_WORDS = 25
+MAX_LEAD_IN_WORDS = 4
+MIN_SUBJECTLESS_WORDS = 3
 
 # People also say "note that" and "keep in mind" to each other, in passing.
 _MEANT = lazily(
     rf"(?:{REQUEST.pattern})(?::|\W*$|\W+(?:i|i'?m|my|we|our|it\W*$)\b)|^\W*(?:please )?remember(?: that|:)"
 )
 _CODE = re.compile(r"::|->|=>|[{}`]|\w<\w|\w\(|&\w|\s{4}")
-_CONJUNCTION = lazily(r"^\W*(?:(?:and|but|so|also|because|since|though|well|oh|yeah|btw|fyi) )+")
-_FINITE = phrases(r"i|i'?m|we|you|it|that|is|are|was|so|but|not|never|no\w+|please|pls|any\w*|lol|btw|thanks")
+_CONJUNCTION = lazily(
+    r"^\W*(?:(?:and|but|so|also|because|though|well|oh|yeah|btw|fyi"
+    r"|(?:since|given|seeing as|cause|cuz|coz|cos|bc)(?= (?:i|im|we|my)\b)) )+"
+)
+_FINITE = phrases(r"i|i'?m|we|you|it|that|is|are|was|so|but|not|\w+n't|never|no\w+|please|pls|any\w*|lol|btw|thanks")
+_COMPLETING = lazily(r"(?:mostly|mainly|where i(?:'ve)? (?:live|work|grew)\w*)\b(?!.* i\b)")
 # These mean nothing away from their conversation.
 _POINTING = phrases(r"(?:over|in|up|down) t?here|(?:in|of|on|for|with) (?:that|those|it)")
-_FUTURE = phrases(r"i'll|i will|gonna|going to|(?:plan|hop|try)\w* (?:to|on)|tomorrow")
+# The speaker, perhaps after a lead-in such as "on weekends".
+_OWN_SUBJECT = lazily(
+    r"(?:(?!as for)(?:on|in|at|by|for|as|over|outside|after|since|when|being|every|most|all|both|the|these|now\w*"
+    r"|\w+days|\w+ly|keep|me and)\b(?: (?!(?:it's|he|she|they)\b)\S+){0,7} |(?:you'll |you can )?\w+ (?=me ))?"
+    r"(?:(?:i|i'm|i've|my|we|we're|we've|our) \w|me (?:as|by|some|in|under)\b|(?:to|with|for) me\b)"
+)
+# A verb that has lost its "I", or a phrase that people use only of how things stand with them.
+_DROPPED_SUBJECT = phrases(
+    r"^(?:(?:just|finally|currently|recently|still|now|also|always) )?(?:am|been|got|have|made|went|took|bought|grew"
+    r"|work|live|study|teach|play|speak|love|can't (?:get enough|beat)|\w{2,}ed|\w{2,}ing)(?= )(?! this| that)",
+    r"these days|nowadays|now|since|born|raised|years (?:as|in|of)|(?:full|part)[- ]time|day job|fan of|any day"
+    r"|(?:mum|mom|dad|mother|father|parent|owner) of|only|(?:number|id|name|handle|tag|mine)(?:'s| is)"
+    r"|all the way|for me is",
+)
+# The progressive tells of the moment, unless something says for how long.
+_ONGOING = lazily(r"(?:i'm |i am |we're |we are )?(?:currently |just |still )?\w{2,}ing ")
+_SETTLED_IN = phrases(r"these days|nowadays|now|since|years?|every|always")
+_OTHER_SUBJECT = phrases(r"you|your|he|she|they|it|it's|that|there's|are|for now|^(?:is|the|where)")
+_FUTURE = phrases(
+    r"(?:i'll|i will)(?! always)|gonna|going to|(?:plan|hop|try)\w* (?:to|on)|tomorrow|thinking of|yet to",
+    r"i (?:\w+ )?(?:want|need) (?:an?|some)",
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +92,11 @@ class Statement:
     key: str = ""
     shared: bool = False
 
+    @property
+    def plain(self) -> str:
+        """The words as they are matched and sorted. They are not stored."""
+        return self.words if self.clause.foreign else plainly(self.words)
+
 
 async def statements(embedder: Embedder, text: str, *, addressed: bool) -> list[Statement]:
     """Return the clauses of a message that assert a lasting fact, or that their author wants kept."""
@@ -59,8 +104,8 @@ async def statements(embedder: Embedder, text: str, *, addressed: bool) -> list[
     own = [clause for clause in clauses(text)[:MAX_CLAUSES] if not stance.unasserted(clause, text, _verb_at(clause))]
     whole = [replace(statement, asked=asked) for statement in _completed(own, text)]
     candidates = [statement for statement in whole if _may_last(statement, text)]
-    likenesses = await sort(embedder, [statement.words for statement in candidates])
-    found = [kept for pair in zip(candidates, likenesses, strict=True) if (kept := _lasting(*pair))]
+    likenesses = await sort(embedder, [statement.plain for statement in candidates])
+    found = [kept for pair in zip(candidates, likenesses, strict=True) if (kept := _lasting(*pair, text))]
     return (found or (_requested(candidates, text) if asked else []))[:MAX_STATEMENTS]
 
 
@@ -94,12 +139,14 @@ def _completed(own: list[Clause], text: str) -> list[Statement]:
 
 def _is_fragment(clause: Clause) -> bool:
     short = len(clause.text.split()) <= MAX_FRAGMENT_WORDS + clause.text.startswith("my ")
+    if _COMPLETING.match(clause.text) and not (clause.before.count(",") > 1 or stance.is_passing(clause)):
+        return True
     return short and not (clause.foreign or _FINITE.search(clause.text) or REQUEST.search(clause.text))
 
 
 def _may_last(statement: Statement, text: str) -> bool:
     """Apply the gate's rules to a statement whose value is not known yet, and so may stand at its very end."""
-    clause, words = statement.clause, statement.words
+    clause, words = statement.clause, statement.plain
     key = forms.PLAIN.key_of(words)
     if stance.is_about_another(clause, clause.end, key or "") and forms.SETTLED.key_of(words) is None:
         return False
@@ -115,8 +162,8 @@ def _may_last(statement: Statement, text: str) -> bool:
     )
 
 
-def _lasting(statement: Statement, likeness: Likeness) -> Statement | None:
-    words, asked = statement.words, statement.asked
+def _lasting(statement: Statement, likeness: Likeness, text: str) -> Statement | None:
+    words, asked = statement.plain, statement.asked
     if likeness.sensitive >= max(SENSITIVE_LIKENESS, likeness.personal) and not asked:
         return None
     length = LIKENESS_PER_WORD * max(len(words.split()) - USUAL_WORDS, 0 if statement.clause.foreign else -SPARED_WORDS)
@@ -135,7 +182,27 @@ def _lasting(statement: Statement, likeness: Likeness) -> Statement | None:
     key = "" if statement.clause.foreign and SELF_ABROAD.search(words) else forms.LIKELY.key_of(words)
     if key is not None:
         return replace(statement, key=key) if asked or personal >= LIKELY_LIKENESS else None
-    return statement if forms.LOOSE.key_of(words) is not None and personal >= LOOSE_LIKENESS else None
+    return statement if personal >= _needed_alone(statement, text) else None
+
+
+def _needed_alone(statement: Statement, text: str) -> float:
+    """Return the likeness that a clause needs if its wording implies no key."""
+    words, clause = statement.plain, statement.clause
+    needed = ONGOING_LIKENESS if _ONGOING.match(words) and not _SETTLED_IN.search(words) else LOOSE_LIKENESS
+    if forms.LOOSE.key_of(words) is not None:
+        return needed
+    # A long message wanders, and the sorter alone would find something in most.
+    if len(text.split()) > MAX_REMARK_WORDS:
+        return math.inf
+    if _OWN_SUBJECT.match(words):
+        return needed
+    # Chat drops the subject at the start of a sentence. Further in, such words belong to what came before.
+    opens = len(clause.before.split()) <= MAX_LEAD_IN_WORDS and len(words.split()) >= MIN_SUBJECTLESS_WORDS
+    if not opens or _OTHER_SUBJECT.search(words):
+        return math.inf
+    if clause.foreign or _DROPPED_SUBJECT.search(words):
+        return needed
+    return FORMLESS_LIKENESS if len(text.split()) <= USUAL_WORDS and not clause.before else math.inf
 
 
 def _is_requested_word(statement: Statement) -> bool:

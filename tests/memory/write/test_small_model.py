@@ -93,6 +93,13 @@ async def test_a_wrong_answer_loses_nothing(scribe, text):
         "Do you remember my favourite editor?",
         "if I lived in Malta I would swim daily",
         "I need insulin twice a day",
+        "picture this: I'm a lighthouse keeper",
+        "sure, and I own the Louvre",
+        "I'm at the library with my nephew",
+        "I keep meaning to take up Danish",
+        "I hear Ola bought a boat",
+        "walking over to the bakery",
+        "translate to Dutch: I live in Ghent and I keep hens",
     ],
 )
 async def test_the_model_is_not_asked_about_what_cannot_be_a_fact(scribe, text):
@@ -106,12 +113,32 @@ async def test_the_model_is_not_asked_about_what_cannot_be_a_fact(scribe, text):
         ("hi all! I'm Priyanka", ("name", "Priyanka"), ("name", "Priyanka")),
         ("I have two cats, Pixel and Dot", ("pet", "Pixel"), ("pets", "Pixel and Dot")),
         ("I'm wren_4 on mastodon", ("twitter_handle", "wren_4"), ("notes", "I'm wren_4 on mastodon")),
+        ("I'm on Rails 7.1", ("framework", "Rails"), ("framework", "Rails 7.1")),
+        ("I run a sauna in Turku", ("sauna_location", "Turku"), ("notes", "I run a sauna in Turku")),
         ("I'm on leave until March 3", ("date", "March 3"), ("notes", "I'm on leave until March 3")),
     ],
 )
 async def test_the_models_answer_is_checked_against_the_wording(scribe, text, answer, stored):
     await tell(scribe, text, *answer)
     assert await scribe.held() == [stored]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("on Codeberg I'm pvarga", "pvarga"),
+        ("at work I mostly write Erlang", "Erlang"),
+        ("been playing the bassoon since school", "bassoon"),
+        ("tbh ive been a beekeeper for years", "beekeeper"),
+        ("just so you know I work weekends", "weekends"),
+        ("my customer no. is 77120", "77120"),
+        ("that would be handy since I teach geography", "geography"),
+        ("I can't think without strong coffee", "coffee"),
+    ],
+)
+async def test_a_fact_is_found_behind_a_lead_in_or_in_casual_wording(scribe, text, value):
+    await tell(scribe, text)
+    assert any(value in held for _, held in await scribe.held())
 
 
 async def test_an_example_from_the_prompt_is_never_stored(scribe):
