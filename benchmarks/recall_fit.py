@@ -72,7 +72,9 @@ async def trials_of(folder: Path, store: Path, every: int = 1) -> tuple[list[str
         await memory.add(recall_sets.messages(folder))
         finder = Finder(memory.db, memory.index)
         for case in recall_sets.cases(folder)[::every]:
-            table = await finder.gather(await memory.scope(case.viewer), case.question, lambda _, pool: Table(pool))
+            table = await finder.gather(
+                await memory.scope(case.viewer), case.question, lambda _, _scope, pool: Table(pool)
+            )
             measures, texts = measure(table), [squeezed(row.text) for row in table.rows]
             shares = [case.evidence.count(text) / texts.count(text) if text in case.evidence else 0 for text in texts]
             trial = Trial(

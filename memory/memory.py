@@ -116,7 +116,7 @@ class Memory:
 
     async def recall(self, viewer: Viewer, question: Question) -> Recalled:
         """Find what bears on a question, among all that may be used where the viewer is."""
-        return await self.recaller.recall(await self.scope(viewer), replace(question, user=viewer.user))
+        return await self.recaller.recall(viewer, replace(question, user=viewer.user))
 
     async def facts(self, viewer: Viewer, person: str) -> list[Fact]:
         """List the facts about a person that hold where the viewer is."""

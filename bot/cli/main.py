@@ -1,5 +1,6 @@
 """The entry point."""
 
+import gc
 import io
 import sys
 from importlib.metadata import version
@@ -50,6 +51,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=encoding, errors="replace")
     logs.configure(terse=True)
+    # What the imports made lasts as long as the process, so no collection need visit it, not even the last.
+    gc.freeze()
     try:
         app(prog_name="mnemobot")
     except MnemobotError as error:

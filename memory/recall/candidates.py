@@ -18,8 +18,8 @@ from memory.index.quantise import Floats, cosines, normalised
 from memory.recall.matching import Term, match
 from memory.recall.query import Query
 from memory.recall.reading import Reader
-from memory.records import Kind, Question
-from memory.store import search
+from memory.records import Kind, Question, Viewer
+from memory.store import places, search
 from memory.store.database import Database, Db, array
 from memory.store.search import Candidate, Filter, Members
 
@@ -66,6 +66,7 @@ class Pool:
 class _Begun:
     """The search by keyword is done, and the query is being embedded if there are vectors to compare it with."""
 
+    scope: Scope
     pool: Pool
     embedding: Future[Floats] | None
     has_journal: bool
@@ -80,30 +81,38 @@ class Finder:
         self._reader = Reader()
 
     async def gather(
-        self, scope: Scope, question: Question, use: Callable[[Db, Pool], T], wanted: Filter = ANY, depth: int = 1
+        self,
+        seen_by: Scope | Viewer,
+        question: Question,
+        use: Callable[[Db, Scope, Pool], T],
+        wanted: Filter = ANY,
+        depth: int = 1,
     ) -> T:
         """Find a question's candidates and `use` them within the last read. `depth` multiplies how many."""
 
-        def finish(db: Db, pool: Pool, vector: Floats, probes: list[Probe], windows: list[int]) -> T:
+        def finish(db: Db, scope: Scope, pool: Pool, vector: Floats, probes: list[Probe], windows: list[int]) -> T:
             nearest = {*windows, *self._index.nearest(db, scope, vector, probes)}
             members = search.in_windows(db, nearest, wanted.people or pool.query.people)
             more = _likeliest(members, vector, depth * MEANING_HITS) - {row.id for row in pool.records}
             rows = pool.records + search.candidates(db, scope, sorted(more), wanted)
-            return use(db, replace(pool, vector=vector, records=rows))
+            return use(db, scope, replace(pool, vector=vector, records=rows))
 
         def begin(db: Db) -> T | _Begun:
+            scope = seen_by if isinstance(seen_by, Scope) else places.scope(db, seen_by)
             begun = self._begin(db, scope, question, wanted, depth)
             if begun.has_journal or begun.embedding is None or not _soon(begun.embedding):
                 return begun
             probes = _probes(begun.pool.query, wanted, depth)
-            return finish(db, begun.pool, _blended(begun.embedding.result()), probes, [])
+            return finish(db, scope, begun.pool, _blended(begun.embedding.result()), probes, [])
 
         begun = await self._db.read(begin)
         if not isinstance(begun, _Begun):
             return begun
-        pool, vector = begun.pool, await _vector(begun.embedding)
+        scope, pool, vector = begun.scope, begun.pool, await _vector(begun.embedding)
         if vector is None:
-            return await self._db.read(use, replace(pool, records=[row._replace(vector=None) for row in pool.records]))
+            return await self._db.read(
+                use, scope, replace(pool, records=[row._replace(vector=None) for row in pool.records])
+            )
         probes = _probes(pool.query, wanted, depth)
         windows: list[int] = []
         for probe in probes[:]:
@@ -112,14 +121,14 @@ class Finder:
                 if found is not None:
                     windows += found
                     probes.remove(probe)
-        return await self._db.read(finish, pool, vector, probes, windows)
+        return await self._db.read(finish, scope, pool, vector, probes, windows)
 
     def _begin(self, db: Db, scope: Scope, question: Question, wanted: Filter, depth: int) -> _Begun:
         query = self._reader.read(db, scope, question)
         texts = [query.text, *filter(None, [query.earlier_text])]
         embedding = self._index.embedder.start(texts) if self._index.usable(db) else None
         pool = self._by_keyword(db, scope, query, wanted, depth)
-        return _Begun(pool, embedding, self._index.holds(db, scope, IN_CHROMA))
+        return _Begun(scope, pool, embedding, self._index.holds(db, scope, IN_CHROMA))
 
     def _by_keyword(self, db: Db, scope: Scope, query: Query, wanted: Filter, depth: int) -> Pool:
         terms, ranked = match(db, scope.workspace, query)

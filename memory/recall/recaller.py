@@ -9,8 +9,8 @@ from memory.recall import choosing
 from memory.recall.candidates import Finder, Pool
 from memory.recall.query import Query, is_small_talk
 from memory.recall.results import Hit, Recalled
-from memory.records import Kind, Question
-from memory.store import records, search
+from memory.records import Kind, Question, Viewer
+from memory.store import places, records, search
 from memory.store.database import Database, Db
 from memory.store.search import Filter
 
@@ -25,15 +25,16 @@ class Recaller:
         self._db = db
         self._finder = Finder(db, index)
 
-    async def recall(self, scope: Scope, question: Question) -> Recalled:
+    async def recall(self, viewer: Viewer, question: Question) -> Recalled:
         """Return the block of memory for a question. For small talk, that is the asker's facts at most."""
 
-        def pack(db: Db, pool: Pool) -> Recalled:
+        def pack(db: Db, scope: Scope, pool: Pool) -> Recalled:
             return choosing.block(db, scope, question, pool)
 
         if is_small_talk(question.text):
-            return await self._db.read(pack, Pool(Query.blank(question), [], None, []))
-        return await self._finder.gather(scope, question, pack)
+            blank = Pool(Query.blank(question), [], None, [])
+            return await self._db.read(lambda db: pack(db, places.scope(db, viewer), blank))
+        return await self._finder.gather(viewer, question, pack)
 
     async def search(
         self,
@@ -61,7 +62,7 @@ class Recaller:
         if not question.text.strip():
             return await self._db.read(_newest, scope, question, wanted, limit, offset)
 
-        def cut(db: Db, pool: Pool) -> list[Hit]:
+        def cut(db: Db, scope: Scope, pool: Pool) -> list[Hit]:
             return choosing.page(db, scope, question, pool, slice(offset, offset + limit))
 
         return await self._finder.gather(scope, question, cut, wanted, _SEARCH_DEPTH)
