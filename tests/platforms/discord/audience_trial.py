@@ -45,15 +45,23 @@ async def query(live, server, words, rng):
     alone = rng.random() < ALONE_CHANCE
     person = Person(user.id, user.name, groups=frozenset(role.id for role in roles))
     viewer = await Access(live.memory, live.platform).viewer(place_of(here), person, alone=alone)
-    question = Question(" ".join(words.values()), live.memory.clock(), max_chars=20_000)
-    context = (await live.memory.recall(viewer, question)).context
-    shown = {each for each, word in words.items() if word in context}
+
+    async def recalled(text):
+        context = (await live.memory.recall(viewer, Question(text, live.memory.clock(), max_chars=20_000))).context
+        return {each for each, word in words.items() if word in context}
+
+    shown = await recalled(" ".join(words.values()))
     right = server.usable_by(member, here) if alone else server.usable_by_all(here)
+    # Recall drops what ranks far below its best match, so what is missing is asked for by itself.
+    outranked = right - shown
+    for each in outranked:
+        shown |= await recalled(words[each])
     return {
         "queries": 1,
         "leaked": len(shown - right),
         "unreadable": len(words) - len(right),
         "withheld": len(right - shown),
+        "asked for again": len(outranked),
         "readable": len(right),
     }
 
