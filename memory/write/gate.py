@@ -25,7 +25,7 @@ OVERHEARD_CONFIDENCE = 0.8
 DOUBTFUL_CONFIDENCE = 0.5
 
 _NO_VALUE = phrases(
-    r"me|my|you|(?-i:it)|(?:this|that)(?: \w+)?|the|here|there|something|null|unknown|what|where|which|who",
+    r"i|me|my|you|(?-i:it)|(?:this|that)(?: \w+)?|the|here|there|something|null|unknown|what|where|which|who",
     r"lol|ha(?:ha)+|ok|okay|thanks|brb|(?-i:nice)",
 )
 _MOODS = frozenset({"mood", "feeling", "feelings", "emotion", "emotional_state", "greeting", "reaction"})

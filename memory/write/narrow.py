@@ -13,7 +13,7 @@ from memory.terms import terms
 from memory.write import stance
 from memory.write.clauses import Clause, clauses, spans
 from memory.write.keys import is_list, is_vague, normalise
-from memory.write.phrases import I_AM, lazily, phrases
+from memory.write.phrases import FIRST_PERSON, I_AM, lazily, phrases
 from memory.write.proposals import Proposal, Shape
 from memory.write.statements import Statement, without_request
 from memory.write.transcript import quoted
@@ -103,7 +103,7 @@ def proposal(pair: Pair, statement: Statement, message: Entry, held: Sequence[Cl
     ]
     replaced = next((claim.key for claim in mine if _is_replaced(claim, statement, pair)), "")
     key = normalise(replaced or statement.key or pair.key)
-    if is_vague(key) or not _carries(pair.value, key, statement):
+    if is_vague(key) or FIRST_PERSON.fullmatch(pair.value) or not _carries(pair.value, key, statement):
         return whole
     if not (replaced or statement.key) and _is_mere_setting(pair.value, statement):
         return whole

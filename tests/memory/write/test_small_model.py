@@ -113,6 +113,7 @@ async def test_the_model_is_not_asked_about_what_cannot_be_a_fact(scribe, text):
         ("hi all! I'm Priyanka", ("name", "Priyanka"), ("name", "Priyanka")),
         ("I have two cats, Pixel and Dot", ("pet", "Pixel"), ("pets", "Pixel and Dot")),
         ("I'm wren_4 on mastodon", ("twitter_handle", "wren_4"), ("notes", "I'm wren_4 on mastodon")),
+        ("I run a sauna in Turku", ("sauna", "I"), ("notes", "I run a sauna in Turku")),
         ("I'm on Rails 7.1", ("framework", "Rails"), ("framework", "Rails 7.1")),
         ("I run a sauna in Turku", ("sauna_location", "Turku"), ("notes", "I run a sauna in Turku")),
         ("I'm on leave until March 3", ("date", "March 3"), ("notes", "I'm on leave until March 3")),
