@@ -66,7 +66,11 @@ def _framed(text: str, recalled: str, name: str) -> Sequence[str]:
     if not asks(text):
         return [text]
     if _HOW_TO.search(text) or not _PERSONAL.search(text):
-        return [recalled and f"I am {name}. These are your notes from earlier chats:\n{recalled}", text]
+        return (
+            [f"Notes:\n{recalled}", f"Question from {name}: {text}", "Use the notes if they help."]
+            if recalled
+            else [text]
+        )
     return [
         f"Notes:\n{recalled or '(none)'}",
         f"Question from {name}: {text}",

@@ -48,4 +48,4 @@ async def test_question_about_another_gets_their_notes(shown, question):
 
 async def test_statement_and_general_question_are_not_held_to_the_notes(shown):
     assert (await shown(ANA, "I work at Globex")).endswith("\nI work at Globex")
-    assert (await shown(ANA, "How do I list files?")).endswith("\nHow do I list files?")
+    assert "Answer from the notes" not in await shown(ANA, "How do I list files?")

@@ -55,7 +55,7 @@ async def query(live, server, words, rng):
     # Recall drops what ranks far below its best match, so what is missing is asked for by itself.
     outranked = right - shown
     for each in outranked:
-        shown |= await recalled(words[each])
+        shown |= await recalled(f"Who said {words[each]}?")
     return {
         "queries": 1,
         "leaked": len(shown - right),
