@@ -13,6 +13,7 @@ from bot.chat.request import Request
 from memory import Memory
 from memory.llm.model import Turn
 from memory.recall.quoting import disarmed, indented, neutralise, plain_name
+from memory.recall.ranking import is_relevant
 from memory.recall.results import Hit, Recalled
 from memory.records import Entry, Kind, Role
 from memory.store import facts
@@ -42,6 +43,7 @@ def asks(text: str) -> bool:
 async def notes(memory: Memory, request: Request, recalled: Recalled) -> list[Hit]:
     """Keep the best of what was recalled. For a question about the asker alone, leave out what is about others."""
     hits = [hit for hit in recalled.hits if hit.entry.role is not Role.ASSISTANT]
+    hits = [hit for hit in hits if hit.entry.kind is not Kind.FACT or _bears(hit)]
     if FIRST_PERSON.search(_REQUEST.sub("", request.text)) and not request.mentions:
         stated = await memory.db.read(facts.get, [hit.entry.id for hit in hits])
         about = {fact.id: fact.claim.subject for fact in stated if not fact.claim.subject.shared}
@@ -76,6 +78,11 @@ def _framed(text: str, recalled: str, name: str) -> Sequence[str]:
         f"Question from {name}: {text}",
         "Answer from the notes, or say that they do not mention it.",
     ]
+
+
+def _bears(fact: Hit) -> bool:
+    """Tell a fact that was found for the question from one that came along as part of a profile."""
+    return is_relevant(fact.signals) or fact.signals.get("link", 0) > 0
 
 
 def _wishes(texts: Iterable[str]) -> list[str]:

@@ -20,7 +20,7 @@ NEARLY_FULL = 0.75
 
 
 async def gather(memory: Memory, request: Request, budget: Budget, *, small: bool) -> tuple[Scene, list[Entry]]:
-    """Return a reply's scene, and every record in it. A `small` model gets a few notes, and the asker's profile."""
+    """Return a reply's scene, and every record in it. A `small` model gets a few notes, or else the asker's profile."""
     turns, summaries = await _session(memory, request, budget)
     window = fit_window(turns, budget.window)
     shown = {entry.message_id for entry in window}
@@ -34,7 +34,8 @@ async def gather(memory: Memory, request: Request, budget: Budget, *, small: boo
     notes = [recalled.lines[entry.id] for entry in found] if small else [recalled.context]
     others = [] if small else [entry for entry in reversed(window) if entry.role is Role.PERSON]
     speakers = {entry.author: entry.author_name for entry in (request.said[-1], *others)}
-    lines, facts = await profiles.render(memory, request, speakers, {entry.id for entry in found}, budget.profiles)
+    room = 0 if small and found else budget.profiles
+    lines, facts = await profiles.render(memory, request, speakers, {entry.id for entry in found}, room)
     # The message, the one that it quotes and its files share the question's budget.
     said = [
         _clipped(entry, budget.question // len(request.said) // (2 if quoted or request.files else 1))

@@ -17,7 +17,6 @@ Json = dict[str, Any]
 
 # Reasoning that cannot be turned off counts against the cap on the answer.
 REASONING_TOKENS = 4096
-EMBEDDED_REPLY_TEMPERATURE = 0.2
 CONTROL_TOKEN = re.compile(r"<\|(\w+)\|>")
 
 
@@ -57,7 +56,7 @@ def write_body(request: Request, model: str, quirks: Set[Quirk], *, context_toke
     if request.tools and Quirk.NO_TOOLS not in quirks:
         body["tools"] = [_tool(tool) for tool in request.tools]
     if embedded:
-        body["temperature"] = 0 if request.answer else EMBEDDED_REPLY_TEMPERATURE
+        body["temperature"] = 0
     return body | (_format(request.answer, quirks) if request.answer else _streaming(quirks))
 
 
