@@ -1,12 +1,16 @@
 """Facts, their versions, and which of them holds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from itertools import groupby
 
 from memory.records import Kind, Place
+
+MAX_VALUE_CHARS = 2000
+# A statement is read for facts within this time, unless it is imported.
+_READ_WITHIN = timedelta(days=2)
 
 
 class About(StrEnum):
@@ -67,6 +71,8 @@ class Evidence:
     message_id: str
     quote: str
     time: datetime
+    # The words of the quote that carried the value, where the value is not a copy of them.
+    carried: str = ""
 
 
 @dataclass(frozen=True)
@@ -85,6 +91,15 @@ class Claim:
     by_admin: bool = False
     # Anything but a fact is a memo, whose key is its label and whose `until` is when it is due.
     kind: Kind = Kind.FACT
+    # When the value starts to hold, if that is after it was stated.
+    since: datetime | None = None
+    # The held versions that gave the value words which its evidence lacks. It rests on them, and is loaded without.
+    drew_on: tuple[int, ...] = ()
+
+    @property
+    def is_report(self) -> bool:
+        """Whether this is what another member, and not an admin, said about a person."""
+        return not (self.subject.shared or self.by_admin or self.speaker == self.subject.id)
 
 
 @dataclass(frozen=True)
@@ -144,7 +159,9 @@ def overlaps(one: str, other: str) -> bool:
 
 
 def outranks(held: Fact, claim: Claim) -> bool:
-    """Tell whether a member's claim must yield: to a locked value, or to an admin's value of a shared fact."""
+    """Tell whether a member's claim must yield to a value: a locked one, an admin's shared one, or a person's own."""
+    if claim.is_report and claim.change is not Change.ADD and not held.claim.is_report:
+        return True
     return not claim.by_admin and (held.locked or (held.claim.by_admin and claim.subject.shared))
 
 
@@ -152,9 +169,20 @@ def holding(versions: Iterable[Fact], at: datetime | None = None, *, now: dateti
     """Return the values that hold among these versions, now or as of `at`, ordered by subject and key."""
     held: list[Fact] = []
     for of_key in slots(versions):
-        states = [values for time, values in replay(of_key) if at is None or time <= at]
+        states = [values for time, values in replay(of_key, now) if at is None or time <= at]
         held += _unexpired(states[-1], at or now) if states else []
     return held
+
+
+def upcoming(versions: Iterable[Fact], *, now: datetime) -> list[Fact]:
+    """Return the versions whose values have been announced, and do not hold yet."""
+    return [
+        version
+        for of_key in slots(versions)
+        for version in of_key
+        if version.claim.since and version.claim.since > now and version.claim.change is not Change.RETRACT
+        if not _called_off(version, of_key)
+    ]
 
 
 def slots(versions: Iterable[Fact]) -> list[list[Fact]]:
@@ -162,10 +190,10 @@ def slots(versions: Iterable[Fact]) -> list[list[Fact]]:
     return [list(of_key) for _, of_key in groupby(sorted(versions, key=_slot), _slot)]
 
 
-def replay(of_key: Iterable[Fact]) -> Iterator[tuple[datetime, list[Fact]]]:
-    """Give the time of each statement of one key, in order, and the values that hold after it."""
+def replay(of_key: Sequence[Fact], now: datetime) -> Iterator[tuple[datetime, list[Fact]]]:
+    """Give the time at which each statement of one key took effect, in order, and the values that held after it."""
     values: list[Fact] = []
-    for time, version in sorted(_statements(of_key), key=lambda pair: (pair[0], pair[1].id)):
+    for time, version in sorted(_statements(of_key, now), key=lambda pair: (pair[0], pair[1].id)):
         values = _apply(_unexpired(values, time), version)
         yield time, values
 
@@ -175,12 +203,44 @@ def _slot(fact: Fact) -> tuple[str, str, str]:
     return fact.claim.subject.about, fact.claim.subject.id, fact.claim.key
 
 
-def _statements(versions: Iterable[Fact]) -> Iterable[tuple[datetime, Fact]]:
+def _statements(versions: Sequence[Fact], now: datetime) -> Iterator[tuple[datetime, Fact]]:
     """A repeat counts at its own time, so that history imported late falls into place between repeats."""
+    latest = _clock_faults(versions)
     for version in versions:
-        repeats = {item.time for item in version.claim.evidence if item.time > version.claim.time}
-        for time in (version.claim.time, *repeats):
-            yield time, version
+        claim = version.claim
+        if claim.since and (claim.since > now or _called_off(version, versions)):
+            continue
+        start = claim.since or claim.time
+        for time in (start, *{item.time for item in claim.evidence if item.time > start}):
+            yield min(time, latest.get(version.id, time)), version
+
+
+def _clock_faults(versions: Sequence[Fact]) -> dict[int, datetime]:
+    """Find the versions stored while the clock was ahead, each with the latest time at which it can have been said."""
+    latest: dict[int, datetime] = {}
+    later: Fact | None = None
+    for version in sorted(versions, key=lambda version: -version.id):
+        if later and min(version.learned, version.claim.time) > later.learned:
+            latest[version.id] = max(later.claim.time, later.learned - _READ_WITHIN)
+        elif later is None or version.learned <= later.learned:
+            later = version
+    return latest
+
+
+def _called_off(announced: Fact, versions: Iterable[Fact]) -> bool:
+    """Tell whether a value was retracted, or stated anew, before it began."""
+    claim = announced.claim
+    return any(
+        (claim.time, announced.id) < (other.claim.time, other.id)
+        and other.claim.time < (claim.since or claim.time)
+        and same_value(other.claim.value or claim.value, claim.value)
+        and not outranks(announced, other.claim)
+        # "I lead it from March until June" is a start and an end.
+        and not (
+            other.claim.change is Change.RETRACT and (other.claim.since or claim.time) > (claim.since or claim.time)
+        )
+        for other in versions
+    )
 
 
 def _unexpired(values: list[Fact], time: datetime) -> list[Fact]:
@@ -194,6 +254,7 @@ def _apply(values: list[Fact], version: Fact) -> list[Fact]:
     if any(outranks(fact, claim) for fact in values) and not version.locked:
         return values
     if claim.change is Change.RETRACT:
-        return [fact for fact in values if claim.value and not overlaps(fact.claim.value, claim.value)]
+        # A retraction by the embedded model may word its value loosely.
+        return others if same else [one for one in values if claim.value and not overlaps(one.claim.value, claim.value)]
     stated = replace(version, support=same.support + 1) if same else version
     return [*others, stated] if claim.change is Change.ADD else [stated]

@@ -34,7 +34,7 @@ def tenures(versions: Iterable[Fact], now: datetime) -> list[Tenure]:
 
 def _of_one_key(versions: list[Fact], now: datetime) -> Iterator[Tenure]:
     running: list[Tenure] = []
-    for time, values in replay(versions):
+    for time, values in replay(versions, now):
         before, running = running, []
         for fact in values:
             same = next((each for each in before if _goes_on(each, fact, time)), None)

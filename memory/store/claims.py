@@ -10,7 +10,8 @@ from memory.store import people, places, records
 from memory.store.database import Db, listed, moment
 from memory.store.places import Site
 
-_COLUMNS = "record_id, workspace_id, about, subject, key, value, change, confidence, until, by_admin, trigger, learned"
+_COLUMNS = """record_id, workspace_id, about, subject, key, value, change, confidence, since, until, by_admin, trigger,
+              learned"""
 # Times go as text, for the reason that `records.get` gives.
 _SELECT = """
     SELECT json_group_array(json(line)) FROM (
@@ -20,11 +21,13 @@ _SELECT = """
              ORDER BY last_used DESC LIMIT 1),
             json_array({own}),
             f.about, f.subject, f.key, f.value, r.author, printf('%.6f', r.time),
-            json((SELECT json_group_array(json_array(s.source_id, m.external_id, s.quote, printf('%.6f', said.time)))
+            json((SELECT json_group_array(
+                      json_array(s.source_id, m.external_id, s.quote, printf('%.6f', said.time), s.carried))
                   FROM sources s CROSS JOIN messages m ON m.record_id = s.source_id
                   CROSS JOIN records said ON said.id = s.source_id
                   WHERE s.record_id = f.record_id AND s.quote != '')),
-            f.change, f.confidence, iif(f.until IS NULL, NULL, printf('%.6f', f.until)), f.by_admin) AS line
+            f.change, f.confidence, iif(f.until IS NULL, NULL, printf('%.6f', f.until)), f.by_admin,
+            iif(f.since IS NULL, NULL, printf('%.6f', f.since))) AS line
         FROM {table} f CROSS JOIN records r ON r.id = f.record_id
         CROSS JOIN conversations c ON c.id = r.conversation_id WHERE {where})
 """
@@ -49,7 +52,8 @@ def add_record(db: Db, site: Site, kind: Kind, claim: Claim, text: str) -> int:
     """Store the record that a fact or a proposal hangs on, with its quotes."""
     name = people.current_names(db, site.workspace, [claim.speaker]).get(claim.speaker, "")
     record = records.add(db, site, kind, claim.time, text, claim.speaker, name)
-    records.quote(db, record, {item.record: item.quote for item in claim.evidence})
+    records.quote(db, record, claim.evidence)
+    records.link(db, record, claim.drew_on)
     return record
 
 
@@ -59,7 +63,8 @@ def add(
     """Store a claim on its record, with the columns that only its table has."""
     values = (
         *(record, site.workspace, claim.subject.about, claim.subject.id, claim.key, claim.value, claim.change),
-        *(claim.confidence, claim.until and claim.until.timestamp(), claim.by_admin, trigger, now.timestamp()),
+        *(claim.confidence, claim.since and claim.since.timestamp(), claim.until and claim.until.timestamp()),
+        *(claim.by_admin, trigger, now.timestamp()),
         *own.values(),
     )
     db.execute(f"INSERT INTO {table} ({_COLUMNS}, {', '.join(own)}) VALUES ({', '.join('?' * len(values))})", values)
@@ -86,8 +91,8 @@ def load(db: Db, table: str, own: str, where: str, parameters: Mapping[str, obje
 
 
 def _claim(values: list[Any]) -> Claim:
-    about, subject, key, value, speaker, time, quotes, change, confidence, until, by_admin = values
-    evidence = [Evidence(record, message, quote, moment(float(at))) for record, message, quote, at in quotes]
+    about, subject, key, value, speaker, time, quotes, change, confidence, until, by_admin, since = values
+    evidence = [Evidence(id_, message, quote, moment(float(at)), words) for id_, message, quote, at, words in quotes]
     return Claim(
         Subject(About(about), subject),
         key,
@@ -99,4 +104,5 @@ def _claim(values: list[Any]) -> Claim:
         confidence,
         None if until is None else moment(float(until)),
         bool(by_admin),
+        since=None if since is None else moment(float(since)),
     )

@@ -31,7 +31,7 @@ def add(db: Db, site: Site, claim: Claim, trigger: Trigger, now: datetime, *, lo
 
 def corroborate(db: Db, fact: int, claim: Claim) -> None:
     """Add a repeat to a version."""
-    records.quote(db, fact, {item.record: item.quote for item in claim.evidence})
+    records.quote(db, fact, claim.evidence)
     sql = "UPDATE facts SET confidence = 1 - (1 - confidence) * (1 - ?) WHERE record_id = ?"
     db.execute(sql, (claim.confidence, fact))
 

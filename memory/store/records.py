@@ -1,10 +1,11 @@
 """Records of every kind, and the links to their sources."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from functools import lru_cache
 
 from memory.audience import Scope
+from memory.facts import Evidence
 from memory.records import Entry, Kind, Role
 from memory.store import keywords, places
 from memory.store.database import Db, Row, array, listed, moment
@@ -67,10 +68,10 @@ def link(db: Db, record: int, sources: Iterable[int], *, rests: bool = True) -> 
     db.execute(sql, (record, rests, array(sources)))
 
 
-def quote(db: Db, record: int, quotes: Mapping[int, str]) -> None:
+def quote(db: Db, record: int, evidence: Iterable[Evidence]) -> None:
     """Rest a record on the quoted words of some messages."""
-    sql = "INSERT OR IGNORE INTO sources (record_id, source_id, rests, quote) VALUES (?, ?, 1, ?)"
-    db.executemany(sql, [(record, source, words) for source, words in quotes.items()])
+    sql = "INSERT OR IGNORE INTO sources (record_id, source_id, rests, quote, carried) VALUES (?, ?, 1, ?, ?)"
+    db.executemany(sql, [(record, item.record, item.quote, item.carried) for item in evidence])
 
 
 def get(db: Db, ids: Iterable[int], scope: Scope | None = None) -> list[Entry]:

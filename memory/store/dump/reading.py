@@ -184,7 +184,8 @@ class Reading:
             name = rows.name_of(link)
             if name not in self._withdrawn and (source := rows.find(db, name)):
                 pair = {"record_id": record, "source_id": source}
-                rows.insert(db, "sources", pair | {"rests": bool(link["rests"]), "quote": rows.text_of(link, "quote")})
+                words = {name: rows.text_of(link, name) for name in ("quote", "carried")}
+                rows.insert(db, "sources", pair | {"rests": bool(link["rests"])} | words)
             else:
                 whole = False
         for table, row in self._side_rows(line):

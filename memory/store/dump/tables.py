@@ -17,7 +17,7 @@ CORE = {
     "records": "kind conversation_id time author author_name text",
     "messages": "channel_id external_id role reply_to addressed by_admin episode_id mined revised"
     " | reply_due signal_due",
-    "sources": "source_id rests quote",
+    "sources": "source_id rests quote carried",
     "uids": "uid",
     "tombstones": "digest time",
 }
@@ -30,7 +30,7 @@ OPERATIONAL = {"chores", "dreamt", "marks", "revisions", "usage", "member_usage"
 # A side table's row stands in its record's line under the table's name, but for these, whose columns stand there.
 FLAT = {"fact": "facts", "proposal": "proposals"}
 
-TIME_COLUMNS = {"time", "until", "learned", "last_used", "listening_since", "due", "ended"}
+TIME_COLUMNS = {"time", "since", "until", "learned", "last_used", "listening_since", "due", "ended"}
 # A row that names a forgotten person in one of these is not read back.
 PERSON_COLUMNS = {"person", "actor", "owner", "partner", "subject"}
 _PLACE_COLUMNS = {"workspace_id": "workspaces", "channel_id": "channels", "conversation_id": "conversations"}

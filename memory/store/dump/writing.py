@@ -94,11 +94,15 @@ def _side(db: Db, table: Table, record: Row) -> Line:
 
 
 def _sources(db: Db, record: Row) -> Line:
-    sql = """SELECT s.rests, s.quote, e.workspace, e.channel, e.message_id, u.uid
+    sql = """SELECT s.rests, s.quote, s.carried, e.workspace, e.channel, e.message_id, u.uid
              FROM sources s CROSS JOIN entries e ON e.id = s.source_id LEFT JOIN uids u ON u.record_id = e.id
              WHERE s.record_id = ? ORDER BY e.workspace, e.id"""
     rows = db.execute(sql, (record["id"],)).fetchall()
-    links = [{**_reference(row), "rests": bool(row["rests"]), "quote": row["quote"]} for row in rows]
+    links = [
+        {**_reference(row), "rests": bool(row["rests"]), "quote": row["quote"]}
+        | ({"carried": row["carried"]} if row["carried"] else {})
+        for row in rows
+    ]
     if record["kind"] == Kind.MESSAGE:
         return {"links": links} if links else {}
     return {"sources": [row["message_id"] for row in rows if row["rests"] and row["message_id"]], "links": links}
