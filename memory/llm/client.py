@@ -72,6 +72,9 @@ class ModelClient:
         key = self._key(model or self.name)
         return self._notebook.read(key).calls_tools and Quirk.NO_TOOLS not in self._notebook.quirks(key)
 
+    def takes_tools(self, model: str | None = None) -> bool:
+        return not self.small and Quirk.NO_TOOLS not in self._notebook.quirks(self._key(model or self.name))
+
     async def check(self) -> None:
         """Prove that the server answers and accepts the key and the models, by a completion only if need be."""
         server = await self._connection.server(afresh=True)
@@ -87,14 +90,34 @@ class ModelClient:
                 async for _ in self._exchange(probe, Response()):
                     pass
 
-    async def stream(
+    def stream(
         self, job: Job, turns: Sequence[Turn], *, tools: Sequence[Tool] = (), max_tokens: int
     ) -> AsyncGenerator[str | ToolCall, None]:
         """Yield the answer's text as it arrives, then its tool calls. Tools and images are dropped if refused."""
+        return self._stream(Request(job, turns, max_tokens, tools))
+
+    async def conclude(
+        self, job: Job, turns: Sequence[Turn], *, tools: Sequence[Tool], max_tokens: int
+    ) -> AsyncGenerator[str | ToolCall, None]:
+        """Stream an answer that calls no tool, from a prompt that still holds the tools."""
+        # Ollama ignores `tool_choice`, so a model that only calls once more is asked again without its tools.
+        for offered in (tools, ()):
+            answered = called = False
+            async with aclosing(self._stream(Request(job, turns, max_tokens, offered, may_call=False))) as pieces:
+                async for piece in pieces:
+                    if isinstance(piece, ToolCall):
+                        called = True
+                    else:
+                        answered = True
+                        yield piece
+            if answered or not (called and offered):
+                return
+
+    async def _stream(self, request: Request) -> AsyncGenerator[str | ToolCall, None]:
+        job, turns, tools = request.job, request.turns, request.tools
         # A reply that has begun may finish its rounds of tools.
         if self.meter and turns[-1].role != "tool":
             await self.meter.admit(job)
-        request = Request(job, turns, max_tokens, tools)
         with self._right_of_way.reply() if self._right_of_way else nullcontext():
             for _ in range(ATTEMPTS):
                 response, shown = Response(), ""

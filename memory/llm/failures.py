@@ -22,6 +22,7 @@ UNSUPPORTED = re.compile(r"support|multimodal|vision|unknown variant")
 MENTIONS = {
     Quirk.NO_IMAGES: re.compile(r"image|multimodal|vision|content must be a string"),
     Quirk.NO_REASONING_EFFORT: re.compile(r"reasoning|\bthink"),
+    Quirk.NO_TOOL_CHOICE: re.compile(r"tool_choice"),
     Quirk.NO_TOOLS: re.compile(r"\btool|function.call"),
     Quirk.NO_STORE: re.compile(r"\bstore\b"),
     Quirk.NO_STREAM_OPTIONS: re.compile(r"stream_options|include_usage"),

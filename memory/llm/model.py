@@ -3,12 +3,12 @@
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cache
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar, runtime_checkable
 
 from pydantic import BaseModel
 
 from memory.errors import MnemobotError
+from memory.llm.schemas import schema_of as schema_of
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
@@ -129,10 +129,31 @@ class ChatModel(Protocol):
         """Return a structured answer, repaired where that is safe."""
 
 
-@cache
-def schema_of(shape: type[BaseModel]) -> Mapping[str, Any]:
-    """Return a JSON schema, which pydantic would work out afresh for every call."""
-    return shape.model_json_schema()
+@runtime_checkable
+class ToolControl(Protocol):
+    """What a `ChatModel` may offer besides. Use it through the functions below, which also serve one that does not."""
+
+    def takes_tools(self, model: str | None = None) -> bool:
+        """Whether tools can be sent to this model."""
+
+    def conclude(
+        self, job: Job, turns: Sequence[Turn], *, tools: Sequence[Tool], max_tokens: int
+    ) -> AsyncGenerator[str | ToolCall, None]:
+        """Stream an answer that calls no tool, from a prompt that still holds the tools."""
+
+
+def takes_tools(chat: ChatModel, model: str | None = None) -> bool:
+    """Tell whether tools can be sent at all, which holds unless the server is proved to refuse them."""
+    return chat.takes_tools(model) if isinstance(chat, ToolControl) else not chat.small
+
+
+def conclude(
+    chat: ChatModel, job: Job, turns: Sequence[Turn], *, tools: Sequence[Tool], max_tokens: int
+) -> AsyncGenerator[str | ToolCall, None]:
+    """Stream the last round of a reply, in which no tool may be called."""
+    if isinstance(chat, ToolControl):
+        return chat.conclude(job, turns, tools=tools, max_tokens=max_tokens)
+    return chat.stream(job, turns, max_tokens=max_tokens)
 
 
 def count_tokens(text: str) -> int:

@@ -20,6 +20,7 @@ class Quirk(StrEnum):
 
     NO_IMAGES = "no_images"
     NO_REASONING_EFFORT = "no_reasoning_effort"
+    NO_TOOL_CHOICE = "no_tool_choice"
     NO_TOOLS = "no_tools"
     NO_STORE = "no_store"
     NO_STREAM_OPTIONS = "no_stream_options"

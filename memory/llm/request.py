@@ -10,8 +10,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from memory.llm.model import Job, Tool, ToolCall, Turn, count_tokens, schema_of
+from memory.llm.model import Job, Tool, ToolCall, Turn, count_tokens
 from memory.llm.notes import Quirk
+from memory.llm.schemas import schema_of, strict_schema_of
 
 Json = dict[str, Any]
 
@@ -29,6 +30,7 @@ class Request:
     max_tokens: int
     tools: Sequence[Tool] = ()
     answer: type[BaseModel] | None = None
+    may_call: bool = True
 
     @property
     def text(self) -> str:
@@ -55,6 +57,8 @@ def write_body(request: Request, model: str, quirks: Set[Quirk], *, context_toke
         body["reasoning_effort"] = "none"
     if request.tools and Quirk.NO_TOOLS not in quirks:
         body["tools"] = [_tool(tool) for tool in request.tools]
+        if not request.may_call and Quirk.NO_TOOL_CHOICE not in quirks:
+            body["tool_choice"] = "none"
     if embedded:
         body["temperature"] = 0
     return body | (_format(request.answer, quirks) if request.answer else _streaming(quirks))
@@ -76,15 +80,8 @@ def _format(answer: type[BaseModel], quirks: Set[Quirk]) -> Json:
         return {}
     if Quirk.NO_JSON_SCHEMA in quirks:
         return {"response_format": {"type": "json_object"}}
-    schema = {"name": answer.__name__, "schema": _strict_schema(answer), "strict": True}
+    schema = {"name": answer.__name__, "schema": strict_schema_of(answer), "strict": True}
     return {"response_format": {"type": "json_schema", "json_schema": schema}}
-
-
-@lru_cache
-def _strict_schema(answer: type[BaseModel]) -> object:
-    from openai import pydantic_function_tool
-
-    return pydantic_function_tool(answer)["function"]["parameters"]
 
 
 @lru_cache
@@ -95,10 +92,10 @@ def _tool(tool: Tool) -> Json:
 
 def _turns(request: Request, quirks: Set[Quirk]) -> list[Turn]:
     turns = list(request.turns)
-    if Quirk.NO_TOOLS in quirks:
+    if Quirk.NO_TOOLS in quirks or not (request.tools or request.may_call):
         turns = [_without_tools(turn) for turn in turns if turn.text or not turn.calls]
     if request.answer and quirks & {Quirk.NO_JSON_SCHEMA, Quirk.NO_JSON_OBJECT, Quirk.IGNORES_SCHEMA}:
-        order = f"Answer with one JSON object that fits this schema: {json.dumps(schema_of(request.answer))}"
+        order = f"Answer with one JSON object that fits this schema: {json.dumps(strict_schema_of(request.answer))}"
         if turns and turns[0].role == "system":
             order = f"{turns.pop(0).text}\n\n{order}"
         turns.insert(0, Turn("system", order))

@@ -36,7 +36,10 @@ async def test_gemini_calls_stay_apart_and_their_signatures_are_echoed(server, c
     assert [json.loads(call.arguments)["key"] for call in calls] == ["a", "b"]
     server.script = lambda _: "Done."
     results = [Turn("tool", "Stored", answers_call=call.id) for call in calls]
-    assert await caller.say(turns=[Turn("user", "Hi"), Turn("assistant", "", calls=calls), *results]) == "Done."
+    assert (
+        await caller.say(turns=[Turn("user", "Hi"), Turn("assistant", "", calls=calls), *results], tools=True)
+        == "Done."
+    )
     assert len(server.requests) == 2
 
 
