@@ -14,9 +14,9 @@ from memory.recall.lessons import returning
 from memory.records import Entry, Kind, Viewer
 from memory.store import actions, dreams, erasure, facts, memos, places, proposals, records, verdicts
 from memory.store.database import Database, Db
+from memory.times import zone_named
 from memory.upkeep import Upkeep
 from memory.write import memo_gate
-from memory.write.zones import zone_named
 
 
 class Notebook:

@@ -15,7 +15,7 @@ from memory.llm.structured import read_answer
 from memory.memos import COMMITMENTS, Memo, Wish
 from memory.recall.quoting import neutralise
 from memory.records import Entry, Kind
-from memory.write.deadlines import time_named
+from memory.times import time_named
 from memory.write.proposals import Shape
 
 # "Remind me to send it." "When?" "On Friday." The request stands in the speaker's message before the last.

@@ -1,10 +1,8 @@
 """What a member missed."""
 
-import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from bot.commands import pages, rows
 from bot.commands.call import Call, CommandError
@@ -12,14 +10,8 @@ from bot.protocol.views import Row, View
 from bot.wording import count
 from memory.absence import MOST_MESSAGES
 from memory.facts import Fact
-from memory.recall.periods import period_in
 from memory.records import Entry
-
-_LENGTH = re.compile(
-    r"(?:(?:the )?(?:last|past) )?(?P<count>[0-9]{1,4}) ?"
-    r"(?P<unit>m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?|mo|months?)(?: ago)?"
-)
-_UNITS = {"mo": timedelta(days=30), "m": timedelta(minutes=1), "h": timedelta(hours=1), "d": timedelta(days=1)}
+from memory.times import time_past
 
 
 async def catch_up(call: Call) -> View:
@@ -60,19 +52,6 @@ def _rows(call: Call, found: Sequence[Fact | Entry]) -> list[Row]:
 
 
 def _time(typed: str, now: datetime) -> datetime:
-    text = " ".join(typed.casefold().split()).removeprefix("since ")
-    with suppress(ValueError, OverflowError):
-        if (time := _read(text, now)) and datetime(1971, 1, 1, tzinfo=now.tzinfo) <= time <= now:
-            return time
+    if (time := time_past(typed, now)) and datetime(1971, 1, 1, tzinfo=now.tzinfo) <= time <= now:
+        return time
     raise CommandError("I cannot read that as a past time. Try 8h, 3d, yesterday, Monday, last week or 2025-03-01.")
-
-
-def _read(text: str, now: datetime) -> datetime | None:
-    if found := _LENGTH.fullmatch(text):
-        unit = next((span for start, span in _UNITS.items() if found["unit"].startswith(start)), timedelta(weeks=1))
-        return now - int(found["count"]) * unit
-    if re.match(r"\d{4}-\d\d-\d\d[t ]\d", text):
-        time = datetime.fromisoformat(text.upper())
-        return time if time.tzinfo else time.replace(tzinfo=now.tzinfo)
-    period, rest = period_in(f"since {text}", now)
-    return datetime.fromtimestamp(period.start, now.tzinfo) if period and not rest.strip() else None

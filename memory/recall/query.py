@@ -5,9 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import Flag, auto
 
-from memory.recall.periods import Period
 from memory.records import Question, Role
 from memory.terms import folded, terms, unspaced
+from memory.times import Period
 
 # Of a long paste, the start and the end say what is wanted.
 _READ_CHARS = 1200

@@ -2,16 +2,17 @@
 
 from collections import OrderedDict
 from dataclasses import replace
+from datetime import datetime
 
 from memory.audience import Scope
 from memory.recall import query
 from memory.recall.names import Directory, Named, bearer, fits
-from memory.recall.periods import period_in
 from memory.recall.query import Query
 from memory.records import Question
 from memory.store import names, people
 from memory.store.database import Db
 from memory.terms import STOP_WORDS, folded, terms, unspaced, words
+from memory.times import Period, period_in
 
 _CACHED_DIRECTORIES = 256
 _MOST_PEOPLE = 12
@@ -32,7 +33,7 @@ class Reader:
         return asked
 
     def _read_alone(self, db: Db, scope: Scope, question: Question) -> Query:
-        period, text = period_in(query.clipped(question.text), question.time)
+        period, text = _period(query.clipped(question.text), question.time)
         found = _named(db, scope, self._directory(db, scope.workspace), text)
         # A mention settles which of several namesakes is meant.
         chosen = [person for group in found.values() for person in ({*group} & {*question.mentions} or group)]
@@ -48,6 +49,15 @@ class Reader:
         if len(self._directories) > _CACHED_DIRECTORIES:
             self._directories.popitem(last=False)
         return held[1]
+
+
+def _period(text: str, now: datetime) -> tuple[Period | None, str]:
+    """Nothing was said in a time to come, so that is searched for by its words and, as facts have it, its date."""
+    period, undated = period_in(text, now)
+    if period is None or period.start <= now.timestamp():
+        return period, undated
+    first, last = (datetime.fromtimestamp(time, now.tzinfo).date() for time in (period.start, period.end - 1))
+    return None, f"{text} {first}" if first == last else text
 
 
 def _named(db: Db, scope: Scope, directory: Directory, text: str) -> dict[str, list[str]]:

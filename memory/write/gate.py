@@ -7,9 +7,9 @@ from itertools import islice
 
 from memory.facts import About, Change, Claim, Evidence, Outcome, Subject, Verdict, same_value
 from memory.records import Entry, Role, Visibility
+from memory.times import expiry
 from memory.write import stance
 from memory.write.clauses import Clause, clauses, loose_spans, spans
-from memory.write.dates import expiry
 from memory.write.keys import is_list, normalise, reuse
 from memory.write.phrases import FIRST_PERSON, asks_to_remember, phrases
 from memory.write.proposals import ONESELF, Proposal

@@ -11,8 +11,8 @@ from memory.facts import Fact
 from memory.llm.model import Turn, count_tokens
 from memory.records import Entry, Role
 from memory.terms import terms
+from memory.times import with_absolute_dates
 from memory.write.clauses import clauses
-from memory.write.dates import with_absolute_dates
 from memory.write.phrases import phrases
 from memory.write.proposals import Shape
 from memory.write.screening import is_confided, is_filler, is_fit, sentences

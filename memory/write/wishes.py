@@ -9,10 +9,10 @@ from itertools import islice
 from memory.facts import About, Change
 from memory.memos import Wish
 from memory.records import Kind
+from memory.times import MOST_WORDS, split_time, time_named
 from memory.write import stance
 from memory.write.clauses import clauses, own_words
 from memory.write.cues import IN_CHANNEL, IN_WORKSPACE, LANGUAGES, STANDING
-from memory.write.deadlines import MOST_WORDS, split_time, time_named
 from memory.write.phrases import phrases
 
 POLITE = r"(?:(?:hey|hi|ok|okay|please|pls|actually|also|and|oh|now|just|(?:can|could|would|will) you)[\s,]+)*"

@@ -3,8 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from memory.write.deadlines import time_named
-from memory.write.zones import zone_named
+from memory.times import time_named, zone_named
 
 LISBON = ZoneInfo("Europe/Lisbon")
 # A Wednesday, four days before the clocks go forward.
