@@ -58,7 +58,7 @@ class Bot:
         memory.writer.hosts[platform.name] = self.turns
         self._queue = TurnQueue(self.turns, burst_seconds)
         self._commitments = Commitments(memory, platform, self._access, only_for)
-        files = SharedFiles(memory)
+        self._files = files = SharedFiles(memory)
         self._intake = Intake(
             memory, self._access, self._queue, self._commitments, lambda said: self._errand(files.keep_quietly(said))
         )
@@ -157,10 +157,17 @@ class Bot:
         await self._backlog.store(partial(self._edit, message))
 
     async def _edit(self, message: Incoming) -> None:
-        if message.place.visibility is None and (stored := await self._memory.log.find(message.place, message.id)):
+        stored = await self._memory.log.find(message.place, message.id)
+        if stored and message.place.visibility is None:
             message = replace(message, place=stored.place)
         if await self._memory.eraser.edit(message.stored()):
             await self._commitments.reread(message)
+        self._queue.update(message)
+        if message.place.visibility and await self._catch_up.answerable(message.edited or message.time):
+            await self._intake.take_edited(message, stored)
+
+    async def file_deleted(self, workspace: str, file: str) -> None:
+        await self._backlog.store(partial(self._files.erase, workspace, file))
 
     async def delete(self, workspace: str, channel: str, ids: Collection[str]) -> None:
         await self._backlog.store(partial(self._memory.eraser.messages, workspace, channel, ids))

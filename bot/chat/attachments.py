@@ -1,13 +1,16 @@
-"""The files shared with a message: read for the reply to it, and kept as documents."""
+"""The files that a reply is written from: the message's own, which are kept, and those of what it answers."""
 
 import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import PurePath
 
+import puremagic
+
+from bot.chat.threads import ThreadView
 from bot.documents import reading, wording
 from bot.documents.reading import UnreadableError
 from bot.protocol.events import Attachment, Incoming
@@ -16,6 +19,7 @@ from memory.documents import Contents, Kept
 from memory.errors import MnemobotError
 from memory.llm.model import Image
 from memory.records import Entry, Role
+from memory.store import shared_files
 
 log = logging.getLogger(__name__)
 
@@ -28,12 +32,14 @@ EMBEDDING_SECONDS = 10
 # More than any prompt has room for. Recall finds what bears on the question in the rest.
 SHOWN_PASSAGES = 60
 IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
-_READ_TYPES = ("text/", *(f"application/{kind}" for kind in ("pdf", "json", "xml", "x-yaml", "x-sh")))
-# Platforms call most source files application/octet-stream.
-_READ_SUFFIXES = frozenset(reading.SUFFIXES).union(
-    ".c .cfg .conf .cpp .cs .csv .diff .go .h .ini .java .js .json .kt .log .lua .patch .php .py .rb .rs .sh "  # noqa: SIM905
-    ".sql .toml .ts .xml .yaml .yml".split()
-)
+_MEDIA = {
+    "audio": "it is a recording, and I cannot listen",
+    "video": "it is a video, and I cannot watch",
+    "image": "it is not a PNG, JPEG, GIF or WebP picture",
+}
+_TOO_LARGE = f"it is larger than {MAX_IMAGE_BYTES // 10**6} MB"
+
+Shown = Sequence[tuple[Incoming, Entry]]
 
 
 @dataclass(frozen=True)
@@ -45,18 +51,26 @@ class Opened:
     image: Image | None = None
     problem: str = ""
     kept: Kept | None = None
+    # What a reply that repeats the text is erased with.
+    sources: Sequence[Entry] = ()
+    # False for other content, whose name is a phrase such as "a video".
+    is_file: bool = True
+    # An earlier reply has told of its problem.
+    told: bool = False
 
 
 def with_receipts(reply: str, files: Sequence[Opened]) -> str:
     """Add what became of each file to a reply, since a model may not say it, or may say otherwise."""
     lines = []
-    for file in files:
+    for file in (file for file in files if not file.told):
         name = "`" + reading.title(file.name).replace("`", "'") + "`"
-        if file.problem:
+        if not file.is_file:
+            lines.append(f"I could not read {file.name}.")
+        elif file.problem:
             lines.append(f"I did not read {name}: {file.problem}.")
         elif file.kept:
             lines.append(wording.receipt(file.kept, name))
-    return "\n\n".join(filter(None, [reply, "\n".join(lines)]))
+    return "\n\n".join(filter(None, [reply, "\n".join(dict.fromkeys(lines))]))
 
 
 class SharedFiles:
@@ -66,21 +80,25 @@ class SharedFiles:
         self._memory = memory
         self._turn = asyncio.Semaphore(FILES_AT_ONCE)
 
-    async def open_all(self, burst: Sequence[Incoming], said: Sequence[Entry]) -> list[Opened]:
-        """Read the files of the messages that still stand. Those of a stored message are kept."""
-        entries = {entry.message_id: entry for entry in said}
+    async def open_all(self, own: Shown, replied_to: Shown, thread: ThreadView) -> list[Opened]:
+        """Read the files of some messages, then of those that they reply to, then of their thread's head.
+
+        Only the first are kept, and only if their message is stored.
+        """
+        asked, near = ({message.id for message, _ in shown} for shown in (own, [*own, *replied_to]))
+        messages = {pair[0].id: pair for pair in (*own, *replied_to, *filter(None, [thread.head]))}
         opened: list[Opened] = []
-        for file, entry in ((f, entries[each.id]) for each in burst if each.id in entries for f in each.attachments):
-            if len(opened) >= MAX_FILES:
-                opened.append(Opened(file.name, problem=f"only {MAX_FILES} files are read at once"))
-            elif _media_type(file) in IMAGE_TYPES and sum(bool(each.image) for each in opened) >= MAX_IMAGES:
-                opened.append(Opened(file.name, problem=f"only {MAX_IMAGES} pictures are read at once"))
-            else:
-                opened.append(await self._open(file, entry, over_others=entry.by_admin))
+        unread = [_not_read(what, told=False) for what in thread.unread]
+        for message, entry in messages.values():
+            told = thread.answered and message.id not in near
+            unread += [_not_read(what, told=told) for what in message.unread]
+            for file in sorted(message.attachments, key=lambda file: file.inline):
+                found = await self._next(opened, file, entry, keep=message.id in asked)
+                opened.append(replace(found, told=told))
         if any(file.kept for file in opened):
             with suppress(TimeoutError, MnemobotError):
                 await asyncio.wait_for(self._memory.index.catch_up(), EMBEDDING_SECONDS)
-        return opened
+        return opened + unread
 
     async def keep_quietly(self, message: Incoming) -> None:
         """Keep the documents of a stored message that gets no reply. Nobody is told, so only their own are replaced."""
@@ -89,40 +107,83 @@ class SharedFiles:
         if entry is None or entry.role is not Role.PERSON:
             return
         for file in files:
-            if problem := (await self._open(file, entry, over_others=False)).problem:
+            if problem := (await self._open(file, replace(entry, by_admin=False), keep=True)).problem:
                 log.info("A file in channel %s was not kept: %s", message.place.channel, problem)
 
-    async def _open(self, file: Attachment, message: Entry, *, over_others: bool) -> Opened:
+    async def erase(self, workspace: str, file: str) -> None:
+        """Erase the documents that were read from a platform's file, and keep no more of it."""
+        if documents := await self._memory.db.write(shared_files.bar, workspace, file):
+            await self._memory.eraser.records(documents)
+
+    async def _next(self, before: Sequence[Opened], file: Attachment, message: Entry, *, keep: bool) -> Opened:
+        if len(before) >= MAX_FILES:
+            return Opened(file.name, problem=f"only {MAX_FILES} files are read at once")
+        if not keep and (passages := await self._passages(file, message)):
+            text = "\n".join(passage.text for passage in passages[:SHOWN_PASSAGES])
+            return Opened(file.name, text + _goes_on(len(passages)), sources=passages)
+        opened = await self._open(file, message, keep=keep)
+        if opened.image and sum(bool(each.image) for each in before) >= MAX_IMAGES:
+            return Opened(file.name, problem=f"only {MAX_IMAGES} pictures are read at once")
+        return opened
+
+    async def _open(self, file: Attachment, message: Entry, *, keep: bool) -> Opened:
         try:
             async with self._turn:
-                if _media_type(file) in IMAGE_TYPES:
-                    return Opened(file.name, image=await _picture(file))
-                contents = await _contents(file)
-                kept = await self._memory.shelf.share(message, contents, over_others=over_others)
+                contents = await _read(file)
+                if isinstance(contents, Image):
+                    return Opened(file.name, image=contents)
+                kept = await self._keep(file, message, contents) if keep else None
         except UnreadableError as error:
             return Opened(file.name, problem=str(error))
-        return Opened(file.name, _beginning(contents), kept=kept)
+        text = _beginning(contents)
+        passages = await self._passages(file, message) if kept else []
+        return Opened(file.name, text, kept=kept, sources=passages or [replace(message, id=0, text=text)])
+
+    async def _keep(self, file: Attachment, message: Entry, contents: Contents) -> Kept | None:
+        kept = await self._memory.shelf.share(message, contents, over_others=message.by_admin)
+        if kept and file.id and not await self._memory.db.write(shared_files.identify, kept.document.entry, file.id):
+            await self._memory.eraser.records([kept.document.entry.id])
+            raise UnreadableError("it has been deleted")
+        return kept
+
+    async def _passages(self, file: Attachment, message: Entry) -> list[Entry]:
+        name = reading.title(file.name)
+        return await self._memory.db.read(shared_files.passages, message.id, name, SHOWN_PASSAGES + 1)
 
 
-def _media_type(file: Attachment) -> str:
-    return file.media_type.partition(";")[0].strip().lower()
+def _not_read(what: str, *, told: bool) -> Opened:
+    return Opened(what, problem="it cannot be shown to you", is_file=False, told=told)
 
 
 def _suffix(file: Attachment) -> str:
     return PurePath(file.name).suffix.lower()
 
 
-async def _picture(file: Attachment) -> Image:
-    if file.size > MAX_IMAGE_BYTES:
-        raise UnreadableError(f"it is larger than {MAX_IMAGE_BYTES // 10**6} MB")
-    return Image(_media_type(file), await _download(file))
-
-
-async def _contents(file: Attachment) -> Contents:
-    if not (_media_type(file).startswith(_READ_TYPES) or _suffix(file) in _READ_SUFFIXES):
-        raise UnreadableError("it is not text, Markdown, a PDF or a picture")
+async def _read(file: Attachment) -> Image | Contents:
+    """Go by a file's bytes. Platforms call a PNG a WebP, TypeScript a video, and most source files nothing."""
+    medium = file.media_type.partition("/")[0].strip().lower()
+    if medium in _MEDIA and file.size > MAX_IMAGE_BYTES:
+        raise UnreadableError(_TOO_LARGE if medium == "image" else _MEDIA[medium])
     reading.check_size(file.size)
-    return await reading.read(file.name, await _download(file))
+    data = await _download(file)
+    media_type = _type_of(data)
+    if media_type in IMAGE_TYPES:
+        if len(data) > MAX_IMAGE_BYTES:
+            raise UnreadableError(_TOO_LARGE)
+        return Image(media_type, data)
+    if file.inline:
+        raise UnreadableError(_MEDIA["image"])
+    try:
+        return await reading.read(file.name, data)
+    except UnreadableError as error:
+        raise UnreadableError(_MEDIA.get(medium) or str(error)) from None
+
+
+def _type_of(data: bytes) -> str:
+    try:
+        return puremagic.from_string(data, mime=True)
+    except (puremagic.PureError, ValueError):
+        return ""
 
 
 async def _download(file: Attachment) -> bytes:
@@ -136,4 +197,8 @@ def _beginning(contents: Contents) -> str:
     lines = []
     for locator, passages in groupby(contents.passages[:SHOWN_PASSAGES], lambda passage: passage.locator):
         lines += [f"[{locator}]", *(passage.text for passage in passages)]
-    return "\n".join(lines) + "\n[The file goes on.]" * (len(contents.passages) > SHOWN_PASSAGES)
+    return "\n".join(lines) + _goes_on(len(contents.passages))
+
+
+def _goes_on(passages: int) -> str:
+    return "\n[The file goes on.]" * (passages > SHOWN_PASSAGES)

@@ -11,7 +11,8 @@ from bot.chat.queue import TurnQueue
 from bot.protocol.events import Incoming
 from memory import Memory
 from memory.policy import Mode
-from memory.records import Place, Role
+from memory.records import Entry, Place, Role
+from memory.store import turns
 
 # Messages of people who opted out are not stored, so their second deliveries are told by these latest ids.
 _UNSTORED_IDS = 1000
@@ -51,8 +52,23 @@ class Intake:
             return False
         return terms.mode.overhears and await self._overhear(message, by_admin=by_admin) and not terms.announced
 
+    async def take_edited(self, message: Incoming, before: Entry | None) -> None:
+        """Answer a message that an edit has addressed to the bot. `before` is what the log held of it."""
+        if (
+            not (message.addressed and message.role is Role.PERSON)
+            or await self._access.mode(message.place) is Mode.OFF
+        ):
+            return
+        if before is None:
+            await self.take(message)
+        elif before.addressed:
+            # The edit erases it if its author has opted out since, and the next would then look like a new question.
+            self._unstored.append((message.place, message.id))
+        elif await self._memory.db.write(turns.address, before.id):
+            self._queue.submit(message)
+
     async def _is_for_the_bot(self, message: Incoming, mode: Mode) -> bool:
-        addressed = message.addressed or (mode is Mode.CHAT and bool(message.text or message.attachments))
+        addressed = message.addressed or (mode is Mode.CHAT and not message.is_empty)
         unprompted = bool(message.text) and not message.mentions
         if not message.place.thread or mode is Mode.CHAT:
             return addressed or (unprompted and self._queue.continues_burst(message))
@@ -75,7 +91,7 @@ class Intake:
         return new
 
     async def _hear(self, message: Incoming, *, answer: bool, by_admin: bool) -> None:
-        if not (message.text or message.attachments):
+        if message.is_empty:
             message = replace(message, text=_BARE_MENTION)
         added = await self._memory.log.add([message.stored(by_admin=by_admin)], live=True)
         if not answer:

@@ -90,6 +90,12 @@ class TurnQueue:
             self.turned_away += 1
             self._start(self._turn_away(message))
 
+    def update(self, message: Incoming) -> None:
+        """Take the new form of a message that waits for its turn, whose files may have changed."""
+        for burst in self._bursts.get(message.place, ()):
+            if not burst.started:
+                burst.messages[:] = [message if queued.id == message.id else queued for queued in burst.messages]
+
     def continues_burst(self, message: Incoming) -> bool:
         """Tell whether a message comes on the heels of one by the same person that waits for its answer."""
         burst = self._open_burst(message)

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import timedelta
 
 from bot.chat import attachments
@@ -12,6 +11,7 @@ from bot.chat.recalls import Recalls
 from bot.chat.receipts import receipt
 from bot.chat.request import Answer, Request
 from bot.chat.responder import Responder
+from bot.chat.threads import Threads
 from bot.protocol.events import Incoming
 from bot.protocol.platform import Platform, PlatformError, Posted
 from memory import Memory
@@ -29,7 +29,6 @@ APOLOGY = "Sorry, I can't answer right now: my model isn't working. Please try a
 KEPT = " Your message is kept."
 BUSY = "I have more questions here than I can answer, so some will get no reply. Please ask again in a while."
 BUSY_FOR = timedelta(minutes=10)
-THREAD_MESSAGES = 50
 _TICK = timedelta(milliseconds=1)
 
 
@@ -45,13 +44,15 @@ class Turns:
         self._access = access
         self._responder = responder
         self._files = attachments.SharedFiles(memory)
+        self._threads = Threads(memory, platform, access)
         self._notices = Notices(memory.clock)
         # Turns that ended in an apology.
         self.failed = 0
 
     async def prepare(self, burst: Sequence[Incoming], recalls: Recalls) -> None:
         """Recall for a reply that is about to be written, unless that takes a download or a thread's history."""
-        if any(message.attachments for message in burst) or await self._lacks_thread(burst[0].place):
+        shown = [*burst, *(message.quoted for message in burst if message.quoted)]
+        if burst[0].place.thread or any(message.attachments for message in shown):
             return
         if request := await self._request(burst, recalls):
             await self._responder.rehearse(request)
@@ -153,7 +154,10 @@ class Turns:
             said = [prepared(message.stored()).unstored() for message in burst]
         if not said:
             return None
-        quoted = await self._memory.log.glimpse([each.quoted.stored() for each in burst if each.quoted])
+        replied_to = [message.quoted for message in burst if message.quoted]
+        quoted = await self._memory.log.glimpse([message.stored() for message in replied_to])
+        thread = await self._threads.before(burst[0])
+        files = await self._files.open_all(_paired(burst, said), _paired(replied_to, quoted), thread)
         return Request(
             await self._access.viewer(last.place, last.author, alone=False),
             last.author,
@@ -161,32 +165,10 @@ class Turns:
             said,
             tuple(person for message in burst for person in message.mentions),
             quoted[-1] if quoted else None,
-            await self._thread(burst[0]),
-            await self._files.open_all(burst, said),
+            thread.earlier,
+            files,
             recalls,
         )
-
-    async def _lacks_thread(self, place: Place) -> bool:
-        """Tell whether a place is a thread that the bot has not been following. Where it listens, that is so once."""
-        if not place.thread or not self._platform.can_overhear:
-            return False
-        return not ((await self._access.mode(place)).overhears and await self._memory.log.partner(place))
-
-    async def _thread(self, message: Incoming) -> list[Entry]:
-        """Read what the log may lack of a message's thread."""
-        place = message.place
-        if not await self._lacks_thread(place):
-            return []
-        try:
-            history = await self._platform.history(place, after=None, limit=THREAD_MESSAGES)
-        except PlatformError as error:
-            log.warning("Could not read thread %s: %s", place.thread, error)
-            return []
-        earlier = [replace(each, addressed=False) for each in history if each.time < message.time]
-        if (await self._access.mode(place)).overhears:
-            people = [each.stored() for each in earlier if each.role is Role.PERSON]
-            await self._memory.log.add([each for each in people if each.text], live=True)
-        return await self._memory.log.glimpse([each.stored() for each in earlier])
 
     async def _store(self, request: Request, answer: Answer, posted: Sequence[Posted]) -> None:
         asked, me = request.stored[-1], self._platform.me
@@ -196,10 +178,17 @@ class Turns:
             Message(request.viewer.place, part.id, me.id, time, part.text, me.name, Role.ASSISTANT, asked.message_id)
             for part in posted
         ]
-        await self._memory.log.add_reply(parts, request.stored, answer.used)
+        read = [entry for file in request.files for entry in file.sources]
+        await self._memory.log.add_reply(parts, request.stored, [*answer.used, *read])
 
     async def _acknowledge(self, message: Incoming) -> None:
         try:
             await self._platform.acknowledge(message)
         except PlatformError as error:
             log.warning("Could not mark a message in channel %s: %s", message.place.channel, error)
+
+
+def _paired(messages: Sequence[Incoming], entries: Sequence[Entry]) -> list[tuple[Incoming, Entry]]:
+    """Match messages with their entries. One that has been erased has none, and is left out."""
+    standing = {entry.message_id: entry for entry in entries}
+    return [(message, standing[message.id]) for message in messages if message.id in standing]

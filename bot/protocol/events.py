@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
+from bot.protocol.text import stored_text
 from memory.records import Entry, Message, Place, Role
 
 
@@ -25,9 +26,24 @@ class Attachment:
     """A shared file, downloaded only if it is read. `read` raises MnemobotError if the download fails."""
 
     name: str
+    # What the platform calls it. Its bytes decide.
     media_type: str
     size: int
     read: Callable[[], Awaitable[bytes]]
+    # The platform's id, where it may report the file's deletion by that alone.
+    id: str = ""
+    # A picture inside the message, such as a preview's or a sticker. It is shown to the model, but is not a file.
+    inline: bool = False
+
+
+@dataclass(frozen=True)
+class Thread:
+    """What stands above a thread's messages. The title is its `owner`'s, and the guidelines are its forum's."""
+
+    title: str
+    owner: str
+    began: datetime
+    guidelines: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,6 +65,15 @@ class Incoming:
     attachments: tuple[Attachment, ...] = ()
     # For an integration's post, the bot or webhook that an admin allows; one of them may post as many authors.
     integration: str = ""
+    # What a person sees in it and the adapter cannot put into words, each as a phrase: "a video".
+    unread: tuple[str, ...] = ()
+    # When its author last changed it. A new pin or preview is no such change.
+    edited: datetime | None = None
+    thread: Thread | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.text or self.attachments or self.unread)
 
     @classmethod
     def recalled(cls, entry: Entry) -> "Incoming":
@@ -60,7 +85,7 @@ class Incoming:
 
     def stored(self, *, by_admin: bool = False) -> Message:
         """Return the message as the log keeps it: of a file, only the name."""
-        text = " ".join([self.text, *(f"[file: {file.name}]" for file in self.attachments)]).strip()
+        text = stored_text(self.text, (file.name for file in self.attachments if not file.inline), self.unread)
         return Message(
             self.place,
             self.id,

@@ -127,7 +127,13 @@ class Core(Protocol):
         """Wait until every message so far is answered and, with `writes`, read for facts."""
 
     async def edit(self, message: Incoming) -> None:
-        """Take a message's new text. The same text changes nothing. A place with no visibility is only its ids."""
+        """Take a message as it is now. The same text changes nothing. A place with no visibility is only its ids.
+
+        The document of a file that it no longer has is erased. If it has come to address the bot, it is answered.
+        """
+
+    async def file_deleted(self, workspace: str, file: str) -> None:
+        """Erase the documents read from a deleted file, which is named by its `Attachment.id`."""
 
     async def delete(self, workspace: str, channel: str, ids: Collection[str]) -> None:
         """Erase deleted messages, the bot's own too. `channel` may be a thread's id."""

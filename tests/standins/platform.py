@@ -71,7 +71,8 @@ class MemoryPlatform:
         self.acknowledged.append(message.id)
 
     async def history(self, place, *, after, limit, since=None, until=None):
-        said = [message for message in self.said if message.place == place and not (until and message.time >= until)]
+        said = [each for each in self.said if each.place == place or each.id == place.thread]
+        said = [each for each in said if not (until and each.time >= until)]
         ids = [message.id for message in said]
         return said[ids.index(after) + 1 if after in ids else 0 :][-limit:]
 
@@ -118,8 +119,8 @@ class Chat:
     async def overhear(self, person, text, where=GENERAL, **fields):
         return await self.say(person, text, where, addressed=False, **fields)
 
-    async def edit(self, message, text):
-        await self.bot.edit(replace(message, text=text))
+    async def edit(self, message, text, **fields):
+        await self.bot.edit(replace(message, text=text, **fields))
         await self.bot.idle(writes=True)
 
     async def delete(self, message):

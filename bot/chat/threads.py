@@ -1,0 +1,80 @@
+"""What people see in a thread, which the log may lack: its title, its head, and posts that were not stored."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.chat.access import Access
+from bot.protocol.events import Incoming
+from bot.protocol.platform import Platform, PlatformError
+from memory import Memory
+from memory.log import storable
+from memory.records import Entry, Message, Place, Role
+from memory.store import turns
+
+log = logging.getLogger(__name__)
+
+THREAD_MESSAGES = 50
+EARLIER = "the earlier messages of this thread"
+
+
+@dataclass(frozen=True)
+class ThreadView:
+    """A thread before one of its messages. Outside a thread it is empty."""
+
+    earlier: Sequence[Entry] = ()
+    # The message that began it, as the platform has it and as a prompt may hold it.
+    head: tuple[Incoming, Entry] | None = None
+    title: str = ""
+    guidelines: str = ""
+    unread: Sequence[str] = ()
+    # The bot has spoken here, and so has said what it cannot read of the head.
+    answered: bool = False
+
+
+class Threads:
+    """Reads a thread at every turn, since not even a listening bot stores an app's posts, or any picture."""
+
+    def __init__(self, memory: Memory, platform: Platform, access: Access) -> None:
+        self._memory = memory
+        self._platform = platform
+        self._access = access
+
+    async def before(self, message: Incoming) -> ThreadView:
+        """Read the thread that a message is in."""
+        if not message.place.thread:
+            return ThreadView()
+        view = await self._messages_before(message) if message.id != message.place.thread else ThreadView()
+        if (thread := message.thread) is None:
+            return view
+        # A title is its author's words, so it is withheld once they have opted out or been forgotten.
+        title = Message(message.place, f"title of {message.place.thread}", thread.owner, thread.began, thread.title)
+        shown = await self._memory.log.glimpse([title])
+        return replace(view, title=shown[0].text if shown else "", guidelines=storable(thread.guidelines))
+
+    async def _messages_before(self, message: Incoming) -> ThreadView:
+        place = message.place
+        if not self._platform.can_overhear:
+            return await self._hidden(place)
+        try:
+            history = await self._platform.history(place, after=None, limit=THREAD_MESSAGES)
+        except PlatformError as error:
+            log.warning("Could not read thread %s: %s", place.thread, error)
+            return ThreadView(unread=[EARLIER])
+        earlier = {each.id: replace(each, addressed=False) for each in history if each.time < message.time}
+        if (await self._access.mode(place)).overhears and not await self._memory.log.partner(place):
+            people = [each.stored() for each in earlier.values() if each.role is Role.PERSON]
+            await self._memory.log.add([each for each in people if each.text], live=True)
+        entries = await self._memory.log.glimpse([each.stored() for each in earlier.values()])
+        start, fresh = await self._memory.db.read(turns.window_start, place)
+        head = next((entry for entry in entries if entry.message_id == place.thread and not fresh), None)
+        return ThreadView(
+            [entry for entry in entries if entry.time.timestamp() >= start],
+            head and (earlier[place.thread], head),
+            answered=any(each.role is Role.ASSISTANT and each.id != place.thread for each in history),
+        )
+
+    async def _hidden(self, place: Place) -> ThreadView:
+        """Say once that the platform hides a thread from the bot, unless the bot has been in it from its start."""
+        known = (await self._memory.log.session(place)).turns
+        return ThreadView(unread=[] if any(turn.role is Role.ASSISTANT for turn in known) else [EARLIER])
