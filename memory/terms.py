@@ -18,6 +18,8 @@ _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _STARTS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _STANDS_ALONE = re.compile(f"[{_HAN}\uac00-\ud7a3]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d]")
+# Normalising sorts each run of combining marks in quadratic time, and no language has a run this long.
+_MANY_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32}")
 _CONTRACTION = re.compile(r"\b(?:won|don|can|haven)['’]t\b|(?<=\w)['’](?:s|t|d|m|re|ve|ll)\b")
 
 STOP_WORDS = frozenset(
@@ -49,7 +51,8 @@ def folded(text: str) -> str:
     """Drop the differences of case, accent and width."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
+    decomposed = unicodedata.normalize("NFKD", _MANY_MARKS.sub(r"\g<0> ", text))
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed.casefold()))
 
 
 def words(text: str) -> list[str]:
@@ -68,11 +71,15 @@ def terms(text: str) -> list[str]:
     return [term for word in words(text) for term in _terms_of(word)]
 
 
-@lru_cache(maxsize=30_000)
 def _terms_of(word: str) -> tuple[str, ...]:
+    if not word.isascii() and unspaced(word):
+        return (*(word[at : at + 2] for at in range(len(word) - 1)), *_STANDS_ALONE.findall(word))
+    return _stem(word[:MAX_TERM_CHARS])
+
+
+@lru_cache(maxsize=30_000)
+def _stem(word: str) -> tuple[str, ...]:
     if word in STOP_WORDS:
         return ()
-    if unspaced(word):
-        return (*(word[at : at + 2] for at in range(len(word) - 1)), *_STANDS_ALONE.findall(word))
     with _stemming:
-        return (_stemmer.stemWord(_BASE_FORMS.get(word, word[:MAX_TERM_CHARS])),)
+        return (_stemmer.stemWord(_BASE_FORMS.get(word, word)),)
