@@ -1,6 +1,9 @@
 """Clearing the files of what was erased, and ending messages whose retention is over."""
 
 import asyncio
+import logging
+import math
+import shutil
 from datetime import UTC, datetime, timedelta
 
 from memory.background import Worker
@@ -10,7 +13,12 @@ from memory.store import chores, erasure, keywords, places, retention
 from memory.store.chores import Chore
 from memory.store.database import Database
 
+log = logging.getLogger(__name__)
+
 EXPIRE_EVERY = timedelta(minutes=10)
+_WARN_EVERY = timedelta(hours=1)
+# Left free by a sweep, so that messages can still be stored while it runs.
+_SPARE_BYTES = 16_000_000
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
@@ -22,6 +30,8 @@ class Upkeep:
         self._index = index
         self._clock = clock
         self._next_expiry = _LONG_AGO
+        self._next_warning = _LONG_AGO
+        self.sweep_within = erasure.SWEEP_WITHIN
         self._doing = {chore: asyncio.Lock() for chore in Chore}
         self.worker = Worker("Upkeep", self._step)
 
@@ -30,8 +40,12 @@ class Upkeep:
         await self._do(Chore.EMPTY_LOG, self._clock())
 
     async def sweep(self, *, early: bool = False) -> bool:
-        """Do the chores that are due or, if `early`, all that are owed. False if another process holds some up."""
-        by = self._clock() + (erasure.SWEEP_WITHIN if early else timedelta())
+        """Do the chores that are due or, if `early`, all that are owed. False if another process holds some up.
+
+        Where the disk has no room for it, the database's sweep stays owed, and the log says so.
+        """
+        # A sweep is booked for the longest wait, so that a shorter one also applies to those already owed.
+        by = self._clock() + erasure.SWEEP_WITHIN - (timedelta() if early else self.sweep_within)
         order = (Chore.EMPTY_LOG, Chore.SWEEP_TEXT, Chore.EMPTY_LOG, Chore.SWEEP_VECTORS)
         done = {chore: await self._do(chore, by) for chore in order}
         return all(done.values())
@@ -57,8 +71,11 @@ class Upkeep:
     async def _do(self, chore: Chore, by: datetime) -> bool:
         async with self._doing[chore]:
             serial = await self._db.read(chores.owed, chore, by)
-            if serial is None:
+            if serial is None or (chore is Chore.SWEEP_TEXT and not self._has_room()):
                 return True
+            if chore is not Chore.EMPTY_LOG:
+                # Only a chore that is due counts as under way, so that an erasure meanwhile waits for the next.
+                await self._db.write(chores.hasten, chore, self._clock())
             match chore:
                 case Chore.EMPTY_LOG:
                     done = await self._db.empty_log()
@@ -69,6 +86,19 @@ class Upkeep:
             if done:
                 await self._db.write(chores.settle, chore, serial)
             return done
+
+    def _has_room(self) -> bool:
+        """A sweep passes the keyword index, and then the whole database, through the write-ahead log."""
+        path = self._db.path.resolve()
+        lacking = 2 * path.stat().st_size + _SPARE_BYTES - shutil.disk_usage(path.parent).free
+        if lacking > 0 and self._clock() >= self._next_warning:
+            self._next_warning = self._clock() + _WARN_EVERY
+            log.warning(
+                "The sweep that clears fragments of erased text waits for disk space: free %d MB more for %s.",
+                math.ceil(lacking / 1e6),
+                path.parent,
+            )
+        return lacking <= 0
 
     async def _sweep_text(self) -> bool:
         await self._db.write(keywords.rebuild)

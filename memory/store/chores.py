@@ -29,6 +29,11 @@ def owed(db: Db, chore: Chore, by: datetime) -> int | None:
     return int(row[0]) if row else None
 
 
+def hasten(db: Db, chore: Chore, now: datetime) -> None:
+    """Have a chore done now, if it is owed at all."""
+    db.execute("UPDATE chores SET due = min(due, ?) WHERE name = ?", (now.timestamp(), chore))
+
+
 def settle(db: Db, chore: Chore, serial: int) -> None:
     """Mark a chore done, unless it was asked for again meanwhile."""
     if db.execute("DELETE FROM chores WHERE name = ? AND serial = ?", (chore, serial)).rowcount:

@@ -19,13 +19,12 @@ from memory.store import (
     places,
     tombstones,
     usage,
+    windows,
 )
 from memory.store.chores import Chore
 from memory.store.database import Db, array
 
-SWEEP_WITHIN = timedelta(hours=1)
-# A sweep holds up writes for a time that grows with the file, so a small one is swept sooner.
-_WAIT_PER_MB = timedelta(seconds=10)
+SWEEP_WITHIN = timedelta(hours=24)
 # Past this many records, deleting quickly and rebuilding the index beats scrubbing it row by row.
 _BULK_RECORDS = 500
 _IDS = "(SELECT value FROM json_each(?))"
@@ -71,12 +70,15 @@ def erase(db: Db, ids: Collection[int], now: datetime, *, spare: int | None = No
 
 
 def owe_sweep(db: Db, now: datetime, *, at_once: bool = False) -> None:
-    """Have the remains of an erasure cleared from the files."""
+    """Have the remains of an erasure cleared from the files. Call it after the erasure, in the same transaction."""
+    wait = timedelta() if at_once else SWEEP_WITHIN
     chores.owe(db, Chore.EMPTY_LOG, now)
-    (size,) = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
-    waits = {Chore.SWEEP_TEXT: min(SWEEP_WITHIN, _WAIT_PER_MB * size / 1e6), Chore.SWEEP_VECTORS: SWEEP_WITHIN}
-    for chore, wait in waits.items():
-        chores.owe(db, chore, now, timedelta() if at_once else wait)
+    chores.owe(db, Chore.SWEEP_TEXT, now, wait)
+    # A restore or a reindex disowns all that Chroma holds.
+    if windows.lost_from_mirror(db) or not windows.mirror_stamp(db):
+        chores.owe(db, Chore.SWEEP_VECTORS, now, wait)
+    elif at_once:
+        chores.hasten(db, Chore.SWEEP_VECTORS, now)
 
 
 def delete_messages(db: Db, workspace: str, channel: str, ids: Collection[str], now: datetime) -> Toll:

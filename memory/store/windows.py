@@ -117,6 +117,12 @@ def unmirrored(db: Db, limit: int) -> Changes | None:
     return Changes(rows[-1][0], current, sorted(ids - {window.id for window in current}))
 
 
+def lost_from_mirror(db: Db) -> bool:
+    """Tell whether a window that belonged in Chroma has gone, and Chroma has yet to hear of it."""
+    sql = "SELECT 1 FROM unmirrored WHERE NOT EXISTS (SELECT 1 FROM windows w WHERE w.id = window_id) LIMIT 1"
+    return db.execute(sql).fetchone() is not None
+
+
 def mirror_stamp(db: Db) -> str:
     """Return the stamp of the Chroma folder that the queue applies to, or '' if there is none."""
     return str(chores.mark(db, _MIRROR_MARK) or "")

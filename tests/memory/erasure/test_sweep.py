@@ -1,4 +1,5 @@
 import asyncio
+import os
 from contextlib import nullcontext
 from datetime import timedelta
 
@@ -8,11 +9,11 @@ import pytest
 from memory.index.quantise import unpack
 from memory.records import Kind
 from memory.siblings import Siblings
-from memory.store import chores, erasure
+from memory.store import chores
 from memory.store.database import StoreError
 from memory.store.erasure import SWEEP_WITHIN
 from tests.memory.erasure.traces import WORD, history, spread, texts
-from tests.standins.platform import ANA, BO
+from tests.standins.platform import ADMIN, ANA, BO
 from tests.support import files_holding, until
 
 
@@ -39,18 +40,56 @@ async def test_sweep_removes_erased_vectors_within_the_stated_time(chat, memory,
         await until(lambda: not files_holding(data_dir, in_chroma))
 
 
-async def test_small_database_is_swept_within_seconds(chat, memory, clock):
-    def owed(db):
-        return chores.owed(db, chores.Chore.SWEEP_TEXT, clock() + SWEEP_WITHIN)
+async def sweep_is_owed(memory, chore=chores.Chore.SWEEP_TEXT):
+    return await memory.db.read(chores.owed, chore, memory.clock() + SWEEP_WITHIN) is not None
 
-    await chat.delete(await chat.overhear(ANA, f"The venue is called {WORD}"))
-    assert await memory.db.read(owed)
-    clock.skip(seconds=10)
+
+@pytest.mark.parametrize("hours", [1, 24])
+async def test_erasures_share_one_sweep_that_is_due_by_the_first_of_them(chat, memory, clock, hours):
+    memory.upkeep.sweep_within = timedelta(hours=hours)
+    for _ in range(4):
+        await chat.delete(await chat.overhear(ANA, f"The venue is called {WORD}"))
+        await memory.upkeep.sweep()
+        assert await sweep_is_owed(memory)
+        clock.skip(hours=hours / 4)
     await memory.upkeep.sweep()
-    assert not await memory.db.read(owed)
+    assert not await sweep_is_owed(memory)
+
+
+async def test_chroma_is_rebuilt_only_for_what_it_held(chat, memory, data_dir):
+    summarised = await chat.overhear(ANA, f"The venue is called {WORD}")
+    await memory.consolidate()
+    index = list((data_dir / "chroma").glob("vectors-*"))
+    for person in (BO, ADMIN):
+        fresh = await chat.overhear(person, "The band is booked")
+        await memory.index.catch_up()
+        await (chat.delete(fresh) if person is BO else memory.forget("w", person.id))
+        await memory.upkeep.sweep(early=True)
+    assert index[0].exists()
+    await chat.delete(summarised)
+    await memory.index.catch_up()
+    assert index[0].exists()
+    # Her only summary went with the delete, whose rebuild is not due yet.
+    await memory.forget("w", ANA.id)
+    assert not index[0].exists()
+
+
+async def test_sweep_waits_for_disk_space_and_says_so(cli, memory, clock, tmp_path):
+    await memory.log.add(history(3, ANA.id, start=clock()), live=False)
+    (tmp_path / "sitecustomize.py").write_text(
+        "import shutil\nreal = shutil.disk_usage\nshutil.disk_usage = lambda path: real(path)._replace(free=10**6)\n"
+    )
+    cli.env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(tmp_path), cli.env.get("PYTHONPATH")]))
+    done = await cli("forget", "--workspace", "w", "--user", ANA.id, "--yes")
+    assert (done.code, done.err.count("waits for disk space: free")) == (0, 1)
+    assert await texts(memory, Kind.MESSAGE) == []
+    assert await sweep_is_owed(memory)
+    await memory.upkeep.sweep()
+    assert not await sweep_is_owed(memory)
 
 
 async def test_erasure_during_a_sweep_waits_its_own_time_for_the_next(chat, memory, clock, monkeypatch):
+    memory.upkeep.sweep_within = timedelta(hours=1)
     said = [await chat.overhear(ANA, f"The {thing} is called {WORD}") for thing in ("venue", "band")]
     vacuum, sweeps = memory.db.vacuum, []
 
@@ -61,10 +100,9 @@ async def test_erasure_during_a_sweep_waits_its_own_time_for_the_next(chat, memo
             await chat.delete(said.pop())
 
     monkeypatch.setattr(memory.db, "vacuum", interrupted)
-    monkeypatch.setattr(erasure, "_WAIT_PER_MB", timedelta(days=1))
     await chat.delete(said.pop())
     for count in (1, 2):
-        clock.skip(seconds=SWEEP_WITHIN.total_seconds())
+        clock.skip(hours=1)
         await memory.upkeep.sweep()
         await memory.upkeep.sweep()
         assert len(sweeps) == count
