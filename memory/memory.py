@@ -5,6 +5,7 @@ import os
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Self
 
@@ -94,11 +95,13 @@ class Memory:
         key: str | None = None,
         old_key: str | None = None,
         clock: Clock = wall_clock,
+        sweep_hours: float = 24,
     ) -> AsyncIterator[Self]:
         """Open the memory in a folder, creating it if need be. Without a model, the embedded one distils.
 
         With a `key` the database is encrypted. One that has no key, or has `old_key`, is converted first. With a
-        `chroma_url`, a Chroma server takes the place of the embedded one.
+        `chroma_url`, a Chroma server takes the place of the embedded one. Fragments of erased text stay in the files
+        for at most `sweep_hours`.
         """
         path = _made(Path(folder))
         async with AsyncExitStack() as stack:
@@ -106,7 +109,9 @@ class Memory:
             index = Index(db, path / "chroma", Embedder(embedder), chroma_url)
             stack.push_async_callback(index.close)
             model = model or await stack.enter_async_context(open_model(ModelSettings()))
-            yield cls(db, index, model, clock, quiet_seconds)
+            memory = cls(db, index, model, clock, quiet_seconds)
+            memory.upkeep.sweep_within = timedelta(hours=sweep_hours)
+            yield memory
 
     async def add(self, messages: Iterable[Message]) -> Added:
         """Store history, and return once it is searchable. Messages already stored, or erased earlier, are skipped."""

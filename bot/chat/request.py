@@ -25,6 +25,10 @@ class Request:
     unlogged: Sequence[Entry] = ()
     files: Sequence[Opened] = ()
     recalls: Recalls = field(default_factory=Recalls)
+    # In a thread: the message that began it, its title, and its forum's guidelines.
+    head: Entry | None = None
+    title: str = ""
+    guidelines: str = ""
 
     @property
     def text(self) -> str:

@@ -105,9 +105,13 @@ def is_closed(db: Db, episode: int) -> bool:
 
 def finish(db: Db, episode: int, messages: list[Entry], summary: str) -> None:
     """Mark an episode distilled, and store its journal entry if it has one."""
-    journal = None
-    if summary and (site := places.find(db, messages[-1].place)):
+    # An edit that removes no word leaves the entry in place, and the new summary takes its id, so that links hold.
+    (journal,) = db.execute("SELECT journal_id FROM episodes WHERE id = ?", (episode,)).fetchone() or (None,)
+    if summary and journal:
+        records.rewrite(db, journal, summary)
+    elif summary and (site := places.find(db, messages[-1].place)):
         journal = records.add(db, site, Kind.JOURNAL, messages[-1].time, summary)
+    if journal:
         records.link(db, journal, (message.id for message in messages))
     sql = "UPDATE episodes SET state = 'done', held = 0, attempts = 0, error = '', journal_id = ? WHERE id = ?"
     db.execute(sql, (journal, episode))
