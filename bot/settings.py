@@ -113,6 +113,9 @@ class Settings(BaseModel):
     quiet_seconds: float = Field(
         DEFAULT_QUIET_SECONDS, alias="MNEMOBOT_QUIET_SECONDS", ge=0, description="a number of seconds, such as 900"
     )
+    sweep_hours: float = Field(
+        24, alias="MNEMOBOT_SWEEP_HOURS", gt=0, le=24, description="a number of hours up to 24, such as 1"
+    )
     daily_tokens: int = Field(0, alias="MNEMOBOT_DAILY_TOKENS", ge=0, description=_BUDGET)
     workspace_daily_tokens: int = Field(0, alias="MNEMOBOT_WORKSPACE_DAILY_TOKENS", ge=0, description=_BUDGET)
     member_daily_tokens: int = Field(0, alias="MNEMOBOT_MEMBER_DAILY_TOKENS", ge=0, description=_BUDGET)
