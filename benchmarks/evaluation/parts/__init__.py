@@ -1,0 +1,1 @@
+"""The parts of the evaluation. Each has a `measure` that gives a `Result`."""
