@@ -22,6 +22,7 @@ from bot.commands import digest
 from bot.commands.dispatch import Commands
 from bot.protocol.events import Caller, Incoming
 from bot.protocol.platform import Platform
+from bot.protocol.text import additions
 from bot.protocol.views import Form, View
 from memory import Memory
 from memory.background import Worker
@@ -165,6 +166,16 @@ class Bot:
         self._queue.update(message)
         if message.place.visibility and await self._catch_up.answerable(message.edited or message.time):
             await self._intake.take_edited(message, stored)
+
+    async def refresh(self, message: Incoming) -> None:
+        await self._backlog.store(partial(self._refresh, message))
+
+    async def _refresh(self, message: Incoming) -> None:
+        """A name in the text may have changed since it was stored, and that alone must not count as an edit."""
+        self._queue.update(message)
+        stored = await self._memory.log.find(message.place, message.id)
+        if stored and stored.text and additions(stored.text) != additions(message.stored().text):
+            await self._memory.eraser.edit(replace(message, place=stored.place).stored())
 
     async def file_deleted(self, workspace: str, file: str) -> None:
         await self._backlog.store(partial(self._files.erase, workspace, file))

@@ -14,6 +14,7 @@ from bot.chat.threads import ThreadView
 from bot.documents import reading, wording
 from bot.documents.reading import UnreadableError
 from bot.protocol.events import Attachment, Incoming
+from bot.protocol.text import has_files, unread_mark
 from memory import Memory
 from memory.documents import Contents, Kept
 from memory.errors import MnemobotError
@@ -27,6 +28,7 @@ MAX_FILES = 10
 MAX_IMAGES = 4
 MAX_IMAGE_BYTES = 5_000_000
 FILES_AT_ONCE = 2
+DOWNLOAD_SECONDS = 60
 # A reply waits this long for a new document's vectors. Its words are searchable at once.
 EMBEDDING_SECONDS = 10
 # More than any prompt has room for. Recall finds what bears on the question in the rest.
@@ -64,10 +66,10 @@ def with_receipts(reply: str, files: Sequence[Opened]) -> str:
     lines = []
     for file in (file for file in files if not file.told):
         name = "`" + reading.title(file.name).replace("`", "'") + "`"
-        if not file.is_file:
-            lines.append(f"I could not read {file.name}.")
-        elif file.problem:
-            lines.append(f"I did not read {name}: {file.problem}.")
+        if file.problem:
+            lines.append(
+                f"I did not read {name}: {file.problem}." if file.is_file else f"I could not read {file.name}."
+            )
         elif file.kept:
             lines.append(wording.receipt(file.kept, name))
     return "\n\n".join(filter(None, [reply, "\n".join(dict.fromkeys(lines))]))
@@ -88,17 +90,22 @@ class SharedFiles:
         asked, near = ({message.id for message, _ in shown} for shown in (own, [*own, *replied_to]))
         messages = {pair[0].id: pair for pair in (*own, *replied_to, *filter(None, [thread.head]))}
         opened: list[Opened] = []
-        unread = [_not_read(what, told=False) for what in thread.unread]
+        notes = [_not_read(what, told=False) for what in thread.unread]
         for message, entry in messages.values():
             told = thread.answered and message.id not in near
-            unread += [_not_read(what, told=told) for what in message.unread]
+            # The log may hold the text of a message that the platform now withholds.
+            notes += [_not_read(what, told=told) for what in message.unread if unread_mark(what) in entry.text]
+            if not message.whole and has_files(message.text):
+                notes.append(_not_read("the files of your message", told=False))
+            if message.tally:
+                notes.append(Opened(f"responses to {entry.author_name}'s message", message.tally, is_file=False))
             for file in sorted(message.attachments, key=lambda file: file.inline):
                 found = await self._next(opened, file, entry, keep=message.id in asked)
-                opened.append(replace(found, told=told))
+                opened.append(replace(found, told=told, is_file=not file.inline))
         if any(file.kept for file in opened):
             with suppress(TimeoutError, MnemobotError):
                 await asyncio.wait_for(self._memory.index.catch_up(), EMBEDDING_SECONDS)
-        return opened + unread
+        return opened + notes
 
     async def keep_quietly(self, message: Incoming) -> None:
         """Keep the documents of a stored message that gets no reply. Nobody is told, so only their own are replaced."""
@@ -188,8 +195,8 @@ def _type_of(data: bytes) -> str:
 
 async def _download(file: Attachment) -> bytes:
     try:
-        return await file.read()
-    except MnemobotError:
+        return await asyncio.wait_for(file.read(), DOWNLOAD_SECONDS)
+    except (MnemobotError, TimeoutError):
         raise UnreadableError("it could not be downloaded") from None
 
 

@@ -60,8 +60,12 @@ class Threads:
             history = await self._platform.history(place, after=None, limit=THREAD_MESSAGES)
         except PlatformError as error:
             log.warning("Could not read thread %s: %s", place.thread, error)
+            history = []
+        # A history that is closed to the bot may look empty, though the message itself is in it.
+        if not history:
             return ThreadView(unread=[EARLIER])
-        earlier = {each.id: replace(each, addressed=False) for each in history if each.time < message.time}
+        earlier = {each.id: replace(each, addressed=False) for each in history if each.time <= message.time}
+        earlier.pop(message.id, None)
         if (await self._access.mode(place)).overhears and not await self._memory.log.partner(place):
             people = [each.stored() for each in earlier.values() if each.role is Role.PERSON]
             await self._memory.log.add([each for each in people if each.text], live=True)
@@ -70,7 +74,7 @@ class Threads:
         head = next((entry for entry in entries if entry.message_id == place.thread and not fresh), None)
         return ThreadView(
             [entry for entry in entries if entry.time.timestamp() >= start],
-            head and (earlier[place.thread], head),
+            (earlier[place.thread], head) if head else None,
             answered=any(each.role is Role.ASSISTANT and each.id != place.thread for each in history),
         )
 

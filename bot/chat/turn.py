@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 from bot.chat import attachments
@@ -14,6 +15,7 @@ from bot.chat.responder import Responder
 from bot.chat.threads import Threads
 from bot.protocol.events import Incoming
 from bot.protocol.platform import Platform, PlatformError, Posted
+from bot.protocol.text import has_files
 from memory import Memory
 from memory.errors import MnemobotError
 from memory.facts import Verdict
@@ -29,6 +31,8 @@ APOLOGY = "Sorry, I can't answer right now: my model isn't working. Please try a
 KEPT = " Your message is kept."
 BUSY = "I have more questions here than I can answer, so some will get no reply. Please ask again in a while."
 BUSY_FOR = timedelta(minutes=10)
+# A message is looked for among this many that came no later than it.
+_NEARBY = 5
 _TICK = timedelta(milliseconds=1)
 
 
@@ -52,7 +56,7 @@ class Turns:
     async def prepare(self, burst: Sequence[Incoming], recalls: Recalls) -> None:
         """Recall for a reply that is about to be written, unless that takes a download or a thread's history."""
         shown = [*burst, *(message.quoted for message in burst if message.quoted)]
-        if burst[0].place.thread or any(message.attachments for message in shown):
+        if burst[0].place.thread or any(message.attachments or not message.whole for message in shown):
             return
         if request := await self._request(burst, recalls):
             await self._responder.rehearse(request)
@@ -154,6 +158,7 @@ class Turns:
             said = [prepared(message.stored()).unstored() for message in burst]
         if not said:
             return None
+        burst = [await self._whole(message) for message in burst]
         replied_to = [message.quoted for message in burst if message.quoted]
         quoted = await self._memory.log.glimpse([message.stored() for message in replied_to])
         thread = await self._threads.before(burst[0])
@@ -168,7 +173,21 @@ class Turns:
             thread.earlier,
             files,
             recalls,
+            head=thread.head[1] if thread.head else None,
+            title=thread.title,
+            guidelines=thread.guidelines,
         )
+
+    async def _whole(self, message: Incoming) -> Incoming:
+        """Fetch again a message that was stored before a restart, if there is more to it than the log has."""
+        if message.whole or not (has_files(message.text) or message.reply_to or message.place.thread):
+            return message
+        try:
+            found = await self._platform.history(message.place, after=None, limit=_NEARBY, until=message.time + _TICK)
+        except PlatformError as error:
+            log.warning("Could not fetch a message in channel %s: %s", message.place.channel, error)
+            return message
+        return next((replace(each, author=message.author) for each in found if each.id == message.id), message)
 
     async def _store(self, request: Request, answer: Answer, posted: Sequence[Posted]) -> None:
         asked, me = request.stored[-1], self._platform.me

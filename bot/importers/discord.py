@@ -3,11 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import cache, partial
 
+from bot import discord_text
+from bot.discord_text import Names
 from bot.importers import fields, parsing
 from bot.importers.files import File
 from bot.importers.reading import BadRecordError, Found, Json, Options, Skipped, located
 from bot.importers.times import in_utc, read_time
+from bot.protocol.text import stored_text
 from memory.errors import MnemobotError
 from memory.records import Message, Place, Role, Visibility
 
@@ -20,11 +24,35 @@ _PUBLIC_THREADS = ("guildnewsthread", "guildpublicthread", "10", "11")
 _PRIVATE_THREADS = ("guildprivatethread", "12")
 # A bot has a real discriminator, and a webhook does not.
 _WEBHOOK_DISCRIMINATOR = "0000"
-_MENTION = re.compile(r"<@!?(\d{1,20})>")
+# An import fetches nothing, so all that counts of a picture or a video is that it is there.
+_MEDIA = {"proxy_url": ""}
 
 
 def place_of(file: File, options: Options) -> Place:
     """Read which conversation a file is of. Only a DM's visibility is known."""
+    guild, channel = _head(file)
+    with located(f"{file.name}, `channel`"):
+        return _place(fields.identifier(guild, "id"), channel, options)
+
+
+def read(file: File, place: Place, options: Options) -> Iterator[Found | Skipped]:
+    """Read a file's messages."""
+    with located(f"{file.name}, `channel`"):
+        own_name = fields.label(_head(file)[1], "name")
+    channels = {place.channel: place.name, place.thread or place.channel: own_name}
+    roles = cache(partial(_roles, file))
+
+    def names(kind: str, key: str) -> str | None:
+        return (roles() if kind == "role" else channels).get(key)
+
+    for where, value, key in parsing.values(file):
+        if key == "messages":
+            with located(where):
+                found = _message(fields.as_object(value), place, own_name, names, options)
+            yield Found(where, found, place.visibility is None) if isinstance(found, Message) else found
+
+
+def _head(file: File) -> tuple[Json, Json]:
     head: dict[str, Json] = {}
     for where, value, key in parsing.values(file):
         with located(where):
@@ -34,17 +62,7 @@ def place_of(file: File, options: Options) -> Place:
             break
     if "channel" not in head:
         raise MnemobotError(f"{file.name} names no channel: export it again with DiscordChatExporter, as JSON.")
-    with located(f"{file.name}, `channel`"):
-        return _place(fields.identifier(head.get("guild", {}), "id"), head["channel"], options)
-
-
-def read(file: File, place: Place, options: Options) -> Iterator[Found | Skipped]:
-    """Read a file's messages."""
-    for where, value, key in parsing.values(file):
-        if key == "messages":
-            with located(where):
-                found = _message(fields.as_object(value), place, options)
-            yield Found(where, found, place.visibility is None) if isinstance(found, Message) else found
+    return head.get("guild", {}), head["channel"]
 
 
 def _type(record: Json) -> str:
@@ -65,14 +83,15 @@ def _place(guild: str, channel: Json, options: Options) -> Place:
     return Place(workspace, own, name=fields.label(channel, "name"), category=fields.identifier(channel, "categoryId"))
 
 
-def _message(record: Json, place: Place, options: Options) -> Message | Skipped:
+def _message(record: Json, place: Place, title: str, names: Names, options: Options) -> Message | Skipped:
     kind = _type(record)
     if kind not in _SPOKEN:
         return Skipped.SYSTEM
     message_id = fields.required(record, "id")
     time = in_utc(read_time(record.get("timestamp"), options.date_order), options.timezone)
     author, name, role = _author(fields.part(record, "author"), options.assistants)
-    text = fields.with_files(_text(record, role), record, "attachments", "fileName")
+    # A forum's post begins with a message that has the thread's id.
+    text = _text(record, role, title if message_id == place.thread else "", names, options.assistants)
     reply_to = fields.identifier(fields.part(record, "reference"), "messageId") if kind in (*_REPLY, "") else ""
     return Message(place, message_id, author, time, text, name, role, reply_to or None) if text else Skipped.EMPTY
 
@@ -96,23 +115,62 @@ def _name(user: Json) -> str:
     return fields.text(user, "nickname") or fields.text(user, "name")
 
 
-def _text(record: Json, role: Role) -> str:
-    lines = [fields.text(record, "content")]
-    # A person's embeds are previews of their links, and not their words.
-    if role is Role.INTEGRATION:
-        lines += _embed_lines(record)
-    lines += [f"[sticker: {fields.text(sticker, 'name')}]" for sticker in fields.parts(record, "stickers")]
-    if forwarded := fields.part(record, "forwardedMessage"):
-        quoted = "\n".join(["[forwarded]", fields.text(forwarded, "content"), *_embed_lines(forwarded)])
-        lines += [f"> {line}" for line in quoted.splitlines() if line]
+def _text(record: Json, role: Role, title: str, names: Names, assistants: frozenset[str]) -> str:
+    """Give the text that the live adapter would have stored."""
+    users = {fields.identifier(user, "id"): _name(user) for user in _people(record)}
+    message = _as_sent(record)
     # Mentions are names already, unless the export was made with `--markdown false`.
-    names = {fields.identifier(user, "id"): _name(user) for user in fields.parts(record, "mentions")}
-    return _MENTION.sub(lambda found: f"@{names.get(found[1], 'someone')}", "\n".join(filter(None, lines))).strip()
+    calls = [call for bot in assistants & users.keys() for call in (f"<@{bot}>", f"<@!{bot}>", f"@{users[bot]}")]
+    said = discord_text.without_leading(message["content"], calls) or message["content"]
+    content = discord_text.content_of(
+        {**message, "content": said},
+        lambda kind, key: users.get(key) if kind == "user" else names(kind, key),
+        by_app=role is not Role.PERSON,
+        title=title,
+    )
+    return stored_text(content.text, (file.name for file in content.files if not file.inline), content.unread)
 
 
-def _embed_lines(record: Json) -> Iterator[str]:
-    for embed in fields.parts(record, "embeds"):
-        yield fields.text(fields.part(embed, "author"), "name")
-        yield from (fields.text(embed, key) for key in ("title", "url", "description"))
-        yield from (f"{fields.text(f, 'name')}: {fields.text(f, 'value')}" for f in fields.parts(embed, "fields"))
-        yield fields.text(fields.part(embed, "footer"), "text")
+def _people(record: Json) -> list[Json]:
+    return [*fields.parts(record, "mentions"), fields.part(record, "author")]
+
+
+def _roles(file: File) -> dict[str, str]:
+    """An export names a role only beside those who hold it."""
+    roles: dict[str, str] = {}
+    for where, value, key in parsing.values(file):
+        with located(where):
+            for user in _people(fields.as_object(value)) if key == "messages" else ():
+                roles |= {
+                    fields.identifier(each, "id"): fields.text(each, "name") for each in fields.parts(user, "roles")
+                }
+    return roles
+
+
+def _as_sent(record: Json) -> Json:
+    """Put a message back into the shape that Discord's API gave it. The exporter leaves out polls and components."""
+    forwarded = fields.part(record, "forwardedMessage")
+    return {
+        "content": fields.text(record, "content"),
+        "attachments": [{"filename": fields.text(file, "fileName")} for file in fields.parts(record, "attachments")],
+        "embeds": [each for embed in fields.parts(record, "embeds") for each in _embeds(embed)],
+        "sticker_items": [_texts(sticker, "name") for sticker in fields.parts(record, "stickers")],
+        "interaction": _texts(fields.part(record, "interaction"), "name"),
+        "message_snapshots": [{"message": _as_sent(forwarded)}] if forwarded else [],
+    }
+
+
+def _embeds(embed: Json) -> Iterator[Json]:
+    """Discord sends each further picture of a preview as an embed of its own, and the exporter joins them."""
+    yield {
+        **_texts(embed, "title", "url", "description", "timestamp"),
+        **{key: fields.part(embed, key) and _MEDIA for key in ("image", "thumbnail", "video")},
+        "author": _texts(fields.part(embed, "author"), "name"),
+        "fields": [_texts(each, "name", "value") for each in fields.parts(embed, "fields")],
+        "footer": _texts(fields.part(embed, "footer"), "text"),
+    }
+    yield from ({"url": fields.text(embed, "url"), "image": _MEDIA} for _ in fields.parts(embed, "images")[1:])
+
+
+def _texts(record: Json, *keys: str) -> Json:
+    return {key: text for key in keys if (text := fields.text(record, key))}

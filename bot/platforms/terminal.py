@@ -54,6 +54,9 @@ class TerminalPlatform:
     async def audience(self, place: Place, asker: Person | None) -> Audience | None:
         return None
 
+    async def can_read(self, place: Place, person: str) -> None:
+        return None
+
     @asynccontextmanager
     async def reply(self, message: Incoming) -> AsyncIterator[Draft]:
         yield _Printing(streams=sys.stdout.isatty(), here=self._is_here(message.place))

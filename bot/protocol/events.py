@@ -32,7 +32,7 @@ class Attachment:
     read: Callable[[], Awaitable[bytes]]
     # The platform's id, where it may report the file's deletion by that alone.
     id: str = ""
-    # A picture inside the message, such as a preview's or a sticker. It is shown to the model, but is not a file.
+    # A picture inside the message, such as a preview's. The model sees it, and its name is a phrase.
     inline: bool = False
 
 
@@ -67,9 +67,13 @@ class Incoming:
     integration: str = ""
     # What a person sees in it and the adapter cannot put into words, each as a phrase: "a video".
     unread: tuple[str, ...] = ()
+    # Its reactions and votes. They change unannounced, so they are shown to the model and never stored.
+    tally: str = ""
     # When its author last changed it. A new pin or preview is no such change.
     edited: datetime | None = None
     thread: Thread | None = None
+    # False if it was rebuilt from the log, which has neither its files nor the message that it replies to.
+    whole: bool = True
 
     @property
     def is_empty(self) -> bool:
@@ -80,7 +84,15 @@ class Incoming:
         """Rebuild as much of a message as the log keeps."""
         author = Person(entry.author, entry.author_name)
         return cls(
-            entry.place, entry.message_id, author, entry.time, entry.text, entry.role, entry.addressed, entry.reply_to
+            entry.place,
+            entry.message_id,
+            author,
+            entry.time,
+            entry.text,
+            entry.role,
+            entry.addressed,
+            entry.reply_to,
+            whole=False,
         )
 
     def stored(self, *, by_admin: bool = False) -> Message:
@@ -90,7 +102,7 @@ class Incoming:
             self.place,
             self.id,
             self.author.id,
-            self.time,
+            self.time.astimezone(self.author.timezone),
             text,
             self.author.name,
             self.role,

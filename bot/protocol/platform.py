@@ -63,6 +63,9 @@ class Platform(Protocol):
     async def audience(self, place: Place, asker: Person | None) -> Audience | None:
         """Prove what everyone in `place` can read now, or, given `asker`, what they can. When in doubt, withhold."""
 
+    async def can_read(self, place: Place, person: str) -> bool | None:
+        """Prove that a member can read a conversation now. None where the platform has no permissions."""
+
     def reply(self, message: Incoming) -> AbstractAsyncContextManager[Draft]:
         """Start answering a message, and show that the bot is typing."""
 
@@ -131,6 +134,9 @@ class Core(Protocol):
 
         The document of a file that it no longer has is erased. If it has come to address the bot, it is answered.
         """
+
+    async def refresh(self, message: Incoming) -> None:
+        """Take an update in which the author's words are as they were: a link's preview, a pin, a file taken away."""
 
     async def file_deleted(self, workspace: str, file: str) -> None:
         """Erase the documents read from a deleted file, which is named by its `Attachment.id`."""

@@ -48,3 +48,26 @@ def test_an_export_that_was_cut_short_is_refused_with_its_line(path):
     path.write_text("\n".join(path.read_text().splitlines()[:30]))
     with pytest.raises(MnemobotError, match=r"general.json, line 30: the JSON is broken or cut short"):
         read(path)
+
+
+def test_markup_that_the_exporter_left_raw_is_spelled(path):
+    holder = {"id": "8", "name": "bo", "roles": [{"id": "77", "name": "crew"}]}
+    raw = "<@&77> <@&78> <@7> <t:1710495000:F> <t:-86400> <#20> <#21> <a:party:88> `<@7>`"
+    write_json(path, discord_export({"content": raw}, {"content": "hi", "author": holder}))
+    assert messages(path)[0].text == (
+        "@crew @unknown-role @Ana 2024-03-15 09:30 UTC 1969-12-31 00:00 UTC #general #unknown-channel :party: `<@7>`"
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "text"), [("@Mnemo, hi", "hi"), ("<@5> hi", "hi"), ("@Mnemo", "@Mnemo"), ("@Mnemos hi", "@Mnemos hi")]
+)
+def test_leading_mention_of_the_bot_is_dropped_as_it_is_live(path, content, text):
+    write_json(path, discord_export({"content": content, "mentions": [{"id": "5", "name": "Mnemo"}]}))
+    assert messages(path, assistants=frozenset({"5"}))[0].text == text
+
+
+def test_apps_odd_time_does_not_refuse_the_import(path):
+    embed = {"title": "Up", "timestamp": "0001-01-01T00:00:00+01:00"}
+    write_json(path, discord_export({"author": {"id": "9", "name": "CI", "isBot": True}, "embeds": [embed]}))
+    assert messages(path)[0].text.startswith("Up\n")

@@ -59,6 +59,9 @@ class MemoryPlatform:
     async def audience(self, place, asker):
         return self.prove(place, asker)
 
+    async def can_read(self, place, person):
+        return None
+
     @asynccontextmanager
     async def reply(self, message):
         yield _Draft(self, message.place)

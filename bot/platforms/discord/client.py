@@ -2,10 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Collection, Iterable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import astuple
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -14,10 +14,12 @@ from discord.gateway import DiscordWebSocket
 
 from bot.platforms.discord import missed
 from bot.platforms.discord.connection import Application
-from bot.platforms.discord.incoming import Translator, is_spoken, may_have_new_text
+from bot.platforms.discord.failures import attempt
+from bot.platforms.discord.incoming import Translator, has_content, is_spoken, may_have_new_text
 from bot.platforms.discord.interactions import Interactions
 from bot.platforms.discord.invite import invite_link
 from bot.platforms.discord.order import Order
+from bot.platforms.discord.payloads import State
 from bot.platforms.discord.places import PLATFORM, Places, workspace_of
 from bot.platforms.inbox import ANY_TIME, Inbox
 from bot.platforms.overflow import History, Overflow
@@ -33,6 +35,8 @@ log = logging.getLogger(__name__)
 GUILD_WAIT_SECONDS = 2.0
 MAX_RATE_LIMIT_WAIT_SECONDS = 30.0
 DRAIN_SECONDS = 5.0
+# How long an app may take to fill in its answer to a command.
+DEFERRED_FOR = timedelta(minutes=15)
 _PERMISSION_EVENTS = frozenset(
     {"guild_join", "guild_available", "guild_unavailable", "guild_remove", "guild_update", "member_update"}
     | {f"guild_{thing}_{change}" for thing in ("channel", "role") for change in ("create", "update", "delete")}
@@ -57,7 +61,7 @@ class Client(discord.Client):
         )
         self._core, self._identity = core, application
         self.places = Places(self)
-        self.translator = Translator(application.bot_id, self.places)
+        self.translator = Translator(self, application.bot_id, self.places)
         self._interactions = Interactions(core, self.places, self.translator, actions)
         self._announced: dict[int, set[tuple[object, ...]]] = {}
         self._order = Order()
@@ -66,6 +70,9 @@ class Client(discord.Client):
         # The servers that the core was told, or is about to be told, are in an outage.
         self._down: set[int] = set()
         self._recheck = missed.Recheck(self, core, self.places, self.translator, self._turn)
+
+    def _get_state(self, **options: Any) -> State:
+        return State(dispatch=self.dispatch, handlers=self._handlers, hooks=self._hooks, http=self.http, **options)
 
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
         """Drop stale proofs in the same step as the cache changes, before any handler or reply can use them."""
@@ -179,7 +186,7 @@ class Client(discord.Client):
     async def _take(self, message: discord.Message) -> None:
         incoming = await self._translate(message)
         # Without the Message Content intent, what does not mention the bot arrives empty.
-        if not (incoming and (incoming.text or incoming.attachments or incoming.addressed)):
+        if incoming is None or (incoming.is_empty and not incoming.addressed):
             return
         if incoming.place.visibility is None:
             await self._core.missed(incoming.place, incoming.time)
@@ -195,8 +202,26 @@ class Client(discord.Client):
 
     async def _on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         async with self._turn(workspace_of(event.guild_id, event.channel_id), event.channel_id):
-            if may_have_new_text(event.message) and (incoming := await self._translate(event.message)):
-                await self._core.edit(incoming)
+            message = event.message
+            # An app's deferred answer came empty, and so was not taken then.
+            if message.interaction_metadata and discord.utils.utcnow() - message.created_at < DEFERRED_FOR:
+                await self._take(message)
+            if may_have_new_text(message):
+                await self._pass_on(message, self._core.edit)
+            elif has_content(message):
+                await self._pass_on(message, self._core.refresh)
+
+    async def _on_thread_update(self, before: discord.Thread, thread: discord.Thread) -> None:
+        """A forum post's title is stored with its first message, so a new title is an edit of that."""
+        if before.name != thread.name and isinstance(thread.parent, discord.ForumChannel):
+            async with self._turn(str(thread.guild.id), thread.id):
+                with attempt("read the start of a post"), suppress(discord.NotFound, discord.Forbidden):
+                    if has_content(first := await thread.fetch_message(thread.id)):
+                        await self._pass_on(first, self._core.edit)
+
+    async def _pass_on(self, message: discord.Message, to: Callable[[Incoming], Awaitable[None]]) -> None:
+        if incoming := await self._translate(message):
+            await to(incoming)
 
     async def _translate(self, message: discord.Message) -> Incoming | None:
         """Where its thread cannot be looked up, a message's place is only that thread's id, with no visibility."""

@@ -1,26 +1,23 @@
 """Read Discord's messages as plain text."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
+from functools import partial
 
 import discord
 
+from bot import discord_text
 from bot.platforms.discord.failures import attempt
+from bot.platforms.discord.payloads import payload_of
 from bot.platforms.discord.places import Places
-from bot.protocol.events import Attachment, Incoming, Person
+from bot.protocol.events import Attachment, Incoming, Person, Thread
+from bot.protocol.platform import PlatformError
+from bot.protocol.text import quotation
 from memory.records import Place, Role
 
-# Discord leaves markup inside code as it was typed.
-_MARKUP = re.compile(
-    r"```.*?```|`[^`\n]+`"
-    r"|<@!?(?P<user>\d{1,20})>|<@&(?P<role>\d{1,20})>|<#(?P<channel>\d{1,20})>"
-    r"|<a?(?P<emoji>:\w+:)\d+>|<(?P<command>/[\w -]+):\d+>|<t:(?P<time>\d{1,10})(?::[a-zA-Z])?>",
-    re.DOTALL,
-)
 # Without the Message Content intent, Discord does not count a mention of the bot's role as a mention of the bot.
 WITHHELD = "[Discord hid this text from the bot, since it mentions the bot's role and not the bot itself.]"
+REPLIED_TO = "the message that this replies to"
 _OLD_EDIT = timedelta(hours=1)
 _SPOKEN = (
     discord.MessageType.default,
@@ -35,17 +32,17 @@ def is_spoken(message: discord.Message) -> bool:
     return message.type in _SPOKEN and not message.flags.ephemeral
 
 
+def has_content(message: discord.Message) -> bool:
+    """Tell a message from one that Discord withholds, or from an app's answer that is still to come."""
+    return discord_text.has_content(payload_of(message))
+
+
 def may_have_new_text(message: discord.Message) -> bool:
     """Discord also sends an update for a pin or a link's preview, and withholds its text like any other."""
     if message.edited_at is None:
         # A bot's deferred answer is filled in without being marked as edited.
-        return message.author.bot and bool(message.content or message.embeds or _components_of(message))
-    return bool(message.content or message.embeds) or discord.utils.utcnow() - message.edited_at < _OLD_EDIT
-
-
-def _components_of(message: discord.Message) -> Sequence[discord.Component]:
-    """discord.py leaves the attribute unset where Discord leaves the field out."""
-    return getattr(message, "components", ())
+        return message.author.bot and has_content(message)
+    return has_content(message) or discord.utils.utcnow() - message.edited_at < _OLD_EDIT
 
 
 def person(user: discord.User | discord.Member | discord.ClientUser) -> Person:
@@ -63,35 +60,63 @@ def person(user: discord.User | discord.Member | discord.ClientUser) -> Person:
 class Translator:
     """Turns the messages that one bot sees into `Incoming`."""
 
-    def __init__(self, bot_id: int, places: Places) -> None:
+    def __init__(self, client: discord.Client, bot_id: int, places: Places) -> None:
+        self._client = client
         self._bot_id = bot_id
         self._places = places
 
     def incoming(self, message: discord.Message, place: Place) -> Incoming:
-        """Translate a message, with the one that it replies to."""
-        incoming = self._alone(message, place)
+        """Translate a message, with the one that it replies to and what stands above its thread."""
+        incoming = replace(self._alone(message, place), thread=self._thread(place))
         quoted = message.reference.resolved if message.reference else None
-        if not incoming.reply_to or not isinstance(quoted, discord.Message) or not is_spoken(quoted):
+        if not incoming.reply_to or isinstance(quoted, discord.DeletedReferencedMessage):
             return incoming
+        if quoted is None:
+            time = discord.utils.snowflake_time(int(incoming.reply_to))
+            unsent = Incoming(place, incoming.reply_to, Person("", "someone"), time, "", unread=(REPLIED_TO,))
+            return replace(incoming, quoted=unsent)
+        shown = self._alone(quoted, place)
+        if not is_spoken(quoted):
+            notice = quoted.system_content + ("" if shown.text in quoted.system_content else f"\n{shown.text}")
+            shown = replace(shown, text=quotation("notice from Discord", notice))
+        elif not (has_content(quoted) or quoted.stickers):
+            shown = replace(shown, unread=shown.unread or (REPLIED_TO,))
         # A reply with its ping turned off arrives empty without the Message Content intent.
-        answers_bot = quoted.author.id == self._bot_id and bool(incoming.text or incoming.attachments)
-        return replace(incoming, quoted=self._alone(quoted, place), addressed=incoming.addressed or answers_bot)
+        answers_bot = quoted.author.id == self._bot_id and is_spoken(quoted) and not incoming.is_empty
+        return replace(incoming, quoted=shown, addressed=incoming.addressed or answers_bot)
 
     def _alone(self, message: discord.Message, place: Place) -> Incoming:
         author, role, integration = self._author(message)
         reference = message.reference if message.type is discord.MessageType.reply else None
+        content = self._content(message, place, role)
         return Incoming(
             place=place,
             id=str(message.id),
             author=author,
             time=message.created_at,
-            text=self._text(message, place, role),
+            text=content.text,
             role=role,
             addressed=role is not Role.ASSISTANT and self._calls_bot(message),
             reply_to=str(reference.message_id) if reference else None,
             mentions=tuple(str(user.id) for user in message.mentions if user.id != self._bot_id),
-            attachments=tuple(map(_attachment, message.attachments)),
+            attachments=tuple(map(self._attachment, content.files)),
             integration=integration,
+            unread=tuple(content.unread),
+            tally=discord_text.tally_of(payload_of(message)),
+            edited=message.edited_at,
+        )
+
+    def _thread(self, place: Place) -> Thread | None:
+        if (thread := self._places.thread(place)) is None:
+            return None
+        tags = ", ".join(tag.name for tag in thread.applied_tags)
+        forum = thread.parent if isinstance(thread.parent, discord.ForumChannel) else None
+        guidelines = {"content": forum and forum.topic}
+        return Thread(
+            f"{thread.name} [tags: {tags}]" if tags else thread.name,
+            str(thread.owner_id),
+            thread.created_at or discord.utils.snowflake_time(thread.id),
+            discord_text.content_of(guidelines, partial(self._name, place, {}), by_app=False).text,
         )
 
     def _author(self, message: discord.Message) -> tuple[Person, Role, str]:
@@ -115,57 +140,46 @@ class Translator:
     def _is_own(self, role: discord.Role) -> bool:
         return role.tags is not None and role.tags.bot_id == self._bot_id
 
-    def _text(self, message: discord.Message, place: Place, role: Role) -> str:
+    def _content(self, message: discord.Message, place: Place, role: Role) -> discord_text.Content:
         if not message.content and any(map(self._is_own, message.role_mentions)):
-            return WITHHELD
+            return discord_text.Content(WITHHELD)
         own_role = message.guild.self_role if message.guild else None
-        names = f"!?{self._bot_id}" + (f"|&{own_role.id}" if own_role else "")
-        parts = [re.sub(rf"\A\s*(?:<@(?:{names})>[\s,:]*)+", "", message.content)]
-        # A person's embeds are previews of their links, and not their words.
-        if role is Role.INTEGRATION:
-            parts += [*_embed_lines(message.embeds), *_component_lines(_components_of(message))]
-        parts += [f"[sticker: {sticker.name}]" for sticker in message.stickers]
-        for forwarded in message.message_snapshots:
-            lines = "\n".join([forwarded.content, *_embed_lines(forwarded.embeds)]).strip().splitlines()
-            parts += [f"> {line}" for line in ["[forwarded]", *lines]]
-        text = "\n".join(part for part in parts if part)
-        return _MARKUP.sub(lambda markup: self._spell(markup, message, place), text).strip()
+        calls = [f"<@{self._bot_id}>", f"<@!{self._bot_id}>", *([own_role.mention] if own_role else [])]
+        payload = {**payload_of(message), "content": discord_text.without_leading(message.content, calls)}
+        # Only a forum's post begins inside its own thread, with a message that has the thread's id.
+        opens_post = message.id == message.channel.id and (has_content(message) or message.stickers)
+        post = self._places.thread(place) if opens_post else None
+        names = partial(self._name, place, _named_in(message))
+        return discord_text.content_of(payload, names, by_app=role is not Role.PERSON, title=post.name if post else "")
 
-    def _spell(self, markup: re.Match[str], message: discord.Message, place: Place) -> str:
-        value = markup[markup.lastgroup or 0]
-        match markup.lastgroup:
-            case "user":
-                user = discord.utils.get([*message.mentions, message.author], id=int(value))
-                return f"@{user.display_name if user else 'someone'}"
-            case "role":
-                role = message.guild.get_role(int(value)) if message.guild else None
-                return f"@{role.name.removeprefix('@') if role else 'unknown-role'}"
-            case "channel":
-                return f"#{self._places.name_seen_from(place, int(value)) or 'private-channel'}"
-            case "time":
-                return f"{datetime.fromtimestamp(int(value), UTC):%Y-%m-%d %H:%M} UTC"
-        return value
+    def _name(self, place: Place, named: dict[str, str], kind: str, key: str) -> str | None:
+        guild = self._client.get_guild(int(place.workspace)) if place.workspace.isdecimal() else None
+        if key in named:
+            return named[key]
+        if kind == "channel":
+            return self._places.name_seen_from(place, int(key)) or "private-channel"
+        if kind == "role":
+            return role.name if guild and (role := guild.get_role(int(key))) else None
+        return member.display_name if guild and (member := guild.get_member(int(key))) else None
 
+    def _attachment(self, file: discord_text.File) -> Attachment:
+        async def read() -> bytes:
+            if not file.url:
+                raise PlatformError("Discord has no copy of that picture.")
+            with attempt("download an attachment"):
+                return await self._client.http.get_from_cdn(file.url)
 
-def _embed_lines(embeds: Iterable[discord.Embed]) -> Iterator[str]:
-    for embed in embeds:
-        fields = (f"{field.name}: {field.value}" for field in embed.fields)
-        yield from filter(None, (embed.author.name, embed.title, embed.url, embed.description, *fields))
-        yield embed.footer.text or ""
+        return Attachment(file.name, file.media_type, file.size, read, inline=file.inline)
 
 
-def _component_lines(components: Iterable[discord.Component]) -> Iterator[str]:
-    for component in components:
-        if isinstance(component, discord.TextDisplay):
-            yield component.content
-        elif isinstance(component, discord.Container | discord.SectionComponent):
-            yield from _component_lines(component.children)
-
-
-def _attachment(file: discord.Attachment) -> Attachment:
-    async def read() -> bytes:
-        with attempt("download an attachment"):
-            return await file.read()
-
-    media_type = (file.content_type or "application/octet-stream").partition(";")[0]
-    return Attachment(file.filename, media_type, file.size, read)
+def _named_in(message: discord.Message) -> dict[str, str]:
+    """Gather the names that come with a message: of users, and of another server's channels in an announcement."""
+    payload = payload_of(message)
+    forwarded = (
+        user for each in payload.get("message_snapshots") or () for user in each["message"].get("mentions", ())
+    )
+    return (
+        {user["id"]: user.get("global_name") or user["username"] for user in forwarded}
+        | {channel["id"]: channel["name"] for channel in payload.get("mention_channels") or ()}
+        | {str(user.id): user.display_name for user in (*message.mentions, message.author)}
+    )

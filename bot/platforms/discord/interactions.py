@@ -59,7 +59,7 @@ class Interactions:
             return _OUTDATED
         channel = cast("discord.abc.MessageableChannel", interaction.channel)
         payload = data["resolved"]["messages"][data["target_id"]]
-        target = discord.Message(state=interaction._state, channel=channel, data=payload)
+        target = interaction._state.create_message(channel=channel, data=payload)
         message = self._translator.incoming(target, caller.place)
         # The target comes without its author's nickname and roles.
         if message.author.id == caller.person.id:

@@ -9,7 +9,7 @@ from datetime import datetime
 import discord
 
 from bot.platforms.discord.failures import attempt
-from bot.platforms.discord.incoming import Translator, may_have_new_text
+from bot.platforms.discord.incoming import Translator, is_spoken, may_have_new_text
 from bot.platforms.discord.places import Places
 from bot.protocol.platform import Core, PlatformError
 from memory.records import Place
@@ -63,7 +63,8 @@ class Recheck:
             await self.core.delete(place.workspace, channel_id, deleted)
         for message in newest:
             edited = message.edited_at and message.edited_at >= since and may_have_new_text(message)
-            if edited and str(message.id) in stored and message.author != self.client.user:
+            if edited and is_spoken(message) and message.author != self.client.user:
+                await self.places.learn_thread(place)
                 await self.core.edit(self.translator.incoming(message, place))
 
     async def _erase_deleted_channels(self, guild: discord.Guild) -> None:

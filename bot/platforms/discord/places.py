@@ -20,6 +20,8 @@ OBFUSCATED_NAME = "___hidden___"
 MAX_THREADS_CHECKED = 10
 THREAD_CHECK_SECONDS = 1.0
 NON_MEMBER_SECONDS = 60
+# discord.py's cache lacks archived threads, so the latest few that were looked up are held here.
+MAX_THREADS_HELD = 256
 
 Channel = discord.TextChannel | discord.ForumChannel | discord.VoiceChannel | discord.StageChannel
 
@@ -38,6 +40,7 @@ class Places:
         self.hearing = False
         # Only refusals are kept, since a stale one withholds and never leaks.
         self._non_members: dict[tuple[int, str], float] = {}
+        self._threads: dict[int, discord.Thread] = {}
 
     def invalidate(self, guild: discord.Guild) -> None:
         """Drop what was proved about a server."""
@@ -64,8 +67,27 @@ class Places:
             with attempt("look up a channel"):
                 channel = await self._client.fetch_channel(channel_id)
         if isinstance(channel, discord.Thread):
+            self._hold(channel)
             return self._describe(guild, channel.parent_id, channel)
         return self._describe(guild, channel_id)
+
+    def thread(self, place: Place) -> discord.Thread | None:
+        """Return a thread that is active, or has just been located."""
+        guild = self._guild(place)
+        if guild is None or not place.thread.isdecimal():
+            return None
+        return guild.get_thread(int(place.thread)) or self._threads.get(int(place.thread))
+
+    async def learn_thread(self, place: Place) -> None:
+        """Look a thread up, unless it is known."""
+        if place.thread and (guild := self._guild(place)) and not self.thread(place):
+            await self.locate(guild, int(place.thread))
+
+    def _hold(self, thread: discord.Thread) -> None:
+        self._threads.pop(thread.id, None)
+        self._threads[thread.id] = thread
+        if len(self._threads) > MAX_THREADS_HELD:
+            del self._threads[next(iter(self._threads))]
 
     def channels(self, guild: discord.Guild) -> list[Place]:
         """Return every channel of a server, in sight or not."""
@@ -127,6 +149,25 @@ class Places:
         member = Member(asker.id, asker.groups)
         threads = await self._private_threads_of(member, guild, place)
         return Audience(self.readers(guild).readable_by(member, present_in=place.channel), here | threads)
+
+    async def can_read(self, place: Place, person: str) -> bool:
+        """Prove that a member can read a server's conversation. Discord does not tell whether they are of age."""
+        guild = self._guild(place)
+        if guild is None or not person.isdecimal():
+            return False
+        try:
+            with attempt("look up a member"):
+                found = await guild.fetch_member(int(person))
+            await self.learn_thread(place)
+        except PlatformError:
+            return False
+        member, readers = Member(person, frozenset(str(role.id) for role in found.roles)), self.readers(guild)
+        if not self.hearing or place.channel not in readers.readable_by(member, present_in=""):
+            return False
+        thread = self.thread(place)
+        if thread is None or not thread.is_private():
+            return True
+        return readers.grants(member, place.channel, MANAGE_THREADS) or await self._has_joined(thread, person)
 
     async def _private_threads_of(self, member: Member, guild: discord.Guild, place: Place) -> frozenset[str]:
         readers = self.readers(guild)

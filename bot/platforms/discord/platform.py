@@ -93,6 +93,9 @@ class DiscordPlatform:
     async def audience(self, place: Place, asker: Person | None) -> Audience:
         return await self._connected.places.audience(place, asker) if self._connected else Audience()
 
+    async def can_read(self, place: Place, person: str) -> bool:
+        return self._connected is not None and await self._connected.places.can_read(place, person)
+
     @asynccontextmanager
     async def reply(self, message: Incoming) -> AsyncIterator[Draft]:
         place = message.place
@@ -142,6 +145,7 @@ class DiscordPlatform:
         floor = max(floor, discord.utils.time_snowflake(since) - 1 if since else 0)
         if self._client.places.is_silent_after(place, floor):
             return []
+        await self._client.places.learn_thread(place)
         found = []
         with attempt("read a channel's history"):
             async for message in self._channel(place).history(limit=limit, before=until):
@@ -151,7 +155,7 @@ class DiscordPlatform:
                     found.append(self._client.translator.incoming(message, place))
         if place.thread and int(place.thread) > floor and all(message.id != place.thread for message in found):
             found += await self._starter(place)
-        return [message for message in reversed(found) if message.text or message.attachments or message.addressed]
+        return [message for message in reversed(found) if not message.is_empty or message.addressed]
 
     async def locate(self, place: Place) -> Place:
         channel = self._channel(place)

@@ -101,3 +101,19 @@ async def test_nothing_leaks_and_nothing_readable_is_withheld_on_random_servers(
 async def test_trial_notices_a_proof_that_is_wrong(live, monkeypatch):
     monkeypatch.setattr(_Rule, "implies", lambda *_: True)
     assert (await trial(live, queries=40))["leaked"]
+
+
+async def test_member_is_proved_to_read_only_what_they_can(live, discord, ana):
+    crew = discord.role("crew")
+    cy = discord.user("Cy", crew)
+    channels = {
+        discord.general: [True, True],
+        discord.channel("crew", only=[crew]): [False, True],
+        discord.thread(discord.general, members=[ana]): [True, False],
+        discord.thread(discord.general, members=[cy], archived=True): [False, True],
+        discord.channel("late", nsfw=True): [False, False],
+    }
+    for channel, expected in channels.items():
+        place = (await live.stored(await live.ask(discord.owner, channel, "hello"))).place
+        assert [await live.platform.can_read(place, user.id) for user in (ana, cy)] == expected
+        assert not await live.platform.can_read(place, world.snowflake())

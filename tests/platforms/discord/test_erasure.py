@@ -71,14 +71,28 @@ async def test_edit_that_discord_withholds_still_erases_the_old_text(offline, di
     assert not on_disk()
 
 
-async def test_pin_or_link_preview_changes_nothing(live, discord, ana):
-    said = await live.ask(ana, discord.general, "see https://example.com")
+async def test_pin_changes_nothing_though_a_name_in_the_message_has(live, discord, ana, bo, on_disk, answer_with):
+    answer_with(f"Bo collects {WORD} crystals from caves")
+    unstored = discord.say(bo, discord.general, f"I think Bo collects {WORD} crystals from caves")
+    said = await live.ask(ana, discord.general, f"what does {bo} say?", reply_to=unstored)
     before = await live.stored(said)
-    said.extra |= {"pinned": True, "embeds": [{"title": "Example"}]}
-    discord.notify("MESSAGE_UPDATE", said)
+    bo.name = "Robert"
+    discord.amend(said, pinned=True)
+    discord.amend(unstored, pinned=True)
     await live.settle()
     assert await live.stored(said) == before
-    assert await live.stored(discord.posts(discord.general)[0])
+    assert on_disk()
+
+
+@pytest.mark.parametrize("marked_as_edited", [False, True])
+async def test_file_taken_off_its_message_is_erased(live, discord, ana, on_disk, marked_as_edited):
+    said = await live.ask(ana, discord.general, "two notes", files={"a.txt": WORD.encode(), "b.txt": b"pelicans"})
+    assert on_disk()
+    edited = world.now() if marked_as_edited else None
+    discord.amend(said, attachments=said.extra["attachments"][1:], edited_timestamp=edited)
+    await live.settle()
+    assert not on_disk()
+    assert [document.name for document in await live.memory.shelf.all()] == ["b.txt"]
 
 
 async def test_edit_does_not_bring_in_a_message_that_was_never_stored(live, discord, ana, on_disk):

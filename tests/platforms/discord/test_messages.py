@@ -85,14 +85,6 @@ async def test_any_name_goes_in_the_content(live, discord, model_server, prompt,
     assert not any("name" in turn for body in model_server.requests for turn in body["messages"])
 
 
-async def test_forwarded_text_is_marked_as_a_quotation(live, discord, ana):
-    snapshot = {"type": 0, "content": "I live in Oslo", "embeds": [], "attachments": [], "timestamp": world.now()}
-    dm = discord.dm_channel(ana)
-    reference = {"type": 1, "message_id": "1", "channel_id": discord.general.id}
-    extra = {"message_snapshots": [{"message": snapshot | {"edited_timestamp": None}}], "message_reference": reference}
-    assert (await live.stored(await live.say(ana, dm, "", **extra))).text == "> [forwarded]\n> I live in Oslo"
-
-
 async def test_notices_of_discords_own_are_ignored(live, discord, ana):
     await live.set_mode(discord.general, "chat")
     joined = await live.say(ana, discord.general, "a thread's name", type=18)
@@ -109,11 +101,11 @@ async def test_burst_gets_one_reply(offline, discord, ana, prompt):
 
 
 async def test_text_file_and_picture_reach_the_model(live, discord, ana, model_server, prompt):
-    files = {"notes.txt": "café at nine".encode("utf-16"), "cat.png": b"\x89PNG", "gone.txt": b""}
+    files = {"notes.txt": "café at nine".encode("utf-16"), "cat.png": b"\x89PNG\r\n\x1a\n", "gone.txt": b""}
     await live.ask(ana, discord.general, "look", files=files)
     assert "café at nine" in prompt()
     assert "could not be downloaded" in prompt()
-    assert "data:image/png;base64,iVBORw==" in str(model_server.requests)
+    assert "data:image/png;base64,iVBORw0KGgo=" in str(model_server.requests)
 
 
 # Threads
@@ -220,10 +212,6 @@ async def test_integration_is_stored_only_once_allowed_with_its_embeds_flattened
     assert entry.text == "Actions\nBuild 41 failed\non main\nJob: lint\ntook 3 minutes"
     layout = [{"type": 17, "components": [{"type": 10, "content": "Disk is full"}]}]
     assert (await live.stored(await live.say(ci, discord.general, "", components=layout))).text == "Disk is full"
-
-
-async def test_preview_of_a_persons_link_is_not_their_words(live, discord, ana):
-    assert (await live.stored(await live.ask(ana, discord.general, "see this", embeds=[EMBED]))).text == "see this"
 
 
 async def test_names_of_one_webhook_are_never_one_person(live, discord):

@@ -71,6 +71,7 @@ class Rest:
             ("GET", "/applications/{application_id}/commands", lambda call: self.discord.commands),
             ("PUT", "/applications/{application_id}/commands", self._put_commands),
             ("GET", "/channels/{channel_id}", lambda call: self._channel(call).payload(self.discord.bot)),
+            ("GET", "/guilds/{guild_id}/members/{user_id}", self._member),
             ("POST", "/channels/{channel_id}/typing", self._typing),
             ("GET", "/channels/{channel_id}/thread-members/{user_id}", self._thread_member),
             ("GET", "/channels/{channel_id}/messages", self._history),
@@ -153,6 +154,12 @@ class Rest:
 
     def _typing(self, call):
         self._channel(call, world.SEND)
+
+    def _member(self, call):
+        guild = next(guild for guild in self.discord.guilds if guild.id == call.ids["guild_id"])
+        user = self.discord.users.get(call.ids["user_id"])
+        require(user in guild.members or user is guild.owner, "Unknown Member", 404, 10007)
+        return guild.member_payload(user)
 
     def _thread_member(self, call):
         thread, user = self._channel(call), call.ids["user_id"]

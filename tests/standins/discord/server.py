@@ -163,6 +163,14 @@ class DiscordServer:
         thread.id = starter.id if starter else thread.id
         return self._add(thread, None if archived else "THREAD_CREATE")
 
+    def post(self, user, forum, title, text, *, tags=(), files=None, **extra):
+        """Open a post in a forum, and return its first message, which has the id of its thread."""
+        applied = {tag: name for tag, name in forum.tags.items() if name in tags}
+        thread = Channel(title, forum.guild, world.PUBLIC_THREAD, forum, tags=applied, owner=user)
+        self._add(thread, "THREAD_CREATE")
+        extra["attachments"] = [self.attachment(name, data) for name, data in (files or {}).items()]
+        return self.publish(Message(thread, user, text, None, self._mentioned(text), extra, thread.id))
+
     def _add(self, channel, event):
         self.channels[channel.id] = channel
         channel.guild.channels.append(channel)
@@ -192,7 +200,7 @@ class DiscordServer:
         `files` maps names to bytes. An empty file cannot be downloaded.
         """
         mentions = self._mentioned(text) + ([reply_to.author] if reply_to and ping else [])
-        extra["attachments"] = [self._attachment(name, data) for name, data in (files or {}).items()]
+        extra.setdefault("attachments", [self.attachment(name, data) for name, data in (files or {}).items()])
         return self.publish(Message(channel, user, text, reply_to, mentions, extra))
 
     def mention(self, user, channel, text, **details):
@@ -200,6 +208,13 @@ class DiscordServer:
 
     def dm(self, user, text, **details):
         return self.say(user, self.dm_channel(user), text, **details)
+
+    def forward(self, user, channel, text="", **fields):
+        """Forward a message from elsewhere. `fields` join its snapshot."""
+        blank = {"type": 0, "embeds": [], "attachments": [], "timestamp": world.now(), "edited_timestamp": None}
+        snapshots = [{"message": blank | {"content": text} | fields}]
+        reference = {"type": 1, "message_id": "1", "channel_id": self.general.id}
+        return self.say(user, channel, "", message_snapshots=snapshots, message_reference=reference)
 
     def webhook(self, webhook_id, name, channel, text, **details):
         return self.say(User(name, bot=True, id=webhook_id), channel, text, webhook_id=webhook_id, **details)
@@ -213,6 +228,11 @@ class DiscordServer:
         message.versions.append(message.content)
         message.content, message.mentions = text, self._mentioned(text)
         message.extra["edited_timestamp"] = world.now()
+        self.notify("MESSAGE_UPDATE", message)
+
+    def amend(self, message, **fields):
+        """Change a message without marking it as edited, as a preview or a pin does."""
+        message.extra |= fields
         self.notify("MESSAGE_UPDATE", message)
 
     def delete(self, *messages):
@@ -237,7 +257,7 @@ class DiscordServer:
     def _mentioned(self, text):
         return [self.users[user] for user in dict.fromkeys(re.findall(r"<@!?(\d+)>", text)) if user in self.users]
 
-    def _attachment(self, name, data):
+    def attachment(self, name, data):
         self._files[file := snowflake()] = data
         url = f"http://{self._address}/files/{file}"
         kind = mimetypes.guess_type(name)[0] or "application/octet-stream"

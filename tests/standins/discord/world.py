@@ -109,6 +109,9 @@ class Channel:
     members: list[User] = field(default_factory=list)  # Of a DM or a private thread.
     nsfw: bool = False
     archived: bool = False
+    topic: str | None = None
+    tags: dict[str, str] = field(default_factory=dict)  # By id: those of a forum, or those put on a post.
+    owner: User | None = None
     id: str = field(default_factory=snowflake)
     messages: list["Message"] = field(default_factory=list, repr=False)
 
@@ -140,7 +143,8 @@ class Channel:
         if self.is_thread:
             metadata = {"archived": self.archived, "auto_archive_duration": 1440, "archive_timestamp": now()}
             counts = {"message_count": len(self.messages), "member_count": len(self.members)}
-            return payload | counts | {"owner_id": self.guild.owner.id, "thread_metadata": metadata}
+            payload |= {"owner_id": (self.owner or self.guild.owner).id, "applied_tags": list(self.tags)}
+            return payload | counts | {"thread_metadata": metadata}
         overwrites = self.overwrites
         if self.guild.obfuscates and not self.allows(viewer):
             payload |= {"name": "___hidden___", "flags": 1 << 17}
@@ -149,7 +153,9 @@ class Channel:
             {"id": target.id, "type": int(isinstance(target, User)), "allow": str(allow), "deny": str(deny)}
             for target, (allow, deny) in overwrites.items()
         ]
-        return payload | {"nsfw": self.nsfw, "bitrate": 64000, "user_limit": 0}
+        plain = {"moderated": False, "emoji_id": None, "emoji_name": None}
+        payload["available_tags"] = [plain | {"id": tag, "name": name} for tag, name in self.tags.items()]
+        return payload | {"topic": self.topic, "nsfw": self.nsfw, "bitrate": 64000, "user_limit": 0}
 
 
 @dataclass(eq=False)
@@ -180,6 +186,7 @@ class Message:
         }
         if not (content_intent or self.channel.guild is None or bot is self.author or bot in self.mentions):
             payload |= {"content": "", "embeds": [], "attachments": [], "components": [], "message_snapshots": []}
+            payload.pop("poll", None)
         if self.reply_to:
             payload["message_reference"] = {"message_id": self.reply_to.id, **self.channel.ids}
             if not nested:
