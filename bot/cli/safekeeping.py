@@ -69,6 +69,7 @@ def reindex() -> None:
             while after is not None:
                 after = await memory.db.write(keywords.index_again, after)
             await memory.db.write(vectors.start_afresh)
+            await memory.db.write(erasure.owe_sweep, memory.clock())
             total = await memory.index.backlog()
             with runtime.progress("Embedding", total) as advance:
                 await memory.index.catch_up(advance)
