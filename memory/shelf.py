@@ -1,7 +1,7 @@
 """Documents, as people add, list and replace them. They are removed like any other record."""
 
 from memory.clock import Clock
-from memory.documents import Contents, Document, Kept, cited
+from memory.documents import Contents, Document, Kept, cited, versions
 from memory.records import Entry, Place, Viewer
 from memory.store import documents, erasure, places, records
 from memory.store.database import Database, Db
@@ -44,25 +44,39 @@ class Shelf:
         texts = [cited(contents.name, passage) for passage in contents.passages]
         for sibling in documents.shared_with(db, [message.id]):
             if documents.texts(db, [sibling.entry.id]) == texts:
-                return Kept(sibling, unchanged=True)
+                return Kept(sibling, unchanged=True, notes=contents.notes)
         held = [each for each in documents.namesakes(db, site, contents.name) if each.message_id != message.message_id]
-        older = [each for each in held if over_others or each.entry.author == message.author]
+        older = versions(contents.name, [each for each in held if over_others or each.entry.author == message.author])
         if any(each.entry.time > message.time for each in older):
             return None
         erasure.erase(db, [each.entry.id for each in older], self._clock())
-        return Kept(documents.add(db, site, contents, message.time, message), len(older), rivals=len(held) - len(older))
+        return _kept(documents.add(db, site, contents, message.time, message), contents, older, held)
 
     def _add(self, db: Db, place: Place, contents: Contents) -> Kept:
         site = places.ensure(db, place, current=False)
-        older = documents.namesakes(db, site, contents.name)
+        held = documents.namesakes(db, site, contents.name)
+        older = versions(contents.name, held)
         texts = [cited(contents.name, passage) for passage in contents.passages]
         if [each.entry.author for each in older] == [""] and documents.texts(db, [older[0].entry.id]) == texts:
-            return Kept(older[0], unchanged=True)
+            return Kept(older[0], unchanged=True, notes=contents.notes)
         erasure.erase(db, [each.entry.id for each in older], self._clock())
-        return Kept(documents.add(db, site, contents, self._clock(), None), len(older))
+        return _kept(documents.add(db, site, contents, self._clock(), None), contents, older, held)
 
     async def _tidied(self, kept: Kept | None) -> Kept | None:
         if kept and kept.replaced:
             await self._upkeep.empty_log()
             self._upkeep.worker.wake()
         return kept
+
+
+def _kept(document: Document, contents: Contents, older: list[Document], held: list[Document]) -> Kept:
+    staying = [each for each in held if each not in older]
+    rivals = [each for each in versions(contents.name, held) if each in staying]
+    return Kept(
+        document,
+        len(older),
+        rivals=len(rivals),
+        former_names=tuple(dict.fromkeys(each.name for each in older if each.name != contents.name)),
+        numbered=tuple(dict.fromkeys(each.name for each in staying if each not in rivals)),
+        notes=contents.notes,
+    )

@@ -1,6 +1,7 @@
 """`mnemobot documents add`, `list` and `remove`."""
 
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from bot.cli import runtime
 from bot.documents import reading, wording
 from bot.documents.reading import UnreadableError
 from memory import Memory, MnemobotError
-from memory.documents import Contents
+from memory.documents import Contents, one_document
 from memory.recall.quoting import neutralise
 from memory.records import Place, Visibility
 
@@ -19,7 +20,7 @@ app = typer.Typer(no_args_is_help=True, help="Add, list and remove documents.", 
 
 @app.command()
 def add(
-    files: Annotated[list[Path], typer.Argument(help="Text, Markdown or PDF files.")],
+    files: Annotated[list[Path], typer.Argument(help="PDF, Word, PowerPoint, Excel, HTML, CSV or text files.")],
     workspace: Annotated[str, typer.Option(help="The workspace's id.")] = "local",
     channel: Annotated[str, typer.Option(help="The id or name of the channel whose readers may see them.")] = "general",
     private: Annotated[bool, typer.Option("--private", help="The channel is new, and private.")] = False,
@@ -27,9 +28,9 @@ def add(
     """Keep files as documents of a channel, each in place of any of its name there."""
     if not (workspace.strip() and channel.strip()):
         raise MnemobotError("--workspace and --channel cannot be empty: give a name, or leave the option out.")
-    names = [file.name for file in files]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise MnemobotError(f"Two files are called {twice}, so one would replace the other: rename one.")
+    for one, other in combinations(files, 2):
+        if one_document(reading.title(one.name), reading.title(other.name)):
+            raise MnemobotError(f"{one} and {other} have one name, so one would replace the other: rename one.")
 
     async def work() -> None:
         read = [await _read(file) for file in files]

@@ -7,7 +7,7 @@ from bot.documents import wording
 from bot.protocol.views import Button, Row, View
 from memory.documents import Document, same_title
 
-_NONE = "There are no documents here. To add one, send me a text, Markdown or PDF file."
+_NONE = "There are no documents here. To add one, send me a PDF, Word, PowerPoint, Excel or text file."
 
 
 async def documents(call: Call) -> View:
@@ -15,6 +15,8 @@ async def documents(call: Call) -> View:
     readable = await call.memory.shelf.readable(call.viewer)
     if "remove" in call.options:
         return await _remove(call, _named(readable, call.options["remove"]))
+    if call.confirmed:
+        raise CommandError("Say which document to remove: /memory documents remove:NAME confirm")
     listed = [_row(call, document) for document in pages.cut(call, readable)]
     return pages.page(call, "Documents that you can read:", listed, _NONE)
 
@@ -30,9 +32,11 @@ def _may_remove(call: Call, document: Document) -> bool:
 
 
 def _named(readable: list[Document], name: str) -> Document:
-    found = [each for each in readable if name == str(each.entry.id)] or [
-        each for each in readable if name == each.name or same_title(name, each.name)
-    ]
+    found = (
+        [each for each in readable if name == str(each.entry.id)]
+        or [each for each in readable if name == each.name]
+        or [each for each in readable if same_title(name, each.name)]
+    )
     if len(found) > 1:
         numbers = " or ".join(str(each.entry.id) for each in found)
         raise CommandError(f"Several documents have that name: give its number, {numbers}.")

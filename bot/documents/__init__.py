@@ -1,1 +1,1 @@
-"""Text, Markdown and PDF files in, passages out."""
+"""Files in, passages out."""

@@ -1,29 +1,37 @@
 """A file's bytes as passages, without holding up the event loop."""
 
 import asyncio
-import json
+import os
 import re
 import sys
 import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import PurePath
 
-from bot.documents import passages
+from bot import text_files
+from bot.documents import blocks, extracting, passages
+from bot.documents.blocks import MAX_CHARS, TOO_LONG, Block, Extract, RefusedError, Text
+from bot.documents.formats import delimited, markdown
 from memory.documents import Contents
 from memory.errors import MnemobotError
 from memory.log import storable
 
 MAX_BYTES = 25_000_000
-MAX_CHARS = 2_000_000
-MAX_PASSAGES = 10_000
-PDF_SECONDS = 120
+MAX_SECONDS = 120
 MAX_NAME_CHARS = 120
-MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
-SUFFIXES = (".pdf", ".txt", ".rst", *MARKDOWN_SUFFIXES)
-_TOO_LONG = f"it has over {MAX_CHARS:,} characters or {MAX_PASSAGES:,} sections, so split it"
+_OFFICE_SUFFIXES = (".docx", ".docm", ".pptx", ".pptm", ".xlsx", ".xlsm")
+_HTML_SUFFIXES = (".html", ".htm", ".xhtml")
+_TEXT_READERS: dict[str, Callable[[str], Extract]] = {
+    **dict.fromkeys((".md", ".markdown", ".mdx"), markdown.read),
+    **dict.fromkeys((".csv", ".tsv"), delimited.read),
+}
+# The files that are documents wherever they are posted. Any other text is read when the bot is sent it.
+SUFFIXES = (".pdf", ".txt", ".rst", *_TEXT_READERS, *_OFFICE_SUFFIXES, *_HTML_SUFFIXES)
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_PAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<!doctype html|<html)", re.IGNORECASE)
 _MOST_NULS = 0.02
-_PAGE_MARK = re.compile(r"\f(\d+)\f")
-_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_MARK = re.compile(r"\f(\d+)\f")
 
 
 class UnreadableError(MnemobotError):
@@ -42,68 +50,99 @@ def title(name: str) -> str:
 
 
 async def read(name: str, data: bytes) -> Contents:
-    """Read a PDF, Markdown or any other text."""
+    """Read a PDF, a Word, PowerPoint or Excel file, HTML, CSV, Markdown or any other text."""
     check_size(len(data))
     suffix = PurePath(name).suffix.lower()
-    if suffix == ".pdf" or data.startswith(b"%PDF-"):
-        contents = await asyncio.to_thread(_of_pages, title(name), await _pages(data))
-    else:
-        contents = await asyncio.to_thread(_of_text, title(name), data, markdown=suffix in MARKDOWN_SUFFIXES)
-    if len(contents.passages) > MAX_PASSAGES:
-        raise UnreadableError(_TOO_LONG)
+    try:
+        if kind := _kind(suffix, data):
+            contents = await asyncio.to_thread(_of_output, title(name), await _output(kind, data))
+        else:
+            contents = await asyncio.to_thread(_of_text, title(name), data, _TEXT_READERS.get(suffix))
+        if kind == "html" and not contents.passages:
+            note = "It shows no text, so its source was kept."
+            contents = await asyncio.to_thread(_of_text, title(name), data, None, note)
+    except RefusedError as error:
+        raise UnreadableError(str(error)) from None
     if not contents.passages:
         scanned = "it has no text, and if it is a scan it needs text recognition (OCR) first"
-        raise UnreadableError(scanned if contents.pages else "it is empty")
+        unread = f"it has no text ({' '.join(contents.notes).rstrip('.').lower()})"
+        raise UnreadableError(scanned if contents.pages else unread if kind and contents.notes else "it is empty")
     return contents
 
 
-def _of_text(name: str, data: bytes, *, markdown: bool) -> Contents:
+def _kind(suffix: str, data: bytes) -> str | None:
+    """Name the reader of a file that is not read as text. Its bytes count for more than its name."""
+    if data.startswith(_COMPOUND_FILE):
+        raise RefusedError("it has a password or an old Office format, so save it as a plain .docx, .pptx or .xlsx")
+    if data.startswith(b"PK\x03\x04"):
+        return extracting.OFFICE
+    if suffix == ".pdf" or data.startswith(b"%PDF-"):
+        return "pdf"
+    # Many web applications "export to Word" or "to Excel" by renaming a page.
+    if suffix in _HTML_SUFFIXES or (suffix in (".doc", ".xls") and _PAGE.match(data)):
+        return "html"
+    return None
+
+
+def _of_text(name: str, data: bytes, reader: Callable[[str], Extract] | None, *notes: str) -> Contents:
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = text_files.decoded(data)
     except UnicodeError:
         text = "\0"
     # A log may have a stray NUL, and binary data is full of them.
     if text.count("\0") > len(text) * _MOST_NULS:
-        raise UnreadableError("it is neither a PDF nor text in UTF-8, so save it as one of those")
+        raise RefusedError("it is neither a PDF nor text in UTF-8 nor an Office file, so save it as one of those")
     if len(text) > MAX_CHARS:
-        raise UnreadableError(_TOO_LONG)
-    text = _clean(text)
-    return Contents(name, passages.of_markdown(text) if markdown else passages.of_text(text))
+        raise RefusedError(TOO_LONG)
+    text = _clean(text.rstrip("\x1a"))
+    if reader:
+        try:
+            return Contents(name, passages.of_blocks(reader(text).blocks))
+        except RefusedError as error:
+            why = "it has too many sections or cells" if str(error) == TOO_LONG else error
+            notes = (f"It was read as plain text, since {why}.",)
+    return Contents(name, passages.of_blocks([Text(text, line=1)]), notes=notes)
 
 
-def _of_pages(name: str, pages: list[str]) -> Contents:
-    if sum(map(len, pages)) > MAX_CHARS:
-        raise UnreadableError(_TOO_LONG)
-    # Masked as one text, since a private key may run over the end of a page.
-    whole = "".join(f"\f{number}\f" + page.replace("\f", "\n") for number, page in enumerate(pages, 1))
-    whole = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), whole)
-    _, *parts = _PAGE_MARK.split(_clean(whole))
-    texts = dict(zip(map(int, parts[::2]), parts[1::2], strict=True))
-    return Contents(name, passages.of_pages(texts), len(pages))
+def _of_output(name: str, output: bytes) -> Contents:
+    extract = extracting.loaded(output)
+    return Contents(name, passages.of_blocks(_cleaned(extract.blocks)), extract.pages, tuple(extract.notes))
+
+
+def _cleaned(found: list[Block]) -> list[Block]:
+    """Mask all as one text, since a private key may run over several pages or cells."""
+    texts = [text for block in found for text in blocks.strings(block)]
+    whole = "".join(f"\f{number}\f" + text.replace("\f", "\n") for number, text in enumerate(texts))
+    _, *parts = _MARK.split(_clean(whole.replace("\r\n", "\n").replace("\r", "\n")))
+    left = dict(zip(map(int, parts[::2]), parts[1::2], strict=True))
+    cleaned = (left.get(number, "") for number in range(len(texts)))
+    return [blocks.rewritten(block, cleaned.__next__) for block in found]
 
 
 def _clean(text: str) -> str:
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
-    return storable(unicodedata.normalize("NFC", lines))
+    return storable(unicodedata.normalize("NFC", text))
 
 
-async def _pages(data: bytes) -> list[str]:
+async def _output(kind: str, data: bytes) -> bytes:
     pipe = asyncio.subprocess.PIPE
-    command = (sys.executable, "-P", str(PurePath(__file__).with_name("pdf.py")), str(MAX_CHARS), str(PDF_SECONDS + 1))
-    # Its errors may quote the file, so they are not logged.
-    process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.DEVNULL)
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", extracting.__name__, kind, str(MAX_SECONDS + 1)),
+        stdin=pipe,
+        stdout=pipe,
+        # Its errors may quote the file, so they are not logged.
+        stderr=asyncio.subprocess.DEVNULL,
+        # openpyxl imports NumPy, whose threads would use up the limit on memory where there are many cores.
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+    )
     try:
-        async with asyncio.timeout(PDF_SECONDS):
+        async with asyncio.timeout(MAX_SECONDS):
             output, _ = await process.communicate(data)
     except TimeoutError:
-        raise UnreadableError(f"it takes over {PDF_SECONDS} seconds to read, so split it") from None
+        raise RefusedError(f"it takes over {MAX_SECONDS} seconds to read, so split it") from None
     finally:
         with suppress(ProcessLookupError):
             process.kill()
         await process.wait()
     if process.returncode:
-        raise UnreadableError("it is damaged or not a PDF, so export it again")
-    pages: list[str] | str = json.loads(output)
-    if isinstance(pages, str):
-        raise UnreadableError(pages)
-    return pages
+        raise RefusedError("it is damaged, or not what its name says, so save it again")
+    return output

@@ -3,6 +3,8 @@
 from bot.wording import count
 from memory.documents import Document, Kept
 
+_LISTED_NAMES = 3
+
 
 def size(document: Document) -> str:
     """Say how long a document is."""
@@ -12,7 +14,16 @@ def size(document: Document) -> str:
 def receipt(kept: Kept, name: str) -> str:
     """Say what became of a file, which is to be shown as `name`."""
     if kept.unchanged:
-        return f"{name} is kept already."
-    said = f"Kept {name} ({size(kept.document)}){', in place of its older version' * bool(kept.replaced)}."
-    beside = " Someone else's file of that name stays too: only they or an admin can replace it."
-    return said + beside if kept.rivals else said
+        return " ".join([f"{name} is kept already.", *kept.notes])
+    older = f", in place of {_listed(kept.former_names) or 'its older version'}" if kept.replaced else ""
+    said = [f"Kept {name} ({size(kept.document)}){older}.", *kept.notes]
+    if kept.rivals:
+        said.append("Someone else's file of that name stays too: only they or an admin can replace it.")
+    if kept.numbered:
+        said.append(f"Also kept is {_listed(kept.numbered)}: if that is an older version, remove it.")
+    return " ".join(said)
+
+
+def _listed(names: tuple[str, ...]) -> str:
+    shown = ", ".join("`" + name.replace("`", "'") + "`" for name in names[:_LISTED_NAMES])
+    return shown + ", …" * (len(names) > _LISTED_NAMES)

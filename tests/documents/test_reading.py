@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.documents import passages, reading
+from bot.documents.blocks import Text
 from bot.documents.reading import UnreadableError, read
 from tests.documents.pdfs import pdf
 
@@ -76,7 +77,7 @@ async def test_a_pdf_is_cited_by_its_pages(password):
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(["word ", "End. ", "\n", "\n\n", "x" * 900, "字" * 300, " " * 800]), max_size=30))
 def test_passages_are_short_and_leave_nothing_out(parts):
-    pieces = [passage.text for passage in passages.of_text("".join(parts))]
+    pieces = [passage.text for passage in passages.of_blocks([Text("".join(parts))])]
     assert all(0 < len(piece) <= passages.MAX_PASSAGE_CHARS for piece in pieces)
     assert "".join("".join(pieces).split()) == "".join("".join(parts).split())
 
@@ -93,7 +94,7 @@ async def test_a_private_key_is_masked_across_passages_and_pages():
     [
         ("a.txt", lambda: b" \n", "it is empty"),
         ("a.txt", lambda: "café".encode("cp1252"), "UTF-8"),
-        ("a.docx", lambda: b"PK\x03\x04\x14\x00\x00", "neither a PDF nor text"),
+        ("a.docx", lambda: b"PK\x03\x04\x14\x00\x00", "damaged"),
         ("a.txt", lambda: b"a" * (reading.MAX_CHARS + 1), "split it"),
         ("a.txt", lambda: b"a" * (reading.MAX_BYTES + 1), "larger than 25 MB"),
         ("a.pdf", lambda: pdf("text")[:200], "damaged"),
@@ -108,6 +109,6 @@ async def test_a_file_that_cannot_be_read_is_refused_with_the_reason(name, make,
 
 
 async def test_a_pdf_that_takes_too_long_is_given_up(monkeypatch):
-    monkeypatch.setattr(reading, "PDF_SECONDS", 0)
+    monkeypatch.setattr(reading, "MAX_SECONDS", 0)
     with pytest.raises(UnreadableError, match="seconds to read"):
         await read("a.pdf", pdf("text"))
