@@ -63,6 +63,12 @@ def glimpse(db: Db, batch: Sequence[Message]) -> list[Entry]:
     return [entry for entry in entries if entry.text]
 
 
+def offsets(db: Db, ids: Collection[int]) -> dict[int, int]:
+    """Return by how many seconds these messages' own times were ahead of UTC. Those in UTC are left out."""
+    sql = "SELECT record_id, seconds FROM offsets WHERE record_id IN (SELECT value FROM json_each(?))"
+    return {row[0]: row[1] for row in db.execute(sql, (array(ids),))}
+
+
 def active(db: Db, platform: str, since: datetime) -> list[Place]:
     """List a platform's conversations that have had a message since a time."""
     sql = """SELECT * FROM places p WHERE platform = ? AND EXISTS (
@@ -120,6 +126,8 @@ def _insert(db: Db, site: Site, message: Message, quiet_seconds: float, *, live:
             *(message.addressed, message.by_admin, episode, due, due),
         ),
     )
+    if offset := message.time.utcoffset():
+        db.execute("INSERT INTO offsets VALUES (?, ?)", (record, int(offset.total_seconds())))
     if message.role is Role.ASSISTANT:
         _link_reply(db, site, record, message, live=live)
     else:
