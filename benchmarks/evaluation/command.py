@@ -7,7 +7,7 @@ import re
 import shutil
 import sys
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -18,9 +18,10 @@ from benchmarks.evaluation.work import EvaluationError, digest, save
 
 LAUNCHER = Path(__file__).with_name("launcher.py")
 DEFAULTS = {"MNEMOBOT_CONTEXT_TOKENS": "32768"}
+_SAME_EVERYWHERE = {"TZ": "UTC", "PYTHONUTF8": "1", "PYTHONHASHSEED": "0"}
 _SETTING = re.compile(r"(MNEMOBOT|OPENAI|DISCORD|SLACK)_.*")
 # Any other setting could point at the operator's real memory, or limit the run.
-_MODEL_SETTING = re.compile(r"OPENAI_.*|MNEMOBOT_.*(MODEL|CONTEXT|TIMEOUT|REASONING|EMBEDDER).*")
+_MODEL_SETTING = re.compile(r"OPENAI_.*|MNEMOBOT_.*(MODEL|CONTEXT|TIMEOUT|SILENCE|REASONING|EMBEDDER).*")
 
 
 def model_settings() -> dict[str, str]:
@@ -69,7 +70,7 @@ class Mnemobot:
     async def _replay(self, folder: Path, said: list[tuple[Row, bool]], distil_chat: bool) -> Store:
         imported = [message for message, addressed in said if not addressed]
         spoken = [message for message, addressed in said if addressed]
-        now = max(datetime.fromisoformat(message["time"]) for message, _ in said) + timedelta(minutes=1)
+        now = max(datetime.fromisoformat(message["time"]) for message, _ in said)
         distilled, stats, export = folder / "data", folder / "stats.txt", folder / "export.jsonl"
         final = folder / "data-after-chat" if spoken else distilled
         async with self._slots:
@@ -97,7 +98,7 @@ class Mnemobot:
 
     async def _run(self, data: Path, now: datetime, *arguments: str, stdin: str = "") -> str:
         pipe = asyncio.subprocess.PIPE
-        env = self._env | {"MNEMOBOT_DATA_DIR": str(data), "PYTHONUTF8": "1", "PYTHONHASHSEED": "0"}
+        env = self._env | _SAME_EVERYWHERE | {"MNEMOBOT_DATA_DIR": str(data)}
         command = sys.executable, "-P", LAUNCHER, now.isoformat(), *arguments
         process = await asyncio.create_subprocess_exec(
             *command, cwd=data.parent, env=env, stdin=pipe, stdout=pipe, stderr=pipe
