@@ -10,7 +10,6 @@ MIN_LIMIT_UNITS = 100
 _FENCE = re.compile(r"(?P<indent> {0,12})(?P<marker>`{3,10}(?=[^`]*$)|~{3,10}(?!~))[ \t]*(?P<language>\S*)")
 _MAX_LANGUAGE_CHARS = 20
 _ZERO_WIDTH_JOINER = "\u200d"
-_PARAGRAPH, _LINE = re.compile(r"\n(?=\n)"), re.compile(r"\n")
 _SENTENCE, _WORD = re.compile(r"(?<=[.!?]) |(?<=[。！？])"), re.compile(r"(?<=\S) ")
 
 
@@ -74,10 +73,10 @@ def _cuts(text: str, limit: int) -> Iterator[int]:
     def breaks(pattern: re.Pattern[str], start: int) -> list[int]:
         return [match.start() for match in pattern.finditer(window, start) if 0 < match.start() <= room][::-1]
 
-    yield from (cut for cut in breaks(_PARAGRAPH, room // 2) if not _open_fence(text[:cut]))
-    lines = [cut for cut in breaks(_LINE, 0) if not _ends_by_opening(text[:cut])]
+    ends = [(cut, in_code) for cut, in_code in _line_ends(window) if 0 < cut <= room][::-1]
+    yield from (cut for cut, in_code in ends if cut >= room // 2 and not in_code and window.startswith("\n\n", cut))
     # A line of code stays whole if it can, however short that leaves the post.
-    yield from (cut for cut in lines if cut >= room // 2 or _open_fence(text[:cut]))
+    yield from (cut for cut, in_code in ends if cut >= room // 2 or in_code)
     yield from breaks(_SENTENCE, room // 2)
     yield from breaks(_WORD, room // 2)
     yield from (cut for cut in range(min(room, len(text) - 1), room // 2, -1) if not _joins(text[cut - 1], text[cut]))
@@ -89,20 +88,31 @@ def _joins(before: str, after: str) -> bool:
     return _ZERO_WIDTH_JOINER in (before, after) or unicodedata.category(after) in ("Mn", "Mc", "Me", "Sk")
 
 
+def _line_ends(text: str) -> Iterator[tuple[int, bool]]:
+    """Yield where each line ends and whether that is in code, unless a cut there would leave an empty code block."""
+    fence, end, empty = None, -1, False
+    for line in text.split("\n")[:-1]:
+        before, fence = fence, _fence_after(line, fence)
+        end += len(line) + 1
+        empty = fence is not None and (before is None or (empty and not line.strip()))
+        if not empty:
+            yield end, fence is not None
+
+
 def _open_fence(text: str) -> _Fence | None:
     fence = None
     for line in text.split("\n"):
-        if fence:
-            fence = None if fence.is_closed_by(line) else fence
-        elif match := _FENCE.match(line):
-            language = match["language"] if units(match["language"]) <= _MAX_LANGUAGE_CHARS else ""
-            fence = _Fence(match["indent"], match["marker"], language)
+        fence = _fence_after(line, fence)
     return fence
 
 
-def _ends_by_opening(text: str) -> bool:
-    """Tell whether a cut here would leave an empty code block."""
-    return bool(_open_fence(text)) and not _open_fence(text.rstrip().rpartition("\n")[0])
+def _fence_after(line: str, fence: _Fence | None) -> _Fence | None:
+    if fence:
+        return None if fence.is_closed_by(line) else fence
+    if match := _FENCE.match(line):
+        language = match["language"] if units(match["language"]) <= _MAX_LANGUAGE_CHARS else ""
+        return _Fence(match["indent"], match["marker"], language)
+    return None
 
 
 def _closed(text: str) -> str:

@@ -1,8 +1,10 @@
 import random
+from unittest.mock import patch
 
 import pytest
 from markdown_it import MarkdownIt
 
+from bot.platforms import splitting
 from bot.platforms.splitting import split, truncate, units
 
 
@@ -70,3 +72,11 @@ def test_earlier_posts_stay_as_the_text_grows():
         text = random_markdown(rng)
         settled = split(text[: rng.randrange(len(text) + 1)], 100)[:-2]
         assert split(text, 100)[: len(settled)] == settled
+
+
+@pytest.mark.parametrize("line", ["a\n", "\n", "```\n"])
+def test_each_line_is_read_a_few_times_however_many_a_post_has(line):
+    text = "```\n" + line * 3000 + "end"
+    with patch.object(splitting, "_fence_after", wraps=splitting._fence_after) as read:
+        split(text, 2000)
+    assert 3000 <= read.call_count <= 10 * 3000

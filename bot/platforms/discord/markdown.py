@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 from rich.cells import cell_len
 
@@ -14,8 +15,15 @@ MAX_MESSAGE_UNITS = 2000
 MAX_TABLE_COLUMNS = 60
 _RULE = "─" * 20
 _DRAWN_HEADINGS = ("h1", "h2", "h3")
-_PARSER = MarkdownIt().enable(["table", "strikethrough"])
-_CODE_OR_IMAGE = re.compile(r"(?P<code>(`+).+?\2)|!\[(?P<alt>[^\]]*)\](?=\()")
+# As a list, a table repeats its headings in every row. One that would grow more than this stays as it is.
+_MAX_TABLE_GROWTH = 10
+# The parser is slow on odd text inside a line, so it reads only that of headings and tables.
+_BLOCKS = MarkdownIt().enable("table").disable("inline")
+_BLOCKS_BUT_TABLES = MarkdownIt().disable("inline")
+# The parser fills each short row with empty cells, so a wide heading over many lines costs their product.
+_MAX_CELLS = 20_000
+_SPANS = MarkdownIt().enable("strikethrough")
+_CODE_OR_IMAGE = re.compile(r"(?P<code>(?<!`)(`{1,3})(?!`).+?\2)|!\[(?P<alt>[^\[\]]*)\](?=\()")
 _TASK = re.compile(r"^(\s*[-*+] )\[([ xX])\] ")
 _SPECIAL = re.compile(r"[\\*_~`|\[\]<]|(?<!\S)(?:>|#(?=#* ))|^-", re.MULTILINE)
 _ADDRESS = re.compile(r"(https?://[\w./?=&%#:+@-]+)")
@@ -35,7 +43,9 @@ def escape(text: str) -> str:
 def render(markdown: str) -> str:
     """Replace tables, rules, small headings, images and task boxes, and keep every other line as it is."""
     lines = re.split(r"\r\n?|\n", markdown)
-    blocks = [(node, node.map) for node in SyntaxTreeNode(_PARSER.parse(markdown)).walk() if not node.is_root]
+    cells = len(lines) * max(line.count("|") for line in lines)
+    parser = _BLOCKS if cells <= _MAX_CELLS else _BLOCKS_BUT_TABLES
+    blocks = [(node, node.map) for node in SyntaxTreeNode(parser.parse(markdown)).walk() if not node.is_root]
     for node, span in reversed(blocks):
         if span and (drawn := _redraw(node, lines[span[0] : span[1]])) is not None:
             lines[span[0] : span[1]] = drawn
@@ -45,11 +55,13 @@ def render(markdown: str) -> str:
 def _redraw(node: SyntaxTreeNode, source: Sequence[str]) -> list[str] | None:
     match node.type:
         case "table":
-            return list(_table([[cell.children[0] for cell in row.children] for row in _rows(node)]))
+            rows = [[cell.children[0].content for cell in row.children] for row in _rows(node)]
+            repeated = len(rows) * sum(len(heading) + 1 for heading in rows[0])
+            return list(_table(rows)) if repeated <= _MAX_TABLE_GROWTH * sum(map(len, source)) else None
         case "hr":
             return [_RULE]
         case "heading" if node.tag not in _DRAWN_HEADINGS:
-            return [f"**{_plain(node)}**"]
+            return [f"**{_plain(_spans(node.children[0].content))}**"]
         case "paragraph":
             return [_inline(line) for line in source]
         case "fence" if node.markup.startswith("~") and node.level == 0 and "```" not in node.content:
@@ -66,19 +78,25 @@ def _rows(table: SyntaxTreeNode) -> list[SyntaxTreeNode]:
     return [row for section in table.children for row in section.children]
 
 
-def _plain(node: SyntaxTreeNode) -> str:
-    return "".join(part.content for part in node.walk() if part.type in ("text", "code_inline", "html_inline"))
+def _spans(text: str) -> list[Token]:
+    return _SPANS.parseInline(text)[0].children or []
 
 
-def _table(rows: Sequence[Sequence[SyntaxTreeNode]]) -> Iterator[str]:
+def _plain(spans: Sequence[Token]) -> str:
+    kinds = ("text", "code_inline", "html_inline", "image")
+    return "".join(span.content for span in spans if span.type in kinds)
+
+
+def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     """Draw a table as aligned text, or as a list if it is wide or has links."""
-    texts = [[_plain(cell) for cell in row] for row in rows]
+    cells = [[_spans(cell) for cell in row] for row in rows]
+    texts = [[_plain(cell) for cell in row] for row in cells]
     widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
-    has_links = any(part.type in ("link", "image") for row in rows for cell in row for part in cell.walk())
+    has_links = any(span.type in ("link_open", "image") for row in cells for cell in row for span in cell)
     if len(rows) > 1 and (has_links or sum(widths) + 2 * (len(widths) - 1) > MAX_TABLE_COLUMNS):
         for row in rows[1:]:
-            cells = [f"**{name}:** " * bool(name) + cell.content for name, cell in zip(texts[0], row, strict=True)]
-            yield _inline("- " + " · ".join(cells))
+            named = [f"**{name}:** " * bool(name) + cell for name, cell in zip(texts[0], row, strict=True)]
+            yield _inline("- " + " · ".join(named))
         return
     yield "```"
     for line in (texts[0], ["-" * width for width in widths], *texts[1:]):

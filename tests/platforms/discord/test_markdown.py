@@ -35,3 +35,15 @@ def test_plain_text_cannot_become_markup_and_addresses_stay_whole():
         escape("# *a* <@1> [x](y)\n- https://example.com/a_b")
         == "\\# \\*a\\* \\<@1> \\[x\\](y)\n\\- https://example.com/a_b"
     )
+
+
+@pytest.mark.parametrize("heading", ["|a" * 3000, "|" + "a" * 9000], ids=["many columns", "long heading"])
+def test_table_that_would_grow_without_measure_stays_as_written(heading):
+    table = f"{heading}\n{'|-' * heading.count('|')}\n" + "|b\n" * 3000
+    assert render(table) == table
+
+
+@pytest.mark.parametrize("piece", ["`", "![", "#"])
+def test_long_run_of_markup_stays_as_written(piece):
+    text = "a " + piece * (40_000 // len(piece))
+    assert render(text) == text
