@@ -53,6 +53,8 @@ class Opened:
     image: Image | None = None
     problem: str = ""
     kept: Kept | None = None
+    # What was left out of its text.
+    notes: Sequence[str] = ()
     # What a reply that repeats the text is erased with.
     sources: Sequence[Entry] = ()
     # False for other content, whose name is a phrase such as "a video".
@@ -72,6 +74,8 @@ def with_receipts(reply: str, files: Sequence[Opened]) -> str:
             )
         elif file.kept:
             lines.append(wording.receipt(file.kept, name))
+        elif file.notes:
+            lines.append(" ".join([f"I read {name}.", *file.notes]))
     return "\n\n".join(filter(None, [reply, "\n".join(dict.fromkeys(lines))]))
 
 
@@ -90,22 +94,22 @@ class SharedFiles:
         asked, near = ({message.id for message, _ in shown} for shown in (own, [*own, *replied_to]))
         messages = {pair[0].id: pair for pair in (*own, *replied_to, *filter(None, [thread.head]))}
         opened: list[Opened] = []
-        notes = [_not_read(what, told=False) for what in thread.unread]
+        others = [_not_read(what, told=False) for what in thread.unread]
         for message, entry in messages.values():
             told = thread.answered and message.id not in near
             # The log may hold the text of a message that the platform now withholds.
-            notes += [_not_read(what, told=told) for what in message.unread if unread_mark(what) in entry.text]
+            others += [_not_read(what, told=told) for what in message.unread if unread_mark(what) in entry.text]
             if not message.whole and has_files(message.text):
-                notes.append(_not_read("the files of your message", told=False))
+                others.append(_not_read("the files of your message", told=False))
             if message.tally:
-                notes.append(Opened(f"responses to {entry.author_name}'s message", message.tally, is_file=False))
+                others.append(Opened(f"responses to {entry.author_name}'s message", message.tally, is_file=False))
             for file in sorted(message.attachments, key=lambda file: file.inline):
                 found = await self._next(opened, file, entry, keep=message.id in asked)
                 opened.append(replace(found, told=told, is_file=not file.inline))
         if any(file.kept for file in opened):
             with suppress(TimeoutError, MnemobotError):
                 await asyncio.wait_for(self._memory.index.catch_up(), EMBEDDING_SECONDS)
-        return opened + notes
+        return opened + others
 
     async def keep_quietly(self, message: Incoming) -> None:
         """Keep the documents of a stored message that gets no reply. Nobody is told, so only their own are replaced."""
@@ -144,7 +148,9 @@ class SharedFiles:
             return Opened(file.name, problem=str(error))
         text = _beginning(contents)
         passages = await self._passages(file, message) if kept else []
-        return Opened(file.name, text, kept=kept, sources=passages or [replace(message, id=0, text=text)])
+        return Opened(
+            file.name, text, kept=kept, notes=contents.notes, sources=passages or [replace(message, id=0, text=text)]
+        )
 
     async def _keep(self, file: Attachment, message: Entry, contents: Contents) -> Kept | None:
         kept = await self._memory.shelf.share(message, contents, over_others=message.by_admin)
@@ -201,7 +207,7 @@ async def _download(file: Attachment) -> bytes:
 
 
 def _beginning(contents: Contents) -> str:
-    lines = []
+    lines = [f"[{note}]" for note in contents.notes]
     for locator, passages in groupby(contents.passages[:SHOWN_PASSAGES], lambda passage: passage.locator):
         lines += [f"[{locator}]", *(passage.text for passage in passages)]
     return "\n".join(lines) + _goes_on(len(contents.passages))

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.chat.access import Access
-from bot.protocol.events import Incoming
+from bot.protocol.events import Incoming, Thread
 from bot.protocol.platform import Platform, PlatformError
 from memory import Memory
 from memory.log import storable
 from memory.records import Entry, Message, Place, Role
 from memory.store import turns
+from memory.store.masking import MASK
 
 log = logging.getLogger(__name__)
 
@@ -47,10 +48,16 @@ class Threads:
         view = await self._messages_before(message) if message.id != message.place.thread else ThreadView()
         if (thread := message.thread) is None:
             return view
-        # A title is its author's words, so it is withheld once they have opted out or been forgotten.
-        title = Message(message.place, f"title of {message.place.thread}", thread.owner, thread.began, thread.title)
-        shown = await self._memory.log.glimpse([title])
-        return replace(view, title=shown[0].text if shown else "", guidelines=storable(thread.guidelines))
+        tags = f" [tags: {', '.join(thread.tags)}]" if thread.tags else ""
+        title = await self._title(message.place, thread) + tags
+        return replace(view, title=title.strip(), guidelines=storable(thread.guidelines))
+
+    async def _title(self, place: Place, thread: Thread) -> str:
+        """A title is its author's words, so it is withheld as their messages are, and once they are masked in it."""
+        message_id = place.thread if thread.is_post else f"title of {place.thread}"
+        title = storable(thread.title)
+        held = await self._memory.log.glimpse([Message(place, message_id, thread.owner, thread.began, title)])
+        return title if held and (title in held[0].text or MASK not in held[0].text) else ""
 
     async def _messages_before(self, message: Incoming) -> ThreadView:
         place = message.place

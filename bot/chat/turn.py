@@ -170,7 +170,7 @@ class Turns:
             said,
             tuple(person for message in burst for person in message.mentions),
             quoted[-1] if quoted else None,
-            thread.earlier,
+            [*quoted[:-1], *thread.earlier],
             files,
             recalls,
             head=thread.head[1] if thread.head else None,

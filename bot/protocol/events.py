@@ -44,6 +44,9 @@ class Thread:
     owner: str
     began: datetime
     guidelines: str = ""
+    tags: tuple[str, ...] = ()
+    # The title is part of the thread's first message, as in a forum.
+    is_post: bool = False
 
 
 @dataclass(frozen=True)

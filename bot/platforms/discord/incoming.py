@@ -109,14 +109,15 @@ class Translator:
     def _thread(self, place: Place) -> Thread | None:
         if (thread := self._places.thread(place)) is None:
             return None
-        tags = ", ".join(tag.name for tag in thread.applied_tags)
         forum = thread.parent if isinstance(thread.parent, discord.ForumChannel) else None
         guidelines = {"content": forum and forum.topic}
         return Thread(
-            f"{thread.name} [tags: {tags}]" if tags else thread.name,
+            thread.name,
             str(thread.owner_id),
             thread.created_at or discord.utils.snowflake_time(thread.id),
             discord_text.content_of(guidelines, partial(self._name, place, {}), by_app=False).text,
+            tuple(tag.name for tag in thread.applied_tags),
+            is_post=forum is not None,
         )
 
     def _author(self, message: discord.Message) -> tuple[Person, Role, str]:

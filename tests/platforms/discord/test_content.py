@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from memory.records import Role
+from memory.records import Role, Viewer
 from tests.importers.exports import discord_export, write_json
 from tests.platforms.discord.live import running
 from tests.standins.discord import world
 from tests.standins.model import schema_name
+from tests.standins.parrot import parrot
 from tests.support import files_holding
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
@@ -96,6 +97,20 @@ async def test_title_of_someone_who_opted_out_is_withheld(live, discord, ana, bo
     await live.ask(bo, post.channel, "hello")
     assert "zanzibarite" not in prompt()
     assert "Always give the model number." in prompt()
+
+
+@pytest.mark.parametrize("how", ["message", "value"])
+async def test_forgotten_title_stays_out_of_later_prompts(live, discord, ana, forum, prompt, model_server, how):
+    model_server.script = parrot
+    post = discord.post(ana, forum, "Kakoune help", f"{discord.bot} Remember that my favourite editor is Kakoune")
+    await live.settle()
+    if how == "message":
+        await discord.menu(ana, post, "Forget this")
+    else:
+        place = (await live.stored(post)).place
+        await live.memory.eraser.facts(await live.memory.facts(Viewer(place, ana.id), ana.id))
+    await live.ask(ana, post.channel, "hello again")
+    assert "Kakoune help" not in prompt()
 
 
 # What the sender did not write
