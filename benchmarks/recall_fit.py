@@ -21,6 +21,7 @@ from memory import Memory
 from memory.index.quantise import Flags, Floats, Ints
 from memory.recall import ranking
 from memory.recall.candidates import Finder
+from memory.recall.reading import Reader
 from memory.recall.signals import DAY, measure
 from memory.recall.table import Table
 
@@ -70,7 +71,7 @@ async def trials_of(folder: Path, store: Path, every: int = 1) -> tuple[list[str
     trials = []
     async with Memory.open(store) as memory:
         await memory.add(recall_sets.messages(folder))
-        finder = Finder(memory.db, memory.index)
+        finder = Finder(memory.db, memory.index, Reader())
         for case in recall_sets.cases(folder)[::every]:
             table = await finder.gather(
                 await memory.scope(case.viewer), case.question, lambda _, _scope, pool: Table(pool)

@@ -4,11 +4,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from memory.audience import Scope
 from memory.clock import Clock
-from memory.records import Entry, Kind, Message, Place
+from memory.records import Entry, Message, Place
 from memory.secrets import mask_secrets
-from memory.store import episodes, messages, records, replies, sessions
+from memory.store import episodes, messages, names, records, replies, sessions
 from memory.store.database import Database
 from memory.store.messages import Added
 from memory.store.sessions import Session
@@ -49,11 +48,9 @@ class Log:
         """Load records, whatever their audience."""
         return await self._db.read(records.get, list(ids))
 
-    async def around(
-        self, scope: Scope, record: int, kinds: Collection[Kind], *, before: int, after: int
-    ) -> list[Entry]:
-        """Load a readable record with its neighbours, or a summary with its first messages."""
-        return await self._db.read(records.around, scope, record, kinds, before=before, after=after)
+    async def writers(self, summaries: Sequence[Entry]) -> dict[int, dict[str, str]]:
+        """Return, for each journal entry, the id and name of each who wrote its messages."""
+        return await self._db.read(names.behind, summaries) if summaries else {}
 
     async def find(self, place: Place, message_id: str) -> Entry | None:
         """Load a message of a channel or of one of its threads."""

@@ -8,17 +8,29 @@ from datetime import timedelta
 
 from memory.records import Entry, Role
 from memory.terms import terms
-from memory.write.clauses import clauses, own_words
-from memory.write.phrases import WORD_END, WORD_START, phrases
 
+
+def _phrases(*alternatives: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(alternatives)})\b", re.IGNORECASE)
+
+
+# Code blocks, block quotes, a picture's description, and quotations of several words.
+_PASTED = re.compile(
+    r"```.*?(?:```|\Z)|^ *>>>.*|^ *(?:>|&gt;|<\w+> )[^\n]*|\[image: [^\]\n]{0,300}\]"
+    r"|[\"“«](?:[^\s\"“”«»]{1,40} ){2,100}[^\s\"“”«»]{1,40}[\"”»]",
+    re.DOTALL | re.MULTILINE,
+)
+_SENTENCE = re.compile(r"(?:[^\n.!?。！？؟]|[.!?]++(?=\w))++[.!?。！？؟]*")
 _QUESTION = re.compile(r"[?？؟](?![\w=])")
-_REQUEST = phrases(r"please|pls|plz|(?:can|could|would|will) (?:you|u)|(?:need|want|like) you to|your turn|over to you")
-_DECIDED = phrases(
+_REQUEST = _phrases(
+    r"please|pls|plz|(?:can|could|would|will) (?:you|u)|(?:need|want|like) you to|your turn|over to you"
+)
+_DECIDED = _phrases(
     r"(?:we|we've|we have|it's|it was|team) (?:all |finally |just )?(?:decided|agreed|settled|voted)",
     r"(?:let's|we'll|we will|we're|we are) (?:go|going) with|(?:decision|decided|agreed|resolved)(?=: )",
 )
-_UNSETTLED = phrases(r"if|unless|whether|until|once|maybe|perhaps|not|never|\w+n't")
-_SOLVED = phrases(r"nvm|never ?mind|solved|figured (?:it|that) out|found it|got it|fixed it|thanks|thank you|thx")
+_UNSETTLED = _phrases(r"if|unless|whether|until|once|maybe|perhaps|not|never|\w+n't")
+_SOLVED = _phrases(r"nvm|never ?mind|solved|figured (?:it|that) out|found it|got it|fixed it|thanks|thank you|thx")
 # "Right?" and "you sure?" are not left open.
 _LEAST_QUESTION_TERMS = 3
 # In a channel, so many of the next messages are read for an answer that does not say whom it is for.
@@ -45,12 +57,12 @@ def sift(said: Sequence[Entry], member: str, names: Collection[str], theirs: Col
     for entry in said:
         if entry.author == member or entry.role is not Role.PERSON:
             continue
-        words = own_words(entry.text)
+        words = _PASTED.sub(" ", entry.text.replace("’", "'"))
         called, asks = entry.reply_to in theirs or calling.search(words), _QUESTION.search(words)
         if called and not entry.addressed and (asks or _REQUEST.search(words)):
             if not talk.answered_by(member, entry):
                 missed.asked.append(entry)
-        elif _DECIDED.search(words) and _settles(entry.text):
+        elif _DECIDED.search(words) and _settles(words):
             missed.decisions.append(entry)
         elif called:
             missed.mentions.append(entry)
@@ -112,10 +124,10 @@ def _takes_up(later: Entry, question: Entry, asked: set[str], *, first: bool) ->
 
 def _settles(text: str) -> bool:
     return any(
-        (found := _DECIDED.search(clause.text))
-        and not _QUESTION.search(clause.sentence)
-        and not _UNSETTLED.search(clause.before + clause.text[: found.start()])
-        for clause in clauses(text)
+        (found := _DECIDED.search(sentence))
+        and not _QUESTION.search(sentence)
+        and not _UNSETTLED.search(sentence[: found.start()])
+        for sentence in _SENTENCE.findall(text)
     )
 
 
@@ -124,7 +136,8 @@ def _calling(names: Collection[str]) -> re.Pattern[str]:
     whole = "|".join(re.escape(name) for name in names if name.strip()) or "(?!)"
     first = "|".join([whole, *(re.escape(name.split()[0]) for name in names if name.strip())])
     return re.compile(
-        rf"@(?:{whole}){WORD_END}|(?:^|{WORD_START}(?:hey|hi) )(?:{first})(?:[:,]| (?=(?:can|could|would|please)\b))"
+        rf"@(?:{whole})(?:(?<![a-z0-9])|(?![a-z0-9_]))"
+        rf"|(?:^|\b(?:hey|hi) )(?:{first})(?:[:,]| (?=(?:can|could|would|please)\b))"
         rf"|, (?:{first})\?",
         re.IGNORECASE | re.MULTILINE,
     )

@@ -137,3 +137,5 @@ class Question:
     speakers: tuple[str, ...] = ()
     # Who asks: the "I" of the question.
     user: str = ""
+    # The id and name of each person in the rest of the prompt, from whom their namesakes are told apart.
+    names: tuple[tuple[str, str], ...] = ()

@@ -112,7 +112,7 @@ async def test_no_prompt_tool_or_post_shows_an_outsider_anything(chat, memory, m
     await chat.command(ADMIN, "/memory-admin config digest <#general>")
     model_server.requests.clear()
     reads = [("search_memory", {"words": "falcon"}), ("search_memory", {"person": INA.name}), ("list_reminders", {})]
-    reads += [("read_around", {"number": int(number)}) for number in numbers]
+    reads += [("search_memory", {"around": int(number)}) for number in numbers]
     assert {name for name, _ in reads} == {each.tool.name for each in abilities._ALL if not each.writes}
     for person, where in (ADMIN, GENERAL), (BO, dm(BO)), (INA, GENERAL):
         for start in range(0, len(reads), 4) if person is ADMIN else [0]:

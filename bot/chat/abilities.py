@@ -11,7 +11,7 @@ from memory.llm.model import ChatModel, count_tokens, schema_of
 # In a shorter context the other tools would take memory's room. Plain words and commands still do their work.
 ROOMY_TOKENS = 8000
 _ESSENTIAL = (*tools.ABILITIES, paging.SEARCH)
-_ALL = (*_ESSENTIAL, paging.READ, *memo_tools.ABILITIES)
+_ALL = (*_ESSENTIAL, *memo_tools.ABILITIES)
 
 
 def offered(model: ChatModel, request: Request) -> list[Ability]:

@@ -7,9 +7,12 @@ picks a few notes, and decides whether the message is to be answered from them.
 import re
 from collections.abc import Iterable, Sequence
 
+from bot.chat import profiles
+from bot.chat.budget import Budget
 from bot.chat.guidance import Guidance
 from bot.chat.prompt import Scene, merged
 from bot.chat.request import Request
+from bot.chat.scene import recall
 from memory import Memory
 from memory.llm.model import Turn
 from memory.recall.quoting import disarmed, indented, neutralise, plain_name
@@ -23,6 +26,8 @@ from memory.write.stance import is_question
 
 RULES = "Reply in one or two sentences. If you are asked about a person and do not know, say so."
 MOST_NOTES = 4
+# It reads about thirty tokens a second, so here it is time that is short, not context.
+BUDGET = Budget(reply=256, question=800, memory=400, summary=120, window=500, profiles=120, paging=0)
 # Without these it takes what it is told for its own biography.
 _EXAMPLES = (
     Turn("user", "Remember that I collect stamps"),
@@ -40,7 +45,20 @@ def asks(text: str) -> bool:
     return bool(_REQUEST.search(text)) or any(map(is_question, clauses(text)))
 
 
-async def notes(memory: Memory, request: Request, recalled: Recalled) -> list[Hit]:
+async def remembered(
+    memory: Memory, request: Request, earlier: Sequence[Entry], _present: Sequence[Entry], budget: Budget
+) -> tuple[list[str], list[Entry]]:
+    """Return a few notes, or else the asker's profile, with their records. A message that only tells gets neither."""
+    if not asks(request.text):
+        return [], []
+    # It answers from its notes alone, so they must repeat the window.
+    recalled = await recall(memory, request, earlier, [], budget.memory)
+    if found := [hit.entry for hit in await _notes(memory, request, recalled)]:
+        return [recalled.lines[entry.id] for entry in found], found
+    return await profiles.render(memory, request, [request.said[-1].author], (), budget.profiles)
+
+
+async def _notes(memory: Memory, request: Request, recalled: Recalled) -> list[Hit]:
     """Keep the best of what was recalled. For a question about the asker alone, leave out what is about others."""
     hits = [hit for hit in recalled.hits if hit.entry.role is not Role.ASSISTANT]
     hits = [hit for hit in hits if hit.entry.kind is not Kind.FACT or _bears(hit)]

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from memory.llm.model import ChatModel, count_tokens
+from memory.llm.model import count_tokens
 from memory.records import Entry
 
 # What a turn's speaker and time add to its text.
 LINE_TOKENS = 10
 CUT = " […] "
-_PAGES = 4
+PAGES = 4
+# In a long context, tool results may take this much of what is spare.
+_MOST_PAGING_TOKENS = 80_000
 _SHORT_PAGE_TOKENS = 400
 
 
@@ -28,16 +30,13 @@ class Budget:
 
 
 FULL = Budget(reply=4096, question=6000, memory=1334, summary=600, window=3000, profiles=600, paging=6000)
-# The embedded model reads about thirty tokens a second, so here it is time that is short, not context.
-SMALL = Budget(reply=256, question=800, memory=400, summary=120, window=500, profiles=120, paging=0)
 
 
-def budget_for(model: ChatModel, fixed_tokens: int) -> Budget:
+def budget_for(context_tokens: int, fixed_tokens: int, wanted: Budget = FULL) -> Budget:
     """Share out what a model's context has left after the system prompt and the tools."""
-    wanted = SMALL if model.small else FULL
-    room = max(model.context_tokens - fixed_tokens, 256)
-    if room >= sum(vars(wanted).values()):
-        return wanted
+    room = max(context_tokens - fixed_tokens, 256)
+    if (spare := room - sum(vars(wanted).values())) >= 0:
+        return replace(wanted, paging=wanted.paging and min(wanted.paging + spare, _MOST_PAGING_TOKENS))
     # Where context is short, a long message or answer gives way before memory does.
     shares = Budget(reply=20, question=17, memory=22, summary=5, window=20, profiles=4, paging=12)
     return Budget(**{part: min(most, room * getattr(shares, part) // 100) for part, most in vars(wanted).items()})
@@ -52,7 +51,7 @@ class Allowance:
 
     @classmethod
     def of(cls, budget: Budget) -> "Allowance":
-        return cls(budget.paging, max(budget.paging // _PAGES, min(budget.paging // 2, _SHORT_PAGE_TOKENS)))
+        return cls(budget.paging, max(budget.paging // PAGES, min(budget.paging // 2, _SHORT_PAGE_TOKENS)))
 
     @property
     def page(self) -> int:

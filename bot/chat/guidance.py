@@ -24,6 +24,7 @@ class Guidance:
     # These change with the speaker and the question, and stand beside it.
     personal: str = ""
     lessons: str = ""
+    reminders: str = ""
     used: Sequence[Entry] = ()
 
 
@@ -52,4 +53,4 @@ async def gather(memory: Memory, request: Request, tokens: int, *, numbered: boo
     personal = listed([memo for memo in instructions if memo.about is About.PERSON], 3)
     persona, charter = block(About.WORKSPACE), block(About.CHANNEL)
     shared = listed([memo for memo in instructions if memo.about is not About.PERSON], 2)
-    return Guidance(persona, charter, shared, personal, listed(lessons, 1), used)
+    return Guidance(persona, charter, shared, personal, listed(lessons, 1), used=used)

@@ -1,128 +1,134 @@
-"""The tools with which the model looks through memory for what recall did not bring."""
+"""The tool with which the model looks through memory for what recall did not bring."""
 
-from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Literal
 
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, model_validator
 
-from bot.chat.budget import LINE_TOKENS, clip
+from bot.chat import results
 from bot.chat.tools import Ability, Use
+from memory.audience import Scope
+from memory.documents import Document, same_title
 from memory.llm.model import Tool
 from memory.llm.structured import read_answer
-from memory.recall.packing import labels, said_line
-from memory.recall.results import Hit
-from memory.records import Entry, Kind, Question
-from memory.write.proposals import Shape
+from memory.log import storable
+from memory.recall import listing
+from memory.recall.quoting import neutralise
+from memory.records import Kind
+from memory.store.search import SEARCHED, Filter
+from memory.terms import words
 
-PAGE_HITS = 5
-MAX_PAGE = 50
-READ_RECORDS = 6
-# How many people who share a name are searched.
-_MOST_NAMESAKES = 3
-_SEARCHED = {Kind.MESSAGE, Kind.JOURNAL, Kind.SUMMARY, Kind.DOCUMENT}
 _KINDS = {
-    "all": _SEARCHED,
-    "messages": {Kind.MESSAGE},
-    "journal": {Kind.JOURNAL, Kind.SUMMARY},
-    "documents": {Kind.DOCUMENT},
+    "all": SEARCHED,
+    "facts": (Kind.FACT,),
+    "messages": (Kind.MESSAGE,),
+    "journal": (Kind.JOURNAL,),
+    "summaries": (Kind.SUMMARY,),
+    "documents": (Kind.DOCUMENT,),
 }
-_NO_ROOM = "There is no room for more results. Answer from what you have."
+_MOST_TITLES = 30
 
 
-class Search(Shape):
-    """A search. Leave out what does not narrow it."""
+class Arguments(BaseModel):
+    """The arguments of `search_memory`."""
 
-    words: str = Field("", description="Without any, the newest come first.")
-    person: str = Field("", description="Only what this person wrote.")
-    since: str = Field("", description="YYYY-MM-DD")
-    until: str = Field("", description="YYYY-MM-DD, inclusive")
-    within: Literal["all", "messages", "journal", "documents"] = "all"
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    words: str = ""
+    within: Literal["all", "facts", "messages", "journal", "summaries", "documents"] = "all"
+    person: str = ""
+    channel: str = ""
+    since: str = ""
+    until: str = ""
+    document: str = ""
+    around: int = 0
     page: int = 1
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: object) -> object:
+        return {name: value for name, value in given.items() if value} if isinstance(given, dict) else given
 
-class Read(Shape):
-    """Where to read."""
 
-    number: int = Field(description="A result's number.")
-    direction: Literal["around", "before", "after"] = "around"
+class _UnclearError(Exception):
+    """A call that cannot be served as it stands. Its message tells the model why."""
 
 
 async def _search(use: Use) -> str:
-    asked, request = read_answer(use.call.arguments, Search), use.request
-    zone = request.person.timezone
+    given, memory = read_answer(use.call.arguments, Arguments), use.memory
+    scope, now = await memory.scope(use.request.viewer), memory.clock().astimezone(use.request.person.timezone)
+    if given.around:
+        found = await memory.recaller.around(scope, given.around, now)
+        return results.around(use, found, given.around, now) if found.items else "Error: no result has that number."
     try:
-        since, until = _midnight(asked.since, zone), _midnight(asked.until, zone, days_after=1)
-    except (ValueError, OverflowError):
-        return "Error: write dates as YYYY-MM-DD."
-    page = min(max(asked.page, 1), MAX_PAGE)
-    authors = await _authors(use, asked.person)
-    # A name that nobody bears in full may still be a first name or a nickname, which ranking knows.
-    words = asked.words if authors else f"{asked.person} {asked.words}".strip()
-    own = frozenset(entry.id for entry in request.stored)
-    question = Question(words, use.memory.clock().astimezone(zone), present=own, user=request.person.id)
-    scope, wanted = await use.memory.scope(request.viewer), page * PAGE_HITS + 1 + len(own)
-    hits = [
-        hit
-        for author in authors or [None]
-        for hit in await use.memory.recaller.search(
-            scope, question, kinds=sorted(_KINDS[asked.within]), author=author, since=since, until=until, limit=wanted
-        )
-        if hit.entry.id not in own
-    ]
-    hits.sort(key=lambda hit: (-hit.score, -hit.entry.time.timestamp()))
-    found = [hit.entry for hit in hits[(page - 1) * PAGE_HITS :]]
-    if not found:
-        return "Nothing was found." if page == 1 else "There are no more results."
-    more = f"There is a page {page + 1}." if len(found) > PAGE_HITS else "That is the last page."
-    return f"{shown}\n{more}" if (shown := _shown(use, found[:PAGE_HITS])) else _NO_ROOM
+        asked = await _read(use, given, scope, now)
+    except _UnclearError as error:
+        return str(error)
+    return results.page(use, asked, await memory.recaller.everything(scope, asked), max(given.page, 1))
 
 
-async def _read(use: Use) -> str:
-    asked = read_answer(use.call.arguments, Read)
-    before, after = {"before": (READ_RECORDS, 0), "after": (0, READ_RECORDS)}.get(
-        asked.direction, (READ_RECORDS // 2, READ_RECORDS // 2)
+async def _read(use: Use, given: Arguments, scope: Scope, now: datetime) -> listing.Search:
+    within = await use.memory.recaller.in_channel(scope, given.channel) if given.channel.strip() else scope
+    if given.channel.strip() and not within.rooms:
+        raise _UnclearError("Nothing from a channel of that name is available here.")
+    sought = storable(given.words).strip().strip("*")
+    titled = given.document.strip() or (given.within == "documents" and not sought)
+    document = await _document(use, given.document) if titled else 0
+    wanted = Filter(
+        _KINDS["documents" if document else given.within],
+        await _people(use, scope, storable(given.person)),
+        _midnight(given.since, now.tzinfo, Filter.since),
+        _midnight(given.until, now.tzinfo, Filter.until, days_after=1),
     )
-    scope = await use.memory.scope(use.request.viewer)
-    found = await use.memory.log.around(scope, asked.number, _SEARCHED, before=before, after=after)
-    if not found:
-        return "Error: there is no result with that number."
-    return _shown(use, found, focus=asked.number if asked.direction == "around" else 0) or _NO_ROOM
+    own = frozenset(entry.id for entry in use.request.stored)
+    return listing.Search(sought, wanted, within, now, document, own, page_chars=use.allowance.most * 3)
 
 
-async def _authors(use: Use, name: str) -> list[str | None]:
-    name, person = name.strip().lstrip("@"), use.request.person
-    if name.casefold() in ("me", "speaker", person.name.casefold()):
-        return [person.id]
-    called = await use.memory.workspaces.called(use.request.viewer.place.workspace, name) if name else []
-    return [*called[:_MOST_NAMESAKES]]
+async def _people(use: Use, scope: Scope, name: str) -> tuple[str, ...]:
+    name = name.strip().lstrip("@")
+    if name.casefold() in ("", "everyone", "all"):
+        return ()
+    if person := use.request.labels.person(name) or (name.casefold() in ("me", "speaker") and use.request.person.id):
+        return (person,)
+    if people := await use.memory.recaller.people(scope, name):
+        return tuple(people)
+    raise _UnclearError("Nobody of that name is known here. Try the name as words.")
 
 
-def _midnight(day: str, zone: tzinfo, days_after: int = 0) -> datetime | None:
+async def _document(use: Use, title: str) -> int:
+    """Find the one document that a title means."""
+    readable = await use.memory.shelf.readable(use.request.viewer)
+    exact = [each for each in readable if title.casefold() == each.name.casefold() or same_title(title, each.name)]
+    found = exact[:1] or [each for each in readable if set(words(title)) <= set(words(each.name))]
+    if len(found) == 1:
+        return found[0].entry.id
+    raise _UnclearError(_titles(found or readable))
+
+
+def _titles(documents: list[Document]) -> str:
+    if not documents:
+        return "No document is available here."
+    titles = "\n".join(f"- {neutralise(each.name)}" for each in documents[:_MOST_TITLES])
+    return f"Give a title as `document`. The newest of {len(documents)}:\n<memory>\n{titles}\n</memory>"
+
+
+def _midnight(day: str, zone: tzinfo | None, otherwise: float, days_after: int = 0) -> float:
     if not day.strip():
-        return None
-    return datetime.combine(date.fromisoformat(day.strip()[:10]) + timedelta(days=days_after), time(), zone)
-
-
-def _shown(use: Use, entries: Sequence[Entry], focus: int = 0) -> str:
-    """Lay records out on one page. The one in `focus` may take as much room as all the others."""
-    zone, names = use.request.person.timezone, labels({entry.author: entry.author_name for entry in entries})
-    shares = {entry.id: len(entries) if entry.id == focus else 1 for entry in entries}
-    lines = []
-    for entry in entries:
-        tokens = use.allowance.page * shares[entry.id] // sum(shares.values()) - 3 * LINE_TOKENS
-        line = said_line(Hit(entry, 0), clip(entry.text, max(tokens, LINE_TOKENS)), names, zone, outdated=False)
-        lines.append((entry, f"[{entry.id}] {entry.time.astimezone(zone):%Y-%m-%d %H:%M} {line.place} {line.text}"))
-    return use.shown(lines)
+        return otherwise
+    try:
+        return datetime.combine(date.fromisoformat(day.strip()[:10]) + timedelta(days_after), time(), zone).timestamp()
+    except (ValueError, OverflowError):
+        raise _UnclearError("Error: write dates as YYYY-MM-DD.") from None
 
 
 SEARCH = Ability(
-    Tool("search_memory", "Search past messages, summaries and documents, if what you were given lacks it.", Search),
+    Tool(
+        "search_memory",
+        "Call to find, count, list or summarise what you were not shown. words: keywords, commas for OR; none lists "
+        "all. Who knows X, everyone's X: within facts. Events: journal. Dates: YYYY-MM-DD. document: title to read. "
+        "around: a result's number, for context.",
+        Arguments,
+    ),
     _search,
-    writes=False,
-)
-READ = Ability(
-    Tool("read_around", "Read a result in full with its neighbours, or the messages behind a summary.", Read),
-    _read,
     writes=False,
 )

@@ -8,6 +8,7 @@ from bot.chat.recalls import Recalls
 from bot.protocol.events import Person
 from memory.facts import Verdict
 from memory.policy import Policy
+from memory.recall.labels import Labels
 from memory.records import Entry, Viewer
 
 
@@ -29,6 +30,8 @@ class Request:
     head: Entry | None = None
     title: str = ""
     guidelines: str = ""
+    # What the prompt and the tools' results call each person.
+    labels: Labels = field(default_factory=Labels)
 
     @property
     def text(self) -> str:

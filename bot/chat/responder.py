@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot.chat import abilities, brief, guidance, plain_memos, plain_words, prompt, scene, tools
 from bot.chat.access import Access
-from bot.chat.budget import Allowance, Budget, budget_for
+from bot.chat.budget import FULL, Allowance, Budget, budget_for
 from bot.chat.receipts import receipt, without_claims
 from bot.chat.request import Answer, Request
 from bot.protocol.events import Caller
@@ -107,8 +107,8 @@ class Responder:
         rules = brief.RULES if small else prompt.rules_in(request.viewer.place)
         system = prompt.system_prompt(self._platform.me.name, guide, rules)
         fixed = count_tokens(system + guide.personal + guide.lessons) + abilities.tokens_of(offered)
-        budget = budget_for(self._model, fixed)
-        gathered, used = await scene.gather(memory, request, budget, small=small)
+        budget = budget_for(self._model.context_tokens, fixed, brief.BUDGET if small else FULL)
+        gathered, used = await scene.gather(memory, request, budget, brief.remembered if small else scene.remembered)
         return (brief if small else prompt).turns_of(system, gathered, guide), [*used, *guide.used], budget
 
     async def _write(self, request: Request, answer: Answer, show: Callable[[str], None]) -> None:

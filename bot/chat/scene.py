@@ -1,15 +1,17 @@
 """Gathering a reply's window and memory within their budgets."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from itertools import count
 
-from bot.chat import brief, profiles
+from bot.chat import profiles
 from bot.chat.attachments import Opened
 from bot.chat.budget import LINE_TOKENS, Budget, clip, fit_window, newest_within, shortened
 from bot.chat.prompt import Scene
 from bot.chat.request import Request
 from memory import Memory
 from memory.llm.model import count_tokens
+from memory.recall.packing import namesakes_note
 from memory.recall.quoting import indented, neutralise
 from memory.recall.results import Recalled
 from memory.records import Entry, Question, Role
@@ -18,17 +20,40 @@ FOLLOW_UP_TURNS = 4
 # From this share of the window on, what will scroll out next is distilled, so that its summary is there in time.
 NEARLY_FULL = 0.75
 
+# Takes the earlier turns and all that the prompt holds already. Gives the lines of its memory, and their records.
+Remembered = Callable[
+    [Memory, Request, Sequence[Entry], Sequence[Entry], Budget], Awaitable[tuple[list[str], list[Entry]]]
+]
 
-async def gather(memory: Memory, request: Request, budget: Budget, *, small: bool) -> tuple[Scene, list[Entry]]:
-    """Return a reply's scene, and every record in it. A `small` model gets a few notes, or else the asker's profile."""
+
+async def remembered(
+    memory: Memory, request: Request, earlier: Sequence[Entry], present: Sequence[Entry], budget: Budget
+) -> tuple[list[str], list[Entry]]:
+    """Return the lines of the speakers' profiles and of what is recalled, and their records."""
+    recalled = await recall(memory, request, earlier, present, budget.memory)
+    found = [hit.entry for hit in recalled.hits]
+    others = (entry.author for entry in reversed(earlier) if entry.role is Role.PERSON)
+    speakers = list(dict.fromkeys([request.said[-1].author, *others]))
+    lines, facts = await profiles.render(memory, request, speakers, {entry.id for entry in found}, budget.profiles)
+    return [*lines, recalled.context], [*found, *facts]
+
+
+async def gather(
+    memory: Memory, request: Request, budget: Budget, remember: Remembered = remembered
+) -> tuple[Scene, list[Entry]]:
+    """Return a reply's scene, and every record in it."""
     turns, summaries = await _session(memory, request, budget)
     window = fit_window(turns, budget.window)
     shown = {entry.message_id for entry in window}
     quoted = request.quoted if request.quoted and request.quoted.message_id not in shown else None
-    present = [*(turn for turn in turns if turn.message_id in shown), *summaries, *filter(None, [quoted])]
-    # A small model is shown no memory beside a message that only tells it something.
-    wanted = not small or brief.asks(request.text)
-    lines, found = await _memory(memory, request, window, present, budget, small=small) if wanted else ([], [])
+    near = {entry.message_id for entry in (*window, *request.said, *filter(None, [quoted]))}
+    head = request.head if request.head and request.head.message_id not in near else None
+    cited = list(filter(None, [head, quoted]))
+    present = [*(turn for turn in turns if turn.message_id in shown), *summaries, *cited]
+    writers = await memory.log.writers(summaries)
+    names = {person: name for each in writers.values() for person, name in each.items()}
+    request.labels.start(names | _names([*window, *cited, *request.said]))
+    lines, found = await remember(memory, request, [*window, *filter(None, [request.quoted])], present, budget)
     # The message, the one that it quotes and its files share the question's budget.
     said = [
         _clipped(entry, budget.question // len(request.said) // (2 if quoted or request.files else 1))
@@ -44,25 +69,18 @@ async def gather(memory: Memory, request: Request, budget: Budget, *, small: boo
         _files(request.files, left * 2 // 3 if quoted else left),
         [file.image for file in request.files if file.image],
         memory.clock().astimezone(request.person.timezone),
+        request.labels,
+        {entry: namesakes_note(each, request.labels) for entry, each in writers.items()},
+        head and _clipped(head, budget.window // 4),
+        neutralise(request.title),
+        clip(indented(request.guidelines), budget.window // 4),
     )
     return scene, [*present, *found]
 
 
-async def _memory(
-    memory: Memory, request: Request, window: Sequence[Entry], present: Sequence[Entry], budget: Budget, *, small: bool
-) -> tuple[list[str], list[Entry]]:
-    """Return the lines of the profiles and of what is recalled, and their records."""
-    earlier = [*window, *filter(None, [request.quoted])]
-    # A small model answers from its notes alone, so for it they must repeat the window.
-    recalled = await _recall(memory, request, earlier, [] if small else present, budget.memory)
-    hits = await brief.notes(memory, request, recalled) if small else recalled.hits
-    found = [hit.entry for hit in hits]
-    notes = [recalled.lines[entry.id] for entry in found] if small else [recalled.context]
-    others = [] if small else [entry for entry in reversed(window) if entry.role is Role.PERSON]
-    speakers = {entry.author: entry.author_name for entry in (request.said[-1], *others)}
-    room = 0 if small and found else budget.profiles
-    lines, facts = await profiles.render(memory, request, speakers, {entry.id for entry in found}, room)
-    return [*lines, *notes], [*found, *facts]
+def _names(entries: Sequence[Entry]) -> dict[str, str]:
+    """Name each author by their latest name."""
+    return {entry.author: entry.author_name for entry in sorted(entries, key=lambda entry: entry.time)}
 
 
 async def _session(memory: Memory, request: Request, budget: Budget) -> tuple[list[Entry], list[Entry]]:
@@ -88,24 +106,28 @@ def _before(request: Request, logged: Sequence[Entry]) -> list[Entry]:
     return sorted(earlier, key=lambda entry: entry.time)
 
 
-async def _recall(
+async def recall(
     memory: Memory, request: Request, window: Sequence[Entry], present: Sequence[Entry], tokens: int
 ) -> Recalled:
+    """Recall within a size, and label its people along with those of the prompt."""
     speakers = (entry.author for entry in reversed(window) if entry.role is Role.PERSON)
     question = Question(
-        request.text,
+        # A post may leave its subject to its title.
+        f"{request.title}\n{request.text}" if request.title and not window else request.text,
         memory.clock().astimezone(request.person.timezone),
         max_chars=(tokens - 1) * 3 + 1,
         mentions=request.mentions,
         previous=tuple(window[-FOLLOW_UP_TURNS:]),
         present=frozenset(entry.id for entry in (*present, *request.said)),
         speakers=tuple(dict.fromkeys(author for author in speakers if author != request.person.id)),
+        names=tuple(request.labels.names.items()),
     )
     recalled = await request.recalls.of(memory, request.viewer, question)
     # Outside ASCII a character costs more than a third of a token.
     while (cost := count_tokens(recalled.context)) > tokens * 1.05:
         question = replace(question, max_chars=len(recalled.context) * tokens // cost)
         recalled = await request.recalls.of(memory, request.viewer, question)
+    request.labels.start(recalled.names)
     return recalled
 
 
@@ -114,11 +136,14 @@ def _clipped(entry: Entry, tokens: int) -> Entry:
 
 
 def _files(files: Sequence[Opened], tokens: int) -> str:
-    described = [
-        f"(The file {neutralise(file.name)} was not read: {file.problem}.)"
-        if file.problem
-        else f"(The file {neutralise(file.name)}, as data:)\n  {clip(indented(file.text), tokens // len(files))}"
-        for file in files
-        if not file.image
-    ]
-    return "\n".join(described)
+    share, pictures = tokens // (sum(bool(file.text) for file in files) or 1), count(1)
+
+    def described(file: Opened) -> str:
+        name = neutralise(file.name)
+        if file.image:
+            return f"(Picture {next(pictures)} is {name}.)"
+        if file.problem:
+            return f"(Not read: {name}, since {file.problem}.)"
+        return f"(The file {name}, as data:)\n  {clip(indented(file.text), share)}"
+
+    return "\n".join(map(described, files))

@@ -13,7 +13,7 @@ import numpy as np
 from memory.audience import Scope
 from memory.errors import MnemobotError
 from memory.index.cache import Probe
-from memory.index.index import IN_CHROMA, Index
+from memory.index.index import Index
 from memory.index.quantise import Floats, cosines, normalised
 from memory.recall.matching import Term, match
 from memory.recall.query import Query
@@ -21,7 +21,7 @@ from memory.recall.reading import Reader
 from memory.records import Kind, Question, Viewer
 from memory.store import places, search
 from memory.store.database import Database, Db, array
-from memory.store.search import Candidate, Filter, Members
+from memory.store.search import NOTES, SEARCHED, Candidate, Filter, Members
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -77,10 +77,10 @@ class _Begun:
 class Finder:
     """Gathers candidates by keyword and by meaning, in one read if it can, since each change of thread costs time."""
 
-    def __init__(self, db: Database, index: Index) -> None:
+    def __init__(self, db: Database, index: Index, reader: Reader) -> None:
         self._db = db
         self._index = index
-        self._reader = Reader()
+        self._reader = reader
 
     async def gather(
         self,
@@ -145,7 +145,7 @@ class Finder:
             found |= {*hits, *search.around(db, hits[: HITS_WITH_NEIGHBOURS // len(filters)])}
         if not query.terms and filters[-1] != ANY:
             found.update(search.newest_fitting(db, scope, filters[-1], depth * KEYWORD_HITS))
-        others = tuple(kind for kind in wanted.kinds or Kind if kind is not Kind.MESSAGE)
+        others = tuple(kind for kind in wanted.kinds or SEARCHED if kind is not Kind.MESSAGE)
         if not held.isdisjoint(others):
             found.update(search.first_fitting(db, scope, ids, replace(wanted, kinds=others), depth * OTHER_WINDOWS))
         return Pool(query, terms, None, search.candidates(db, scope, sorted(found), wanted))
@@ -209,13 +209,13 @@ def _probes(query: Query, wanted: Filter, depth: int) -> list[Probe]:
             else (narrowed.since, narrowed.until)
         )
         return Probe(
-            tuple(kind for kind in kinds if kind in (wanted.kinds or Kind)), depth * limit, narrowed.people, period
+            tuple(kind for kind in kinds if kind in (wanted.kinds or SEARCHED)), depth * limit, narrowed.people, period
         )
 
     filters = _narrowings(query, wanted)
     main = filters[bool(query.people and not wanted.people)]
     probes = [probe((Kind.MESSAGE,), MESSAGE_WINDOWS // (1 if each is main else 2), each) for each in filters]
-    probes += [probe((Kind.FACT,), OTHER_WINDOWS, wanted), probe(IN_CHROMA, OTHER_WINDOWS, wanted)]
+    probes += [probe((Kind.FACT,), OTHER_WINDOWS, wanted), probe(NOTES, OTHER_WINDOWS, wanted)]
     if query.period:
-        probes.append(probe(IN_CHROMA, OTHER_WINDOWS // 2, replace(filters[-1], people=wanted.people)))
+        probes.append(probe(NOTES, OTHER_WINDOWS // 2, replace(filters[-1], people=wanted.people)))
     return [probe for probe in probes if probe.kinds]

@@ -6,14 +6,16 @@ from datetime import datetime
 
 from memory.audience import Scope
 from memory.documents import citation_and_body
-from memory.facts import holding
+from memory.facts import Fact
 from memory.recall import knowledge, packing, ranking
 from memory.recall.candidates import Pool
 from memory.recall.excerpts import excerpt
-from memory.recall.knowledge import Knowledge
+from memory.recall.knowledge import Known
+from memory.recall.labels import Labels
 from memory.recall.packing import Block, Line
 from memory.recall.results import Hit, Recalled
-from memory.records import Kind, Question
+from memory.recall.standing import standing
+from memory.records import Entry, Kind, Question
 from memory.store import facts, names, records, search
 from memory.store.database import Db
 from memory.store.search import Filter
@@ -50,11 +52,16 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
     notes = _hits(db, scope, {id_: found.notes[id_] for id_ in list(found.notes)[:_MOST_NOTES]})
     notes = [hit for hit in notes if hit.entry.id not in question.present]
     known = knowledge.load(db, scope, question, pool, [hit.entry.id for hit in (*said, *notes)])
-    who, zone = _labels(db, scope, known, said), question.time.tzinfo
+    entries = [hit.entry for hit in (*said, *notes)]
+    writers = names.behind(db, entries)
+    called = names_in(db, scope, entries, [item.fact for item in known.known], writers) | dict(question.names)
+    who, zone = Labels(called), question.time.tzinfo
 
     def lines(hits: Iterable[Hit], cut: int, limit: int = longest) -> list[Line]:
         return [
-            packing.said_line(hit, text, who, zone, outdated=known.outdates(hit.entry))
+            packing.said_line(
+                hit, text, who, zone, outdated=known.outdates(hit.entry), writers=writers.get(hit.entry.id, ())
+            )
             for place, hit in enumerate(hit for hit in hits if not known.misleads(hit.entry))
             if (text := hit.entry.text if len(hit.entry.text) <= limit else shortened(hit) * (place < cut))
         ]
@@ -64,10 +71,13 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
         chars = max(int(question.max_chars * _EXCERPT_SHARE), _EXCERPT_CHARS)
         return f"{citation} {excerpt(text, pool.terms, chars)}".lstrip()
 
-    stated = [
-        (item, packing.fact_line(item.hit, item.fact, who, zone, current=item.current, held=item.held))
-        for item in known.known
-    ]
+    def fact_line(item: Known) -> Line:
+        fact, most = item.fact, max(longest, _EXCERPT_CHARS)
+        if len(fact.claim.value) > most:
+            fact = replace(fact, claim=replace(fact.claim, value=excerpt(fact.claim.value, pool.terms, most)))
+        return Line(item.hit, packing.fact_text(fact, who, question.time, current=item.current, held=item.held))
+
+    stated = [(item, fact_line(item)) for item in known.known]
     packed = Block(question.max_chars)
     packed.fill((line for item, line in stated[:1] if item.relevant))
     packed.fill((line for item, line in stated if item.relevant), _FACTS_SHARE)
@@ -77,7 +87,7 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
     packed.fill([*(line for item, line in stated if item.relevant), *lines(notes, _MOST_NOTES)])
     if pool.records:
         packed.fill(line for _, line in stated)
-    return packed.recalled()
+    return replace(packed.recalled(), names=called)
 
 
 def page(db: Db, scope: Scope, question: Question, pool: Pool, wanted: slice) -> list[Hit]:
@@ -93,10 +103,22 @@ def page(db: Db, scope: Scope, question: Question, pool: Pool, wanted: slice) ->
 
 
 def ended_facts(db: Db, scope: Scope, ids: Collection[int], now: datetime) -> set[int]:
-    """Return those of some records that are facts which do not hold."""
+    """Return those of some records that are facts which neither hold nor start later."""
     listed = facts.get(db, ids, scope)
-    held = holding(facts.of_subjects(db, scope, (fact.claim.subject for fact in listed)), now=now)
+    held = standing(facts.of_subjects(db, scope, (fact.claim.subject for fact in listed)), now)
     return {fact.id for fact in listed} - {fact.id for fact in held}
+
+
+def names_in(
+    db: Db, scope: Scope, entries: Iterable[Entry], stated: Iterable[Fact], writers: Mapping[int, Mapping[str, str]]
+) -> dict[str, str]:
+    """Name each person in some records and facts, and behind summaries, by the latest name that may be known here."""
+    called = {person: name for each in writers.values() for person, name in each.items()}
+    called |= {each.author: each.author_name for each in sorted(entries, key=lambda each: each.time) if each.author}
+    for fact in stated:
+        for person in packing.people_of(fact):
+            called.setdefault(person, fact.speaker_name if person == fact.claim.speaker else "")
+    return called | names.labels(db, scope, called)
 
 
 def _rank(db: Db, scope: Scope, pool: Pool, follow: Filter | None) -> _Found:
@@ -141,13 +163,3 @@ def _hits(db: Db, scope: Scope, scored: Mapping[int, Mapping[str, float]]) -> li
     """Load records in the order given, leaving out any that were erased meanwhile."""
     entries = {entry.id: entry for entry in records.get(db, scored, scope) if entry.text} if scored else {}
     return [Hit(entries[id_], sum(signals.values()), signals) for id_, signals in scored.items() if id_ in entries]
-
-
-def _labels(db: Db, scope: Scope, known: Knowledge, said: list[Hit]) -> dict[str, str]:
-    """Call each person by one name throughout: the latest that may be known here."""
-    called = {hit.entry.author: hit.entry.author_name for hit in sorted(said, key=lambda hit: hit.entry.time)}
-    for fact in (item.fact for item in known.known):
-        called.setdefault(fact.claim.speaker, fact.speaker_name)
-        if not fact.claim.subject.shared:
-            called.setdefault(fact.claim.subject.id, "")
-    return packing.labels(called | names.labels(db, scope, called))

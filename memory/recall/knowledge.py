@@ -1,23 +1,23 @@
 """The facts that bear on a question, and which statements they have overtaken."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from memory.audience import Scope
 from memory.dreams import FADED_CONFIDENCE
-from memory.facts import About, Change, Fact, Subject, holding
+from memory.facts import About, Fact, Subject
 from memory.recall import hops
 from memory.recall.candidates import Pool
 from memory.recall.query import Wants
 from memory.recall.ranking import Note, is_relevant, note_signals
 from memory.recall.results import Hit
-from memory.records import Entry, Kind, Question, Role
+from memory.recall.standing import Outdated, slot_of, standing, states
+from memory.records import Entry, Kind, Question
 from memory.store import facts, records, search
 from memory.store.database import Db
 from memory.store.links import any_facts
 from memory.tenures import Tenure, tenures
-from memory.terms import folded, terms
+from memory.terms import terms
 
 _MOST_SPEAKERS = 6
 # Of the facts that rest on the sources of recalled summaries.
@@ -59,40 +59,40 @@ class Knowledge:
     """Facts, best first; the versions that no longer hold; and those of them that would pass for the answer."""
 
     known: list[Known]
-    overtaken: list[Fact]
+    outdated: Outdated
     misleading: list[Fact]
 
     def outdates(self, entry: Entry) -> bool:
         """Tell whether a message or summary gives a value that has since been replaced or withdrawn."""
-        return any(_states(entry, fact) for fact in self.overtaken)
+        return self.outdated.rests_on_one(entry) or self.outdated.tells(entry, self.outdated.facts)
 
     def misleads(self, entry: Entry) -> bool:
         """Tell whether it gives such a value for the very thing that is asked about, and nothing newer."""
-        return any(_states(entry, fact) for fact in self.misleading) and not any(
-            _states(entry, item.fact) for item in self.known if item.relevant
+        return self.outdated.tells(entry, self.misleading) and not any(
+            states(entry, item.fact) for item in self.known if item.relevant
         )
 
 
 def load(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: Collection[int]) -> Knowledge:
     """Load what is known of the asker, of those asked about or present, and each fact that the search came upon."""
     if not (scope.at_home or any_facts(db, scope)):
-        return Knowledge([], [], [])
+        return Knowledge([], Outdated([], question.time), [])
     trails = hops.follow(db, scope, question, pool)
     reached = [subject for trail in trails for subject in (trail.subject, *(f.claim.subject for f in trail.steps))]
     subjects = [*_people(question, pool), *reached]
     versions = facts.of_subjects(db, scope, subjects)
-    if found := _come_upon(db, pool, shortlist):
+    rests = search.rested_on(db, shortlist)
+    if found := _come_upon(db, pool, shortlist, [source for _, source in rests]):
         versions += facts.alike(db, scope, found, but=subjects)
     if not versions:
-        return Knowledge([], [], [])
-    held = holding(versions, now=question.time)
-    standing = set(map(_valued, held))
-    overtaken = [fact for fact in versions if fact.claim.change is not Change.RETRACT and _valued(fact) not in standing]
+        return Knowledge([], Outdated([], question.time), [])
+    held, outdated = standing(versions, question.time), Outdated(versions, question.time, rests)
+    overtaken = outdated.facts
     story, back_then = _story(versions, question, pool)
     then = {fact.id for tenure in back_then for fact in tenure.versions}
     ended = {tenure.fact.id: tenure.fact for tenure in back_then if tenure.end}
     weighed = _weighed(db, question, pool, held, [*overtaken, *ended.values()])
-    asked = {_slot(item.fact) for item in weighed if item.relevant}
+    asked = {slot_of(item.fact) for item in weighed if item.relevant}
     weighed = [item for item in weighed if item.current or item.fact.id in ended]
     links = hops.boosts(trails, ((item.fact, item.hit.signals) for item in weighed))
     weighed = [item.boosted("link", links.get(item.fact.id, 0)) for item in weighed]
@@ -104,8 +104,8 @@ def load(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: Collec
         for item in weighed
         if item.fact.id not in astray and (item.relevant or (item.current and _in_profile(item, question)))
     ]
-    misleading = [fact for fact in overtaken if _slot(fact) in asked and fact.id not in then]
-    return Knowledge(sorted(wanted, key=lambda item: -item.hit.score), overtaken, misleading)
+    misleading = [fact for fact in overtaken if slot_of(fact) in asked and fact.id not in then]
+    return Knowledge(sorted(wanted, key=lambda item: -item.hit.score), outdated, misleading)
 
 
 def _people(question: Question, pool: Pool) -> list[Subject]:
@@ -113,16 +113,15 @@ def _people(question: Question, pool: Pool) -> list[Subject]:
     return [Subject(About.PERSON, person) for person in people]
 
 
-def _come_upon(db: Db, pool: Pool, shortlist: Collection[int]) -> set[int]:
+def _come_upon(db: Db, pool: Pool, shortlist: Collection[int], sources: Collection[int]) -> set[int]:
     """Return the facts that the search found, and those that rest on what else it found."""
     found = [row.id for row in pool.others if row.kind == Kind.FACT]
-    sources = [source for _, source in search.rested_on(db, shortlist)]
     behind = sorted(search.facts_quoting(db, sources))[-_MOST_BEHIND_SUMMARIES:] if sources else []
     return {*found, *search.facts_quoting(db, shortlist), *behind}
 
 
 def _weighed(db: Db, question: Question, pool: Pool, held: list[Fact], overtaken: list[Fact]) -> list[Known]:
-    by_id = {fact.id: fact for fact in (*held, *overtaken)}
+    by_id = {fact.id: fact for fact in (*overtaken, *held)}
     current, vectors = {fact.id for fact in held}, search.vectors_of(db, by_id)
     # These were read within the scope, which at home reaches past this workspace's rooms.
     entries = records.get(db, by_id)
@@ -155,34 +154,11 @@ def _story(versions: list[Fact], question: Question, pool: Pool) -> tuple[list[T
 
 def _later(story: list[Tenure], back_then: list[Tenure], pool: Pool) -> set[int]:
     """Pick the values that replaced those of the period asked about, unless the present is asked about too."""
-    ended = {_slot(tenure.fact) for tenure in back_then if tenure.end and Wants.LATEST not in pool.query.wants}
-    return {each.fact.id for each in story if _slot(each.fact) in ended} - {each.fact.id for each in back_then}
+    ended = {slot_of(tenure.fact) for tenure in back_then if tenure.end and Wants.LATEST not in pool.query.wants}
+    return {each.fact.id for each in story if slot_of(each.fact) in ended} - {each.fact.id for each in back_then}
 
 
 def _in_profile(item: Known, question: Question) -> bool:
     subject = item.fact.claim.subject
     present = item.hit.signals["who"] > 0 or (not subject.shared and subject.id in question.speakers)
-    return present and item.fact.claim.confidence > FADED_CONFIDENCE
-
-
-def _slot(fact: Fact) -> tuple[Subject, str]:
-    return fact.claim.subject, fact.claim.key
-
-
-def _valued(fact: Fact) -> tuple[object, ...]:
-    return *_slot(fact), *fact.claim.value.casefold().split()
-
-
-def _states(entry: Entry, fact: Fact) -> bool:
-    """Besides its own quotes, a value is repeated by its subject, by the bot and by summaries."""
-    claim = fact.claim
-    if any(item.record == entry.id for item in claim.evidence):
-        return True
-    value, text = folded(claim.value), folded(entry.text)
-    if value not in text or not re.search(rf"(?<![a-z0-9]){re.escape(value)}(?![a-z0-9])", text):
-        return False
-    if claim.subject.shared:
-        return not set(terms(f"{claim.subject.id} {claim.key}")).isdisjoint(terms(text))
-    if entry.kind is not Kind.MESSAGE or entry.role is Role.ASSISTANT:
-        return not set(terms(f"{fact.subject_name} {claim.key}")).isdisjoint(terms(text))
-    return entry.author == claim.subject.id
+    return present and not item.fact.claim.is_report and item.fact.claim.confidence > FADED_CONFIDENCE

@@ -11,12 +11,15 @@ class Labels(dict[str, str]):
 
     def __init__(self, names: Mapping[str, str] | None = None) -> None:
         super().__init__()
+        # The names that the labels were made from.
+        self.names: dict[str, str] = {}
         self._bearers: dict[str, list[str]] = {}
         self.add(names or {})
 
     def start(self, names: Mapping[str, str]) -> None:
         """Begin a new prompt with these people."""
         self.clear()
+        self.names = {}
         self._bearers.clear()
         self.add(names)
 
@@ -31,6 +34,7 @@ class Labels(dict[str, str]):
         for person, name in new.items():
             bearers = self._bearers.setdefault(name.casefold(), [])
             bearers.append(person)
+            self.names[person] = name
             self[person] = f"{name} ({len(bearers)})" if len(bearers) > 1 or arriving[name.casefold()] > 1 else name
 
     def of(self, person: str, name: str = "") -> str:

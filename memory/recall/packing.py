@@ -1,19 +1,22 @@
 """The recalled block: facts first, then what was said, by channel and day."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from functools import lru_cache
 from itertools import groupby
 
 from memory.facts import About, Fact
-from memory.recall.quoting import neutralise, plain_name
+from memory.recall.labels import Labels
+from memory.recall.quoting import disarmed, neutralise, plain_name
 from memory.recall.results import Hit, Recalled
 from memory.records import Entry, Kind, Role, Visibility
 from memory.tenures import Tenure
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _OUTDATED = " (partly outdated)"
+# A fact starts and ends at midnight where its speaker is. Noon of the day is the same date in most other zones.
+_TO_NOON = timedelta(hours=12)
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Line:
 
 
 class Block:
-    """Takes lines while they fit. No name can start like a heading, and no text has a line break to fake one with."""
+    """Takes lines while they fit. No name can start like a heading, and no text starts a line to fake one with."""
 
     def __init__(self, max_chars: int) -> None:
         # Each line is charged for a line break, and the last has none.
@@ -66,51 +69,59 @@ class Block:
         return Recalled("\n".join(text), tuple(hits), dated)
 
 
-def labels(names: Mapping[str, str]) -> dict[str, str]:
-    """Give each person a label, numbering those who share a name."""
-    plain = {person: plain_name(name) or plain_name(person) or "someone" for person, name in sorted(names.items())}
-    namesakes: dict[str, list[str]] = {}
-    for person, name in plain.items():
-        namesakes.setdefault(name.casefold(), []).append(person)
-    return {
-        person: f"{plain[person]} ({number})" if len(group) > 1 else plain[person]
-        for group in namesakes.values()
-        for number, person in enumerate(group, 1)
-    }
-
-
-def fact_line(
-    hit: Hit, fact: Fact, names: Mapping[str, str], zone: tzinfo | None, *, current: bool, held: Sequence[Tenure] = ()
-) -> Line:
-    """Say whose fact it is, who stated it if someone else did, and when: or else, if that is given, when it `held`."""
-    claim, subject = fact.claim, fact.claim.subject
-    owner = {
-        About.PERSON: f"{names.get(subject.id)}'s",
-        About.CHANNEL: f"#{plain_name(fact.place.name or subject.id)}'s",
-        About.WORKSPACE: "This community's",
-        About.THING: f"{plain_name(subject.id)}:",
-    }[subject.about]
+def fact_text(fact: Fact, labels: Labels, now: datetime, *, current: bool = True, held: Sequence[Tenure] = ()) -> str:
+    """Give a fact's subject, key and value, who stated it if someone else did, and when: or else when it `held`."""
+    claim, subject, zone = fact.claim, fact.claim.subject, now.tzinfo
     notes = [_stretch(tenure, zone) for tenure in held] or [f"{claim.time.astimezone(zone).date()}"]
     if claim.speaker and claim.speaker != subject.id:
-        notes.insert(0, f"said by {names[claim.speaker]}")
+        notes.insert(0, f"{'reported' if claim.is_report else 'said'} by {labels.of(claim.speaker, fact.speaker_name)}")
+    if claim.since and not held:
+        start = (claim.since + _TO_NOON).astimezone(zone).date()
+        notes.append(f"not yet, starts {start}" if claim.since > now and current else f"since {start}")
     if claim.until and current:
-        notes.append(f"until {claim.until.astimezone(zone).date()}")
+        notes.append(f"until {(claim.until - _TO_NOON).astimezone(zone).date()}")
     if not current:
         notes.append("no longer true")
-    return Line(hit, neutralise(f"- {owner} {claim.key.replace('_', ' ')}: {claim.value} ({', '.join(notes)})"))
+    named, lines = f"- {_owner(fact, labels)} {claim.key.replace('_', ' ')}", claim.value.strip("\n").splitlines()
+    if len(lines) < 2:
+        return neutralise(f"{named}: {claim.value} ({', '.join(notes)})")
+    return disarmed("\n  | ".join([neutralise(f"{named} ({', '.join(notes)}):"), *lines]))
 
 
-def said_line(hit: Hit, text: str, names: Mapping[str, str], zone: tzinfo | None, *, outdated: bool) -> Line:
-    """Put a message after its author's name, and a record of any other kind after a note of what it is."""
+def people_of(fact: Fact) -> list[str]:
+    """List those whom a fact's line names."""
+    return [*filter(None, [fact.claim.speaker]), *([] if fact.claim.subject.shared else [fact.claim.subject.id])]
+
+
+def namesakes_note(writers: Iterable[str], labels: Labels) -> str:
+    """Say whom a summary means by a name that several people have, given who wrote its messages."""
+    meant = sorted(labels[person] for person in writers if labels.has_namesake(person))
+    return f"of {' and '.join(meant)}" if meant else ""
+
+
+def said_line(
+    hit: Hit, text: str, labels: Labels, zone: tzinfo | None, *, outdated: bool, writers: Iterable[str] = ()
+) -> Line:
+    """Put a message after its author's label, and a record of any other kind after a note of what it is."""
     entry = hit.entry
     if entry.kind is Kind.MESSAGE:
-        source = names[entry.author] + ("" if entry.role is Role.PERSON else " (bot)")
+        source = labels.of(entry.author, entry.author_name) + ("" if entry.role is Role.PERSON else " (bot)")
     else:
-        source = f"({', '.join(filter(None, (entry.kind, plain_name(entry.author_name))))})"
+        whose = labels.of(entry.author, entry.author_name) if entry.author_name else namesakes_note(writers, labels)
+        source = f"({', '.join(filter(None, (entry.kind, whose)))})"
     place = entry.place
     where = "#(direct message)" if place.visibility is Visibility.DM else _channel_heading(place.name or place.channel)
     day = _day_heading(entry.time.astimezone(zone).date())
     return Line(hit, f"{source}{_OUTDATED * outdated}: {neutralise(text)}", where, day)
+
+
+def _owner(fact: Fact, labels: Labels) -> str:
+    subject = fact.claim.subject
+    if subject.about is About.PERSON:
+        return f"{labels.of(subject.id)}'s"
+    if subject.about is About.CHANNEL:
+        return f"#{plain_name(fact.place.name or subject.id)}'s"
+    return "This community's" if subject.about is About.WORKSPACE else f"{plain_name(subject.id)}:"
 
 
 @lru_cache(maxsize=256)
@@ -124,8 +135,12 @@ def _day_heading(day: date) -> str:
 
 
 def _stretch(tenure: Tenure, zone: tzinfo | None) -> str:
-    start = tenure.start.astimezone(zone).date()
-    return f"from {start} to {tenure.end.astimezone(zone).date()}" if tenure.end else f"since {start}"
+    announced = tenure.start == tenure.versions[0].claim.since
+    start = (tenure.start + _TO_NOON * announced).astimezone(zone).date()
+    if tenure.end is None:
+        return f"since {start}"
+    expired = tenure.end == tenure.versions[-1].claim.until
+    return f"from {start} to {max(start, (tenure.end - _TO_NOON * expired).astimezone(zone).date())}"
 
 
 def _headings(line: Line) -> tuple[tuple[str, str], ...]:

@@ -32,6 +32,11 @@ class Reader:
             return query.following(asked, self._read_alone(db, scope, replace(question, text=earlier, mentions=())))
         return asked
 
+    def people(self, db: Db, scope: Scope, name: str) -> list[str]:
+        """List those whom a name, a part of one or a nickname may mean."""
+        found = _named(db, scope, self._directory(db, scope.workspace), f"@{query.clipped(name)}")
+        return list(dict.fromkeys(person for group in found.values() for person in group))[:_MOST_PEOPLE]
+
     def _read_alone(self, db: Db, scope: Scope, question: Question) -> Query:
         period, text = _period(query.clipped(question.text), question.time)
         found = _named(db, scope, self._directory(db, scope.workspace), text)

@@ -4,18 +4,27 @@ from collections.abc import Collection
 from datetime import datetime
 
 from memory.audience import Scope
+from memory.facts import Fact, Subject
 from memory.index.index import Index
-from memory.recall import choosing
+from memory.recall import choosing, listing
 from memory.recall.candidates import Finder, Pool
+from memory.recall.listing import Listing, Search
 from memory.recall.query import Query, is_small_talk
+from memory.recall.reading import Reader
 from memory.recall.results import Hit, Recalled
+from memory.recall.standing import standing
 from memory.records import Kind, Question, Viewer
-from memory.store import places, records, search
+from memory.store import facts, places, records, search
 from memory.store.database import Database, Db
-from memory.store.search import Filter
+from memory.store.listing import in_channel
+from memory.store.search import NOTES, Filter
 
 # Every page of a search is cut from one ranking, which goes this many times deeper than recall's.
 _SEARCH_DEPTH = 3
+_MOST_RANKED = 100
+# Read on each side of a record. A summary brings up to twice `_BEHIND` of its sources instead.
+_AROUND = 5
+_BEHIND = 30
 
 
 class Recaller:
@@ -23,7 +32,8 @@ class Recaller:
 
     def __init__(self, db: Database, index: Index) -> None:
         self._db = db
-        self._finder = Finder(db, index)
+        self._reader = Reader()
+        self._finder = Finder(db, index, self._reader)
 
     async def recall(self, viewer: Viewer, question: Question) -> Recalled:
         """Return the block of memory for a question. For small talk, that is the asker's facts at most."""
@@ -35,6 +45,10 @@ class Recaller:
             blank = Pool(Query.blank(question), [], None, [])
             return await self._db.read(lambda db: pack(db, places.scope(db, viewer), blank))
         return await self._finder.gather(viewer, question, pack)
+
+    async def standing(self, viewer: Viewer, subjects: Collection[Subject], now: datetime) -> list[Fact]:
+        """List some subjects' values that hold for a viewer, or start later."""
+        return standing(await self._db.read(lambda db: facts.of_subjects(db, places.scope(db, viewer), subjects)), now)
 
     async def search(
         self,
@@ -66,6 +80,39 @@ class Recaller:
             return choosing.page(db, scope, question, pool, slice(offset, offset + limit))
 
         return await self._finder.gather(scope, question, cut, wanted, _SEARCH_DEPTH)
+
+    async def everything(self, scope: Scope, asked: Search) -> Listing:
+        """List and count all that a search finds."""
+        question = Question(asked.words, asked.now, present=asked.but)
+
+        def best(db: Db, within: Scope, pool: Pool) -> list[int]:
+            return [hit.entry.id for hit in choosing.page(db, within, question, pool, slice(_MOST_RANKED))]
+
+        ranked = (
+            await self._finder.gather(asked.within, question, best, asked.wanted, _SEARCH_DEPTH) if asked.words else []
+        )
+        return await self._db.read(listing.everything, scope, asked, ranked)
+
+    async def around(self, scope: Scope, record: int, now: datetime) -> Listing:
+        """List a readable message or passage among its neighbours, or a summary with its sources."""
+
+        def read(db: Db) -> Listing:
+            summary = any(each.kind in (Kind.JOURNAL, Kind.SUMMARY) for each in records.get(db, [record], scope))
+            side = _BEHIND if summary else _AROUND
+            found = records.around(db, scope, record, (Kind.MESSAGE, *NOTES), before=side, after=side)
+            return listing.described(
+                db, scope, [each.id for each in found if each.kind in (Kind.MESSAGE, *NOTES)], now, {}
+            )
+
+        return await self._db.read(read)
+
+    async def people(self, scope: Scope, name: str) -> list[str]:
+        """List those whom a name may mean, as far as a scope may know."""
+        return await self._db.read(self._reader.people, scope, name)
+
+    async def in_channel(self, scope: Scope, name: str) -> Scope:
+        """Narrow a scope to the channels of a name."""
+        return await self._db.read(in_channel, scope, name)
 
 
 def _newest(db: Db, scope: Scope, question: Question, wanted: Filter, limit: int, offset: int) -> list[Hit]:

@@ -23,3 +23,5 @@ class Recalled:
     hits: tuple[Hit, ...] = ()
     # Each record's line by its id, with its day, for a prompt that takes only some.
     lines: Mapping[int, str] = field(default_factory=dict)
+    # The name of each person, by id, from which the block's labels were made.
+    names: Mapping[str, str] = field(default_factory=dict)

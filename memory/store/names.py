@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memory.audience import Scope
+from memory.records import Entry, Kind
 from memory.store import keywords, people, records
-from memory.store.database import Db
+from memory.store.database import Db, array
 
 _READABLE = f"CROSS JOIN conversations c ON c.id = r.conversation_id WHERE {records.READABLE}"
 _USAGES = 30
@@ -48,6 +49,18 @@ def labels(db: Db, scope: Scope, ids: Iterable[str]) -> dict[str, str]:
             found[person] = row[0]
         elif db.execute(subject, parameters | {"person": person}).fetchone():
             found |= people.current_names(db, scope.workspace, [person])
+    return found
+
+
+def behind(db: Db, entries: Iterable[Entry]) -> dict[int, dict[str, str]]:
+    """Return, for each journal entry among some readable records, the id and name of each who wrote its messages."""
+    sql = """SELECT DISTINCT j.value, r.author, r.author_name FROM json_each(?) j
+             CROSS JOIN sources s ON s.record_id = j.value CROSS JOIN records r ON r.id = s.source_id
+             WHERE s.rests AND r.kind = 'message' AND r.author != '' """
+    journal = [entry.id for entry in entries if entry.kind is Kind.JOURNAL]
+    found: dict[int, dict[str, str]] = {}
+    for record, person, name in db.execute(sql, (array(journal),)) if journal else ():
+        found.setdefault(record, {})[person] = name
     return found
 
 

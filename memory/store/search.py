@@ -9,7 +9,6 @@ import numpy as np
 
 from memory.audience import Scope
 from memory.index.quantise import Ints
-from memory.memos import COMMITMENTS, GUIDANCE
 from memory.records import Kind
 from memory.store import keywords, records
 from memory.store.database import Db, array, listed
@@ -19,9 +18,10 @@ _GIVEN = """json_each(:ids) j CROSS JOIN records r ON r.id = j.value
 # Few records are not messages, and only those have a uid. That small table passes over the rest far more quickly.
 _GIVEN_OTHERS = """json_each(:ids) j CROSS JOIN uids u ON u.record_id = j.value
                    CROSS JOIN records r ON r.id = u.record_id CROSS JOIN conversations c ON c.id = r.conversation_id"""
+NOTES = (Kind.JOURNAL, Kind.SUMMARY, Kind.DOCUMENT)
 # A memo reaches only the prompts that it is for, so no search finds one.
-_MEMOS = ", ".join(f"'{kind}'" for kind in (*GUIDANCE, *COMMITMENTS))
-_FITS = f"""{records.READABLE} AND r.kind NOT IN ({_MEMOS})
+SEARCHED = (Kind.MESSAGE, Kind.FACT, *NOTES)
+_FITS = f"""{records.READABLE} AND r.kind IN ({", ".join(f"'{kind}'" for kind in SEARCHED)})
             AND r.text != '' AND r.time >= :since AND r.time < :until
             AND (:kinds IS NULL OR r.kind IN (SELECT value FROM json_each(:kinds)))
             AND (:people IS NULL OR r.author IN (SELECT value FROM json_each(:people)))"""
@@ -80,7 +80,7 @@ def newest_fitting(db: Db, scope: Scope, wanted: Filter, limit: int) -> list[int
     sql = f"""SELECT r.id FROM channels ch CROSS JOIN conversations c ON c.channel_id = ch.id
               CROSS JOIN json_each(:kinds) k CROSS JOIN records r ON r.conversation_id = c.id AND r.kind = k.value
               WHERE ch.workspace_id = :workspace AND {_FITS} ORDER BY r.time DESC, r.id DESC LIMIT :limit"""
-    kinds = array(wanted.kinds or Kind)
+    kinds = array(wanted.kinds or SEARCHED)
     return [row[0] for row in db.execute(sql, _parameters(scope, wanted) | {"kinds": kinds, "limit": limit})]
 
 

@@ -64,7 +64,7 @@ async def test_a_memo_made_in_private_stays_there(chat, memory, model_server, cl
     (memo,) = await stored(memory, where)
     await memory.index.catch_up()
     model_server.script = calling(
-        ("list_reminders", {}), ("search_memory", {"words": "launch"}), ("read_around", {"number": memo.entry.id})
+        ("list_reminders", {}), ("search_memory", {"words": "launch"}), ("search_memory", {"around": memo.entry.id})
     )
     shown = []
     for person, place in ((ADMIN, GENERAL), (BO, GENERAL), (BO, dm(BO))):

@@ -49,25 +49,24 @@ async def test_a_search_is_narrowed_by_person_and_dates(look):
     assert len(numbers(found)) == 3
 
 
-@pytest.mark.usefixtures("kiln")
 @pytest.mark.parametrize("asked", [{"words": "kiln"}, {"until": "2025-12-31"}])
-async def test_pages_cover_the_results_once(look, asked):
-    pages = await look(*(("search_memory", {**asked, "page": page}) for page in (1, 2, 3)))
-    assert [len(numbers(page)) for page in pages] == [5, 5, 2]
-    assert len({number for page in pages for number in numbers(page)}) == 12
-    assert pages[0].endswith("There is a page 2.")
-    assert pages[2].endswith("last page.")
+async def test_pages_cover_the_results_once(look, memory, asked):
+    await memory.add([said(day, ANA, f"kiln log for firing {day}") for day in range(90)])
+    pages = await look(*(("search_memory", {**asked, "page": page}) for page in (1, 2, 3, 4)))
+    assert [len(numbers(page)) for page in pages] == [40, 40, 10, 0]
+    assert len({number for page in pages for number in numbers(page)}) == 90
+    assert all("messages 90." in page and f"Page {at} of 3." in page for at, page in enumerate(pages[:3], 1))
 
 
 @pytest.mark.usefixtures("kiln")
 async def test_the_model_reads_around_a_result_and_on_from_there(look):
     _, around, after = await look(
         ("search_memory", {"since": "2025-03-05", "until": "2025-03-05"}),
-        lambda found: ("read_around", {"number": numbers(found)[0]}),
-        lambda read: ("read_around", {"number": numbers(read)[-1], "direction": "after"}),
+        lambda found: ("search_memory", {"around": numbers(found)[0]}),
+        lambda read: ("search_memory", {"around": numbers(read)[-1]}),
     )
-    assert re.findall(r"firing (\d+)", around) == list("1234567")
-    assert re.findall(r"firing (\d+)", after) == ["7", "8", "9", "10", "11"]
+    assert re.findall(r"firing (\d+)", around) == list("0123456789")
+    assert re.findall(r"firing (\d+)", after) == [str(day) for day in range(4, 12)]
 
 
 async def test_a_summary_leads_to_the_messages_behind_it(look, memory, model_server):
@@ -76,7 +75,7 @@ async def test_a_summary_leads_to_the_messages_behind_it(look, memory, model_ser
     await memory.consolidate()
     found, behind = await look(
         ("search_memory", {"words": "glaze workshop", "within": "journal"}),
-        lambda found: ("read_around", {"number": numbers(found)[0]}),
+        lambda found: ("search_memory", {"around": numbers(found)[0]}),
     )
     assert "(journal)" in found
     assert "#random Ana: We moved the glaze" in behind
@@ -87,10 +86,10 @@ async def test_a_document_is_searched_and_read_on_by_page(look, memory):
     await memory.shelf.add(RANDOM, Contents("manual.pdf", pages, 9))
     found, onward = await look(
         ("search_memory", {"words": "vent kiln", "within": "documents"}),
-        lambda found: ("read_around", {"number": numbers(found)[0], "direction": "after"}),
+        lambda found: ("search_memory", {"around": numbers(found)[0]}),
     )
-    assert re.search(r"manual.pdf.*page 5.*Vent the kiln", found.split("\n")[1])
-    assert re.findall(r"page (\d)", onward) == list("56789")
+    assert re.search(r"manual.pdf.*page 5.*Vent the kiln", found.split("\n")[2])
+    assert re.findall(r"page (\d)", onward) == list("123456789")
 
 
 async def test_paging_reaches_nothing_beyond_the_audience(look, memory):
@@ -98,8 +97,8 @@ async def test_paging_reaches_nothing_beyond_the_audience(look, memory):
     results = await look(
         ("search_memory", {"words": "kiln code"}),
         ("search_memory", {"person": "Ana"}),
-        ("read_around", {"number": added.stored[0]}),
-        ("read_around", {"number": 10**30}),
+        ("search_memory", {"around": added.stored[0]}),
+        ("search_memory", {"around": 10**30}),
     )
     assert "is hot" in results[0]
     assert "quokka" not in "".join(results)

@@ -161,7 +161,7 @@ async def test_text_attachment_is_read_and_an_oversized_one_is_named(chat, model
     await chat.say(ANA, "And this", attachments=attached("big.log", "text/plain", b"unread", 10**10))
     small, big = reply_prompts(model_server)
     assert "error E0502" in small
-    assert "big.log was not read" in big
+    assert "Not read: big.log" in big
 
 
 async def test_image_goes_to_the_model(chat, model_server):

@@ -1,0 +1,179 @@
+"""All that a search finds, with its true totals, where recall gives only the best."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import accumulate
+
+from memory.audience import Scope
+from memory.facts import Fact
+from memory.recall.choosing import names_in
+from memory.recall.query import MAX_TERMS, clipped
+from memory.recall.standing import Outdated, standing
+from memory.records import Entry, Kind
+from memory.store import facts, listing, names, records, search
+from memory.store.database import Db
+from memory.store.listing import Selection
+from memory.store.search import Filter
+from memory.terms import terms
+
+# No reply has room for more.
+_MOST_RECORDS = 2000
+_MOST_CHARS = 1_000_000
+_MOST_RELATED = 24
+_MOST_KEYS = 5
+# What a line adds to its text.
+_LINE_CHARS = 45
+# Facts by id, each with whether it still stands.
+_Stated = dict[int, tuple[Fact, bool]]
+
+
+@dataclass(frozen=True)
+class Search:
+    """What is to be listed. Without words, that is all that passes the filters."""
+
+    words: str
+    wanted: Filter
+    # The scope that the records must come from, which may be one channel of the viewer's.
+    within: Scope
+    now: datetime
+    document: int = 0
+    # Records that are no news to the asker.
+    but: frozenset[int] = frozenset()
+    # Where a period's messages are longer than this, journal entries stand for them.
+    page_chars: int = _MOST_CHARS
+
+
+@dataclass(frozen=True)
+class Item:
+    """A record that was found."""
+
+    entry: Entry
+    fact: Fact | None = None
+    # It lacks the words, so the totals leave it out.
+    related: bool = False
+    outdated: bool = False
+    # Of a journal entry: who wrote its messages.
+    writers: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The records in order, as many as a reply could read, and how many of each kind there are in all."""
+
+    items: list[Item]
+    totals: Mapping[Kind, int]
+    names: Mapping[str, str]
+    complete: bool = True
+    # Journal entries stand for the messages that they cover.
+    summarised: bool = False
+
+
+def wordings(words: str) -> list[list[str]]:
+    """Read words as alternatives, each a list of terms."""
+    found = (terms(each)[:MAX_TERMS] for each in re.split(r"[,，、|]| OR ", clipped(words)))
+    return list(filter(None, found))[:MAX_TERMS]
+
+
+def is_in_order(asked: Search) -> bool:
+    """Tell whether a search reads a period or a document from its start. Others get the best or the newest first."""
+    return not asked.words and (asked.wanted.since != Filter.since or bool(asked.document))
+
+
+def everything(db: Db, scope: Scope, asked: Search, ranked: Sequence[int]) -> Listing:
+    """List the records that have the words, led by the best of those `ranked`, and then the others of `ranked`."""
+    kinds = tuple(kind for kind in asked.wanted.kinds if kind is not Kind.FACT)
+    wanted = replace(asked.wanted, kinds=kinds)
+    chosen = Selection(wanted, wordings(asked.words), asked.document, but=asked.but)
+    # Words such as "who" have no terms, and can match by meaning only.
+    exact = bool(chosen.wordings or not asked.words)
+    totals = listing.totals(db, asked.within, chosen) if exact else {}
+    sizes, summarised = _sizes(db, asked, chosen, totals) if exact else ({}, False)
+    stated, related_facts = _facts(db, scope, asked, chosen, ranked) if Kind.FACT in asked.wanted.kinds else ({}, {})
+    near = listing.among(db, asked.within, replace(chosen, wordings=()), ranked)
+    worded = listing.among(db, asked.within, chosen, near) if exact else set()
+    lengths = {id_: len(fact.claim.value) for id_, (fact, _) in stated.items()}
+    lengths = sizes | lengths if is_in_order(asked) else lengths | sizes
+    fitting = [id_ for id_, chars in zip(lengths, accumulate(lengths.values()), strict=True) if chars <= _MOST_CHARS]
+    best = [id_ for id_ in ranked if id_ in worded or id_ in stated]
+    related = [id_ for id_ in ranked if id_ in related_facts or (id_ in near and id_ not in worded)][:_MOST_RELATED]
+    ids = list(dict.fromkeys([*best, *fitting, *related, *related_facts]))
+    found = described(db, scope, ids[:_MOST_RECORDS], asked.now, stated | related_facts)
+    lacking = {*related, *related_facts}
+    return Listing(
+        [replace(item, related=item.entry.id in lacking) for item in found.items],
+        totals | ({Kind.FACT: len(stated)} if stated else {}),
+        found.names,
+        complete=len(fitting) == len(lengths) and max(len(ids), len(sizes)) <= _MOST_RECORDS,
+        summarised=summarised,
+    )
+
+
+def described(db: Db, scope: Scope, ids: Sequence[int], now: datetime, stated: _Stated) -> Listing:
+    """Load records that were found within a scope, in the order given."""
+    entries = {entry.id: entry for entry in records.get(db, ids)}
+    rests = search.rested_on(db, [id_ for id_, entry in entries.items() if entry.kind is Kind.JOURNAL])
+    quoting = search.facts_quoting(db, [*entries, *(source for _, source in rests)])
+    outdated = Outdated(facts.alike(db, scope, quoting, but=()), now, rests)
+    writers = names.behind(db, entries.values())
+    items = [
+        Item(entry, stated[id_][0], outdated=not stated[id_][1])
+        if id_ in stated
+        else Item(entry, outdated=outdated.rests_on_one(entry), writers=tuple(writers.get(id_, ())))
+        for id_ in ids
+        if (entry := entries.get(id_))
+    ]
+    said = [item.entry for item in items if not item.fact]
+    return Listing(items, {}, names_in(db, scope, said, [item.fact for item in items if item.fact], writers))
+
+
+def _sizes(db: Db, asked: Search, chosen: Selection, totals: Mapping[Kind, int]) -> tuple[dict[int, int], bool]:
+    """List records with their lengths, and tell whether journal entries stand for messages there."""
+
+    def of(selection: Selection, *kinds: Kind) -> dict[int, int]:
+        narrowed = replace(selection, wanted=replace(selection.wanted, kinds=kinds))
+        return listing.sizes(db, asked.within, narrowed, _MOST_RECORDS + 1, newest_first=not is_in_order(asked))
+
+    if asked.words or len(chosen.wanted.kinds) < 2:
+        return of(chosen, *chosen.wanted.kinds), False
+    said = of(chosen, Kind.MESSAGE)
+    long = sum(said.values()) + len(said) * _LINE_CHARS > asked.page_chars
+    if long and is_in_order(asked) and Kind.JOURNAL in totals and not chosen.wanted.people:
+        return of(replace(chosen, unsummarised=True), Kind.MESSAGE, Kind.JOURNAL), True
+    return said, False
+
+
+def _facts(db: Db, scope: Scope, asked: Search, chosen: Selection, ranked: Sequence[int]) -> tuple[_Stated, _Stated]:
+    """Return the facts that have the words, and those close in meaning with everyone's values of the same keys."""
+
+    def load(ids: Sequence[int]) -> _Stated:
+        return _shown(db, scope, asked, ids)
+
+    unworded = replace(chosen, wordings=())
+    if not asked.words:
+        return load(listing.versions(db, asked.within, unworded)), {}
+    worded = load(listing.versions(db, asked.within, chosen)) if chosen.wordings else {}
+    worded = {id_: pair for id_, pair in worded.items() if _has_words(pair[0], chosen.wordings)}
+    near = load(ranked)
+    best = [*(near[id_][0] for id_ in ranked if id_ in near), *(fact for fact, _ in worded.values())]
+    # "Rust" asks for the facts with that value, and "lives" for all of a key.
+    sought = {term for each in chosen.wordings for term in each}
+    keys = list(dict.fromkeys(fact.claim.key for fact in best if sought.isdisjoint(terms(fact.claim.value))))
+    alike = load(listing.versions(db, asked.within, unworded, keys[:_MOST_KEYS])) if keys else {}
+    return worded, {id_: pair for id_, pair in (near | alike).items() if id_ not in worded}
+
+
+def _shown(db: Db, scope: Scope, asked: Search, ids: Sequence[int]) -> _Stated:
+    """Keep the versions that stand and, if a period is asked for, those that have ended. Tell which stand."""
+    versions, wanted = facts.alike(db, scope, ids, but=()), set(ids)
+    shown = {fact.id: (fact, True) for fact in standing(versions, asked.now)}
+    if (asked.wanted.since, asked.wanted.until) != (Filter.since, Filter.until):
+        shown |= {fact.id: (fact, False) for fact in Outdated(versions, asked.now).facts}
+    return {id_: pair for id_, pair in shown.items() if id_ in wanted}
+
+
+def _has_words(fact: Fact, alternatives: Sequence[Sequence[str]]) -> bool:
+    """The rest of a message may be about something else than the fact that it is quoted for."""
+    held = set(terms(" ".join([facts.text_of(fact.claim), *(item.quote for item in fact.claim.evidence)])))
+    return any(map(held.issuperset, alternatives))

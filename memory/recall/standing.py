@@ -1,0 +1,100 @@
+"""Which values stand, and which records tell of values that no longer do."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from memory.facts import Change, Fact, holding, slots, upcoming
+from memory.records import Entry, Kind, Role
+from memory.tenures import tenures
+from memory.terms import folded, terms
+
+
+def standing(versions: Sequence[Fact], now: datetime) -> list[Fact]:
+    """Return the values that hold, each with the end that is announced for it, and then those that start later."""
+    held = holding(versions, now=now)
+    if not any(fact.claim.since and fact.claim.since > now for fact in versions):
+        return held
+    ends: dict[tuple[object, ...], datetime] = {}
+    for of_key in slots(versions):
+        for start in sorted({fact.claim.since for fact in of_key if fact.claim.since and fact.claim.since > now}):
+            for value in {*map(_valued, holding(of_key, now=now))} - {*map(_valued, holding(of_key, now=start))}:
+                ends.setdefault(value, start)
+    return [*(_ending(fact, ends.get(_valued(fact))) for fact in held), *upcoming(versions, now=now)]
+
+
+class Outdated:
+    """The versions that were replaced or withdrawn or have expired, and the records that told them before that."""
+
+    def __init__(self, versions: Sequence[Fact], now: datetime, rests: Iterable[tuple[int, int]] = ()) -> None:
+        """`rests` pairs each summary that will be asked about with each of its sources."""
+        stand = standing(versions, now)
+        values = set(map(_valued, stand))
+        self.facts = [
+            fact for fact in versions if fact.claim.change is not Change.RETRACT and _valued(fact) not in values
+        ]
+        changed = {slot_of(fact) for fact in self.facts}
+        story = tenures((fact for fact in versions if slot_of(fact) in changed), now)
+        self._ends = {fact.id: tenure.end for tenure in story if tenure.end for fact in tenure.versions}
+        self._news = {(slot_of(fact), item.record) for fact in stand for item in fact.claim.evidence}
+        self._quoted: dict[int, list[Fact]] = {}
+        for fact in self.facts:
+            for item in fact.claim.evidence:
+                self._quoted.setdefault(item.record, []).append(fact)
+        for summary, source in rests:
+            self._quoted.setdefault(summary, []).extend(self._quoted.get(source, ()))
+
+    def rests_on_one(self, entry: Entry) -> bool:
+        """Tell whether a record is the evidence of such a version, or sums that evidence up."""
+        return any(self._precedes_end(entry, fact) for fact in self._quoted.get(entry.id, ()))
+
+    def tells(self, entry: Entry, among: Collection[Fact]) -> bool:
+        """Tell whether a record is the evidence of one of these versions, or repeated it while it held."""
+        return any(
+            self._precedes_end(entry, fact)
+            and (_is_evidence(entry, fact) or (self._may_repeat(entry, fact) and _repeats(entry, fact)))
+            for fact in among
+        )
+
+    def _precedes_end(self, entry: Entry, fact: Fact) -> bool:
+        """The correction itself often names the old value."""
+        return fact.id not in self._ends or entry.time < self._ends[fact.id]
+
+    def _may_repeat(self, entry: Entry, fact: Fact) -> bool:
+        return fact.id in self._ends and (slot_of(fact), entry.id) not in self._news
+
+
+def states(entry: Entry, fact: Fact) -> bool:
+    """Tell whether a record is a version's evidence, or repeats it."""
+    return _is_evidence(entry, fact) or _repeats(entry, fact)
+
+
+def slot_of(fact: Fact) -> tuple[object, ...]:
+    """Return a version's subject and key."""
+    return fact.claim.subject, fact.claim.key
+
+
+def _valued(fact: Fact) -> tuple[object, ...]:
+    return *slot_of(fact), *fact.claim.value.casefold().split()
+
+
+def _ending(fact: Fact, end: datetime | None) -> Fact:
+    return replace(fact, claim=replace(fact.claim, until=min(end, fact.claim.until or end))) if end else fact
+
+
+def _is_evidence(entry: Entry, fact: Fact) -> bool:
+    return any(item.record == entry.id for item in fact.claim.evidence)
+
+
+def _repeats(entry: Entry, fact: Fact) -> bool:
+    """A value, or the words that carried it, are repeated by its subject, by the bot and by summaries."""
+    claim, text = fact.claim, folded(entry.text)
+    wordings = {folded(words) for words in (claim.value, *(item.carried for item in claim.evidence)) if words}
+    if not any(each in text and re.search(rf"(?<![a-z0-9]){re.escape(each)}(?![a-z0-9])", text) for each in wordings):
+        return False
+    if claim.subject.shared:
+        return not set(terms(f"{claim.subject.id} {claim.key}")).isdisjoint(terms(text))
+    if entry.kind is not Kind.MESSAGE or entry.role is Role.ASSISTANT:
+        return not set(terms(f"{fact.subject_name} {claim.key}")).isdisjoint(terms(text))
+    return entry.author == claim.subject.id
