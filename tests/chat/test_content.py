@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import pytest
 
+from bot.app import Bot
 from bot.protocol.events import Attachment, Person
 from bot.protocol.platform import PlatformError
 from bot.protocol.text import quotation
 from memory.policy import Mode
 from memory.records import Question, Role, Viewer
 from tests.standins.model import Reply, default_script, prompt_text, schema_name
-from tests.standins.platform import ANA, BO, GENERAL, RANDOM
-from tests.support import files_holding
+from tests.standins.platform import ANA, BO, GENERAL, RANDOM, Chat, MemoryPlatform
+from tests.support import files_holding, serving
 
 THREAD = replace(GENERAL, thread="t1")
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
@@ -198,3 +199,14 @@ async def test_a_file_deleted_while_it_is_read_is_not_kept(chat, memory):
     )
     assert "has been deleted" in chat.last_post
     assert not await memory.shelf.all()
+
+
+async def test_each_message_that_a_burst_replies_to_is_seen(memory, model, model_server, clock):
+    platform = MemoryPlatform()
+    async with serving(Bot(memory, model, platform, burst_seconds=1)) as bot:
+        chat = Chat(bot, platform, clock)
+        for quoted in [chat.message(BO, text) for text in ("Pelicans at dawn", "Herons at dusk")]:
+            await bot.receive(chat.message(ANA, "Explain", quoted=quoted, reply_to=quoted.id))
+        await bot.idle(writes=False)
+    prompt = prompt_text(last_request(model_server))
+    assert (len(platform.posts), "Pelicans" in prompt, "Herons" in prompt) == (1, True, True)
