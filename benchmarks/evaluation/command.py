@@ -17,11 +17,11 @@ from benchmarks.evaluation.scripts import Row, Script, read_rows
 from benchmarks.evaluation.work import EvaluationError, digest, save
 
 LAUNCHER = Path(__file__).with_name("launcher.py")
-DEFAULTS = {"MNEMOBOT_CONTEXT_TOKENS": "32768"}
+DEFAULTS = {"MNEMOBOT_CONTEXT_TOKENS": "32768", "MNEMOBOT_MODEL_TIMEOUT_SECONDS": "3600"}
 _SAME_EVERYWHERE = {"TZ": "UTC", "PYTHONUTF8": "1", "PYTHONHASHSEED": "0"}
 _SETTING = re.compile(r"(MNEMOBOT|OPENAI|DISCORD|SLACK)_.*")
 # Any other setting could point at the operator's real memory, or limit the run.
-_MODEL_SETTING = re.compile(r"OPENAI_.*|MNEMOBOT_.*(MODEL|CONTEXT|TIMEOUT|SILENCE|REASONING|EMBEDDER).*")
+_MODEL_SETTING = re.compile(r"OPENAI_.*|MNEMOBOT_.*(MODEL|CONTEXT|REASONING|EMBEDDER).*")
 
 
 def model_settings() -> dict[str, str]:
