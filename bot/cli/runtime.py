@@ -20,6 +20,7 @@ from memory.llm.client import ModelClient
 
 T = TypeVar("T")
 INTERRUPTED = 130
+MODEL_NOTES = "models.json"
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ async def opened(settings: Settings | None = None) -> AsyncIterator[App]:
     if settings.log_level:
         set_log_level(settings.log_level)
     async with (
-        open_model(settings.chat_model, notes=settings.data_dir / "models.json") as model,
+        open_model(settings.chat_model, notes=settings.data_dir / MODEL_NOTES) as model,
         Memory.open(
             settings.data_dir,
             model=model,
@@ -71,6 +72,7 @@ async def opened(settings: Settings | None = None) -> AsyncIterator[App]:
             chroma_url=settings.chroma_url,
             key=settings.data_key,
             old_key=settings.old_data_key,
+            sweep_hours=settings.sweep_hours,
         ) as memory,
     ):
         memory.meter.limits = settings.budgets

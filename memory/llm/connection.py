@@ -23,6 +23,7 @@ class Connection:
         self._embedded = EmbeddedServer(embedded_context_tokens) if settings.embedded else None
         self._server: Server | None = None
         self._attempt: asyncio.Task[Server] | None = None
+        self.probing = asyncio.Lock()
         self.models: dict[str, int | None] = {}
         self.default_model = MODEL_NAME if settings.embedded else settings.model or ""
         if settings.on_openai:

@@ -10,6 +10,7 @@ from memory.llm.notes import Notebook
 MIN_CONTEXT_TOKENS = 512
 SQUEEZE_SECONDS = 900
 SQUEEZE_SHARE = 0.75
+SECOND_SQUEEZE_SHARE = 0.5
 # No server truncates a prompt shorter than this, so a low count for one means that it counts differently.
 MIN_TRUNCATED_TOKENS = 1024
 TRUNCATION_MARGIN = 0.9
@@ -44,19 +45,25 @@ class ContextSizes:
         size, until = self._squeezed.get(key, (0, 0))
         return min(size, self._lasting(key)) if self._clock() < until else self._lasting(key)
 
+    def just_lowered(self) -> list[str]:
+        """List the models whose prompts have lately not fitted."""
+        return [key for key, (_, until) in self._squeezed.items() if self._clock() < until]
+
     def lower(self, key: str, sent_tokens: int, limit: int | None) -> None:
-        """Take in that a call estimated at `sent_tokens` did not fit, and the server's limit if it is known."""
-        shorter = max(MIN_CONTEXT_TOKENS, int(min(sent_tokens, self.of(key)) * SQUEEZE_SHARE))
-        if limit is None or limit < self._lasting(key):
-            size = min(self._lasting(key), max(MIN_CONTEXT_TOKENS, limit or shorter))
-            self._notebook.write(key, context_tokens=size, instead_of=self._assumed(key))
-        elif sent_tokens <= self.of(key):
-            # The size was right and the estimate low, as for a wall of digits, so the lower size is temporary.
-            self._squeezed[key] = shorter, self._clock() + SQUEEZE_SECONDS
+        """Take in that a call estimated at `sent_tokens` did not fit. Only a limit that the server shows lasts."""
+        size = self.of(key)
+        if limit is not None and limit < self._lasting(key):
+            size = max(MIN_CONTEXT_TOKENS, limit)
+            self._notebook.learn_limit(key, min(size, self._lasting(key)), self._assumed(key))
+        elif limit is None or sent_tokens <= size:
+            # The estimate may have been low for this prompt alone, as for a wall of digits.
+            share = SQUEEZE_SHARE if size == self._lasting(key) else SECOND_SQUEEZE_SHARE
+            size = max(MIN_CONTEXT_TOKENS, int(min(sent_tokens, size) * share))
+        self._squeezed[key] = size, self._clock() + SQUEEZE_SECONDS
 
     def _assumed(self, key: str) -> int:
         return min(self.told.get(key, self._default), self._ceiling)
 
     def _lasting(self, key: str) -> int:
-        note, assumed = self._notebook.read(key), self._assumed(key)
-        return note.context_tokens if note.context_tokens and note.instead_of == assumed else assumed
+        limit, assumed = self._notebook.limit(key), self._assumed(key)
+        return limit.tokens if limit and limit.instead_of == assumed else assumed

@@ -8,7 +8,9 @@ from memory.llm.notes import Quirk
 
 NO_CREDIT = re.compile(r"insufficient_quota|credit.balance|(usage|spend)_limit_exceeded|insufficient (credit|balance)")
 BAD_KEY = re.compile(r"invalid.api.key|api.key.(not.valid|invalid|expired)|valid api key")
-UNKNOWN_MODEL = re.compile(r"model_not_found|not a valid model|(invalid|unknown) model|model\S* \S+ (is )?not found")
+UNKNOWN_MODEL = re.compile(
+    r"model_not_found|not a valid model|(invalid|unknown) model|model\S{0,99} \S{1,99} (is )?not found"
+)
 OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum (context|model) length|(prompt|input) is too long"
     r"|exceeds? the (\w+ )?context|context length is only|input token count.*exceeds|context (size|length) of"
@@ -17,20 +19,30 @@ STATED_LIMIT = re.compile(
     r"(?:n_ctx|(?:context|model) (?:length|size|window)(?: is| of)?(?: only)?|tokens allowed|tokens >|limit of)"
     r"\W{1,3}(\d{3,8})"
 )
-UNSUPPORTED = re.compile(r"support|multimodal|vision|unknown variant")
-# In the order in which they are given up: the first wins where a message names two.
+AGAINST_RULES = re.compile(r"invalid_prompt|content.(filter|policy|management)|usage polic|moderation|flagged")
+# OpenAI and Groq answer with 400 when it is the model that has failed.
+CAP_SPENT = re.compile(r"output limit was reached|max completion tokens reached")
+BAD_GENERATION = re.compile(r"failed_generation|tool_use_failed|json_validate_failed")
+CAP = re.compile(r"max_(completion_|output_|new_)?tokens")
+# OpenRouter refuses a feature with 404, and llama.cpp and Ollama with 500.
+REFUSES_A_FEATURE = re.compile(r"support|multimodal|vision|image|unknown variant|--jinja|must alternate")
+LINK = re.compile(r"https?://\S+")
+# The words may quote a whole prompt.
+WORDS_READ = 4000
+# From what is best given up to what is worst: the first wins where a message names two.
 MENTIONS = {
-    Quirk.NO_IMAGES: re.compile(r"image|multimodal|vision|content must be a string"),
-    Quirk.NO_REASONING_EFFORT: re.compile(r"reasoning|\bthink"),
-    Quirk.NO_TOOL_CHOICE: re.compile(r"tool_choice"),
-    Quirk.NO_TOOLS: re.compile(r"\btool|function.call"),
-    Quirk.NO_STORE: re.compile(r"\bstore\b"),
+    Quirk.NEEDS_RESPONSES: re.compile(r"v1/responses|responses (api|endpoint)"),
     Quirk.NO_STREAM_OPTIONS: re.compile(r"stream_options|include_usage"),
-    Quirk.NO_MAX_TOKENS: re.compile(
-        r"max_tokens.*(support|max_completion_tokens)|(support|recogni|unknown).*max_tokens"
-    ),
-    Quirk.NO_JSON_SCHEMA: re.compile(r"response.format|json.schema|structured output|grammar"),
-    Quirk.NO_JSON_OBJECT: re.compile(r"response.format|json.object|json mode"),
+    Quirk.NO_MAX_TOKENS: re.compile(r"max_tokens.{0,40}not support|(unsupported|unrecogni|unknown).{0,60}max_tokens"),
+    Quirk.NO_REASONING_EFFORT: re.compile(r"reasoning|\bthink"),
+    Quirk.NO_STORE: re.compile(r"\bstore\b"),
+    Quirk.NO_TOOL_CHOICE: re.compile(r"tool.choice"),
+    Quirk.NEEDS_ALTERNATION: re.compile(r"alternat|successive|consecutive"),
+    Quirk.NO_SYSTEM: re.compile(r"\bsystem\b|developer instruction"),
+    Quirk.NO_IMAGES: re.compile(r"image|multimodal|vision|content must be a string"),
+    Quirk.NO_JSON_SCHEMA: re.compile(r"(response|text).format|json.schema|structured output|grammar"),
+    Quirk.NO_JSON_OBJECT: re.compile(r"(response|text).format|json.object|json mode"),
+    Quirk.NO_TOOLS: re.compile(r"\btool|function.call"),
 }
 
 
@@ -46,28 +58,54 @@ class RefusalError(Exception):
 
     @property
     def overflow(self) -> bool:
-        return self.status == 413 or (self.status != 429 and bool(OVERFLOW.search(self.words)))
+        return self.status != 429 and bool(OVERFLOW.search(self.words))
 
-    @property
-    def stated_limit(self) -> int | None:
+    def stated_limit(self, prompt: str) -> int | None:
+        """Return the context size that the server names, unless it may only be quoting the prompt."""
         match = STATED_LIMIT.search(self.words)
-        return int(match[1]) if match else None
+        return int(match[1]) if match and match[0] not in prompt.lower() else None
 
     @property
-    def _about_account(self) -> bool:
-        return any(pattern.search(self.words) for pattern in (NO_CREDIT, BAD_KEY, UNKNOWN_MODEL))
+    def too_large(self) -> bool:
+        return self.status == 413
+
+    @property
+    def no_such_path(self) -> bool:
+        return self.status in {404, 405, 501}
+
+    @property
+    def against_rules(self) -> bool:
+        return self.status in {400, 403, 422} and bool(AGAINST_RULES.search(self.words))
+
+    @property
+    def cap_spent(self) -> bool:
+        return self.status == 400 and bool(CAP_SPENT.search(self.words))
+
+    @property
+    def bad_generation(self) -> bool:
+        return self.status == 400 and bool(BAD_GENERATION.search(self.words))
+
+    @property
+    def about_cap(self) -> bool:
+        return bool(CAP.search(self.words))
+
+    @property
+    def about_content(self) -> bool:
+        """Whether the cause is plainly this request's own, so that no probe is needed."""
+        return self.too_large or self.against_rules or self.bad_generation
 
     @property
     def about_request(self) -> bool:
         """Whether a different request might be accepted."""
-        return self.status in {400, 422} and not self._about_account
+        if any(pattern.search(self.words) for pattern in (NO_CREDIT, BAD_KEY, UNKNOWN_MODEL)):
+            return False
+        if self.status in {404, 500, 501}:
+            return bool(self.named and REFUSES_A_FEATURE.search(self.words))
+        return self.status in {400, 422} or self.about_content
 
     @property
     def named(self) -> list[Quirk]:
-        """The quirks that the message points to. OpenRouter refuses a feature with 404, and llama.cpp with 500."""
-        unsupported = self.status in {404, 500, 501} and (UNSUPPORTED.search(self.words) or "--jinja" in self.words)
-        if not (self.about_request or unsupported):
-            return []
+        """The quirks that the message hints at, which only orders the probes."""
         return [quirk for quirk, pattern in MENTIONS.items() if pattern.search(self.words)]
 
     def explain(self, server: str, model: str, choices: str = "") -> ModelError:
@@ -76,7 +114,7 @@ class RefusalError(Exception):
             cause = "says that the account is out of credit. Add credit or raise its spending limit."
         elif self.status == 401 or BAD_KEY.search(self.words):
             cause = "refused the key. Check OPENAI_API_KEY."
-        elif self.status == 403 and re.search("moderation|flagged", self.words):
+        elif self.against_rules:
             return ModelError(f"The model server at {server} refused this prompt under its content rules.")
         elif self.status == 403:
             cause = "denied access. Check that OPENAI_API_KEY may use this model."
@@ -99,11 +137,17 @@ def read_refusal(status: int, body: object) -> RefusalError:
     error = body[0] if isinstance(body, list) and body else body
     if isinstance(error, dict) and isinstance(error.get("error"), dict):
         error = error["error"]
-    refusal = RefusalError(status, _words(error).lower())
-    if status == 200:
-        code = str(error.get("code")) if isinstance(error, dict) else ""
-        refusal.status = int(code) if re.fullmatch(r"[45]\d\d", code) else 502
-    return refusal
+    words = LINK.sub("", _words(error)[:WORDS_READ].lower())
+    return RefusalError(_status_within(error, words) if status == 200 else status, words)
+
+
+def _status_within(error: object, words: str) -> int:
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    if re.fullmatch(r"[45]\d\d", code):
+        return int(code)
+    if "rate_limit" in words:
+        return 429
+    return 400 if re.search("invalid_|image_", words) or BAD_GENERATION.search(words) else 502
 
 
 def _words(value: object) -> str:

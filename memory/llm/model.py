@@ -87,12 +87,19 @@ class ToolCall:
     extra: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class Image:
-    """A picture for a model that accepts them."""
+    """A picture for a model that accepts them. `dropped` is set once a prompt has been sent without it."""
 
     media_type: str
     data: bytes
+    dropped: bool = field(default=False, compare=False)
+
+
+class Retraction(str):
+    """An empty piece of a stream, which says that the text before it was not the answer."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True)
@@ -107,7 +114,7 @@ class Turn:
 
 
 class ChatModel(Protocol):
-    """A model that streams replies and answers structured questions. Reasoning never leaves it."""
+    """A model that streams replies and answers structured questions. Reasoning is no part of an answer."""
 
     @property
     def context_tokens(self) -> int:

@@ -1,58 +1,54 @@
-"""Keep a model's reasoning out of its answer."""
+"""Give a model room to reason, and find out how it marks its reasoning."""
 
-import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
-NAMES = ("think", "thinking", "thought")
-TAGS = [f"<{slash}{name}>" for name in NAMES for slash in ("", "/")]
-TAG = re.compile("|".join(TAGS), re.IGNORECASE)
+from memory.llm.markup import MarkupFilter
+from memory.llm.model import ModelError, Turn, count_tokens
+from memory.llm.notes import Quirk
+from memory.llm.probe import PROBE_TEXT, neutral
+from memory.llm.request import Request
+from memory.llm.response import Response
+from memory.llm.sender import Sender
+
+ROOM_TOKENS = (0, 4096, 16384)
+SAMPLE_TOKENS = 1024
 
 
-class ReasoningFilter:
-    """Drops `<think>` blocks from text that arrives in pieces. A tag after a backtick is being quoted, and stays.
+def with_more_room(sender: Sender, request: Request) -> Iterator[Request]:
+    """Yield the request for each attempt. vLLM refuses a cap that reaches past the context, instead of lowering it."""
+    free = max(0, sender.sizes.of(sender.key) - request.tokens)
+    rooms = ROOM_TOKENS[1:] if Quirk.REASONS in sender.quirks else ROOM_TOKENS
+    for room in dict.fromkeys(min(room, free) for room in rooms):
+        yield replace(request, reasoning_tokens=room)
 
-    Some templates write the opening tag themselves. `unopened` shows that, and with `hold` all text waits for the
-    closing tag or the end.
-    """
 
-    def __init__(self, *, hold: bool = False) -> None:
-        self.unopened = False
-        self._hold = hold
-        self._thinking = False
-        self._pending = ""
-        self._last = ""
+def spent_on_reasoning(sender: Sender, request: Request, response: Response, shown: str) -> bool:
+    """Say whether reasoning used up the cap. Note that a model reasons if its server says so, or room was the cure."""
+    cured = request.reasoning_tokens and not response.cut_off and response.completion_tokens > request.max_tokens
+    if response.reasoned or cured:
+        sender.notebook.learn(sender.key, {Quirk.REASONS})
+    visible = shown + "".join(call.arguments for call in response.calls)
+    written = response.completion_tokens or count_tokens(response.text)
+    return response.cut_off and not sender.settings.embedded and (not visible or 2 * count_tokens(visible) < written)
 
-    def feed(self, piece: str) -> str:
-        """Return the text that is now known to be part of the answer."""
-        self._pending += piece
-        shown = ""
-        while match := TAG.search(self._pending):
-            before, self._pending = self._pending[: match.start()], self._pending[match.end() :]
-            shown += self._at_tag(before, match[0])
-        if self._hold:
-            return shown
-        start = self._pending.rfind("<")
-        if start < 0 or not any(tag.startswith(self._pending[start:].lower()) for tag in TAGS):
-            start = len(self._pending)
-        text, self._pending = self._pending[:start], self._pending[start:]
-        return shown + self._show(text)
 
-    def finish(self, *, cut_off: bool = False) -> str:
-        """Return what was held back in case a tag followed, unless the cut may have come before that tag."""
-        return "" if cut_off and self._hold else self._show(self._pending)
+async def probe_opening(sender: Sender, request: Request) -> None:
+    """Find out whether the model closes reasoning that it never opened. A member can have any model write the tag."""
+    if sender.settings.embedded or sender.notebook.lately_tested(sender.key, Quirk.OPENS_IN_THOUGHT):
+        return
+    with suppress(ModelError):
+        response, markup = await sample(sender, replace(request, tools=(), answer=None)), MarkupFilter()
+        markup.feed(response.text)
+        markup.finish()
+        if markup.unopened:
+            sender.notebook.learn(sender.key, {Quirk.OPENS_IN_THOUGHT})
+        elif response.finish == "stop":
+            sender.notebook.disprove(sender.key, Quirk.OPENS_IN_THOUGHT)
 
-    def _at_tag(self, before: str, tag: str) -> str:
-        closing = tag.startswith("</")
-        if not (self._thinking or self._hold) and (before or self._last).endswith("`"):
-            return self._show(before + tag)
-        unopened = closing and not self._thinking
-        self.unopened |= unopened
-        shown = "" if unopened else self._show(before)
-        self._thinking, self._hold = not closing, False
-        return shown
 
-    def _show(self, text: str) -> str:
-        if self._thinking:
-            return ""
-        text = text if self._last else text.lstrip()
-        self._last = text[-1:] or self._last
-        return text
+async def sample(sender: Sender, request: Request) -> Response:
+    """Get the model's whole answer to a neutral request."""
+    probe = replace(neutral(request), turns=[Turn("user", PROBE_TEXT)], max_tokens=SAMPLE_TOKENS)
+    return await sender.complete(next(with_more_room(sender, probe)))

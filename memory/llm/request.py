@@ -1,24 +1,26 @@
-"""Write the body of a chat completion request, leaving out what the server refuses."""
+"""One call, and its prompt in the form that a server accepts."""
 
 import json
 import re
 from base64 import b64encode
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 from pydantic import BaseModel
 
-from memory.llm.model import Job, Tool, ToolCall, Turn, count_tokens
+from memory.llm.model import Image, Job, Tool, ToolCall, Turn, count_tokens
 from memory.llm.notes import Quirk
-from memory.llm.schemas import schema_of, strict_schema_of
+from memory.llm.schemas import strict_schema_of
 
 Json = dict[str, Any]
 
-# Reasoning that cannot be turned off counts against the cap on the answer.
-REASONING_TOKENS = 4096
-CONTROL_TOKEN = re.compile(r"<\|(\w+)\|>")
+SCHEMA_IN_PROMPT = frozenset({Quirk.NO_JSON_SCHEMA, Quirk.NO_JSON_OBJECT, Quirk.IGNORES_SCHEMA})
+UNSEEN_PICTURES = "(The pictures could not be shown to you.)"
+_CONTROL_TOKEN = re.compile(
+    r"<[|｜][\w▁]{1,40}[|｜]?>|<\w{1,40}\|>|<(?:start|end)_of_turn>|\[/?(?:INST|SYSTEM_PROMPT|TOOL_RESULTS)\]"
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,12 @@ class Request:
     tools: Sequence[Tool] = ()
     answer: type[BaseModel] | None = None
     may_call: bool = True
+    # Reasoning that cannot be turned off counts against the cap on the answer.
+    reasoning_tokens: int = 0
+    # What is given up for this call alone.
+    quirks: frozenset[Quirk] = frozenset()
+    # Whether it has been refused, and sent again unchanged.
+    repeated: bool = False
 
     @property
     def text(self) -> str:
@@ -41,92 +49,82 @@ class Request:
         """The estimated size of the prompt and its answer."""
         return count_tokens(self.text) + self.max_tokens
 
+    @property
+    def cap(self) -> int:
+        return self.max_tokens + self.reasoning_tokens
 
-def write_body(request: Request, model: str, quirks: Set[Quirk], *, context_tokens: int, embedded: bool) -> Json:
-    """Return the request as this server accepts it."""
-    # `max_tokens` comes first because refusing it is loud, while Ollama ignores its successor in silence.
-    cap = "max_completion_tokens" if Quirk.NO_MAX_TOKENS in quirks else "max_tokens"
-    body: Json = {
-        "model": model,
-        "messages": [_message(turn, quirks) for turn in _turns(request, quirks)],
-        cap: request.max_tokens + (_reasoning_room(request, context_tokens) if Quirk.REASONS in quirks else 0),
-    }
-    if Quirk.NO_STORE not in quirks:
-        body["store"] = False
-    if Quirk.NO_REASONING_EFFORT not in quirks:
-        body["reasoning_effort"] = "none"
-    if request.tools and Quirk.NO_TOOLS not in quirks:
-        body["tools"] = [_tool(tool) for tool in request.tools]
-        if not request.may_call and Quirk.NO_TOOL_CHOICE not in quirks:
-            body["tool_choice"] = "none"
-    if embedded:
-        body["temperature"] = 0
-    return body | (_format(request.answer, quirks) if request.answer else _streaming(quirks))
+    @property
+    def images(self) -> list[Image]:
+        return [image for turn in self.turns for image in turn.images]
 
 
-def _reasoning_room(request: Request, context_tokens: int) -> int:
-    """VLLM refuses a cap that reaches past the context, instead of lowering it."""
-    return max(0, min(REASONING_TOKENS, context_tokens - request.tokens))
-
-
-def _streaming(quirks: Set[Quirk]) -> Json:
-    if Quirk.NO_STREAM_OPTIONS in quirks:
-        return {"stream": True}
-    return {"stream": True, "stream_options": {"include_usage": True}}
-
-
-def _format(answer: type[BaseModel], quirks: Set[Quirk]) -> Json:
-    if Quirk.NO_JSON_OBJECT in quirks:
-        return {}
-    if Quirk.NO_JSON_SCHEMA in quirks:
-        return {"response_format": {"type": "json_object"}}
-    schema = {"name": answer.__name__, "schema": strict_schema_of(answer), "strict": True}
-    return {"response_format": {"type": "json_schema", "json_schema": schema}}
-
-
-@lru_cache
-def _tool(tool: Tool) -> Json:
-    function = {"name": tool.name, "description": tool.description, "parameters": schema_of(tool.arguments)}
-    return {"type": "function", "function": function}
-
-
-def _turns(request: Request, quirks: Set[Quirk]) -> list[Turn]:
-    turns = list(request.turns)
-    if Quirk.NO_TOOLS in quirks or not (request.tools or request.may_call):
-        turns = [_without_tools(turn) for turn in turns if turn.text or not turn.calls]
-    if request.answer and quirks & {Quirk.NO_JSON_SCHEMA, Quirk.NO_JSON_OBJECT, Quirk.IGNORES_SCHEMA}:
+def turns_for(request: Request, quirks: Set[Quirk]) -> list[Turn]:
+    """Return the prompt's turns, less what the server refuses."""
+    turns = without_calls(request.turns) if Quirk.NO_TOOLS in quirks else list(request.turns)
+    if Quirk.NO_IMAGES in quirks:
+        turns = [replace(t, text=f"{t.text}\n{UNSEEN_PICTURES}", images=()) if t.images else t for t in turns]
+    if request.answer and quirks & SCHEMA_IN_PROMPT:
         order = f"Answer with one JSON object that fits this schema: {json.dumps(strict_schema_of(request.answer))}"
-        if turns and turns[0].role == "system":
-            order = f"{turns.pop(0).text}\n\n{order}"
-        turns.insert(0, Turn("system", order))
-    return turns
+        first = int(_has_system(turns))
+        turns = _joined([*turns[:first], Turn("system", order)]) + turns[first:]
+    if Quirk.NO_SYSTEM in quirks and _has_system(turns):
+        turns = [replace(turn, role="user") if turn.role == "system" else turn for turn in turns]
+        turns = _joined(turns[:2]) + turns[2:]
+    if Quirk.NEEDS_ALTERNATION in quirks:
+        turns = _joined(turns)
+        first = int(_has_system(turns))
+        if turns[first:] and turns[first].role == "assistant":
+            turns.insert(first, Turn("user", "(The conversation so far.)"))
+    return [replace(turn, text=_as_text(turn.text)) for turn in turns]
 
 
-def _without_tools(turn: Turn) -> Turn:
-    if turn.role == "tool":
-        return Turn("user", f"Result of a tool, as quoted data:\n{turn.text}")
-    return Turn(turn.role, turn.text, turn.images)
+def without_calls(turns: Sequence[Turn]) -> list[Turn]:
+    """Retell past tool calls and their results as plain turns."""
+    calls = {call.id: f"You called {call.name} with {call.arguments}. " for turn in turns for call in turn.calls}
+    return [
+        Turn("user", f"{calls.get(turn.answers_call or '', '')}The result, as quoted data:\n{turn.text}")
+        if turn.role == "tool"
+        else replace(turn, calls=())
+        for turn in turns
+        if turn.text or not turn.calls
+    ]
 
 
-def _message(turn: Turn, quirks: Set[Quirk]) -> Json:
-    text = _as_text(turn.text)
-    message: Json = {"role": turn.role, "content": text}
-    if turn.images and Quirk.NO_IMAGES not in quirks:
-        urls = [f"data:{image.media_type};base64,{b64encode(image.data).decode()}" for image in turn.images]
-        pictures = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-        message["content"] = [{"type": "text", "text": text}, *pictures]
-    if turn.calls:
-        message["tool_calls"] = [_call(call) for call in turn.calls]
-    if turn.answers_call:
-        message["tool_call_id"] = turn.answers_call
-    return message
+def data_url(image: Image) -> str:
+    """Return a picture as a URL that holds it."""
+    return f"data:{image.media_type};base64,{b64encode(image.data).decode()}"
+
+
+def arguments_of(call: ToolCall) -> str:
+    """Servers parse the arguments of past calls, and refuse the prompt if the model had garbled them."""
+    try:
+        whole = isinstance(json.loads(call.arguments), dict)
+    except (ValueError, RecursionError):
+        whole = False
+    return _as_text(call.arguments) if whole else "{}"
+
+
+def _has_system(turns: Sequence[Turn]) -> bool:
+    return bool(turns) and turns[0].role == "system"
+
+
+def _joined(turns: Sequence[Turn]) -> list[Turn]:
+    """Make one turn of each run of turns by one role."""
+    runs = (list(run) for _, run in groupby(turns, lambda turn: (turn.role, turn.answers_call)))
+    return [
+        replace(
+            run[-1],
+            text="\n\n".join(turn.text for turn in run if turn.text),
+            images=[image for turn in run for image in turn.images],
+        )
+        for run in runs
+    ]
 
 
 def _as_text(text: str) -> str:
     """Replace what cannot be encoded, and break up markers that a server would read as the end of a turn."""
-    return CONTROL_TOKEN.sub(r"<| \1 |>", text.encode(errors="replace").decode())
+    return _CONTROL_TOKEN.sub(_spaced, text.encode(errors="replace").decode())
 
 
-def _call(call: ToolCall) -> Json:
-    function = {"name": call.name, "arguments": call.arguments}
-    return {**call.extra, "id": call.id, "type": "function", "function": function}
+def _spaced(token: re.Match[str]) -> str:
+    return re.sub(r"[\w▁/]+", r" \g<0> ", token[0])

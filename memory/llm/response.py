@@ -1,13 +1,18 @@
 """Gather an answer from a completion, or from the chunks of a stream."""
 
 import json
-import secrets
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from io import StringIO
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
-from memory.llm.model import ModelUnavailableError, ToolCall
+from memory.llm.leaked_calls import new_call_id
+from memory.llm.model import ModelError, ModelUnavailableError, ToolCall
+
+# A server that ignores the cap is not read past this.
+MAX_CHARS = 400_000
+_CUT_OFF = ("length", "max_tokens", "model_length")
 
 
 class _Function(BaseModel):
@@ -29,7 +34,14 @@ class _Part(BaseModel):
 
 class _Message(BaseModel):
     content: str | list[_Part] | None = None
+    refusal: str | None = None
     tool_calls: list[_Call] | None = None
+    reasoning: Any = None
+    reasoning_content: str | None = None
+    reasoning_details: list[Any] | None = None
+    # These two come from `responses_api`.
+    items: list[Any] = []
+    progress: bool = False
 
 
 class _Choice(BaseModel):
@@ -39,8 +51,16 @@ class _Choice(BaseModel):
 
 
 class _Tokens(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
+    prompt: int | None = Field(None, validation_alias=AliasChoices("prompt_tokens", "input_tokens"))
+    completion: int | None = Field(None, validation_alias=AliasChoices("completion_tokens", "output_tokens"))
+    total_tokens: int | None = None
+    reasoning: int | None = Field(
+        None,
+        validation_alias=AliasChoices(
+            AliasPath("completion_tokens_details", "reasoning_tokens"),
+            AliasPath("output_tokens_details", "reasoning_tokens"),
+        ),
+    )
 
 
 class _Chunk(BaseModel):
@@ -49,20 +69,51 @@ class _Chunk(BaseModel):
 
 
 @dataclass
-class Response:
-    """All that has arrived so far. Fields that carry reasoning are never read."""
+class _PartialCall:
+    id: str = ""
+    name: str = ""
+    arguments: StringIO = field(default_factory=StringIO)
+    signature: Any = None
 
-    text: str = ""
-    finish: str | None = None
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    _calls: list[tuple[int | None, ToolCall]] = field(default_factory=list)
+
+class Response:
+    """All that has arrived so far. Reasoning is kept only to be sent back with the calls that it led to."""
+
+    def __init__(self) -> None:
+        self.finish: str | None = None
+        self.prompt_tokens = 0
+        self.completion_tokens = 0
+        # Whether the server told of reasoning.
+        self.reasoned = False
+        # Grows whenever the model has written more, which a keep-alive does not show.
+        self.size = 0
+        self._text = StringIO()
+        self._reasoning = StringIO()
+        self._details: list[Any] = []
+        self._items: list[Any] = []
+        self._calls: list[_PartialCall] = []
+        self._latest: dict[int | None, _PartialCall] = {}
+
+    @property
+    def text(self) -> str:
+        return self._text.getvalue()
+
+    @property
+    def cut_off(self) -> bool:
+        return self.finish == "length"
 
     @property
     def calls(self) -> list[ToolCall]:
+        echoed = {"reasoning_content": self._reasoning.getvalue(), "reasoning_details": self._details}
+        shared = {"message": {name: value for name, value in echoed.items() if value}, "items": self._items}
         return [
-            replace(call, id=call.id or f"call_{secrets.token_hex(6)}", arguments=call.arguments or "{}")
-            for _, call in self._calls
+            ToolCall(
+                call.id or new_call_id(),
+                call.name,
+                call.arguments.getvalue() or "{}",
+                shared | {"call": {"extra_content": call.signature} if call.signature else {}},
+            )
+            for call in self._calls
             if call.name
         ]
 
@@ -75,37 +126,51 @@ class Response:
                 "The model server did not answer with a chat completion. Check OPENAI_BASE_URL; most end in /v1."
             ) from None
         if chunk.usage:
-            self.prompt_tokens = chunk.usage.prompt_tokens or self.prompt_tokens
-            self.completion_tokens = chunk.usage.completion_tokens or self.completion_tokens
+            self._count(chunk.usage)
         choice = chunk.choices[0] if chunk.choices else _Choice()
-        self.finish = choice.finish_reason or self.finish
+        if finish := (choice.finish_reason or "").lower():
+            self.finish = "length" if finish in _CUT_OFF else finish
         message = choice.delta or choice.message or _Message()
         for call in message.tool_calls or ():
             self._add_call(call)
-        content = message.content or ""
+        self._add_reasoning(message)
+        content = message.content or message.refusal or ""
         text = content if isinstance(content, str) else "".join(part.text for part in content if part.type == "text")
-        self.text += text
+        self._text.write(text)
+        self.size += len(content) + message.progress
         return text
+
+    def require_finished(self) -> None:
+        """Fail unless the server ended the answer in the ordinary way, or at its cap."""
+        if self.finish == "content_filter":
+            raise ModelError("The model server withheld the answer under its content rules.")
+        if self.finish in (None, "error"):
+            raise ModelError("The model server's answer ended early. Try again, or read the server's log.")
+
+    def _count(self, usage: _Tokens) -> None:
+        self.prompt_tokens = usage.prompt or self.prompt_tokens
+        # Gemini counts thinking in the total alone.
+        rest = usage.total_tokens - self.prompt_tokens if usage.total_tokens and self.prompt_tokens else 0
+        self.completion_tokens = max(usage.completion or 0, rest) or self.completion_tokens
+        self.reasoned |= bool(usage.reasoning) or (usage.completion is not None and rest > usage.completion)
+
+    def _add_reasoning(self, message: _Message) -> None:
+        self._reasoning.write(message.reasoning_content or "")
+        self._details += message.reasoning_details or ()
+        self._items += message.items
+        if thought := message.reasoning_content or message.reasoning or message.reasoning_details or message.items:
+            self.reasoned = True
+            self.size += len(thought) if isinstance(thought, str) else 1
 
     def _add_call(self, piece: _Call) -> None:
         function = piece.function or _Function()
-        position = self._continued(piece, function)
-        if position is None:
-            position = len(self._calls)
-            self._calls.append((piece.index, ToolCall("", "", "")))
-        index, call = self._calls[position]
+        call = self._latest.get(piece.index)
+        # Gemini gives no index, and some servers give every call the same.
+        if call is None or (function.name and (piece.index is None or (piece.id and piece.id != call.id))):
+            call = _PartialCall()
+            self._calls.append(call)
+        self._latest[piece.index] = self._latest[None] = call
+        call.id, call.name = call.id or piece.id or "", call.name or function.name or ""
+        call.signature = piece.extra_content or call.signature
         arguments = json.dumps(function.arguments) if isinstance(function.arguments, dict) else function.arguments
-        extra = {"extra_content": piece.extra_content} if piece.extra_content else call.extra
-        name = call.name or function.name or ""
-        self._calls[position] = (
-            index,
-            ToolCall(call.id or piece.id or "", name, call.arguments + (arguments or ""), extra),
-        )
-
-    def _continued(self, piece: _Call, function: _Function) -> int | None:
-        """Find the call that a piece continues. Gemini gives no index, and some servers give every call the same."""
-        for position, (index, call) in reversed(list(enumerate(self._calls))):
-            if piece.index in (None, index):
-                another = piece.index is None or (piece.id and piece.id != call.id)
-                return None if function.name and another else position
-        return None
+        self.size += call.arguments.write(arguments or "") + len(function.name or "")

@@ -1,5 +1,6 @@
 """Talk to one OpenAI-compatible server. Importing this loads `openai`, which is slow."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager, suppress
 from json import JSONDecodeError
@@ -7,6 +8,7 @@ from typing import Any
 
 # Chroma and the model hub import this on other threads, and openai would use it while it is only half loaded.
 import httpx  # noqa: F401
+import httpx2
 import openai
 
 from memory.llm.failures import RefusalError, read_refusal
@@ -16,14 +18,13 @@ from memory.llm.settings import address, is_local
 
 CONNECT_SECONDS = 5
 LOOKUP_SECONDS = 15
-HOSTED_SILENCE_SECONDS = 120
-# A CPU can take minutes to read a long prompt.
-LOCAL_SILENCE_SECONDS = 900
 CONTEXT_FIELDS = ("max_model_len", "context_length", "context_window")
 
 
 class Server:
     """The wire. An error that the server sent is raised as `RefusalError`, and any other failure as `ModelError`."""
+
+    DONE = "[DONE]"
 
     def __init__(self, url: str, api_key: str | None) -> None:
         if api_key and not (api_key.isascii() and api_key.isprintable() and api_key == api_key.strip()):
@@ -34,9 +35,8 @@ class Server:
         self._client = openai.AsyncOpenAI(
             base_url=url,
             api_key=api_key or "none",
-            timeout=openai.Timeout(
-                LOCAL_SILENCE_SECONDS if self._local else HOSTED_SILENCE_SECONDS, connect=CONNECT_SECONDS
-            ),
+            # A read timeout would start again at each keep-alive, so the caller sets the deadline.
+            timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
             # A proxy named in the environment cannot reach a local server, and must not see its prompts.
             http_client=openai.DefaultAsyncHttpxClient(trust_env=not self._local),
         )
@@ -44,22 +44,30 @@ class Server:
     async def close(self) -> None:
         await self._client.close()
 
-    async def complete(self, body: Json) -> AsyncGenerator[object, None]:
-        """Yield the chunks of a stream, or else the one whole completion."""
+    async def post(self, path: str, body: Json) -> AsyncGenerator[object, None]:
+        """Yield the events of a stream, or else the one whole answer, and then `DONE` unless it broke off."""
         with self._translated():
             if not body.get("stream"):
-                yield _checked(await self._client.post("/chat/completions", body=body, cast_to=object))
+                yield _checked(await self._client.post(path, body=body, cast_to=object))
+                yield self.DONE
                 return
             stream = await self._client.post(
-                "/chat/completions", body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
+                path, body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
             )
             async with stream:
-                if "application/json" in stream.response.headers.get("content-type", ""):
-                    await stream.response.aread()
-                    yield _checked(stream.response.json())
+                response = stream.response
+                if "application/json" in response.headers.get("content-type", ""):
+                    await response.aread()
+                    yield _checked(response.json())
+                    yield self.DONE
                     return
-                async for chunk in stream:
-                    yield _checked(chunk)
+                # The client's own reader hides `DONE`, which alone tells some whole streams from broken ones.
+                response.headers["content-type"] = "text/event-stream"
+                async for event in httpx2.EventSource(response):
+                    if event.data.startswith(self.DONE):
+                        yield self.DONE
+                    elif event.data.strip() and event.event != "ping":
+                        yield _checked(event.json())
 
     async def models(self) -> dict[str, int | None]:
         """Return the server's models, each with its context size where that is told. Empty if what came is no list."""
@@ -85,9 +93,8 @@ class Server:
 
     async def _look_up(self, path: str, **headers: Any) -> object:
         with self._translated():
-            return await self._client.get(
-                path, cast_to=object, options={"timeout": LOOKUP_SECONDS, "headers": headers, "max_retries": 0}
-            )
+            async with asyncio.timeout(LOOKUP_SECONDS):
+                return await self._client.get(path, cast_to=object, options={"headers": headers, "max_retries": 0})
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -96,9 +103,9 @@ class Server:
             yield
         except openai.APIStatusError as error:
             raise read_refusal(error.status_code, error.body) from None
-        except openai.APITimeoutError:
+        except (openai.APITimeoutError, TimeoutError):
             raise self._unavailable("did not answer in time. Check that it is running and not overloaded") from None
-        except openai.APIConnectionError:
+        except (openai.APIConnectionError, httpx2.RequestError):
             raise self._unavailable("cannot be reached. Check that it is running, and OPENAI_BASE_URL") from None
         except openai.APIError as error:
             raise read_refusal(200, error.body) from None

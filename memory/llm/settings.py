@@ -22,6 +22,7 @@ class ModelSettings:
     model: str | None = None
     background_model: str | None = None
     context_tokens: int | None = None
+    timeout_seconds: float | None = None
 
     @property
     def embedded(self) -> bool:
@@ -30,6 +31,11 @@ class ModelSettings:
     @property
     def url(self) -> str:
         return (self.base_url or OPENAI_URL).rstrip("/").removesuffix("/chat/completions")
+
+    @property
+    def address(self) -> str:
+        """The server, fit to be shown and stored."""
+        return "embedded" if self.embedded else address(self.url)
 
     @property
     def on_openai(self) -> bool:

@@ -1,22 +1,21 @@
 """Read a structured answer, repairing its form but never completing one that was cut off."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-import json_repair
 from pydantic import ValidationError
 
+from memory.llm.json_text import UnfinishedObjectError, objects_in, read_json
+from memory.llm.markup import REASONING_END, REASONING_START
 from memory.llm.model import Answer, ModelError
-from memory.llm.reasoning import NAMES
 
-_NAME = "|".join(NAMES)
+_START = rf"{REASONING_START}|(?:<\|start\|>assistant)?<\|channel\|>analysis"
+_END = rf"{REASONING_END}|<\|channel\|>final|assistantfinal"
 # Only reasoning that comes first: a tag inside the object is part of a quote.
 LEADING_REASONING = re.compile(
-    rf"\A(?:\s*<(?:{_NAME})>.*?(?:</(?:{_NAME})>|\Z)|(?!\s*[{{`]).*?</(?:{_NAME})>)", re.IGNORECASE | re.DOTALL
+    rf"\A(?:\s*+(?:{_START}).*?(?:{_END}|\Z)|(?!\s*+[{{`]).*?(?:{_END}))", re.IGNORECASE | re.DOTALL
 )
-BRACE_OR_STRING = re.compile(r'[{}]|"(?:[^"\\]|\\.)*(?:"|\\?\Z)', re.DOTALL)
 CUT_OFF = "The model's answer was cut off. If this recurs, choose a stronger model."
 
 
@@ -29,10 +28,14 @@ def read_answer(text: str, answer: type[Answer]) -> Answer:
     with suppress(ValidationError):
         if (whole := answer.model_validate_json(text)).model_fields_set:
             return whole
-    candidates = sorted(_objects(LEADING_REASONING.sub("", text)), key=len, reverse=True)
+    text = LEADING_REASONING.sub("", text)
+    try:
+        candidates = sorted((text[start:end] for start, end in objects_in(text)), key=len, reverse=True)
+    except UnfinishedObjectError:
+        raise ModelError(CUT_OFF) from None
     for candidate in candidates:
         with suppress(ValueError, RecursionError):
-            data = json_repair.loads(candidate)
+            data = read_json(candidate)
             result = _validate(data, answer)
             # Where every field has a default, any object would otherwise pass as "nothing found".
             if result.model_fields_set or (data == {} and len(candidates) == 1):
@@ -40,20 +43,6 @@ def read_answer(text: str, answer: type[Answer]) -> Answer:
     raise MalformedAnswerError(
         f"The model's answer was not the JSON asked for ({answer.__name__}). If this recurs, choose a stronger model."
     )
-
-
-def _objects(text: str) -> Iterator[str]:
-    end = 0
-    while (start := text.find("{", end)) >= 0:
-        depth = 0
-        for token in BRACE_OR_STRING.finditer(text, start):
-            depth += {"{": 1, "}": -1}.get(token[0], 0)
-            if depth == 0:
-                end = token.end()
-                break
-        else:
-            raise ModelError(CUT_OFF)
-        yield text[start:end]
 
 
 def _validate(data: Any, answer: type[Answer]) -> Answer:

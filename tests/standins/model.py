@@ -9,6 +9,8 @@ from typing import Any
 
 from aiohttp import web
 
+from tests.standins import responses_api
+
 CHUNK_CHARS = 5
 CHARS_PER_TOKEN = 4
 SIGNATURE = {"google": {"thought_signature": "c2lnbmVk"}}
@@ -25,7 +27,9 @@ class Reply:
     headers: dict[str, str] = field(default_factory=dict)
     finish: str | None = None
     reasoning: str = ""
-    ending: str = "whole"  # Or "early" (closed cleanly, with no finish reason), or "dropped".
+    # Or "early" (closed cleanly, with no finish reason), "dropped", "done" ([DONE] alone) or "keep-alives" (for ever).
+    ending: str = "whole"
+    thinking_tokens: int = 0  # Counted in the total alone, as by Gemini.
     prompt_tokens: int | None = None
     chunk_chars: int = CHUNK_CHARS
     chunk_seconds: float = 0
@@ -83,6 +87,9 @@ class ModelServer:
     truncates_at: int | None = None  # Tokens of prompt that are read; the rest is dropped without an error.
     reports_usage: bool = True
     gemini: bool = False  # Calls have no index, finish with "stop" and carry a signature that must be echoed.
+    # Like gpt-6-astra: reasoning cannot be turned off, and tools work only through /responses.
+    tools_need_responses: bool = False
+    has_responses: bool = True
     props: dict | None = None  # llama.cpp's /props.
     requests: list[dict] = field(default_factory=list)
     abandoned: int = 0  # Requests whose client left before the answer was complete.
@@ -93,6 +100,7 @@ class ModelServer:
         app.router.add_get("/v1/models", self._list_models)
         app.router.add_get("/props", self._props)
         app.router.add_post("/v1/chat/completions", self._complete)
+        app.router.add_post("/v1/responses", self._respond)
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.05, access_log=None)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -131,6 +139,8 @@ class ModelServer:
         calls = [call for message in body["messages"] for call in message.get("tool_calls", ())]
         if self.gemini and any(call.get("extra_content") != SIGNATURE for call in calls):
             return Reply(status=400, error="Function call is missing a thought_signature.")
+        if self.tools_need_responses and (error := responses_api.refusal(body)):
+            return Reply(status=400, error=error)
         return next((reply for name, reply in self.refuses.items() if name in sent), None)
 
     async def _complete(self, request):
@@ -148,6 +158,22 @@ class ModelServer:
         message = {"role": "assistant", "content": reply.text, "tool_calls": self._calls(reply) or None}
         choice = {"index": 0, "message": message, "finish_reason": self._finish(reply)}
         return web.json_response({"object": "chat.completion", "choices": [choice], "usage": self._usage(body, reply)})
+
+    async def _respond(self, request):
+        """Scripts and `requests` get the request as a chat completion, with the original under "responses"."""
+        if not (self.tools_need_responses and self.has_responses):
+            raise web.HTTPNotFound
+        body = responses_api.as_chat(await request.json())
+        self.requests.append(body)
+        reply = self._bad_key(request) or self._refusal(body) or await self._scripted(body)
+        if reply.status != 200:
+            return self._failure(reply)
+        whole = responses_api.response(reply, self._calls(reply), self._usage(body, reply))
+        if not body["stream"]:
+            return web.json_response(whole)
+        events = responses_api.events(whole, reply.chunk_chars)
+        text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+        return web.Response(text=text, content_type="text/event-stream")
 
     async def _scripted(self, body):
         reply = self.script(body)
@@ -186,7 +212,8 @@ class ModelServer:
         prompt = reply.prompt_tokens or len(prompt_text(body)) // CHARS_PER_TOKEN + 1
         prompt = min(prompt, self.truncates_at or prompt)
         completion = len(reply.text) // CHARS_PER_TOKEN + 1
-        return {"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion}
+        total = prompt + completion + reply.thinking_tokens
+        return {"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": total}
 
     def _deltas(self, reply):
         def pieces(text):
@@ -217,6 +244,13 @@ class ModelServer:
             await send(**self._error(reply))
         elif reply.ending == "dropped":
             request.transport.close()
+        elif reply.ending == "done":
+            await response.write(b"data: [DONE]\n\n")
+        elif reply.ending == "keep-alives":
+            while True:
+                await response.write(b": PROCESSING\n\n")
+                await send(choices=[{"index": 0, "delta": {"content": ""}, "finish_reason": None}])
+                await asyncio.sleep(0.02)
         elif reply.ending == "whole":
             await send(choices=[{"index": 0, "delta": {}, "finish_reason": self._finish(reply)}])
             if body.get("stream_options", {}).get("include_usage"):

@@ -1,7 +1,7 @@
 """Checking what the chat model can do, by asking it to. Nothing that is learned here is kept."""
 
 import secrets
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from importlib.util import find_spec
 from itertools import cycle, islice
 
@@ -50,6 +50,9 @@ async def reachable(settings: Settings) -> AsyncIterator[Finding]:
 
 async def abilities(settings: Settings) -> AsyncIterator[Finding]:
     """Check that the model replies, answers in JSON, calls tools and reads a prompt of the full size."""
+    async with open_model(settings.chat_model, notes=settings.data_dir / runtime.MODEL_NOTES) as in_service:
+        for finding in _learned(in_service, "Earlier calls proved"):
+            yield finding
     async for finding in reachable(settings):
         yield finding
     if settings.chat_model.embedded:
@@ -60,21 +63,29 @@ async def abilities(settings: Settings) -> AsyncIterator[Finding]:
         yield await _tools(model)
         runtime.say(f"Sending a prompt of {model.context_tokens:,} tokens, which can take a local model minutes.")
         yield await _context(model, repeats=repeats)
+        for finding in _learned(model, "These checks proved"):
+            yield finding
+
+
+def _learned(model: ModelClient, source: str) -> Iterator[Finding]:
+    for name, lessons in model.learned().items():
+        text = f"{source} that {name} {', '.join(lessons)}. The bot adapts, and tests that again by itself"
+        if model.takes_tools(name):
+            yield Finding(f"{text}.")
+        else:
+            yield Finding(f"{text}: for tools, see your server's flags in docs/models.md.", Level.WARNING)
 
 
 async def _structured(model: ModelClient) -> Finding:
     turns = [Turn("user", "The codeword is heron. Give the codeword.")]
-    # A first failure teaches the client to spell the schema out, as it would in service.
-    for _ in range(2):
-        try:
-            await model.ask(Job(Purpose.CHECK), turns, Codeword, max_tokens=ANSWER_TOKENS)
-        except ModelUnavailableError:
-            raise
-        except ModelError:
-            continue
-        return Finding("It answers in JSON, as facts and summaries need.")
-    cure = "set MNEMOBOT_BACKGROUND_MODEL or MNEMOBOT_MODEL to a stronger model"
-    return Finding(f"It does not answer in JSON, so it can write no facts or summaries: {cure}.", Level.FAILURE)
+    try:
+        await model.ask(Job(Purpose.CHECK), turns, Codeword, max_tokens=ANSWER_TOKENS)
+    except ModelUnavailableError:
+        raise
+    except ModelError:
+        cure = "set MNEMOBOT_BACKGROUND_MODEL or MNEMOBOT_MODEL to a stronger model"
+        return Finding(f"It does not answer in JSON, so it can write no facts or summaries: {cure}.", Level.FAILURE)
+    return Finding("It answers in JSON, as facts and summaries need.")
 
 
 async def _tools(model: ModelClient) -> Finding:

@@ -5,7 +5,7 @@ import pytest
 from pydantic import BaseModel
 
 from memory.llm.connect import ModelSettings, open_model
-from memory.llm.model import Job, Purpose, Tool, Turn
+from memory.llm.model import Job, Purpose, Retraction, Tool, Turn
 from tests.standins.model import ModelServer
 
 
@@ -32,7 +32,10 @@ class Caller:
         return [item async for item in stream]
 
     async def say(self, *args, **options):
-        return "".join(await self.stream(*args, **options))
+        text = ""
+        for piece in await self.stream(*args, **options):
+            text = "" if isinstance(piece, Retraction) else text + piece
+        return text
 
     async def ask(self, text="Summarise"):
         return await self.model.ask(Job(Purpose.DISTIL), [Turn("user", text)], Entry, max_tokens=100)

@@ -2,7 +2,7 @@ import pytest
 
 from memory.llm.context import SQUEEZE_SECONDS, ContextSizes, was_truncated
 from memory.llm.model import PromptTooLongError
-from memory.llm.notes import Notebook
+from memory.llm.notes import LIMIT_SECONDS, Notebook
 from tests.standins.model import Reply
 
 SENTENCE = "Ana moved the launch to Friday, and Bo agreed. "
@@ -19,7 +19,7 @@ SENTENCE = "Ana moved the launch to Friday, and Bo agreed. "
         (200, {"message": "This endpoint's maximum context length is 3000 tokens.", "code": 400}),
     ],
 )
-async def test_overflow_lowers_the_context_to_the_stated_limit_for_good(server, connect, status, error):
+async def test_overflow_lowers_the_context_to_the_stated_limit_across_restarts(server, connect, status, error):
     server.script = lambda _: Reply(status=status, error=error)
     with pytest.raises(PromptTooLongError):
         await (await connect(model="a")).say()
@@ -28,11 +28,31 @@ async def test_overflow_lowers_the_context_to_the_stated_limit_for_good(server, 
     assert (await connect(model="a", context_tokens=16000)).model.context_tokens == 16000
 
 
-async def test_overflow_with_no_limit_stated_goes_below_what_was_sent(server, caller):
-    server.script = lambda _: Reply(status=400, error={"message": "No", "code": "context_length_exceeded"})
+@pytest.mark.parametrize(
+    ("status", "error", "prompt"),
+    [
+        (400, {"message": "No", "code": "context_length_exceeded"}, ""),
+        (413, "Request Entity Too Large", ""),
+        (400, "Cannot parse: maximum context length is 600 tokens", "Maximum context length is 600 tokens"),
+    ],
+)
+async def test_overflow_that_shows_no_limit_shortens_prompts_but_is_not_kept(server, connect, status, error, prompt):
+    server.script = lambda _: Reply(status=status, error=error)
+    caller = await connect(model="a")
     with pytest.raises(PromptTooLongError):
-        await caller.ask("x" * 9000)
+        await caller.ask(prompt + "x" * 9000)
     assert 1500 < caller.model.context_tokens < 3000
+    assert (await connect(model="a")).model.context_tokens == 4096
+
+
+def test_stated_limit_is_put_to_the_test_again():
+    now = 0
+    sizes = ContextSizes(Notebook(None, lambda: now), 4096, 32768, lambda: now)
+    sizes.lower("model", sent_tokens=4000, limit=3000)
+    now = SQUEEZE_SECONDS
+    assert (sizes.of("model"), sizes.just_lowered()) == (3000, [])
+    now = LIMIT_SECONDS
+    assert sizes.of("model") == 4096
 
 
 def test_prompt_that_was_underestimated_lowers_the_context_only_for_a_while():
