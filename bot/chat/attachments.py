@@ -28,6 +28,8 @@ MAX_FILES = 10
 MAX_IMAGES = 4
 MAX_IMAGE_BYTES = 5_000_000
 FILES_AT_ONCE = 2
+# Apart from the files, so that no picture waits while somebody's long PDF is read.
+PICTURES_AT_ONCE = 4
 DOWNLOAD_SECONDS = 60
 # A reply waits this long for a new document's vectors. Its words are searchable at once.
 EMBEDDING_SECONDS = 10
@@ -39,6 +41,7 @@ _MEDIA = {
     "video": "it is a video, and I cannot watch",
     "image": "it is not a PNG, JPEG, GIF or WebP picture",
 }
+_NOT_ACCEPTED = "my model did not accept the picture"
 _TOO_LARGE = f"it is larger than {MAX_IMAGE_BYTES // 10**6} MB"
 
 Shown = Sequence[tuple[Incoming, Entry]]
@@ -68,10 +71,9 @@ def with_receipts(reply: str, files: Sequence[Opened]) -> str:
     lines = []
     for file in (file for file in files if not file.told):
         name = "`" + reading.title(file.name).replace("`", "'") + "`"
-        if file.problem:
-            lines.append(
-                f"I did not read {name}: {file.problem}." if file.is_file else f"I could not read {file.name}."
-            )
+        problem = _NOT_ACCEPTED if file.image and file.image.dropped else file.problem
+        if problem:
+            lines.append(f"I did not read {name}: {problem}." if file.is_file else f"I could not read {file.name}.")
         elif file.kept:
             lines.append(wording.receipt(file.kept, name))
         elif file.notes:
@@ -79,12 +81,17 @@ def with_receipts(reply: str, files: Sequence[Opened]) -> str:
     return "\n\n".join(filter(None, [reply, "\n".join(dict.fromkeys(lines))]))
 
 
+def without_pictures(files: Sequence[Opened]) -> list[Opened]:
+    """Leave the pictures out, for a model that is known to take none."""
+    return [replace(file, image=None, problem=_NOT_ACCEPTED) if file.image else file for file in files]
+
+
 class SharedFiles:
     """Fetches and reads a few files at a time."""
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        self._turn = asyncio.Semaphore(FILES_AT_ONCE)
+        self._files, self._pictures = asyncio.Semaphore(FILES_AT_ONCE), asyncio.Semaphore(PICTURES_AT_ONCE)
 
     async def open_all(self, own: Shown, replied_to: Shown, thread: ThreadView) -> list[Opened]:
         """Read the files of some messages, then of those that they reply to, then of their thread's head.
@@ -139,7 +146,7 @@ class SharedFiles:
 
     async def _open(self, file: Attachment, message: Entry, *, keep: bool) -> Opened:
         try:
-            async with self._turn:
+            async with self._pictures if file.inline or _medium(file) == "image" else self._files:
                 contents = await _read(file)
                 if isinstance(contents, Image):
                     return Opened(file.name, image=contents)
@@ -172,9 +179,13 @@ def _suffix(file: Attachment) -> str:
     return PurePath(file.name).suffix.lower()
 
 
+def _medium(file: Attachment) -> str:
+    return file.media_type.partition("/")[0].strip().lower()
+
+
 async def _read(file: Attachment) -> Image | Contents:
     """Go by a file's bytes. Platforms call a PNG a WebP, TypeScript a video, and most source files nothing."""
-    medium = file.media_type.partition("/")[0].strip().lower()
+    medium = _medium(file)
     if medium in _MEDIA and file.size > MAX_IMAGE_BYTES:
         raise UnreadableError(_TOO_LARGE if medium == "image" else _MEDIA[medium])
     reading.check_size(file.size)

@@ -171,7 +171,7 @@ class Turns:
             tuple(person for message in burst for person in message.mentions),
             quoted[-1] if quoted else None,
             [*quoted[:-1], *thread.earlier],
-            files,
+            attachments.without_pictures(files) if self._model.small else files,
             recalls,
             head=thread.head[1] if thread.head else None,
             title=thread.title,

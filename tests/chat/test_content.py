@@ -12,6 +12,7 @@ from memory.policy import Mode
 from memory.records import Question, Role, Viewer
 from tests.standins.model import Reply, default_script, prompt_text, schema_name
 from tests.standins.platform import ANA, BO, GENERAL, RANDOM, Chat, MemoryPlatform
+from tests.standins.small import Small
 from tests.support import files_holding, serving
 
 THREAD = replace(GENERAL, thread="t1")
@@ -210,3 +211,12 @@ async def test_each_message_that_a_burst_replies_to_is_seen(memory, model, model
         await bot.idle(writes=False)
     prompt = prompt_text(last_request(model_server))
     assert (len(platform.posts), "Pelicans" in prompt, "Herons" in prompt) == (1, True, True)
+
+
+@pytest.mark.parametrize("small", [False, True])
+async def test_a_picture_that_the_model_does_not_take_is_named(memory, model, model_server, clock, small):
+    model_server.refuses = {"image_url": Reply(status=400, error="This model does not support images")}
+    platform = MemoryPlatform()
+    async with serving(Bot(memory, Small(model) if small else model, platform, burst_seconds=0)) as bot:
+        await Chat(bot, platform, clock).say(ANA, "What is this?", attachments=file("a.png", PNG, "image/png"))
+    assert platform.posts[0].text.endswith("I did not read `a.png`: my model did not accept the picture.")
