@@ -189,7 +189,9 @@ class CatchUp:
             return
         active = await self._active(workspace, min([since, *outages.values()]) - ACTIVE_WITHIN)
         unlisted = [place for place in active if place.thread or place.visibility is Visibility.DM]
-        for place in dict.fromkeys([*places, *unlisted]):
+        # Thousands of idle conversations can take Slack's rate limit an hour, so they come last.
+        busy = set(active)
+        for place in sorted(dict.fromkeys([*places, *unlisted]), key=lambda place: place not in busy):
             start = min(since, outages.get(place.workspace, since))
             in_outage = place.workspace in self.progress.outages
             if in_outage or not await _succeeds(place, self._read(self._as_now(place), start)):

@@ -1,18 +1,19 @@
 """Slack's Web API, with retries, and with every failure as one line."""
 
-from collections.abc import AsyncGenerator, Iterator
+import asyncio
+import random
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 from logging import ERROR, getLogger
 from typing import Any
 
 import aiohttp
 from slack_sdk.errors import SlackApiError, SlackClientError
-from slack_sdk.http_retry.builtin_async_handlers import (
-    AsyncConnectionErrorRetryHandler,
-    AsyncRateLimitErrorRetryHandler,
-)
+from slack_sdk.http_retry.builtin_async_handlers import AsyncConnectionErrorRetryHandler
 from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
@@ -24,11 +25,14 @@ from memory.errors import MnemobotError
 DEFAULT_API_URL = "https://slack.com/api/"
 TIMEOUT_SECONDS = 30
 RATE_LIMIT_RETRIES = 4
+# A call that someone waits for, and that can be done without, waits no longer for a rate limit.
+SHORT_WAIT_SECONDS = 1.0
 PAGE_ITEMS = 500
 MAX_DOWNLOAD_BYTES = 50 * 2**20
 UNREACHABLE = "unreachable"
+RATE_LIMITED = "ratelimited"
 _PASSING = frozenset(
-    {UNREACHABLE, "ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+    {UNREACHABLE, RATE_LIMITED, "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
 )
 _FILE_HOSTS = frozenset({"files.slack.com", "files.slack-gov.com"})
 _TOKEN_CURES = {
@@ -44,9 +48,9 @@ library_log.setLevel(ERROR)
 class SlackError(PlatformError):
     """A failed call. `code` is Slack's name for the failure."""
 
-    def __init__(self, code: str, text: str) -> None:
+    def __init__(self, code: str, text: str, retry_seconds: float = 0) -> None:
         super().__init__(text)
-        self.code = code
+        self.code, self.retry_seconds = code, retry_seconds
 
     @property
     def may_pass(self) -> bool:
@@ -83,7 +87,11 @@ def check_token_shape(name: str, token: str, prefix: str) -> None:
 
 
 class SlackApi:
-    """Calls made with the bot's token. Failures are SlackError."""
+    """Calls made with the bot's token. Failures are SlackError.
+
+    Slack limits each method for the whole workspace, and posts for each channel. Once it has refused a call, no other
+    under that limit is sent until the time that it named. A `patient` call waits for that, and any other fails.
+    """
 
     def __init__(self, session: aiohttp.ClientSession, token: str, url: str | None) -> None:
         self._session, self._token = session, token
@@ -93,13 +101,18 @@ class SlackApi:
             base_url=self._url,
             session=session,
             logger=library_log,
-            retry_handlers=[AsyncConnectionErrorRetryHandler(), AsyncRateLimitErrorRetryHandler(RATE_LIMIT_RETRIES)],
+            retry_handlers=[AsyncConnectionErrorRetryHandler()],
         )
+        self._limited_until: dict[str, float] = {}
+
+    def is_limited(self, method: str) -> bool:
+        """Tell whether a call would have to wait out a rate limit."""
+        return self._wait_for(method) > SHORT_WAIT_SECONDS
 
     async def identify(self) -> Identity:
         """Check the bot token, and learn whose it is."""
-        with self._blaming("SLACK_BOT_TOKEN"), self._failures("auth.test"):
-            answer = await self.client.auth_test()
+        with self._blaming("SLACK_BOT_TOKEN"):
+            answer = await self._call("auth.test", self.client.auth_test)
         granted = answer.headers.get("x-oauth-scopes")
         scopes = frozenset(scope.strip() for scope in granted.split(",")) if granted else None
         return Identity(
@@ -108,19 +121,21 @@ class SlackApi:
 
     async def socket_url(self, app_token: str) -> str:
         """Check the app token, and get an address that is good for one connection."""
-        with self._blaming("SLACK_APP_TOKEN"), self._failures("apps.connections.open"):
-            return str((await self.client.apps_connections_open(app_token=app_token))["url"])
+        with self._blaming("SLACK_APP_TOKEN"):
+            send = partial(self.client.apps_connections_open, app_token=app_token)
+            return str((await self._call("apps.connections.open", send))["url"])
 
-    async def get(self, method: str, **arguments: Any) -> Json:
+    async def get(self, method: str, *, patient: bool = True, **arguments: Any) -> Json:
         """Call a method that reads. These take no JSON."""
-        with self._failures(method):
-            return _body(await self.client.api_call(method, http_verb="GET", params=arguments))
+        send = partial(self.client.api_call, method, http_verb="GET", params=arguments)
+        return _body(await self._call(method, send, patient=patient))
 
-    async def post(self, method: str, **arguments: Any) -> Json:
+    async def post(self, method: str, *, patient: bool = True, **arguments: Any) -> Json:
         """Call a method that writes."""
         given = {name: value for name, value in arguments.items() if value is not None}
-        with self._failures(method):
-            return _body(await self.client.api_call(method, json=given))
+        limit = f"{method} {given['channel']}" if method == "chat.postMessage" else method
+        send = partial(self.client.api_call, method, json=given)
+        return _body(await self._call(method, send, patient=patient, limit=limit))
 
     async def pages(self, method: str, key: str, **arguments: Any) -> AsyncGenerator[Any, None]:
         """Yield the items of every page."""
@@ -142,8 +157,8 @@ class SlackApi:
 
     async def upload(self, channel: str, file: File) -> None:
         """Share a file in a conversation."""
-        with self._failures("files.upload"):
-            await self.client.files_upload_v2(channel=channel, filename=file.name, content=file.data)
+        send = partial(self.client.files_upload_v2, channel=channel, filename=file.name, content=file.data)
+        await self._call("files.upload", send)
 
     def hosts(self, url: str) -> bool:
         """Tell whether an address is Slack's own. An app can share a "file" at any address, to be sent the token."""
@@ -171,11 +186,36 @@ class SlackApi:
                         raise SlackError("too_large", "That file is too large to read: share a smaller one.")
         return bytes(data)
 
+    async def _call(
+        self, method: str, send: Callable[[], Awaitable[Any]], *, patient: bool = True, limit: str = ""
+    ) -> Any:
+        limit = limit or method
+        for _ in range(RATE_LIMIT_RETRIES + 1):
+            while (wait := self._wait_for(limit)) > 0:
+                if wait > SHORT_WAIT_SECONDS and not patient:
+                    raise _rate_limited(method)
+                # Not all at the same moment, or most would be refused again.
+                await asyncio.sleep(wait * random.uniform(1, 1.05))
+            try:
+                with self._failures(method):
+                    return await send()
+            except SlackError as error:
+                if error.code != RATE_LIMITED:
+                    raise
+                self._limited_until[limit] = time.monotonic() + error.retry_seconds
+        raise _rate_limited(method)
+
+    def _wait_for(self, limit: str) -> float:
+        return self._limited_until.get(limit, 0) - time.monotonic()
+
     @contextmanager
     def _failures(self, method: str) -> Iterator[None]:
         try:
             yield
         except SlackApiError as error:
+            if getattr(error.response, "status_code", None) == HTTPStatus.TOO_MANY_REQUESTS:
+                seconds = str(error.response.headers.get("Retry-After"))
+                raise _rate_limited(method, int(seconds) if seconds.isdecimal() else 1) from None
             body = getattr(error.response, "data", None)
             if not (isinstance(body, dict) and body.get("error")):
                 raise self._unreachable("its answer was not Slack's") from None
@@ -197,6 +237,12 @@ class SlackApi:
             if error.may_pass:
                 raise
             raise SlackError(error.code, f"Slack refused {setting} ({error.code}): {_TOKEN_CURES[setting]}.") from None
+
+
+def _rate_limited(method: str, retry_seconds: float = 0) -> SlackError:
+    return SlackError(
+        RATE_LIMITED, f"Slack's rate limit for {method} is reached: try again in a minute.", retry_seconds
+    )
 
 
 def _body(response: Any) -> Json:

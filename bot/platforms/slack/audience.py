@@ -16,6 +16,8 @@ class Standing(Enum):
     GUEST = auto()
     # Not a reader at all: a bot.
     BOT = auto()
+    # Nor is a deactivated account, which a member list may still have.
+    GONE = auto()
 
 
 @dataclass(frozen=True)

@@ -1,43 +1,91 @@
-"""Look-ups that are kept for a short while."""
+"""Look-ups that are kept, and that events keep true."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
+
+# Events report changes at once. This bounds the harm of one that never came.
+LIFETIME_SECONDS = 900
+
+
+@dataclass
+class _Fetch(Generic[T]):
+    task: asyncio.Task[T]
+    # What events have reported since it began, which Slack's answer may or may not include.
+    changes: list[Callable[[T], None]] = field(default_factory=list)
 
 
 class Cache(Generic[T]):
     """Callers who ask at once share one fetch. A failure is not kept, and nor is a fetch that began before a `drop`."""
 
     def __init__(
-        self, fetch: Callable[[str], Coroutine[Any, Any, T]], lifetime_seconds: float, clock: Callable[[], float]
+        self,
+        fetch: Callable[[str], Coroutine[Any, Any, T]],
+        clock: Callable[[], float],
+        lifetime_seconds: float = LIFETIME_SECONDS,
     ) -> None:
-        self._fetch, self._lifetime_seconds, self._clock = fetch, lifetime_seconds, clock
+        self._fetch, self._clock, self._lifetime_seconds = fetch, clock, lifetime_seconds
         # In order of expiry.
-        self._entries: dict[str, tuple[float, asyncio.Task[T]]] = {}
+        self._values: dict[str, tuple[float, T]] = {}
+        self._fetches: dict[str, _Fetch[T]] = {}
 
     async def get(self, key: str = "") -> T:
         """Return a value, fetching it unless it is fresh."""
-        if key not in self:
-            task = asyncio.create_task(self._fetch(key))
-            self._entries[key] = (self._clock() + self._lifetime_seconds, task)
-            task.add_done_callback(lambda done: self._drop_failure(key, done))
-        return await asyncio.shield(self._entries[key][1])
+        return self._values[key][1] if key in self else await self.renew(key)
+
+    def peek(self, key: str = "") -> T | None:
+        """Return a value if it is fresh."""
+        return self._values[key][1] if key in self else None
+
+    async def renew(self, key: str = "") -> T:
+        """Fetch a value. Meanwhile others get the one that is kept."""
+        if key not in self._fetches:
+            task = asyncio.create_task(self._keep(key))
+            # Its callers may all have gone by the time that it fails.
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+            self._fetches[key] = _Fetch(task)
+        return await asyncio.shield(self._fetches[key].task)
 
     def __contains__(self, key: str) -> bool:
-        while self._entries and self._entries[oldest := next(iter(self._entries))][0] <= self._clock():
-            del self._entries[oldest]
-        return key in self._entries
+        while self._values and self._values[oldest := next(iter(self._values))][0] <= self._clock():
+            del self._values[oldest]
+        return key in self._values
+
+    def put(self, key: str, value: T) -> None:
+        """Keep a value that is newer than any fetch."""
+        self.drop(key)
+        self._values[key] = (self._clock() + self._lifetime_seconds, value)
+
+    def change(self, key: str, change: Callable[[T], None]) -> None:
+        """Change a value in place, and any that is on its way. Doing so twice must be the same as once."""
+        if key in self:
+            change(self._values[key][1])
+        if key in self._fetches:
+            self._fetches[key].changes.append(change)
 
     def drop(self, key: str = "") -> None:
         """Forget a value that has changed."""
-        self._entries.pop(key, None)
+        self._values.pop(key, None)
+        self._fetches.pop(key, None)
 
     def clear(self) -> None:
         """Forget every value."""
-        self._entries.clear()
+        self._values.clear()
+        self._fetches.clear()
 
-    def _drop_failure(self, key: str, task: asyncio.Task[T]) -> None:
-        if (task.cancelled() or task.exception()) and key in self._entries and self._entries[key][1] is task:
-            del self._entries[key]
+    async def _keep(self, key: str) -> T:
+        fetch = self._fetches.get(key)
+        try:
+            value = await self._fetch(key)
+        finally:
+            stands = fetch is not None and fetch.task is asyncio.current_task() and self._fetches.get(key) is fetch
+            if stands:
+                del self._fetches[key]
+        if fetch and stands:
+            for change in fetch.changes:
+                change(value)
+            self.put(key, value)
+        return value

@@ -1,23 +1,22 @@
-"""The conversations that the bot is in, and who is in them, right now."""
+"""The conversations that the bot is in, right now."""
 
-import asyncio
 import logging
-from collections.abc import Callable, Collection, Mapping
-from typing import TypeVar
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 
-from bot.platforms.slack.api import SlackApi, SlackError
+from bot.platforms.slack.api import RATE_LIMITED, SlackApi, SlackError
 from bot.platforms.slack.audience import Channel
 from bot.platforms.slack.cache import Cache
 from bot.slack_text import Json
 from memory.records import Place, Visibility
 
 PLATFORM = "slack"
-# Events report most changes at once. This bounds the harm of the rest, such as a pending invitation to share.
-CHANNEL_SECONDS = 60
-_ROOMS = "public_channel,private_channel,mpim"
+# No event reports a pending invitation to share, so a channel in which the bot answers is described again this often.
+DESCRIPTION_SECONDS = 60
+ROOMS = "public_channel,private_channel,mpim"
 _SHARED = ("is_ext_shared", "is_pending_ext_shared", "is_org_shared", "is_shared")
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
@@ -33,25 +32,58 @@ def _channel_of(conversation: Json) -> Channel:
 
 
 class Channels:
-    """Whatever cannot be looked up is out of sight, and has no known members."""
+    """Whatever cannot be looked up is out of sight. `counted` is told each channel's size as Slack gives it."""
 
-    def __init__(self, api: SlackApi, team: str, clock: Callable[[], float]) -> None:
-        self._api, self._team = api, team
-        self._rooms = Cache(self._fetch_rooms, CHANNEL_SECONDS, clock)
-        self._unlisted = Cache(self._fetch_unlisted, CHANNEL_SECONDS, clock)
-        self._members = Cache(self._fetch_members, CHANNEL_SECONDS, clock)
-        self._memberships = Cache(self._fetch_memberships, CHANNEL_SECONDS, clock)
+    def __init__(
+        self, api: SlackApi, team: str, clock: Callable[[], float], counted: Callable[[str, int], None]
+    ) -> None:
+        self._api, self._team, self._counted = api, team, counted
+        self._rooms = Cache(self._fetch_rooms, clock)
+        self._described = Cache(self._describe, clock, DESCRIPTION_SECONDS)
+        # Rooms that were taken off the list until they are described again.
+        self._doubted: set[str] = set()
+        # How often each has changed, which tells a description that an event has overtaken.
+        self._changes: Counter[str] = Counter()
         # A person's DM with the bot never changes its id.
         self._dm_ids: dict[str, str] = {}
         self._dms: dict[str, Channel] = {}
 
     async def rooms(self) -> Mapping[str, Channel]:
         """Return the channels and group DMs that the bot is in."""
-        return await _known(self._rooms, "") or {}
+        for channel in list(self._doubted):
+            await self.confirm(channel)
+        try:
+            return await self._rooms.get()
+        except SlackError as error:
+            log.warning("The bot's channels could not be listed, so their memory is withheld: %s", error)
+            return {}
 
     async def find(self, channel: str) -> Channel | None:
         """Return a conversation, if the bot is in it."""
-        return self._dms.get(channel) or (await self.rooms()).get(channel) or await _known(self._unlisted, channel)
+        if channel in self._dms:
+            return self._dms[channel]
+        listed = self._rooms.peek()
+        if listed is None and not self._api.is_limited("users.conversations"):
+            listed = dict(await self.rooms())
+        try:
+            return (listed or {}).get(channel) or await self._described.get(channel)
+        except SlackError as error:
+            if error.code == RATE_LIMITED:
+                with suppress(SlackError):
+                    return await self._describe(channel, patient=True)
+            log.warning("A conversation could not be looked up, so its memory is withheld: %s", error)
+            return None
+
+    async def confirm(self, channel: str) -> None:
+        """Describe a room again, unless that was done just now. If Slack cannot at once, what is known stands."""
+        if channel not in self._dms:
+            with suppress(SlackError):
+                await self._described.get(channel)
+
+    def may_be_in(self, channel: str) -> bool:
+        """Tell whether a room could be one of the bot's, without asking."""
+        listed = self._rooms.peek()
+        return listed is None or channel in listed or channel in self._doubted
 
     async def place(self, channel: str, thread: str = "") -> Place:
         """Describe a conversation. One that is out of sight is isolated."""
@@ -80,67 +112,57 @@ class Channels:
         self._dm_ids[user] = channel
         self._dms[channel] = Channel(channel, direct=True)
 
-    async def members(self, channel: str) -> frozenset[str] | None:
-        """Return everyone in a conversation, or None if that is unknown."""
-        return await _known(self._members, channel)
-
-    async def who_is_in(self, channels: Collection[str], users: Collection[str]) -> dict[str, frozenset[str]]:
-        """Return, for each room, at least those of `users` who are in it. Ask by room or by user, whichever is less."""
-        if sum(user not in self._memberships for user in users) < sum(room not in self._members for room in channels):
-            joined = await asyncio.gather(*(_known(self._memberships, user) for user in users))
-            if None not in joined:
-                by_user = dict(zip(users, joined, strict=True))
-                return {room: frozenset(u for u in users if room in (by_user[u] or ())) for room in channels}
-        lists = await asyncio.gather(*map(self.members, channels))
-        return {room: members or frozenset() for room, members in zip(channels, lists, strict=True)}
-
-    def membership_changed(self, channel: str, user: str) -> None:
-        """Stop trusting who is in a channel."""
-        self._members.drop(channel)
-        self._memberships.drop(user)
-
     def channel_changed(self, channel: str) -> None:
         """Stop trusting what is known of a channel."""
-        self._rooms.drop()
-        self._unlisted.drop(channel)
-        self._members.drop(channel)
-        self._memberships.clear()
+        self._changes[channel] += 1
+        self._doubted.add(channel)
+        self._described.drop(channel)
+        self._list(channel, None)
+
+    async def renew(self) -> None:
+        """List the rooms again, or raise SlackError."""
+        await self._rooms.renew()
 
     def clear(self) -> None:
         """Stop trusting anything, since events were missed."""
-        for cache in (self._rooms, self._unlisted, self._members, self._memberships):
-            cache.clear()
+        self._changes[""] += 1
+        self._doubted.clear()
+        self._rooms.clear()
+        self._described.clear()
 
     def _place(self, channel: str, thread: str, known: Channel | None) -> Place:
         visibility, name = (known.visibility, known.name) if known else (Visibility.ISOLATED, "")
         return Place(self._team, channel, thread, visibility=visibility, name=name, platform=PLATFORM)
 
-    async def _fetch_rooms(self, _: str) -> Mapping[str, Channel]:
-        listed = self._api.pages("users.conversations", "channels", types=_ROOMS)
+    def _list(self, channel: str, room: Channel | None) -> None:
+        def change(rooms: dict[str, Channel]) -> None:
+            if room and not room.direct:
+                rooms[channel] = room
+            else:
+                rooms.pop(channel, None)
+
+        self._rooms.change("", change)
+
+    async def _fetch_rooms(self, _: str) -> dict[str, Channel]:
+        listed = self._api.pages("users.conversations", "channels", types=ROOMS)
         return {room["id"]: _channel_of(room) async for room in listed}
 
-    async def _fetch_unlisted(self, channel: str) -> Channel | None:
+    async def _describe(self, channel: str, *, patient: bool = False) -> Channel | None:
+        before = self._changes[""], self._changes[channel]
         try:
-            conversation = (await self._api.get("conversations.info", channel=channel))["channel"]
+            asked = self._api.get("conversations.info", channel=channel, include_num_members="true", patient=patient)
+            conversation = (await asked)["channel"]
         except SlackError as error:
             if error.code != "channel_not_found":
                 raise
-            return None
+            conversation = {"id": channel, "is_member": False}
+        if before != (self._changes[""], self._changes[channel]):
+            return await self._describe(channel, patient=patient)
         # Slack describes any public channel, but shows a private conversation only to those in it.
-        found = _channel_of(conversation)
-        return found if conversation.get("is_member", not found.public) else None
-
-    async def _fetch_members(self, channel: str) -> frozenset[str]:
-        return frozenset([user async for user in self._api.pages("conversations.members", "members", channel=channel)])
-
-    async def _fetch_memberships(self, user: str) -> frozenset[str]:
-        listed = self._api.pages("users.conversations", "channels", types=_ROOMS, user=user)
-        return frozenset([room["id"] async for room in listed])
-
-
-async def _known(cache: Cache[T], key: str) -> T | None:
-    try:
-        return await cache.get(key)
-    except SlackError as error:
-        log.warning("A conversation could not be looked up, so its memory is withheld: %s", error)
-        return None
+        described = _channel_of(conversation)
+        found = described if conversation.get("is_member", not described.public) else None
+        self._doubted.discard(channel)
+        self._list(channel, found)
+        if "num_members" in conversation:
+            self._counted(channel, conversation["num_members"])
+        return found

@@ -2,80 +2,133 @@
 
 import asyncio
 import logging
-from typing import Any
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
 
-from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
-
+from bot.chat.progress import MARGIN
 from bot.platforms.inbox import ANY_TIME, Inbox, report
-from bot.platforms.slack.api import TIMEOUT_SECONDS, library_log
 from bot.platforms.slack.events import Events
 from bot.platforms.slack.interactions import Interactions
 from bot.platforms.slack.listeners import build_app
 from bot.platforms.slack.missed import Recheck
+from bot.platforms.slack.sockets import Socket
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.platform import Core, PlatformError
 
-CHECK_SECONDS = 5
 RETRY_SECONDS = 30
+REOPEN_SECONDS = 5
+# Slack warns about ten seconds before it closes a connection.
+OVERLAP_SECONDS = 20
+# Slack sends an event again after a minute, so a refresh that takes no longer than this loses none.
+LONGEST_REFRESH_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
 
 class Connection:
-    """One workspace's socket, with the tasks that its envelopes start."""
+    """One workspace's sockets, with the tasks that their envelopes start."""
 
     def __init__(self, workspace: Workspace, core: Core, app_token: str, inbox: Inbox) -> None:
         self._workspace, self._core, self._app_token, self._inbox = workspace, core, app_token, inbox
-        self._events = Events(workspace, core, inbox)
+        self._events = Events(workspace, core, inbox, self._missed_events)
+        self._app = build_app(workspace.identity, self._events, Interactions(workspace, core), inbox.start)
+        self._sockets: set[Socket] = set()
+        self._retiring: set[asyncio.Task[None]] = set()
         self._catching_up: asyncio.Task[None] | None = None
         self._rechecking: asyncio.Task[None] | None = None
-        self._greeted = False
+        self._renewing: asyncio.Task[None] | None = None
+        self._is_behind = False
 
     async def run(self) -> None:
         """Serve until cancelled."""
-        api = self._workspace.api
-        url = await api.socket_url(self._app_token)
-        interactions = Interactions(self._workspace, self._core)
-        app = build_app(self._workspace.identity, self._events.handle, interactions, self._inbox.start)
-        handler = AsyncSocketModeHandler(
-            app, self._app_token, logger=library_log, web_client=api.client, ping_interval=CHECK_SECONDS
-        )
-        client = handler.client
-        client.wss_uri = url
-        client.message_listeners.append(self._frame)
-        # The client reads no further frame until these return.
-        client.on_message_listeners.append(lambda _: self._inbox.wait_for_room())
         try:
-            await _connect(handler)
+            socket = await self._open(None)
             while True:
-                await asyncio.sleep(CHECK_SECONDS)
-                self._workspace.has_socket = await client.is_connected()
-                # After a failed attempt the client would try the same single-use address for ever.
-                if not self._workspace.has_socket:
-                    client.wss_uri = None
+                opened = time.monotonic()
+                await socket.wait_until_due()
+                if not socket.is_being_refreshed:
+                    self._workspace.has_socket = False
+                    await self._close(socket)
+                    await asyncio.sleep(opened + REOPEN_SECONDS - time.monotonic())
+                socket = await self._replace(socket)
         finally:
             self._workspace.has_socket = False
-            await client.close()  # type: ignore[no-untyped-call]
+            for task in filter(None, [self._renewing, *self._retiring]):
+                task.cancel()
+            await asyncio.gather(*map(self._close, list(self._sockets)))
             await self._inbox.close()
+            await self._workspace.poster.close()
 
-    async def _frame(self, _client: object, frame: dict[str, Any], _raw: str | None) -> None:
-        if frame.get("type") == "hello":
-            self._workspace.has_socket = True
-            self._workspace.people.clear()
-            self._workspace.channels.clear()
-            self._greeted = True
-            if self._catching_up is None or self._catching_up.done():
-                self._catching_up = self._inbox.start(self._catch_up(), time=ANY_TIME)
+    async def _replace(self, old: Socket) -> Socket:
+        while True:
+            try:
+                return await self._open(old)
+            except PlatformError as error:
+                report("Connecting to Slack failed, and will be tried again", error)
+                self._workspace.has_socket = await old.is_connected()
+                await asyncio.sleep(REOPEN_SECONDS)
+
+    async def _open(self, old: Socket | None) -> Socket:
+        socket = Socket(self._app, self._workspace.api, self._app_token, self._inbox)
+        self._sockets.add(socket)
+        try:
+            await socket.open(partial(self._take_over, old))
+        except PlatformError:
+            await self._close(socket)
+            raise
+        if old:
+            old.successor = socket
+            self._retiring.add(task := asyncio.create_task(self._retire(old)))
+            task.add_done_callback(self._retiring.discard)
+        return socket
+
+    async def _take_over(self, old: Socket | None) -> None:
+        """Make up for what was missed between two sockets, before any event of the new one is stored."""
+        overlapped = old is not None and await old.is_connected()
+        self._workspace.has_socket = True
+        if old is None or not old.is_being_refreshed or not (overlapped or old.due_for <= LONGEST_REFRESH_SECONDS):
+            self._missed_events()
+            return
+        if not overlapped:
+            self._distrust()
+        # These are the conversations that may have had an event on its way.
+        for place, last in self._events.latest():
+            await self._core.missed(place, last)
+            await self._core.missed(place, datetime.now(UTC) + MARGIN)
+
+    async def _retire(self, old: Socket) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(old.wait_until_lost(), OVERLAP_SECONDS)
+        await self._close(old)
+
+    async def _close(self, socket: Socket) -> None:
+        if socket in self._sockets:
+            await socket.close()  # type: ignore[no-untyped-call]
+            self._sockets.discard(socket)
+
+    def _distrust(self) -> None:
+        self._workspace.distrust()
+        if self._renewing:
+            self._renewing.cancel()
+        self._renewing = asyncio.create_task(self._workspace.keep_fresh())
+
+    def _missed_events(self) -> None:
+        self._distrust()
+        self._is_behind = True
+        if self._catching_up is None or self._catching_up.done():
+            self._catching_up = self._inbox.start(self._catch_up(), time=ANY_TIME)
 
     async def _catch_up(self) -> None:
-        while self._greeted:
-            self._greeted = False
+        while self._is_behind:
+            self._is_behind = False
             try:
                 places = await self._workspace.channels.in_sight()
                 await self._core.connected([self._workspace.identity.team], places)
             except Exception as error:  # noqa: BLE001
                 report("Catching up on Slack failed, and will be tried again", error)
-                self._greeted = True
+                self._is_behind = True
                 await asyncio.sleep(RETRY_SECONDS)
             else:
                 log.info("Connected to Slack, with %d conversations in sight.", len(places))
@@ -85,13 +138,3 @@ class Connection:
         if self._rechecking:
             self._rechecking.cancel()
         self._rechecking = self._inbox.start(Recheck(self._workspace, self._core, self._events).run(), time=ANY_TIME)
-
-
-async def _connect(handler: AsyncSocketModeHandler) -> None:
-    try:
-        async with asyncio.timeout(TIMEOUT_SECONDS):
-            await handler.connect_async()  # type: ignore[no-untyped-call]
-    except TimeoutError:
-        raise PlatformError(
-            "Slack's socket could not be opened: let this machine make WebSocket connections."
-        ) from None

@@ -2,24 +2,27 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from weakref import WeakValueDictionary
 
 from bot import slack_text
-from bot.platforms.inbox import Inbox
+from bot.platforms.inbox import ANY_TIME, Inbox
 from bot.platforms.overflow import History, Overflow
+from bot.platforms.slack.changes import CHANGES, CONVERSIONS, DELETIONS, DEPARTURES, Changes
 from bot.platforms.slack.history import messages_in, position_of
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.platform import Core
 from bot.slack_text import Json
+from memory.records import Place
 
 _MESSAGES = frozenset({"message", "app_mention"})
-_CHANGES = frozenset({"channel_rename", "group_rename", "channel_shared", "channel_unshared"})
-_DEPARTURES = frozenset({"channel_left", "group_left"})
-_DELETIONS = frozenset({"channel_deleted", "group_deleted"})
-_MEMBERSHIPS = frozenset({"member_joined_channel", "member_left_channel"})
-# Slack has no event for these, only a notice in the channel.
-_CONVERSIONS = frozenset({"channel_convert_to_private", "channel_convert_to_public"})
+# How many conversations are read again after a refresh of the socket, if they were active this shortly before.
+MOST_LATEST = 5
+LATEST_WITHIN = timedelta(minutes=10)
+# Slack drops the events past 30,000 an hour, and says so each minute. The bot catches up once it no longer does.
+DROPPED_SECONDS = 90.0
 
 log = logging.getLogger(__name__)
 
@@ -34,27 +37,39 @@ def _channel_in(event: Json) -> str:
 
 
 def _kind_of(event: Json) -> str:
-    return str(event["subtype"] if event.get("subtype") in _CONVERSIONS else event["type"])
+    return str(event["subtype"] if event.get("subtype") in CONVERSIONS else event["type"])
+
+
+def _shown(message: Json) -> list[object]:
+    return [message.get(key) or None for key in ("text", "blocks", "attachments", "files")]
+
+
+def _own_words(message: Json) -> str:
+    return slack_text.content_of(message, "", ()).own
 
 
 class Events:
     """The events of one channel reach the bot one at a time, in the order in which they arrived."""
 
-    def __init__(self, workspace: Workspace, core: Core, inbox: Inbox) -> None:
+    def __init__(self, workspace: Workspace, core: Core, inbox: Inbox, catch_up: Callable[[], None]) -> None:
         self._workspace, self._core, self._me = workspace, core, workspace.identity
-        self._people, self._channels, self._translator = workspace.people, workspace.channels, workspace.translator
+        self._channels, self._translator, self._changes = workspace.channels, workspace.translator, Changes(workspace)
+        self._catch_up = catch_up
+        self._after_drops: asyncio.Task[None] | None = None
+        self._latest: dict[Place, datetime] = {}
         self._inbox, self._overflow = inbox, Overflow(inbox)
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def handle(self, body: Json) -> None:
+    async def handle(self, body: Json, *, is_retry: bool) -> None:
         """Return once the event's effect is committed."""
         event = body["event"]
         kind, channel = _kind_of(event), _channel_in(event)
         # Before any wait, so that no audience is proved from what this event has made untrue.
-        self._invalidate(kind, channel, event)
+        self._changes.note(kind, channel, event, is_retry=is_retry)
         time = slack_text.time_of(event["ts"]) if kind in _MESSAGES and "ts" in event else None
         if time and self._is_to_be_heard(event):
             thread = slack_text.thread_of(event)
+            self._note_active(Place(self._me.team, channel, thread), time)
             history = partial(self._history_of, channel, thread)
             if self._overflow.sheds(channel, thread, position_of(event["ts"]), time, history):
                 raise PutOffError
@@ -68,6 +83,24 @@ class Events:
             else:
                 await self._lifecycle(kind, channel, event)
 
+    def dropped(self) -> None:
+        """Note that Slack is dropping events."""
+
+        async def catch_up_later() -> None:
+            await asyncio.sleep(DROPPED_SECONDS)
+            self._catch_up()
+
+        if self._after_drops and not self._after_drops.done():
+            self._after_drops.cancel()
+        else:
+            log.warning("Slack is dropping events, as there are more than 30,000 an hour. They will be read later.")
+        self._workspace.members.clear()
+        self._after_drops = self._inbox.start(catch_up_later(), time=ANY_TIME)
+
+    def latest(self) -> list[tuple[Place, datetime]]:
+        """Return the conversations that were active just now, each with the time of its last message."""
+        return [(place, time) for place, time in self._latest.items() if datetime.now(UTC) - time < LATEST_WITHIN]
+
     def turn(self, channel: str) -> asyncio.Lock:
         """Return the lock for which a channel's events queue."""
         return self._turns.setdefault(channel, asyncio.Lock())
@@ -76,22 +109,19 @@ class Events:
         read = partial(messages_in, self._workspace.api, channel, thread)
         return History(partial(self.turn, channel), read, partial(self._take, channel))
 
-    def _invalidate(self, kind: str, channel: str, event: Json) -> None:
-        if kind in _MEMBERSHIPS and event["user"] != self._me.user:
-            self._channels.membership_changed(channel, event["user"])
-        elif kind in _MEMBERSHIPS | _CHANGES | _CONVERSIONS | _DEPARTURES | _DELETIONS | {"channel_id_changed"}:
-            self._channels.channel_changed(channel)
-        elif kind == "user_change":
-            self._people.user_changed(event["user"]["id"])
-        elif kind.startswith("subteam_"):
-            self._people.groups_changed()
+    def _note_active(self, place: Place, time: datetime) -> None:
+        self._latest.pop(place, None)
+        self._latest[place] = time
+        if len(self._latest) > MOST_LATEST:
+            del self._latest[next(iter(self._latest))]
 
     async def _check_channel(self, channel: str, body: Json) -> None:
         """Learn from what a message says about its channel, which may be newer than what was looked up."""
         event, shared = body["event"], body.get("is_ext_shared_channel")
         if event.get("channel_type") == "im" and not shared:
-            if event.get("user") and not slack_text.is_integration(event) and not self._translator.is_own(event):
-                self._channels.note_dm(event["user"], channel)
+            user = event.get("user")
+            if user and user not in (self._me.user, *slack_text.SYSTEM_USERS) and not slack_text.is_integration(event):
+                self._channels.note_dm(user, channel)
         elif (known := await self._channels.find(channel)) and (
             (shared and not known.shared) or (event.get("channel_type") == "group" and known.public)
         ):
@@ -119,21 +149,29 @@ class Events:
         if message.get("subtype") == "tombstone":
             await self._core.delete(self._me.team, channel, [message["ts"]])
             return
-        # A link's preview and a new reply count as changes too.
-        is_same = previous is not None and slack_text.markup_of(previous) == slack_text.markup_of(message)
-        if not is_same and self._is_to_be_heard(message):
-            await self._core.edit(await self._translator.incoming(channel, message))
+        for file in filter(slack_text.is_deleted, slack_text.files_in(message)):
+            await self._core.file_deleted(self._me.team, file.get("id") or "")
+        # A new reply and a pin count as changes too.
+        if (previous is None or _shown(previous) != _shown(message)) and self._is_to_be_heard(message):
+            is_reworded = previous is None or _own_words(previous) != _own_words(message)
+            take = self._core.edit if is_reworded else self._core.refresh
+            await take(await self._translator.incoming(channel, message, is_edit=True))
+
+    async def _is_in(self, channel: str) -> bool:
+        return self._channels.may_be_in(channel) and await self._channels.find(channel) is not None
 
     async def _lifecycle(self, kind: str, channel: str, event: Json) -> None:
         if kind == "member_joined_channel" and event["user"] == self._me.user:
             await self._core.joined(await self._channels.place(channel))
-        elif kind in _DEPARTURES | _CONVERSIONS or (kind in _CHANGES and await self._channels.find(channel)):
+        elif kind in DEPARTURES | CONVERSIONS or (kind in CHANGES and await self._is_in(channel)):
             await self._core.place_changed(await self._channels.place(channel))
-        elif kind in _DELETIONS:
+        elif kind in DELETIONS:
             await self._core.place_deleted(self._me.team, channel)
         elif kind == "channel_id_changed":
             async with self.turn(event["new_channel_id"]):
                 await self._core.place_renumbered(self._me.team, channel, event["new_channel_id"])
+        elif kind == "file_deleted":
+            await self._core.file_deleted(self._me.team, event["file_id"])
         elif kind == "app_uninstalled":
             self._workspace.is_revoked = True
             await self._core.workspace_left(self._me.team)

@@ -16,12 +16,13 @@ MESSAGE_ID = re.compile(r"\d{1,11}\.\d+")
 MAX_THREADS = 10
 # This many are read however old they are, since an old thread may have new replies.
 LOOK_BACK_MESSAGES = 200
+PAGE_REPLIES = 1000
 
 log = logging.getLogger(__name__)
 
 
 async def read_history(
-    api: SlackApi, place: Place, after: str | None, limit: int, until: datetime | None
+    api: SlackApi, place: Place, after: str | None, limit: int, until: datetime | None, *, patient: bool
 ) -> list[Json]:
     """Return the newest `limit` messages after an id and before a time, oldest first.
 
@@ -29,7 +30,7 @@ async def read_history(
     """
     latest = f"{until.timestamp():.6f}" if until else None
     if place.thread:
-        found = await _thread(api, place.channel, place.thread, after, latest)
+        found = await _thread(api, place.channel, place.thread, after, latest, patient=patient)
     else:
         found = await _channel(api, place.channel, after, latest, limit)
     spoken = {m["ts"]: m for m in found if slack_text.is_spoken(m) and _is_after(m["ts"], after)}
@@ -76,8 +77,19 @@ async def _channel(api: SlackApi, channel: str, after: str | None, latest: str |
     return found
 
 
-async def _thread(api: SlackApi, channel: str, thread: str, after: str | None, latest: str | None) -> list[Json]:
-    pages = api.pages("conversations.replies", "messages", channel=channel, ts=thread, oldest=after, latest=latest)
+async def _thread(
+    api: SlackApi, channel: str, thread: str, after: str | None, latest: str | None, *, patient: bool = True
+) -> list[Json]:
+    pages = api.pages(
+        "conversations.replies",
+        "messages",
+        channel=channel,
+        ts=thread,
+        oldest=after,
+        latest=latest,
+        patient=patient,
+        limit=PAGE_REPLIES,
+    )
     try:
         return [message async for message in pages]
     except SlackError as error:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Awaitable
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from bot import slack_text
 from bot.platforms.apology import or_apology
@@ -112,7 +113,7 @@ class Interactions:
     async def _whisper(self, origin: Origin, message: Json) -> None:
         """Show a message to the caller alone. A response address is good for five uses within half an hour."""
         content = {**message, **LITERAL, **NO_PREVIEWS}
-        here = content | ({"thread_ts": origin.thread} if origin.thread else {})
+        here: dict[str, Any] = content | ({"thread_ts": origin.thread} if origin.thread else {})
         try:
             manner = {"response_type": "ephemeral", "replace_original": origin.replaces}
             await self._api.respond(origin.response_url, here | manner)

@@ -7,13 +7,14 @@ from typing import Any
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.error import BoltUnhandledRequestError
+from slack_bolt.request.async_request import AsyncBoltRequest
 from slack_bolt.response import BoltResponse
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.platforms.inbox import report
 from bot.platforms.slack import blocks
 from bot.platforms.slack.api import Identity, library_log
-from bot.platforms.slack.events import PutOffError
+from bot.platforms.slack.events import Events, PutOffError
 from bot.platforms.slack.interactions import Interactions
 from bot.slack_text import Json
 
@@ -28,20 +29,18 @@ def is_for(body: Json, team: str) -> bool:
     return team in (named or [installed or body.get("team_id") or (body.get("team") or {}).get("id")])
 
 
-def build_app(
-    me: Identity, on_event: Callable[[Json], Awaitable[None]], interactions: Interactions, spawn: Spawn
-) -> AsyncApp:
-    """Return an app that acknowledges an event once `on_event` has returned, and an interaction at once."""
+def build_app(me: Identity, events: Events, interactions: Interactions, spawn: Spawn) -> AsyncApp:
+    """Return an app that acknowledges an event once it is committed, and an interaction at once."""
 
     async def authorize() -> AuthorizeResult:
         # Bolt's own check would make a call here, during which later events could overtake the first.
         return AuthorizeResult(enterprise_id=None, team_id=me.team, bot_user_id=me.user, bot_id=me.bot)
 
-    async def event(body: Json) -> None:
+    async def event(body: Json, request: AsyncBoltRequest) -> None:
         if not is_for(body, me.team):
             return
         if body["event"]["type"] != "app_home_opened":
-            await on_event(body)
+            await events.handle(body, is_retry=request.headers.get("x-slack-retry-num", ["0"])[0] != "0")
         elif body["event"].get("tab") == "home":
             spawn(interactions.home(body["event"]["user"]))
 
@@ -69,8 +68,19 @@ def build_app(
     app.block_action(_ANY)(later(interactions.press))
     app.view_submission(blocks.FORM_CALLBACK)(later(interactions.submit))
     app.message_shortcut(_ANY)(later(interactions.shortcut))
+    app.middleware(_noting_drops(me, events))
     app.error(_on_error)
     return app
+
+
+def _noting_drops(me: Identity, events: Events) -> Callable[..., Awaitable[BoltResponse]]:
+    # Slack's notice that it drops events is no event, so no listener can have it.
+    async def middleware(body: Json, next_: Callable[[], Awaitable[BoltResponse]]) -> BoltResponse:
+        if body.get("type") == "app_rate_limited" and is_for(body, me.team):
+            events.dropped()
+        return await next_()
+
+    return middleware
 
 
 async def _on_error(error: Exception) -> BoltResponse:

@@ -18,6 +18,7 @@ _EVENTS = (
     "channel_rename",
     "channel_shared",
     "channel_unshared",
+    "file_deleted",
     "group_deleted",
     "group_left",
     "group_rename",

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from bot.platforms.inbox import report
 from bot.platforms.slack.api import SlackError
@@ -11,7 +12,7 @@ from bot.platforms.slack.events import Events
 from bot.platforms.slack.history import MESSAGE_ID, id_at, position_of
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.platform import Core
-from bot.slack_text import Json, time_of
+from bot.slack_text import Json, files_in, is_deleted, time_of
 from memory.records import Place
 
 log = logging.getLogger(__name__)
@@ -71,7 +72,7 @@ class Recheck:
         return [ts for ts in stored if (self._has_changed(listed[ts], since) if ts in listed else ts not in in_threads)]
 
     def _has_changed(self, message: Json, since: datetime) -> bool:
-        if message.get("subtype") == "tombstone":
+        if message.get("subtype") == "tombstone" or any(map(is_deleted, files_in(message))):
             return True
         edited = (message.get("edited") or {}).get("ts") or "0"
         return time_of(edited) >= since - _ROUNDING and not self._translator.is_own(message)
@@ -89,7 +90,7 @@ class Recheck:
                 if message["ts"] == ts and self._has_changed(message, since):
                     await self._events.changed(channel, message)
 
-    async def _replies(self, channel: str, ts: str, **within: str) -> Json | None:
+    async def _replies(self, channel: str, ts: str, **within: Any) -> Json | None:
         """Find any message, in a thread or not, with its replies. None means that there is no such message."""
         try:
             return await self._api.get("conversations.replies", channel=channel, ts=ts, limit=PAGE_MESSAGES, **within)

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -11,15 +11,11 @@ from bot.platforms.slack.api import SlackApi, SlackError
 from bot.platforms.slack.audience import Standing
 from bot.platforms.slack.cache import Cache
 from bot.protocol.events import Person
-from bot.slack_text import Json, user_name
+from bot.slack_text import SYSTEM_USERS, Json, user_name
 
-# Events report changes at once. These bound the harm of one that was missed.
-ACCOUNT_SECONDS = 300
-GROUP_SECONDS = 60
 # For more people than this, listing the whole workspace takes fewer calls.
 MAX_SINGLE_LOOKUPS = 20
-_SLACKBOT = "USLACKBOT"
-_LIMITS = ("is_restricted", "is_ultra_restricted", "is_stranger", "deleted")
+_LIMITS = ("is_restricted", "is_ultra_restricted", "is_stranger")
 _NO_USER_GROUPS = frozenset({"missing_scope", "paid_teams_only", "plan_upgrade_required", "unknown_method"})
 
 log = logging.getLogger(__name__)
@@ -44,8 +40,10 @@ class UserGroup:
 
 def standing_of(user: Json, team: str) -> Standing:
     """Tell what a user object's owner can read in a workspace."""
-    if user.get("is_bot") or user["id"] == _SLACKBOT:
+    if user.get("is_bot") or user["id"] in SYSTEM_USERS:
         return Standing.BOT
+    if user.get("deleted"):
+        return Standing.GONE
     teams = (user.get("team_id", team), *(user.get("enterprise_user") or {}).get("teams", ()))
     return Standing.MEMBER if team in teams and not any(map(user.get, _LIMITS)) else Standing.GUEST
 
@@ -55,6 +53,10 @@ def _account_of(user: Json, team: str) -> Account:
     # Someone from another organisation may be an admin there.
     is_admin = standing is Standing.MEMBER and any(map(user.get, ("is_admin", "is_owner", "is_primary_owner")))
     return Account(Person(user["id"], user_name(user), is_admin, timezone=_timezone_of(user)), standing)
+
+
+def _stranger(user: str) -> Account:
+    return Account(Person(user, user), Standing.GUEST)
 
 
 def _timezone_of(user: Json) -> tzinfo:
@@ -69,19 +71,18 @@ class People:
 
     def __init__(self, api: SlackApi, team: str, clock: Callable[[], float]) -> None:
         self._api, self._team = api, team
-        self._accounts = Cache(self._fetch_account, ACCOUNT_SECONDS, clock)
-        self._groups = Cache(self._fetch_groups, GROUP_SECONDS, clock)
-        self._roster = Cache(self._fetch_roster, ACCOUNT_SECONDS, clock)
-        # Those whose row in the roster may be out of date.
-        self._changed: set[str] = set()
+        self._roster = Cache(self._fetch_roster, clock)
+        # Those whom the roster lacks.
+        self._accounts = Cache(self._fetch_account, clock)
+        self._groups = Cache(self._fetch_groups, clock)
 
     async def account(self, user: str) -> Account:
         """Return a user's name and standing."""
         try:
-            return await self._accounts.get(user)
+            return self._known(user) or await self._accounts.get(user)
         except SlackError as error:
             log.warning("User %s is treated as a guest: %s", user, error)
-            return Account(Person(user, user), Standing.GUEST)
+            return _stranger(user)
 
     async def person(self, user: str) -> Person:
         """Return a user with their groups."""
@@ -90,8 +91,14 @@ class People:
 
     async def person_afresh(self, user: str) -> Person:
         """Ask Slack again, for someone who is about to use their standing."""
-        self._accounts.drop(user)
+        if not self._api.is_limited("users.info"):
+            self.user_changed(user, None)
         return await self.person(user)
+
+    async def names(self, users: Sequence[str]) -> dict[str, str]:
+        """Return the names of those who are known, and of the first few others."""
+        accounts = await self._accounts_of(users)
+        return {user: account.person.name for user, account in accounts.items() if account.person.name != user}
 
     async def groups(self) -> tuple[UserGroup, ...]:
         """Return the workspace's user groups."""
@@ -103,50 +110,69 @@ class People:
 
     async def standings(self, users: Collection[str]) -> dict[str, Standing]:
         """Return the standing of each user, in few calls."""
-        listed: Mapping[str, Standing] = {}
-        if sum(user not in self._accounts for user in users) > MAX_SINGLE_LOOKUPS:
-            listed = await self._listed()
-        known = {user: listed[user] for user in users if user in listed and user not in self._changed}
-        rest = sorted((user for user in users if user not in known), key=lambda user: user not in self._accounts)
-        asked = rest[: sum(user in self._accounts for user in rest) + MAX_SINGLE_LOOKUPS]
-        accounts = await asyncio.gather(*map(self.account, asked))
-        return dict.fromkeys(rest, Standing.GUEST) | known | {a.person.id: a.standing for a in accounts}
+        unknown = sum(self._known(user) is None for user in users)
+        if unknown > (0 if self._api.is_limited("users.info") else MAX_SINGLE_LOOKUPS):
+            try:
+                await self._roster.get()
+            except SlackError as error:
+                log.warning("The workspace's members could not be listed: %s", error)
+        accounts = await self._accounts_of(users)
+        return {user: accounts[user].standing if user in accounts else Standing.GUEST for user in users}
 
-    def user_changed(self, user: str) -> None:
-        """Stop trusting what is known of a user."""
-        self._accounts.drop(user)
-        self._changed.add(user)
-        if len(self._changed) > MAX_SINGLE_LOOKUPS:
-            self._roster.drop()
-            self._changed.clear()
+    def user_changed(self, user: str, now: Json | None) -> None:
+        """Take a user as they are now or, given None, stop trusting what is known of them."""
+
+        def unlist(roster: dict[str, Account]) -> None:
+            roster.pop(user, None)
+
+        if now is None:
+            self._accounts.drop(user)
+            self._roster.change("", unlist)
+        else:
+            account = _account_of(now, self._team)
+            self._accounts.put(user, account)
+            self._roster.change("", lambda roster: roster.update({user: account}))
 
     def groups_changed(self) -> None:
         """Stop trusting what is known of user groups."""
         self._groups.drop()
+
+    async def renew(self) -> None:
+        """List everyone again, or raise SlackError."""
+        await self._roster.renew()
+        if self._groups.peek() is not None:
+            await self._groups.renew()
 
     def clear(self) -> None:
         """Stop trusting anything, since events were missed."""
         for cache in (self._accounts, self._groups, self._roster):
             cache.clear()
 
-    async def _listed(self) -> Mapping[str, Standing]:
-        try:
-            return await self._roster.get()
-        except SlackError as error:
-            log.warning("The workspace's members could not be listed: %s", error)
-            return {}
+    def _known(self, user: str) -> Account | None:
+        return (self._roster.peek() or {}).get(user) or self._accounts.peek(user)
+
+    async def _accounts_of(self, users: Collection[str]) -> dict[str, Account]:
+        known = {user: account for user in users if (account := self._known(user))}
+        asked = [user for user in users if user not in known][:MAX_SINGLE_LOOKUPS]
+        return known | dict(zip(asked, await asyncio.gather(*map(self.account, asked)), strict=True))
 
     async def _fetch_account(self, user: str) -> Account:
-        return _account_of((await self._api.get("users.info", user=user))["user"], self._team)
+        try:
+            return _account_of((await self._api.get("users.info", user=user, patient=False))["user"], self._team)
+        except SlackError as error:
+            if error.code not in ("user_not_found", "user_not_visible"):
+                raise
+            return _stranger(user)
 
-    async def _fetch_roster(self, _: str) -> Mapping[str, Standing]:
-        return {user["id"]: standing_of(user, self._team) async for user in self._api.pages("users.list", "members")}
+    async def _fetch_roster(self, _: str) -> dict[str, Account]:
+        return {user["id"]: _account_of(user, self._team) async for user in self._api.pages("users.list", "members")}
 
     async def _fetch_groups(self, _: str) -> tuple[UserGroup, ...]:
         try:
-            groups = (await self._api.get("usergroups.list", include_users="true")).get("usergroups", ())
+            listed = await self._api.get("usergroups.list", include_users="true", patient=False)
         except SlackError as error:
             if error.code not in _NO_USER_GROUPS:
                 raise
             return ()
+        groups = listed.get("usergroups", ())
         return tuple(UserGroup(g["id"], g.get("handle", ""), frozenset(g.get("users", ()))) for g in groups)

@@ -12,7 +12,7 @@ from bot.platforms.inbox import Inbox
 from bot.platforms.slack.api import TIMEOUT_SECONDS, Identity, SlackApi, check_token_shape, check_token_shapes
 from bot.platforms.slack.channels import PLATFORM
 from bot.platforms.slack.connection import Connection
-from bot.platforms.slack.evidence import prove_audience
+from bot.platforms.slack.evidence import can_read, prove_audience
 from bot.platforms.slack.history import MESSAGE_ID, read_history
 from bot.platforms.slack.scopes import OPTIONAL_SCOPES, REQUIRED_SCOPES
 from bot.platforms.slack.workspace import Workspace
@@ -21,6 +21,12 @@ from bot.protocol.platform import Core, Draft, PlatformError, Posted
 from memory.errors import MnemobotError
 from memory.policy import Mode
 from memory.records import Audience, Place
+
+# Only a configuration token may read an app's manifest.
+EVENTS_ADVICE = (
+    "Slack does not say which events the app gets. One made from the manifest of mnemobot 0.1 lacks file_deleted: "
+    "add it under Event Subscriptions, so that a deleted file's document is always erased."
+)
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +81,12 @@ class SlackPlatform:
         workspace = self._workspace
         if place.workspace != workspace.identity.team:
             return Audience(frozenset({place.channel}))
-        return await prove_audience(workspace.channels, workspace.people, place.channel, asker.id if asker else None)
+        return await prove_audience(workspace, place.channel, asker.id if asker else None)
+
+    async def can_read(self, place: Place, person: str) -> bool:
+        """Prove that a member can read a conversation now."""
+        workspace = self._workspace
+        return place.workspace == workspace.identity.team and await can_read(workspace, place.channel, person)
 
     def reply(self, message: Incoming) -> AbstractAsyncContextManager[Draft]:
         """Start answering a message."""
@@ -98,10 +109,10 @@ class SlackPlatform:
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> Sequence[Incoming]:
-        """Return the newest `limit` messages after an id, oldest first."""
+        """Return the newest `limit` messages after an id, oldest first. Only catching up waits for a thread's."""
         floors = [after or "", f"{since.timestamp() - 0.001:.6f}" if since else ""]
         oldest = max(filter(MESSAGE_ID.fullmatch, floors), key=float, default=None)
-        messages = await read_history(self._workspace.api, place, oldest, limit, until)
+        messages = await read_history(self._workspace.api, place, oldest, limit, until, patient=since is not None)
         return [await self._workspace.translator.incoming(place.channel, message) for message in messages]
 
     async def locate(self, place: Place) -> Place:

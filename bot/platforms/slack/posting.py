@@ -4,9 +4,10 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from typing import Any
 
 from bot.platforms.slack import mrkdwn
-from bot.platforms.slack.api import SlackApi, SlackError
+from bot.platforms.slack.api import RATE_LIMITED, SlackApi, SlackError
 from bot.platforms.streaming import StreamingDraft
 from bot.protocol.events import Incoming
 from bot.protocol.platform import Draft, Posted
@@ -15,11 +16,13 @@ from memory.records import Place, Visibility
 
 # chat.update allows about 50 calls a minute in a whole workspace.
 EDIT_INTERVAL_SECONDS = 1.5
+LIMITED_SECONDS = 60
+MOST_OWED = 500
 WORKING_REACTION = "eyes"
 RECEIPT_REACTION = "brain"
 # Posts and edits have different defaults, so both say how text is to be read.
-LITERAL = {"parse": "none", "link_names": False}
-NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}
+LITERAL: dict[str, Any] = {"parse": "none", "link_names": False}
+NO_PREVIEWS: dict[str, Any] = {"unfurl_links": False, "unfurl_media": False}
 
 log = logging.getLogger(__name__)
 
@@ -29,12 +32,18 @@ def reply_thread(message: Incoming) -> str:
     return message.place.thread or ("" if message.place.visibility is Visibility.DM else message.id)
 
 
+def _reaction(message: Incoming, name: str) -> dict[str, Any]:
+    return {"channel": message.place.channel, "timestamp": message.id, "name": name}
+
+
 class Poster:
     """The bot's posts and reactions."""
 
     def __init__(self, api: SlackApi) -> None:
         self._api = api
         self._drafts = 0
+        # Calls that wait for their rate limit.
+        self._owed: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
     async def reply(self, message: Incoming) -> AsyncIterator[Draft]:
@@ -45,15 +54,19 @@ class Poster:
             return await self._send(channel, thread, mrkdwn.render(markdown))
 
         async def edit(ts: str, markdown: str) -> None:
-            await self._api.post("chat.update", channel=channel, ts=ts, text=mrkdwn.render(markdown), **LITERAL)
+            # Edits share one limit, and posts do not. A draft that cannot be edited is posted afresh.
+            text = mrkdwn.render(markdown)
+            await self._api.post("chat.update", channel=channel, ts=ts, text=text, patient=False, **LITERAL)
 
         async def delete(ts: str) -> None:
-            await self._api.post("chat.delete", channel=channel, ts=ts)
+            await self._call_soon("chat.delete", channel=channel, ts=ts)
 
         self._drafts += 1
-        working = asyncio.create_task(self._react("reactions.add", message, WORKING_REACTION))
+        working = asyncio.create_task(self._show_work(message))
         try:
             interval = EDIT_INTERVAL_SECONDS * self._drafts
+            if self._api.is_limited("chat.update"):
+                interval = LIMITED_SECONDS
             async with StreamingDraft(
                 send=send, edit=edit, delete=delete, split=mrkdwn.split_to_fit, interval_seconds=interval
             ) as draft:
@@ -61,7 +74,7 @@ class Poster:
         finally:
             self._drafts -= 1
             if await working:
-                await self._react("reactions.remove", message, WORKING_REACTION)
+                await self._call_soon("reactions.remove", **_reaction(message, WORKING_REACTION))
 
     async def post(self, place: Place, markdown: str, ping: str | None) -> Sequence[Posted]:
         """Post Markdown, mentioning only `ping`."""
@@ -73,7 +86,13 @@ class Poster:
 
     async def acknowledge(self, message: Incoming) -> None:
         """Mark a message as remembered."""
-        await self._react("reactions.add", message, RECEIPT_REACTION)
+        await self._call_soon("reactions.add", **_reaction(message, RECEIPT_REACTION))
+
+    async def close(self) -> None:
+        """Give up the calls that still wait."""
+        for task in self._owed:
+            task.cancel()
+        await asyncio.gather(*self._owed, return_exceptions=True)
 
     async def _send(self, channel: str, thread: str, text: str) -> str:
         posted = await self._api.post(
@@ -81,10 +100,24 @@ class Poster:
         )
         return str(posted["ts"])
 
-    async def _react(self, method: str, message: Incoming, name: str) -> bool:
+    async def _show_work(self, message: Incoming) -> bool:
+        """Tell whether the message now wears the reaction. Slack lets only about 20 a minute be taken off again."""
+        if self._owed or self._api.is_limited("reactions.remove"):
+            return False
         try:
-            await self._api.post(method, channel=message.place.channel, timestamp=message.id, name=name)
+            await self._api.post("reactions.add", patient=False, **_reaction(message, WORKING_REACTION))
         except SlackError as error:
             log.debug("A reaction was skipped: %s", error)
             return error.code == "already_reacted"
         return True
+
+    async def _call_soon(self, method: str, *, patient: bool = False, **arguments: Any) -> None:
+        """Make a call that no reply should wait for: now or, under a rate limit, later."""
+        try:
+            await self._api.post(method, patient=patient, **arguments)
+        except SlackError as error:
+            if error.code != RATE_LIMITED or len(self._owed) > MOST_OWED:
+                log.log(logging.WARNING if method == "chat.delete" else logging.DEBUG, "A call was skipped: %s", error)
+                return
+            self._owed.add(task := asyncio.create_task(self._call_soon(method, patient=True, **arguments)))
+            task.add_done_callback(self._owed.discard)

@@ -1,59 +1,91 @@
 """Turn Slack's messages into the bot's."""
 
 import asyncio
+import logging
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from bot import slack_text
-from bot.platforms.slack.api import Identity, SlackApi
+from bot.platforms.slack.api import Identity, SlackApi, SlackError
 from bot.platforms.slack.audience import Standing
+from bot.platforms.slack.cache import Cache
 from bot.platforms.slack.channels import Channels
-from bot.platforms.slack.people import MAX_SINGLE_LOOKUPS, People
+from bot.platforms.slack.people import People
 from bot.protocol.events import Attachment, Incoming, Person
-from bot.slack_text import Json, Names
+from bot.slack_text import File, Json, Names
 from memory.records import Role, Visibility
+
+log = logging.getLogger(__name__)
 
 
 class Translator:
     """Every copy of a message, whichever event or call brought it, translates alike."""
 
-    def __init__(self, api: SlackApi, identity: Identity, people: People, channels: Channels) -> None:
+    def __init__(
+        self, api: SlackApi, identity: Identity, people: People, channels: Channels, clock: Callable[[], float]
+    ) -> None:
         self._api, self._me, self._people, self._channels = api, identity, people, channels
+        self._files = Cache(self._fetch_file, clock)
         self._leading_mention = re.compile(rf"\A\s*<@{re.escape(identity.user)}(?:\|[^<>]*)?>[\s,:]*")
 
     def is_own(self, message: Json) -> bool:
         """Tell whether the bot posted a message."""
         return message.get("user") == self._me.user or (message.get("bot_id") or "-") == self._me.bot
 
-    async def incoming(self, channel: str, message: Json) -> Incoming:
-        """Translate a message of a conversation."""
-        markup = slack_text.markup_of(message)
-        mentioned = slack_text.referenced(markup, "@")
-        said = self._leading_mention.sub("", markup)
+    async def incoming(self, channel: str, message: Json, *, is_edit: bool = False) -> Incoming:
+        """Translate a message of a conversation. An edit fails rather than lose a file that cannot be looked up."""
+        message = await self._with_files(slack_text.spoken(message) or message, is_edit=is_edit)
+        has_links = any(each.get("is_msg_unfurl") for each in message.get("attachments") or ())
+        content = slack_text.content_of(message, channel, await self._public_channels() if has_links else ())
+        mentioned = slack_text.referenced(content.own, "@")
+        content.own = self._leading_mention.sub("", content.own)
         place, (author, role, integration), names = await asyncio.gather(
-            self._channels.place(channel, slack_text.thread_of(message)), self._author(message), self._names(said)
+            self._channels.place(channel, slack_text.thread_of(message)),
+            self._author(message),
+            self._names(content.markup),
         )
+        edited = (message.get("edited") or {}).get("ts")
         return Incoming(
             place=place,
             id=message["ts"],
             author=author,
             time=slack_text.time_of(message["ts"]),
-            text=slack_text.plain_text(said, names),
+            text=content.text(names),
             role=role,
             addressed=role is Role.PERSON and (self._me.user in mentioned or place.visibility is Visibility.DM),
-            quoted=await self._forwarded(message),
             mentions=tuple(user for user in mentioned if user != self._me.user),
-            attachments=tuple(self._attachment(file) for file in message.get("files") or () if file.get("name")),
+            attachments=tuple(map(self._attachment, content.files)),
             integration=integration,
+            unread=tuple(content.unread),
+            tally=", ".join(f":{each['name']}: {each['count']}" for each in message.get("reactions") or ()),
+            edited=slack_text.time_of(edited) if edited else None,
         )
 
-    async def _forwarded(self, message: Json) -> Incoming | None:
-        # Not the preview of a link to a message, which Slack may hide from those who cannot open it.
-        for shared in message.get("attachments") or ():
-            if all(map(shared.get, ("is_share", "channel_id", "ts"))) and not slack_text.is_integration(message):
-                original = {"ts": str(shared["ts"]), "user": shared.get("author_id"), "text": shared.get("text")}
-                return await self.incoming(shared["channel_id"], original)
-        return None
+    async def _with_files(self, message: Json, *, is_edit: bool) -> Json:
+        """Put the files themselves in place of their stubs."""
+        stubs = [file["id"] for file in slack_text.files_in(message) if slack_text.is_stub(file)]
+        if not stubs:
+            return message
+        found: dict[str, Json] = {}
+        for file in dict.fromkeys(stubs):
+            try:
+                found[file] = await self._files.get(file)
+            except SlackError as error:
+                if is_edit and error.may_pass:
+                    raise
+                log.warning("A shared file could not be looked up: %s", error)
+                found[file] = {"mode": "tombstone"} if error.code == "file_deleted" else {}
+
+        def filled(part: Json) -> Json:
+            return {**part, "files": [found.get(file.get("id"), file) for file in part.get("files") or ()]}
+
+        return {**filled(message), "attachments": list(map(filled, message.get("attachments") or ()))}
+
+    async def _fetch_file(self, file: str) -> Json:
+        described: Json = (await self._api.get("files.info", file=file, patient=False))["file"]
+        return described
 
     async def _author(self, message: Json) -> tuple[Person, Role, str]:
         if self.is_own(message):
@@ -62,7 +94,10 @@ class Translator:
         account = await self._people.account(user) if user else None
         bot_user = account.person if account and account.standing is Standing.BOT else None
         if user and not bot_user and not slack_text.is_integration(message):
-            return await self._people.person(user), Role.PERSON, ""
+            person = await self._people.person(user)
+            # A message from another organisation brings its author's name along.
+            name = slack_text.user_name({"profile": message.get("user_profile")}) if person.name == user else ""
+            return replace(person, name=name or person.name), Role.PERSON, ""
         # An admin can pick an app's bot user in a command. A webhook has none.
         integration = bot_user.id if bot_user else message.get("bot_id") or "unknown"
         if alias := message.get("username"):
@@ -71,18 +106,17 @@ class Translator:
         return Person(integration, name), Role.INTEGRATION, integration
 
     async def _names(self, markup: str) -> Names:
-        users = slack_text.referenced(markup, "@")[:MAX_SINGLE_LOOKUPS]
-        accounts = await asyncio.gather(*map(self._people.account, users))
-        rooms = await self._channels.rooms() if "<#" in markup else {}
         groups = await self._people.groups() if "<!subteam" in markup else ()
         return Names(
-            users={account.person.id: account.person.name for account in accounts},
-            # Slack hides a private channel's name from those who are not in it.
-            channels={room.id: room.name for room in rooms.values() if room.public},
+            users=await self._people.names(slack_text.referenced(markup, "@")),
+            channels=await self._public_channels() if "<#" in markup else {},
             groups={group.id: group.handle for group in groups},
         )
 
-    def _attachment(self, file: Json) -> Attachment:
-        url = file.get("url_private_download") or file.get("url_private") or ""
-        media_type = file.get("mimetype") or "application/octet-stream"
-        return Attachment(file["name"], media_type, file.get("size") or 0, partial(self._api.download, url))
+    async def _public_channels(self) -> dict[str, str]:
+        # Slack hides a private channel's name from those who are not in it.
+        return {room.id: room.name for room in (await self._channels.rooms()).values() if room.public}
+
+    def _attachment(self, file: File) -> Attachment:
+        read = partial(self._api.download, file.url)
+        return Attachment(file.name, file.media_type, file.size, read, file.id, file.inline)

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from bot.platforms.slack import connection
 from bot.platforms.slack.platform import SlackPlatform
 from bot.protocol.views import View
 from tests.platforms.slack.running import running
@@ -41,6 +42,7 @@ class RecordingCore:
 async def slack(monkeypatch):
     for name in ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(connection, "REOPEN_SECONDS", 0.01)
     async with SlackServer() as server:
         # A loaded machine must not bring on retries. Tests of the deadline shorten it.
         server.ack_seconds = 60

@@ -56,6 +56,19 @@ async def test_member_lists_stand_in_when_a_users_channels_cannot_be_listed(slac
     assert {board, acme.leads} <= await readable(platform, acme.general, acme.ana)
 
 
+async def test_who_can_read_a_conversation(slack, acme, platform):
+    async def readers(channel):
+        people = (acme.ana, acme.bo, acme.gus, "UNOBODY")
+        return [user for user in people if await platform.can_read(Place(TEAM, channel), user)]
+
+    assert await readers(acme.general) == [acme.ana, acme.bo]
+    assert await readers(acme.lobby) == [acme.ana, acme.bo, acme.gus]
+    assert await readers(acme.leads) == [acme.ana]
+    assert await readers("CNOWHERE") == []
+    await slack.change_user(acme.ana, deleted=True)
+    assert await readers(acme.leads) == []
+
+
 async def test_large_workspace_is_proved_in_a_few_calls(slack, acme, connect):
     crowd = slack.add_channel("crowd", *(slack.add_user(f"User{n}") for n in range(1000)))
     private = {slack.add_channel(f"p{n}", acme.ana, kind="group") for n in range(100)}

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.platforms.slack import connection
+from bot.platforms.slack import connection, sockets
 from bot.platforms.slack.platform import SlackPlatform, check_app_token, check_bot_token
 from memory.errors import MnemobotError
 from memory.records import Place
@@ -89,7 +89,7 @@ async def test_reconnection_catches_up_and_trusts_nothing_cached(slack, acme, co
 
 
 async def test_dropped_socket_comes_back_after_a_failed_attempt(slack, acme, core, connect, monkeypatch):
-    monkeypatch.setattr(connection, "CHECK_SECONDS", 0.3)
+    monkeypatch.setattr(sockets, "CHECK_SECONDS", 0.3)
     async with connect():
         slack.refused_connections = 1
         await slack.drop_connection()

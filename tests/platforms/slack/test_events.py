@@ -26,15 +26,6 @@ async def test_mention_inside_a_sentence_stays_as_a_name(slack, acme, core):
     assert {(m.text, m.addressed) for m in core.got("receive")} == {("what does @mnemobot think?", True)}
 
 
-async def test_forwarded_message_is_quoted_but_a_links_preview_is_not(slack, acme, core):
-    original = {"channel_id": acme.random, "ts": "1700000000.000001", "author_id": acme.ana, "text": "I am vegan"}
-    await slack.dm(acme.bo, "is that so?", attachments=[original | {"is_share": True}])
-    await slack.dm(acme.bo, "a link", attachments=[original | {"is_msg_unfurl": True}])
-    forward, link = core.got("receive")
-    assert (forward.text, forward.quoted.text, forward.quoted.author.name) == ("is that so?", "I am vegan", "Ana")
-    assert link.quoted is None
-
-
 async def test_private_channels_name_is_not_revealed_by_a_link(slack, acme, core):
     await slack.say(acme.general, acme.ana, f"see <#{acme.leads}|>")
     assert "leads" not in core.got("receive")[0].text
@@ -108,10 +99,12 @@ async def test_file_on_another_server_is_not_fetched(slack, acme, core):
             await core.got("receive")[0].attachments[0].read()
 
 
-async def test_only_a_change_of_text_is_an_edit(slack, acme, core):
+async def test_new_words_are_an_edit_a_preview_a_refresh_and_a_pin_neither(slack, acme, core):
     ts = await slack.say(acme.general, acme.bo, "see <https://a.example>")
+    await slack.change(acme.general, ts, pinned_to=[acme.general])
     await slack.change(acme.general, ts, attachments=[{"text": "a preview"}])
-    await slack.edit(acme.general, ts, "never mind")
+    await slack.change(acme.general, ts, attachments=[], text="never mind")
+    assert [m.text for m in core.got("refresh")] == ["see https://a.example\n> [link preview]\n> a preview"]
     assert [(message.id, message.text) for message in core.got("edit")] == [(ts, "never mind")]
 
 

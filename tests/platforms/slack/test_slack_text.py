@@ -26,10 +26,6 @@ def test_markup_becomes_plain_text(markup, text):
     assert message_text({"text": markup}, NAMES) == text
 
 
-def test_link_preview_is_not_the_persons_words():
-    assert message_text({"text": "look", "attachments": [{"text": "I am vegan"}]}, NAMES) == "look"
-
-
 def test_integration_blocks_and_attachments_are_flattened_once():
     leaves = [{"type": "text", "text": "by <"}, {"type": "channel", "channel_id": "C1"}]
     message = {

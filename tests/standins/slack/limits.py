@@ -1,10 +1,55 @@
 """Slack's limits on what an app sends."""
 
+import math
+import time
+from collections import Counter, defaultdict, deque
+
 MAX_TEXT_CHARS = 40_000
 MAX_UPDATE_BYTES = 4000
 MAX_BLOCKS = {"message": 50, "modal": 100, "home": 100}
 RESPONSE_USES = 5
 RESPONSE_SECONDS = 30 * 60
+# Calls a minute, as in the table that Slack's Java SDK keeps. A post's limit is for its channel.
+TIERS = {
+    20: ("reactions.remove", "usergroups.list", "users.conversations", "users.list"),
+    50: (
+        *("chat.delete", "chat.update", "reactions.add"),
+        *("conversations.history", "conversations.info", "conversations.open", "conversations.replies"),
+    ),
+    60: ("chat.postMessage",),
+    100: ("chat.postEphemeral", "conversations.members", "files.info", "users.info", "views.open", "views.publish"),
+}
+_ALLOWED = {method: calls for calls, methods in TIERS.items() for method in methods}
+
+
+class Tiers:
+    """Counts the calls of the last minute."""
+
+    def __init__(self, minute_seconds=60):
+        self.minute_seconds = minute_seconds
+        self.refused: Counter[str] = Counter()
+        self._times = defaultdict(deque)
+
+    def wait_for(self, method, channel=None):
+        """Count a call and return 0, or refuse it and return the seconds until one is allowed."""
+        times, now = self._times[method, channel if method == "chat.postMessage" else None], time.monotonic()
+        while times and times[0] <= now - self.minute_seconds:
+            times.popleft()
+        if len(times) < _ALLOWED.get(method, math.inf):
+            times.append(now)
+            return 0
+        self.refused[method] += 1
+        return math.ceil(times[0] + self.minute_seconds - now)
+
+    def exhaust(self, *methods, channel=None):
+        """Use up this minute's calls, as other channels might have."""
+        for method in methods:
+            while not self.wait_for(method, channel):
+                pass
+            self.refused[method] -= 1
+
+    def pass_minute(self):
+        self._times.clear()
 
 
 class RefusalError(Exception):

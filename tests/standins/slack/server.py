@@ -61,11 +61,12 @@ class SlackServer(WebApi):
         self.groups[group] = {"id": group, "handle": handle, "users": list(users)}
         return group
 
-    def add_file(self, name, data):
+    def add_file(self, name, data, **fields):
         """Return a file to pass to `say` in `files`."""
         self.file_data[file := self.new_id("F")] = data
         described = {"id": file, "name": name, "size": len(data), "mimetype": mimetypes.guess_type(name)[0]}
-        return {**described, "url_private_download": f"{self.url}/files/{file}"}
+        self.files[file] = {**described, "url_private_download": f"{self.url}/files/{file}", **fields}
+        return self.files[file]
 
     # Talking.
 
@@ -92,6 +93,10 @@ class SlackServer(WebApi):
 
     def edit(self, channel, ts, text):
         return self.change(channel, ts, text=text, edited={"ts": self.new_ts()})
+
+    def delete_file(self, file):
+        del self.file_data[file["id"]]
+        return self.emit({"type": "file_deleted", "file_id": file["id"]})
 
     def posts(self, channel, *, thread=None):
         """The bot's messages in a conversation or, given `thread`, in that thread; "" is the top level."""

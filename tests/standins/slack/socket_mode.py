@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import time
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from aiohttp import WSMsgType, web
@@ -36,6 +37,8 @@ class SocketMode(State):
         self._tickets: set[str] = set()
         self._triggers: dict[str, tuple[str, float]] = {}
         self._socket = None
+        self._admitting, self._knocking = asyncio.Event(), 0
+        self._admitting.set()
         self._deliveries: set[asyncio.Task] = set()
 
     @property
@@ -45,10 +48,30 @@ class SocketMode(State):
     async def wait_until_connected(self, connections=1):
         await self.wait_for(lambda: self.is_connected and self.connections >= connections)
 
+    @asynccontextmanager
+    async def refreshing(self, *, warned=True):
+        """Move the bot to a new connection, as Slack does every few hours.
+
+        During the `async with` the bot has been told, and events still go to the old connection, if it is open.
+        Unless the bot is `warned`, Slack closes that at once.
+        """
+        count, old = self.connections, self._socket
+        self._admitting.clear()
+        await old.send_json({"type": "disconnect", "reason": "warning" if warned else "refresh_requested"})
+        if not warned:
+            await old.close()
+        await self.wait_for(lambda: self._knocking)
+        yield
+        self._admitting.set()
+        await self.wait_until_connected(count + 1)
+        # Acknowledged only once the bot has read the hello before it.
+        await self.emit({"type": "app_home_opened", "tab": "messages"})
+        await old.close()
+
     async def reconnect(self):
-        """Ask the bot to move to a new connection, as Slack does every few hours, and wait until it has."""
+        """Close the connection for no routine reason, and wait for the next."""
         count = self.connections
-        await self._socket.send_json({"type": "disconnect", "reason": "refresh_requested"})
+        await self._socket.send_json({"type": "disconnect", "reason": "too_many_websockets"})
         await self.wait_until_connected(count + 1)
 
     async def drop_connection(self):
@@ -76,7 +99,7 @@ class SocketMode(State):
             "team_id": team,
             "api_app_id": APP_ID,
             "event_id": self.new_id("Ev"),
-            "event": event,
+            "event": {"event_ts": self.new_ts(), **event},
             "authorizations": [{"team_id": team, "user_id": BOT_USER, "is_bot": True}],
             "is_ext_shared_channel": bool(conversation and conversation.shared),
         }
@@ -114,6 +137,10 @@ class SocketMode(State):
         if self.refused_connections:
             self.refused_connections -= 1
             raise web.HTTPServiceUnavailable
+        self._knocking += 1
+        self.notify()
+        await self._admitting.wait()
+        self._knocking -= 1
         socket = web.WebSocketResponse()
         await socket.prepare(request)
         await socket.send_json({"type": "hello", "num_connections": 1, "connection_info": {"app_id": APP_ID}})

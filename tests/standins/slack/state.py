@@ -90,6 +90,7 @@ class State:
         self.users = {BOT_USER: {"id": BOT_USER, "team_id": TEAM, "name": "mnemobot", "is_bot": True, "profile": {}}}
         self.conversations: dict[str, Conversation] = {}
         self.groups: dict[str, dict] = {}
+        self.files: dict[str, dict] = {}
         self.file_data: dict[str, bytes] = {}
         self.uploads: list[dict] = []  # Each with its channel, name and data.
         self.shown: list[Shown] = []

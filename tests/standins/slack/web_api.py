@@ -16,6 +16,7 @@ SCOPES = {
     "chat": "chat:write",
     "conversations.open": "im:write",
     "files": "files:write",
+    "files.info": "files:read",
     "reactions": "reactions:write",
     "usergroups": "usergroups:read",
     "users.info": "users:read",
@@ -36,6 +37,7 @@ class WebApi(SocketMode):
         self.page_items = 200
         self.failing: dict[str, str] = {}  # The error with which a method fails.
         self.rate_limited: Counter[str] = Counter()  # How many of a method's next calls get a 429.
+        self.tiers: limits.Tiers | None = None  # Enforced once it is set.
         self._responses: dict[str, dict] = {}
         self._upload_names: dict[str, str] = {}
 
@@ -61,6 +63,10 @@ class WebApi(SocketMode):
         if self.rate_limited[method] > 0:
             self.rate_limited[method] -= 1
             return web.json_response({"ok": False, "error": "ratelimited"}, status=429, headers={"Retry-After": "0"})
+        if self.tiers and (seconds := self.tiers.wait_for(method, arguments.get("channel"))):
+            self.notify()
+            headers = {"Retry-After": str(seconds)}
+            return web.json_response({"ok": False, "error": "ratelimited"}, status=429, headers=headers)
         try:
             self._authorise(method, request.headers.get("Authorization", "").removeprefix("Bearer "))
             answer = {"ok": True, **getattr(self, "_" + method.replace(".", "_").lower())(arguments)}
@@ -86,6 +92,8 @@ class WebApi(SocketMode):
     async def _serve_file(self, request):
         if request.headers.get("Authorization") != f"Bearer {self.bot_token}" or "files:read" not in self.scopes:
             raise web.HTTPFound("/signin")
+        if request.match_info["file"] not in self.file_data:
+            raise web.HTTPNotFound
         return web.Response(body=self.file_data[request.match_info["file"]])
 
     async def _serve_upload(self, request):
@@ -162,7 +170,16 @@ class WebApi(SocketMode):
         )
 
     def _conversations_info(self, arguments):
-        return {"channel": self._conversation(arguments["channel"], "read", joined=False).payload()}
+        conversation = self._conversation(arguments["channel"], "read", joined=False)
+        count = {"num_members": len(conversation.members)} if arguments.get("include_num_members") else {}
+        return {"channel": conversation.payload() | count}
+
+    def _files_info(self, arguments):
+        if arguments["file"] not in self.files:
+            raise RefusalError("file_not_found")
+        if arguments["file"] not in self.file_data:
+            raise RefusalError("file_deleted")
+        return {"file": self.files[arguments["file"]]}
 
     def _conversations_members(self, arguments):
         members = self._conversation(arguments["channel"], "read", joined=False).members
