@@ -1,5 +1,6 @@
 """`mnemobot import`."""
 
+import sys
 from enum import StrEnum
 from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -8,7 +9,7 @@ import typer
 
 from bot.cli import runtime, sharding
 from bot.cli.consolidate import distil_pending
-from bot.importers import formats
+from bot.importers import cautions, formats
 from bot.importers.files import Files, files_at
 from bot.importers.loading import Loaded, Loader
 from bot.importers.reading import DateOrder, Options, Skipped
@@ -16,6 +17,7 @@ from bot.importers.survey import Survey, survey
 from bot.settings import Settings
 from bot.wording import count
 from memory import MnemobotError
+from memory.recall.quoting import neutralise
 from memory.records import Kind, Visibility
 from memory.store import episodes
 
@@ -38,6 +40,8 @@ def import_(
     date_order: Annotated[DateOrder | None, typer.Option(help="How to read a date such as 01/02/2024.")] = None,
 ) -> None:
     """Load a Slack export, DiscordChatExporter's JSON, JSON Lines of messages, or the output of `export`."""
+    if workspace is not None and not (workspace := workspace.strip()):
+        raise MnemobotError("--workspace cannot be empty: give an id, or leave the option out.")
     options = Options(workspace, Visibility(visibility) if visibility else None, _zone(timezone), date_order)
     settings = runtime.configured()
     with files_at(file) as files:
@@ -45,15 +49,27 @@ def import_(
             found = survey(formats.read(file, files, options), advance)
         sharding.require_served(settings.shard, (workspace for workspace, _ in found.channels))
         for note in found.notes:
-            runtime.say(note)
+            runtime.say(neutralise(note))
+        warnings = [*cautions.unused_options(found, options), *runtime.run(_unreachable(settings, found))]
+        for warning in warnings:
+            runtime.say(neutralise(f"Warning: {warning}"))
+        if warnings and file != "-" and sys.stdin.isatty() and not runtime.confirmed("Import it all the same?"):
+            raise MnemobotError("Nothing was imported.")
         runtime.run(_import(settings, file, files, options, found, distil=not no_distill))
 
 
 def _zone(name: str | None) -> ZoneInfo | None:
     try:
-        return ZoneInfo(name) if name else None
+        return ZoneInfo(name) if name is not None else None
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise MnemobotError(f"There is no time zone {name!r}: give one such as Europe/Oslo or UTC.") from None
+
+
+async def _unreachable(settings: Settings, found: Survey) -> list[str]:
+    if not settings.store.exists():
+        return []
+    async with runtime.opened(settings) as app:
+        return await cautions.unreachable(app.memory, found)
 
 
 async def _import(

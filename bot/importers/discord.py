@@ -10,7 +10,7 @@ from bot.discord_text import Names
 from bot.importers import fields, parsing
 from bot.importers.files import File
 from bot.importers.reading import BadRecordError, Found, Json, Options, Skipped, located
-from bot.importers.times import in_utc, read_time
+from bot.importers.times import time_of
 from bot.protocol.text import stored_text
 from memory.errors import MnemobotError
 from memory.records import Message, Place, Role, Visibility
@@ -88,7 +88,7 @@ def _message(record: Json, place: Place, title: str, names: Names, options: Opti
     if kind not in _SPOKEN:
         return Skipped.SYSTEM
     message_id = fields.required(record, "id")
-    time = in_utc(read_time(record.get("timestamp"), options.date_order), options.timezone)
+    time = time_of(record.get("timestamp"), options)
     author, name, role = _author(fields.part(record, "author"), options.assistants)
     # A forum's post begins with a message that has the thread's id.
     text = _text(record, role, title if message_id == place.thread else "", names, options.assistants)

@@ -1,8 +1,6 @@
 """Files as text, whether they lie in a folder, in a ZIP or in a pipe, gzipped or not."""
 
 import gzip
-import io
-import json
 import os
 import shutil
 import sys
@@ -12,11 +10,12 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, TextIO, cast
 
+from bot import text_files
 from memory.errors import MnemobotError
 
 MAX_ZIP_FILES = 2_000_000
@@ -26,6 +25,7 @@ PACKING_CHECKED_FROM_BYTES = 32 * 2**20
 _GZIP, _ZIP = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
 _ZIP_ENCRYPTED = 0x1
 _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError)
+_CLUTTER = (".DS_Store", "._", "__MACOSX", "Thumbs.db", "desktop.ini")
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,24 @@ class File:
 
     name: str
     opener: Callable[[], IO[bytes]]
+    # Why it is not to be read.
+    left_out: str = ""
+
+    def head(self, size: int) -> bytes:
+        """Read its first bytes."""
+        with self._unpacked() as data:
+            return data.read(size)
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:
         """Open it as UTF-8, UTF-16 or UTF-32, as its first bytes say."""
+        with self._unpacked() as data:
+            yield text_files.streamed(data, _head(data))
+
+    @contextmanager
+    def _unpacked(self) -> Iterator[IO[bytes]]:
         with _explained(self.name), self.opener() as raw:
-            data = cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if _head(raw).startswith(_GZIP) else raw
-            # A byte that is not UTF-8 becomes a surrogate, so that `check_encoding` can name its line.
-            yield io.TextIOWrapper(data, json.detect_encoding(_head(data)), errors="surrogateescape")
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if _head(raw).startswith(_GZIP) else raw
 
 
 Files = dict[PurePosixPath, File]
@@ -69,8 +79,7 @@ def _list(name: str, stack: ExitStack) -> Files:
     if name == "-":
         file = _spooled("standard input", sys.stdin.buffer, stack)
     elif path.is_dir():
-        inside = (item for item in path.rglob("*") if item.is_file() and not item.is_symlink())
-        return _tidied({item.relative_to(path).as_posix(): File(str(item), partial(_open, item)) for item in inside})
+        return _tidied(list(_inside(path)))
     elif path.is_file():
         file = File(name, partial(_open, path))
     else:
@@ -79,6 +88,23 @@ def _list(name: str, stack: ExitStack) -> Files:
     if _head(raw).startswith(_ZIP):
         return _unzipped(file.name, stack.enter_context(zipfile.ZipFile(raw)), os.fstat(raw.fileno()).st_size)
     return {PurePosixPath(): file}
+
+
+def _inside(top: Path) -> Iterator[tuple[str, File]]:
+    """Unlike `rglob`, this does not pass over a folder that cannot be read."""
+    folders = [top]
+    while folders:
+        folder = folders.pop()
+        with _explained(str(folder)):
+            items = list(folder.iterdir())
+        for item in items:
+            file = File(str(item), partial(_open, item))
+            if item.is_symlink() or not (item.is_file() or item.is_dir()):
+                file = replace(file, left_out="it is a link or a device: if it holds history, import it on its own.")
+            elif item.is_dir() and not item.name.startswith("."):
+                folders.append(item)
+                continue
+            yield item.relative_to(top).as_posix(), file
 
 
 def _open(path: Path) -> IO[bytes]:
@@ -105,14 +131,14 @@ def _unzipped(name: str, archive: zipfile.ZipFile, packed_bytes: int) -> Files:
     # zipfile reads no more than a member's stated size, so the stated sizes can be trusted.
     if sum(member.file_size for member in members) > max(PACKING_CHECKED_FROM_BYTES, MAX_PACKING * packed_bytes):
         raise MnemobotError(f"{name} unpacks to over {MAX_PACKING} times its size: if you trust it, unpack it first.")
-    found = {}
+    found = []
     for member in members:
         inner = _member_name(member)
         if inner.startswith("/") or ".." in inner.split("/") or min(inner, default="") < " ":
             raise MnemobotError(f"{name} holds the odd path {inner!r}, which no export does: export it again.")
         if member.flag_bits & _ZIP_ENCRYPTED:
             raise MnemobotError(f"{name} has a password: unpack it, and import the folder.")
-        found[inner] = File(f"{name}/{inner}", partial(archive.open, member))
+        found.append((inner, File(f"{name}/{inner}", partial(archive.open, member))))
     return _tidied(found)
 
 
@@ -125,14 +151,20 @@ def _member_name(member: zipfile.ZipInfo) -> str:
     return name.replace("\\", "/")
 
 
-def _tidied(found: dict[str, File]) -> Files:
-    """Drop what file managers leave, and the attachments beside a Discord export, which anyone may have written."""
-    paths = {PurePosixPath(unicodedata.normalize("NFC", name)): file for name, file in sorted(found.items())}
-    return {
-        path: file
-        for path, file in paths.items()
-        if not any(part.startswith((".", "__MACOSX")) or part.endswith(".json_Files") for part in path.parts)
-    }
+def _tidied(found: list[tuple[str, File]]) -> Files:
+    """Drop what file managers leave."""
+    files: Files = {}
+    for name, file in sorted(found, key=lambda pair: pair[0]):
+        path = PurePosixPath(unicodedata.normalize("NFC", name))
+        if any(part.startswith(_CLUTTER) for part in path.parts):
+            continue
+        if path in files:
+            raise MnemobotError(f"{file.name} is there twice: remove or rename one.")
+        hidden = any(part.startswith(".") for part in path.parts)
+        files[path] = (
+            replace(file, left_out="it is hidden: if it holds history, import it on its own.") if hidden else file
+        )
+    return files
 
 
 def _head(stream: IO[bytes]) -> bytes:

@@ -1,14 +1,14 @@
 """The import format: one message on each line."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from functools import lru_cache
 
 from bot.importers import fields, parsing
 from bot.importers.files import File
 from bot.importers.reading import BadRecordError, Found, Json, Note, Options, located
-from bot.importers.times import in_utc, read_time
+from bot.importers.times import time_of
 from memory.records import Message, Place, Role, Visibility
 
 KEYS = (
@@ -23,31 +23,44 @@ KEYS = (
     "thread",
     "reply_to",
     "bot",
+    "private_thread",
+    "role",
 )
+_MAX_NAMED_KEYS = 20
 _ABOUT_PRIVACY = re.compile(r"(?:is_?)?(?:private|privacy|public|visible|dm)")
 
 
 def read(file: File, options: Options) -> Iterator[Found | Note]:
     """Read a file's messages."""
-    zone_is_settled = options.timezone is not None
+    zone_is_settled = options.timezone is not None or "timezone" in options.used
+    ignored: set[str] = set()
     for where, value, _ in parsing.lines(file):
         with located(where):
             record = _keyed(fields.as_object(value))
-            time = read_time(record.get("time"), options.date_order)
+            time = time_of(record.get("time"), options)
             message = Message(
                 _place(record, options),
                 fields.required(record, "id"),
                 fields.required(record, "author"),
-                in_utc(time, options.timezone),
+                time,
                 _text(record),
                 fields.text(record, "author_name").strip(),
                 _role(record, options),
                 fields.identifier(record, "reply_to") or None,
             )
-        if time.tzinfo is None and not zone_is_settled:
+        if "timezone" in options.used and not zone_is_settled:
             zone_is_settled = True
             yield Note(f"{where}: times without a zone are read as UTC; --timezone names another.")
+        for key in sorted(record.keys() - KEYS - ignored)[: _MAX_NAMED_KEYS - len(ignored)]:
+            ignored.add(key)
+            meant = "".join(f" Did you mean `{near}`?" for near in get_close_matches(key[:40], KEYS, 1, 0.7))
+            yield Note(f"{where}: {fields.shown(key)} is not a key, and is ignored.{meant}")
         yield Found(where, message)
+
+
+def may_be_message(keys: Collection[str]) -> bool:
+    """Tell whether a record with these keys is meant as a message."""
+    return any(key.strip().casefold() in ("author", "time", "text") for key in keys)
 
 
 def _keyed(record: Json) -> Json:
@@ -61,7 +74,7 @@ def _keyed(record: Json) -> Json:
 
 @lru_cache(maxsize=256)
 def _key(written: str) -> str:
-    """Other keys are ignored, but not one that may have been meant to keep a channel private."""
+    """Other keys get a note, but not one that may have been meant to keep a channel private."""
     key = re.sub(r"[\s-]+", "_", written.strip().casefold())
     if key not in KEYS and (_ABOUT_PRIVACY.fullmatch(key) or get_close_matches(key[:40], ["visibility"], cutoff=0.7)):
         raise BadRecordError(f"{fields.shown(written)} is not a key: say who may read the channel in `visibility`.")

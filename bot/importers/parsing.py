@@ -1,6 +1,7 @@
 """JSON in a stream, one record at a time, each with its file and line."""
 
 import json
+import re
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from decimal import Decimal
@@ -9,14 +10,19 @@ from typing import Any, NamedTuple
 import ijson
 
 from bot.importers.files import File, check_encoding
+from bot.importers.reading import BadRecordError, located
 from memory.errors import MnemobotError
 
 MAX_RECORD_CHARS = 4_000_000
 MAX_DEPTH = 100
 _CHUNK_CHARS = 65_536
 _OPENERS, _CLOSERS = ("start_map", "start_array"), ("end_map", "end_array")
-# Decimal keeps every digit of a Slack id, and a data frame writes NaN for what is missing.
-_DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None)
+# A surrogate pair; half of one; an escape that a chunk's end may have cut short; any other escape.
+_ESCAPE = re.compile(
+    r"\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}|(?P<cut>\\(?:u[\da-f]{0,4}(?:\\u?[\da-f]{0,3})?)?\Z)"
+    r"|(?P<half>\\ud[89a-f][\da-f]{2})|\\.",
+    re.IGNORECASE,
+)
 # Files that were joined keep each one's byte-order mark, and some Windows tools end a file with Ctrl-Z.
 BLANKS = " \t\n\ufeff\x1a"
 
@@ -69,14 +75,16 @@ def _events(file: File) -> Iterator[tuple[int, int, list[tuple[str, Any]]]]:
     """Feed the parser a line at a time, since it counts none. Yield the line, the offset and the events."""
     events = ijson.sendable_list()
     parser = ijson.basic_parse_coro(events)
-    line, offset, last_event = 1, 0, 0
+    line, offset, last_event, held = 1, 0, 0, ""
     try:
         with file.text() as stream:
             while chunk := stream.readline(_CHUNK_CHARS):
                 if not chunk.isascii():
                     check_encoding(chunk, f"{file.name}, line {line}")
                 offset += len(chunk)
-                parser.send(chunk.encode())
+                whole, held = _without_halves(held + chunk)
+                if whole:
+                    parser.send(whole.encode())
                 if events:
                     last_event = offset
                     yield line, offset, events
@@ -84,6 +92,8 @@ def _events(file: File) -> Iterator[tuple[int, int, list[tuple[str, Any]]]]:
                 elif offset - last_event > MAX_RECORD_CHARS:
                     raise _too_large(f"{file.name}, line {line}")
                 line += chunk.endswith("\n")
+        if held:
+            raise ValueError(held)
         parser.close()
     except (ijson.JSONError, ValueError, ArithmeticError):
         # What came before the fault is sound.
@@ -94,9 +104,33 @@ def _events(file: File) -> Iterator[tuple[int, int, list[tuple[str, Any]]]]:
             parser.close()
 
 
+def _without_halves(chunk: str) -> tuple[str, str]:
+    """Mend an emoji that was cut in two, which ijson would join to the next escape. Hold back what may go on."""
+    held = ""
+
+    def mended(escape: re.Match[str]) -> str:
+        nonlocal held
+        held = escape["cut"] or ""
+        return "" if held else "\ufffd" if escape["half"] else escape[0]
+
+    return _ESCAPE.sub(mended, chunk) if "\\" in chunk else chunk, held
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs) and any(found[key] != value for key, value in pairs):
+        raise BadRecordError("a key stands twice, with different values: keep one.")
+    return found
+
+
+# Decimal keeps every digit of a Slack id, and a data frame writes NaN for what is missing.
+_DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None, object_pairs_hook=_once_each)
+
+
 def _decoded(text: str, where: str) -> Any:
     try:
-        value = _DECODER.decode(text)
+        with located(where):
+            value = _DECODER.decode(_without_halves(text + "\n")[0])
     except RecursionError:
         raise _too_deep(where) from None
     except (ValueError, ArithmeticError) as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import tzinfo
 from enum import Enum, StrEnum, auto
 from typing import Any
@@ -30,6 +30,8 @@ class Options:
     date_order: DateOrder | None = None
     # This bot's user ids.
     assistants: frozenset[str] = frozenset()
+    # The readers add the name of each of the fields above that settled a time.
+    used: set[str] = field(default_factory=set, compare=False)
 
 
 @dataclass(frozen=True)

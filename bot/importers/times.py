@@ -7,7 +7,7 @@ from decimal import Decimal
 from dateutil import parser, tz
 
 from bot.importers.fields import shown
-from bot.importers.reading import BadRecordError, DateOrder
+from bot.importers.reading import BadRecordError, DateOrder, Options
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _END = datetime(3000, 1, 1, tzinfo=UTC)
@@ -17,7 +17,18 @@ _UNIX = re.compile(r"(\d{9,10})((?:\d{3}){0,3})(?:\.(\d+))?", re.ASCII)
 # dateutil reads "GMT+2" as POSIX does, west of Greenwich. JavaScript and people mean east.
 _NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-][\d:]+)(?: \(.*\))?$")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T ])|\d{8}(?:$|T)")
+_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])\d\d?[-/.]\d\d?[-/.]\d{4}")
 _CURE = "write it as ISO 8601, such as 2024-02-01T09:30:00Z."
+
+
+def time_of(value: object, options: Options) -> datetime:
+    """Read a time as UTC, and record which options that took."""
+    time = read_time(value, options.date_order)
+    if time.tzinfo is None:
+        options.used.add("timezone")
+    if options.date_order and _DAY_AND_MONTH.search(str(value)):
+        options.used.add("date_order")
+    return in_utc(time, options.timezone)
 
 
 def read_time(value: object, order: DateOrder | None = None) -> datetime:

@@ -67,6 +67,24 @@ SLACK = {
 }
 
 
+GRID = {
+    "org_users.json": [{"id": "U1", "team_id": "T1"}, {"id": "U2", "team_id": "T2"}],
+    "channels.json": [{"id": "C9", "name": "all"}],
+    "all/2024-03-15.json": [{"user": "U1", "ts": "9.1", "text": "To all"}],
+    "dms.json": [{"id": "D1"}],
+    "D1/2024-03-15.json": [{"user": "U1", "team": "T1", "ts": "9.2", "text": "Between us"}],
+    **{
+        f"teams/{team}/{name}": value
+        for n, team in ((1, "clay"), (2, "glaze"))
+        for name, value in {
+            "users.json": [{"id": f"U{n}", "team_id": f"T{n}"}],
+            "channels.json": [{"id": f"C{n}", "name": "general"}],
+            "general/2024-03-15.json": [{"user": f"U{n}", "team": f"T{n}", "ts": "9.3", "text": f"From {team}"}],
+        }.items()
+    },
+}
+
+
 def discord_export(*said, guild="10", **channel):
     author = {"id": "7", "name": "ana", "nickname": "Ana", "isBot": False}
     common = {"type": "Default", "timestamp": "2024-03-15T10:00:00+01:00", "author": author}
