@@ -27,6 +27,17 @@ _PREFIXES = ("MNEMOBOT_", "DISCORD_", "SLACK_", "OPENAI_")
 _QUOTES = ('""', "''", "“”", "‘’")
 _SCHEME = re.compile(r"^(bot|bearer)\s+", re.IGNORECASE)
 _LIKENESS = 0.8
+_NUMBERS = (int, float, int | None, float | None)
+# 200.000 is two hundred in one country, and two hundred thousand in another.
+_GROUPED = re.compile(r"\+?[1-9]\d{0,2}(?:[.,'’\s]\d{3})+")
+_MODEL_SERVER = ("OPENAI_API_KEY", "OPENAI_BASE_URL")
+# Each of these has no effect without one of the others.
+_NEEDS = {
+    "MNEMOBOT_MODEL": _MODEL_SERVER,
+    "MNEMOBOT_BACKGROUND_MODEL": _MODEL_SERVER,
+    "MNEMOBOT_BACKUP_HOURS": ("MNEMOBOT_BACKUP_DIR",),
+    "MNEMOBOT_BACKUPS_KEPT": ("MNEMOBOT_BACKUP_DIR",),
+}
 
 
 def _token(text: str) -> str:
@@ -91,6 +102,9 @@ class Settings(BaseModel):
     background_model: str | None = Field(None, alias="MNEMOBOT_BACKGROUND_MODEL")
     context_tokens: int | None = Field(
         None, alias="MNEMOBOT_CONTEXT_TOKENS", ge=2048, description="a whole number of tokens, 2048 or more"
+    )
+    timeout_seconds: float | None = Field(
+        None, alias="MNEMOBOT_MODEL_TIMEOUT_SECONDS", gt=0, description="a number of seconds, such as 120"
     )
     embedder: str | None = Field(None, alias="MNEMOBOT_EMBEDDER")
     chroma_url: _WebAddress | None = Field(None, alias="MNEMOBOT_CHROMA_URL", description=_WEB_ADDRESS, repr=False)
@@ -168,17 +182,19 @@ class Settings(BaseModel):
 
     @property
     def chat_model(self) -> ModelSettings:
-        return ModelSettings(self.api_key, self.base_url, self.model, self.background_model, self.context_tokens)
+        return ModelSettings(
+            self.api_key, self.base_url, self.model, self.background_model, self.context_tokens, self.timeout_seconds
+        )
 
 
 NAMES = {str(field.alias): field for field in Settings.model_fields.values()}
 
 
 def load(environ: Mapping[str, str] = os.environ, file: Path = env_file.ENV_FILE) -> Settings:
-    """Read the settings, and warn of any that is misspelt."""
+    """Read the settings, and warn of any that is ignored."""
     values = given(environ, file)
-    for misspelling in misspellings(values):
-        log.warning("%s", misspelling)
+    for warning in (*misspellings(values), *without_effect(values)):
+        log.warning("%s", warning)
     return parse(values)
 
 
@@ -200,12 +216,24 @@ def cleaned(name: str, value: str) -> str:
 def parse(values: Mapping[str, str]) -> Settings:
     """Validate the known values."""
     known = {name: cleaned(name, value) for name, value in values.items() if name in NAMES}
+    for name, value in known.items():
+        if NAMES[name].annotation in _NUMBERS and _GROUPED.fullmatch(value):
+            raise MnemobotError(
+                f"{name} is not clear: write it with no mark between its thousands, as in 200000 or 1.5."
+            )
     try:
         return Settings.model_validate({name: value for name, value in known.items() if value})
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
         # The value is not shown, since it may be a secret in the wrong place.
         raise MnemobotError(f"{name} is not valid: set it to {NAMES[name].description or 'another value'}.") from None
+
+
+def without_effect(values: Mapping[str, str]) -> Iterator[str]:
+    """Describe the settings that need another, which is not set."""
+    for name, needed in _NEEDS.items():
+        if name in values and not values.keys() & needed:
+            yield f"{name} has no effect without {' or '.join(needed)}."
 
 
 def misspellings(values: Mapping[str, str]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from bot import env_file, settings
 from memory import MnemobotError
 
 EXAMPLE = Path(__file__).parent.parent / ".env.example"
-CLEAN = "DISCORD_TOKEN=abc.def\nMNEMOBOT_MODEL=modèle\nMNEMOBOT_QUIET_SECONDS=60\n"
+CLEAN = "DISCORD_TOKEN=abc.def\nMNEMOBOT_MODEL=modèle\nMNEMOBOT_QUIET_SECONDS=60\nOPENAI_API_KEY=k\n"
 
 
 @pytest.fixture
@@ -128,6 +128,34 @@ def test_malformed_value_names_the_setting_and_the_cure_but_not_the_value(file, 
     with pytest.raises(MnemobotError, match=f"^{line.split('=')[0]} is not valid: set it to a") as raised:
         load(file, line)
     assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("name", ["MNEMOBOT_DAILY_TOKENS", "MNEMOBOT_QUIET_SECONDS", "MNEMOBOT_CONTEXT_TOKENS"])
+def test_number_with_a_mark_between_its_thousands_is_refused(file, name):
+    for written in ("200.000", "200,000", "1 000 000"):
+        with pytest.raises(MnemobotError, match=f"{name} is not clear"):
+            load(file, f"{name}={written}")
+    assert load(file, "MNEMOBOT_QUIET_SECONDS=0.125").quiet_seconds == 0.125
+
+
+@pytest.mark.parametrize(
+    ("content", "told"),
+    [
+        ("DISCORD_TOKEN=hunter2\n\nDISCORD_TOKEN=", "Line 3 .* empties DISCORD_TOKEN again"),
+        ("MNEMOBOT_DATA_KEY='a${hunter2}b'", "names no variable"),
+        ('MNEMOBOT_DATA_KEY="hunter2\nDISCORD_TOKEN=a"', "takes the next lines"),
+        ("MNEMOBOT_BACKUP_HOURS=6", "no effect without MNEMOBOT_BACKUP_DIR"),
+        ("MNEMOBOT_MODEL=hunter2", "no effect without OPENAI_API_KEY or OPENAI_BASE_URL"),
+    ],
+)
+def test_line_that_does_other_than_it_seems_to_is_warned_of(file, caplog, content, told):
+    load(file, content)
+    assert (bool(re.search(told, caplog.text)), "hunter2" in caplog.text) == (True, False)
+
+
+def test_file_that_notepad_renamed_is_noticed(file, caplog):
+    file.with_name(".env.txt").write_text(CLEAN)
+    assert (settings.load({}, file).model, "rename it to .env" in caplog.text) == (None, True)
 
 
 def test_update_keeps_every_other_line_and_makes_the_file_private(file):

@@ -1,11 +1,11 @@
 """A file as an editor or a formatter leaves it. Nothing unclear is guessed."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from bot import text_files
 from bot.files.sheets import Matter, Sheet, Slot
 from memory.errors import MnemobotError
 from memory.facts import About, Subject
@@ -37,11 +37,11 @@ def decoded(name: str, data: bytes) -> str:
     if len(data) > MAX_BYTES:
         raise MnemobotError(f"{name} is larger than {MAX_BYTES // 10**6} MB: undo the change to it.")
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = text_files.decoded(data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UnclearError(name, line, "this is not UTF-8 text: save the file as UTF-8.") from None
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a"))
+    return unicodedata.normalize("NFC", text.rstrip("\x1a"))
 
 
 def read(name: str, text: str, matter: Matter, place: Place) -> Sheet:
