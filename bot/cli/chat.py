@@ -56,6 +56,8 @@ async def _place(memory: Memory, workspace: str, channel: str | None, asked: Vis
     stored = {place.channel: place.visibility for place in await memory.workspaces.channels(workspace)}
     own_dms = await memory.workspaces.dms_of(workspace, user)
     if asked is Visibility.DM and channel not in own_dms:
+        if channel not in (None, f"dm-{user}"):
+            raise MnemobotError(f"{channel} is not a DM of yours: give --channel or --dm.")
         channel = own_dms[0] if own_dms else f"dm-{user}"
     channel = channel or "general"
     if stored.get(channel) is Visibility.DM and channel not in own_dms and channel != f"dm-{user}":

@@ -3,7 +3,9 @@
 import gc
 import io
 import sys
+from collections import Counter
 from collections.abc import Iterable
+from itertools import takewhile
 from pkgutil import resolve_name
 from typing import Annotated
 
@@ -43,10 +45,18 @@ def main() -> None:
     gc.freeze()
     gc.enable()
     logs.configure(terse=True)
+    if twice := _repeated(sys.argv[1:]):
+        sys.exit(f"mnemobot: {twice} is given twice, and only one could count: give it once.")
     try:
         app(prog_name="mnemobot")
     except MnemobotError as error:
         sys.exit(f"mnemobot: {error}")
+
+
+def _repeated(arguments: list[str]) -> str | None:
+    """Typer would take the last, and `forget --user a --user b` would look as if it had erased both."""
+    options = Counter(word.partition("=")[0] for word in takewhile("--".__ne__, arguments) if word.startswith("--"))
+    return next((option for option, times in options.items() if times > 1), None)
 
 
 def _app(names: Iterable[str]) -> typer.Typer:

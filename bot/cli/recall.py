@@ -1,18 +1,18 @@
 """`mnemobot recall`."""
 
-import codecs
 import io
 import json
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 from dateutil.tz import tzlocal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from bot import text_files
 from bot.cli import runtime
 from memory import Memory, MnemobotError, Place, Question, Viewer
 from memory.log import storable
@@ -25,7 +25,7 @@ EXPLAINED_CHARS = 100
 class Query(BaseModel):
     """One line of a batch."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, extra="allow")
 
     workspace: str = "local"
     channel: str = "general"
@@ -49,7 +49,8 @@ def recall(
     if batch == (text is not None):
         raise MnemobotError('Give either a question or --batch: mnemobot recall "what did we decide?"')
     if text is None:
-        runtime.run(_batch(max_chars, explain=explain))
+        defaults = {"workspace": workspace or "local", "channel": channel, "user": user or ""}
+        runtime.run(_batch(defaults, max_chars, explain=explain))
     else:
         query = Query(channel=channel, user=user or runtime.login_name(), text=storable(text))
         runtime.run(_one(workspace, query, max_chars, explain=explain))
@@ -74,14 +75,11 @@ async def _one(workspace: str | None, query: Query, max_chars: int, *, explain: 
         typer.echo("        " + ", ".join(f"{name} {value:+.2f}" for name, value in ranked if round(value, 2)))
 
 
-async def _batch(max_chars: int, *, explain: bool) -> None:
+async def _batch(defaults: Mapping[str, str], max_chars: int, *, explain: bool) -> None:
     async with runtime.opened() as app:
         await app.memory.index.catch_up()
         await app.memory.index.warm()
-        for number, line in enumerate(_lines(), 1):
-            if not line.strip():
-                continue
-            query = _parse(line, number)
+        for query in _queries(defaults):
             started = time.perf_counter()
             recalled = await _ask(app.memory, query, max_chars)
             result: dict[str, object] = {
@@ -101,13 +99,20 @@ async def _batch(max_chars: int, *, explain: bool) -> None:
             typer.echo(json.dumps(result))
 
 
-def _lines() -> Iterable[str]:
-    """Give standard input, which Windows may have saved as UTF-16."""
-    stdin = sys.stdin
-    if isinstance(stdin, io.TextIOWrapper) and isinstance(stdin.buffer, io.BufferedReader):
-        wide = stdin.buffer.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        stdin.reconfigure(encoding="utf-16" if wide else None, errors="replace")
-    return stdin
+def _queries(defaults: Mapping[str, str]) -> Iterator[Query]:
+    """Read standard input. The options stand for what a line leaves out."""
+    stdin = cast(io.BufferedReader, sys.stdin.buffer)
+    ignored: set[str] = set()
+    for number, written in enumerate(text_files.streamed(stdin, stdin.peek()), 1):
+        line = written.encode(errors="replace").decode()
+        if line != written:
+            runtime.say(f"Line {number} of the batch is not UTF-8 text, and some of its letters are read as ?.")
+        if line := line.strip().strip("\ufeff\x1a"):
+            query = _parse(line, number)
+            for key in sorted((query.model_extra or {}).keys() - ignored):
+                ignored.add(key)
+                runtime.say(f"Line {number} of the batch has the key {key[:40]!r}, which is ignored.")
+            yield query.model_copy(update={key: defaults[key] for key in defaults.keys() - query.model_fields_set})
 
 
 def _parse(line: str, number: int) -> Query:

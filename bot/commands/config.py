@@ -22,6 +22,18 @@ _SWITCH = {"on": True, "yes": True, "true": True, DEFAULT: True, "off": False, "
 _NONE = (DEFAULT, "off", "none")
 _MODEL_NAME = re.compile(r"[\w./:@+-]{1,100}", re.ASCII)
 _ID = re.compile(r"<?@?!?([\w.:-]{1,80})>?")
+_CHANNEL = re.compile(r"(?:^|\s)<?#\S")
+# What a setting is given, if not a value. It takes one of these at a time.
+_TAKES = {
+    "digest": ("channel", "value"),
+    **dict.fromkeys(("add-admins", "remove-admins"), ("role",)),
+    **dict.fromkeys(("allow-integration", "block-integration"), ("value", "role")),
+}
+_FOR_ONE_CHANNEL = {
+    "persona": f"For one channel, run /{ADMIN} block charter set TEXT there.",
+    "learn-unasked": f"To have me store only what is said to me in one: /{ADMIN} channel #CHANNEL addressed",
+    "retention-days": f"To erase one channel: /{ADMIN} purge #CHANNEL",
+}
 
 _Change = Callable[[Policy], dict[str, object]]
 
@@ -36,6 +48,7 @@ async def config(call: Call) -> View:
         raise UsageError(call.command, "Say which setting to change.")
     if setting in _NOT_FOR_APPOINTED and call.rank is not Rank.ADMIN:
         raise CommandError(f"An appointed admin cannot change {setting}: ask one of the workspace's own admins.")
+    _refuse_unused(call, setting)
     if setting == "retention-days" and (asked := await _before_erasing(call)):
         return asked
     if setting == "persona":
@@ -45,6 +58,20 @@ async def config(call: Call) -> View:
         await call.memory.workspaces.change_policy(workspace, lambda held: held.model_copy(update=change(held)))
     await call.audit("changed the setting", detail=setting, wide=True)
     return await _listed(call, "Saved.", setting)
+
+
+def _refuse_unused(call: Call, setting: str) -> None:
+    """A channel that was ignored would change the whole workspace."""
+    taken = _TAKES.get(setting, ("value",))
+    given = [name for name in ("channel", "role", "value") if name in call.options]
+    in_value = setting != "persona" and _CHANNEL.search(call.options.get("value", ""))
+    if "channel" not in taken and ("channel" in given or in_value):
+        instead = _FOR_ONE_CHANNEL.get(setting, "")
+        raise CommandError(
+            f"Nothing was changed: {setting} is for the whole workspace, and takes no channel. {instead}".strip()
+        )
+    if len(given) > 1 or given[0] not in taken:
+        raise CommandError(f"Nothing was changed: {setting} takes only a {' or a '.join(taken)}.")
 
 
 async def persona_form(call: Call) -> Form:

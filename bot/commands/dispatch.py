@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from bot.chat.access import Access, Rank
 from bot.chat.responder import Responder
-from bot.commands import menu, pages, picks, syntax
+from bot.commands import combinations, fact_keys, menu, pages, picks, syntax
 from bot.commands.call import Call, CommandError, Handler
 from bot.commands.catalog import ADMIN, BUTTON, COMMANDS, MEMBER, find
 from bot.commands.handlers import HANDLERS
@@ -50,7 +50,7 @@ class Commands:
         group, name, rest = _split(action)
         if (group, name) not in HANDLERS:
             return View(_STALE)
-        return await _answer(self._run(caller, group, name, rest, values or {}))
+        return await _answer(self._run(caller, group, name, rest, values or {}, pressed=True))
 
     async def message_action(self, caller: Caller, name: str, message: Incoming) -> View:
         """Run an item of a message's menu."""
@@ -77,16 +77,29 @@ class Commands:
         """Show a person's memory of themselves, with buttons to edit it."""
         return await self.command(caller, BUTTON, "home", {})
 
-    async def _run(self, caller: Caller, group: str, name: str, typed: str, given: Mapping[str, str]) -> View | Form:
-        return await self._handle(caller, find(group, name), HANDLERS[group, name], typed, given)
+    async def _run(
+        self, caller: Caller, group: str, name: str, typed: str, given: Mapping[str, str], *, pressed: bool = False
+    ) -> View | Form:
+        return await self._handle(caller, find(group, name), HANDLERS[group, name], typed, given, pressed=pressed)
 
     async def _handle(
-        self, caller: Caller, command: Command, handler: Handler, typed: str, given: Mapping[str, str]
+        self,
+        caller: Caller,
+        command: Command,
+        handler: Handler,
+        typed: str,
+        given: Mapping[str, str],
+        *,
+        pressed: bool = False,
     ) -> View | Form:
         call = await self._call(caller, command, handler, {})
         options = {key: _encodable(value) for key, value in (syntax.parse(command, typed) | dict(given)).items()}
         call = replace(call, options=syntax.checked(command, options))
-        return await handler.run(await picks.resolved(call))
+        # A button carries on the options of the command that showed it.
+        if not pressed:
+            combinations.check(command, call.options)
+        settled = await fact_keys.settled(await picks.resolved(call), typed)
+        return settled if isinstance(settled, View) else await handler.run(settled)
 
     async def _call(self, caller: Caller, command: Command, handler: Handler, options: Mapping[str, str]) -> Call:
         place, person = caller.place, caller.person

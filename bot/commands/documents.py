@@ -15,8 +15,6 @@ async def documents(call: Call) -> View:
     readable = await call.memory.shelf.readable(call.viewer)
     if "remove" in call.options:
         return await _remove(call, _named(readable, call.options["remove"]))
-    if call.confirmed:
-        raise CommandError("Say which document to remove: /memory documents remove:NAME confirm")
     listed = [_row(call, document) for document in pages.cut(call, readable)]
     return pages.page(call, "Documents that you can read:", listed, _NONE)
 

@@ -66,11 +66,14 @@ def parse(command: Command, text: str) -> dict[str, str]:
     options: dict[str, str] = {}
     while words and (name := words[-1].name or _trailing_pick(command, words[-1])) and name not in options:
         options[name] = words.pop().value
+    if words and words[-1].name:
+        raise _twice(command, words[-1].name)
     while words:
         word = words[0]
         waiting = [option for option in _unnamed(command) if option.name not in options]
         if name := word.name or _claimant(command, options, word, last=len(words) == 1):
-            options[name] = word.value
+            if options.setdefault(name, word.value) != word.value:
+                raise _twice(command, name)
         elif len(waiting) == 1 and len(words) > 1:
             return options | {waiting[0].name: text[word.start : words[-1].end]}
         elif waiting:
@@ -83,6 +86,8 @@ def parse(command: Command, text: str) -> dict[str, str]:
 
 def checked(command: Command, given: Mapping[str, str]) -> dict[str, str]:
     """Return a command's options in their one spelling, without the empty ones."""
+    if unknown := given.keys() - {option.name for option in command.options}:
+        raise _unexpected(command, min(unknown))
     options = {}
     for option in command.options:
         if value := given.get(option.name, "").strip():
@@ -167,6 +172,10 @@ def _follows_text(command: Command, option: Option) -> bool:
 def _unexpected(command: Command, word: str) -> UsageError:
     meant = nearest(word, (choice for option in command.options for choice in option.choices))
     return UsageError(command, f'I did not expect "{word[:40]}".' + (f" Did you mean {meant}?" if meant else ""))
+
+
+def _twice(command: Command, name: str) -> UsageError:
+    return UsageError(command, f"{name.upper()} is given twice.")
 
 
 def _quoted(value: str) -> str:
