@@ -45,3 +45,8 @@ def test_without_a_wheel_one_line_says_what_to_install_and_a_retry_uses_it(setup
 
 def test_a_network_that_is_down_is_not_taken_for_a_missing_wheel(setup):
     assert "check the network" in setup({"python3": f"echo 'WARNING: Retrying'; {NO_WHEEL}"}).stderr
+
+
+def test_an_environment_that_holds_packages_is_never_removed(setup, tmp_path):
+    (held := tmp_path / ".venv/lib/python3.15/site-packages/mine-1.dist-info").mkdir(parents=True)
+    assert ("remove .venv" in setup({"python3": "true"}).stderr, held.exists()) == (True, True)
