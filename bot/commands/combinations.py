@@ -6,7 +6,7 @@ from bot.commands.syntax import UsageError
 from bot.protocol.commands import Command
 
 # By command and action, the options that it can use. The action "" is for when none is named.
-_USES = {
+_USES: dict[str, Mapping[str, tuple[str, ...]]] = {
     "journal": {
         **dict.fromkeys(("", "list"), ("entry", "channel", "page")),
         "edit": ("entry", "text"),

@@ -37,7 +37,7 @@ async def settled(call: Call, typed: str) -> Call | View:
 
 def _longer_keys(key: str, value: str) -> list[tuple[str, str]]:
     """List the other ways to share out the words. A key is made of plain words, and a separator ends it."""
-    splits = []
+    splits: list[tuple[str, str]] = []
     while len(splits) < _MAX_KEY_WORDS - 1 and len(parts := value.split(maxsplit=1)) > 1:
         word, value = parts
         if not word.rstrip(":=").replace("-", "").replace("'", "").isalpha():

@@ -78,12 +78,6 @@ def label(record: Json, key: str) -> str:
     return _UNSTORABLE.sub("", text(record, key))
 
 
-def with_files(said: str, record: Json, key: str, name_key: str) -> str:
-    """Add the names of a message's files to its text, as the log does for a live message."""
-    names = (text(file, name_key) for file in parts(record, key))
-    return " ".join([said, *(f"[file: {name}]" for name in names if name)]).strip()
-
-
 def flag(record: Json, key: str) -> bool:
     """Read an optional truth value."""
     value = record.get(key)

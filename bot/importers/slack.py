@@ -41,12 +41,12 @@ def _messages(listing: Listing, options: Options) -> Iterator[Found | Skipped]:
 def _message(
     record: Json, place: Place, accounts: Mapping[str, Account], names: Names, assistants: frozenset[str]
 ) -> Message | Skipped:
-    if not slack_text.is_spoken({"subtype": fields.text(record, "subtype")}):
-        return Skipped.SYSTEM
-    record = {**record, "ts": _ts(record, "ts"), "text": fields.text(record, "text")}
-    record["thread_ts"] = record.get("thread_ts") and _ts(record, "thread_ts")
     try:
-        text = fields.with_files(slack_text.message_text(record, names), record, "files", "name")
+        said = slack_text.spoken({**record, **{key: fields.text(record, key) for key in ("subtype", "text")}})
+        if said is None:
+            return Skipped.SYSTEM
+        record = {**said, "ts": _ts(said, "ts"), "thread_ts": said.get("thread_ts") and _ts(said, "thread_ts")}
+        text = slack_text.logged_text(record, names, place.channel)
     except (AttributeError, TypeError):
         raise BadRecordError("the message's blocks or attachments are malformed: export it again.") from None
     if not text:

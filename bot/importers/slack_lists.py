@@ -189,4 +189,4 @@ def _conversations(files: Files, root: PurePosixPath, days: dict[PurePosixPath, 
                     visibility = Visibility.PRIVATE
             places[unicodedata.normalize("NFC", title) or channel] = Place("", channel, "", visibility, name=title)
     for folder, place in places.items():
-        yield Conversation(place, days.pop(root / folder, None) or days.pop(root / place.channel, []))
+        yield Conversation(place, days.pop(root / folder, []) or days.pop(root / place.channel, []))

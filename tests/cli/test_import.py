@@ -38,6 +38,7 @@ async def test_a_folder_of_several_exports_is_read_whole_and_the_rest_is_named(c
         assert told in done.err
     found = await stored(cli)
     assert {"cut \ufffd… short", "My settings [file: a.json]", "To all", "From clay", "From glaze"} <= found.keys()
+    assert all(any(words in text for text in found) for words in ("The kiln is mended.", "Page two is off."))
     assert found["Between us"]["visibility"] == "dm"
 
 

@@ -26,12 +26,13 @@ async def discord(settings: Settings) -> AsyncIterator[Finding]:
 
 async def slack_bot_token(settings: Settings) -> AsyncIterator[Finding]:
     """Check the bot token and its scopes."""
-    from bot.platforms.slack.platform import check_bot_token
+    from bot.platforms.slack.platform import EVENTS_ADVICE, check_bot_token
 
     warnings = await check_bot_token(settings.slack_bot_token or "", settings.slack_api_url)
     yield Finding(f"The bot token works, and has every scope{' that is required' if warnings else ''}.")
     for warning in warnings:
         yield Finding(warning, Level.WARNING)
+    yield Finding(EVENTS_ADVICE)
 
 
 async def slack_app_token(settings: Settings) -> AsyncIterator[Finding]:

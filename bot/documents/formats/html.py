@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from bs4 import BeautifulSoup, CData, NavigableString, PageElement, Tag, UnicodeDammit
+from bs4 import BeautifulSoup, UnicodeDammit
+from bs4.element import CData, NavigableString, PageElement, Tag
 
 from bot import text_files
 from bot.documents.blocks import Allowance, Block, Extract, Heading, Table, Text, not_read
@@ -115,7 +116,7 @@ class _Flow:
             self._gap = "\n\n"
             self._write(self._line(caption))
         self._end_text()
-        rows = [row.find_all(["td", "th"]) for row in table.find_all("tr")]
+        rows = [list(row.find_all(["td", "th"])) for row in table.find_all("tr")]
         grid = list(self._grid(rows))
         top = next((at for at, cells in enumerate(rows) if any(cell.name == "td" for cell in cells)), 1) or 1
         header = [
