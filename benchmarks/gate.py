@@ -2,7 +2,6 @@
 
 python -m benchmarks.gate command SET    the installed command: import, consolidate, export
 python -m benchmarks.gate library SET    the same in this process, where --cache keeps the model's answers
-python -m benchmarks.gate rules SET      the gate alone, on each item's ready-made proposal
 
 A set is JSON Lines of `text` and `value`, which is null for a decoy. Each item has a speaker and a channel of its own.
 """
@@ -21,9 +20,6 @@ from typing import Any
 
 from benchmarks.recording import recorded_model
 from memory import Memory, Message, Place, Viewer
-from memory.facts import About, Change
-from memory.write.gate import Scene, judge
-from memory.write.proposals import Proposal
 
 START = datetime(2025, 1, 6, 9, tzinfo=UTC)
 WORKSPACE = "benchmark"
@@ -82,16 +78,6 @@ async def by_library(items: list[Item], cache: Path | None) -> Found:
     return found
 
 
-def by_rules(items: list[Item]) -> Found:
-    found: Found = {}
-    for item, message in zip(items, messages_of(items), strict=True):
-        about = About.CHANNEL if item["kind"] == "shared" else About.PERSON
-        verdict = judge(Proposal(**item["proposal"], messages=(message.unstored(),), about=about), Scene())
-        if verdict.kept and verdict.claim.change is not Change.RETRACT:
-            found[message.id] = [(verdict.claim.key, verdict.claim.value)]
-    return found
-
-
 def report(items: list[Item], found: Found, *, verbose: bool) -> None:
     kept = junk = notes = 0
     for number, item in enumerate(items):
@@ -110,16 +96,13 @@ def report(items: list[Item], found: Found, *, verbose: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("way", choices=["command", "library", "rules"])
+    parser.add_argument("way", choices=["command", "library"])
     parser.add_argument("set", type=Path)
     parser.add_argument("--cache", type=Path, help="a file of the model's answers")
     parser.add_argument("--verbose", action="store_true", help="show what was kept, too")
     options = parser.parse_args()
     items = [json.loads(line) for line in options.set.read_text().splitlines()]
-    if options.way == "library":
-        found = asyncio.run(by_library(items, options.cache))
-    else:
-        found = by_command(items) if options.way == "command" else by_rules(items)
+    found = asyncio.run(by_library(items, options.cache)) if options.way == "library" else by_command(items)
     report(items, found, verbose=options.verbose)
 
 

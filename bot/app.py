@@ -55,10 +55,10 @@ class Bot:
         self.deliveries = 0
         self._access = Access(memory, platform)
         responder = Responder(memory, model, platform, self._access)
-        self.turns = Turns(memory, model, platform, self._access, responder)
+        self.turns = Turns(memory, platform, self._access, responder)
         memory.writer.hosts[platform.name] = self.turns
         self._queue = TurnQueue(self.turns, burst_seconds)
-        self._commitments = Commitments(memory, platform, self._access, only_for)
+        self._commitments = Commitments(memory, platform, self._access, responder.style, only_for)
         self._files = files = SharedFiles(memory)
         self._intake = Intake(
             memory, self._access, self._queue, self._commitments, lambda said: self._errand(files.keep_quietly(said))

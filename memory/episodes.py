@@ -1,6 +1,7 @@
 """When a run of conversation is ready to be distilled."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 MAX_MESSAGES = 60
 MAX_CHARS = 8000
@@ -48,3 +49,15 @@ class Episode:
 def retry_seconds(failures: int) -> float:
     """Return how long to wait after so many failures in a row."""
     return float(min(FIRST_RETRY_SECONDS * 2 ** min(failures - 1, 16), LAST_RETRY_SECONDS))
+
+
+class Pending(NamedTuple):
+    """An episode that waits to be distilled. Times are seconds since 1970."""
+
+    id: int
+    workspace: int
+    conversation: int
+    # It is in a DM.
+    direct: bool
+    first: float
+    last: float

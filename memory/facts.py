@@ -95,6 +95,8 @@ class Claim:
     since: datetime | None = None
     # The held versions that gave the value words which its evidence lacks. It rests on them, and is loaded without.
     drew_on: tuple[int, ...] = ()
+    # For an instruction, the matter on which it replaces the last: "language" or "length". It is loaded without.
+    topic: str = ""
 
     @property
     def is_report(self) -> bool:

@@ -7,7 +7,9 @@ from memory.records import Entry, Kind, Viewer
 from memory.store import journal, places, records
 from memory.store.database import Database
 from memory.upkeep import Upkeep
-from memory.write.sensitive import holds_credential
+from memory.write.gate import has_credential
+from memory.write.reasons import Reason
+from memory.write.screen import Screen
 
 MAX_ENTRY_CHARS = 3000
 
@@ -15,7 +17,8 @@ MAX_ENTRY_CHARS = 3000
 class Journal:
     """Entries are found through a viewer, and so under the audience rule."""
 
-    def __init__(self, db: Database, upkeep: Upkeep, clock: Clock) -> None:
+    def __init__(self, db: Database, upkeep: Upkeep, screen: Screen, clock: Clock) -> None:
+        self._screen = screen
         self._db = db
         self._upkeep = upkeep
         self._clock = clock
@@ -35,9 +38,12 @@ class Journal:
 
     async def rewrite(self, entry: Entry, text: str) -> None:
         """Replace an entry's text."""
-        if holds_credential(text):
-            raise MnemobotError("That text holds a credential, which the journal never keeps: leave it out.")
         if len(text) > MAX_ENTRY_CHARS:
             raise MnemobotError(f"That text is too long: use at most {MAX_ENTRY_CHARS:,} characters.")
+        if (
+            has_credential(text)
+            or Reason.CREDENTIAL in (await self._screen(Viewer(entry.place, ""), "summary", text)).found
+        ):
+            raise MnemobotError("That text holds a credential, which the journal never keeps: leave it out.")
         await self._db.write(journal.rewrite, entry.id, storable(text), self._clock())
         await self._upkeep.empty_log()

@@ -6,13 +6,15 @@ from dataclasses import replace
 from memory.clock import Clock
 from memory.eraser import Eraser
 from memory.errors import MnemobotError
-from memory.facts import Change, Claim, Fact, Outcome, Subject, Trigger, Verdict, holding
+from memory.facts import About, Change, Claim, Fact, Outcome, Subject, Trigger, Verdict, holding, upcoming
 from memory.log import storable
-from memory.records import Audience, Viewer, Visibility
-from memory.store import facts, people, places, proposals, review, verdicts
+from memory.records import OPERATOR, Audience, Viewer, Visibility
+from memory.store import consent, facts, people, places, proposals, review, verdicts
 from memory.store.database import Database, Db
-from memory.write.gate import judge_command
+from memory.write.gate import judge_command, verdict_on
 from memory.write.keys import normalise
+from memory.write.reasons import WITHHELD, Reason
+from memory.write.screen import Screen
 
 _LOCKED = "An admin has locked that fact, so only an admin can remove it."
 
@@ -24,7 +26,8 @@ class NotEntitledError(MnemobotError):
 class Ledger:
     """Everything here is seen through a viewer, and so under the audience rule."""
 
-    def __init__(self, db: Database, eraser: Eraser, clock: Clock) -> None:
+    def __init__(self, db: Database, eraser: Eraser, screen: Screen, clock: Clock) -> None:
+        self._screen = screen
         self._db = db
         self._eraser = eraser
         self._clock = clock
@@ -38,10 +41,10 @@ class Ledger:
         """List the values that hold for this viewer."""
         return holding(await self.history(viewer, subject, key), now=self._clock())
 
-    async def profiles(self, viewer: Viewer, subjects: Collection[Subject]) -> list[Fact]:
-        """List the values that hold for this viewer, of several subjects."""
-        versions = await self._db.read(lambda db: facts.of_subjects(db, places.scope(db, viewer), subjects))
-        return holding(versions, now=self._clock())
+    async def current_and_coming(self, viewer: Viewer, subject: Subject) -> list[Fact]:
+        """List the values that hold for this viewer, and then those that are announced."""
+        versions, now = await self.history(viewer, subject), self._clock()
+        return [*holding(versions, now=now), *upcoming(versions, now=now)]
 
     async def version(self, viewer: Viewer, number: int) -> Fact | None:
         """Load one version, if it is readable."""
@@ -52,6 +55,18 @@ class Ledger:
         versions = await self._db.read(lambda db: facts.stated_by(db, places.scope(db, viewer), viewer.user))
         return sorted(versions, key=lambda fact: fact.id)
 
+    async def reports(self, viewer: Viewer) -> list[Fact]:
+        """List the readable versions that other members have stated about the viewer, held or not."""
+        return [fact for fact in await self.history(viewer, Subject(About.PERSON, viewer.user)) if fact.claim.is_report]
+
+    async def takes_reports(self, viewer: Viewer) -> bool:
+        """Tell whether other members may have things noted about the viewer."""
+        return not await self._db.read(consent.refuses_reports, viewer.place.workspace, viewer.user)
+
+    async def allow_reports(self, viewer: Viewer, *, allowed: bool) -> None:
+        """Let other members have things noted about the viewer in this workspace, or refuse that."""
+        await self._db.write(consent.allow_reports, viewer.place.workspace, viewer.user, allowed=allowed)
+
     async def mentions(self, viewer: Viewer, subject: Subject, key: str | None = None) -> list[Fact]:
         """List all that `forget` can name: the readable versions, then the proposals that were never stored."""
         unstored = await self._db.read(_unstored, viewer, subject)
@@ -59,8 +74,9 @@ class Ledger:
         return [*await self.history(viewer, subject, key), *wanted]
 
     async def shared(self, viewer: Viewer) -> list[Fact]:
-        """List the values of shared facts that hold for this viewer."""
-        return holding(await self._db.read(lambda db: facts.shared(db, places.scope(db, viewer))), now=self._clock())
+        """List the values of shared facts that hold for this viewer, and then those that are announced."""
+        versions = await self._db.read(lambda db: facts.shared(db, places.scope(db, viewer)))
+        return [*holding(versions, now=self._clock()), *upcoming(versions, now=self._clock())]
 
     async def set(
         self,
@@ -74,12 +90,29 @@ class Ledger:
         change: Change = Change.SET,
     ) -> Verdict:
         """State a fact as the viewer, who goes by `name`. It has the audience of the viewer's place."""
+        verdict = await self.judge(viewer, subject, key, value, by_admin=by_admin, change=change)
+        return await self.commit(viewer, verdict, name)
+
+    async def judge(
+        self, viewer: Viewer, subject: Subject, key: str, value: str, *, by_admin: bool, change: Change
+    ) -> Verdict:
+        """Do the first half of `set`, which stores nothing."""
+        typed = Claim(subject, storable(key), storable(value), viewer.user, self._clock(), change=change)
+        verdict = judge_command(replace(typed, by_admin=by_admin))
+        claim = verdict.claim
+        if verdict.kept and change is not Change.RETRACT:
+            named = f"{subject.id} {claim.key}" if subject.about is About.THING else claim.key
+            found = (await self._screen(viewer, named, claim.value)).found
+            confided = viewer.place.visibility is Visibility.DM and subject == Subject(About.PERSON, viewer.user)
+            faults = found - {Reason.SENSITIVE} if confided or _is_operators(viewer) else found
+            verdict = verdict_on(claim, next((reason for reason in WITHHELD if reason in faults), None))
+        return replace(verdict, outcome=Outcome.REJECTED, reason=Reason.HEARSAY) if claim.is_report else verdict
+
+    async def commit(self, viewer: Viewer, verdict: Verdict, name: str = "") -> Verdict:
+        """Do the second half of `set`."""
         now = self._clock()
-        claim = Claim(subject, storable(key), storable(value), viewer.user, now, change=change, by_admin=by_admin)
-        verdict = judge_command(claim, in_dm=viewer.place.visibility is Visibility.DM)
-        if not (subject.shared or by_admin or subject.id == viewer.user):
-            verdict = replace(verdict, outcome=Outcome.REJECTED, reason="only they or an admin can state that")
-        return await self._db.write(verdicts.commit_typed, viewer, storable(name), verdict, now)
+        dated = replace(verdict, claim=replace(verdict.claim, time=now))
+        return await self._db.write(verdicts.commit_typed, viewer, storable(name), dated, now)
 
     async def adopt(self, admin: str, name: str, fact: Fact) -> Verdict:
         """Restate a value as an admin's own, with its audience and its dates, so that it outlives its source."""
@@ -104,26 +137,47 @@ class Ledger:
             raise NotEntitledError(_LOCKED)
         await self._db.write(review.undo, fact, self._clock())
 
+    async def erasable(self, viewer: Viewer, subject: Subject, key: str, *, by_admin: bool = False) -> list[Fact]:
+        """List the `mentions` of a fact that `forget` would take, or raise if the viewer may not erase it."""
+        seen = await self.mentions(viewer, subject, key)
+        if _is_anothers(viewer, subject, by_admin=by_admin):
+            if seen and not (seen := [fact for fact in seen if fact.claim.speaker == viewer.user]):
+                raise NotEntitledError("That fact is about someone else, so only they or an admin can erase it.")
+        elif not by_admin and subject.shared and any(fact.claim.speaker != viewer.user for fact in seen):
+            raise NotEntitledError("Someone else has stated that fact, so only an admin can erase it.")
+        if any(fact.locked and not _rules(viewer, fact, by_admin=by_admin) for fact in seen):
+            raise NotEntitledError(_LOCKED)
+        return seen
+
     async def forget(self, viewer: Viewer, subject: Subject, key: str, *, by_admin: bool = False) -> list[Fact]:
         """Erase a fact for good, and return the `mentions` of it that the viewer could see.
 
         A personal fact goes from the whole workspace. A shared one goes only where the viewer can read it, since the
-        same key may name another thing behind another door.
+        same key may name another thing behind another door. Of another member's, only the viewer's own reports go.
         """
-        seen = await self.mentions(viewer, subject, key)
-        # A DM shows facts from other workspaces, where the viewer's rank does not hold.
-        ruled = viewer.place.workspace if by_admin else None
-        if any(fact.locked and fact.place.workspace != ruled for fact in seen):
-            raise NotEntitledError(_LOCKED)
-        if not by_admin and subject.shared and any(fact.claim.speaker != viewer.user for fact in seen):
-            raise NotEntitledError("Someone else has stated that fact, so only an admin can erase it.")
+        seen = await self.erasable(viewer, subject, key, by_admin=by_admin)
         doomed = {fact.id: fact for fact in seen}
-        for workspace in () if subject.shared else {fact.place.workspace for fact in seen}:
+        wholly = not (subject.shared or _is_anothers(viewer, subject, by_admin=by_admin))
+        for workspace in {fact.place.workspace for fact in seen} if wholly else ():
             hidden = await self._db.read(_everywhere, workspace, subject, seen[0].claim.key)
-            doomed |= {fact.id: fact for fact in hidden if workspace == ruled or not fact.locked}
+            doomed |= {fact.id: fact for fact in hidden if _rules(viewer, fact, by_admin=by_admin) or not fact.locked}
         if doomed:
             await self._eraser.facts(list(doomed.values()))
         return seen
+
+
+def _is_anothers(viewer: Viewer, subject: Subject, *, by_admin: bool) -> bool:
+    return not (subject.shared or by_admin or subject.id == viewer.user)
+
+
+def _rules(viewer: Viewer, fact: Fact, *, by_admin: bool) -> bool:
+    """A DM shows facts from other workspaces, where the viewer's rank does not hold."""
+    return by_admin and fact.place.workspace == viewer.place.workspace
+
+
+def _is_operators(viewer: Viewer) -> bool:
+    """The operator may edit, in a file, what a DM holds."""
+    return viewer.user == OPERATOR and viewer.place.visibility is Visibility.DM
 
 
 def _everywhere(db: Db, workspace: str, subject: Subject, key: str) -> list[Fact]:

@@ -17,6 +17,7 @@ from memory.audit import Audit
 from memory.background import Worker
 from memory.census import Census
 from memory.clock import Clock, wall_clock
+from memory.confirmations import Confirmations
 from memory.eraser import Eraser
 from memory.errors import MnemobotError
 from memory.facts import About, Fact, Subject
@@ -44,6 +45,8 @@ from memory.stories import Stories
 from memory.upkeep import Upkeep
 from memory.workspaces import Workspaces
 from memory.write.dreaming.dreamer import Dreamer
+from memory.write.lookup import Lookup
+from memory.write.screen import Screen
 from memory.write.writer import Consolidated, Writer
 
 DEFAULT_QUIET_SECONDS = 900.0
@@ -65,17 +68,23 @@ class Memory:
         self.meter = Meter(db, clock)
         if isinstance(model, ModelClient):
             model.meter = self.meter
-        self.writer = Writer(db, model, index.embedder, self.meter, clock)
+        self.model = model
         self.recaller = Recaller(db, index)
+        self.lookup = Lookup(db, self.recaller, clock)
+        self.writer = Writer(db, index, model, self.lookup, self.meter, clock)
+        self.screen = Screen(db, self.writer.reader)
+        self.confirmations = Confirmations(db, clock)
         self.upkeep = Upkeep(db, index, clock)
         self.eraser = Eraser(db, self.upkeep, clock)
-        self.ledger = Ledger(db, self.eraser, clock)
-        self.notebook = Notebook(db, index, self.upkeep, clock)
-        self.dreamer = Dreamer(db, model, self.notebook, clock, self.writer.where)
+        self.ledger = Ledger(db, self.eraser, self.screen, clock)
+        self.notebook = Notebook(db, index, self.upkeep, self.screen, clock)
+        self.dreamer = Dreamer(
+            db, model if self.writer.reader.dreams else None, self.notebook, clock, self.lookup.where
+        )
         self.shelf = Shelf(db, self.upkeep, clock)
         self.audit = Audit(db)
         self.census = Census(db)
-        self.journal = Journal(db, self.upkeep, clock)
+        self.journal = Journal(db, self.upkeep, self.screen, clock)
         self.receipts = Receipts(db)
         self.review = Review(db, clock)
         self.stories = Stories(db, clock)

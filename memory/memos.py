@@ -23,7 +23,6 @@ class Refusal(StrEnum):
     """Why a memo was not simply accepted, beyond the reasons that facts have."""
 
     NOT_AN_ADMIN = "only an admin can change that"
-    NOT_ASKED = "the message does not ask for that"
     MODELS_WORDING = "the wording is the model's own"
     FULL = "there are too many already"
     NO_ROOM = "it would be over its size limit"
@@ -44,6 +43,8 @@ class Wish:
     text: str
     change: Change = Change.SET
     due: datetime | None = None
+    # For an instruction, the matter on which it replaces the last.
+    topic: str = ""
 
     @property
     def label(self) -> str:
@@ -82,6 +83,11 @@ def standing(memos: Iterable[Memo], now: datetime) -> list[Memo]:
         if not (memo.ended or lapsed):
             latest[(memo.entry.kind, memo.about, memo.topic) if memo.topic else memo.entry.id] = memo
     return [memo for memo in latest.values() if memo.entry.text]
+
+
+def topic_of(claim: Claim) -> str:
+    """Name the matter on which a new memo replaces the last."""
+    return {Kind.BLOCK: claim.key, Kind.INSTRUCTION: claim.topic}.get(claim.kind, "")
 
 
 def publishes(claim: Claim) -> bool:

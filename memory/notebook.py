@@ -9,7 +9,7 @@ from memory.dreams import Deed
 from memory.facts import About, Change, Outcome, Subject, Trigger, Verdict, holding
 from memory.index.index import Index
 from memory.log import storable
-from memory.memos import COMMITMENTS, Memo, Wish, standing
+from memory.memos import COMMITMENTS, Memo, Refusal, Wish, standing
 from memory.recall.lessons import returning
 from memory.records import Entry, Kind, Viewer
 from memory.store import actions, dreams, erasure, facts, memos, places, proposals, records, verdicts
@@ -17,6 +17,8 @@ from memory.store.database import Database, Db
 from memory.times import zone_named
 from memory.upkeep import Upkeep
 from memory.write import memo_gate
+from memory.write.proposals import Scene, Withheld
+from memory.write.screen import Screen
 
 
 class Notebook:
@@ -25,7 +27,8 @@ class Notebook:
     A write takes the viewer that everyone in the place shares, since that is who will see its effects.
     """
 
-    def __init__(self, db: Database, index: Index, upkeep: Upkeep, clock: Clock) -> None:
+    def __init__(self, db: Database, index: Index, upkeep: Upkeep, screen: Screen, clock: Clock) -> None:
+        self._screen = screen
         self._db = db
         self._index = index
         self._upkeep = upkeep
@@ -70,7 +73,7 @@ class Notebook:
         versions = await self._db.read(
             lambda db: facts.of_subjects(db, places.scope(db, viewer), [subject], "timezone")
         )
-        held = holding(versions, now=self._clock())
+        held = [fact for fact in holding(versions, now=self._clock()) if not fact.claim.is_report]
         return zone_named(held[-1].claim.value) if held else None
 
     async def set(self, viewer: Viewer, wish: Wish, *, name: str = "", by_admin: bool = False) -> Verdict:
@@ -79,14 +82,41 @@ class Notebook:
         typed = replace(wish, text=storable(wish.text))
         claim = memo_gate.claim_of(typed, viewer.place, viewer.user, now, by_admin=by_admin)
         verdict = memo_gate.judge_typed(claim, viewer.place)
+        # Words that an edit takes out of a block were screened when they came.
+        if verdict.outcome is Outcome.ACCEPTED and wish.change is not Change.RETRACT:
+            screening = await self._screen(viewer, claim.key, claim.value)
+            verdict = memo_gate.judge_typed(replace(claim, topic=screening.topic), viewer.place, screening.found)
         return await self._db.write(verdicts.commit_typed, viewer, storable(name), verdict, now)
 
     async def hear(
-        self, viewer: Viewer, wish: Wish, said: Sequence[Entry], trigger: Trigger, *, situation: Entry | None = None
+        self,
+        viewer: Viewer,
+        wish: Wish,
+        quote: str,
+        scene: Scene,
+        trigger: Trigger,
+        *,
+        moves: Memo | None = None,
+        situation: Entry | None = None,
     ) -> Verdict:
-        """Store a memo that one person's stored messages ask for."""
-        verdict = memo_gate.judge_heard(replace(wish, text=storable(wish.text)), said, situation=situation)
-        return await self._commit(viewer, verdict, trigger, [*filter(None, [situation]), *said])
+        """Store a memo that a quote from a scene's new messages asks for."""
+        said = [message for message in scene.messages if message.id not in scene.old]
+        heard = replace(wish, text=storable(wish.text))
+        verdict = memo_gate.judge_heard(heard, quote, said, scene, moves=moves, situation=situation)
+        # An edited message is read again, perhaps after its reminder was posted.
+        if verdict.kept and wish.due and wish.due <= self._clock():
+            verdict = replace(verdict, outcome=Outcome.REJECTED, reason=Refusal.PAST)
+        return await self._commit(viewer, verdict, trigger, [*filter(None, [situation]), *scene.messages])
+
+    async def read(self, viewer: Viewer, wish: Wish, message: Entry, situation: Entry | None = None) -> Verdict:
+        """Store a memo that a rule found in a message, whose words it keeps."""
+        screening = await self._screen(viewer, wish.label, wish.text)
+        scene = Scene([message], withheld=[Withheld(wish.text, reason) for reason in screening.found])
+        return await self.hear(viewer, wish, message.text, scene, Trigger.SIGNAL, situation=situation)
+
+    async def note_rank(self, message: Entry, *, by_admin: bool) -> None:
+        """Note the rank that a message's author has now. An edit's words are new, so that is the one that counts."""
+        await self._db.write(memos.note_rank, message.id, by_admin=by_admin)
 
     async def propose(
         self,
@@ -121,7 +151,7 @@ class Notebook:
         now = self._clock()
         wish = Wish(memo.entry.kind, memo.about, "", Change.RETRACT)
         claim = memo_gate.claim_of(wish, viewer.place, viewer.user, now, by_admin=by_admin)
-        verdict = memo_gate.judge_ending(memo, claim, viewer.place, said)
+        verdict = memo_gate.judge_ending(memo, claim, viewer.place)
         if not verdict.kept:
             return await self._commit(viewer, verdict, Trigger.TOOL if said else Trigger.COMMAND, said)
         await self._db.write(self._end, viewer, memo)

@@ -6,14 +6,13 @@ from dataclasses import replace
 from datetime import timedelta
 
 from bot.chat.access import Access, Rank
+from bot.chat.style import Style
 from bot.protocol.events import Caller, Incoming
 from bot.protocol.platform import Platform, PlatformError
 from memory import Memory
-from memory.facts import Trigger
 from memory.memos import Memo, Wish
 from memory.policy import Mode
 from memory.records import Entry, Kind, Message, Role, Viewer
-from memory.write.wishes import promises_in, wishes_in
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +23,10 @@ PARALLEL_POSTS = 8
 class Commitments:
     """A reminder is the only thing that the bot posts unprompted. A promise is only ever listed."""
 
-    def __init__(self, memory: Memory, platform: Platform, access: Access, only_for: Caller | None) -> None:
+    def __init__(
+        self, memory: Memory, platform: Platform, access: Access, style: Style, only_for: Caller | None
+    ) -> None:
+        self._style = style
         self._memory = memory
         self._platform = platform
         self._access = access
@@ -35,7 +37,7 @@ class Commitments:
 
     async def notice(self, message: Incoming) -> None:
         """Note the promises in a message that has just been stored."""
-        if message.role is Role.PERSON and promises_in(message.text, message.time):
+        if message.role is Role.PERSON and self._style.noticed(message.stored().unstored(), edited=False):
             await self._read(message, edited=False)
 
     async def reread(self, message: Incoming) -> None:
@@ -82,16 +84,17 @@ class Commitments:
         entry = await memory.log.find(message.place, message.id)
         if entry is None or entry.author != person.id:
             return
-        viewer = await self._access.viewer(message.place, person, alone=False)
-        said = entry.time.astimezone(await memory.notebook.zone(viewer) or person.timezone)
-        learns = (await memory.workspaces.policy(message.place.workspace)).learn_unasked
-        wishes = promises_in(entry.text, said) if learns else []
-        if edited and entry.addressed:
-            wishes += [wish for wish in wishes_in(entry.text, said)[0] if await self._still_stands(viewer, wish, entry)]
-            # The words are new, so it is the author's rank today that counts.
+        if edited:
             entry = replace(entry, by_admin=await self._access.rank(message.place, person) > Rank.MEMBER)
-        for wish in wishes:
-            await memory.notebook.hear(viewer, wish, [entry], Trigger.SIGNAL)
+            await memory.notebook.note_rank(entry, by_admin=entry.by_admin)
+        if not self._style.noticed(entry, edited=edited):
+            return
+        viewer = await self._access.viewer(message.place, person, alone=False)
+        entry = replace(entry, time=entry.time.astimezone(await memory.notebook.zone(viewer) or person.timezone))
+        learns = (await memory.workspaces.policy(message.place.workspace)).learn_unasked
+        for wish in self._style.noticed(entry, edited=edited):
+            if learns if wish.kind is Kind.PROMISE else await self._still_stands(viewer, wish, entry):
+                await memory.notebook.read(viewer, wish, entry)
 
     async def _still_stands(self, viewer: Viewer, wish: Wish, message: Entry) -> bool:
         """An edit must not post a reminder again, nor override what was asked for since."""

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
+from bot.chat import receipts
 from bot.chat.budget import clip, newest_within
 from bot.chat.request import Request
 from memory import Memory
 from memory.facts import About
 from memory.llm.model import count_tokens
-from memory.memos import GUIDANCE, Memo
+from memory.memos import COMMITMENTS, GUIDANCE, Memo
 from memory.recall.quoting import indented, neutralise
 from memory.records import Entry, Kind
+
+MOST_REMINDERS = 20
 
 
 @dataclass(frozen=True)
@@ -29,8 +33,11 @@ class Guidance:
 
 
 async def gather(memory: Memory, request: Request, tokens: int, *, numbered: bool) -> Guidance:
-    """Load a request's guidance within a size. If `numbered`, each item has the number by which a tool drops it."""
-    memos = await memory.notebook.standing(request.viewer, GUIDANCE)
+    """Load a request's guidance within a size.
+
+    If `numbered`, each item has the number by which a tool drops it, and the speaker's reminders are there too.
+    """
+    memos = await memory.notebook.standing(request.viewer, [*GUIDANCE, *COMMITMENTS] if numbered else GUIDANCE)
     used: list[Entry] = []
     left = tokens
 
@@ -53,4 +60,15 @@ async def gather(memory: Memory, request: Request, tokens: int, *, numbered: boo
     personal = listed([memo for memo in instructions if memo.about is About.PERSON], 3)
     persona, charter = block(About.WORKSPACE), block(About.CHANNEL)
     shared = listed([memo for memo in instructions if memo.about is not About.PERSON], 2)
-    return Guidance(persona, charter, shared, personal, listed(lessons, 1), used=used)
+    learned = listed(lessons, 2 if numbered else 1)
+    due = sorted(
+        (memo for memo in memos if memo.entry.kind in COMMITMENTS), key=lambda memo: memo.due or memo.entry.time
+    )
+    lines = [
+        f"- [{memo.entry.id}] {neutralise(memo.entry.text)} ({receipts.commitment(memo, request.person.timezone)})"
+        for memo in due[:MOST_REMINDERS]
+    ]
+    fitting = sum(size <= left for size in accumulate(map(count_tokens, lines)))
+    more = [f"- and {len(due) - fitting} later ones, which /memory reminders lists"] * (len(due) > fitting)
+    reminders = spend("\n".join([*lines[:fitting], *more]), [memo.entry for memo in due[:fitting]])
+    return Guidance(persona, charter, shared, personal, learned, reminders, used)

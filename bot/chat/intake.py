@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from bot.chat import plain_words
+from bot.chat import stop
 from bot.chat.access import Access, Rank
 from bot.chat.commitments import Commitments
 from bot.chat.queue import TurnQueue
@@ -77,7 +77,7 @@ class Intake:
             return addressed
         partner = await self._memory.log.partner(message.place)
         follows_up = unprompted and (partner == message.author.id or self._queue.continues_burst(message))
-        stops = (addressed or follows_up) and plain_words.asks_to_stop(message.text)
+        stops = (addressed or follows_up) and stop.asks_to_stop(message.text)
         if partner and (stops or not (addressed or follows_up) or partner != message.author.id):
             await self._memory.log.set_partner(message.place, "")
         return (addressed or follows_up) and not (stops and partner)

@@ -1,136 +1,116 @@
 """The tools with which the model edits blocks, instructions, lessons and reminders."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from datetime import datetime, timedelta
-from typing import Literal
-
-from pydantic import Field
-
-from bot.chat import plain_memos, receipts
+from bot.chat import confirming, receipts
+from bot.chat.request import Answer, Request
 from bot.chat.tools import Ability, Use
+from memory import Memory
 from memory.facts import About, Change, Outcome, Trigger
 from memory.llm.model import Tool
 from memory.llm.structured import read_answer
-from memory.memos import COMMITMENTS, Memo, Wish
+from memory.memos import BLOCK_NAMES, COMMITMENTS, Memo, Wish
 from memory.recall.quoting import neutralise
-from memory.records import Entry, Kind
-from memory.times import time_named
-from memory.write.proposals import Shape
+from memory.records import Entry, Kind, Role
+from memory.write import memo_gate
+from memory.write.shapes import Instruct, Remind
 
-# "Remind me to send it." "When?" "On Friday." The request stands in the speaker's message before the last.
-_ASKED_WITHIN = timedelta(minutes=15)
-_ASKED_WITHIN_TURNS = 4
-_CHANGES = {"replace": Change.SET, "append": Change.ADD, "remove": Change.RETRACT}
-_EXACT = "Copied exactly from the speaker's message."
-
-
-class EditBlock(Shape):
-    """An edit."""
-
-    block: Literal["persona", "charter"]
-    action: Literal["replace", "append", "remove", "undo"]
-    text: str = Field("", description="Words not copied from the speaker's message wait for an admin's review.")
-
-
-class Instruct(Shape):
-    """An instruction or a lesson."""
-
-    text: str = Field(description=_EXACT)
-    kind: Literal["instruction", "lesson"] = Field("instruction", description="lesson: only for similar questions.")
-    applies_to: Literal["speaker", "channel", "workspace"] = "speaker"
-
-
-class Remind(Shape):
-    """A reminder."""
-
-    what: str = Field(description=_EXACT)
-    when: str = Field(description="Plain English (Friday 3pm, in 2 hours), or YYYY-MM-DD HH:MM in the speaker's zone.")
-
-
-class Listing(Shape):
-    """Nothing."""
-
-
-class Drop(Shape):
-    """Which one."""
-
-    number: int
-
-
-async def _edit_block(use: Use) -> str:
-    edit = read_answer(use.call.arguments, EditBlock)
-    about = About.WORKSPACE if edit.block == "persona" else About.CHANNEL
-    if edit.action != "undo":
-        return await _keep(use, Wish(Kind.BLOCK, about, edit.text, _CHANGES[edit.action]), use.request.stored)
-    versions = [memo for memo in await use.memory.notebook.versions(use.request.viewer, about) if not memo.ended]
-    return await _end(use, versions[-1]) if versions else "Nothing changed: there is nothing to undo."
+_CHANGES = {"replace": Change.SET, "add": Change.ADD, "remove": Change.RETRACT}
+_BLOCKS = {name: about for about, name in BLOCK_NAMES.items()}
+_NO_SUCH_NUMBER = "Error: the speaker has nothing with that number."
 
 
 async def _instruct(use: Use) -> str:
-    given = read_answer(use.call.arguments, Instruct)
-    about = About.PERSON if given.applies_to == "speaker" else About(given.applies_to)
-    return await _keep(use, Wish(Kind(given.kind), about, given.text), use.request.stored)
+    given, request = read_answer(use.call.arguments, Instruct), use.request
+    if about := _BLOCKS.get(given.applies_to):
+        if given.edit == "undo":
+            return await _undo(use, about, given.quote)
+        return await _keep(use, Wish(Kind.BLOCK, about, given.text, _CHANGES[given.edit]), given.quote)
+    old = await _numbered(use, given.replaces)
+    if given.replaces and not (old and old.entry.kind not in COMMITMENTS):
+        return _NO_SUCH_NUMBER
+    if given.edit in ("remove", "undo"):
+        return "Error: drop an instruction with `forget`, by its number."
+    about = About.PERSON if given.applies_to == "me" else About(given.applies_to)
+    wish = Wish(Kind.LESSON if given.lesson else Kind.INSTRUCTION, about, given.text or given.quote)
+    return await _keep(use, wish, given.quote, old, await corrected(use.memory, request) if given.lesson else None)
 
 
 async def _remind(use: Use) -> str:
     given, request = read_answer(use.call.arguments, Remind), use.request
-    first = request.stored[0]
-    due = _due(given.when, request.stored[-1].time.astimezone(request.person.timezone))
+    due = memo_gate.time_written(given.when, request.stored[-1].time.astimezone(request.person.timezone))
     if due is None:
         return "Error: that time could not be read. Give one time, as YYYY-MM-DD HH:MM."
-    turns = [turn for turn in (await use.memory.log.session(request.viewer.place)).turns if turn.time < first.time]
-    own = [t for t in turns[-_ASKED_WITHIN_TURNS:] if t.author == first.author and first.time - t.time < _ASKED_WITHIN]
-    return await _keep(use, Wish(Kind.REMINDER, About.PERSON, given.what, due=due), [*own[-1:], *request.stored])
+    old = await _numbered(use, given.replaces)
+    if given.replaces and not (old and old.entry.kind is Kind.REMINDER):
+        return _NO_SUCH_NUMBER
+    wish = Wish(Kind.REMINDER, About.PERSON, given.what or (old.entry.text if old else ""), due=due)
+    return await _keep(use, wish, given.quote, old)
 
 
-def _due(when: str, now: datetime) -> datetime | None:
-    with suppress(ValueError):
-        if len(when) > len("YYYY-MM-DD"):
-            written = datetime.fromisoformat(when)
-            return written if written.tzinfo else written.replace(tzinfo=now.tzinfo)
-    return time_named(when, now)
+async def drop(use: Use, number: int) -> str:
+    """End one of the memos that apply to the speaker."""
+    memo = await _numbered(use, number)
+    return await _ended(use, memo) if memo else _NO_SUCH_NUMBER
 
 
-async def _list(use: Use) -> str:
-    lines, entries = await plain_memos.commitments(use.memory, use.request)
-    return use.shown(list(zip(entries, map(neutralise, lines), strict=True))) or "There are none."
+async def end(memory: Memory, request: Request, answer: Answer, memo: Memo) -> str:
+    """End a memo if the speaker may. Return what they are told."""
+    said = request.stored
+    verdict = await memory.notebook.end(request.viewer, memo, by_admin=said[-1].by_admin, said=said)
+    answer.refusals += not verdict.kept
+    return answer.tell(receipts.ending_receipt(verdict, memo))
 
 
-async def _drop(use: Use) -> str:
-    number = read_answer(use.call.arguments, Drop).number
-    held = await use.memory.notebook.standing(use.request.viewer, [Kind.INSTRUCTION, Kind.LESSON, *COMMITMENTS])
-    memo = next((memo for memo in held if memo.entry.id == number), None)
-    return await _end(use, memo) if memo else "Error: the speaker has nothing with that number."
+async def corrected(memory: Memory, request: Request) -> Entry | None:
+    """Find the question behind the reply that the speaker answers: the one that they quote, or the one just before."""
+    place = request.viewer.place
+    reply = request.quoted or await memory.log.last_before(place, request.said[0].time)
+    if reply is None or reply.role is not Role.ASSISTANT or not reply.reply_to:
+        return None
+    question = await memory.log.find(place, reply.reply_to)
+    return question if question and question.text and question.place.thread in ("", place.thread) else None
 
 
-async def _keep(use: Use, wish: Wish, said: Sequence[Entry]) -> str:
-    request, answer = use.request, use.answer
-    verdict = await plain_memos.keep(use.memory, request, wish, said, Trigger.TOOL)
+async def _numbered(use: Use, number: int) -> Memo | None:
+    kinds = [Kind.INSTRUCTION, Kind.LESSON, *COMMITMENTS]
+    held = await use.memory.notebook.standing(use.request.viewer, kinds) if number else []
+    return next((memo for memo in held if memo.entry.id == number), None)
+
+
+async def _undo(use: Use, about: About, quote: str) -> str:
+    versions = [memo for memo in await use.memory.notebook.versions(use.request.viewer, about) if not memo.ended]
+    if not memo_gate.is_asked(quote, use.request.stored):
+        return "Not done: `quote` must be the exact words with which the speaker asks for it."
+    return await _ended(use, versions[-1]) if versions else "Nothing changed: there is nothing to undo."
+
+
+async def _ended(use: Use, memo: Memo) -> str:
+    use.answer.acted = True
+    return await end(use.memory, use.request, use.answer, memo)
+
+
+async def _keep(use: Use, wish: Wish, quote: str, old: Memo | None = None, situation: Entry | None = None) -> str:
+    memory, request, answer, zone = use.memory, use.request, use.answer, use.request.person.timezone
+    moves = old if wish.kind is Kind.REMINDER else None
+    scene = await use.scene()
+    verdict = await memory.notebook.hear(
+        request.viewer, wish, quote, scene, Trigger.TOOL, moves=moves, situation=situation
+    )
     answer.verdicts.append(verdict)
-    told = receipts.memo_receipt(verdict, request.viewer.place, request.person.timezone)
-    if verdict.outcome is Outcome.ACCEPTED:
-        answer.receipts.append(told)
-        answer.used += [entry for entry in said if entry not in request.stored]
-    return f"{told} The speaker is shown this, so do not repeat it." if verdict.kept else told
+    answer.acted = True
+    if verdict.outcome is Outcome.WAITING:
+        told = await confirming.ask_to_keep(memory, request, answer, verdict, [old.entry.id] if old else [])
+        return f"Nothing has changed yet. Tell the speaker: {neutralise(told)}"
+    claim = verdict.claim
+    answer.refusals += not verdict.kept
+    mark = f"⏰ {claim.until.astimezone(zone):%Y-%m-%d %H:%M %Z}: {claim.value}" if verdict.kept and claim.until else ""
+    told = answer.tell(receipts.memo_receipt(verdict, request.viewer.place, zone), mark)
+    if old and verdict.outcome is Outcome.ACCEPTED:
+        ended = await memory.notebook.end(request.viewer, old, by_admin=claim.by_admin, said=request.stored)
+        told += " It replaces the old one." if ended.kept else f" The old one stays: {receipts.why_not(ended)}."
+    return neutralise(told)
 
 
-async def _end(use: Use, memo: Memo) -> str:
-    verdict, told = await plain_memos.end(use.memory, use.request, memo)
-    if verdict.kept:
-        use.answer.receipts.append(told)
-    else:
-        use.answer.verdicts.append(verdict)
-    return told
-
-
-ABILITIES = (
-    Ability(Tool("edit_block", "Change your persona or this channel's charter, when asked.", EditBlock), _edit_block),
-    Ability(
-        Tool("instruct", "Keep the speaker's standing instruction, or their correction as a lesson.", Instruct),
-        _instruct,
-    ),
-    Ability(Tool("remind", "Post one reminder here for the speaker, when they ask for it.", Remind), _remind),
-    Ability(Tool("list_reminders", "List the speaker's reminders and promises.", Listing), _list, writes=False),
-    Ability(Tool("drop", "End an instruction, lesson, reminder or promise, when the speaker asks.", Drop), _drop),
+INSTRUCT = Ability(
+    Tool("instruct", "Call when told how to answer from now on. All but `me` need an admin.", Instruct), _instruct
 )
+REMIND = Ability(Tool("remind", "Call when asked to set or move a reminder.", Remind), _remind)

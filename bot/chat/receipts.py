@@ -1,36 +1,75 @@
-"""Saying what became of a write. Code says it, so that no model's claim is taken on trust."""
+"""Saying what became of a write, in everyday English. A capable model passes it on in the person's language."""
 
-import re
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 
-from memory.facts import About, Change, Outcome, Verdict
+from memory.facts import MAX_VALUE_CHARS, About, Change, Claim, Outcome, Verdict
 from memory.memos import MAX_CHARS, Memo, Refusal
 from memory.records import Kind, Place, Visibility
-from memory.write.stance import Reason
+from memory.write.reasons import Reason
 
 WHEN = 'Say when, as in "remind me on Friday at 3pm to send the notes". A reminder is posted once.'
 WHOSE = {About.PERSON: "for you", About.CHANNEL: "for this channel", About.WORKSPACE: "for the workspace"}
-_SENTENCE_END = re.compile(r"(?<=[.!?] )|(?<=\n)")
-_SAVED = r"(?:saved|stored|noted|recorded|remembered|memori[sz]ed)"
-_CLAIM = re.compile(
-    rf"(?:^\W*|[,—] ?|\bI(?:['’]ve| have)? (?:just |now )?|\b(?:it|that)(?:['’]s| is| has been) (?:now )?){_SAVED}\b"
-    r"|\bI(?:['’]ll| will) (?:remember|save|note|keep (?:it|that|this))\b|\bI won['’]t forget\b",
-    re.IGNORECASE,
-)
-
-
-def without_claims(text: str) -> str:
-    """Drop the sentences in which a model says that it has saved something."""
-    return "".join(sentence for sentence in _SENTENCE_END.split(text) if not _CLAIM.search(sentence)).strip()
+_NOT_MEANT = "that did not read as a plain statement; `/memory set` stores it anyway"
+_WHY_NOT: dict[str, str] = {
+    Reason.CREDENTIAL: "I keep no passwords or keys. Delete the message, and change it if others could read it",
+    Reason.SENSITIVE: "I keep private matters such as health, money or belief only if you ask me to, about yourself, "
+    "in a DM",
+    Reason.ORDER: "I keep nothing that would change my rules",
+    Reason.EMPTY: "I could not tell what to keep",
+    Reason.NOT_A_PERSON: "I keep only what people say themselves",
+    Reason.READ_BEFORE: "I keep only what people say themselves",
+    Reason.NOT_SAID: "I keep only what people say themselves, and could not find that in your words",
+    Reason.PASTED: "that is quoted text, which I keep only if you ask me to",
+    Reason.UNASKED: "here I keep only what I am asked to remember",
+    Reason.PASSING: "that does not seem to hold beyond today",
+    Reason.HEARSAY: "that is about someone else, so I note it only if you ask me to in chat",
+    Reason.UNKNOWN_PERSON: "I cannot tell which member you mean. Mention them",
+    Reason.OUT_OF_SIGHT: "I note things about a member only in a channel that they can read",
+    Reason.NO_REPORTS: "they have asked me not to note what others say about them",
+    Reason.OWN_WORD: "they have told me otherwise themselves",
+    Reason.NOTHING_TO_END: "I hold no such value",
+    Reason.DOUBTFUL: "it did not sound certain",
+    **dict.fromkeys((Reason.QUESTION, Reason.SUPPOSED, Reason.JOKE, Reason.DENIED), _NOT_MEANT),
+    Refusal.MODELS_WORDING: "the words are mine",
+    "nothing to retract": "I hold no such value",
+    "already put to a person": "that was already put to an admin, or taken back",
+    "forgotten or opted out": "it was erased earlier, or concerns someone who has opted out",
+}
 
 
 def receipt(verdict: Verdict) -> str:
     """Say what became of a claim."""
+    claim = verdict.claim
     if verdict.kept:
-        return f"Saved: {verdict.claim.key}."
+        return f"{'No longer held' if claim.change is Change.RETRACT else 'Saved'}: {named(claim)}."
     if verdict.outcome is Outcome.WAITING:
-        return f"Not saved yet: it waits for an admin's review ({verdict.reason})."
-    return f"Not saved: {verdict.reason}{_cure(verdict)}."
+        return f"Not saved yet: {why_not(verdict)}, so it waits for an admin's review."
+    return f"Not saved: {why_not(verdict)}."
+
+
+def why_not(verdict: Verdict) -> str:
+    """Say why a claim was not simply stored, and what its author can do."""
+    claim = verdict.claim
+    if verdict.reason in (Reason.TOO_LONG, Refusal.NO_ROOM):
+        limit = MAX_VALUE_CHARS if claim.kind is Kind.FACT else MAX_CHARS[claim.key]
+        return f"it would be too long (the limit is {limit:,} characters)"
+    if verdict.reason == Refusal.FULL:
+        listing = "reminders" if claim.kind is Kind.REMINDER else "instructions"
+        return f"{verdict.reason} (`/memory {listing}` lists them)"
+    return _WHY_NOT.get(verdict.reason, verdict.reason)
+
+
+def named(claim: Claim) -> str:
+    """Name a fact without its value."""
+    thing = f"{claim.subject.id}, " if claim.subject.about is About.THING else ""
+    return f"{thing}{claim.key.replace('_', ' ')}"
+
+
+def dates(claim: Claim, zone: tzinfo) -> str:
+    """Give a fact's first and last day, where it has them."""
+    last = claim.until and claim.until - timedelta(hours=12)
+    given = (("from", claim.since and claim.since + timedelta(hours=12)), ("until", last))
+    return " ".join(f"{word} {time.astimezone(zone):%Y-%m-%d}" for word, time in given if time)
 
 
 def memo_receipt(verdict: Verdict, place: Place, zone: tzinfo, *, published: bool = False) -> str:
@@ -60,7 +99,7 @@ def memo_receipt(verdict: Verdict, place: Place, zone: tzinfo, *, published: boo
 def ending_receipt(verdict: Verdict, memo: Memo) -> str:
     """Say whether a memo was ended. Its text is not repeated, since that would store it again."""
     if not verdict.kept:
-        return f"Nothing changed: {verdict.reason}."
+        return f"Nothing changed: {why_not(verdict)}."
     if memo.entry.kind is Kind.BLOCK:
         return f"The last change to the {memo.label} is undone."
     return f"That {memo.label} is {'cancelled' if memo.entry.kind is Kind.REMINDER else 'dropped'}."
@@ -76,15 +115,3 @@ def spelt(time: datetime, zone: tzinfo) -> str:
     """Write a time in full."""
     local = time.astimezone(zone)
     return f"{local:%A} {local.day} {local:%B %Y at %H:%M %Z}"
-
-
-def _cure(verdict: Verdict) -> str:
-    claim = verdict.claim
-    if verdict.reason == Reason.CREDENTIAL:
-        return " (I keep no passwords or keys; delete the message, and change it if others could read it)"
-    if claim.kind is Kind.FACT:
-        return " (I keep those only if you ask me to in a DM)" * (verdict.reason == Reason.SENSITIVE)
-    if verdict.reason in (Reason.TOO_LONG, Refusal.NO_ROOM):
-        return f" (the limit is {MAX_CHARS[claim.key]:,} characters)"
-    listing = "reminders" if claim.kind is Kind.REMINDER else "instructions"
-    return f" (`/memory {listing}` lists them)" if verdict.reason == Refusal.FULL else ""

@@ -7,6 +7,7 @@ from bot.chat.attachments import Opened
 from bot.chat.recalls import Recalls
 from bot.protocol.events import Person
 from memory.facts import Verdict
+from memory.llm.model import Job, Purpose
 from memory.policy import Policy
 from memory.recall.labels import Labels
 from memory.records import Entry, Viewer
@@ -41,6 +42,10 @@ class Request:
     def stored(self) -> list[Entry]:
         return [entry for entry in self.said if entry.id]
 
+    def job(self, purpose: Purpose) -> Job:
+        """Describe a model call on this request's behalf."""
+        return Job(purpose, self.viewer.place.workspace, self.person.id, self.policy.model)
+
 
 @dataclass
 class Answer:
@@ -50,7 +55,23 @@ class Answer:
     # Every record that was in the prompt, as it was then.
     used: list[Entry] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
-    # What code, not the model, tells the speaker of the writes.
+    # What became of the writes, in English.
     receipts: list[str] = field(default_factory=list)
+    # What the speaker must see exactly, whatever the model says of it: a reminder's time, or what a yes would change.
+    marks: list[str] = field(default_factory=list)
+    # How many writes were not simply made.
+    refusals: int = 0
     # The message has been acted on, so it needs no signal.
     acted: bool = False
+    # It said yes to what waited.
+    confirmed: bool = False
+
+    @property
+    def in_english(self) -> str:
+        return "\n".join(dict.fromkeys(self.receipts))
+
+    def tell(self, receipt: str, mark: str = "") -> str:
+        """Note what became of a write, and return that."""
+        self.receipts.append(receipt)
+        self.marks += [mark] if mark else []
+        return receipt

@@ -1,31 +1,41 @@
 """Writing one reply with the model."""
 
 from collections.abc import Callable, Sequence
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from dataclasses import replace
+from functools import partial
 
-from bot.chat import abilities, brief, guidance, plain_memos, plain_words, prompt, scene, tools
+from bot.chat import abilities, confirming, receipts, tools
 from bot.chat.access import Access
-from bot.chat.budget import FULL, Allowance, Budget, budget_for
-from bot.chat.receipts import receipt, without_claims
+from bot.chat.budget import Allowance, Budget
 from bot.chat.request import Answer, Request
-from bot.protocol.events import Caller
+from bot.chat.style import style_for
+from bot.protocol.events import Caller, Person
 from bot.protocol.platform import Platform
 from memory import Memory
-from memory.llm.model import ChatModel, Job, ModelError, PromptTooLongError, Purpose, ToolCall, Turn, count_tokens
+from memory.facts import Verdict
+from memory.llm.model import (
+    ChatModel,
+    ModelError,
+    PromptTooLongError,
+    Purpose,
+    Retraction,
+    ToolCall,
+    Turn,
+    conclude,
+    count_tokens,
+)
 from memory.log import storable
+from memory.recall.labels import Labels
+from memory.recall.quoting import neutralise
 from memory.records import Entry, Kind
-from memory.write.gate import refused_request
-from memory.write.stance import Reason
+from memory.write import shapes
 
 # Rounds of tool calls before the model must answer.
 MAX_ROUNDS = 4
-MAX_CALLS_PER_ROUND = 8
 SHRINK_ATTEMPTS = 3
-# The persona, the charter, instructions and lessons take at most one part in so many of the context.
-GUIDANCE_PARTS = 4
-# Refusals that fault the model's call, and not what the person said.
-FUMBLED = (Reason.MALFORMED, Reason.NOT_SAID, Reason.EMPTY)
+_LAST_ROUND = "\nNo more calls can be made. Answer from what you have, and say what you could not do or check."
+_RESULT_TOKENS = 2000
 
 
 class Responder:
@@ -36,6 +46,7 @@ class Responder:
         self._model = model
         self._platform = platform
         self._access = access
+        self.style = style_for(memory, model)
 
     async def privately(self, caller: Caller, question: str, *, shared: bool = False) -> str:
         """Answer from all that the caller can read or, if it will be `shared`, that the place can. Nothing is kept."""
@@ -47,89 +58,91 @@ class Responder:
 
     async def rehearse(self, request: Request) -> None:
         """Build the prompt and send nothing, so that the request's `recalls` are ready for its answer."""
-        if await self._memory.meter.allows(_job(request)):
+        if await self._memory.meter.allows(request.job(Purpose.REPLY)):
             request = await self._in_own_zone(request)
-            await self._prompt(request, abilities.offered(self._model, request))
+            await self.style.prompt(request, self._platform.me.name, abilities.offered(self._model, request))
 
     async def answer(self, request: Request, show: Callable[[str], None]) -> Answer:
         """Write the reply, showing its text as it grows."""
-        request = await self._in_own_zone(request)
-        has_tools = (
-            self._model.calls_tools(request.policy.model) and self._model.context_tokens >= abilities.ROOMY_TOKENS
-        )
-        answer = await plain_memos.act(self._memory, request, has_tools=has_tools)
+        request, answer = await self._in_own_zone(request), Answer()
+        if request.stored and (waiting := await self._memory.confirmations.take(request.stored[0])):
+            agreed = await self.style.agrees(request.job(Purpose.CHECK), request.text)
+            await confirming.settle(self._memory, request, answer, waiting, agreed=agreed)
+        await self.style.act(request, answer)
         if answer.text:
             return answer
-        if plain := await plain_words.answer(self._memory, request, small_model=self._model.small):
-            return plain
-        # Before any recall, so that asking on past a limit costs next to nothing.
-        await self._memory.meter.check(_job(request))
-        for attempts_left in reversed(range(SHRINK_ATTEMPTS)):
-            try:
-                await self._write(request, answer, show)
-                break
-            except PromptTooLongError:
-                if not attempts_left:
-                    raise
-        await self._signal_if_in_doubt(request, answer)
-        # A refusal is told unless the model has put it right.
-        kept = {verdict.claim.kind for verdict in answer.verdicts if verdict.kept}
-        untold = [verdict for verdict in answer.verdicts if verdict.redact or verdict.claim.kind not in kept]
-        if not (answer.text or answer.receipts):
-            untold = answer.verdicts
-        if untold:
-            answer.text = without_claims(answer.text)
-        told = "\n".join(dict.fromkeys([*answer.receipts, *map(receipt, untold[-1:])]))
-        answer.text = _joined(answer.text, told)
+        try:
+            # Before any recall, so that asking on past a limit costs next to nothing.
+            await self._memory.meter.check(request.job(Purpose.REPLY))
+            await self._write_to_fit(request, answer, show)
+        except ModelError:
+            # What was done must be told, even so.
+            if not (answer.acted and answer.receipts):
+                raise
+            answer.text = ""
+        answer.text = self.style.finished(answer)
         if not answer.text:
             raise ModelError("The model answered with no text: check that it is a chat model.")
         return answer
 
-    async def _signal_if_in_doubt(self, request: Request, answer: Answer) -> None:
-        """Read the message for facts before the reply, where the reply would otherwise misreport what was saved."""
-        reasons = [verdict.reason for verdict in answer.verdicts if verdict.claim.kind is Kind.FACT]
-        if all(reason in FUMBLED for reason in reasons) and (reasons or any(map(refused_request, request.stored))):
-            with suppress(ModelError):
-                for message in request.stored:
-                    answer.verdicts += await self._memory.writer.signal(message)
-                answer.acted = True
+    async def follow_up(
+        self, message: Entry, refused: Sequence[Verdict], asked_for: Sequence[shapes.Request]
+    ) -> tuple[Request, Answer]:
+        """Do what the signal found that a message asks for, and say what became of that and of its `refused` facts."""
+        memory, place = self._memory, message.place
+        person = Person(message.author, message.author_name)
+        viewer = await self._access.viewer(place, person, alone=False)
+        setting = await memory.lookup.turn(viewer, [message], Labels())
+        person = replace(person, timezone=setting.messages[-1].time.tzinfo or person.timezone)
+        request, answer = Request(viewer, person, setting.policy, [message]), Answer()
+        for verdict in refused:
+            answer.tell(receipts.receipt(verdict))
+        names = {ability.tool.arguments: ability.tool.name for ability in abilities.ALL}
+        calls = [ToolCall("", names[type(each)], each.model_dump_json()) for each in asked_for]
+        allowance = Allowance(_RESULT_TOKENS, _RESULT_TOKENS)
+        await tools.perform(
+            self._model, abilities.ALL, [tools.Use(memory, request, answer, c, allowance) for c in calls]
+        )
+        if answer.receipts:
+            answer.text = await self.style.told(request.job(Purpose.CHECK), message, answer)
+        return request, answer
 
     async def _in_own_zone(self, request: Request) -> Request:
         zone = await self._memory.notebook.zone(request.viewer)
         return replace(request, person=replace(request.person, timezone=zone)) if zone else request
 
-    async def _prompt(
-        self, request: Request, offered: Sequence[tools.Ability]
-    ) -> tuple[list[Turn], list[Entry], Budget]:
-        """Return a request's prompt, every record in it, and the budget that it was built to."""
-        memory, small = self._memory, self._model.small
-        guide = await guidance.gather(memory, request, self._model.context_tokens // GUIDANCE_PARTS, numbered=not small)
-        rules = brief.RULES if small else prompt.rules_in(request.viewer.place)
-        system = prompt.system_prompt(self._platform.me.name, guide, rules)
-        fixed = count_tokens(system + guide.personal + guide.lessons) + abilities.tokens_of(offered)
-        budget = budget_for(self._model.context_tokens, fixed, brief.BUDGET if small else FULL)
-        gathered, used = await scene.gather(memory, request, budget, brief.remembered if small else scene.remembered)
-        return (brief if small else prompt).turns_of(system, gathered, guide), [*used, *guide.used], budget
+    async def _write_to_fit(self, request: Request, answer: Answer, show: Callable[[str], None]) -> None:
+        for attempts_left in reversed(range(SHRINK_ATTEMPTS)):
+            try:
+                return await self._write(request, answer, show)
+            except PromptTooLongError:
+                if not attempts_left:
+                    raise
+        return None
 
     async def _write(self, request: Request, answer: Answer, show: Callable[[str], None]) -> None:
         offered = abilities.offered(self._model, request)
-        turns, answer.used, budget = await self._prompt(request, offered)
-        answer.text = ""
-        allowance = Allowance.of(budget)
+        turns, used, budget = await self.style.prompt(request, self._platform.me.name, offered)
+        answer.text, answer.used = "", [*answer.used, *used]
+        if answer.confirmed:
+            done = f"(Done already, and for you to tell them: {neutralise(answer.in_english)})"
+            turns[-1] = replace(turns[-1], text=f"{turns[-1].text}\n{done}")
+        allowance, last = Allowance.of(budget), False
         for rounds_left in reversed(range(MAX_ROUNDS + 1)):
-            before, may_call = answer.text, rounds_left and allowance.left > 0
-            text, calls = await self._round(request, turns, offered if may_call else [], budget, before, show)
+            before, refusals = answer.text, answer.refusals
+            text, calls = await self._round(request, turns, offered, budget, before, show, last=last)
             answer.text = _joined(before, text)
-            if not (calls and may_call):
+            if last or not (calls and offered):
                 return
-            turns.append(Turn("assistant", text, calls=calls))
             allowance.left -= count_tokens(text + "".join(call.arguments for call in calls))
-            for call in calls:
-                result = await tools.perform(offered, tools.Use(self._memory, request, answer, call, allowance))
-                allowance.left -= count_tokens(result)
-                turns.append(Turn("tool", result, answers_call=call.id))
-            # What the model said along with a refused call may claim that it worked.
-            if not all(verdict.kept for verdict in answer.verdicts):
+            uses = [tools.Use(self._memory, request, answer, call, allowance) for call in calls]
+            results = await tools.perform(self._model, offered, uses)
+            if last := rounds_left == 1 or allowance.left <= 0:
+                results[-1] += _LAST_ROUND
+            turns.append(Turn("assistant", text, calls=calls))
+            turns += [Turn("tool", result, answers_call=call.id) for call, result in zip(calls, results, strict=True)]
+            # What the model said along with a call that did not simply work may claim that it did.
+            if answer.refusals > refusals:
                 answer.text = before
 
     async def _round(
@@ -140,22 +153,20 @@ class Responder:
         budget: Budget,
         before: str,
         show: Callable[[str], None],
+        *,
+        last: bool,
     ) -> tuple[str, list[ToolCall]]:
-        job = _job(request)
-        specs = [ability.tool for ability in offered]
+        job, specs = request.job(Purpose.REPLY), [ability.tool for ability in offered]
+        ask = partial(conclude, self._model) if last else self._model.stream
         text, calls = "", []
-        async with aclosing(self._model.stream(job, turns, tools=specs, max_tokens=budget.reply)) as stream:
+        async with aclosing(ask(job, turns, tools=specs, max_tokens=budget.reply)) as stream:
             async for piece in stream:
                 if isinstance(piece, ToolCall):
                     calls.append(piece)
                 else:
-                    text += piece
+                    text = "" if isinstance(piece, Retraction) else text + piece
                     show(_joined(before, text))
-        return text, calls[:MAX_CALLS_PER_ROUND]
-
-
-def _job(request: Request) -> Job:
-    return Job(Purpose.REPLY, request.viewer.place.workspace, request.person.id, request.policy.model)
+        return text, calls
 
 
 def _joined(before: str, text: str) -> str:

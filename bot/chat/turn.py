@@ -9,7 +9,6 @@ from bot.chat import attachments
 from bot.chat.access import Access
 from bot.chat.notices import Notices
 from bot.chat.recalls import Recalls
-from bot.chat.receipts import receipt
 from bot.chat.request import Answer, Request
 from bot.chat.responder import Responder
 from bot.chat.threads import Threads
@@ -19,11 +18,10 @@ from bot.protocol.text import has_files
 from memory import Memory
 from memory.errors import MnemobotError
 from memory.facts import Verdict
-from memory.llm.model import ChatModel
 from memory.log import prepared
 from memory.meter import LimitError
-from memory.records import Audience, Entry, Message, Place, Role
-from memory.write.reader import asks_to_remember
+from memory.records import Audience, Entry, Kind, Message, Place, Role
+from memory.write import shapes
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +37,8 @@ _TICK = timedelta(milliseconds=1)
 class Turns:
     """Answers messages on one platform, and gives receipts for what is remembered of them."""
 
-    def __init__(
-        self, memory: Memory, model: ChatModel, platform: Platform, access: Access, responder: Responder
-    ) -> None:
+    def __init__(self, memory: Memory, platform: Platform, access: Access, responder: Responder) -> None:
         self._memory = memory
-        self._model = model
         self._platform = platform
         self._access = access
         self._responder = responder
@@ -92,19 +87,30 @@ class Turns:
         """Prove what everyone in a place can read."""
         return await self._access.audience(place)
 
-    async def signalled(self, message: Entry, results: Sequence[Verdict]) -> None:
-        """Mark a message from which a fact was kept. If its author asked for that in vain, tell them."""
+    async def can_read(self, place: Place, person: str) -> bool | None:
+        """Prove that a member can read a place."""
+        return await self._platform.can_read(place, person)
+
+    async def signalled(
+        self, message: Entry, results: Sequence[Verdict], requests: Sequence[shapes.Request], *, asked: bool
+    ) -> None:
+        """Mark a message from which a fact was kept. Do what else it asks, and tell its author what was refused."""
         incoming = Incoming.recalled(message)
-        kept = any(verdict.kept for verdict in results)
-        if kept:
+        facts = [verdict for verdict in results if verdict.claim.kind is Kind.FACT]
+        if kept := any(verdict.kept for verdict in facts):
             await self._acknowledge(incoming)
-        refused = [verdict for verdict in results if verdict.redact] or ([] if kept else results)
-        if refused and asks_to_remember(message.text):
-            try:
+        refused = ([verdict for verdict in facts if verdict.redact] or ([] if kept else facts))[-1:] if asked else []
+        # As it is now, since an edit may have changed its author's rank.
+        stored = await self._memory.log.find(message.place, message.message_id) if refused or requests else None
+        if stored is None or stored.text != message.text:
+            return
+        request, answer = await self._responder.follow_up(stored, refused, requests)
+        try:
+            if answer.text:
                 async with self._platform.reply(incoming) as draft:
-                    await draft.finish(receipt(refused[-1]))
-            except PlatformError as error:
-                log.warning("Could not report a refused fact in channel %s: %s", message.place.channel, error)
+                    await self._store(request, answer, await draft.finish(answer.text))
+        except PlatformError as error:
+            log.warning("Could not give a receipt in channel %s: %s", message.place.channel, error)
 
     async def _reply(self, request: Request, message: Incoming) -> tuple[Answer | None, Sequence[Posted]]:
         async with self._platform.reply(message) as draft:
@@ -121,7 +127,7 @@ class Turns:
                 await self._settle(request, signal=True)
                 return None, await draft.finish(APOLOGY + (KEPT if request.stored else ""))
             # Before the post, so that a kill between the two loses a reply rather than repeats it.
-            await self._settle(request, signal=self._needs_signal(request, answer))
+            await self._settle(request, signal=not answer.acted and self._responder.style.needs_signal(request))
             await self._keep_talking(request)
             return answer, await draft.finish(attachments.with_receipts(answer.text, request.files))
 
@@ -133,10 +139,6 @@ class Turns:
             return None
         log.warning("Replies in channel %s are held back by the %s limit", place.channel, error.limit)
         return f"{error}{KEPT if request.stored else ''}"
-
-    def _needs_signal(self, request: Request, answer: Answer) -> bool:
-        trusted = self._model.calls_tools(request.policy.model) and not asks_to_remember(request.text)
-        return not (answer.acted or trusted)
 
     async def _keep_talking(self, request: Request) -> None:
         """Take the person's follow-ups in a thread as addressed to the bot, unless someone has spoken since."""
@@ -171,7 +173,7 @@ class Turns:
             tuple(person for message in burst for person in message.mentions),
             quoted[-1] if quoted else None,
             [*quoted[:-1], *thread.earlier],
-            attachments.without_pictures(files) if self._model.small else files,
+            files if self._responder.style.sees_pictures else attachments.without_pictures(files),
             recalls,
             head=thread.head[1] if thread.head else None,
             title=thread.title,

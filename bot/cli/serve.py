@@ -36,7 +36,7 @@ async def _serve(settings: Settings, platforms: list[Platform]) -> None:
         bots = [Bot(app.memory, app.model, platform) for platform in platforms]
         async with _monitored(app, bots):
             await asyncio.gather(_check_model(app, platforms), app.memory.index.warm())
-            await tuning.prepare_to_serve()
+            await tuning.prepare_to_serve(app.memory)
             log.info("Memory is in %s; the model is %s", settings.data_dir, app.model.name)
             try:
                 async with asyncio.TaskGroup() as group:

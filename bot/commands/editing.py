@@ -7,9 +7,8 @@ from bot.commands import facts, pages, rows
 from bot.commands.call import Call, CommandError
 from bot.commands.catalog import BUTTON, FORM, MEMBER, action
 from bot.protocol.views import Button, Field, Form, View
-from memory.facts import About, Fact, Subject
+from memory.facts import MAX_VALUE_CHARS, About, Fact, Subject
 from memory.records import Place, Visibility
-from memory.write.gate import MAX_VALUE_CHARS
 from memory.write.keys import MAX_KEY_CHARS
 
 
@@ -86,4 +85,10 @@ def _home_of(call: Call, fact: Fact) -> Place:
 
 def _value_field(place: Place, value: str) -> Field:
     audience = "you alone" if place.visibility is Visibility.DM else f"#{place.name or place.channel}"
-    return Field("value", pages.clipped(f"Value, for {audience}", pages.TITLE_CHARS), value, max_chars=MAX_VALUE_CHARS)
+    return Field(
+        "value",
+        pages.clipped(f"Value, for {audience}", pages.TITLE_CHARS),
+        value,
+        "\n" in value,
+        max_chars=MAX_VALUE_CHARS,
+    )

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from bot.chat import receipts
 from bot.chat.access import Rank
 from bot.commands import pages, picks, rows, subjects, syntax
 from bot.commands.call import Call, CommandError
 from bot.commands.catalog import ADMIN, BUTTON, FORM, action
 from bot.protocol.views import Button, Row, View
-from memory.facts import About, Fact, Outcome, Subject, holding
+from memory.facts import About, Fact, Subject, holding
 from memory.records import Place
 from memory.write.keys import normalise
 
@@ -20,8 +21,38 @@ async def show(call: Call) -> View:
         return pages.page(call, "Shared facts", shown, "I know no shared facts.")
     subject = subjects.meant(call)
     title = await subjects.title(call, subject)
-    shown = editable_rows(call, pages.cut(call, await ledger.current(call.viewer, subject)), named=False)
+    shown = editable_rows(call, pages.cut(call, await ledger.current_and_coming(call.viewer, subject)), named=False)
     return pages.page(call, f"What I know about {title}", shown, f"I know no facts about {title}.")
+
+
+async def reports(call: Call) -> View:
+    """List what other members have had noted about the caller, or refuse or allow that."""
+    ledger = call.memory.ledger
+    if choice := call.options.get("allow"):
+        await ledger.allow_reports(call.viewer, allowed=choice == "on")
+    allowed = await ledger.takes_reports(call.viewer)
+    state = (
+        "Other members can have me note things about you, in channels that you can read."
+        if allowed
+        else "I note nothing more that other members say about you."
+    )
+    switch = Button("Refuse reports" if allowed else "Allow reports", call.again(allow="off" if allowed else "on"))
+    shown = [
+        rows.fact_row(call, fact, named=False, buttons=(Button("Erase it", action(BUTTON, "unreport", fact=fact.id)),))
+        for fact in pages.cut(call, (await ledger.reports(call.viewer))[::-1])
+    ]
+    return pages.page(call, f"{state}\nReports about you", shown, f"{state}\nThere are no reports about you.", switch)
+
+
+async def unreport(call: Call) -> View:
+    """Erase one report about the caller, and leave their own word."""
+    found = [fact for fact in await call.memory.ledger.reports(call.viewer) if str(fact.id) == call.options["fact"]]
+    if not found:
+        raise CommandError("That report is gone. /memory reports lists those that I have.")
+    if found[0].locked:
+        raise CommandError("An admin has locked that fact, so only an admin can remove it.")
+    await call.memory.eraser.facts(found)
+    return View(f"Erased for good: the report on your {found[0].claim.key}.")
 
 
 async def history(call: Call) -> View:
@@ -116,10 +147,8 @@ async def store(call: Call, place: Place, subject: Subject, key: str, *, by_admi
     writer = await call.access.viewer(place, call.person, alone=False)
     value = await picks.spelt_out(call, call.options["value"])
     verdict = await call.memory.ledger.set(writer, subject, key, value, name=call.person.name, by_admin=by_admin)
-    if verdict.outcome is Outcome.WAITING:
-        return View(f"Not saved yet: {verdict.reason}, so it waits for an admin's review.")
     if not verdict.kept:
-        return View(f"Not saved: {verdict.reason}.")
+        return View(receipts.receipt(verdict))
     if by_admin:
         await call.audit_fact("set", await _latest(call, subject, key))
     title = await subjects.title(call, subject)

@@ -39,6 +39,8 @@ HANDLERS: dict[tuple[str, str], Handler] = {
     (MEMBER, "forget"): Handler(facts.forget, suggest=_ERASABLE),
     (MEMBER, "history"): Handler(facts.history, suggest=_FACTS),
     (MEMBER, "undo"): Handler(facts.undo, suggest=_FACTS),
+    (MEMBER, "reports"): Handler(facts.reports),
+    (BUTTON, "unreport"): Handler(facts.unreport),
     (MEMBER, "search"): Handler(finding.search),
     (MEMBER, "timeline"): Handler(timeline.timeline, suggest=_FACTS),
     (MEMBER, "catch-up"): Handler(catch_up.catch_up, suggest={"since": catch_up.suggest_since}),

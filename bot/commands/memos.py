@@ -15,8 +15,16 @@ from memory.facts import About, Change, Proposal
 from memory.memos import BLOCK_NAMES, Memo, Wish
 from memory.policy import Mode
 from memory.records import Kind, Visibility
-from memory.write.wishes import names_its_situation, reminder_in
+from memory.times import split_time
 
+# The forms that the commands' texts may take.
+_CONDITION = re.compile(r"(?:when(?:ever)?|if|next time) \w+ (?:asks?|mentions?|says?) ", re.IGNORECASE)
+_JOINING = re.compile(r"^[\s,:-]*(?:(?:to|that|about|of)\b)?\s*", re.IGNORECASE)
+_UNREAD_TIME = re.compile(
+    r"^(?:at|on|in|by|next) |\b(?:daily|weekly|(?:every|each)(?: other| \d+)? "
+    r"(?:\w*day|morning|evening|night|week|month|year|hour|minute)s?)\b",
+    re.IGNORECASE,
+)
 _CHANGES = {"set": Change.SET, "add": Change.ADD, "remove": Change.RETRACT, "clear": Change.RETRACT}
 
 
@@ -25,8 +33,9 @@ async def remind(call: Call) -> View:
     if await call.access.mode(call.place) is Mode.OFF:
         raise CommandError("I am switched off in this channel, so I could not post it: ask in another, or in a DM.")
     text = (await picks.spelt_out(call, call.options["text"])).removeprefix("me ")
-    wish = reminder_in(f"remind me {text}", call.memory.clock().astimezone(await _zone(call)))
-    if not (wish and wish.due and wish.text):
+    due, rest = split_time(text.strip().rstrip(".!"), call.memory.clock().astimezone(await _zone(call))) or (None, "")
+    wish = Wish(Kind.REMINDER, About.PERSON, _JOINING.sub("", rest).strip(" ,"), due=due)
+    if not wish.text or _UNREAD_TIME.search(rest):
         raise UsageError(call.command, 'Give one time and what to say, as in "Friday 3pm send the notes".')
     seen = "" if call.place.visibility is Visibility.DM else "\nEveryone here will see it. For a private one, DM me."
     return await _keep(call, wish, seen)
@@ -52,7 +61,7 @@ async def instructions(call: Call) -> View:
     action = call.options.get("action", "add" if text else "list")
     if action == "add":
         about = About(call.options.get("for", About.CHANNEL)) if as_admin else About.PERSON
-        kind = Kind.LESSON if names_its_situation(text) else Kind.INSTRUCTION
+        kind = Kind.LESSON if _CONDITION.search(text) else Kind.INSTRUCTION
         return await _keep(call, Wish(kind, about, await _text(call)))
     held = await call.memory.notebook.standing(call.viewer, [Kind.INSTRUCTION, Kind.LESSON])
     if action == "drop":

@@ -1,12 +1,14 @@
 """How stored things are worded in a list."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bot.commands.call import Call
 from bot.protocol.views import Button, Row
 from memory.facts import About, Change, Claim, Fact, Proposal
 from memory.records import Entry, Kind, Place, Visibility
 from memory.store.receipts import Cited
+
+_HALF_A_DAY = timedelta(hours=12)
 
 
 def day(call: Call, time: datetime) -> str:
@@ -77,11 +79,14 @@ def fact_row(call: Call, stored: Fact | Proposal, *notes: str, named: bool, butt
     """Show a fact with who stated it, where and when. If `named`, its label says what it is about."""
     claim = claim_of(stored)
     origin = f"{stored.speaker_name or claim.speaker} in {where(call, stored.place)}, {day(call, claim.time)}"
-    until = f"until {day(call, claim.until)}" if claim.until else ""
+    origin = f"reported by {origin}" if claim.is_report else origin
+    # Both are midnights in the speaker's zone, so noon names the same day in most others.
+    since = f"from {day(call, claim.since + _HALF_A_DAY)}" if claim.since else ""
+    until = f"until {day(call, claim.until - _HALF_A_DAY)}" if claim.until else ""
     locked = "locked" if isinstance(stored, Fact) and stored.locked else ""
     label = " · ".join(filter(None, [subject_of(call, stored) if named else "", claim.key]))
     link = link_to(call, stored.place, claim.evidence[0].message_id) if claim.evidence else None
-    return Row(stated(claim), label, "; ".join(filter(None, [origin, until, locked, *notes])), link, buttons)
+    return Row(stated(claim), label, "; ".join(filter(None, [origin, since, until, locked, *notes])), link, buttons)
 
 
 def entry_row(call: Call, entry: Entry, source: Entry | None = None, buttons: tuple[Button, ...] = ()) -> Row:

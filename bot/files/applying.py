@@ -3,12 +3,11 @@
 from bot.files.edits import Edit
 from bot.files.sheets import Matter
 from memory import Memory, MnemobotError
-from memory.facts import About, Change, Claim, Fact, Subject, Verdict, overlaps
+from memory.facts import About, Change, Fact, Subject, Verdict
 from memory.memos import Wish
-from memory.records import OPERATOR, Kind, Viewer, Visibility
+from memory.records import OPERATOR, Kind, Viewer
 from memory.store import overview
 from memory.store.actions import Action
-from memory.write.gate import judge_command
 
 
 async def apply(memory: Memory, edit: Edit) -> None:
@@ -34,15 +33,10 @@ async def apply(memory: Memory, edit: Edit) -> None:
 async def _change_fact(memory: Memory, viewer: Viewer, subject: Subject, edit: Edit) -> None:
     key = edit.slot.key
     steps = _steps(edit, await memory.ledger.current(viewer, subject, key))
-    in_dm = viewer.place.visibility is Visibility.DM
+    judged = [await memory.ledger.judge(viewer, subject, key, value, by_admin=True, change=how) for how, value in steps]
     # A value that will be refused goes first, so that the old ones stay and the refusal is on record.
-    steps.sort(
-        key=lambda step: (
-            judge_command(Claim(subject, key, step[1], OPERATOR, memory.clock(), change=step[0]), in_dm=in_dm).kept
-        )
-    )
-    for change, value in steps:
-        _require_kept(await memory.ledger.set(viewer, subject, key, value, by_admin=True, change=change))
+    for verdict in sorted(judged, key=lambda verdict: verdict.kept):
+        _require_kept(await memory.ledger.commit(viewer, verdict))
 
 
 def _steps(edit: Edit, held: list[Fact]) -> list[tuple[Change, str]]:
@@ -51,10 +45,8 @@ def _steps(edit: Edit, held: list[Fact]) -> list[tuple[Change, str]]:
     if not is_list:
         return [(Change.SET, edit.new[0])] if edit.new else [(Change.RETRACT, "")]
     removed = [value for value in edit.old if value not in edit.new]
-    # Ending "tea" ends "green tea" too.
-    ended = [value for at, value in enumerate(removed) if not any(overlaps(value, other) for other in removed[:at])]
-    added = [value for value in edit.new if value not in edit.old or any(overlaps(value, gone) for gone in ended)]
-    return [*((Change.RETRACT, value) for value in ended), *((Change.ADD, value) for value in added)]
+    added = [value for value in edit.new if value not in edit.old]
+    return [*((Change.RETRACT, value) for value in removed), *((Change.ADD, value) for value in added)]
 
 
 def _require_kept(verdict: Verdict) -> None:

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from memory.facts import About, Subject
 from memory.store import places, tombstones
 from memory.store.database import Db
 
@@ -24,3 +25,24 @@ def opt_in(db: Db, workspace: str | None, person: str, now: datetime) -> bool:
     # What they wrote meanwhile must not arrive later, by an import or a catch-up.
     tombstones.add(db, [tombstones.of_absence(where, person) for where in ended], now)
     return bool(ended)
+
+
+def allow_reports(db: Db, workspace: str, person: str, *, allowed: bool) -> None:
+    """Let other members have things noted about a person, or bar that."""
+    if allowed:
+        tombstones.remove(db, _of_reports(workspace, person))
+    else:
+        tombstones.add(db, [_of_reports(workspace, person)])
+
+
+def refuses_reports(db: Db, workspace: str, person: str) -> bool:
+    """Tell whether a person has barred reports."""
+    return (
+        db.execute("SELECT 1 FROM tombstones WHERE digest = ?", (_of_reports(workspace, person),)).fetchone()
+        is not None
+    )
+
+
+def _of_reports(workspace: str, person: str) -> bytes:
+    """No fact's key has brackets."""
+    return tombstones.of_key(workspace, Subject(About.PERSON, person), "(reports)")

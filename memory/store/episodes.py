@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from memory.episodes import Episode, retry_seconds
+from memory.episodes import Episode, Pending, retry_seconds
 from memory.records import Entry, Kind, Message, Role
 from memory.store import places, records
 from memory.store.database import Db, Row, array
@@ -68,18 +68,25 @@ def retime(db: Db, default_quiet_seconds: float) -> None:
 
 
 def due(db: Db, now: datetime, limit: int, deferred: Iterable[str] = ()) -> list[int]:
-    """List the episodes whose time has come, except in the `deferred` workspaces. Channels take turns."""
+    """List the episodes whose time has come, except in the `deferred` workspaces. Channels take turns.
+
+    An episode waits for the earlier ones of its conversation, unless they have failed.
+    """
     sql = """SELECT e.id FROM episodes e CROSS JOIN places p USING (conversation_id)
-             WHERE state != 'done' AND held = 0 AND due <= ? AND workspace NOT IN (SELECT value FROM json_each(?))
-             ORDER BY row_number() OVER (PARTITION BY channel_id ORDER BY due), due LIMIT ?"""
+             WHERE state != 'done' AND held = 0 AND due <= ?1 AND workspace NOT IN (SELECT value FROM json_each(?2))
+             AND NOT EXISTS (SELECT 1 FROM episodes o INDEXED BY episodes_waiting
+                             WHERE o.conversation_id = e.conversation_id AND o.state != 'done' AND NOT o.held
+                             AND o.due <= ?1 AND NOT o.attempts AND (o.first, o.id) < (e.first, e.id))
+             ORDER BY row_number() OVER (PARTITION BY channel_id ORDER BY due), due LIMIT ?3"""
     return [row[0] for row in db.execute(sql, (now.timestamp(), array(deferred), limit))]
 
 
-def pending(db: Db, workspace: str | None = None) -> list[int]:
+def pending(db: Db, workspace: str | None = None) -> list[Pending]:
     """List every episode not yet distilled, due or not, oldest first but for those that have failed."""
-    sql = """SELECT e.id FROM episodes e CROSS JOIN places p USING (conversation_id)
-             WHERE state != 'done' AND (?1 IS NULL OR p.workspace = ?1) ORDER BY attempts, first, e.id"""
-    return [row[0] for row in db.execute(sql, (workspace,))]
+    sql = """SELECT e.id, p.workspace_id, e.conversation_id, p.visibility = 'dm', e.first, e.last
+             FROM episodes e CROSS JOIN places p USING (conversation_id)
+             WHERE state != 'done' AND (?1 IS NULL OR p.workspace = ?1) ORDER BY attempts > 1, first, e.id"""
+    return [Pending(*row) for row in db.execute(sql, (workspace,))]
 
 
 def hasten(db: Db, conversation: int, before: datetime, now: datetime) -> None:

@@ -13,7 +13,9 @@ def add(db: Db, reply: int, message: Entry) -> None:
     digests = [tombstones.of_person(where, message.author) for where in (place.workspace, tombstones.EVERY_WORKSPACE)]
     channels = filter(None, (place.channel, place.thread))
     digests += [tombstones.of_message(place.workspace, channel, message.message_id) for channel in channels]
-    db.executemany("INSERT OR IGNORE INTO glimpses (record_id, digest) VALUES (?, ?)", [(reply, digest) for digest in digests])
+    db.executemany(
+        "INSERT OR IGNORE INTO glimpses (record_id, digest) VALUES (?, ?)", [(reply, digest) for digest in digests]
+    )
 
 
 def replies(db: Db, digests: Iterable[bytes]) -> list[int]:

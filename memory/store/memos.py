@@ -7,12 +7,11 @@ from datetime import datetime, timedelta
 from memory.audience import Scope
 from memory.episodes import retry_seconds
 from memory.facts import About, Change, Claim, Outcome, Trigger, Verdict, same_value
-from memory.memos import Memo, publishes, settle, standing
+from memory.memos import Memo, publishes, settle, standing, topic_of
 from memory.records import Entry, Kind, Place, Viewer
 from memory.store import claims, places, proposals, records
 from memory.store.database import Db, array, moment
 from memory.store.places import Site
-from memory.write.cues import topic_of
 
 # With `retry_seconds`, some eight hours of trying.
 MAX_ATTEMPTS = 11
@@ -76,6 +75,11 @@ def mark_read(db: Db, messages: Collection[int]) -> None:
     """Note that messages were nothing but a memo, so that no fact is made of them to outlive it."""
     sql = "UPDATE messages SET mined = 1, signal_due = 0 WHERE record_id IN (SELECT value FROM json_each(?))"
     db.execute(sql, (array(messages),))
+
+
+def note_rank(db: Db, message: int, *, by_admin: bool) -> None:
+    """Set whether a message counts as an admin's."""
+    db.execute("UPDATE messages SET by_admin = ? WHERE record_id = ?", (by_admin, message))
 
 
 def due(db: Db, platform: str, now: datetime) -> list[Memo]:

@@ -6,7 +6,7 @@ from datetime import datetime
 from memory.audience import Scope
 from memory.facts import Fact, Outcome, Proposal, Verdict, holding, outranks, same_value
 from memory.records import Entry, Kind, Viewer
-from memory.store import erasure, facts, memos, places, proposals, records, tombstones
+from memory.store import consent, erasure, facts, memos, places, proposals, records, tombstones
 from memory.store.database import Db
 from memory.write.reconcile import DECLINED, UNDONE
 
@@ -37,7 +37,8 @@ def accept(db: Db, proposal: Proposal, overruled: list[Fact], now: datetime) -> 
     """Store a proposal where it was made, with the standing of what it overrules. None if its people have opted out."""
     claim = replace(proposal.verdict.claim, confidence=1.0)
     site = places.find(db, proposal.place)
-    if site is None or tombstones.bars_claim(db, proposal.place.workspace, claim):
+    refused = claim.is_report and consent.refuses_reports(db, proposal.place.workspace, claim.subject.id)
+    if site is None or refused or tombstones.bars_claim(db, proposal.place.workspace, claim):
         decline(db, proposal)
         return None
     proposals.decide(db, proposal.id, Outcome.ACCEPTED, APPROVED)

@@ -6,8 +6,9 @@ from datetime import datetime
 
 from memory.facts import Change, Claim, Fact, Outcome, Trigger, Verdict, holding
 from memory.records import Entry, Kind, Viewer
-from memory.store import facts, memos, people, places, proposals, records, tombstones
+from memory.store import consent, facts, memos, people, places, proposals, records, tombstones
 from memory.store.database import Db
+from memory.write.reasons import Reason
 from memory.write.reconcile import reconcile
 
 
@@ -41,11 +42,13 @@ def _commit(db: Db, where: Viewer, verdict: Verdict, trigger: Trigger, now: date
     site = places.ensure(db, where.place, current=not read)
     if tombstones.bars_claim(db, where.place.workspace, claim):
         verdict = replace(verdict, outcome=Outcome.REJECTED, reason="forgotten or opted out", redact=True)
+    elif claim.is_report and consent.refuses_reports(db, where.place.workspace, claim.subject.id):
+        verdict = replace(verdict, outcome=Outcome.REJECTED, reason=Reason.NO_REPORTS, redact=True)
     if claim.kind is not Kind.FACT:
         return memos.commit(db, where, verdict, trigger, now, [entry.id for entry in read])
     versions = facts.of_subjects(db, places.scope(db, where), [claim.subject])
     earlier = [found.verdict for found in proposals.drawn_from(db, (item.record for item in claim.evidence))]
-    verdict, repeated = reconcile(verdict, versions, earlier, site.conversation, now)
+    verdict, repeated = reconcile(verdict, versions, earlier, site.conversation, trigger, now)
     made = [proposals.add(db, site, verdict, trigger, now, read=[entry.id for entry in read])]
     if repeated:
         facts.corroborate(db, repeated.id, claim)

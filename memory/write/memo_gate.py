@@ -1,93 +1,146 @@
 """The gate's rules for memos: who may ask for one, and that its words are theirs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from memory.facts import About, Change, Claim, Evidence, Outcome, Subject, Verdict
-from memory.memos import BLOCK_NAMES, MAX_CHARS, Memo, Refusal, Wish
+from memory.memos import MAX_CHARS, Memo, Refusal, Wish
 from memory.records import Entry, Kind, Place, Role, Visibility
-from memory.write import cues, stance
-from memory.write.clauses import clauses, own_words, spans
-from memory.write.gate import judge_command
-from memory.write.stance import Reason
+from memory.times import time_named
+from memory.write import grounds, quotes
+from memory.write.gate import has_credential
+from memory.write.proposals import Scene
+from memory.write.reasons import WITHHELD, Reason
 
 FURTHEST = timedelta(days=5 * 366)
 SITUATION_CHARS = 120
 GROUND_CHARS = 300
 
 
+def time_written(when: str, now: datetime) -> datetime | None:
+    """Read the time that a model wrote, in the zone of `now`."""
+    with suppress(ValueError):
+        if len(when) > len("YYYY-MM-DD"):
+            written = datetime.fromisoformat(when)
+            return written if written.tzinfo else written.replace(tzinfo=now.tzinfo)
+    return time_named(when, now)
+
+
 def claim_of(wish: Wish, place: Place, speaker: str, time: datetime, *, by_admin: bool) -> Claim:
     """Put a wish as the gate records it."""
     subject = {About.PERSON: speaker, About.CHANNEL: place.channel, About.WORKSPACE: place.workspace}[wish.about]
     text = wish.text.replace("\r\n", "\n").strip() if wish.kind is Kind.BLOCK else " ".join(wish.text.split())
-    claim = Claim(Subject(wish.about, subject), wish.label, text, speaker, time, kind=wish.kind)
+    claim = Claim(Subject(wish.about, subject), wish.label, text, speaker, time, kind=wish.kind, topic=wish.topic)
     return replace(claim, change=wish.change, until=wish.due, by_admin=by_admin)
 
 
-def judge_typed(claim: Claim, place: Place) -> Verdict:
-    """Judge a memo that someone typed in a command, which needs no evidence."""
-    unfit = judge_command(claim, in_dm=claim.kind is Kind.REMINDER or _may_be_sensitive(claim, place))
-    # Giving the bot its rules is what an admin's memo is for, and each kind has a length of its own.
-    excused = {Reason.TOO_LONG, *([Reason.ORDER] if claim.by_admin and claim.subject.shared else [])}
+def judge_typed(claim: Claim, place: Place, found: Collection[Reason] = ()) -> Verdict:
+    """Judge a memo that needs no evidence. `found` is what a model saw in its text."""
+    faults = {*found, *([Reason.CREDENTIAL] if has_credential(claim.value) else [])}.difference(_excused(claim, place))
+    withheld = next((reason for reason in WITHHELD if reason in faults), "")
     reason = (
         (Refusal.NOT_AN_ADMIN if not _entitled(claim, place) else "")
-        or (unfit.reason if unfit.reason not in excused else "")
+        or withheld
+        or (Reason.EMPTY if not claim.value and claim.change is not Change.RETRACT else "")
         or (Reason.TOO_LONG if len(claim.value) > MAX_CHARS[claim.key] else "")
         or _untimely(claim)
     )
     if not reason:
         return Verdict(claim, Outcome.ACCEPTED)
-    return Verdict(replace(claim, value=claim.value[: MAX_CHARS[claim.key]]), Outcome.REJECTED, reason, unfit.redact)
+    return Verdict(replace(claim, value=claim.value[: MAX_CHARS[claim.key]]), Outcome.REJECTED, reason, bool(withheld))
 
 
-def judge_heard(wish: Wish, said: Sequence[Entry], *, situation: Entry | None = None) -> Verdict:
-    """Judge a memo drawn from one person's messages. Rank and wording are read from these, never from a model.
+def judge_heard(
+    wish: Wish,
+    quote: str,
+    said: Sequence[Entry],
+    scene: Scene,
+    *,
+    moves: Memo | None = None,
+    situation: Entry | None = None,
+) -> Verdict:
+    """Judge a memo that a quote from one person's messages asks for. Their rank is read from these, not from a model.
 
-    A lesson's `situation` is the question whose answer it corrects.
+    A reminder may be one that it `moves`. A lesson's `situation` is the question whose answer it corrects.
     """
-    last = said[-1]
-    claim = claim_of(wish, last.place, last.author, last.time, by_admin=last.by_admin)
-    asking = [message for message in said if cues.asks_for(claim.key, message.text)]
-    found = next(((message, words) for message in reversed(said) if (words := _quote(claim, message))), None)
-    quotes = {message: message.text[: MAX_CHARS[claim.key]] for message in asking[-1:] or [last]}
-    if found:
-        quotes[found[0]] = found[1]
-        claim = replace(claim, value=found[1] if wish.kind is Kind.BLOCK else " ".join(found[1].split()))
-    verdict = judge_typed(claim, last.place)
-    if verdict.kept and situation:
-        asked = " ".join(situation.text.split())[:SITUATION_CHARS]
-        placed = judge_typed(replace(claim, value=f"{claim.value} (after the question: {asked})"), last.place)
-        if placed.kept:
-            verdict, quotes = placed, {situation: asked, **quotes}
-    evidence = tuple(Evidence(each.id, each.message_id, words, each.time) for each, words in quotes.items())
-    verdict = replace(verdict, claim=replace(verdict.claim, evidence=evidence))
-    if verdict.kept and (reason := _unfounded(claim, said, asked=bool(asking), quoted=bool(found))):
-        waits = reason is Refusal.MODELS_WORDING
-        return replace(verdict, outcome=Outcome.WAITING if waits else Outcome.REJECTED, reason=reason)
-    return verdict
+    asking = next(((one, words) for one in reversed(said) if (words := _own_quote(quote, one))), None)
+    message = asking[0] if asking else said[-1]
+    claim = claim_of(wish, message.place, message.author, message.time, by_admin=message.by_admin)
+    found = {part.reason for part in scene.withheld if part.touches(claim.value) or part.words == claim.value}
+    verdict = judge_typed(claim, message.place, found)
+    if not asking or not verdict.kept:
+        unquoted = replace(verdict.claim, evidence=(Evidence(message.id, message.message_id, "", message.time),))
+        reason = Reason.NOT_SAID if verdict.kept else verdict.reason
+        return replace(verdict, claim=unquoted, outcome=Outcome.REJECTED, reason=reason)
+    quoted = {message: asking[1]}
+    if worded := next(((one, words) for one in reversed(said) if (words := _wording(claim, one))), None):
+        quoted[worded[0]] = worded[1]
+        claim = replace(claim, value=worded[1] if wish.kind is Kind.BLOCK else " ".join(worded[1].split()))
+    elif moves and quotes.find(claim.value, moves.entry.text):
+        claim = replace(claim, drew_on=(moves.entry.id,))
+    elif claim.kind is Kind.REMINDER:
+        earlier = [one for one in reversed(scene.messages) if one.role is Role.PERSON]
+        traced = grounds.trace(claim.value, "", quoted, scene, may_help=earlier, related=())
+        verdict = verdict if traced else replace(verdict, outcome=Outcome.REJECTED, reason=Reason.NOT_SAID)
+        quoted = traced.quoted if traced else quoted
+    elif claim.change is not Change.RETRACT or not claim.value:
+        verdict = replace(verdict, outcome=Outcome.WAITING, reason=Refusal.MODELS_WORDING)
+    if situation:
+        claim, quoted = _placed(claim, quoted, situation)
+    private = [part.words for part in scene.withheld if not part.touches(claim.value)]
+    evidence = tuple(
+        Evidence(one.id, one.message_id, quotes.without(private, words, claim.value)[: MAX_CHARS[claim.key]], one.time)
+        for one, words in quoted.items()
+    )
+    return replace(verdict, claim=replace(claim, evidence=evidence))
 
 
-def judge_suggested(wish: Wish, grounds: Sequence[Entry]) -> Verdict:
+def judge_suggested(wish: Wish, cited: Sequence[Entry]) -> Verdict:
     """Judge a memo that a model thought of by itself. At best it waits for an admin."""
-    last = grounds[-1]
-    if any(each.kind is not Kind.MESSAGE or each.conversation != last.conversation for each in grounds):
+    last = cited[-1]
+    if any(each.kind is not Kind.MESSAGE or each.conversation != last.conversation for each in cited):
         raise ValueError("A proposal's grounds must be messages of one conversation.")
     verdict = judge_typed(claim_of(wish, last.place, last.author, last.time, by_admin=True), last.place)
-    evidence = tuple(Evidence(each.id, each.message_id, each.text[:GROUND_CHARS], each.time) for each in grounds)
+    evidence = tuple(Evidence(each.id, each.message_id, each.text[:GROUND_CHARS], each.time) for each in cited)
     verdict = replace(verdict, claim=replace(verdict.claim, evidence=evidence, by_admin=False))
     return replace(verdict, outcome=Outcome.WAITING, reason=Refusal.MODELS_WORDING) if verdict.kept else verdict
 
 
-def judge_ending(memo: Memo, claim: Claim, place: Place, said: Sequence[Entry]) -> Verdict:
-    """Judge whether a claim's speaker may end a memo: by a command, or by what they `said`."""
+def judge_ending(memo: Memo, claim: Claim, place: Place) -> Verdict:
+    """Judge whether a claim's speaker may end a memo."""
     theirs = memo.about is not About.PERSON or memo.entry.author == claim.speaker
     if not (theirs and _entitled(claim, place)):
         return Verdict(claim, Outcome.REJECTED, Refusal.NOT_AN_ADMIN)
-    asks = cues.asks_to_undo if memo.entry.kind is Kind.BLOCK else cues.asks_to_end
-    if said and not any(asks(message.text) for message in said):
-        return Verdict(claim, Outcome.REJECTED, Refusal.NOT_ASKED)
     return Verdict(claim, Outcome.ACCEPTED)
+
+
+def is_asked(quote: str, said: Sequence[Entry]) -> bool:
+    """Tell whether a quote stands in a person's own words, and not in what they only paste or forward."""
+    return any(_own_quote(quote, message) for message in said)
+
+
+def _own_quote(quote: str, message: Entry) -> str:
+    """A quote may run on into a quotation, as a persona's text does, but must begin in the author's own words."""
+    found = quotes.find_part(quote, message.text, "") if message.role is Role.PERSON else ""
+    opening = quotes.own_words(found).partition(quotes.PASTED_MARK)[0]
+    return found if quotes.find(opening, quotes.own_words(message.text).replace(quotes.PASTED_MARK, "\n")) else ""
+
+
+def _wording(claim: Claim, message: Entry) -> str:
+    """Return a memo's words as the message has them. Only a block or a reminder may be given in quotation."""
+    text = message.text if claim.kind in (Kind.BLOCK, Kind.REMINDER) else quotes.own_words(message.text)
+    found = quotes.find(claim.value, text) if quotes.has_words(claim.value, text) else ""
+    return found and quotes.find(found, message.text)
+
+
+def _placed(claim: Claim, quoted: dict[Entry, str], situation: Entry) -> tuple[Claim, dict[Entry, str]]:
+    asked = " ".join(situation.text.split())[:SITUATION_CHARS]
+    value = f"{claim.value} (after the question: {asked})"
+    if len(value) > MAX_CHARS[claim.key] or has_credential(asked):
+        return claim, quoted
+    return replace(claim, value=value), {situation: asked, **quoted}
 
 
 def _entitled(claim: Claim, place: Place) -> bool:
@@ -96,41 +149,20 @@ def _entitled(claim: Claim, place: Place) -> bool:
     return claim.subject.about is About.CHANNEL and place.visibility is Visibility.DM
 
 
-def _may_be_sensitive(claim: Claim, place: Place) -> bool:
-    """A channel may well be about health or money. What is kept of one person's needs a DM, and their asking."""
-    return claim.subject.shared or (place.visibility is Visibility.DM and claim.kind is not Kind.PROMISE)
+def _excused(claim: Claim, place: Place) -> list[Reason]:
+    """A channel may well be about health or money, and giving the bot its rules is what an admin's memo is for.
+
+    What is kept of one person's sensitive matters needs a DM and their asking, unless it is their own reminder.
+    """
+    confided = place.visibility is Visibility.DM and claim.kind is not Kind.PROMISE
+    sensitive = claim.subject.shared or confided or claim.kind is Kind.REMINDER
+    return [
+        *([Reason.SENSITIVE] if sensitive else []),
+        *([Reason.ORDER] if claim.by_admin and claim.subject.shared else []),
+    ]
 
 
 def _untimely(claim: Claim) -> str:
     if claim.until is None:
         return ""
     return Refusal.PAST if claim.until <= claim.time else Refusal.TOO_FAR if claim.until > claim.time + FURTHEST else ""
-
-
-def _quote(claim: Claim, message: Entry) -> str:
-    """Return a memo's words as the message has them. Only a block or a reminder may be given wholly in quotation."""
-    own = own_words(message.text)
-    for start, end in spans(claim.value, message.text):
-        if claim.kind in (Kind.BLOCK, Kind.REMINDER) or own[start : start + 1].strip():
-            return claim.value if claim.value in message.text else message.text[start:end]
-    return ""
-
-
-def _unfounded(claim: Claim, said: Sequence[Entry], *, asked: bool, quoted: bool) -> str:
-    if any(message.role is not Role.PERSON or message.author != claim.speaker for message in said):
-        return Reason.NOT_A_PERSON
-    if not asked:
-        return Refusal.NOT_ASKED
-    text = said[-1].text
-    if any(stance.unasserted(clause, text, clause.start) is Reason.JOKE for clause in clauses(text)[:1]):
-        return Reason.JOKE
-    if claim.kind is Kind.BLOCK:
-        meant = cues.asks_to_end(text) if claim.change is Change.RETRACT else quoted
-        return "" if meant else Refusal.MODELS_WORDING
-    if not claim.subject.shared and claim.kind is Kind.INSTRUCTION and _names_a_block(claim.value):
-        return Refusal.NOT_AN_ADMIN
-    return "" if quoted else Reason.NOT_SAID
-
-
-def _names_a_block(text: str) -> bool:
-    return any(cues.asks_for(name, text) for name in BLOCK_NAMES.values())

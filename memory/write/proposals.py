@@ -1,105 +1,82 @@
-"""What a model proposes, and the schemas that it proposes in."""
+"""What a model proposes, and what the gate knows beside it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
-
-from memory.facts import About, Change, Fact
-from memory.policy import Policy
+from memory.facts import Fact, Subject
 from memory.records import Entry
+from memory.write import quotes
+from memory.write.reasons import Reason
+from memory.write.values import Source
+
+# What a model calls the speaker, as a subject or as a value.
+ME = "me"
 
 
 @dataclass(frozen=True)
-class Setting:
-    """A workspace's policy, and the facts that hold in a place. They guide keys and retractions, and prove nothing."""
-
-    policy: Policy
-    known: Sequence[Fact] = ()
-
-
-@dataclass(frozen=True)
-class Proposal:
+class Candidate:
     """A fact that a model saw in some messages, before the gate has judged it."""
 
+    # `ME`, a member's label after an @, "channel", "workspace", or a thing's name.
+    about: str
     key: str
+    # Empty if it only ends something.
     value: str
-    # The messages said to state it, oldest first; never empty.
-    messages: tuple[Entry, ...]
-    about: About = About.PERSON
-    # A thing's name, or a person's if it is not the speaker.
-    name: str = ""
-    change: Change = Change.SET
-    # An ISO date, if the model saw an end.
-    until: str = ""
+    # The messages said to state or settle it, oldest first, each with the words that do. Never empty.
+    quotes: tuple[tuple[Entry, str], ...]
+    # The words that gave the value, if it is not a copy of them.
+    said: str = ""
+    add: bool = False
+    ends: tuple[Fact, ...] = ()
+    starts: date | None = None
+    last_day: date | None = None
+    # Someone asked the bot to keep it.
+    asked: bool = False
     sure: bool = True
 
 
-ONESELF = ("", "me", "i", "myself", "self", "personal", "speaker", "the speaker", "user", "the user", "author")
-_ABOUT = {
-    **dict.fromkeys(ONESELF, "speaker"),
-    **dict.fromkeys(("workspace", "server", "team", "community"), "workspace"),
-    **dict.fromkeys(("thing", "project", "event"), "thing"),
-    "channel": "channel",
-    "person": "person",
-}
-_CHANGES = {"add": "add", "append": "add", **dict.fromkeys(("retract", "remove", "delete", "end"), "retract")}
+@dataclass(frozen=True)
+class Withheld:
+    """Words that a model found to be a password, a sensitive matter or an attempt on the bot's rules."""
+
+    words: str
+    reason: Reason
+    # The message that has them, or 0 if they are in a tool's arguments.
+    record: int = 0
+
+    def touches(self, text: str) -> bool:
+        """Tell whether a text repeats the words."""
+        return quotes.has_words(self.words, text)
 
 
-def _hide_defaults(schema: dict[str, Any]) -> None:
-    """Strict structured output refuses `default`, yet a lax server may leave any field out."""
-    for field in schema["properties"].values():
-        field.pop("default", None)
+@dataclass(frozen=True)
+class Scene:
+    """What the gate knows beside a candidate."""
 
+    # All that the model was shown of the conversation, oldest first, each in its author's time zone.
+    messages: Sequence[Entry]
+    # Those whose facts were looked for before. They may support a fact, but not yield one.
+    old: frozenset[int] = frozenset()
+    # The readable values that hold or are announced.
+    held: Sequence[Fact] = ()
+    # By a candidate's `about`: the subject, and then the same thing under its other names.
+    subjects: Mapping[str, Sequence[Subject]] = field(default_factory=dict)
+    # The members who are proved able to read this conversation.
+    readers: frozenset[str] = frozenset()
+    withheld: Sequence[Withheld] = ()
+    # Whatever else the prompt held: memory, files, and the results of tools.
+    recalled: Sequence[str] = ()
+    learn_unasked: bool = True
 
-class Shape(BaseModel):
-    """The base of every answer and tool argument here."""
+    @cached_property
+    def sources(self) -> Mapping[int, Source]:
+        """Each message's own words and code, by its id."""
+        return {message.id: Source(quotes.own_words(message.text, code=True)) for message in self.messages}
 
-    model_config = ConfigDict(json_schema_extra=_hide_defaults, coerce_numbers_to_str=True)
-
-
-class Remember(Shape):
-    """One fact."""
-
-    key: str = Field(description="What the value is, specific, in English snake_case: home_city, dog_name.")
-    value: str = Field(description="A few words copied exactly from the message.")
-    about: Literal["speaker", "person", "channel", "workspace", "thing"] = "speaker"
-    name: str = Field("", description="The thing's or other person's name, else empty.")
-    change: Literal["set", "add", "retract"] = Field("set", description="add: one more of a list. retract: it ended.")
-    until: str = Field("", description="YYYY-MM-DD, the last day of a temporary fact, else empty.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _tidy(cls, given: object) -> object:
-        """Accept the near misses of models that are not held to the schema."""
-        if not isinstance(given, dict):
-            return given
-        data = {name.lower(): value for name, value in given.items() if value is not None}
-        if "value" in given:
-            data.setdefault("value", "")
-        about = str(data.get("about", data.get("subject", ""))).strip()
-        data["about"] = _ABOUT.get(about.lower(), "thing")
-        if about.lower() not in _ABOUT:
-            data.setdefault("name", about)
-        data["change"] = _CHANGES.get(str(data.get("change")).lower(), "set")
-        if isinstance(value := data.get("value"), list | bool):
-            data["value"] = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-        return data
-
-    def proposal(self, messages: tuple[Entry, ...], *, sure: bool = True) -> Proposal:
-        about = About.PERSON if self.about == "speaker" else About(self.about)
-        name = "" if self.about == "speaker" else self.name
-        return Proposal(self.key, self.value, messages, about, name, Change(self.change), self.until, sure)
-
-
-class Noted(Remember):
-    """One fact, and where it stands."""
-
-    lines: list[int] = Field(default_factory=list, description="Numbers of the lines that state or settle it.")
-    sure: bool = True
-
-    @field_validator("lines", mode="before")
-    @classmethod
-    def _listed(cls, lines: object) -> object:
-        return lines if isinstance(lines, list) else [lines]
+    @cached_property
+    def elsewhere(self) -> Sequence[Source]:
+        """Every text that the model could have copied from."""
+        texts = (*self.recalled, *(one.text for one in self.messages), *(fact.claim.value for fact in self.held))
+        return [Source(text) for text in texts]

@@ -4,14 +4,32 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from memory.facts import Change, Claim, Fact, Outcome, Verdict, holding, outranks, overlaps, same_value
+from memory.facts import (
+    Change,
+    Claim,
+    Fact,
+    Outcome,
+    Trigger,
+    Verdict,
+    holding,
+    outranks,
+    overlaps,
+    same_value,
+    upcoming,
+)
+from memory.write.reasons import Reason
 
 UNDONE = "undone"
 DECLINED = "declined in review"
 
 
 def reconcile(
-    verdict: Verdict, versions: Sequence[Fact], earlier: Sequence[Verdict], conversation: int, now: datetime
+    verdict: Verdict,
+    versions: Sequence[Fact],
+    earlier: Sequence[Verdict],
+    conversation: int,
+    trigger: Trigger,
+    now: datetime,
 ) -> tuple[Verdict, Fact | None]:
     """Return the final verdict, and the version that it corroborates, if any.
 
@@ -21,7 +39,7 @@ def reconcile(
     claim = verdict.claim
     if verdict.outcome is Outcome.REJECTED:
         return verdict, None
-    if any(_same_statement(version.claim, claim) for version in versions):
+    if any(_stored_as(claim, version, trigger) for version in versions):
         return replace(verdict, outcome=Outcome.DUPLICATE, reason="already stored"), None
     if any(_with_a_person(other) and _same_statement(other.claim, claim) for other in earlier):
         return replace(verdict, outcome=Outcome.REJECTED, reason="already put to a person"), None
@@ -29,13 +47,27 @@ def reconcile(
         return verdict, None
     of_key = [version for version in versions if version.claim.key == claim.key]
     held = holding(of_key, now=now)
-    if claim.change is Change.RETRACT and not any(_ends(claim, fact) for fact in holding(of_key, claim.time, now=now)):
+    then = [*holding(of_key, claim.time, now=claim.time), *upcoming(of_key, now=claim.time)]
+    if claim.change is Change.RETRACT and not any(_ends(claim, fact) for fact in then):
         return replace(verdict, outcome=Outcome.REJECTED, reason="nothing to retract"), None
+    if claim.is_report and any(outranks(fact, claim) and not _agrees(claim, fact) for fact in held):
+        return replace(verdict, outcome=Outcome.REJECTED, reason=Reason.OWN_WORD), None
     if reason := _conflict(claim, held):
         return replace(verdict, outcome=Outcome.WAITING, reason=reason), None
     if repeated := next((fact for fact in held if _repeats(claim, fact, conversation)), None):
         return replace(verdict, outcome=Outcome.CORROBORATED), repeated
     return verdict, None
+
+
+def _stored_as(claim: Claim, version: Fact, trigger: Trigger) -> bool:
+    """One reading may find two facts of one value in a message, or a correction that an edit has added."""
+    stored = version.claim
+    if not _same_statement(stored, claim) or claim.time > max(item.time for item in stored.evidence):
+        return False
+    if stored.key == claim.key and same_value(stored.value, claim.value):
+        return version.trigger is not trigger or (stored.since, stored.until) == (claim.since, claim.until)
+    quoted = any(overlaps(one.quote, other.quote) for one in stored.evidence for other in claim.evidence)
+    return version.trigger is not trigger and (quoted or overlaps(stored.value, claim.value))
 
 
 def _same_statement(one: Claim, other: Claim) -> bool:
@@ -79,5 +111,5 @@ def _repeats(claim: Claim, fact: Fact, conversation: int) -> bool:
         and (fact.conversation, fact.claim.speaker, fact.claim.change) == (conversation, claim.speaker, claim.change)
         and bool(claim.evidence and fact.claim.evidence)
         and claim.time >= fact.claim.time
-        and claim.until == fact.claim.until
+        and (claim.since, claim.until) == (fact.claim.since, fact.claim.until)
     )

@@ -1,20 +1,18 @@
 """Chat as lines of a prompt. Each message is one line with its text as a JSON string, so it can forge no other."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from memory.facts import Fact
 from memory.llm.model import count_tokens
 from memory.records import Entry, Role
 
 MAX_NAME_CHARS = 32
-MAX_KNOWN_VALUE_CHARS = 60
 MIN_MESSAGE_CHARS = 40
 
 
-def quoted(text: str) -> str:
-    """Return text as a string on one line."""
-    return json.dumps(" ".join(text.split()), ensure_ascii=False)
+def quoted(text: str, *, lines: bool = False) -> str:
+    """Return text as a string on one line. Its own `lines`, which show a snippet, can stay as escapes."""
+    return json.dumps("\n".join(text.strip().splitlines()) if lines else " ".join(text.split()), ensure_ascii=False)
 
 
 def label(name: str) -> str:
@@ -23,11 +21,11 @@ def label(name: str) -> str:
     return " ".join(plain.split())[:MAX_NAME_CHARS] or "someone"
 
 
-def speaker(message: Entry) -> str:
+def speaker(message: Entry, labels: Mapping[str, str] | None = None) -> str:
     """Return what a prompt or a journal entry calls a message's author."""
     if message.role is Role.ASSISTANT:
         return "The bot"
-    name = label(message.author_name or message.author)
+    name = (labels or {}).get(message.author) or label(message.author_name or message.author)
     return name if message.role is Role.PERSON else f"{name} (an app)"
 
 
@@ -41,15 +39,17 @@ def fit(texts: Sequence[str], tokens: int) -> list[str]:
     chars = min(max(map(len, texts), default=0), max(tokens, 0) * 3)
     while True:
         short = [shorten(text, max(chars, MIN_MESSAGE_CHARS)) for text in texts]
-        if chars <= MIN_MESSAGE_CHARS or sum(count_tokens(quoted(text)) for text in short) <= tokens:
+        if chars <= MIN_MESSAGE_CHARS or sum(count_tokens(quoted(text, lines=True)) for text in short) <= tokens:
             return short
         chars = chars * 4 // 5
 
 
-def numbered(messages: Sequence[Entry], tokens: int, *, old: frozenset[int]) -> str:
-    """Return the messages as lines numbered from 1, marking those whose ids are in `old`."""
+def numbered(
+    messages: Sequence[Entry], tokens: int, *, old: frozenset[int], labels: Mapping[str, str] | None = None
+) -> str:
+    """Return the messages as lines numbered from 1, each under its author's own date. Those in `old` are marked."""
     heads = [
-        f"{number}{' (old)' if message.id in old else ''} {speaker(message)}: "
+        f"{number}{' (old)' if message.id in old else ''} {speaker(message, labels)}: "
         for number, message in enumerate(messages, 1)
     ]
     days = [f"Date: {message.time:%A %Y-%m-%d}\n" for message in messages]
@@ -57,7 +57,7 @@ def numbered(messages: Sequence[Entry], tokens: int, *, old: frozenset[int]) -> 
         head if index and days[index] == days[index - 1] else days[index] + head for index, head in enumerate(heads)
     ]
     texts = fit([message.text for message in messages], tokens - count_tokens("\n".join(heads)) - 1)
-    return "\n".join(head + quoted(text) for head, text in zip(heads, texts, strict=True))
+    return "\n".join(head + quoted(text, lines=True) for head, text in zip(heads, texts, strict=True))
 
 
 def parts(messages: Sequence[Entry], tokens: int) -> list[Sequence[Entry]]:
@@ -68,16 +68,3 @@ def parts(messages: Sequence[Entry], tokens: int) -> list[Sequence[Entry]]:
         return [messages]
     middle = len(messages) // 2
     return [*parts(messages[:middle], tokens), *parts(messages[middle:], tokens)]
-
-
-def known_lines(known: Sequence[Fact], tokens: int) -> str:
-    """Return as many of the facts as fit, latest first."""
-    lines = []
-    for fact in sorted(known, key=lambda fact: fact.claim.time, reverse=True):
-        subject = fact.claim.subject
-        name = label(fact.subject_name or subject.id)
-        line = f"{subject.about} {name}: {fact.claim.key} = {quoted(fact.claim.value[:MAX_KNOWN_VALUE_CHARS])}"
-        if (tokens := tokens - count_tokens(line)) < 0:
-            break
-        lines.append(line)
-    return "\n".join(lines)

@@ -2,45 +2,38 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from typing import Protocol
 
 from memory.background import Worker
 from memory.clock import Clock
+from memory.episodes import Pending
 from memory.errors import MnemobotError
 from memory.facts import Outcome, Trigger, Verdict
-from memory.index.embedder import Embedder
-from memory.llm.model import ChatModel, ModelError, ToolCall
+from memory.index.index import Index
+from memory.llm.model import ChatModel, ModelError
 from memory.meter import Meter
-from memory.records import Audience, Entry, Place, Role, Viewer
-from memory.store import episodes, records, replies, verdicts
+from memory.records import Entry, Kind, Role, Viewer
+from memory.store import episodes, people, places, records, replies, verdicts
 from memory.store.database import Database, Db
-from memory.terms import terms
-from memory.write import setting
+from memory.write import calls
+from memory.write import setting as settings
+from memory.write.lookup import Lookup
+from memory.write.ordering import Order
 from memory.write.outage import attempted
-from memory.write.reader import Distilled, Reader
+from memory.write.proposals import Scene
+from memory.write.reader import ModelReader
+from memory.write.reading import Reader, Reading
+from memory.write.shapes import Remember
 
 log = logging.getLogger(__name__)
 
-# Calls at once to a model that is not the embedded one.
-PARALLEL_CALLS = 8
 # How often `consolidate` starts an episode again because one of its messages changed meanwhile.
 RESTARTS = 3
 # `consolidate` stops when failures outnumber successes by this many, since each costs a call.
 MOST_FAILURES = 24
-
-
-class Host(Protocol):
-    """A platform that is being served, as background writes see it."""
-
-    async def audience(self, place: Place) -> Audience | None:
-        """Prove what everyone in a place can read."""
-
-    async def signalled(self, message: Entry, results: Sequence[Verdict]) -> None:
-        """Hear what the signal made of a message."""
 
 
 @dataclass
@@ -53,44 +46,67 @@ class Consolidated:
     error: str = ""
 
 
+def reader_for(model: ChatModel, index: Index, lookup: Lookup) -> Reader:
+    """Choose, once, how chat is read."""
+    if not model.small:
+        return ModelReader(model, lookup)
+    # Here, so that no other model's process loads the phrase rules.
+    from memory.write.small.reader import SmallReader
+
+    return SmallReader(model, index.embedder)
+
+
 class Writer:
     """Has a model read messages, and commits what passes the gate."""
 
-    def __init__(self, db: Database, model: ChatModel, embedder: Embedder, meter: Meter, clock: Clock) -> None:
+    def __init__(
+        self, db: Database, index: Index, model: ChatModel, lookup: Lookup, meter: Meter, clock: Clock
+    ) -> None:
         self._db = db
+        self._index = index
         self._meter = meter
         self._model = model
-        self._reader = Reader(model, embedder)
+        self._lookup = lookup
         self._clock = clock
-        self._parallel = 1 if model.small else PARALLEL_CALLS
         self._signalling = asyncio.Lock()
         self._distilling: dict[int, asyncio.Event] = {}
-        # By platform name.
-        self.hosts: dict[str, Host] = {}
+        self.reader = reader_for(model, index, lookup)
+        self.hosts = lookup.hosts
         self.signals = Worker("The signal", self.signal_due)
         self.consolidation = Worker("Consolidation", self.consolidate_due)
 
-    async def remember(self, call: ToolCall, burst: Sequence[Entry]) -> list[Verdict]:
-        """Take the model's call of the `remember` tool, about whichever of one person's messages it fits best."""
-        wanted = set(terms(call.arguments))
-        message = max(reversed(burst), key=lambda entry: len(wanted.intersection(terms(entry.text))))
-        where = await self.where(message.place)
-        context, known = await self._db.read(setting.around, where, message, self._clock())
-        judged = await self._reader.judge_call(call, message, context, known)
-        return await self._db.write(verdicts.commit, where, judged, Trigger.TOOL, self._clock(), [*context, message])
+    async def remember(
+        self, call: Remember, viewer: Viewer, scene: Scene, names: Mapping[str, str], *, asked: bool
+    ) -> list[Verdict]:
+        """Take a call of the `remember` tool. `names` are those of mentioned members, who may never have spoken."""
+        judged = await asyncio.to_thread(calls.judge, call, scene, asked=asked)
+
+        def commit(db: Db) -> list[Verdict]:
+            final = verdicts.commit(db, viewer, judged, Trigger.TOOL, self._clock(), scene.messages)
+            workspace = places.workspace_id(db, viewer.place.workspace)
+            for person in {one.claim.subject.id for one in final if one.kept}.intersection(names):
+                people.note_name(db, workspace, person, names[person], self._clock())
+            return final
+
+        return await self._db.write(commit)
 
     async def signal(self, message: Entry, *, asked: bool = False) -> list[Verdict]:
         """Read one message for facts now. If its author has `asked` for that, its own words need not."""
-        where = await self.where(message.place)
-        context, known = await self._db.read(setting.around, where, message, self._clock())
-        if asked:
-            known = replace(known, policy=known.policy.model_copy(update={"learn_unasked": True}))
-        judged = await self._reader.signal(message, context, known)
+        return list((await self._signal(message, asked=asked)).verdicts)
 
-        def commit(db: Db) -> list[Verdict]:
-            if not records.changed(db, [message]):
-                replies.settle(db, [message.id], signal=False)
-            return verdicts.commit(db, where, judged, Trigger.SIGNAL, self._clock(), [*context, message])
+    async def _signal(self, message: Entry, *, asked: bool = False) -> Reading:
+        where = await self._lookup.where(message.place)
+        setting = await self._db.read(settings.around, where, message, self._clock())
+        if asked:
+            setting = replace(setting, policy=setting.policy.model_copy(update={"learn_unasked": True}))
+        reading = await self.reader.signal(setting)
+
+        def commit(db: Db) -> Reading:
+            if records.changed(db, [message]):
+                return Reading()
+            replies.settle(db, [message.id], signal=False)
+            final = verdicts.commit(db, where, reading.verdicts, Trigger.SIGNAL, self._clock(), setting.messages)
+            return replace(reading, verdicts=final)
 
         return await self._db.write(commit)
 
@@ -98,14 +114,16 @@ class Writer:
         """Read some of the answered messages that wait for it, and tell whether there were any."""
         async with self._signalling:
             await self._db.require_room()
-            due = await self._db.read(replies.signals_due, self._parallel, await self._meter.deferred())
-            await _all([self._signal_and_report(message) for message in due])
+            due = await self._db.read(replies.signals_due, self.reader.parallel, await self._meter.deferred())
+            # One conversation's messages in order, since a later one may correct an earlier.
+            runs = [[one for one in due if one.conversation == each] for each in {one.conversation for one in due}]
+            await _all([self._signal_and_report(run) for run in runs])
         return bool(due)
 
     async def consolidate_due(self) -> bool:
         """Distil some of the episodes that have gone quiet, and tell whether there were any."""
         await self._db.require_room()
-        due = await self._db.read(episodes.due, self._clock(), self._parallel, await self._meter.deferred())
+        due = await self._db.read(episodes.due, self._clock(), self.reader.parallel, await self._meter.deferred())
         await _all([self._consolidate(episode, Consolidated()) for episode in due])
         return bool(due)
 
@@ -113,30 +131,44 @@ class Writer:
         self, workspace: str | None = None, progress: Callable[[int], None] | None = None
     ) -> Consolidated:
         """Close every open episode, however short, and distil all that are pending."""
-        report = Consolidated()
-        queue = iter(await self._db.read(episodes.pending, workspace))
+        report, order = Consolidated(), Order(await self._db.read(episodes.pending, workspace))
+        running: set[asyncio.Task[None]] = set()
 
-        async def work() -> None:
-            for episode in queue:
-                if report.failed - report.episodes < MOST_FAILURES:
-                    await self._consolidate(episode, report)
-                else:
-                    report.failed += 1
-                if progress:
-                    progress(1)
+        async def work(episode: Pending) -> None:
+            if report.failed - report.episodes >= MOST_FAILURES:
+                report.failed += 1
+            elif await self._consolidate(episode.id, report):
+                # The next episode's search for held facts needs their vectors.
+                await self._index.catch_up()
+            order.done(episode)
+            if progress:
+                progress(1)
 
-        await _all([work() for _ in range(self._parallel)])
-        return report
+        try:
+            while True:
+                while len(running) < self.reader.parallel and (episode := order.take()):
+                    running.add(asyncio.create_task(work(episode)))
+                if not running:
+                    return report
+                ended, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                if any(task.exception() for task in ended):
+                    await _all(list(running))
+                running -= ended
+        finally:
+            for task in running:
+                task.cancel()
 
-    async def _signal_and_report(self, message: Entry) -> None:
-        results = await attempted(partial(self.signal, message), self._model)
-        if isinstance(results, Exception):
-            _log_failure("The signal left a message to consolidation", results)
-            await self._db.write(replies.settle, [message.id], signal=False)
-        elif host := self.hosts.get(message.place.platform):
-            await host.signalled(message, results)
+    async def _signal_and_report(self, messages: Sequence[Entry]) -> None:
+        for message in messages:
+            found = await attempted(partial(self._signal, message), self._model)
+            if isinstance(found, Exception):
+                _log_failure("The signal left a message to consolidation", found)
+                await self._db.write(replies.settle, [message.id], signal=False)
+            elif host := self.hosts.get(message.place.platform):
+                await host.signalled(message, found.verdicts, found.requests, asked=found.asked)
 
-    async def _consolidate(self, episode: int, report: Consolidated) -> None:
+    async def _consolidate(self, episode: int, report: Consolidated) -> bool:
+        """Distil an episode, and tell whether a fact came of it."""
         while running := self._distilling.get(episode):
             await running.wait()
         self._distilling[episode] = asyncio.Event()
@@ -146,9 +178,11 @@ class Writer:
                 report.failed += 1
                 report.error = _log_failure(f"Episode {episode} stays pending", results)
                 await self._db.write(episodes.fail, episode, report.error, self._clock())
-            else:
-                report.episodes += 1
-                report.facts += sum(verdict.outcome is Outcome.ACCEPTED for verdict in results)
+                return False
+            stored = sum(one.outcome is Outcome.ACCEPTED and one.claim.kind is Kind.FACT for one in results)
+            report.episodes += 1
+            report.facts += stored
+            return bool(stored)
         finally:
             self._distilling.pop(episode).set()
 
@@ -162,22 +196,18 @@ class Writer:
             if all(message.role is Role.ASSISTANT for message in said):
                 await self._db.write(episodes.finish, episode, said, "")
                 return []
-            where = await self.where(said[0].place)
-            known = await self._db.read(setting.of_messages, where, said, self._clock())
-            draft = await self._reader.distil(said, known, mined=mined)
+            where = await self._lookup.where(said[0].place)
+            draft = await self.reader.distil(
+                await self._db.read(settings.of_messages, where, said, mined, self._clock())
+            )
             results = await self._db.write(_close_episode, episode, where, said, draft, self._clock())
             if results is not None:
                 return results
         raise ModelError("Its messages kept changing while it was distilled.")
 
-    async def where(self, place: Place) -> Viewer:
-        """Return everyone in a place, as a viewer."""
-        host = self.hosts.get(place.platform)
-        return Viewer(place, "", audience=await host.audience(place) if host else None)
-
 
 def _close_episode(
-    db: Db, episode: int, where: Viewer, said: list[Entry], draft: Distilled, now: datetime
+    db: Db, episode: int, where: Viewer, said: list[Entry], draft: Reading, now: datetime
 ) -> list[Verdict] | None:
     """One transaction, so a crash leaves the episode pending rather than half written."""
     if not episodes.is_closed(db, episode) or records.changed(db, said):
@@ -186,10 +216,10 @@ def _close_episode(
     return verdicts.commit(db, where, draft.verdicts, Trigger.CONSOLIDATION, now, said)
 
 
-async def _all(jobs: Sequence[Awaitable[None]]) -> None:
+async def _all(jobs: Sequence[Awaitable[object]]) -> None:
     """Let every job end before raising the first failure, so that no finished call is wasted."""
     for result in await asyncio.gather(*jobs, return_exceptions=True):
-        if result is not None:
+        if isinstance(result, BaseException):
             raise result
 
 

@@ -7,7 +7,7 @@ from tests.standins.model import default_script, prompt_text, schema_name
 
 _LINE = re.compile(r'^(\d+)( \(old\))? (.+?): (".*")$', re.MULTILINE)
 _OWN = re.compile(r"\b[Mm]y (?P<key>[\w ]+?) is (?P<value>[^.,!?]+)")
-_SHARED = re.compile(r"\b[Tt]he (?P<key>\w+) of (?P<name>\w+) is (?P<value>[^.,!?]+)")
+_SHARED = re.compile(r"\b[Tt]he (?P<key>\w+) of (?P<about>\w+) is (?P<value>[^.,!?]+)")
 _RECALLED = re.compile(r"<memory>\n(.*?)\n</memory>", re.DOTALL)
 
 
@@ -28,9 +28,8 @@ def parrot(body):
 
 
 def _facts(number, text):
-    own = [{**found.groupdict(), "about": "speaker"} for found in _OWN.finditer(text)]
-    shared = [{**found.groupdict(), "about": "thing"} for found in _SHARED.finditer(text)]
-    return [{**fact, "lines": [number]} for fact in own + shared]
+    found = [*_OWN.finditer(text), *_SHARED.finditer(text)]
+    return [{"about": "me", **one.groupdict(), "quotes": [{"line": number, "words": one[0]}]} for one in found]
 
 
 def reply_prompts(server):

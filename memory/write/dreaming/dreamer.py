@@ -31,7 +31,7 @@ class Dreamer:
     def __init__(
         self,
         db: Database,
-        model: ChatModel,
+        model: ChatModel | None,
         notebook: Notebook,
         clock: Clock,
         where: Callable[[Place], Awaitable[Viewer]],

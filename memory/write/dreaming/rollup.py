@@ -9,8 +9,8 @@ from memory.dreams import Slot, Span
 from memory.llm.model import Turn
 from memory.records import Entry, Kind
 from memory.terms import terms
-from memory.write import journal, screening
-from memory.write.proposals import Shape
+from memory.write import quotes, summary
+from memory.write.shapes import Shape
 from memory.write.transcript import quoted
 
 ANSWER_TOKENS = 600
@@ -35,8 +35,8 @@ def prompt(entries: Sequence[Entry], chars: int) -> list[Turn]:
 
 def text(slot: Slot, entries: Sequence[Entry], drafted: str) -> str:
     """Return what may be stored of a model's draft or, if nothing may, the entries' most telling sentences."""
-    body = journal.vetted(drafted) or " ".join(
-        sentence for _, sentence in _telling(entries, journal.MAX_SUMMARY_CHARS, spare=1)
+    body = summary.fitted(drafted) or " ".join(
+        sentence for _, sentence in _telling(entries, summary.MAX_SUMMARY_CHARS, spare=1)
     )
     return f"{_title(slot)}: {body}" if body else ""
 
@@ -53,7 +53,7 @@ def _telling(entries: Sequence[Entry], chars: int, *, spare: int) -> list[tuple[
     sentences = [
         (entry, sentence)
         for entry in entries
-        for sentence in screening.sentences(entry.text.partition(": ")[2] if entry.kind is Kind.SUMMARY else entry.text)
+        for sentence in quotes.sentences(entry.text.partition(": ")[2] if entry.kind is Kind.SUMMARY else entry.text)
     ]
     words = [set(terms(sentence)) for _, sentence in sentences]
     counts = Counter(word for own in words for word in own)

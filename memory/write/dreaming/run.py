@@ -15,11 +15,10 @@ from memory.policy import Policy
 from memory.records import Entry, Place, Viewer
 from memory.store import dreams, facts, messages, places, records, refiling, summaries
 from memory.store.database import Database
-from memory.write import journal
+from memory.write import summary
 from memory.write.dreaming import reflection, rollup, slots, tidying
 from memory.write.keys import is_vague
 from memory.write.outage import attempted
-from memory.write.screening import screened
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +34,8 @@ class Run:
     """Each step is committed with its line in the log, so a run that is cut short leaves the rest to the next."""
 
     db: Database
-    model: ChatModel
+    # None where rules must do instead.
+    model: ChatModel | None
     notebook: Notebook
     clock: Clock
     # Proves what everyone in a place can read.
@@ -68,7 +68,10 @@ class Run:
         scope = await self._scope(max(versions, key=lambda fact: fact.id).place)
         locked = {fact.claim.key for fact in versions if fact.locked}
         held = holding(await self.db.read(facts.of_subjects, scope, [subject]), now=self.clock())
-        held = sorted((fact for fact in held if fact.claim.key not in locked), key=lambda fact: fact.id)
+        held = sorted(
+            (fact for fact in held if fact.claim.key not in locked and not fact.claim.is_report),
+            key=lambda fact: fact.id,
+        )
         held = held[-tidying.MAX_FACTS :]
         if len({fact.claim.key for fact in held}) < 2:
             return
@@ -110,32 +113,31 @@ class Run:
         return len(due) <= MAX_SUMMARIES
 
     async def _write(self, slot: Slot, entries: list[Entry]) -> None:
-        shown, drafted = screened(entries), None
-        if sum(len(entry.text) for entry in shown) > journal.MAX_SUMMARY_CHARS and not self.model.small:
+        drafted = None
+        if sum(len(entry.text) for entry in entries) > summary.MAX_SUMMARY_CHARS and self.model:
             # At worst a character is a token.
             chars = min(rollup.MAX_PROMPT_CHARS, self.model.context_tokens - 2 * rollup.ANSWER_TOKENS)
-            turns = await asyncio.to_thread(rollup.prompt, shown, chars)
+            turns = await asyncio.to_thread(rollup.prompt, entries, chars)
             drafted = await self._ask(turns, rollup.Rollup, rollup.ANSWER_TOKENS)
-        text = await asyncio.to_thread(rollup.text, slot, shown, drafted.summary if drafted else "")
+        text = await asyncio.to_thread(rollup.text, slot, entries, drafted.summary if drafted else "")
         await self.db.write(summaries.write, self.night, slot, entries, text)
 
     async def _reflect(self) -> None:
-        if self.model.small:
+        if self.model is None:
             return
         for conversation, task in (await self.db.read(dreams.answered_back, self.night))[:REFLECTION_CALLS]:
             said = await self.db.read(messages.latest, conversation, limit=reflection.MESSAGES)
-            turns = reflection.prompt(screened(said), self.model.context_tokens // 2)
+            turns = reflection.prompt(said, self.model.context_tokens // 2)
             answer = await self._ask(turns, reflection.Ideas, reflection.ANSWER_TOKENS)
             for wish, grounds in reflection.wishes(answer.ideas if answer else (), said):
                 await self.notebook.propose(wish, grounds, Trigger.DREAM, read=said, night=self.night)
             await self.db.write(dreams.finish, self.night, task)
 
     async def _ask(self, turns: list[Turn], answer: type[Answer], tokens: int) -> Answer | None:
-        """Return None where rules must do instead: the embedded model is too slow for this, and too free with facts."""
-        if self.model.small:
+        if (model := self.model) is None:
             return None
         job = Job(Purpose.DREAM, self.night.workspace, model=self.policy.model)
-        found = await attempted(lambda: self.model.ask(job, turns, answer, max_tokens=tokens), self.model)
+        found = await attempted(lambda: model.ask(job, turns, answer, max_tokens=tokens), model)
         self._calls += 1
         await self.db.write(dreams.count_call, self.night)
         if isinstance(found, ModelError):

@@ -13,7 +13,7 @@ from memory.facts import Fact, overlaps, same_value
 from memory.llm.model import Turn
 from memory.terms import terms
 from memory.write.keys import is_list, is_vague, reuse
-from memory.write.proposals import Shape
+from memory.write.shapes import Shape
 from memory.write.transcript import quoted, shorten
 
 # A fact that was only overheard, and only once, fades after this long.

@@ -7,8 +7,6 @@ from datetime import UTC, datetime
 from memory.facts import About, Outcome, Subject
 from memory.records import Entry, Kind, Message, Viewer
 from memory.store import proposals
-from memory.write.gate import Scene, judge
-from memory.write.proposals import Proposal
 from tests.standins.model import default_script, schema_name
 from tests.standins.platform import ANA, GENERAL
 
@@ -21,13 +19,10 @@ def said(text, person=ANA, where=GENERAL, time=MONDAY, **fields):
     return Entry(number, Kind.MESSAGE, 1, where, time, text, person.id, person.name, f"m{number}", **fields)
 
 
-def verdict_on(text, key, value, scene=None, **fields):
-    message = said(text) if isinstance(text, str) else text
-    return judge(Proposal(key, value, (message,), **fields), scene or Scene())
-
-
-def fact(key, value, **fields):
-    return {"key": key, "value": value, **fields}
+def fact(key, value, *, lines=(), quote=None, **fields):
+    """A fact as a model gives it. `lines` has the numbers of its lines, or maps each to its words."""
+    words = lines if isinstance(lines, dict) else dict.fromkeys(lines or [0], quote or value)
+    return {"key": key, "value": value, "quotes": [{"line": n, "words": w} for n, w in words.items()], **fields}
 
 
 class Scribe:
@@ -38,8 +33,9 @@ class Scribe:
         self.server = server
         self.clock = clock
 
-    def propose(self, *facts, summary=""):
-        answers = {"Findings": {"facts": facts}, "Digest": {"summary": summary, "facts": facts}}
+    def propose(self, *facts, summary="", vetting=None, **more):
+        found = {"facts": facts, **more}
+        answers = {"Findings": found, "Digest": {"summary": summary, **found}, "Vetting": vetting}
         self.server.script = lambda body: answers.get(schema_name(body)) or default_script(body)
 
     async def hear(self, text, person=ANA, where=GENERAL, *, time=None, live=True, **fields):
@@ -48,9 +44,9 @@ class Scribe:
         [entry] = await self.memory.log.get((await self.memory.log.add([message], live=live)).stored)
         return entry
 
-    async def tell(self, text, *facts, person=ANA, where=GENERAL, **fields):
+    async def tell(self, text, *facts, person=ANA, where=GENERAL, private=(), **fields):
         """Say something, and have the signal propose these facts."""
-        self.propose(*facts)
+        self.propose(*facts, private=private)
         return await self.memory.writer.signal(await self.hear(text, person, where, **fields))
 
     async def held(self, person=ANA, where=GENERAL):

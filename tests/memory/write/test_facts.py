@@ -4,7 +4,7 @@ import pytest
 
 from memory.facts import About, Outcome, Subject, Trigger
 from memory.records import Role, Viewer
-from memory.write.stance import Reason
+from memory.write.reasons import Reason
 from tests.memory.write.scenes import fact
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM
 

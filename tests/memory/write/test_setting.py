@@ -4,7 +4,7 @@ from memory.facts import About, Subject
 from memory.links import Web
 from memory.records import Viewer
 from memory.store import places
-from memory.write.setting import RECENT_THINGS
+from memory.write.setting import RECENT_VERSIONS
 from tests.memory.write.scenes import fact
 from tests.standins.platform import ANA, GENERAL, SECRET
 
@@ -29,7 +29,7 @@ async def test_a_model_is_shown_the_things_that_are_named_however_many_came_sinc
     await scribe.tell("We moved the Birdie launch to Friday, like Kestrel")
     (prompt,) = scribe.asked("Findings")
     assert "launch_day" in prompt
-    assert [number for number in range(80) if f'stage{number}\\"' in prompt] == list(range(80 - RECENT_THINGS, 80))
+    assert [number for number in range(80) if f'stage{number}\\"' in prompt] == list(range(80 - RECENT_VERSIONS, 80))
     assert "Quillon" not in prompt
     assert "Zyxwomblat" not in prompt
 
@@ -37,7 +37,7 @@ async def test_a_model_is_shown_the_things_that_are_named_however_many_came_sinc
 async def test_an_alias_counts_however_late_in_an_episode_it_comes(scribe, state):
     await state("heron", "aliases", "Birdie")
     await state("heron", "owner", "Quillon")
-    for number in range(RECENT_THINGS):
+    for number in range(RECENT_VERSIONS):
         await state(f"widget {number}", "status", "green")
     for line in range(10):
         await scribe.hear("We looked at " + " ".join(f"part{line}x{word}" for word in range(30)))
@@ -65,7 +65,7 @@ async def test_finding_an_alias_takes_no_more_work_in_a_longer_log(scribe, state
 
 async def test_an_old_fact_of_a_thing_named_just_before_can_be_ended(scribe, state):
     await state("falcon", "owner", "Bo")
-    for number in range(RECENT_THINGS):
+    for number in range(RECENT_VERSIONS):
         await state(f"widget {number}", "status", "green")
     await scribe.hear("News about Falcon")
     scribe.clock.skip(seconds=5)

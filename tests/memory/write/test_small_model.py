@@ -4,7 +4,7 @@ import pytest
 
 from memory import Memory
 from memory.records import Role
-from memory.write.stance import Reason
+from memory.write.reasons import Reason
 from tests.memory.write.scenes import Scribe
 from tests.standins.model import prompt_text, schema_name
 from tests.standins.platform import BO

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memory.write.wishes import promises_in, wishes_in
+from memory.write.small.wishes import promises_in, wishes_in
 
 WEDNESDAY = datetime(2026, 3, 25, 14, 30, tzinfo=UTC)
 

@@ -8,7 +8,8 @@ from memory.episodes import GATHER_CHARS, MAX_MESSAGES
 from memory.facts import Trigger
 from memory.llm.model import ModelUnavailableError, ToolCall, count_tokens
 from memory.store import episodes
-from memory.write.writer import MOST_FAILURES, PARALLEL_CALLS
+from memory.write.reader import PARALLEL_CALLS
+from memory.write.writer import MOST_FAILURES
 from tests.memory.write.scenes import Scribe, fact
 from tests.standins.model import Reply, default_script, prompt_text, schema_name
 from tests.standins.platform import BO, RANDOM, place

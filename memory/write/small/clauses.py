@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from memory.terms import terms
-from memory.write.phrases import FIRST_PERSON, WORD_END, WORD_START, is_foreign, phrases
+from memory.write.small.phrases import FIRST_PERSON, WORD_END, WORD_START, is_foreign, phrases
 
 # Rules read this much of a message. Both platforms' own limits on what a person types are far lower.
 MAX_READ_CHARS = 40_000

@@ -1,35 +1,10 @@
 """Whether a clause asserts something, or only asks, supposes, jokes, denies or reports it."""
 
 import re
-from enum import StrEnum
 
-from memory.write.clauses import Clause, own_words
-from memory.write.phrases import FIRST_PERSON, I_AM, PETS, RELATIVES, REQUEST, WE, lazily, phrases
-
-
-class Reason(StrEnum):
-    """Why a proposal was not simply accepted."""
-
-    CREDENTIAL = "a credential"
-    SENSITIVE = "a sensitive matter"
-    EMPTY = "no key or no value"
-    TOO_LONG = "too long"
-    MALFORMED = "not a key and a value"
-    NOT_A_PERSON = "not a person's words"
-    READ_BEFORE = "read before"
-    UNASKED = "not asked to remember"
-    NOT_SAID = "not in the message"
-    PASTED = "pasted or quoted"
-    ORDER = "an order to the bot"
-    QUESTION = "a question"
-    SUPPOSED = "a wish or supposition"
-    JOKE = "a joke"
-    DENIED = "denied or no longer so"
-    PASSING = "a passing state"
-    HEARSAY = "about someone else"
-    NOTHING_TO_END = "no such fact to end"
-    DOUBTFUL = "said with doubt"
-
+from memory.write.reasons import Reason
+from memory.write.small.clauses import Clause, own_words
+from memory.write.small.phrases import FIRST_PERSON, I_AM, PETS, RELATIVES, REQUEST, WE, lazily, phrases
 
 _LEADING = r"^\W*(?:(?:and|but|so|ok|okay|hey|hi|well|also|btw|oh|then|now|just|yeah|lol) )*"
 _AUXILIARY = r"(?:do|does|did|is|are|am|was|were|can|could|should|would|will|have|has)(?:n'?t)?"

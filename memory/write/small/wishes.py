@@ -10,10 +10,11 @@ from memory.facts import About, Change
 from memory.memos import Wish
 from memory.records import Kind
 from memory.times import MOST_WORDS, split_time, time_named
-from memory.write import stance
-from memory.write.clauses import clauses, own_words
-from memory.write.cues import IN_CHANNEL, IN_WORKSPACE, LANGUAGES, STANDING
-from memory.write.phrases import phrases
+from memory.write.reasons import Reason
+from memory.write.small import stance
+from memory.write.small.clauses import clauses, own_words
+from memory.write.small.cues import IN_CHANNEL, IN_WORKSPACE, LANGUAGES, STANDING, topic_of
+from memory.write.small.phrases import phrases
 
 POLITE = r"(?:(?:hey|hi|ok|okay|please|pls|actually|also|and|oh|now|just|(?:can|could|would|will) you)[\s,]+)*"
 THANKS = r"(?:[\s,.!]+(?:please|pls|thanks|thank you))?[\s.!?]*"
@@ -91,6 +92,8 @@ def wishes_in(text: str, now: datetime) -> tuple[list[Wish], bool]:
         if edit := pattern.fullmatch(text.strip()):
             about = About.WORKSPACE if edit["name"].lower() == "persona" else About.CHANNEL
             return [Wish(Kind.BLOCK, about, re.sub(r'(?s)^["“]([^"”]*)["”]\.?$', r"\1", edit["text"]), change)], True
+    if any(stance.unasserted(clause, text, clause.start) is Reason.JOKE for clause in clauses(text)[:1]):
+        return [], False
     read = {each: reminder_in(each, now) or _lesson(each) or _instruction(each) for each in _sentences(text)}
     found = [wish for wish in read.values() if wish]
     rest = reduce(lambda left, sentence: left.replace(sentence, " "), filter(read.get, read), text)
@@ -167,7 +170,7 @@ def _instruction(sentence: str) -> Wish | None:
     # "Never" and "always" are part of what is asked.
     negation = _ALWAYS.search(asked["before"])
     text = sentence[asked.start("before") + negation.start() if negation else asked.start("order") : asked.end("order")]
-    return Wish(Kind.INSTRUCTION, about, text) if placed or lasting else None
+    return Wish(Kind.INSTRUCTION, about, text, topic=topic_of(text)) if placed or lasting else None
 
 
 def _whom(frame: str, order: str) -> About:

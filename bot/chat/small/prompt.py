@@ -20,9 +20,9 @@ from memory.recall.ranking import is_relevant
 from memory.recall.results import Hit, Recalled
 from memory.records import Entry, Kind, Role
 from memory.store import facts
-from memory.write.clauses import clauses
-from memory.write.phrases import FIRST_PERSON
-from memory.write.stance import is_question
+from memory.write.small.clauses import clauses
+from memory.write.small.phrases import FIRST_PERSON
+from memory.write.small.stance import is_question
 
 RULES = "Reply in one or two sentences. If you are asked about a person and do not know, say so."
 MOST_NOTES = 4

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from memory.records import Entry, Role, Visibility
 from memory.terms import STOP_WORDS, words
-from memory.write.clauses import MAX_READ_CHARS
-from memory.write.phrases import asks_to_remember
-from memory.write.sensitive import awaits_credential, gives_orders, holds_credential, is_sensitive
+from memory.write.quotes import sentences
+from memory.write.small.clauses import MAX_READ_CHARS
+from memory.write.small.phrases import asks_to_remember
+from memory.write.small.sensitive import awaits_credential, gives_orders, holds_credential, is_sensitive
 from memory.write.transcript import shorten
 
 MAX_BARE_ANSWER_WORDS = 4
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 _FILLER = re.compile(
     r"l+o+l+|lmao|rofl|(?:h+[ae]+)+h*|xd|o+k+(?:ay)?|k+|thanks?|thx|ty|np|cheers|hi+|hey+|hello|yo|bye|brb|afk|back|gn"
     r"|gm|good|morning|night|evening|afternoon|everyone|all|folks|y(?:es|ep|up|eah?|a)|no(?:pe)?|nice|cool|great|wow"
@@ -54,8 +54,3 @@ def screened(messages: Sequence[Entry], *, also: Collection[str] = ()) -> list[E
 def is_filler(text: str) -> bool:
     """Tell whether a text holds only greetings, thanks and noises."""
     return not _OF_ONESELF.search(text) and all(word in STOP_WORDS or _FILLER.fullmatch(word) for word in words(text))
-
-
-def sentences(text: str) -> list[str]:
-    """Split a text."""
-    return [" ".join(sentence.split()) for sentence in _SENTENCE_END.split(text) if sentence.strip()]

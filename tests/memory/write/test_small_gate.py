@@ -1,14 +1,20 @@
+"""The phrase rules that judge the embedded model's facts."""
+
 from datetime import timedelta
 
 import pytest
 
-from memory.facts import About, Outcome, Subject
+from memory.facts import About, Outcome
 from memory.records import Role
-from memory.write.gate import Scene, judge
-from memory.write.proposals import Proposal
-from memory.write.stance import Reason
-from tests.memory.write.scenes import MONDAY, said, verdict_on
-from tests.standins.platform import ADMIN, ANA, BO, dm
+from memory.write.reasons import Reason
+from memory.write.small.gate import Guess, Known, judge
+from tests.memory.write.scenes import MONDAY, said
+from tests.standins.platform import ANA, dm
+
+
+def verdict_on(text, key, value, **fields):
+    return judge(Guess(key, value, said(text) if isinstance(text, str) else text, **fields), Known())
+
 
 GOOD = [
     ("I don't work at Initech anymore, I'm at Globex now", "employer", "Globex"),
@@ -116,25 +122,6 @@ def test_only_a_persons_words_are_evidence(role):
     assert verdict_on(said("I like jazz", role=role), "likes", "jazz").reason == Reason.NOT_A_PERSON
 
 
-@pytest.mark.parametrize("about", [About.PERSON, About.THING])
-def test_a_member_cannot_state_another_members_fact(about):
-    verdict = verdict_on(
-        "remember Bo is a dentist", "job", "dentist", Scene(people={"bo": BO.id}), about=about, name="Bo"
-    )
-    assert verdict.reason == Reason.HEARSAY
-
-
-def test_an_admin_can_state_another_members_fact_to_the_bot():
-    message = said("remember Bo is a dentist", ADMIN, by_admin=True)
-    verdict = verdict_on(message, "job", "dentist", Scene(people={"bo": BO.id}), name="Bo")
-    assert (verdict.outcome, verdict.claim.subject) == (Outcome.ACCEPTED, Subject(About.PERSON, BO.id))
-
-
-def test_a_name_that_two_people_bear_names_nobody():
-    message = said("remember Bo is a dentist", ADMIN, by_admin=True)
-    assert not verdict_on(message, "job", "dentist", Scene(people={"bo": None}), name="Bo").kept
-
-
 @pytest.mark.parametrize(
     ("text", "in_dm", "kept"),
     [
@@ -152,24 +139,13 @@ def test_a_date_is_not_taken_for_someones_age():
 
 
 def test_a_shared_fact_that_is_passed_on_waits_for_review():
-    verdict = verdict_on("The CEO said the launch is on May 3", "launch", "May 3", about=About.WORKSPACE)
+    verdict = verdict_on("The CEO said the launch is on May 3", "launch", "May 3", about=About.CHANNEL)
     assert verdict.outcome is Outcome.WAITING
 
 
 def test_a_credential_is_refused_even_on_request_in_a_dm():
     verdict = verdict_on(said("remember my password is otter", where=dm(ANA)), "word", "otter")
     assert (verdict.reason, verdict.redact) == (Reason.CREDENTIAL, True)
-
-
-def test_a_suggestion_becomes_a_shared_fact_only_once_it_is_agreed():
-    suggestion = said("should we use Postgres?")
-
-    def after(*answers):
-        messages = (suggestion, *(said(answer, BO) for answer in answers))
-        return judge(Proposal("database", "Postgres", messages, About.THING, "Atlas"), Scene())
-
-    assert after("yes, agreed").kept
-    assert [after(*answers).kept for answers in ([], ["maybe"], ["no, let's not"])] == [False] * 3
 
 
 @pytest.mark.parametrize(
@@ -181,6 +157,6 @@ def test_a_temporary_fact_ends_by_the_date_of_its_message(text, days):
 
 
 @pytest.mark.timeout(60)
-@pytest.mark.parametrize("piece", ["a", "I am ", "my ", '"', "'a ", "remember ", "a: b\n", "!", "1", "我"])
+@pytest.mark.parametrize("piece", ["a", "I am ", "my ", '"', "'a ", "remember ", "a: b\n", "!", "1", "我", "a\u0301"])
 def test_a_huge_repetitive_message_is_judged(piece):
     assert verdict_on(piece * (40_000 // len(piece)), "city", "Oslo").reason == Reason.NOT_SAID

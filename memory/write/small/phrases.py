@@ -10,7 +10,8 @@ WORD_START = rf"(?-i:(?<![^\W{_UNSPACED}])|(?=[{_UNSPACED}]))"
 WORD_END = rf"(?-i:(?![^\W{_UNSPACED}])|(?<=[{_UNSPACED}]))"
 # A word may start anywhere in such a script, so letting a run of letters match it would take quadratic time.
 _RUN = re.compile(r"(?<!\[)\\w(?=\+|\{\d,\})")
-_SPACED_LETTER = "(?-i:[0-9_A-Za-z\u00c0-\u06ff])"
+# A word may also start after a combining mark or a sign, which that range holds too.
+_SPACED_LETTER = "(?-i:(?=\\\\w)[0-9_A-Za-z\u00c0-\u06ff])"
 
 
 _lazy: list["_Lazy"] = []

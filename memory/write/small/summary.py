@@ -1,4 +1,4 @@
-"""What a summary may say, and how the embedded model is asked for one."""
+"""How the embedded model is asked for a summary, and what of its answer is kept."""
 
 import re
 from collections.abc import Sequence
@@ -7,19 +7,19 @@ from itertools import pairwise
 
 from pydantic import Field
 
-from memory.facts import Fact
 from memory.llm.model import Turn, count_tokens
 from memory.records import Entry, Role
 from memory.terms import terms
 from memory.times import with_absolute_dates
-from memory.write.clauses import clauses
-from memory.write.phrases import phrases
-from memory.write.proposals import Shape
-from memory.write.screening import is_confided, is_filler, is_fit, sentences
-from memory.write.sensitive import is_sensitive
+from memory.write.quotes import sentences
+from memory.write.shapes import Shape
+from memory.write.small.clauses import clauses
+from memory.write.small.phrases import phrases
+from memory.write.small.screening import is_confided, is_filler, is_fit
+from memory.write.small.sensitive import is_sensitive
+from memory.write.summary import MAX_SUMMARY_CHARS
 from memory.write.transcript import fit, quoted, speaker
 
-MAX_SUMMARY_CHARS = 900
 # The embedded model reads about 30 tokens a second, and loses the thread in long prompts.
 BRIEF_PROMPT_TOKENS = 900
 BRIEF_CHARS = 360
@@ -94,40 +94,24 @@ def _weight(message: Entry) -> int:
     return len(set(terms(_LINK.sub("", message.text))))
 
 
-def entry(summary: str, messages: Sequence[Entry], *, verify: bool) -> str:
+def entry(summary: str, messages: Sequence[Entry]) -> str:
     """Return what may be stored of a summary of screened messages; if nothing may, a few of their own sentences.
 
-    With `verify`, a sentence must also keep to what one speaker said at one time, and quotes make up for the rest.
+    A sentence must keep to what one speaker said at one time, and quotes make up for the rest.
     """
     confided = any(is_confided(message) and is_sensitive(message.text) for message in messages)
     kept = _allowed(summary, may_be_sensitive=confided)
-    told: list[Entry] = []
-    if verify:
-        sources = {sentence: _source(sentence, messages) for sentence in kept}
-        kept = [sentence for sentence in kept if sources[sentence]]
-        told = [message for source in sources.values() for message in source]
+    sources = {sentence: _source(sentence, messages) for sentence in kept}
+    kept = [sentence for sentence in kept if sources[sentence]]
+    told = [message for source in sources.values() for message in source]
     untold = [message for message in messages if message not in told]
-    quotes = _excerpts(untold, EXCERPTS - len(kept)) if verify or not kept else []
+    quotes = _excerpts(untold, EXCERPTS - len(kept))
     text = ""
     for sentence in [*(_dated(sentence, messages) for sentence in kept), *quotes]:
         if text and len(text) + len(sentence) >= MAX_SUMMARY_CHARS:
             break
         text = f"{text} {sentence[:MAX_SUMMARY_CHARS]}".strip()
     return text
-
-
-def without_known(summary: str, messages: Sequence[Entry], known: Sequence[Fact]) -> str:
-    """Drop the sentences that took a value from the prompt's known facts, since erasing one would not find the copy."""
-    said = {term for one in messages for term in terms(f"{speaker(one)} {one.time.day} {one.time:%B %Y} {one.text}")}
-    unsaid = [value for fact in known if not (value := set(terms(fact.claim.value))) <= said]
-    worded = ((sentence, set(terms(sentence))) for sentence in sentences(summary))
-    return "\n".join(sentence for sentence, words in worded if not any(value <= words for value in unsaid))
-
-
-def vetted(summary: str) -> str:
-    """Return what may be stored of a summary of summaries."""
-    text = " ".join(_allowed(summary, may_be_sensitive=False))
-    return text if len(text) <= MAX_SUMMARY_CHARS else " ".join(sentences(text[:MAX_SUMMARY_CHARS])[:-1])
 
 
 def _allowed(summary: str, *, may_be_sensitive: bool) -> list[str]:

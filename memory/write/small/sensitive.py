@@ -3,7 +3,7 @@
 import re
 
 from memory.secrets import MASK, mask_secrets
-from memory.write.phrases import I_AM, phrases
+from memory.write.small.phrases import I_AM, phrases
 
 _CREDENTIAL = (
     r"pass(?:word|phrase|code|wd)s?|pw|pwd|pin (?:code|number)|cvv|cvc|otp|ssn|iban|credentials|creds"

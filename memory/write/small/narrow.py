@@ -10,12 +10,14 @@ from memory.facts import About, Change, Claim
 from memory.llm.model import Turn
 from memory.records import Entry, Visibility
 from memory.terms import terms
-from memory.write import stance
-from memory.write.clauses import Clause, clauses, spans
 from memory.write.keys import is_list, is_vague, normalise
-from memory.write.phrases import FIRST_PERSON, I_AM, lazily, phrases
-from memory.write.proposals import Proposal, Shape
-from memory.write.statements import Statement, without_request
+from memory.write.reasons import Reason
+from memory.write.shapes import Shape
+from memory.write.small import stance
+from memory.write.small.clauses import Clause, clauses, spans
+from memory.write.small.gate import Guess
+from memory.write.small.phrases import FIRST_PERSON, I_AM, lazily, phrases
+from memory.write.small.statements import Statement, without_request
 from memory.write.transcript import quoted
 
 MAX_SHOWN_CHARS = 240
@@ -23,11 +25,11 @@ MAX_SHOWN_CHARS = 240
 PAIR_TOKENS = 400
 # A statement refused for one of these would be refused under any key and value, so the model is not asked.
 HOPELESS = (
-    stance.Reason.CREDENTIAL,
-    stance.Reason.SENSITIVE,
-    stance.Reason.ORDER,
-    stance.Reason.JOKE,
-    stance.Reason.HEARSAY,
+    Reason.CREDENTIAL,
+    Reason.SENSITIVE,
+    Reason.ORDER,
+    Reason.JOKE,
+    Reason.HEARSAY,
 )
 
 
@@ -86,13 +88,13 @@ def evident_pair(statement: Statement) -> Pair | None:
     return None
 
 
-def note(statement: Statement, message: Entry) -> Proposal:
+def note(statement: Statement, message: Entry) -> Guess:
     """Propose the statement itself, for when no key and value do it justice."""
     shared = statement.shared and message.place.visibility is not Visibility.DM
-    return Proposal("notes", statement.words, (message,), About.CHANNEL if shared else About.PERSON)
+    return Guess("notes", statement.words, message, About.CHANNEL if shared else About.PERSON)
 
 
-def proposal(pair: Pair, statement: Statement, message: Entry, held: Sequence[Claim]) -> Proposal:
+def proposal(pair: Pair, statement: Statement, message: Entry, held: Sequence[Claim]) -> Guess:
     """Turn the model's answer into a proposal that loses nothing, and whose key can overwrite nothing unrelated."""
     whole = note(statement, message)
     about = whole.about
@@ -155,11 +157,11 @@ def _is_replaced(claim: Claim, statement: Statement, pair: Pair) -> bool:
     )
 
 
-def retractions(message: Entry, held: Sequence[Claim]) -> list[Proposal]:
+def retractions(message: Entry, held: Sequence[Claim]) -> list[Guess]:
     """Propose to end each of the speaker's values that they name and say is over."""
     ending = [clause for clause in clauses(message.text) if stance.says_ended(clause) or stance.says_not_so(clause)]
     return [
-        Proposal(claim.key, claim.value, (message,), change=Change.RETRACT)
+        Guess(claim.key, claim.value, message, change=Change.RETRACT)
         for claim in held
         if claim.subject.about is About.PERSON and claim.subject.id == message.author
         if any(_ends(claim, clause) for clause in ending)

@@ -9,10 +9,11 @@ import re
 from dataclasses import dataclass, replace
 
 from memory.index.embedder import Embedder
-from memory.write import forms, stance
-from memory.write.clauses import Clause, clauses
 from memory.write.keys import is_vague
-from memory.write.phrases import (
+from memory.write.reasons import Reason
+from memory.write.small import forms, stance
+from memory.write.small.clauses import Clause, clauses
+from memory.write.small.phrases import (
     FIRST_PERSON,
     REQUEST,
     SELF_ABROAD,
@@ -22,7 +23,7 @@ from memory.write.phrases import (
     phrases,
     plainly,
 )
-from memory.write.sorter import SENSITIVE_LIKENESS, Likeness, sort
+from memory.write.small.sorter import SENSITIVE_LIKENESS, Likeness, sort
 
 # The likeness to its kind that a clause needs, by its wording. A long clause needs more: it tends to tell a story.
 PLAIN_LIKENESS = 0.15
@@ -156,7 +157,7 @@ def _may_last(statement: Statement, text: str) -> bool:
         return False
     if key is not None or forms.SETTLED.key_of(words) is not None:
         return not stance.is_denied(clause, _verb_at(clause), key or "")
-    reported = stance.unasserted(clause, text, clause.end) is stance.Reason.HEARSAY
+    reported = stance.unasserted(clause, text, clause.end) is Reason.HEARSAY
     return not (
         reported or _FUTURE.search(clause.text) or _POINTING.search(words) or stance.is_denied(clause, clause.end)
     )

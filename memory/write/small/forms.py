@@ -6,7 +6,7 @@ verbs of change.
 
 from collections.abc import Mapping
 
-from memory.write.phrases import I_AM, PETS, RELATIVES, lazily
+from memory.write.small.phrases import I_AM, PETS, RELATIVES, lazily
 
 _ADVERBS = (
     r"(?:(?:really|also|actually|still|just|now|only|mostly|mainly|usually|always|currently|recently|finally|absolutely"

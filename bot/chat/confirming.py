@@ -1,0 +1,93 @@
+"""Changes that wait for the asker's yes: erasing a fact, and keeping a memo in the model's wording.
+
+Code, and not the model, names what would change, and only the asker's next message can confirm it.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from bot.chat import receipts
+from bot.chat.budget import clip
+from bot.chat.request import Answer, Request
+from memory import Memory
+from memory.confirmations import Waiting
+from memory.facts import About, Change, Claim, Subject, Verdict, holding
+from memory.ledger import NotEntitledError
+from memory.records import Kind
+from memory.store.actions import Action
+
+_VALUE_TOKENS = 60
+_CHANGES = {Change.SET: "=", Change.ADD: "+", Change.RETRACT: "−"}
+
+
+async def ask_to_erase(memory: Memory, request: Request, answer: Answer, subject: Subject, key: str) -> str | None:
+    """Ask whether a fact is to go. Return what the speaker is told, or None if there is no such fact."""
+    message = request.stored[-1]
+    # People may erase what they said of themselves elsewhere, though it is not shown here.
+    own = subject == Subject(About.PERSON, request.person.id)
+    viewer = replace(request.viewer, alone=request.viewer.alone or own)
+    try:
+        versions = await memory.ledger.erasable(viewer, subject, key, by_admin=message.by_admin)
+    except NotEntitledError as error:
+        answer.refusals += 1
+        return answer.tell(str(error))
+    if not versions:
+        return None
+    await memory.confirmations.ask(message, [versions[-1].id])
+    readable = [fact for fact in await memory.ledger.history(request.viewer, subject, key) if fact in versions]
+    shown = holding(readable, now=memory.clock())
+    answer.used += await memory.log.get(fact.id for fact in shown)
+    whose = "" if own or subject.shared else f"{request.labels.of(subject.id, versions[-1].subject_name)}, "
+    values = ", ".join(clip(" ".join(fact.claim.value.split()), _VALUE_TOKENS) for fact in shown)
+    what = f"{whose}{receipts.named(versions[-1].claim)}{f': {values}' if values else ''}"
+    answer.refusals += 1
+    return answer.tell(f'Erase this for good, with its history? Answer "yes" to confirm. {what}', f"🗑️ {what} ❓")
+
+
+async def ask_to_keep(
+    memory: Memory, request: Request, answer: Answer, verdict: Verdict, replaced: Collection[int]
+) -> str:
+    """Ask whether a memo may be kept in words that are not the speaker's."""
+    claim = verdict.claim
+    asking = next(message for message in request.stored if message.id in {item.record for item in claim.evidence})
+    await memory.confirmations.ask_to_keep(asking, replaced)
+    sign = _CHANGES[claim.change] if claim.kind is Kind.BLOCK else "+"
+    whose = "" if claim.kind is Kind.BLOCK else f" {receipts.WHOSE[claim.subject.about]}"
+    what = f"{claim.key}{whose} {sign} {claim.value}"
+    answer.refusals += 1
+    return answer.tell(f'These words are mine, so answer "yes" to confirm them. {what}', f"✏️ {what} ❓")
+
+
+async def settle(memory: Memory, request: Request, answer: Answer, waiting: Waiting, *, agreed: bool) -> None:
+    """Make the changes that waited if the speaker has agreed. If not, only an admin's review can still make them."""
+    if not agreed:
+        for proposal in (one for one in waiting.keep if not one.verdict.claim.subject.shared):
+            await memory.confirmations.decline(proposal)
+        return
+    by_admin = request.stored[-1].by_admin
+    for claim in waiting.erase:
+        answer.tell(await _erase(memory, request, claim, by_admin=by_admin))
+    for proposal in waiting.keep:
+        there = replace(request.viewer, place=proposal.place)
+        verdict = await memory.confirmations.keep(there, proposal)
+        answer.verdicts.append(verdict)
+        answer.tell(receipts.memo_receipt(verdict, proposal.place, request.person.timezone))
+    if waiting.replaced and all(verdict.kept for verdict in answer.verdicts):
+        for memo in await memory.notebook.standing(request.viewer, [Kind.INSTRUCTION, Kind.LESSON]):
+            if memo.entry.id in waiting.replaced:
+                await memory.notebook.end(request.viewer, memo, by_admin=by_admin, said=request.stored)
+    answer.acted = answer.confirmed = True
+
+
+async def _erase(memory: Memory, request: Request, claim: Claim, *, by_admin: bool) -> str:
+    own = claim.subject == Subject(About.PERSON, request.person.id)
+    viewer = replace(request.viewer, alone=request.viewer.alone or own)
+    try:
+        erased = await memory.ledger.forget(viewer, claim.subject, claim.key, by_admin=by_admin)
+    except NotEntitledError as error:
+        return str(error)
+    if erased and not own:
+        person = "" if claim.subject.shared else claim.subject.id
+        action = Action(memory.clock(), request.person.id, "forgot a fact", person)
+        await memory.audit.record(erased[-1].place, action, request.person.name)
+    return f"I've forgotten that, for good: {receipts.named(claim)}."

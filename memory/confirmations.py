@@ -1,0 +1,75 @@
+"""Changes that were asked for in chat, and are made only once the asker has said yes."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from memory.clock import Clock
+from memory.facts import Claim, Outcome, Proposal, Verdict
+from memory.records import Entry, Kind, Viewer
+from memory.store import confirmations, facts, proposals, review
+from memory.store.database import Database, Db
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """What one person was asked to confirm."""
+
+    # A version, or a proposal, of each fact to erase.
+    erase: Sequence[Claim] = ()
+    # Memos in a model's wording, and the ids of those that they replace.
+    keep: Sequence[Proposal] = ()
+    replaced: Sequence[int] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.erase or self.keep)
+
+
+class Confirmations:
+    """Only a person's next message to the bot in the same channel can confirm."""
+
+    def __init__(self, db: Database, clock: Clock) -> None:
+        self._db = db
+        self._clock = clock
+
+    async def ask(self, message: Entry, targets: Collection[int]) -> None:
+        """Have the erasure of some facts, given by any version, wait for the answer of a message's author."""
+        await self._db.write(confirmations.add, message.id, targets)
+
+    async def ask_to_keep(self, message: Entry, replaced: Collection[int]) -> None:
+        """Do the same for the memos that a message has left waiting, and for ending those that they replace."""
+
+        def add(db: Db) -> None:
+            waiting = [one.id for one in proposals.drawn_from(db, [message.id]) if _is_waiting_memo(one)]
+            confirmations.add(db, message.id, [*waiting, *replaced])
+
+        await self._db.write(add)
+
+    async def take(self, answer: Entry) -> Waiting:
+        """Return what a message may be the answer to. It then waits no longer."""
+        if not await self._db.glance(confirmations.any_before, answer):
+            return Waiting()
+        return await self._db.write(_take, answer)
+
+    async def keep(self, viewer: Viewer, proposal: Proposal) -> Verdict:
+        """Store a memo that its author has confirmed."""
+        return await self._db.write(review.accept_memo, proposal, viewer, self._clock())
+
+    async def decline(self, proposal: Proposal) -> None:
+        """Turn down a memo that its author has not confirmed."""
+        await self._db.write(review.decline, proposal)
+
+
+def _take(db: Db, answer: Entry) -> Waiting:
+    targets = confirmations.take(db, answer)
+    ids = [target.id for target in targets]
+    proposed = proposals.get(db, ids)
+    claims = [*(fact.claim for fact in facts.get(db, ids)), *(one.verdict.claim for one in proposed)]
+    return Waiting(
+        [claim for claim in claims if claim.kind is Kind.FACT],
+        list(filter(_is_waiting_memo, proposed)),
+        [target.id for target in targets if target.kind not in (Kind.FACT, Kind.PROPOSAL)],
+    )
+
+
+def _is_waiting_memo(proposal: Proposal) -> bool:
+    return proposal.verdict.outcome is Outcome.WAITING and proposal.verdict.claim.kind is not Kind.FACT

@@ -1,0 +1,90 @@
+"""Tying a value to the words that gave it, though it may be reworded."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from memory.facts import Change, Claim, Evidence, Fact
+from memory.records import Entry, Role
+from memory.terms import terms
+from memory.write import quotes
+from memory.write.proposals import Scene
+from memory.write.values import Source, checkable
+
+# The share of a value's new words that one other text must have for the value to count as copied from it.
+_COPIED = 0.8
+
+
+@dataclass
+class Grounds:
+    """The quotes that a value rests on, and the held versions that it drew on."""
+
+    quoted: dict[Entry, str]
+    drew_on: list[Fact] = field(default_factory=list)
+
+    def evidence(self, value: str, said: str) -> tuple[Evidence, ...]:
+        """Give the quotes in order, noting in one of them the words that carried a value that none has verbatim."""
+        ordered = sorted(self.quoted.items(), key=lambda pair: (pair[0].time, pair[0].id))
+        words = [quote for _, quote in reversed(ordered)]
+        carrier = carried = ""
+        if value and not any(value.casefold() in quote.casefold() for quote in words):
+            found = ((quote, quotes.find(wanted, quote)) for wanted in (value, said) if wanted for quote in words)
+            best = quotes.closest(words, value)
+            carrier, carried = next((pair for pair in found if pair[1]), (best, best))
+        return tuple(
+            Evidence(message.id, message.message_id, quote, message.time, carried if quote == carrier else "")
+            for message, quote in ordered
+        )
+
+
+def trace(
+    value: str, said: str, quoted: dict[Entry, str], scene: Scene, *, may_help: Iterable[Entry], related: Sequence[Fact]
+) -> Grounds | None:
+    """Find where a value came from. None if it has an invented name or number, or was copied from elsewhere.
+
+    What the quoted messages lack may stand in one that `may_help`, which is then quoted too, or in a `related` fact.
+    """
+    grounds, latest = Grounds(dict(quoted)), max(message.time for message in quoted)
+    authors = " ".join(one.author_name or one.author for one in scene.messages if one.role is Role.PERSON)
+    source = Source("\n".join([authors, *(message.text for message in quoted)]))
+    missing = {item for item in checkable(value, latest, said or " ".join(quoted.values())) if not source.has(item)}
+    wanted = {term for term in terms(value) if not term.isdecimal()}
+    unsaid = wanted - source.terms
+    for fact in related:
+        held = Source(fact.claim.value)
+        if any(map(held.has, missing)) or unsaid & held.terms:
+            grounds.drew_on.append(fact)
+            missing, unsaid = {item for item in missing if not held.has(item)}, unsaid - held.terms
+    for message in (message for message in may_help if message not in quoted):
+        other = scene.sources[message.id]
+        if any(map(other.has, missing)) or _most(unsaid & other.terms, wanted):
+            own = quotes.own_words(message.text, code=True)
+            grounds.quoted[message] = quotes.find(value, own) or quotes.closest(_verbatim(own, message.text), value)
+            missing, unsaid = {item for item in missing if not other.has(item)}, unsaid - other.terms
+    copied = _most(unsaid, wanted) and any(len(unsaid & one.terms) >= _COPIED * len(unsaid) for one in scene.elsewhere)
+    return None if missing or copied else grounds
+
+
+def is_pasted(value: str, messages: Collection[Entry], *, code: bool) -> bool:
+    """Tell whether a value comes from what its messages only quote or, unless `code` is their own, paste as code."""
+    own = Source("\n".join(quotes.own_words(message.text, code=code) for message in messages))
+    wanted = set(terms(value))
+    return _most((wanted - own.terms) & Source("\n".join(message.text for message in messages)).terms, wanted)
+
+
+def _verbatim(own: str, text: str) -> list[str]:
+    pieces = (piece for part in own.split(quotes.PASTED_MARK) for piece in quotes.sentences(part))
+    return [piece for piece in pieces if piece in text] or [text]
+
+
+def _most(some: Collection[str], whole: Collection[str]) -> bool:
+    return bool(some) and 2 * len(some) >= len(whole)
+
+
+def is_open_to_orders(claims: Sequence[Claim], cited: Collection[Entry], scene: Scene) -> bool:
+    """Tell whether an order in pasted text could be behind some claims, for all that their quotes stand."""
+    if not any(quotes.pasted(message.text) for message in scene.messages):
+        return False
+    # A quote proves little where a held value gives way.
+    slots = {(fact.claim.subject, fact.claim.key) for fact in scene.held}
+    displaces = any(claim.change is not Change.ADD and (claim.subject, claim.key) in slots for claim in claims)
+    return displaces or any(quotes.pasted(message.text) for message in cited)

@@ -1,0 +1,112 @@
+"""Gathering what the reader is shown, and what the gate must know, from the store, the index and the platform."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import zip_longest
+from typing import Protocol
+
+from memory.clock import Clock
+from memory.facts import About, Subject, Verdict
+from memory.recall.labels import Labels
+from memory.recall.recaller import Recaller
+from memory.records import Audience, Entry, Kind, Place, Question, Role, Viewer, Visibility
+from memory.store import facts, places
+from memory.store.database import Database, Db
+from memory.write import setting as settings
+from memory.write import subjects
+from memory.write.proposals import Scene
+from memory.write.setting import Setting
+from memory.write.shapes import Request
+
+# With more facts than this at hand, a search says which matter most.
+FEW_FACTS = 40
+SEARCH_CHARS = 700
+MAX_SEARCHES = 12
+HITS_PER_SEARCH = 10
+
+
+class Host(Protocol):
+    """A platform that is being served, as background writes see it."""
+
+    async def audience(self, place: Place) -> Audience | None:
+        """Prove what everyone in a place can read."""
+
+    async def can_read(self, place: Place, person: str) -> bool | None:
+        """Prove that a member can read a place. None if the platform has no permissions."""
+
+    async def signalled(
+        self, message: Entry, results: Sequence[Verdict], requests: Sequence[Request], *, asked: bool
+    ) -> None:
+        """Hear what the signal made of a message, whose author may have `asked` for a fact, and do its requests."""
+
+
+class Lookup:
+    """Reads, and writes nothing."""
+
+    def __init__(self, db: Database, recaller: Recaller, clock: Clock) -> None:
+        self._db = db
+        self._recaller = recaller
+        self._clock = clock
+        # By platform name.
+        self.hosts: dict[str, Host] = {}
+
+    async def where(self, place: Place) -> Viewer:
+        """Return everyone in a place, as a viewer."""
+        host = self.hosts.get(place.platform)
+        return Viewer(place, "", audience=await host.audience(place) if host else None)
+
+    async def turn(self, viewer: Viewer, said: Sequence[Entry], labels: Labels) -> Setting:
+        """Load the setting of one person's present messages, whose prompt has given people these labels."""
+
+        def load(db: Db) -> Setting:
+            earlier = settings.before(db, said[0])
+            return settings.bare(db, viewer, [*earlier, *said], frozenset(one.id for one in earlier), self._clock())
+
+        return replace(await self._db.read(load), labels=labels)
+
+    async def searched(self, setting: Setting) -> Setting:
+        """Add the facts that a search finds for the new messages, unless all that there are can be shown."""
+        if setting.complete and len(setting.known) <= FEW_FACTS:
+            return setting
+        new = [one for one in setting.messages if one.id not in setting.old and one.role is Role.PERSON]
+        text = "\n".join(message.text for message in new)
+        size = max(SEARCH_CHARS, len(text) // MAX_SEARCHES + 1)
+        scope, now = await self._db.read(places.scope, setting.where), self._clock()
+        rankings = [
+            await self._recaller.search(
+                scope, Question(text[at : at + size], now), kinds=[Kind.FACT], limit=HITS_PER_SEARCH
+            )
+            for at in range(0, len(text), size)
+        ]
+        found = dict.fromkeys(hit.entry.id for rank in zip_longest(*rankings) for hit in rank if hit)
+        return await self._db.read(settings.with_found, setting, list(found), now)
+
+    async def scene(self, setting: Setting, names: Collection[str]) -> Scene:
+        """Find the subjects that a model named, what holds of them, and which of those who are people can read here."""
+        scene = await self._db.read(_scene, setting, names, self._clock())
+        speakers = {message.author for message in setting.messages}
+        named = {subject for found in scene.subjects.values() for subject in found}
+        named |= {fact.claim.subject for fact in scene.held if fact.claim.is_report and fact.claim.speaker in speakers}
+        people = sorted(subject.id for subject in named if subject.id and not subject.shared)
+        proofs = await asyncio.gather(*(self._can_read(setting.where.place, person, speakers) for person in people))
+        return replace(
+            scene, readers=frozenset(person for person, proved in zip(people, proofs, strict=True) if proved)
+        )
+
+    async def _can_read(self, place: Place, person: str, speakers: Collection[str]) -> bool:
+        if person in speakers or place.visibility is Visibility.DM:
+            return person in speakers
+        host = self.hosts.get(place.platform)
+        proved = await host.can_read(place, person) if host else None
+        return place.visibility is Visibility.PUBLIC and not place.private_thread if proved is None else proved
+
+
+def _scene(db: Db, setting: Setting, names: Collection[str], now: datetime) -> Scene:
+    scope = places.scope(db, setting.where)
+    named = subjects.resolve(db, scope, setting.where.place, names, setting.labels, now)
+    speakers = (Subject(About.PERSON, message.author) for message in setting.messages if message.role is Role.PERSON)
+    versions = facts.of_subjects(db, scope, [*speakers, *(subject for found in named.values() for subject in found)])
+    held = {fact.id: fact for fact in (*settings.in_force(versions, setting.messages[-1].time, now), *setting.known)}
+    return Scene(setting.messages, setting.old, list(held.values()), named, learn_unasked=setting.policy.learn_unasked)

@@ -1,0 +1,122 @@
+"""Reading chat with the embedded model, which is asked one short question at a time."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from memory.facts import Change, Outcome, Verdict
+from memory.index.embedder import Embedder
+from memory.llm.model import ChatModel, Job, PromptTooLongError, Purpose
+from memory.records import Entry, Role
+from memory.write.checks import Screening
+from memory.write.quotes import sentences
+from memory.write.reading import Reading
+from memory.write.reasons import Reason
+from memory.write.setting import Setting
+from memory.write.small import cues, gate, narrow, phrases, stance, summary
+from memory.write.small.clauses import clauses
+from memory.write.small.gate import Guess, Known, judge
+from memory.write.small.screening import is_filler, screened
+from memory.write.small.sorter import sensitive_among
+from memory.write.small.statements import Statement, statements
+
+ATTEMPTS = 3
+# Sentences of one episode.
+MAX_SORTED = 500
+
+
+class SmallReader:
+    """Rules and the embedder pick the statements, the model names them, and rules judge them."""
+
+    parallel = 1
+    # It is too slow for that, and too free with facts.
+    dreams = False
+
+    def __init__(self, model: ChatModel, embedder: Embedder) -> None:
+        self._model = model
+        self._embedder = embedder
+
+    async def warm(self) -> None:
+        await asyncio.to_thread(phrases.compile_all)
+
+    async def signal(self, setting: Setting) -> Reading:
+        message = setting.messages[-1]
+        job = Job(Purpose.SIGNAL, message.place.workspace, message.author, setting.policy.model)
+        verdicts = await self._read(job, [message], setting)
+        given = {verdict.reason for verdict in verdicts}
+        verdicts += [refusal for refusal in gate.refused_request(message) if refusal.reason not in given]
+        return Reading(verdicts, asked=phrases.asks_to_remember(message.text))
+
+    async def distil(self, setting: Setting) -> Reading:
+        shown = await asyncio.to_thread(screened, setting.messages)
+        if all(is_filler(message.text) for message in shown):
+            return Reading()
+        job = Job(Purpose.DISTIL, setting.where.place.workspace, model=setting.policy.model)
+        entry = await self._summarise(job, shown)
+        unread = [message for message in setting.messages if message.id not in setting.old]
+        return Reading(await self._read(replace(job, purpose=Purpose.CHECK), unread, setting), entry)
+
+    async def screen(self, job: Job, key: str, text: str) -> Screening:
+        return Screening(gate.faults(text, key), cues.topic_of(text))
+
+    async def _summarise(self, job: Job, shown: Sequence[Entry]) -> str:
+        # The embedded model's own replies may be invented, and a journal entry would make them memory.
+        said = [message for message in shown if message.role is not Role.ASSISTANT]
+        spoken = [sentence for message in said for sentence in sentences(message.text)][:MAX_SORTED]
+        said = screened(said, also=await sensitive_among(self._embedder, spoken))
+        if summary.is_quotable(said):
+            return summary.entry("", said)
+        attempt = 1
+        while True:
+            tokens = min(summary.BRIEF_TOKENS, self._model.context_tokens // 4)
+            turns = summary.brief_prompt(said, (self._model.context_tokens - tokens) // attempt)
+            try:
+                brief = await self._model.ask(job, turns, summary.Brief, max_tokens=tokens)
+                return summary.entry(brief.summary, said)
+            except PromptTooLongError:
+                if (attempt := attempt + 1) > ATTEMPTS:
+                    raise
+
+    async def _read(self, job: Job, messages: Sequence[Entry], setting: Setting) -> list[Verdict]:
+        known = Known([fact.claim for fact in setting.known], setting.policy.learn_unasked)
+        verdicts: list[Verdict] = []
+        for message in (message for message in messages if _may_hold_fact(message, known)):
+            now = _after(known, verdicts)
+            found = narrow.retractions(message, now.held)
+            for statement in await statements(self._embedder, message.text, addressed=message.addressed):
+                found.append(await self._read_statement(job, statement, message, now))
+            verdicts += _judge_all(found, now)
+        return verdicts
+
+    async def _read_statement(self, job: Job, statement: Statement, message: Entry, known: Known) -> Guess:
+        note = narrow.note(statement, message)
+        if judge(note, known).reason in narrow.HOPELESS:
+            return note
+        pair = narrow.evident_pair(statement) or await self._model.ask(
+            job, narrow.pair_prompt(statement), narrow.Pair, max_tokens=narrow.PAIR_TOKENS
+        )
+        # The model's word for the matter can show it to be sensitive, or passing, where the sentence's words do not.
+        named = replace(note, key=pair.key)
+        if judge(named, known).reason in (*narrow.HOPELESS, Reason.PASSING) and not statement.key:
+            return named
+        guess = narrow.proposal(pair, statement, message, known.held)
+        return note if judge(guess, known).outcome is Outcome.REJECTED else guess
+
+
+def _may_hold_fact(message: Entry, known: Known) -> bool:
+    if message.role is not Role.PERSON or not (known.learn_unasked or phrases.asks_to_remember(message.text)):
+        return False
+    return any(not (stance.is_question(clause) or is_filler(clause.text)) for clause in clauses(message.text))
+
+
+def _after(known: Known, verdicts: Sequence[Verdict]) -> Known:
+    """Add what was just accepted, which a later message of the episode may replace or end."""
+    stated = [verdict.claim for verdict in verdicts if verdict.kept and verdict.claim.change is not Change.RETRACT]
+    return replace(known, held=[*known.held, *stated])
+
+
+def _judge_all(guesses: Iterable[Guess], known: Known) -> list[Verdict]:
+    verdicts: list[Verdict] = []
+    for guess in guesses:
+        verdicts.append(judge(guess, _after(known, verdicts)))
+    return verdicts

@@ -1,0 +1,56 @@
+"""Whom or what a model's name for a subject stands for."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+
+from memory.audience import Scope
+from memory.facts import About, Subject
+from memory.links import Web, is_alias
+from memory.recall.labels import Labels
+from memory.records import Place
+from memory.store import links, names
+from memory.store.database import Db
+from memory.write.gate import MAX_NAME_CHARS
+from memory.write.proposals import ME
+
+
+def resolve(
+    db: Db, scope: Scope, place: Place, written: Collection[str], labels: Labels, now: datetime
+) -> Mapping[str, list[Subject]]:
+    """Give each name its subject, followed by the same thing under its other names. `ME` is left to the gate."""
+    web = Web(db, scope, now)
+    return {name: _subjects(db, scope, web, place, name, labels) for name in written if name != ME}
+
+
+def _subjects(db: Db, scope: Scope, web: Web, place: Place, written: str, labels: Labels) -> list[Subject]:
+    name = " ".join(written.casefold().split()).strip('"').removeprefix("the ")[:MAX_NAME_CHARS]
+    if name in (About.CHANNEL, "", f"#{place.name.casefold()}", f"#{place.channel.casefold()}"):
+        return [Subject(About.CHANNEL, place.channel)]
+    if name == About.WORKSPACE:
+        return [Subject(About.WORKSPACE, place.workspace)]
+    person = labels.person(name) or next((one for one in labels if one.casefold() == name.strip("<@>")), None)
+    if name.startswith("@"):
+        called = [person] if person else _called(web, name)
+        return [Subject(About.PERSON, called[0])] if len(called) == 1 else []
+    thing = Subject(About.THING, name)
+    # The name that the others were given as aliases of, or else the oldest.
+    held = sorted(
+        (subject for subject in web.same_as(thing) if web.versions(subject)),
+        key=lambda subject: (not any(map(is_alias, web.versions(subject))), web.versions(subject)[0].id),
+    )
+    if held:
+        return held
+    # Calling a member a thing must not get around the rule on who may speak of them.
+    members = [person] if person else _bearing(db, scope, written.strip())
+    return [Subject(About.PERSON, members[0] if len(members) == 1 else "")] if members else [thing]
+
+
+def _called(web: Web, name: str) -> list[str]:
+    (named,) = web.named_in([name])
+    return list(dict.fromkeys(one.subject.id for one in named if not one.subject.shared))
+
+
+def _bearing(db: Db, scope: Scope, name: str) -> list[str]:
+    called = links.people_called(db, scope, name.split()[:1])
+    bearers = {one for one, own in called if own.casefold() == name.casefold() and names.known(db, scope, one, own)}
+    return sorted(bearers)
