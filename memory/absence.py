@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from memory.clock import Clock
-from memory.facts import Change, Fact, holding
+from memory.facts import Change, Fact
 from memory.missed import Missed, sift
+from memory.recall.standing import standing
 from memory.records import Kind, Viewer
 from memory.store import absence, facts, places, records
 from memory.store.database import Database, Db
@@ -60,7 +61,7 @@ class Absence:
             return shared, facts.of_subjects(db, scope, (fact.claim.subject for fact in shared))
 
         shared, versions = await self._db.read(stated)
-        held = {fact.id for fact in holding(versions, now=self._clock())}
+        held = {fact.id for fact in standing(versions, self._clock())}
         decided = [
             fact
             for fact in shared

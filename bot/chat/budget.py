@@ -50,8 +50,10 @@ class Allowance:
     most: int
 
     @classmethod
-    def of(cls, budget: Budget) -> "Allowance":
-        return cls(budget.paging, max(budget.paging // PAGES, min(budget.paging // 2, _SHORT_PAGE_TOKENS)))
+    def of(cls, budget: Budget, unspent: int = 0) -> "Allowance":
+        """Give results their share or, if that is more, what the prompt left `unspent` of the context."""
+        left = max(budget.paging, min((unspent - budget.reply) * 9 // 10, _MOST_PAGING_TOKENS))
+        return cls(left, max(left // PAGES, min(left // 2, _SHORT_PAGE_TOKENS)))
 
     @property
     def page(self) -> int:

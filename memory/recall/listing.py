@@ -94,7 +94,8 @@ def everything(db: Db, scope: Scope, asked: Search, ranked: Sequence[int]) -> Li
     near = listing.among(db, asked.within, replace(chosen, wordings=()), ranked)
     worded = listing.among(db, asked.within, chosen, near) if exact else set()
     lengths = {id_: len(fact.claim.value) for id_, (fact, _) in stated.items()}
-    lengths = sizes | lengths if is_in_order(asked) else lengths | sizes
+    # Facts lead where a matter or a person is asked about, and follow what was said in a period or a channel.
+    lengths = lengths | sizes if asked.words or asked.wanted.people else sizes | lengths
     fitting = [id_ for id_, chars in zip(lengths, accumulate(lengths.values()), strict=True) if chars <= _MOST_CHARS]
     best = [id_ for id_ in ranked if id_ in worded or id_ in stated]
     related = [id_ for id_ in ranked if id_ in related_facts or (id_ in near and id_ not in worded)][:_MOST_RELATED]

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.chat import abilities, paging
+from bot.chat.budget import Allowance, budget_for
 from bot.protocol.events import Person
 from memory.documents import Contents, Passage
 from memory.facts import About, Subject
@@ -55,6 +56,12 @@ def search(chat, past, model_server):
 
 def test_the_tool_is_terse():
     assert abilities.tokens_of([paging.SEARCH]) <= 230
+
+
+def test_results_may_take_what_the_prompt_leaves_of_the_context():
+    short = budget_for(8192, 1200)
+    assert Allowance.of(short, unspent=100).left == short.paging
+    assert 4 * short.paging < Allowance.of(short, unspent=6000).left < 6000 - short.reply
 
 
 async def test_a_count_is_true_and_leaves_out_what_is_withheld(search, past):
