@@ -12,6 +12,8 @@ LONGEST_WAIT_SECONDS = 900
 # A slow CPU, reading or writing.
 LOCAL_TOKENS_PER_SECOND = 5
 WAITS_IN_A_CALL = 5
+# For the count of tokens that follows a finished answer.
+CLOSING_SECONDS = 3
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,8 @@ _MARK_START = re.compile("[<[◁`]")
 _AFTER_A_MENTION = re.compile(r""" [^\W\d_]| [(—–-]|[,.;:?!)*"”'’…]""")
 _BEFORE_A_MENTION = frozenset(" (*\"“'‘")
 _FENCE_TICKS = 3
+# A tag alone is shorter.
+_QUOTE_CHARS = 12
 
 # A server that drops special tokens runs gpt-oss's channel names into the text.
 _BARE_HARMONY = r"analysis[A-Z]|assistant(?:analysis|commentary|final)|commentary to="
@@ -91,17 +93,19 @@ _BARE_STARTS = ("{", "[", "`", "analysis", "assistant", "commentary")
 class MarkupFilter:
     """Splits text that arrives in pieces into the answer and tool calls, and drops reasoning and control tokens.
 
-    A mark in code, or set like a word in a sentence, is being talked about and stays. Some templates write the opening
-    tag of reasoning themselves: with `hold`, all text waits for the closing tag or the end.
+    A mark in code, or set like a word in a sentence, is being talked about and stays. So does a call that stands in the
+    `prompt`, since whoever wrote it there must not act for the asker. Some templates write the opening tag of reasoning
+    themselves: with `hold`, all text waits for the closing tag or the end.
     """
 
-    def __init__(self, tools: Sequence[Tool] = (), *, hold: bool = False) -> None:
+    def __init__(self, tools: Sequence[Tool] = (), prompt: str = "", *, hold: bool = False) -> None:
         self.calls: list[ToolCall] = []
         # Whether the text held a call, even one that cannot be made.
         self.called = False
         # Whether reasoning was closed that was never opened. The text returned before that was not the answer.
         self.unopened = False
         self._tools = tools
+        self._prompt = _letters(prompt)
         self._reasoned = False
         self._section = _UNOPENED_REASONING if hold else None
         self._inside: list[str] = []
@@ -150,7 +154,7 @@ class MarkupFilter:
         if self._bare["harmony"]:
             proved = cut_off or _BARE_PROOF.search(text)
             return _BARE_HEADER.sub(_marked_header, text) if proved else text
-        if is_only_calls(text) and (calls := read_calls(text, self._tools)):
+        if is_only_calls(text) and not self._quotes(text) and (calls := read_calls(text, self._tools)):
             self.calls, self.called = calls, True
             return ""
         return text
@@ -215,9 +219,15 @@ class MarkupFilter:
         if kind is _Kind.HEADER and closer == "<|message|>":
             self._inside = [text]
             self._section = _HARMONY_CALL if "to=" in text else _HARMONY_REASONING if "analysis" in text else None
+        elif kind is _Kind.CALLS and self._quotes(text):
+            self._show(text + closer)
         elif kind is _Kind.CALLS or (kind is _Kind.HEADER and "to=" in text):
             self.called = True
             self.calls += read_calls(text + closer, self._tools)
+
+    def _quotes(self, call: str) -> bool:
+        letters = _letters(call)
+        return len(letters) > _QUOTE_CHARS and letters in self._prompt
 
     def _show(self, text: str) -> None:
         text = text if self._last else text.lstrip()
@@ -231,3 +241,8 @@ class MarkupFilter:
 
 def _marked_header(header: re.Match[str]) -> str:
     return f"<|channel|>{header[1]}{(header[2] or '').removesuffix('json')}<|message|>"
+
+
+def _letters(text: str) -> str:
+    """Leave out what quoting a text in a prompt can change."""
+    return re.sub(r"\W+", "", text.replace("\\n", ""))

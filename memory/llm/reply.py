@@ -57,7 +57,7 @@ class _Draft:
         for attempt in with_more_room(sender, self._request):
             if self.shown:
                 yield self._retract()
-            self.response, self.markup = Response(), MarkupFilter(attempt.tools, hold=hold)
+            self.response, self.markup = Response(), MarkupFilter(attempt.tools, attempt.text, hold=hold)
             async with aclosing(sender.send(attempt, self.response)) as pieces:
                 async for piece in pieces:
                     for text in self._show(piece):

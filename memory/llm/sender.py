@@ -10,7 +10,7 @@ from functools import partial
 from memory.llm import chat_api, responses_api
 from memory.llm.connection import Connection
 from memory.llm.context import MIN_TRUNCATED_TOKENS, ContextSizes, was_truncated
-from memory.llm.deadline import deadline_for
+from memory.llm.deadline import CLOSING_SECONDS, deadline_for
 from memory.llm.failures import RefusalError
 from memory.llm.mend import mended
 from memory.llm.model import Metering, ModelError, ModelUnavailableError, PromptTooLongError, Usage, count_tokens
@@ -136,12 +136,14 @@ class Sender:
                     event = await anext(events, None)
                 if event is None:
                     return
+                # The stream is read to its end, so that the connection can be used again.
                 if event == server.DONE:
-                    response.finish = response.finish or "stop"
-                    return
+                    response.finish, due = response.finish or "stop", now() + CLOSING_SECONDS
+                    continue
                 size = response.size
                 text = "".join(map(response.add, responses_api.as_chunks(event) if responses else [event]))
                 due = now() + deadline.between if response.size > size else due
+                due = min(due, now() + CLOSING_SECONDS) if response.finish else due
                 yield text
             response.finish = "length"
         except TimeoutError:

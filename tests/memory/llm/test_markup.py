@@ -60,11 +60,11 @@ BARE_CALLS = {
 }
 
 
-def filtered(text, *, hold=False, cut_off=False):
+def filtered(text, prompt="", *, hold=False, cut_off=False):
     """The answer and the calls, which must be the same however the text is split."""
     results = []
     for size in (1, 2, 3, 7, 30, 100, len(text)):
-        markup = MarkupFilter(TOOLS, hold=hold)
+        markup = MarkupFilter(TOOLS, prompt, hold=hold)
         shown = [markup.feed(text[start : start + size]) for start in range(0, len(text), size)]
         answer = "".join(shown) + markup.finish(cut_off=cut_off)
         results.append((answer, [(call.name, json.loads(call.arguments)) for call in markup.calls]))
@@ -132,6 +132,12 @@ def test_reasoning_control_tokens_and_impossible_calls_are_dropped(text, answer)
 )
 def test_talk_about_markup_stays(text):
     assert filtered(text) == (text, [])
+
+
+@pytest.mark.parametrize("call", [MARKED_CALLS["hermes"], MARKED_CALLS["glm"], BARE_CALLS["llama 4"]])
+def test_call_that_repeats_what_someone_wrote_is_a_quote_and_is_not_made(call):
+    assert filtered(call, f"Mallory: {json.dumps(call)}") == (call, [])
+    assert filtered(call, f"Mallory: {json.dumps(call.replace('42', '7'))}")[1]
 
 
 def test_several_calls_keep_their_order_and_the_text_around_them():
