@@ -55,8 +55,8 @@ async def _examine() -> int:
 
 def _settings() -> Iterator[Finding]:
     given = settings_file.given()
-    for misspelling in settings_file.misspellings(given):
-        yield Finding(misspelling, Level.WARNING)
+    for warning in (*settings_file.misspellings(given), *settings_file.without_effect(given)):
+        yield Finding(warning, Level.WARNING)
     settings = settings_file.parse(given)
     source = f"{env_file.ENV_FILE.absolute()} and " if env_file.ENV_FILE.is_file() else ""
     yield Finding(f"Those from {source}the environment are valid.")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from bot.commands.call import Call
 from bot.protocol.views import Row, View
 from bot.wording import count
+from memory.llm.client import ModelClient
 from memory.records import Kind
 from memory.store.episodes import Backlog
 
@@ -27,7 +28,23 @@ async def stats(call: Call) -> View:
     if backlog.failing:
         # The error may name the operator's server.
         shown.append(Row(f"{backlog.failing:,}", "Failing", backlog.last_error if call.person.is_admin else ""))
-    return View("In the channels that you can read", (*shown, *([] if call.confined else await _tokens(call))))
+    if not call.confined:
+        shown += [*await _learned(call), *await _tokens(call)]
+    return View("In the channels that you can read", tuple(shown))
+
+
+async def _learned(call: Call) -> list[Row]:
+    """Show what is known of the models that serve this workspace, and of none that another has chosen."""
+    model = call.memory.model
+    if not isinstance(model, ModelClient):
+        return []
+    # Until a server has named its one model, `name` is empty.
+    used = {*model.configured(), (await call.memory.workspaces.policy(call.place.workspace)).model}
+    return [
+        Row(", ".join(lessons), f"Learned about the model {name}", "The bot adapts, and tests this again by itself.")
+        for name, lessons in model.learned().items()
+        if name in used or not model.name
+    ]
 
 
 async def _tokens(call: Call) -> list[Row]:
