@@ -1,6 +1,7 @@
 """One Socket Mode connection, which leaves it to its owner to open the next."""
 
 import asyncio
+import json
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -72,13 +73,18 @@ class Socket(SocketModeClient):
     async def issue_new_wss_url(self) -> str:
         return await self._api.socket_url(self.app_token)
 
+    async def enqueue_message(self, message: str) -> None:
+        # Not through the queue, or the connection's end could be noticed before its reason.
+        if '"disconnect"' in message and (frame := json.loads(message)).get("type") == "disconnect":
+            self._reason, self._asked_at = str(frame.get("reason")), time.monotonic()
+            self._changed.set()
+        else:
+            await super().enqueue_message(message)
+
     async def run_message_listeners(self, message: dict[str, Any], raw_message: str) -> None:
         if message.get("type") == "hello":
             await self._on_hello()
             self._greeted.set()
-        elif message.get("type") == "disconnect":
-            self._reason, self._asked_at = str(message.get("reason")), time.monotonic()
-            self._changed.set()
         else:
             await super().run_message_listeners(message, raw_message)
 
