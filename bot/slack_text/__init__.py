@@ -1,6 +1,6 @@
 """Slack's messages as plain text, for live events and exports alike."""
 
-from bot.slack_text.content import Content, content_of, files_in, logged_text, message_text
+from bot.slack_text.content import Content, content_of, files_in, logged_text
 from bot.slack_text.files import File, is_deleted, is_stub
 from bot.slack_text.markup import Json, Names, command_text, escape, referenced
 from bot.slack_text.messages import SYSTEM_USERS, is_integration, is_spoken, spoken, thread_of, time_of, user_name
@@ -20,7 +20,6 @@ __all__ = [
     "is_spoken",
     "is_stub",
     "logged_text",
-    "message_text",
     "referenced",
     "spoken",
     "thread_of",

@@ -40,11 +40,6 @@ class Content:
         return lines([plain_text(self.own, names), *quoted])
 
 
-def message_text(message: Json, names: Names) -> str:
-    """Return a message without the marks of its files."""
-    return content_of(message, "", names.channels).text(names)
-
-
 def logged_text(message: Json, names: Names, channel: str = "") -> str:
     """Return a message of a channel as the log keeps it."""
     content = content_of(message, channel, names.channels)
@@ -77,6 +72,8 @@ class _Reader:
     def _message(self, message: Json, depth: int) -> str:
         """Return a message's own words, and gather the rest."""
         parts = [self._body(message)]
+        if message.get("room"):
+            self._content.unread.append("a huddle")
         for attachment in message.get("attachments") or ():
             if attachment.get("is_share") or attachment.get("is_msg_unfurl"):
                 self._shared(attachment, depth + 1)

@@ -31,6 +31,7 @@ async def read_history(
     latest = f"{until.timestamp():.6f}" if until else None
     if place.thread:
         found = await _thread(api, place.channel, place.thread, after, latest, patient=patient)
+        found = [_as_head(message) if message["ts"] == place.thread else message for message in found]
     else:
         found = await _channel(api, place.channel, after, latest, limit)
     spoken = {m["ts"]: m for m in found if slack_text.is_spoken(m) and _is_after(m["ts"], after)}
@@ -96,6 +97,13 @@ async def _thread(
         if error.code != "thread_not_found":
             raise
         return []
+
+
+def _as_head(message: Json) -> Json:
+    """People also reply to notices, such as a new topic or a huddle. There a notice counts as a post of Slack's."""
+    if slack_text.is_spoken(message) or message.get("subtype") == "tombstone":
+        return message
+    return {**message, "subtype": "bot_message", "user": None, "bot_id": "USLACK", "username": "Slack"}
 
 
 def _is_after(ts: str, after: str | None) -> bool:

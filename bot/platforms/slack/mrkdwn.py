@@ -22,11 +22,19 @@ _URL = re.compile(r"""(https?://[^\s<>|`]*[^\s<>|`.,;:!?'")\]*_~])""")
 _LINK_TARGET = re.compile(r"(?:https?://|mailto:)\S+", re.IGNORECASE)
 
 _parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_without_tables = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
+# The parser fills every short row up to the width of its table. No table that fits a post has this many cells.
+_MOST_CELLS = 4000
 
 
 def render(markdown: str) -> str:
     """Return Markdown as mrkdwn. Markdown that would show nothing is shown as it was written."""
-    return _blocks(SyntaxTreeNode(_parser.parse(markdown)).children, "\n\n").strip("\n") or escape(markdown)
+    parser = _parser if _most_cells(markdown) <= _MOST_CELLS else _without_tables
+    try:
+        return _blocks(SyntaxTreeNode(parser.parse(markdown)).children, "\n\n").strip("\n") or escape(markdown)
+    except RecursionError:
+        # The parser sets no limit to emphasis inside emphasis.
+        return escape(markdown)
 
 
 def split_to_fit(markdown: str, limit: int = _FIRST_CUT_UNITS) -> list[str]:
@@ -38,6 +46,11 @@ def split_to_fit(markdown: str, limit: int = _FIRST_CUT_UNITS) -> list[str]:
         else:
             parts += split_to_fit(part, max(limit * 2 // 3, MIN_LIMIT_UNITS))
     return parts
+
+
+def _most_cells(markdown: str) -> int:
+    paragraphs = (paragraph.split("\n") for paragraph in markdown.split("\n\n"))
+    return sum(len(lines) * max(line.count("|") for line in lines) for lines in paragraphs)
 
 
 def _blocks(nodes: Iterable[SyntaxTreeNode], gap: str) -> str:

@@ -7,6 +7,7 @@ import asyncio
 import random
 import sys
 from collections import Counter
+from contextlib import nullcontext
 from tempfile import TemporaryDirectory
 
 from bot.chat.access import Access
@@ -20,6 +21,7 @@ QUERIES_PER_WORKSPACE = 100
 CHANGE_CHANCE = 0.2
 # Someone who joins the workspace later, and someone who is invited to a channel later.
 NEWCOMER, INVITEE = "newcomer", "invitee"
+STATE_EVENTS = ("member_joined_channel", "member_left_channel", "user_change")
 THINGS = "anchor barrel candle drum easel flute globe harp igloo jigsaw kayak ladder mirror net organ".split()  # noqa: SIM905
 
 
@@ -75,6 +77,15 @@ async def change_something(slack, rng):
         await (slack.remove if user in room.members else slack.invite)(room.id, user)
 
 
+async def change_unevenly(slack, rng):
+    """Make a change, at times while the socket is refreshed, and at times send an earlier event again after it."""
+    earlier = [e.payload for e in slack.envelopes.values() if e.payload["event"]["type"] in STATE_EVENTS]
+    async with slack.refreshing() if rng.random() < 0.1 else nullcontext():
+        await change_something(slack, rng)
+    if earlier and rng.random() < 0.3:
+        await slack.send("events_api", rng.choice(earlier), attempt=rng.randrange(2))
+
+
 async def plant(slack, planted, rng):
     """Say a code of its own in each conversation that the bot is in, and that has none yet."""
     for conversation, thing in zip(slack.conversations.values(), THINGS, strict=False):
@@ -118,7 +129,7 @@ async def trial(queries, model, seed=0):
                     planted = {}
                     for step in range(min(QUERIES_PER_WORKSPACE, queries - totals["queries"])):
                         if not step or rng.random() < CHANGE_CHANCE:
-                            await change_something(slack, rng)
+                            await change_unevenly(slack, rng)
                             await plant(slack, planted, rng)
                             await bot.idle(writes=False)
                             await memory.index.catch_up()

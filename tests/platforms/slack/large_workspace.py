@@ -52,11 +52,11 @@ def places(slack, world):
     """Where to ask, by name: a conversation, and maybe a thread."""
     root = slack.store(world.public[-1], {"user": world.asker, "text": "A thread"})["ts"]
     return {
+        "A DM": (slack.dm_of(world.asker), None),
         "#general, of 4,900": (world.general, None),
         "A public channel with 20 guests": (world.lobby, None),
         "A private channel of 80": (world.private, None),
         "A group DM": (world.group, None),
-        "A DM": (slack.dm_of(world.asker), None),
         "A thread": (world.public[-1], root),
     }
 

@@ -20,7 +20,7 @@ PROMPTLY_SECONDS = 25
 
 async def test_warm_question_costs_at_most_five_calls_and_a_refresh_reads_no_idle_dm(slack, cli, model_server):
     world = large_workspace.populate(slack)
-    cli.env |= slack.environment
+    cli.env |= slack.environment | {"MNEMOBOT_MEMBER_REPLIES_PER_MINUTE": "100"}
     slack.ack_seconds = 600
 
     async def extra_calls(places):
@@ -35,7 +35,6 @@ async def test_warm_question_costs_at_most_five_calls_and_a_refresh_reads_no_idl
         asked = len(model_server.requests)
         await slack.wait_for_answer(channel, await slack.mention(channel, world.asker, "What opens the safe?"))
         prompts = "".join(map(prompt_text, model_server.requests[asked:]))
-        print(prompts[-1500:])
         return {code for code in ("zq111", "zq222") if code in prompts}
 
     async with started(cli):

@@ -55,3 +55,10 @@ def test_long_code_block_is_reopened_with_its_indentation():
     assert len(posts) > 1
     assert {(post[0], post[-1]) for post in posts} == {("```", "```")}
     assert [line for post in posts for line in post[1:-1]] == [line.replace("<", "&lt;") for line in lines]
+
+
+@pytest.mark.parametrize(
+    "markdown", ["*a " * 550 + "b" + " a*" * 550, "|a" * 300 + "\n" + "|-" * 300 + "\n" + "a\n" * 99 + "a"], ids=len
+)
+def test_markdown_that_would_swamp_the_parser_is_shown_as_written(markdown):
+    assert render(markdown) == markdown
