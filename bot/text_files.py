@@ -2,7 +2,12 @@
 
 import io
 import json
+import re
+import unicodedata
 from typing import IO
+
+# Python sorts a run of combining marks in quadratic time, so it is given short runs.
+_NOT_ASCII = re.compile(r"[\0-\x7f]?[^\0-\x7f]{1,256}")
 
 
 def encoding_of(data: bytes) -> str:
@@ -18,3 +23,8 @@ def decoded(data: bytes) -> str:
 def streamed(stream: IO[bytes], head: bytes) -> io.TextIOWrapper:
     """Read a stream that starts with `head`. A faulty byte becomes a surrogate, so that its line can be named."""
     return io.TextIOWrapper(stream, encoding_of(head), errors="surrogateescape")
+
+
+def composed(text: str) -> str:
+    """Join letters to their accents, which a Mac may have saved apart."""
+    return _NOT_ASCII.sub(lambda run: unicodedata.normalize("NFC", run[0]), text)

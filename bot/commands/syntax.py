@@ -16,7 +16,7 @@ _PICKED = {
 }
 _NUMBER = re.compile(r"#?0*([1-9][0-9]{0,11})")
 # Phones and Slack curl the quotes that people type.
-_QUOTED = r'"(?P<straight>(?:[^"]|"")*)"(?!\S)|“(?P<curled>[^”]*)”(?!\S)'
+_QUOTED = r'"(?P<straight>(?:[^"]|"")*)"(?!\S)|“(?P<curled>[^“”]*)”(?!\S)'
 
 
 class UsageError(MnemobotError):

@@ -4,15 +4,12 @@ import asyncio
 import os
 import re
 import sys
-import unicodedata
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import PurePath
 
 from bot import text_files
 from bot.documents import blocks, extracting, passages
-from bot.documents.blocks import MAX_CHARS, TOO_LONG, Block, Extract, RefusedError, Text
-from bot.documents.formats import delimited, markdown
+from bot.documents.blocks import MAX_CHARS, TOO_LONG, Block, RefusedError, Text
 from memory.documents import Contents
 from memory.errors import MnemobotError
 from memory.log import storable
@@ -22,12 +19,12 @@ MAX_SECONDS = 120
 MAX_NAME_CHARS = 120
 _OFFICE_SUFFIXES = (".docx", ".docm", ".pptx", ".pptm", ".xlsx", ".xlsm")
 _HTML_SUFFIXES = (".html", ".htm", ".xhtml")
-_TEXT_READERS: dict[str, Callable[[str], Extract]] = {
-    **dict.fromkeys((".md", ".markdown", ".mdx"), markdown.read),
-    **dict.fromkeys((".csv", ".tsv"), delimited.read),
+_TEXT_KINDS = {
+    **dict.fromkeys((".md", ".markdown", ".mdx"), "markdown"),
+    **dict.fromkeys((".csv", ".tsv"), "delimited"),
 }
 # The files that are documents wherever they are posted. Any other text is read when the bot is sent it.
-SUFFIXES = (".pdf", ".txt", ".rst", *_TEXT_READERS, *_OFFICE_SUFFIXES, *_HTML_SUFFIXES)
+SUFFIXES = (".pdf", ".txt", ".rst", *_TEXT_KINDS, *_OFFICE_SUFFIXES, *_HTML_SUFFIXES)
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _PAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<!doctype html|<html)", re.IGNORECASE)
 _MOST_NULS = 0.02
@@ -54,13 +51,10 @@ async def read(name: str, data: bytes) -> Contents:
     check_size(len(data))
     suffix = PurePath(name).suffix.lower()
     try:
-        if kind := _kind(suffix, data):
-            contents = await asyncio.to_thread(_of_output, title(name), await _output(kind, data))
-        else:
-            contents = await asyncio.to_thread(_of_text, title(name), data, _TEXT_READERS.get(suffix))
+        kind = _kind(suffix, data)
+        contents = await (_extracted(name, kind, data) if kind else _of_text(name, _TEXT_KINDS.get(suffix), data))
         if kind == "html" and not contents.passages:
-            note = "It shows no text, so its source was kept."
-            contents = await asyncio.to_thread(_of_text, title(name), data, None, note)
+            contents = await _of_text(name, None, data, "It shows no text, so its source was kept.")
     except RefusedError as error:
         raise UnreadableError(str(error)) from None
     if not contents.passages:
@@ -84,7 +78,17 @@ def _kind(suffix: str, data: bytes) -> str | None:
     return None
 
 
-def _of_text(name: str, data: bytes, reader: Callable[[str], Extract] | None, *notes: str) -> Contents:
+async def _of_text(name: str, kind: str | None, data: bytes, *notes: str) -> Contents:
+    text = await asyncio.to_thread(_text, data)
+    if kind:
+        try:
+            return await _extracted(name, kind, text.encode())
+        except RefusedError as error:
+            notes = (f"It was read as plain text, without headings or tables: {error}.",)
+    return Contents(title(name), await asyncio.to_thread(passages.of_blocks, [Text(text, line=1)]), notes=notes)
+
+
+def _text(data: bytes) -> str:
     try:
         text = text_files.decoded(data)
     except UnicodeError:
@@ -94,14 +98,11 @@ def _of_text(name: str, data: bytes, reader: Callable[[str], Extract] | None, *n
         raise RefusedError("it is neither a PDF nor text in UTF-8 nor an Office file, so save it as one of those")
     if len(text) > MAX_CHARS:
         raise RefusedError(TOO_LONG)
-    text = _clean(text.rstrip("\x1a"))
-    if reader:
-        try:
-            return Contents(name, passages.of_blocks(reader(text).blocks))
-        except RefusedError as error:
-            why = "it has too many sections or cells" if str(error) == TOO_LONG else error
-            notes = (f"It was read as plain text, since {why}.",)
-    return Contents(name, passages.of_blocks([Text(text, line=1)]), notes=notes)
+    return _clean(text.rstrip("\x1a"))
+
+
+async def _extracted(name: str, kind: str, data: bytes) -> Contents:
+    return await asyncio.to_thread(_of_output, title(name), await _output(kind, data))
 
 
 def _of_output(name: str, output: bytes) -> Contents:
@@ -120,7 +121,7 @@ def _cleaned(found: list[Block]) -> list[Block]:
 
 
 def _clean(text: str) -> str:
-    return storable(unicodedata.normalize("NFC", text))
+    return storable(text_files.composed(text))
 
 
 async def _output(kind: str, data: bytes) -> bytes:

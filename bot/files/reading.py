@@ -1,7 +1,6 @@
 """A file as an editor or a formatter leaves it. Nothing unclear is guessed."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from urllib.parse import unquote
 
@@ -17,7 +16,7 @@ _LABEL = re.compile(r"\A\s*<!--\s*mnemobot\b[^>]*>")
 _COMMENT = re.compile(r"(?<!\\)<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _CONFLICT_MARK = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
-_HEADING = re.compile(r"(#{1,6}) ?(.*?)[ #]*")
+_HEADING = re.compile(r"#{1,6} ?(.*)")
 _SUBJECT = re.compile(r"(.*)\((person|channel|workspace|thing):? ?([^()]*)\)", re.IGNORECASE)
 _ENTRY = re.compile(r".*\(entry:? ?(\d{1,18})\)", re.IGNORECASE | re.ASCII)
 _FACT = re.compile(r"(?:[-*+•–]|\d+[.)]) ?([^:：]+)[:：](?:(?:\*\*|__) )?(.*)")
@@ -41,7 +40,7 @@ def decoded(name: str, data: bytes) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UnclearError(name, line, "this is not UTF-8 text: save the file as UTF-8.") from None
-    return unicodedata.normalize("NFC", text.rstrip("\x1a"))
+    return text_files.composed(text.rstrip("\x1a"))
 
 
 def read(name: str, text: str, matter: Matter, place: Place) -> Sheet:
@@ -80,7 +79,7 @@ def _read_facts(name: str, text: str, place: Place, sheet: Sheet) -> None:
     found: list[tuple[Slot, list[str], int]] = []
     for number, words, indented in _lines(name, text):
         if heading := _HEADING.fullmatch(words):
-            if not (subject := _subject(heading[2], place)):
+            if not (subject := _subject(heading[1].rstrip(" #"), place)):
                 raise UnclearError(name, number, f"whom is this heading about? Write {_HEADINGS}.")
         elif indented and found and found[-1][0].subject == subject and not _BULLET.match(words):
             found[-1][1].append(words)

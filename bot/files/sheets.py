@@ -36,11 +36,13 @@ class Sheet:
 
     values: dict[Slot, list[str]] = field(default_factory=dict)
     lines: dict[Slot, int] = field(default_factory=dict)
+    _seen: set[tuple[Slot, str]] = field(default_factory=set)
 
     def add(self, slot: Slot, value: str, line: int) -> None:
         """Note a value, unless it stands there already."""
-        if value not in self.values.setdefault(slot, []):
-            self.values[slot].append(value)
+        if (slot, value) not in self._seen:
+            self._seen.add((slot, value))
+            self.values.setdefault(slot, []).append(value)
         self.lines.setdefault(slot, line)
 
 

@@ -125,7 +125,7 @@ def _spooled(name: str, pipe: IO[bytes], stack: ExitStack) -> File:
 
 
 def _unzipped(name: str, archive: zipfile.ZipFile, packed_bytes: int) -> Files:
-    members = [member for member in archive.infolist() if not member.is_dir()]
+    members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
     if len(members) > MAX_ZIP_FILES:
         raise MnemobotError(f"{name} holds over {MAX_ZIP_FILES:,} files: export a shorter period at a time.")
     # zipfile reads no more than a member's stated size, so the stated sizes can be trusted.

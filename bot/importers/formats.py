@@ -78,7 +78,11 @@ def _data_packages(files: Files) -> list[PurePosixPath]:
     channels = {path.parent for path in files if path.name in ("messages.json", "messages.csv")}
     channels = {folder for folder in channels if folder / "channel.json" in files}
     packages = channels | {folder.parent for folder in channels if folder.parent / "index.json" in files}
-    return [path for path in files if path.parent in packages]
+    # The whole package has the account and its activity too, in folders that are named in its owner's language.
+    tops = {path.parent.parent for path in files if path.name == "user.json"} & {
+        each.parent.parent for each in channels
+    }
+    return [path for path in files if path.parent in packages or not tops.isdisjoint(path.parents)]
 
 
 def _sorted(files: Files) -> tuple[list[tuple[File, _Format]], dict[PurePosixPath, str]]:

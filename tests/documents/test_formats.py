@@ -3,7 +3,7 @@ from datetime import datetime
 
 import pytest
 
-from bot.documents import extracting, passages
+from bot.documents import blocks, extracting, passages
 from bot.documents.blocks import RefusedError
 from bot.documents.reading import UnreadableError, read
 from tests.documents.office import docx, paragraph, pptx, table, xlsx, zipped
@@ -165,8 +165,9 @@ async def test_another_kind_of_file_is_refused_for_what_it_is(data, complaint):
 
 
 def test_a_small_file_that_unpacks_or_spreads_without_end_is_refused(monkeypatch):
+    monkeypatch.setattr(blocks, "MAX_CHARS", 50_000)
     with pytest.raises(RefusedError, match="split it"):
-        extracted("html", "<table><tr><td colspan=999 rowspan=999>a<td>" + "<tr><td colspan=999>b" * 3000)
+        extracted("html", "<table><tr><td colspan=999 rowspan=999>a<td>" + "<tr><td colspan=999>b" * 100)
     monkeypatch.setattr(extracting, "MAX_UNPACKED_BYTES", 10**6)
     with pytest.raises(RefusedError, match="unpacks to over"):
         extracted("office", docx(" " * 10**6))

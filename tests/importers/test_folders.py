@@ -65,6 +65,7 @@ def test_what_slackdump_downloaded_is_never_read_as_history(path):
     ("members", "what"),
     [
         ({"Messages/c1/channel.json": {"guild": {"id": "1"}}, "Messages/c1/messages.csv": b"ID"}, "data package"),
+        ({"m/c1/channel.json": {}, "m/c1/messages.json": [], "a/user.json": {}, "b/e.json": b"{}\n{}"}, "data package"),
         ({"messages.json": [{"ID": 1, "Timestamp": "", "Contents": ""}]}, "data package"),
         ({"slackdump.sqlite": b"SQLite format 3\0"}, "slackdump convert"),
         ({"C1.json.gz": gzip.compress(b'{"t":0,"ts":1,"m":[]}\n' * 2)}, "slackdump convert"),
@@ -72,7 +73,7 @@ def test_what_slackdump_downloaded_is_never_read_as_history(path):
         ({"result.json": {"name": "a", "type": "group", "id": 1, "messages": [{"id": 1}]}}, "Telegram"),
         ({"a.tar": bytes(257) + b"ustar"}, "unpack it"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_another_format_is_refused_for_what_it_is(path, members, what):
     with pytest.raises(MnemobotError, match=what):

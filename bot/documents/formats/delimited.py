@@ -17,8 +17,9 @@ _DECLARED = re.compile(r'"?sep=([^"\n])"?\n', re.IGNORECASE)
 _SAMPLE_ROWS = 200
 
 
-def read(text: str) -> Extract:
-    """Read rows, whichever delimiter they have."""
+def read(data: bytes) -> Extract:
+    """Read rows in UTF-8, whichever delimiter they have."""
+    text = data.decode()
     if declared := _DECLARED.match(text):
         delimiter, text = declared[1], text[declared.end() - 1 :]
     else:
@@ -42,4 +43,4 @@ def _rows(text: str, delimiter: str) -> Iterator[grid.Row]:
             yield line, cells
             line = reader.line_num + 1
     except csv.Error:
-        raise RefusedError(f"line {line} has a stray quote or a huge cell") from None
+        raise RefusedError(f"line {line} has a stray quote or a huge cell, so correct it") from None

@@ -180,14 +180,15 @@ class _Flow:
 
 def _holds_data(table: Tag) -> bool:
     """Old pages and emails are laid out with tables, which hold other tables or headings."""
-    cells = 0
-    for node in table.descendants:
-        parent = node.parent.name if node.parent else ""
-        if isinstance(node, Tag):
-            cell = node.name in ("td", "th")
-            if node.name in ("table", "h1", "h2") or (cell and parent != "tr"):
+    cells, parents = 0, [table]
+    # The library's own search starts by going to the deepest tag, which is quadratic where tables nest.
+    for parent in parents:
+        for tag in (child for child in parent.contents if isinstance(child, Tag)):
+            cell = tag.name in ("td", "th")
+            if tag.name in ("table", "h1", "h2") or (cell and parent.name != "tr"):
                 return False
             cells += cell
+            parents.append(tag)
     inside = sum(len(part.get_text("", strip=True)) for part in table.find_all(["td", "th", "caption"]))
     # Text that strays outside the cells would be lost, and text in a cell within a cell doubled.
     return cells > len(table.find_all("tr")) > 1 and inside == len(table.get_text("", strip=True))

@@ -13,8 +13,9 @@ _BLOCKS = MarkdownIt("commonmark").enable("table").disable(["inline", "reference
 _BAR = re.compile(r"(?<!\\)\|")
 
 
-def read(text: str) -> Extract:
-    """Read a text whose lines end in LF."""
+def read(data: bytes) -> Extract:
+    """Read UTF-8 whose lines end in LF."""
+    text = data.decode()
     lines = text.split("\n")
     blocks: list[Block] = []
     start = 0

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from openpyxl.styles.numbers import is_date_format
+from openpyxl.utils.datetime import from_excel
 from pptx import Presentation
 from pptx.shapes.graphfrm import GraphicFrame
 from pptx.shapes.group import GroupShape
@@ -72,6 +74,8 @@ def _chart(chart: Any) -> list[Block]:
             labels = [" ".join(label) for label in plot.categories.flattened_labels]
             if not labels:
                 return []
+            if any(map(is_date_format, plot._element.xpath(".//c:cat//c:formatCode/text()"))):
+                labels = [label and f"{from_excel(float(label))}".removesuffix(" 00:00:00") for label in labels]
             columns = [dict(enumerate(series.values)) for series in plot.series]
             rows = [[label, *(_figure(column.get(at)) for column in columns)] for at, label in enumerate(labels)]
             found.append(Table(["", *(series.name for series in plot.series)], rows))
