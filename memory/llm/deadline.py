@@ -1,7 +1,9 @@
 """How long a call may take."""
 
+import json
 from dataclasses import dataclass
 
+from memory.llm.chat_api import function_of
 from memory.llm.model import count_tokens
 from memory.llm.request import Request
 from memory.llm.settings import ModelSettings
@@ -10,7 +12,7 @@ WAIT_SECONDS = 120
 UNSTREAMED_SECONDS = 300
 LONGEST_WAIT_SECONDS = 900
 # A slow CPU, reading or writing.
-LOCAL_TOKENS_PER_SECOND = 5
+LOCAL_TOKENS_PER_SECOND = 10
 WAITS_IN_A_CALL = 5
 # For the count of tokens that follows a finished answer.
 CLOSING_SECONDS = 3
@@ -37,5 +39,6 @@ def deadline_for(request: Request, settings: ModelSettings) -> Deadline:
         return Deadline(LONGEST_WAIT_SECONDS, WAIT_SECONDS)
     if not settings.local:
         return Deadline(UNSTREAMED_SECONDS if request.answer else WAIT_SECONDS, WAIT_SECONDS)
-    tokens = count_tokens(request.text) + (request.cap if request.answer else 0)
+    tools = json.dumps([function_of(tool) for tool in request.tools])
+    tokens = count_tokens(request.text + tools) + (request.cap if request.answer else 0)
     return Deadline(min(WAIT_SECONDS + tokens / LOCAL_TOKENS_PER_SECOND, LONGEST_WAIT_SECONDS), WAIT_SECONDS)

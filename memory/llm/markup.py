@@ -219,9 +219,10 @@ class MarkupFilter:
         if kind is _Kind.HEADER and closer == "<|message|>":
             self._inside = [text]
             self._section = _HARMONY_CALL if "to=" in text else _HARMONY_REASONING if "analysis" in text else None
-        elif kind is _Kind.CALLS and self._quotes(text):
-            self._show(text + closer)
         elif kind is _Kind.CALLS or (kind is _Kind.HEADER and "to=" in text):
+            if self._quotes(text):
+                self._show(text + closer)
+                return
             self.called = True
             self.calls += read_calls(text + closer, self._tools)
 
