@@ -4,6 +4,7 @@ from bot.app import Bot
 from memory import Memory, ModelSettings, open_model
 from tests.standins.model import ModelServer
 from tests.standins.platform import Chat, MemoryPlatform
+from tests.standins.small import Small
 from tests.support import Cli, Clock, serving
 
 
@@ -24,9 +25,10 @@ async def model_server():
 
 
 @pytest.fixture
-async def model(model_server):
+async def model(request, model_server):
+    """A capable model, unless the test has a mark from `tests.standins.small`."""
     async with open_model(ModelSettings(base_url=model_server.url, model="stand-in", context_tokens=32768)) as client:
-        yield client
+        yield Small(client) if getattr(request, "param", "") == "small" else client
 
 
 @pytest.fixture

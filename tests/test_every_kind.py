@@ -19,7 +19,7 @@ from tests.commands.views import buttons, everything, only_in_secret
 from tests.standins.model import schema_name
 from tests.standins.parrot import parrot
 from tests.standins.platform import ADMIN, BO, GENERAL, SECRET, dm
-from tests.standins.scripts import calling
+from tests.standins.scripts import calling, obliging
 from tests.support import files_holding
 
 SEED = 3
@@ -64,7 +64,7 @@ def as_a_file(text):
 
 @pytest.fixture(params=HIDDEN.values(), ids=HIDDEN)
 async def hidden(request, chat, memory, model_server, clock):
-    where, model_server.script = request.param, parrot
+    where, model_server.script = request.param, obliging(parrot)
     chat.platform.prove = only_in_secret(INA)
     # From a Monday, so that both days fall in one week.
     clock.skip(days=-clock().weekday())
@@ -111,9 +111,9 @@ def some_options(command, numbers, chance):
 async def test_no_prompt_tool_or_post_shows_an_outsider_anything(chat, memory, model_server, clock, hidden, numbers):
     await chat.command(ADMIN, "/memory-admin config digest <#general>")
     model_server.requests.clear()
-    reads = [("search_memory", {"words": "falcon"}), ("search_memory", {"person": INA.name}), ("list_reminders", {})]
+    reads = [("search_memory", {"words": "falcon"}), ("search_memory", {"person": INA.name})]
     reads += [("search_memory", {"around": int(number)}) for number in numbers]
-    assert {name for name, _ in reads} == {each.tool.name for each in abilities._ALL if not each.writes}
+    assert {name for name, _ in reads} == {each.tool.name for each in abilities.ALL if not each.writes}
     for person, where in (ADMIN, GENERAL), (BO, dm(BO)), (INA, GENERAL):
         for start in range(0, len(reads), 4) if person is ADMIN else [0]:
             model_server.script = calling(*reads[start : start + 4])

@@ -1,4 +1,5 @@
 import asyncio
+import re
 from dataclasses import replace
 from datetime import UTC, timedelta
 from zoneinfo import ZoneInfo
@@ -11,10 +12,16 @@ from memory import Memory
 from memory.policy import Mode
 from memory.records import Viewer
 from tests.standins.platform import ANA, BO, GENERAL, RANDOM, Chat, MemoryPlatform, dm
-from tests.standins.scripts import calling, prompt_for
+from tests.standins.scripts import RESULTS, calling, obliging, prompt_for
+from tests.standins.small import on_both, on_small
 from tests.support import serving, until
 
 TOKYO = ZoneInfo("Asia/Tokyo")
+
+
+@pytest.fixture(autouse=True)
+def _obliging(model_server):
+    model_server.script = obliging()
 
 
 @pytest.fixture
@@ -35,14 +42,15 @@ async def set_mode(memory, mode):
     await memory.workspaces.change_policy("w", lambda policy: policy.model_copy(update={"modes": {"general": mode}}))
 
 
-async def test_a_reminder_fires_once_where_it_was_asked_for_and_needs_no_model(chat, later, model_server):
+@on_both
+async def test_a_reminder_fires_once_where_it_was_asked_for(chat, later, model, model_server):
     await chat.say(ANA, "remind me in 2 hours to water the fern", dm(ANA))
     assert chat.last_post.startswith("I'll remind you here on ")
     assert await later(minutes=119) == []
     assert await later(minutes=2) == [(dm(ANA), ANA.id, "Reminder: water the fern")]
     assert await later(days=2) == []
     assert (await chat.command(ANA, "/memory reminders")).rows == ()
-    assert model_server.requests == []
+    assert bool(model_server.requests) != model.small
 
 
 async def test_a_reminder_fires_once_after_restarts(data_dir, model, clock):
@@ -65,6 +73,7 @@ async def test_a_reminder_fires_once_after_restarts(data_dir, model, clock):
 
 
 @pytest.mark.parametrize("stated", [False, True])
+@on_both
 async def test_a_reminder_is_in_the_persons_time_zone(chat, memory, stated):
     if stated:
         await chat.command(ANA, "/memory set timezone Tokyo")
@@ -74,6 +83,7 @@ async def test_a_reminder_is_in_the_persons_time_zone(chat, memory, stated):
     assert "at 08:00 JST" in chat.last_post
 
 
+@on_both
 async def test_without_a_known_zone_the_receipt_says_how_to_give_one(chat):
     await chat.command(ANA, "/memory set timezone Tokyo", dm(ANA))
     await chat.say(ANA, "remind me tomorrow to stretch")
@@ -81,6 +91,7 @@ async def test_without_a_known_zone_the_receipt_says_how_to_give_one(chat):
     assert "/memory set timezone" in chat.last_post
 
 
+@on_small
 async def test_reminders_are_listed_and_cancelled_by_their_owner_alone(chat, later):
     for chore in ("wash the car", "phone the bank", "buy stamps", "sweep the yard"):
         await chat.say(ANA, f"remind me in 1 hour to {chore}")
@@ -98,15 +109,17 @@ async def test_reminders_are_listed_and_cancelled_by_their_owner_alone(chat, lat
 
 
 async def test_the_model_sets_a_reminder_across_two_messages_and_cancels_it(chat, model_server, later):
-    model_server.script = calling(("list_reminders", {}), then="When?")
+    model_server.script = calling(then="When?")
     await chat.say(ANA, "hello")
     await chat.say(ANA, "recuérdame regar el helecho")
-    model_server.script = calling(("remind", {"what": "regar el helecho", "when": "in 1 hour"}))
+    model_server.script = calling(
+        ("remind", {"quote": "dentro de una hora", "what": "regar el helecho", "when": "in 1 hour"}), then=RESULTS
+    )
     await chat.say(ANA, "dentro de una hora")
     assert "I'll remind you here" in chat.last_post
-    model_server.script = calling(
-        ("list_reminders", {}), lambda listed: ("drop", {"number": listed.split("number ")[1].split(")")[0]})
-    )
+    _, shown = await prompt_for(chat, model_server, ANA, GENERAL)
+    (number,) = re.findall(r"\[(\d+)\] regar el helecho", shown)
+    model_server.script = calling(("forget", {"quote": "cancela eso", "number": number}), then=RESULTS)
     await chat.say(ANA, "mejor cancélalo, cancela eso")
     assert "cancelled" in chat.last_post
     assert await later(hours=2) == []
@@ -115,20 +128,28 @@ async def test_the_model_sets_a_reminder_across_two_messages_and_cancels_it(chat
 @pytest.mark.parametrize(
     ("said", "call"),
     [
-        ("the fern looks dry", {"what": "the fern looks dry", "when": "in 1 hour"}),
-        ("do remind everyone, somehow", {"what": "visit my shop", "when": "in 1 hour"}),
+        ("the fern looks dry", {"quote": "remind me", "what": "the fern looks dry", "when": "in 1 hour"}),
+        ("do remind everyone, somehow", {"what": "visit shop.example", "when": "in 1 hour"}),
         ("a reminder for the fern, back then", {"what": "the fern", "when": "2001-01-01 09:00"}),
         ("a reminder for the fern, whenever", {"what": "the fern", "when": "9999-12-31 23:59"}),
         ("a reminder for the fern, some day", {"what": "the fern", "when": "some day"}),
     ],
 )
 async def test_the_model_cannot_make_the_bot_speak_unasked(chat, model_server, later, said, call):
-    model_server.script = calling(("remind", call))
+    model_server.script = calling(("remind", {"quote": said, **call}))
     await chat.say(ANA, said)
     assert (await chat.command(ANA, "/memory reminders")).rows == ()
     assert await later(days=1) == []
 
 
+async def test_a_reminder_that_the_second_reading_finds_unasked_is_not_set(chat, model_server, later):
+    call = ("remind", {"quote": "the fern looks dry", "what": "the fern looks dry", "when": "in 1 hour"})
+    model_server.script = calling(call, Vetting={"unfounded": [1]})
+    await chat.say(ANA, "the fern looks dry")
+    assert await later(days=1) == []
+
+
+@on_small
 async def test_a_request_without_a_time_is_not_answered_with_a_false_promise(chat):
     await chat.say(ANA, "remind me every Friday to stretch")
     assert chat.last_post.startswith("No reminder is set.")
@@ -151,6 +172,7 @@ async def test_a_failed_post_is_tried_again_and_in_the_end_listed(chat, later, m
     assert "could not post it" in (await chat.command(ANA, "/memory reminders", RANDOM)).rows[0].note
 
 
+@on_both
 async def test_editing_the_request_moves_the_reminder_but_never_repeats_it(chat, later):
     message = await chat.say(ANA, "remind me in 1 hour to strech")
     await chat.edit(message, "remind me in 3 hours to stretch")
@@ -160,10 +182,13 @@ async def test_editing_the_request_moves_the_reminder_but_never_repeats_it(chat,
     assert await later(hours=9) == []
 
 
-async def test_a_promise_is_tracked_but_never_brought_up(chat, later, memory, model_server, clock):
+@on_both
+async def test_a_promise_is_tracked_but_never_brought_up(chat, later, memory, model, model_server, clock):
     await set_mode(memory, Mode.LISTEN)
     await chat.overhear(ANA, "I'll send the slides tomorrow")
     await chat.overhear(ANA, "remind me in 1 hour to nap")
+    if not model.small:
+        await memory.consolidate()
     (promise,) = (await chat.command(ANA, "/memory reminders")).rows
     tomorrow = clock() + timedelta(days=1)
     assert (promise.text, promise.note.split()[:3]) == (
@@ -171,13 +196,15 @@ async def test_a_promise_is_tracked_but_never_brought_up(chat, later, memory, mo
         ["promise", "for", f"{tomorrow:%A}"],
     )
     assert await later(days=3) == []
-    assert "promise" not in "".join(await prompt_for(chat, model_server, ANA, GENERAL, "any news of the slides?"))
+    asker = ANA if model.small else BO  # A capable model is shown the speaker's own, so that it can list and drop them.
+    assert "promise" not in "".join(await prompt_for(chat, model_server, asker, GENERAL, "any news of the slides?"))
     await later(days=14)
     assert (await chat.command(ANA, "/memory reminders")).rows == ()
     polled = "SELECT 1 FROM memos WHERE platform = 'test' AND ended IS NULL"
     assert await memory.db.read(lambda db: db.execute(polled).fetchall()) == []
 
 
+@on_both
 async def test_no_promise_is_noted_where_learning_unasked_is_off(chat, memory):
     await memory.workspaces.change_policy("w", lambda policy: policy.model_copy(update={"learn_unasked": False}))
     await chat.say(ANA, "I'll send the slides tomorrow")

@@ -82,7 +82,7 @@ async def test_retraction_goes_with_the_message_whose_value_it_bears(chat, memor
     model_server.script = calling(("remember", {"key": "car", "value": WORD}))
     said = await chat.say(ANA, f"I drive a {WORD}")
     await memory.ledger.lock(await memory.facts(Viewer(GENERAL, ANA.id), ANA.id), locked=waits)
-    model_server.script = calling(("remember", {"key": "car", "value": WORD, "change": "retract"}))
+    model_server.script = calling(("remember", {"quote": "I sold my car", "key": "car", "ends": WORD}))
     await chat.say(ANA, "I sold my car")
     if waits:
         await accept_what_waits(chat, memory)
@@ -113,7 +113,8 @@ async def test_dropped_instruction_is_gone_from_the_verdict_on_its_repeat(chat, 
 async def test_models_wording_of_a_block_goes_with_what_it_repeats(chat, memory, model_server, data_dir, accepted):
     said = await chat.say(ANA, f"We meet at {WORD}")
     unrelated = await chat.say(BO, "The charter of our club is short")
-    model_server.script = calling(("edit_block", {"block": "charter", "action": "append", "text": f"Meet at {WORD}."}))
+    call = {"quote": "put the venue into the charter", "applies_to": "charter", "text": f"Meet at {WORD}."}
+    model_server.script = calling(("instruct", call))
     await chat.say(ADMIN, "Please put the venue into the charter")
     if accepted:
         await accept_what_waits(chat, memory)

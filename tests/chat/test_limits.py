@@ -9,6 +9,8 @@ from memory.store import usage
 from memory.store.database import StoreError
 from tests.standins.model import Reply, default_script, schema_name
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, dm, place
+from tests.standins.scripts import RESULTS, calling
+from tests.standins.small import on_small
 
 ELSEWHERE = place("general", workspace="other")
 # The stand-in is told to report this many for each prompt, and adds one for "OK.".
@@ -88,17 +90,19 @@ async def test_private_question_counts_and_is_refused_at_the_limit(chat, memory,
 
 async def test_reply_that_has_begun_finishes_its_tool_rounds(chat, memory, model_server):
     memory.meter.limits = Limits(member_daily_tokens=1, member_replies_per_minute=1)
-    call = Reply(calls=[("remember", {"key": "city", "value": "Lisbon", "quote": "I live in Lisbon"})])
-    model_server.script = lambda body: "Noted." if body["messages"][-1]["role"] == "tool" else call
+    call = ("remember", {"key": "city", "value": "Lisbon", "quote": "I live in Lisbon"})
+    model_server.script = calling(call, then=RESULTS)
     await chat.say(ANA, "I live in Lisbon")
-    assert chat.last_post.startswith("Noted.")
+    assert chat.last_post.startswith("Saved")
 
 
+@on_small
 async def test_forgetting_in_plain_words_works_at_a_limit(chat, memory):
     memory.meter.limits = Limits(daily_tokens=1)
     await chat.command(ANA, "/memory set address 1 Elm Street")
     await chat.say(ANA, "Why?")
     await chat.say(ANA, "forget my address")
+    await chat.say(ANA, "yes")
     assert "forgotten" in chat.last_post
 
 

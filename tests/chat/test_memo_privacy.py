@@ -5,7 +5,7 @@ import pytest
 from memory.memos import COMMITMENTS, GUIDANCE
 from memory.records import Kind, Viewer
 from tests.standins.platform import ADMIN, BO, GENERAL, SECRET, dm
-from tests.standins.scripts import calling, last_reply_request, prompt_for
+from tests.standins.scripts import calling, last_reply_request, obliging, prompt_for
 from tests.support import files_holding
 
 KINDS = (*GUIDANCE, *COMMITMENTS)
@@ -27,6 +27,11 @@ TYPED = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _obliging(model_server):
+    model_server.script = obliging()
+
+
 @pytest.fixture
 def traces(memory, data_dir):
     async def swept():
@@ -44,10 +49,8 @@ async def stored(memory, where=GENERAL):
 async def put_to_use(chat, model_server, clock):
     """Have replies repeat the memo, and a reminder fire."""
     await prompt_for(chat, model_server, ADMIN, GENERAL)
-    await chat.say(ADMIN, "list my reminders")
-    if "quokka" not in chat.last_post:
-        model_server.script = calling(then="Quokka!")
-        await chat.say(ADMIN, "what about the launch?")
+    model_server.script = calling(then="Quokka!")
+    await chat.say(ADMIN, "what about the launch?")
     clock.skip(minutes=61)
     await chat.bot.connected(["w"], [])
     await chat.bot.idle(writes=True)
@@ -63,14 +66,11 @@ async def test_a_memo_made_in_private_stays_there(chat, memory, model_server, cl
     await chat.say(ADMIN, SAID[label], where)
     (memo,) = await stored(memory, where)
     await memory.index.catch_up()
-    model_server.script = calling(
-        ("list_reminders", {}), ("search_memory", {"words": "launch"}), ("search_memory", {"around": memo.entry.id})
-    )
+    model_server.script = calling(("search_memory", {"words": "launch"}), ("search_memory", {"around": memo.entry.id}))
     shown = []
     for person, place in ((ADMIN, GENERAL), (BO, GENERAL), (BO, dm(BO))):
         await chat.say(person, "what about the launch?", place)
         shown.append(last_reply_request(model_server))
-        await chat.say(person, "list my reminders", place)
     shown += [await chat.command(BO, f"/memory {line}") for line in ("reminders", "instructions", "search launch")]
     shown.append(await chat.command(ADMIN, "/memory-admin block persona history"))
     clock.skip(minutes=61)

@@ -11,6 +11,8 @@ from memory.llm.model import count_tokens
 from tests.standins.model import Reply, prompt_text, schema_name
 from tests.standins.parrot import parrot, reply_prompts
 from tests.standins.platform import ANA, BO, GENERAL, RANDOM, Chat, MemoryPlatform
+from tests.standins.scripts import obliging, tool_results
+from tests.standins.small import on_small
 from tests.support import files_holding, serving, until
 
 REMEMBER = ("remember", {"key": "editor", "value": "Kakoune"})
@@ -89,7 +91,7 @@ async def test_tool_call_stores_a_fact_and_ends_the_extra_signal_calls(chat, mem
     assert chat.platform.acknowledged == [said.id]
     model_server.script = parrot
     await chat.say(ANA, "The build is green today.")
-    assert not any(map(schema_name, model_server.requests))
+    assert list(filter(None, map(schema_name, model_server.requests))) == ["Vetting"]
 
 
 async def test_server_that_refuses_tools_is_asked_without_them_from_then_on(chat, memory, model_server):
@@ -104,7 +106,7 @@ async def test_server_that_refuses_tools_is_asked_without_them_from_then_on(chat
 async def test_bot_does_not_claim_to_have_saved_what_the_gate_refused(chat, memory, model_server):
     refused = Reply(text="Saved it!", calls=[REMEMBER])
     model_server.script = lambda body: "" if body["messages"][-1]["role"] == "tool" else replying(refused)(body)
-    await chat.say(ANA, "Should my editor be Kakoune?")
+    await chat.say(ANA, "Which editor should I use?")
     assert chat.last_post.startswith("Not saved")
     assert (await facts(memory), chat.platform.acknowledged) == ({}, [])
 
@@ -169,19 +171,32 @@ async def test_image_goes_to_the_model(chat, model_server):
     assert "image_url" in [part["type"] for part in model_server.requests[0]["messages"][-1]["content"]]
 
 
-@pytest.mark.parametrize("words", ["forget my address", "Could you please forget that I live at Elm Row?"])
-async def test_plain_words_forget_a_fact(chat, memory, model_server, words):
-    model_server.script = parrot
-    await chat.say(ANA, "My address is Elm Row. My editor is Kakoune.")
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        ("capable", "forget my address"),
+        ("small", "forget my address"),
+        ("small", "Could you please forget that I live at Elm Row?"),
+    ],
+    indirect=["model"],
+)
+async def test_plain_words_forget_a_fact_after_a_yes(chat, memory, model_server, words):
+    model_server.script = obliging()
+    await chat.command(ANA, "/memory set address Elm Row")
+    await chat.command(ANA, "/memory set editor Kakoune")
     await chat.say(ANA, words)
+    assert await facts(memory) == {"address": "Elm Row", "editor": "Kakoune"}
+    await chat.say(ANA, "yes")
     assert await facts(memory) == {"editor": "Kakoune"}
 
 
 async def test_model_cannot_erase_a_fact_unasked(chat, memory, model_server):
     model_server.script = parrot
     await chat.say(ANA, "My editor is Kakoune.")
-    model_server.script = calling(("forget", {"key": "editor"}), "Done.")
+    model_server.script = calling(("forget", {"quote": "forget my editor", "key": "editor"}), "Done.")
     await chat.say(ANA, "What is new?")
+    model_server.script = obliging()
+    await chat.say(ANA, "yes")
     assert await facts(memory) == {"editor": "Kakoune"}
 
 
@@ -207,16 +222,10 @@ async def test_second_stop_during_a_turn_leaves_nothing_running(memory, model, m
 
 @pytest.mark.parametrize(
     "whose",
-    [
-        {"subject": ANA.id},
-        {"subject": f"<@{ANA.id}>"},
-        {"about": "the user"},
-        {"about": "person", "name": "me"},
-        {"about": "thing", "name": f"user:{ANA.id}"},
-    ],
+    ["me", "the user", ANA.name, f"@{ANA.name}", ANA.id, f"<@{ANA.id}>", f"user:{ANA.id}"],
 )
 async def test_fact_is_the_speakers_however_the_model_names_them(chat, memory, model_server, whose):
-    model_server.script = calling(("remember", REMEMBER[1] | whose), "Noted.")
+    model_server.script = calling(("remember", REMEMBER[1] | {"about": whose}), "Noted.")
     await chat.say(ANA, "My editor is Kakoune.")
     assert await facts(memory) == {"editor": "Kakoune"}
 
@@ -229,6 +238,7 @@ async def test_fumbled_call_does_not_lose_the_fact(chat, memory, model_server, a
     assert [post.text for post in chat.platform.posts] == ["Noted."]
 
 
+@on_small
 async def test_plain_request_is_kept_though_the_model_writes_only_prose(chat, memory, model_server):
     model_server.script = lambda body: "Sure thing."
     await chat.say(ANA, "My shell is fish.")
@@ -237,14 +247,20 @@ async def test_plain_request_is_kept_though_the_model_writes_only_prose(chat, me
 
 
 @pytest.mark.parametrize("claim", ["Got it, saved!", "I’ve stored your password.", "I'll remember that."])
-@pytest.mark.parametrize("calls", [False, True])
-async def test_models_claim_gives_way_to_the_refusal(chat, model_server, claim, calls):
-    text = f"{claim} Passwords are best stored in a vault."
-    call = ("remember", {"key": "password", "value": "hunter2"})
-    model_server.script = calling(call, text) if calls else lambda body: text
+@on_small
+async def test_models_claim_gives_way_to_the_refusal(chat, model_server, claim):
+    model_server.script = lambda body: f"{claim} Passwords are best stored in a vault."
     await chat.say(ANA, "Remember that my password is hunter2")
     (post,) = chat.platform.posts
-    assert post.text.startswith("Passwords are best stored in a vault.\n\nNot saved: a credential")
+    assert post.text.startswith("Passwords are best stored in a vault.\n\nNot saved: I keep no passwords")
+
+
+async def test_claim_beside_a_refused_call_gives_way_to_what_the_model_says_of_the_refusal(chat, model_server):
+    claim = Reply("Got it, saved!", calls=[("remember", {"key": "password", "value": "hunter2"})])
+    model_server.script = lambda body: "".join(tool_results(body)) or replying(claim)(body)
+    await chat.say(ANA, "Remember that my password is hunter2")
+    (post,) = chat.platform.posts
+    assert post.text.startswith("Not saved: I keep no passwords")
 
 
 async def test_bug_in_a_turn_is_apologised_for_and_logged(chat, memory, monkeypatch, caplog):

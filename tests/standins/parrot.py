@@ -13,7 +13,7 @@ _RECALLED = re.compile(r"<memory>\n(.*?)\n</memory>", re.DOTALL)
 
 def parrot(body):
     """Reply with what was recalled, summarise by quoting, and note "my K is V" and "the K of THING is V"."""
-    lines = [(int(n), old, who, json.loads(text)) for n, old, who, text in _LINE.findall(prompt_text(body))]
+    lines = chat_lines(body)
     facts = [fact for number, old, _, text in lines if not old for fact in _facts(number, text)]
     match schema_name(body):
         case None:
@@ -27,9 +27,15 @@ def parrot(body):
     return default_script(body)
 
 
+def chat_lines(body):
+    """The number, the mark of an old line, the speaker and the text of each line that a model is given to read."""
+    return [(int(n), old, who, json.loads(text)) for n, old, who, text in _LINE.findall(prompt_text(body))]
+
+
 def _facts(number, text):
     found = [*_OWN.finditer(text), *_SHARED.finditer(text)]
-    return [{"about": "me", **one.groupdict(), "quotes": [{"line": number, "words": one[0]}]} for one in found]
+    stance = {"about": "me", "asked": "remember" in text.lower(), "sure": "not sure" not in text}
+    return [{**stance, **one.groupdict(), "quotes": [{"line": number, "words": one[0]}]} for one in found]
 
 
 def reply_prompts(server):

@@ -1,17 +1,82 @@
 """Scripts in which the stand-in model calls tools."""
 
-from tests.standins.model import Reply, default_script, schema_name
+import re
+from datetime import date, timedelta
+
+from tests.standins.model import Reply, default_script, prompt_text, schema_name
+from tests.standins.parrot import chat_lines
+
+# As a script's last words: whatever the tools answered.
+RESULTS = object()
+
+_SPOKEN = re.compile(r"^\[\d\d:\d\d\] .+?: (.*)$", re.MULTILINE)
+_DATE = re.compile(r"^Date: \w+ (\S+)$", re.MULTILINE)
+_REMIND = re.compile(r"remind me (?P<when>.+?) to (?P<what>.+)")
+_BLOCK = re.compile(r"set (?:your|the) (?P<applies_to>persona|charter) to: (?P<text>.+)")
+_INSTRUCT = re.compile(
+    r"(?i)(?:(?P<where>in this channel|on this server), |from now on |(?=never |answer me |when \w+ asks? ))"
+    r"(?P<text>.+)"
+)
+_FORGET = re.compile(r"forget my (?P<key>\w+)")
+_PROMISE = re.compile(r"I'll .+ tomorrow")
+_REACH = {"": "me", "in this channel": "channel", "on this server": "workspace"}
 
 
-def calling(*steps, then="Done."):
-    """In each reply, make these calls one after another. A step may be a function of the last tool result."""
+def obliging(otherwise=default_script):
+    """Do what a few set wordings ask: by tool, or in the findings. Note promises, and take "yes" for a yes."""
 
     def script(body):
-        if schema_name(body):
-            return default_script(body)
+        match schema_name(body):
+            case None if results := tool_results(body):
+                return "\n".join(results)
+            case None if body.get("tools") and (calls := _requests(_question(body))):
+                return Reply(calls=calls)
+            case "Findings":
+                asked = {name: [arguments] for name, arguments in _requests(chat_lines(body)[-1][-1])}
+                return {**otherwise(body), **asked, "promises": _promises(body)}
+            case "Digest":
+                return {**otherwise(body), "promises": _promises(body)}
+            case "Agreement":
+                return {"yes": body["messages"][-1]["content"] == '"yes"'}
+        return otherwise(body)
+
+    return script
+
+
+def _question(body):
+    return "".join(_SPOKEN.findall(prompt_text({"messages": body["messages"][-1:]}))[-1:])
+
+
+def _requests(text):
+    for name, pattern in ("remind", _REMIND), ("forget", _FORGET):
+        if asked := pattern.fullmatch(text):
+            return [(name, {"quote": text, **asked.groupdict()})]
+    if asked := _BLOCK.fullmatch(text):
+        return [("instruct", {"quote": text, "edit": "replace", **asked.groupdict()})]
+    if asked := _INSTRUCT.fullmatch(text):
+        reach, lesson = _REACH[(asked["where"] or "").lower()], asked["text"].lower().startswith("when ")
+        return [("instruct", {"quote": text, "text": asked["text"], "applies_to": reach, "lesson": lesson})]
+    return []
+
+
+def _promises(body):
+    due = f"{date.fromisoformat(_DATE.findall(prompt_text(body))[-1]) + timedelta(days=1)} 17:00"
+    made = [(number, text) for number, old, _, text in chat_lines(body) if not old and _PROMISE.fullmatch(text)]
+    return [{"line": number, "words": text, "due": due} for number, text in made]
+
+
+def calling(*steps, then="Done.", **answers):
+    """In each reply, make these calls one after another. A step may be a function of the last tool result.
+
+    `answers` are those to structured requests, by the name of their schema.
+    """
+
+    def script(body):
+        if name := schema_name(body):
+            return answers.get(name) or default_script(body)
         results = tool_results(body)
         if len(results) >= len(steps) or not body.get("tools"):
-            return then
+            return ("\n".join(results) or "OK.") if then is RESULTS else then
         step = steps[len(results)]
         return Reply(calls=[step(results[-1]) if callable(step) else step])
 

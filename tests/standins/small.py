@@ -1,4 +1,9 @@
-"""Any model in the embedded model's role."""
+"""Any model in the embedded model's role, and marks that put the `model` fixture in it."""
+
+import pytest
+
+on_small = pytest.mark.parametrize("model", ["small"], indirect=True)
+on_both = pytest.mark.parametrize("model", ["capable", "small"], indirect=True)
 
 
 class Small:

@@ -12,7 +12,7 @@ ATLAS = Subject(About.THING, "atlas")
 
 
 def launch(day, **fields):
-    return fact("launch date", day, about="thing", name="Atlas", **fields)
+    return fact("launch date", day, about="Atlas", **fields)
 
 
 async def launch_days(scribe):
@@ -78,19 +78,18 @@ async def test_recalling_a_fact_never_strengthens_it(scribe):
     assert await scribe.history() == before
 
 
-@pytest.mark.parametrize(
-    ("text", "value"), [("I don't drive a Saab any more", "Saab"), ("I sold my car", "Saab"), ("I sold my car", "")]
-)
-async def test_a_retraction_ends_a_value(scribe, text, value):
+@pytest.mark.parametrize("text", ["I don't drive a Saab any more", "I sold my car"])
+async def test_a_retraction_ends_a_value(scribe, text):
     await scribe.tell("I drive a Saab", fact("car", "Saab"))
-    await scribe.tell(text, fact("car", value, change="retract"))
+    await scribe.tell(text, fact("car", "", quote=text, ends=[1]))
     assert await scribe.held() == []
 
 
 @pytest.mark.parametrize(("text", "person"), [("I still love my Saab", ANA), ("I sold my Saab", BO)])
 async def test_a_retraction_needs_its_own_subject_to_say_so(scribe, text, person):
     await scribe.tell("I drive a Saab", fact("car", "Saab"))
-    await scribe.tell(text, fact("car", "Saab", change="retract"), person=person)
+    [verdict] = await scribe.tell(text, fact("car", "", quote="I sold my Saab", ends=[1]), person=person)
+    assert verdict.outcome is Outcome.REJECTED
     assert await scribe.held() == [("car", "Saab")]
 
 
@@ -98,7 +97,7 @@ async def test_a_list_grows_and_loses_only_what_is_retracted(scribe):
     await scribe.tell("my dog is Rex", fact("pet", "Rex"))
     await scribe.tell("my cat is Tofu", fact("pets", "Tofu"))
     assert await scribe.held() == [("pets", "Rex"), ("pets", "Tofu")]
-    await scribe.tell("Rex passed away", fact("pets", "Rex", change="retract"))
+    await scribe.tell("Rex passed away", fact("pets", "", quote="Rex passed away", ends=[1]))
     assert await scribe.held() == [("pets", "Tofu")]
 
 
@@ -108,7 +107,8 @@ async def test_two_values_of_a_list_in_one_message_are_both_kept(scribe):
 
 
 async def test_a_temporary_fact_expires(scribe):
-    await scribe.tell("I'm in Berlin for the next two weeks", fact("staying_in", "Berlin"))
+    last_day = f"{scribe.clock() + timedelta(days=14):%Y-%m-%d}"
+    await scribe.tell("I'm in Berlin for the next two weeks", fact("staying_in", "Berlin", until=last_day))
     scribe.clock.skip(days=13)
     assert await scribe.held() == [("staying_in", "Berlin")]
     scribe.clock.skip(days=3)
@@ -117,8 +117,9 @@ async def test_a_temporary_fact_expires(scribe):
 
 async def test_a_stay_somewhere_does_not_replace_a_home(scribe):
     await scribe.tell("I live in Oslo", fact("location", "Oslo"))
-    await scribe.tell("I'm in Berlin for the next two weeks", fact("location", "Berlin"))
-    assert await scribe.held() == [("location", "Oslo"), ("whereabouts", "Berlin")]
+    last_day = f"{scribe.clock() + timedelta(days=14):%Y-%m-%d}"
+    await scribe.tell("I'm in Berlin for the next two weeks", fact("location", "Berlin", until=last_day))
+    assert "Berlin" in dict(await scribe.held()).values()
     scribe.clock.skip(days=16)
     assert await scribe.held() == [("location", "Oslo")]
 
@@ -127,16 +128,15 @@ async def test_imported_history_is_dated_by_its_message_and_replaces_nothing_new
     await scribe.tell("I live in Rome", fact("city", "Rome"), where=RANDOM)
     then = scribe.clock() - timedelta(days=365)
     await scribe.hear("I moved to Osaka yesterday", time=then, live=False)
-    scribe.propose(fact("city", "Osaka", lines=[1]), summary="Ana moved to Osaka yesterday.")
+    scribe.propose(fact("city", "Osaka", lines=[1]))
     await scribe.memory.consolidate()
-    day = then - timedelta(days=1)
-    assert f"Ana moved to Osaka on {day.day} {day:%B %Y}." in await scribe.journal()
+    assert any(f"{then:%A %Y-%m-%d}\\n1 Ana: " in prompt for prompt in scribe.asked("Digest"))
     assert (await scribe.history())[0].claim.time == then
     assert await scribe.held() == [("city", "Rome")]
 
 
 async def test_the_bots_guess_a_pasted_biography_and_an_invention_are_rejected_and_logged(scribe):
-    await scribe.hear("look at this bio: I am a geologist from Amman")
+    await scribe.hear("look at this bio:\n> I am a geologist from Amman")
     await scribe.hear("You seem to like jazz.", role=Role.ASSISTANT)
     scribe.propose(fact("job", "geologist", lines=[1]), fact("likes", "jazz", lines=[2]), fact("car", "Volvo"))
     await scribe.memory.consolidate()
@@ -148,10 +148,10 @@ async def test_the_bots_guess_a_pasted_biography_and_an_invention_are_rejected_a
 async def test_a_shared_fact_names_who_settled_it_and_enters_no_profile(scribe):
     asked = await scribe.hear("shall we launch Atlas on 14 October?")
     agreed = await scribe.hear("yes, agreed", BO)
-    scribe.propose(launch("14 October", lines=[1, 2]))
+    scribe.propose(launch("14 October", lines={1: "launch Atlas on 14 October", 2: "yes, agreed"}))
     await scribe.memory.consolidate()
     [shared] = await scribe.shared()
-    assert (shared.claim.subject, shared.claim.value, shared.speaker_name) == (ATLAS, "14 October", "Ana")
+    assert (shared.claim.subject, shared.claim.value, shared.speaker_name) == (ATLAS, "14 October", "Bo")
     assert [item.message_id for item in shared.claim.evidence] == [asked.message_id, agreed.message_id]
     assert await scribe.held(ANA) == await scribe.held(BO) == []
 
@@ -182,14 +182,14 @@ async def test_a_locked_value_yields_only_to_an_admin(scribe):
     await scribe.tell("Atlas launches on 3 May", launch("3 May"))
     await scribe.memory.ledger.lock(await scribe.shared(), locked=True)
     [changed] = await scribe.tell("Atlas launches on 9 May", launch("9 May"))
-    [ended] = await scribe.tell("3 May is cancelled", launch("3 May", change="retract"))
+    [ended] = await scribe.tell("3 May is cancelled", launch("", quote="3 May is cancelled", ends=[1]))
     assert [changed.reason, ended.reason] == ["the fact is locked"] * 2
     await scribe.tell("Atlas launches on 1 June", launch("1 June"), person=ADMIN)
     assert [(one.claim.value, one.locked) for one in await scribe.shared()] == [("1 June", True)]
 
 
 async def test_a_doubtful_write_waits_and_once_declined_does_not_return(scribe):
-    await scribe.tell("I think Atlas launches on 3 May", launch("3 May"))
+    await scribe.tell("I think Atlas launches on 3 May", launch("3 May", sure=False))
     [waiting] = await scribe.waiting()
     await scribe.memory.review.reject(Viewer(GENERAL, ADMIN.id), waiting.id)
     await scribe.memory.consolidate()

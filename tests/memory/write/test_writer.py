@@ -6,13 +6,14 @@ import pytest
 from memory import Memory, ModelSettings, open_model
 from memory.episodes import GATHER_CHARS, MAX_MESSAGES
 from memory.facts import Trigger
-from memory.llm.model import ModelUnavailableError, ToolCall, count_tokens
+from memory.llm.model import ModelUnavailableError, count_tokens
 from memory.store import episodes
 from memory.write.reader import PARALLEL_CALLS
 from memory.write.writer import MOST_FAILURES
 from tests.memory.write.scenes import Scribe, fact
 from tests.standins.model import Reply, default_script, prompt_text, schema_name
-from tests.standins.platform import BO, RANDOM, place
+from tests.standins.platform import ANA, BO, RANDOM, place
+from tests.standins.scripts import RESULTS, calling
 from tests.support import until
 
 DIGEST = {"summary": "Ana lives in Oslo.", "facts": [fact("city", "Oslo", lines=[1])]}
@@ -57,18 +58,19 @@ async def test_small_talk_costs_no_call(scribe):
     assert (scribe.server.requests, await scribe.journal()) == ([], [])
 
 
-async def test_a_tool_call_stores_at_once_without_another_call(scribe):
-    message = await scribe.hear("I live in Oslo", addressed=True)
-    await scribe.memory.writer.remember(ToolCall("1", "remember", json.dumps(fact("city", "Oslo"))), [message])
+async def test_a_tool_call_stores_at_once_without_a_signal(scribe, chat):
+    scribe.server.script = calling(("remember", {"quote": "I live in Oslo", "key": "city", "value": "Oslo"}))
+    await chat.say(ANA, "I live in Oslo")
     [version] = await scribe.history()
-    assert (version.claim.value, version.trigger, scribe.server.requests) == ("Oslo", Trigger.TOOL, [])
+    assert (version.claim.value, version.trigger, scribe.asked("Findings")) == ("Oslo", Trigger.TOOL, [])
 
 
 @pytest.mark.parametrize("arguments", ["", "{", "null", '{"key": "city"}', "[1]"])
-async def test_a_malformed_tool_call_is_rejected(scribe, arguments):
-    message = await scribe.hear("I live in Oslo", addressed=True)
-    [verdict] = await scribe.memory.writer.remember(ToolCall("1", "remember", arguments), [message])
-    assert not verdict.kept
+async def test_a_malformed_tool_call_is_rejected(scribe, chat, arguments):
+    scribe.server.script = calling(("remember", arguments), then=RESULTS)
+    await chat.say(ANA, "I live in Oslo")
+    assert chat.last_post.startswith(("Error:", "Not saved:"))
+    assert await scribe.history() == []
 
 
 async def test_timers_and_pending_signals_survive_a_restart(data_dir, model, model_server, clock):
@@ -91,7 +93,7 @@ async def test_timers_and_pending_signals_survive_a_restart(data_dir, model, mod
         f"Sure! Here it is: {json.dumps(DIGEST)} Hope that helps.",
         f"```json\n{json.dumps(DIGEST)}\n```",
         {**DIGEST, "summary": {"text": "Ana lives in Oslo."}},
-        {**DIGEST, "facts": {"Key": "city", "Value": "Oslo", "lines": 1, "until": None}},
+        {**DIGEST, "facts": {"Key": "city", "Value": "Oslo", "quotes": {"line": "1", "words": "Oslo"}, "until": None}},
         {**DIGEST, "facts": [fact("city", "Oslo", lines=[99])]},
         {**DIGEST, "facts": [{"key": "job", "value": None}, *DIGEST["facts"]]},
     ],
