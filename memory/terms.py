@@ -11,11 +11,11 @@ MAX_TERM_CHARS = 64
 
 # Scripts that are written without spaces, or that join particles to their words.
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
-_UNSPACED = f"{_HAN}\u3005\u3041-\u30fa\u30fc-\u30ff\uac00-\ud7a3\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff"
+UNSPACED = f"{_HAN}\u3005\u3041-\u30fa\u30fc-\u30ff\uac00-\ud7a3\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff"
 # The vowel signs of Indic scripts are part of their words, though `\w` leaves them out.
-_WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
+_WORD = re.compile(rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
-_STARTS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_STARTS_UNSPACED = re.compile(f"[{UNSPACED}]")
 _STANDS_ALONE = re.compile(f"[{_HAN}\uac00-\ud7a3]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d]")
 # Normalising sorts each run of combining marks in quadratic time, and no language has a run this long.

@@ -1,48 +1,114 @@
-"""Edits of messages, which erase what came of the old text."""
+"""Edits of messages, which erase what came of the words that they remove."""
 
-from dataclasses import replace
 from datetime import datetime
 
-from memory.records import Message
-from memory.store import documents, episodes, glimpses, history, masking, messages, records, tombstones
-from memory.store.database import Db
-from memory.store.erasure import erase
+from memory.passages import hides, kept_hidden
+from memory.records import Entry, Kind, Message
+from memory.revision import Revision
+from memory.store import documents, episodes, erasure, glimpses, history, lineage, messages, records, tombstones
+from memory.store.database import Db, Row
+from memory.store.lineage import Loss
+from memory.store.repeats import terms_of
+
+_FILE = "[file: "
+_RESTING = """SELECT r.id, r.kind, s.quote, s.carried, coalesce(f.value, p.value, r.text) AS value, f.locked, d.name,
+                     coalesce(f.key || ' ' || f.subject, p.key || ' ' || p.subject, '') AS label,
+                     coalesce(f.since, f.until, p.since, p.until) AS dated, coalesce(p.kind, r.kind) AS stored_as
+              FROM sources s CROSS JOIN records r ON r.id = s.record_id LEFT JOIN facts f ON f.record_id = r.id
+              LEFT JOIN proposals p ON p.record_id = r.id LEFT JOIN documents d ON d.record_id = r.id
+              WHERE s.source_id = ? AND s.rests"""
 
 
 def take_edit(db: Db, message: Message, now: datetime) -> bool:
     """Take a platform's edit. Where the new text may not be stored, the message only goes. False if nothing changed."""
     place = message.place
     found = messages.find(db, place.workspace, place.channel, [message.id])
-    if any(masking.hides(entry.text, message.text) for entry in found):
+    if any(hides(entry.text, message.text) for entry in found):
         return False
-    doomed = glimpses.replies(db, [tombstones.of_message(place.workspace, place.channel, message.id)])
-    stopped = tombstones.opted_out(db, place.workspace, message.author) or history.switched_off(db, [place])
-    doomed += [each.id for each in found if (stopped if each.text else _unsays(db, each.id, message.text))]
-    if doomed:
-        erase(db, doomed, now)
-    text = masking.kept_hidden(found[0].text, message.text) if found else message.text
-    return edit_message(db, replace(message, text=text), now) or bool(doomed)
-
-
-def edit_message(db: Db, message: Message, now: datetime) -> bool:
-    """Erase what came of a message's old text, and have the new text read afresh. False if nothing changed."""
-    found = messages.find(db, message.place.workspace, message.place.channel, [message.id])
-    if not found or not found[0].text or masking.hides(found[0].text, message.text):
-        return False
-    record = found[0].id
-    files = documents.set_loose(db, record, message.text)
-    erase(db, [record], now, spare=record)
-    for document in files:
-        records.link(db, document, [record])
-    records.rewrite(db, record, message.text)
-    sql = "UPDATE messages SET mined = 0, signal_due = addressed WHERE record_id = ? RETURNING episode_id"
-    episodes.reopen(db, [row[0] for row in db.execute(sql, (record,)).fetchall()])
+    glimpsed = _take_from_glimpses(db, message, found[0] if found else None, now)
+    if not found:
+        return glimpsed
+    entry = found[0]
+    if not entry.text:
+        return _edit_expired(db, entry, message.text, now) or glimpsed
+    if tombstones.opted_out(db, place.workspace, message.author) or history.switched_off(db, [place]):
+        if removes := Revision(entry.text, message.text).removes:
+            erasure.erase(db, [entry.id], now)
+        return removes or glimpsed
+    edit_message(db, entry, kept_hidden(entry.text, message.text), now)
     return True
 
 
-def _unsays(db: Db, expired: int, text: str) -> bool:
+def edit_message(db: Db, entry: Entry, text: str, now: datetime) -> None:
+    """Give a message a new text, and have that read afresh if its author's words have changed."""
+    rewrite(db, entry, text, now)
+    # A link's preview arrives as an edit that adds quoted lines.
+    own = Revision(*("\n".join(_unquoted(each)) for each in (entry.text, text)))
+    if own.removes or own.adds:
+        sql = "UPDATE messages SET mined = 0, signal_due = addressed WHERE record_id = ? RETURNING episode_id"
+        episodes.reopen(db, [row[0] for row in db.execute(sql, (entry.id,)).fetchall()])
+
+
+def rewrite(db: Db, entry: Entry, text: str, now: datetime) -> None:
+    """Replace a record's text, and erase what came of the words that it loses."""
+    revision = Revision(entry.text, text)
+    if revision.removes:
+        _erase_for(db, entry.id, revision, Loss(terms_of(entry.text) - terms_of(text), text), text, now)
+    else:
+        records.rewrite(db, entry.id, text)
+
+
+def _unquoted(text: str) -> list[str]:
+    return [line for line in text.splitlines() if not line.startswith(">")]
+
+
+def _edit_expired(db: Db, entry: Entry, text: str, now: datetime) -> bool:
     """Only its quotes can tell an expired message's edit from a new pin or preview."""
-    quotes = db.execute("SELECT quote FROM sources WHERE source_id = ?", (expired,))
-    pieces = [piece for row in quotes for piece in row[0].split(masking.MASK)]
-    said, *quoted = ("".join(filter(str.isalnum, each)) for each in (text, *pieces))
-    return any(piece not in said for piece in quoted)
+    quotes = {row[0] for row in db.execute("SELECT quote FROM sources WHERE source_id = ?", (entry.id,))}
+    revision = Revision("\n".join(quotes), text)
+    if unsaid := not all(map(revision.keeps, quotes)):
+        _erase_for(db, entry.id, revision, Loss(terms_of(*quotes) - terms_of(text), ""), text, now)
+    return unsaid
+
+
+def _take_from_glimpses(db: Db, message: Message, stored: Entry | None, now: datetime) -> bool:
+    """A stored message is glimpsed only for a file of its that is not kept, and only losing a file loses that."""
+    if stored and 0 < stored.text.count(_FILE) <= message.text.count(_FILE):
+        return False
+    digest = tombstones.of_message(message.place.workspace, message.place.channel, message.id)
+    losses = glimpses.losses(db, [digest], standing=terms_of(message.text, message.author_name))
+    if losses:
+        erasure.erase(db, [], now, losses)
+    return bool(losses)
+
+
+def _erase_for(db: Db, record: int, revision: Revision, loss: Loss, text: str, now: datetime) -> None:
+    resting = db.execute(_RESTING, (record,)).fetchall()
+    fallen = {row["id"]: row["kind"] for row in resting if not _stands(row, revision, text)}
+    weakened = [one for one, kind in fallen.items() if kind == Kind.FACT and lineage.borne_out(db, one, [record])]
+    db.executemany("DELETE FROM sources WHERE record_id = ? AND source_id = ?", [(one, record) for one in weakened])
+    erasure.redate(db, weakened)
+    erasure.erase(db, [], now, {record: loss._replace(takes=fallen.keys() - weakened)})
+    sql = "UPDATE sources SET quote = ?, carried = ? WHERE record_id = ? AND source_id = ?"
+    db.executemany(sql, [(*map(revision.requoted, row[2:4]), row["id"], record) for row in resting if row["quote"]])
+
+
+def _stands(resting: Row, revision: Revision, text: str) -> bool:
+    """Tell whether a record can still rest on an edited one. A fact in doubt goes, and is read again."""
+    quote, value = resting["quote"], resting["value"]
+    if resting["kind"] == Kind.DOCUMENT:
+        return documents.names(text, resting["name"])
+    if not quote:
+        return revision.slight
+    carried = resting["carried"] or (value if value.casefold() in quote.casefold() else "")
+    if not revision.keeps(f"{value} {carried}"):
+        return False
+    # Reading it again would not bring its lock back.
+    if resting["locked"] and carried:
+        return True
+    # Nothing says which words gave a date, and "Sunday" is spelled much like "Monday".
+    if resting["dated"] or resting["stored_as"] != Kind.FACT:
+        return revision.keeps(quote)
+    if not carried:
+        return revision.keeps(quote, respelled=True)
+    return revision.keeps(resting["label"]) and revision.keeps_in_context(carried, quote)

@@ -1,6 +1,6 @@
 """Erasing messages, places and people, with all that was derived from them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
@@ -17,12 +17,14 @@ from memory.store import (
     masking,
     messages,
     places,
+    records,
     tombstones,
     usage,
     windows,
 )
 from memory.store.chores import Chore
 from memory.store.database import Db, array
+from memory.store.lineage import Fallout, Loss
 
 SWEEP_WITHIN = timedelta(hours=24)
 # Past this many records, deleting quickly and rebuilding the index beats scrubbing it row by row.
@@ -46,25 +48,29 @@ class Toll:
         return Toll(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
 
 
-def erase(db: Db, ids: Collection[int], now: datetime, *, spare: int | None = None) -> Toll:
-    """Erase records and all that goes with them. Of `spare`, only what was derived goes."""
-    found = lineage.fallout(db, ids)
-    gone = found.gone - {spare}
+def erase(db: Db, ids: Collection[int], now: datetime, losses: Mapping[int, Loss] | None = None) -> Toll:
+    """Erase records, and the words that others are losing, with all that came of them."""
+    return _apply(db, lineage.fallout(db, ids, losses), ids, now)
+
+
+def _apply(db: Db, found: Fallout, picked: Collection[int], now: datetime) -> Toll:
+    gone = found.gone
     toll = toll_of(db, gone)
     sql = f"SELECT workspace, channel, message_id, episode_id FROM entries WHERE id IN {_IDS} AND kind = 'message'"
     said = db.execute(sql, (array(gone),)).fetchall()
     tombstones.add(db, (tombstones.of_message(*row[:3]) for row in said))
     # A journal entry that was itself picked for erasure is not written again.
-    summarised = db.execute(f"SELECT id FROM episodes WHERE journal_id IN {_IDS}", (array(gone.difference(ids)),))
+    summarised = db.execute(f"SELECT id FROM episodes WHERE journal_id IN {_IDS}", (array(gone.difference(picked)),))
     episodes.reopen(db, [row[0] for row in summarised.fetchall()])
-    db.execute(f"DELETE FROM sources WHERE source_id IN {_IDS} AND rests", (array([spare] if spare else []),))
     lineage.bridge(db, gone)
-    bulk = len(gone) > _BULK_RECORDS
+    bulk = len(gone) + len(found.cut) > _BULK_RECORDS
     with keywords.deleting_in_bulk(db) if bulk else nullcontext():
+        for record, text in found.cut.items():
+            records.rewrite(db, record, text)
         db.execute(f"DELETE FROM records WHERE id IN {_IDS}", (array(gone),))
-    _redate(db, found.weakened)
+    redate(db, found.weakened)
     _recount(db, {row["episode_id"] for row in said})
-    if ids:
+    if gone or found.cut:
         owe_sweep(db, now, at_once=bulk)
     return toll
 
@@ -86,7 +92,7 @@ def delete_messages(db: Db, workspace: str, channel: str, ids: Collection[str], 
     digests = [tombstones.of_message(workspace, channel, message_id) for message_id in ids]
     tombstones.add(db, digests)
     stored = [entry.id for entry in messages.find(db, workspace, channel, ids)]
-    return erase(db, {*stored, *glimpses.replies(db, digests)}, now)
+    return erase(db, stored, now, glimpses.losses(db, digests))
 
 
 def forget_key(db: Db, versions: Collection[Fact], now: datetime) -> Toll:
@@ -123,10 +129,13 @@ def forget_person(db: Db, workspace: str | None, person: str, now: datetime) -> 
     """Erase all that a person wrote and every fact about them, in a workspace or in all."""
     ids = of_person(db, workspace, person)
     about = [fact for fact in facts.get(db, ids) if fact.claim.subject == Subject(About.PERSON, person)]
-    doomed = lineage.fallout(db, ids).gone
-    carried = masking.mask_values(db, about, skip=doomed)
     digest = tombstones.of_person(workspace or tombstones.EVERY_WORKSPACE, person)
-    toll = erase(db, {*ids, *carried, *glimpses.replies(db, [digest])}, now)
+    found = lineage.fallout(db, ids, glimpses.losses(db, [digest]))
+    # Masking follows the links that the erasure removes, and must see the replies as they are left.
+    for record in list(found.cut):
+        records.rewrite(db, record, found.cut.pop(record))
+    carried = masking.mask_values(db, about, skip=found.gone)
+    toll = _apply(db, found, ids, now) + erase(db, carried - found.gone, now)
     tombstones.add(db, [digest], now)
     usage.forget_person(db, person)
     _unname(db, workspace, person)
@@ -167,7 +176,7 @@ def toll_of(db: Db, gone: Collection[int]) -> Toll:
     return Toll(counts.get(Kind.MESSAGE, 0), counts.get(Kind.FACT, 0), counts.get(Kind.JOURNAL, 0), shared)
 
 
-def _redate(db: Db, weakened: Collection[int]) -> None:
+def redate(db: Db, weakened: Collection[int]) -> None:
     """A fact that loses its first statement holds from the next one."""
     db.execute(
         f"""UPDATE records SET time = max(time, (SELECT min(said.time) FROM sources s

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from memory.audience import Scope
 from memory.records import Kind
-from memory.store import erasure, places, records, search
+from memory.store import edits, places, records, search
 from memory.store.database import Db
 
 
@@ -18,7 +18,6 @@ def newest(db: Db, scope: Scope, channel: str | None, *, limit: int, offset: int
 
 
 def rewrite(db: Db, entry: int, text: str, now: datetime) -> None:
-    """Replace an entry's text, and erase what came of the old one. It keeps its sources, and so goes with them."""
-    if records.get(db, [entry]):
-        erasure.erase(db, [entry], now, spare=entry)
-        records.rewrite(db, entry, text)
+    """Replace an entry's text, and erase what came of the words that it loses. It still goes with its sources."""
+    for found in records.get(db, [entry]):
+        edits.rewrite(db, found, text, now)

@@ -32,11 +32,13 @@ def holding_all(db: Db, workspace: int, text: str) -> list[int]:
     return [row[0] for row in db.execute("SELECT rowid FROM keywords(?)", (query,))] if query else []
 
 
-def said_at_least(db: Db, workspace: int, term: str, times: int) -> bool:
-    """Tell whether people have used a term in so many messages."""
-    sql = """SELECT 1 FROM keywords(?) k CROSS JOIN messages m ON m.record_id = k.rowid
-             WHERE m.role = 'person' LIMIT 1 OFFSET ?"""
-    return db.execute(sql, (phrase(workspace, term), times - 1)).fetchone() is not None
+def size(db: Db, workspace: int) -> float:
+    """Estimate how many terms a workspace has indexed, from the length of the store's latest records."""
+    sql = """SELECT records * (SELECT avg(length(terms) - length(replace(terms, ' ', '')) + 1)
+                               FROM (SELECT terms FROM keywords ORDER BY rowid DESC LIMIT 200))
+             FROM tallies WHERE workspace_id = ?"""
+    row = db.execute(sql, (workspace,)).fetchone()
+    return float((row and row[0]) or 0)
 
 
 def postings(db: Db, workspace: int, wanted: Sequence[str], limit: int) -> Ints:

@@ -1,51 +1,29 @@
 """Masking a forgotten value in the records that carried it."""
 
+import heapq
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
+from typing import NamedTuple
 
-from memory.facts import Claim, Fact, overlaps
+from memory.facts import About, Claim, Fact, overlaps
 from memory.memos import GUIDANCE
+from memory.passages import MASK, merge_masks, passages
 from memory.records import Entry, Kind, Role
 from memory.store import facts, keywords, lineage, places, proposals, records
 from memory.store.database import Db, array
 from memory.store.naming import Naming
+from memory.store.repeats import Repeats, Terms, terms_of
 from memory.terms import terms
 
-MASK = "[forgotten]"
-# A shorter value, such as "Go" or "12", means other things in other messages.
-_DISTINCT_CHARS = 3
+# A shorter value, such as "Go" or "12", means other things in other messages. One Chinese character is enough.
+_DISTINCT_BYTES = 3
+# A value of more terms is a rule or a snippet, and any text on its subject shares a few of them.
+_SHORT_VALUE_TERMS = 8
 # What others have laid down is theirs to change, though it names someone who forgets one of its words.
 _LAID_DOWN = (*GUIDANCE, Kind.DOCUMENT)
 # Where a script puts spaces between words, a value inside a longer word is not that value.
 _SPACED = r"[0-9A-Za-z\u00c0-\u052f]"
-_WORD_OR_SYMBOL = re.compile(r"""\w+|[^\w\s.,;:!?'"()-]""")
-_MASKS = re.compile(rf"{re.escape(MASK)}(?:\W*?{re.escape(MASK)})+")
-
-
-def hides(stored: str, text: str) -> bool:
-    """Tell whether a stored text is this one, but for what has been masked in it."""
-    if MASK not in stored:
-        return stored == text
-    first, *middle, last = stored.split(MASK)
-    at = len(first)
-    for piece in middle:
-        at = text.find(piece, at)
-        if at < 0:
-            return False
-        at += len(piece)
-    return text.startswith(first) and text[at:].endswith(last)
-
-
-def kept_hidden(stored: str, edited: str) -> str:
-    """Mask every word that an edit brings to a masked text. The value is not kept, so any of them may be it."""
-    if stored.count(MASK) <= edited.count(MASK):
-        return edited
-    known = set(_WORD_OR_SYMBOL.findall(stored.replace(MASK, " ")))
-    pieces = (
-        _WORD_OR_SYMBOL.sub(lambda found: found[0] if found[0] in known else MASK, piece)
-        for piece in edited.split(MASK)
-    )
-    return _MASKS.sub(MASK, MASK.join(pieces))
 
 
 def mask_values(db: Db, versions: Iterable[Fact], *, skip: Collection[int] = ()) -> set[int]:
@@ -69,10 +47,10 @@ def _mask(db: Db, workspace: int, fact: Fact, skip: Collection[int]) -> set[int]
     doomed = {found.id for found in proposed}
     claims = [claim, *(found.verdict.claim for found in proposed)]
     for value in {each.value for each in claims if each.value.strip()}:
-        quoted = {item.record for each in claims if each.value == value for item in each.evidence}
-        carriers = quoted | _other_carriers(db, workspace, fact, value)
-        derived = lineage.descendants(db, carriers | {fact.id})
-        doomed |= _mask_in(db, (carriers | derived).difference(skip), fact, value)
+        evidence = [item for each in claims if each.value == value for item in each.evidence]
+        carried = {item.carried for item in evidence if item.carried.replace(MASK, "").strip()}
+        masker = _Masker(db, workspace, fact, value, carried, skip)
+        doomed |= masker.run({item.record for item in evidence})
     return doomed
 
 
@@ -81,54 +59,162 @@ def _of_the_same(proposed: Claim, stored: Claim) -> bool:
     return proposed.key == stored.key or (proposed.time, proposed.value) == (stored.time, stored.value)
 
 
-def _other_carriers(db: Db, workspace: int, fact: Fact, value: str) -> set[int]:
-    """Find the value where its owner said it again, or where another said it of them. Others' own uses stay."""
-    if len(value) < _DISTINCT_CHARS:
-        return set()
-    found = records.get(db, keywords.holding_all(db, workspace, value))
-    subject = fact.claim.subject
-    if subject.shared:
-        return {entry.id for entry in found if entry.place == fact.place and entry.author == fact.claim.speaker}
-    naming = Naming(db, workspace, subject.id)
-    # A name that is the value itself tells nothing more than the value does.
-    telling = [name for name in naming.names if set(terms(name)) - set(terms(value))]
-    forms = [(name, _pattern(f"@{name}"), True) for name in naming.names]
-    forms += [(name, _pattern(name), False) for name in telling]
+class _Masker:
+    """Masks one value where it was stated, and from there in whatever took its words over."""
 
-    def names_them(entry: Entry) -> bool:
-        return any(form.search(entry.text) and naming.means_them(name, entry, mentioned=at) for name, form, at in forms)
+    def __init__(
+        self, db: Db, workspace: int, fact: Fact, value: str, carried: Collection[str], skip: Collection[int]
+    ) -> None:
+        self._db = db
+        self._workspace = workspace
+        self._fact = fact
+        self._value = value
+        self._skip = skip
+        self._stated = _pattern(value, *carried)
+        # "I" or "tomorrow" carried the value only in its own message.
+        dated = any(map(str.isdigit, value))
+        self._phrases = [value, *(words for words in carried if _distinct(words) and not dated)]
+        self._whole = _pattern(*self._phrases)
+        words = {word for phrase in self._phrases for word in re.findall(r"\w+", phrase) if _distinct(word)}
+        self._words = {word: terms_of(word) for word in words}
+        self._phrase_terms = [terms_of(phrase) for phrase in self._phrases]
+        subject = fact.claim.subject
+        self._naming = None if subject.shared else Naming(db, workspace, subject.id)
+        # The terms of each record that held the value, before it was masked.
+        self._carriers = {fact.id: terms_of(facts.text_of(fact.claim), fact.subject_name)}
 
-    return {one.id for one in found if one.author == subject.id or (one.kind not in _LAID_DOWN and names_them(one))}
+    def run(self, quoted: set[int]) -> set[int]:
+        """Mask it, and return the other facts and proposals that hold it."""
+        db = self._db
+        starts = {self._fact.id} | quoted | self._other_carriers()
+        repeats, queue, seen = Repeats(db, starts), sorted(starts), set[int]()
+        masked: dict[int, str] = {}
+        while queue:
+            if (record := heapq.heappop(queue)) in seen:
+                continue
+            seen.add(record)
+            for entry in records.get(db, [record]):
+                text = self._without(entry, repeats, quoted=record in quoted)
+                if text != entry.text:
+                    self._carriers[record] = terms_of(entry.text, entry.author_name)
+                    if entry.kind not in (Kind.FACT, Kind.PROPOSAL) and record not in self._skip:
+                        masked[record] = text
+                # One that has expired, or was masked before, may have passed the value on.
+                if record in starts or text != entry.text or not text or MASK in text:
+                    for dependent in lineage.dependents(db, [record]):
+                        heapq.heappush(queue, dependent)
+        for record, text in masked.items():
+            records.rewrite(db, record, text)
+        reached = seen.difference(self._skip)
+        self._mask_beside(reached, quoted, {*starts, *self._carriers})
+        return self._echoes(reached)
+
+    def _other_carriers(self) -> set[int]:
+        """Find the value where its owner said it again, or where another said it of them. Others' own uses stay."""
+        phrases = filter(_distinct, self._phrases)
+        ids = {record for phrase in phrases for record in keywords.holding_all(self._db, self._workspace, phrase)}
+        found, claim = records.get(self._db, ids), self._fact.claim
+        if claim.subject.shared:
+            return {entry.id for entry in found if entry.place == self._fact.place and entry.author == claim.speaker}
+        return {
+            entry.id
+            for entry in found
+            if entry.author == claim.subject.id or (entry.kind not in _LAID_DOWN and self._names_owner(entry))
+        }
+
+    def _names_owner(self, entry: Entry, text: str | None = None) -> bool:
+        naming = self._naming
+        if naming is None:
+            subject = self._fact.claim.subject
+            return subject.about is About.THING and _pattern(subject.id).search(text or entry.text) is not None
+        # A name that is the value itself tells nothing more than the value does.
+        forms = [(name, f"@{name}") for name in naming.names]
+        forms += [(name, name) for name in naming.names if terms_of(name) - self._phrase_terms[0]]
+        return any(
+            _pattern(form).search(text or entry.text) and naming.means_them(name, entry, mentioned=form != name)
+            for name, form in forms
+        )
+
+    def _without(self, entry: Entry, repeats: Repeats, *, quoted: bool) -> str:
+        if entry.kind is Kind.DOCUMENT or (entry.kind is Kind.MESSAGE and entry.role is not Role.ASSISTANT):
+            return _masked(self._stated if quoted else self._whole, entry.text)
+        text = entry.text
+        if len(self._phrase_terms[0]) > _SHORT_VALUE_TERMS or len(passages(self._value)) > 1:
+            text = _masked(self._whole, text)
+        sources = cache(lambda: self._sources(entry))
+        return "".join(self._passage_without(entry, piece, repeats, sources) for piece in passages(text))
+
+    def _passage_without(self, entry: Entry, piece: str, repeats: Repeats, sources: Callable[[], "_Sources"]) -> str:
+        """A model rewords, so a word of the value is masked too, where the passage is about the value."""
+        held = terms_of(piece)
+        words = [word for word, own in self._words.items() if own and own <= held]
+        whole = self._whole.search(piece) is not None
+        if not (words or whole):
+            return piece
+        hit = Terms().union(*(self._words[word] for word in words))
+        named = self._names_owner(entry, piece)
+        if not named and sources().explain(held, hit):
+            return piece
+        short = len(self._phrase_terms[0]) <= _SHORT_VALUE_TERMS
+        most = any(len(hit & phrase) >= max(2, min(len(phrase), len(held)) / 2) for phrase in self._phrase_terms)
+        if not (whole or most or (short and (named or sources().answers_owner))):
+            workspace = entry.place.workspace
+            words = [word for word in words if any(repeats.unknown(workspace, term) for term in self._words[word])]
+        masked = _masked(_pattern(*self._phrases, *words), piece)
+        return masked if short else merge_masks(masked)
+
+    def _sources(self, entry: Entry) -> "_Sources":
+        links = dict(self._db.execute("SELECT source_id, rests FROM sources WHERE record_id = ?", (entry.id,)))
+        found, owner = records.get(self._db, links), self._fact.claim.subject.id
+        asked = [one for one in found if links[one.id] and entry.kind is Kind.MESSAGE]
+        return _Sources(
+            [self._carriers[one.id] for one in found if one.id in self._carriers],
+            [terms_of(one.text, one.author_name) for one in found if one.id not in self._carriers],
+            any(one.id in self._carriers or one.author == owner or self._names_owner(one) for one in asked),
+            terms_of(*(f"{one.author_name} {one.text}" for one in asked)),
+        )
+
+    def _mask_beside(self, ids: Collection[int], quoted: Collection[int], carriers: Collection[int]) -> None:
+        """Mask the chat text that records keep outside their own: quotes of the carriers, and the names of files."""
+        db, among = self._db, "IN (SELECT value FROM json_each(?))"
+        sql = f"SELECT record_id, source_id, quote, carried FROM sources WHERE source_id {among} AND quote != ''"
+        for record, source, *words in db.execute(sql, (array(carriers),)).fetchall():
+            pattern = self._stated if source in quoted else self._whole
+            update = "UPDATE sources SET quote = ?, carried = ? WHERE record_id = ? AND source_id = ?"
+            db.execute(update, (*(_masked(pattern, each) for each in words), record, source))
+        sql = f"SELECT record_id, name FROM documents WHERE record_id {among}"
+        for record, name in db.execute(sql, (array(ids),)).fetchall():
+            db.execute("UPDATE documents SET name = ? WHERE record_id = ?", (_masked(self._whole, name), record))
+
+    def _echoes(self, ids: Collection[int]) -> set[int]:
+        subject = self._fact.claim.subject
+        echoes = {
+            other.id
+            for other in facts.get(self._db, ids)
+            if other.claim.subject == subject and other.claim.evidence
+            if any(overlaps(other.claim.value, phrase) for phrase in self._phrases)
+        }
+        drafts = ((one.id, one.verdict.claim) for one in proposals.get(self._db, ids))
+        return echoes | {record for record, claim in drafts if self._whole.search(f"{claim.key} {claim.value}")}
 
 
-def _mask_in(db: Db, ids: Collection[int], fact: Fact, value: str) -> set[int]:
-    whole = _pattern(value)
-    # A model rewords, so in what it wrote each word of the value is masked too.
-    words = [word for word in re.findall(r"\w+", value) if len(word) >= _DISTINCT_CHARS and terms(word)]
-    reworded = _pattern(value, *words)
-    for entry in records.get(db, ids):
-        if entry.kind not in (Kind.FACT, Kind.PROPOSAL):
-            masked = _masked(whole if _by_a_person(entry) else reworded, entry.text)
-            if masked != entry.text:
-                records.rewrite(db, entry.id, masked)
-    sql = "SELECT record_id, source_id, quote FROM sources WHERE record_id IN (SELECT value FROM json_each(?))"
-    for record, source, quote in db.execute(f"{sql} AND quote != ''", (array(ids),)).fetchall():
-        update = "UPDATE sources SET quote = ? WHERE record_id = ? AND source_id = ?"
-        db.execute(update, (_masked(whole, quote), record, source))
-    sql = "SELECT record_id, name FROM documents WHERE record_id IN (SELECT value FROM json_each(?))"
-    for record, name in db.execute(sql, (array(ids),)).fetchall():
-        db.execute("UPDATE documents SET name = ? WHERE record_id = ?", (_masked(whole, name), record))
-    echoes = {
-        other.id
-        for other in facts.get(db, ids)
-        if other.claim.subject == fact.claim.subject and other.claim.evidence and overlaps(other.claim.value, value)
-    }
-    drafts = proposals.get(db, ids)
-    return echoes | {one.id for one in drafts if whole.search(f"{one.verdict.claim.key} {one.verdict.claim.value}")}
+class _Sources(NamedTuple):
+    """What a model was given when it wrote a text."""
+
+    carriers: list[Terms]
+    others: list[Terms]
+    answers_owner: bool
+    question: Terms
+
+    def explain(self, passage: Terms, words: Terms) -> bool:
+        """Tell whether a passage had some words from a source that is closer to it than any which held the value."""
+        wording = passage if self.answers_owner else passage | self.question
+        closest = max((len(wording & carrier) for carrier in self.carriers), default=0)
+        return any(words <= other and len(wording & other) > closest for other in self.others if words)
 
 
-def _by_a_person(entry: Entry) -> bool:
-    return entry.kind is Kind.MESSAGE and entry.role is not Role.ASSISTANT
+def _distinct(words: str) -> bool:
+    return len(words.encode()) >= _DISTINCT_BYTES and bool(terms(words))
 
 
 def _masked(pattern: re.Pattern[str], text: str) -> str:
@@ -137,7 +223,7 @@ def _masked(pattern: re.Pattern[str], text: str) -> str:
 
 def _pattern(*phrases: str) -> re.Pattern[str]:
     choices = []
-    for phrase in map(str.strip, phrases):
+    for phrase in sorted(map(str.strip, phrases), key=len, reverse=True):
         before = f"(?<!{_SPACED})" if re.match(_SPACED, phrase) else ""
         after = f"(?!{_SPACED})" if re.match(_SPACED, phrase[-1:]) else ""
         choices.append(before + r"\s+".join(map(re.escape, phrase.split())) + after)

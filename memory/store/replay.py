@@ -12,8 +12,9 @@ from datetime import datetime
 import sqlcipher3
 
 from memory.facts import About, Subject
-from memory.records import Kind, Message
-from memory.store import edits, erasure, facts, masking, memos, messages, records, tombstones
+from memory.passages import MASK, hides
+from memory.records import Kind
+from memory.store import edits, erasure, facts, memos, messages, records, tombstones
 from memory.store.database import Db, moment
 
 _Revision = tuple[int, int, int, int]
@@ -121,23 +122,26 @@ def _rewrite(db: Db, record: int, stamp: int, store: Db, now: datetime) -> None:
     if text is None:
         erasure.erase(db, [record], now)
         return
-    if entry.kind is Kind.MESSAGE and text and not masking.hides(text, entry.text):
-        edits.edit_message(db, Message(entry.place, entry.message_id, entry.author, entry.time, text), now)
+    if entry.kind is Kind.MESSAGE and text and not hides(text, entry.text):
+        edits.edit_message(db, entry, text, now)
     if not text and db.execute("SELECT 1 FROM memos WHERE record_id = ?", (record,)).fetchone():
         memos.drop(db, [record], now)
     records.rewrite(db, record, text)
-    quoting = db.execute("SELECT record_id FROM sources WHERE source_id = ? AND quote != ''", (record,)).fetchall()
-    sql = "UPDATE sources SET quote = ? WHERE record_id = ? AND source_id = ?"
-    db.executemany(sql, [(quotes.get(row[0], text or masking.MASK), row[0], record) for row in quoting])
+    sql = "SELECT record_id, carried FROM sources WHERE source_id = ? AND quote != ''"
+    for quoting, carried in db.execute(sql, (record,)).fetchall():
+        words = quotes.get(quoting, (text or MASK, carried if carried in text else MASK))
+        sql = "UPDATE sources SET quote = ?, carried = ? WHERE record_id = ? AND source_id = ?"
+        db.execute(sql, (*words, quoting, record))
 
 
-def _present(store: Db, record: int, stamp: int) -> tuple[str | None, dict[int, str]]:
+def _present(store: Db, record: int, stamp: int) -> tuple[str | None, dict[int, tuple[str, str]]]:
     """Read a record's text from the store, and what each record there quotes of it."""
     with suppress(sqlcipher3.DatabaseError):
         sql = "SELECT text FROM stamps JOIN records ON id = record_id WHERE record_id = ? AND stamp = ?"
         for (text,) in store.execute(sql, (record, stamp)).fetchall():
-            quotes = store.execute("SELECT record_id, quote FROM sources WHERE source_id = ?", (record,))
-            return text, {row[0]: row[1] for row in quotes}
+            # The store may be of an older format.
+            quotes = map(dict, store.execute("SELECT * FROM sources WHERE source_id = ?", (record,)))
+            return text, {row["record_id"]: (row["quote"], row.get("carried", "")) for row in quotes}
     return None, {}
 
 
@@ -153,7 +157,7 @@ def _inherit(db: Db, later: Erasures) -> None:
         # The platform still has the whole text of a masked message, and catching up would fetch it again.
         sql = """SELECT workspace, channel, message_id FROM messages m JOIN entries ON id = m.record_id
                  WHERE revised AND instr(text, ?)"""
-        masked = later.store.execute(sql, (masking.MASK,)).fetchall()
+        masked = later.store.execute(sql, (MASK,)).fetchall()
         absent = [row for row in masked if not messages.find(db, row[0], row[1], [row[2]])]
         tombstones.add(db, [tombstones.of_message(*row) for row in absent])
         renumbered = later.store.execute("SELECT * FROM marks WHERE name GLOB ?", (f"{tombstones.RENUMBERED}*",))

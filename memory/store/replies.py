@@ -1,32 +1,51 @@
 """The bot's replies, and the messages that wait for one or for the signal that follows it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import cache
 from itertools import product
 
 from memory.facts import Outcome
-from memory.records import Entry, Message
-from memory.store import glimpses, lineage, messages, proposals, records
+from memory.passages import cut, has_words
+from memory.records import Entry, Message, Role
+from memory.revision import Revision
+from memory.store import glimpses, messages, proposals, records
 from memory.store.database import Db, array
+from memory.store.repeats import Repeats, Terms, terms_of
 
 
 def add(db: Db, parts: Sequence[Message], answers: Sequence[Entry], prompt: Sequence[Entry], quiet: float) -> None:
-    """Store a reply, unless an erasure made while it was being written would have taken it."""
-    if records.changed(db, answers):
-        return
+    """Store a reply, less what an erasure made while it was being written would have taken."""
     stored, unstored = [entry for entry in prompt if entry.id], [entry for entry in prompt if not entry.id]
-    lost = [*records.changed(db, stored), *(entry for entry in unstored if glimpses.is_erased(db, entry))]
-    erased = lineage.Wording(db, (entry.text for entry in lost))
-    kept = [part for part in parts if not erased.repeated_in(part.place.workspace, part.text)]
-    added = messages.add(db, kept, quiet, live=True).stored
+    changed = records.changed(db, [*answers, *stored])
+    now = {entry.id: entry.text for entry in records.get(db, (entry.id for entry in changed))}
+    if any(one.id not in now or not Revision(one.text, now[one.id]).slight for one in answers if one in changed):
+        return
+    changed += [entry for entry in unstored if glimpses.is_erased(db, entry)]
+    standing = cache(lambda: [_told(entry) for entry in (*answers, *stored) if entry not in changed])
+    if changed:
+        lost = [terms_of(one.text) - terms_of(now[one.id]) if one.id in now else _told(one) for one in changed]
+        parts = _without(db, parts, lost, standing)
+    added = messages.add(db, parts, quiet, live=True).stored
     for record in added:
         records.link(db, record, (entry.id for entry in stored), rests=False)
         records.link(db, record, (entry.id for entry in answers))
     for reply, entry in product(records.get(db, added) if unstored else (), unstored):
-        if lineage.Wording(db, [entry.text]).repeated_in(reply.place.workspace, reply.text):
-            glimpses.add(db, reply.id, entry)
+        glimpses.add(db, reply, entry, standing())
     for proposal in proposals.drawn_from(db, (entry.id for entry in answers)):
         if proposal.verdict.outcome is Outcome.WAITING:
             proposals.credit(db, proposal.id, proposal.verdict.claim, stored)
+
+
+def _told(entry: Entry) -> Terms:
+    return terms_of(entry.text, "" if entry.role is Role.ASSISTANT else entry.author_name)
+
+
+def _without(db: Db, parts: Sequence[Message], lost: list[Terms], standing: Callable[[], list[Terms]]) -> list[Message]:
+    repeats = Repeats(db)
+    found = [repeats.find(part.place.workspace, part.text, lost, standing).passages for part in parts]
+    left = [replace(part, text=cut(part.text, numbers)) for part, numbers in zip(parts, found, strict=True)]
+    return [part for part, numbers in zip(left, found, strict=True) if not numbers or has_words(part.text)]
 
 
 def last(db: Db, conversation: int) -> Entry | None:

@@ -9,13 +9,15 @@ import sqlcipher3
 
 from memory.errors import MnemobotError
 from memory.facts import About, Claim, Subject
+from memory.passages import cut, has_words
 from memory.policy import Policy
 from memory.records import Kind, Message, Place, Role
-from memory.store import erasure, places, records, tombstones
+from memory.revision import Revision
+from memory.store import edits, erasure, places, records, tombstones
 from memory.store.database import Db
 from memory.store.dump import rows, tables
 from memory.store.dump.tables import Line
-from memory.store.lineage import Wording
+from memory.store.repeats import Repeats, Terms, terms_of
 
 _UNSOUND = (KeyError, TypeError, ValueError, ArithmeticError, AttributeError)
 _REFUSED = (sqlcipher3.IntegrityError, sqlcipher3.ProgrammingError, sqlcipher3.InterfaceError)
@@ -43,8 +45,8 @@ class Reading:
         self._loose = {kind: tables.describe(db, name) for kind, name in tables.LOOSE.items()}
         self._last_before = db.execute("SELECT coalesce(max(id), 0) FROM records").fetchone()[0]
         self._episodes: dict[Name, _Episode] = {}
-        # The dump's text of each record that is erased here, or reads otherwise.
-        self._withdrawn: dict[Name, str] = {}
+        # For each record that is erased here or has lost words, the erased texts that the dump's version holds.
+        self._withdrawn: dict[Name, set[Terms]] = {}
         # Records that name something which comes later in the dump.
         self._unlinked: list[tuple[int, Line]] = []
 
@@ -80,12 +82,12 @@ class Reading:
         name, text = rows.name_of(line), rows.text_of(line, "text")
         if record := rows.find(db, name):
             self.known += 1
-            if not self._meet(db, record, line):
-                self._withdrawn[name] = text
+            if (left := self._meet(db, record, line)) is not None:
+                self._withdrawn[name] = {terms_of(text) - terms_of(left)}
                 return
-        elif self._is_barred(db, line):
+        elif self._is_barred(db, line) or not self._stands(db, line):
             self.barred += 1
-            self._withdrawn[name] = text
+            self._withdrawn.setdefault(name, self._brought(line))
             return
         elif self._has_twin(db, line):
             self.known += 1
@@ -96,17 +98,18 @@ class Reading:
         if not self._link(db, record, line):
             self._unlinked.append((record, line))
 
-    def _meet(self, db: Db, record: int, line: Line) -> bool:
-        """Tell whether a stored record reads as in the dump, or has only expired."""
+    def _meet(self, db: Db, record: int, line: Line) -> str | None:
+        """Return a stored record's text if it has lost words that the dump has, other than by expiring."""
         row = db.execute("SELECT text, episode_id FROM entries WHERE id = ?", (record,)).fetchone()
-        if row["text"] not in ("", rows.text_of(line, "text")):
-            return False
+        text = rows.text_of(line, "text")
+        if row["text"] not in ("", text) and Revision(text, row["text"]).removes:
+            return str(row["text"])
         if line["type"] == Kind.MESSAGE:
             episode = self._episodes[_episode_name(line)]
             same = {"id": row["episode_id"], **{key: episode.values[key] for key in ("first", "last")}}
             if episode.id is None and rows.holds(db, "episodes", same):
                 episode.id = row["episode_id"]
-        return True
+        return None
 
     def _is_barred(self, db: Db, line: Line) -> bool:
         place, time, author = rows.place_of(line), rows.time_of(line["time"]), rows.text_of(line, "author")
@@ -119,15 +122,33 @@ class Reading:
         if line["type"] in tables.FLAT and not erased:
             claim = Claim(Subject(About(line["about"]), line["subject"]), line["key"], "", author, time)
             erased = tombstones.bars_claim(db, place.workspace, claim)
-        return erased or self._falls(db, line)
+        return erased
 
-    def _falls(self, db: Db, line: Line) -> bool:
-        """Tell whether a record rests on what is withdrawn, or had that in its prompt and repeats it."""
-        lost = [link for link in line.get("links", ()) if rows.name_of(link) in self._withdrawn]
-        if not lost or any(link["rests"] for link in lost):
-            return bool(lost)
-        wording = Wording(db, (self._withdrawn[rows.name_of(link)] for link in lost))
-        return wording.repeated_in(str(line["workspace"]), rows.text_of(line, "text"))
+    def _stands(self, db: Db, line: Line, record: int = 0) -> bool:
+        """Tell whether a record can do without what is withdrawn. A reply's line loses the passages that repeat it."""
+        links = [link for link in line.get("links", ()) if rows.name_of(link) in self._withdrawn]
+        if not links or any(link["rests"] for link in links):
+            return not links
+        text, told = rows.text_of(line, "text"), set().union(*(self._withdrawn[rows.name_of(one)] for one in links))
+
+        def standing() -> list[Terms]:
+            stored = records.get(db, filter(None, (rows.find(db, rows.name_of(link)) for link in line["links"])))
+            return [terms_of(entry.text, entry.author_name) for entry in stored]
+
+        found = Repeats(db, {record}).find(str(line["workspace"]), text or rows.text_of(line, "value"), told, standing)
+        if not found.passages:
+            return True
+        self._withdrawn[rows.name_of(line)] = found.told
+        line["text"] = cut(text, found.passages)
+        return line["type"] == Kind.MESSAGE and has_words(line["text"])
+
+    def _brought(self, line: Line) -> set[Terms]:
+        """Return the erased texts in a record that stays out. A reply's own words are not among them."""
+        own = terms_of(rows.text_of(line, "text"), rows.text_of(line, "author_name"))
+        if line.get("role") != Role.ASSISTANT:
+            return {own}
+        told = {each & own for link in line.get("links", ()) for each in self._withdrawn.get(rows.name_of(link), ())}
+        return told or {own}
 
     def _has_twin(self, db: Db, line: Line) -> bool:
         """Tell whether this store came to the same record on its own."""
@@ -182,7 +203,7 @@ class Reading:
         whole = True
         for link in line.get("links", ()):
             name = rows.name_of(link)
-            if name not in self._withdrawn and (source := rows.find(db, name)):
+            if not (link["rests"] and name in self._withdrawn) and (source := rows.find(db, name)):
                 pair = {"record_id": record, "source_id": source}
                 words = {name: rows.text_of(link, name) for name in ("quote", "carried")}
                 rows.insert(db, "sources", pair | {"rests": bool(link["rests"])} | words)
@@ -202,8 +223,12 @@ class Reading:
             if not rows.holds(db, "records", {"id": record}) or self._link(db, record, line):
                 continue
             # A fact that only lost a later repeat still stands on its first statement.
-            if record > self._last_before and line["type"] != Kind.FACT and self._falls(db, line):
-                erasure.erase(db, [record], self._now)
+            if record > self._last_before and line["type"] != Kind.FACT:
+                text = rows.text_of(line, "text")
+                if not self._stands(db, line, record):
+                    erasure.erase(db, [record], self._now)
+                elif rows.text_of(line, "text") != text:
+                    edits.rewrite(db, records.get(db, [record])[0], line["text"], self._now)
         self._unlinked.clear()
 
     def _loose_row(self, db: Db, line: Line) -> None:

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from memory import Message, Place, Viewer
+from memory.passages import kept_hidden
 from memory.records import Kind
-from memory.store.masking import kept_hidden
 from tests.memory.erasure.traces import ABOUT_ANA, WORD, texts, values
 from tests.standins.platform import ANA, GENERAL
 from tests.support import files_holding

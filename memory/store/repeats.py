@@ -1,0 +1,103 @@
+"""Which passages of a model's text repeat an erased one. Only counts decide, so it holds in any language."""
+
+from collections.abc import Callable, Collection, Iterable, Set
+from dataclasses import dataclass, field
+from functools import cache
+from math import prod
+
+from memory.passages import passages, telling_terms
+from memory.store import keywords, places
+from memory.store.database import Db, array
+
+Terms = frozenset[str]
+
+# A match that chance would give less often than this is a repetition.
+_CHANCE = 0.005
+# The same, once another passage has shown that the text repeats the erased one.
+_CHANCE_AGAIN = 0.5
+# A young workspace has not used most ordinary words yet, so it counts as having this many terms more.
+_UNSEEN_TERMS = 10_000
+# A term that more records hold is a common word, whoever said it first.
+_MOST_HOLDERS = 20_000
+_MOST_ECHOES = 1000
+
+
+def terms_of(*texts: str) -> Terms:
+    """Return the terms of some texts, such as a message and its author's name."""
+    return frozenset(term for text in texts for term in telling_terms(text))
+
+
+@dataclass
+class Repetition:
+    """What one text repeats."""
+
+    # The repeated terms, by the number of their passage.
+    passages: dict[int, Terms] = field(default_factory=dict)
+    # The erased texts that they come from.
+    told: set[Terms] = field(default_factory=set)
+
+
+class Repeats:
+    """Judges texts against the rest of their workspace. Use it within one transaction, before the erased records go.
+
+    The words of `erased` records do not count as known. `unindexed` ones told the bot more than their text holds.
+    """
+
+    def __init__(self, db: Db, erased: Set[int] = frozenset(), unindexed: Collection[int] = ()) -> None:
+        self._db = db
+        self._erased = erased
+        self._unindexed = unindexed
+        self._workspace = cache(lambda name: places.workspace_id(db, name))
+        self._size = cache(lambda name: _UNSEEN_TERMS + keywords.size(db, self._workspace(name)))
+        self._uses = cache(self._count_uses)
+
+    def find(
+        self, workspace: str, text: str, told: Iterable[Terms], others: Callable[[], Iterable[Terms]]
+    ) -> Repetition:
+        """Find the passages that repeat erased texts which their writer was `told`, and that no `others` account for.
+
+        Each erased text is weighed alone. A passage repeats it if they share a word that came from nowhere else, or
+        words too rare to meet by chance.
+        """
+        pieces = [terms_of(piece) for piece in passages(text)]
+        length, everything = sum(map(len, pieces)), Terms().union(*pieces)
+        found, standing = Repetition(), cache(lambda: list(others()))
+        for erased in told:
+            if erased.isdisjoint(everything):
+                continue
+            chances = {
+                number: self._chance(workspace, piece, erased, standing) * length / len(piece)
+                for number, piece in enumerate(pieces)
+                if not piece.isdisjoint(erased)
+            }
+            if min(chances.values()) < _CHANCE:
+                found.told.add(erased)
+                for number in (number for number, chance in chances.items() if chance < _CHANCE_AGAIN):
+                    found.passages[number] = found.passages.get(number, Terms()) | (pieces[number] & erased)
+        return found
+
+    def unknown(self, workspace: str, term: str) -> bool:
+        """Tell whether only erased records, and what a model wrote with the term in its prompt, hold a term."""
+        return not self._uses(workspace, term)
+
+    def _chance(self, workspace: str, piece: Terms, erased: Terms, standing: Callable[[], list[Terms]]) -> float:
+        """Estimate how often unrelated texts of these lengths share terms as rare, beyond what one source gave."""
+        shared = piece & erased
+        if any(self.unknown(workspace, term) for term in shared):
+            return 0
+        pairs = len(piece) * len(erased) / self._size(workspace)
+        odds = {term: min(1, pairs * self._uses(workspace, term)) for term in shared}
+        if prod(odds.values()) >= _CHANCE_AGAIN:
+            return 1
+        return max(prod(odds[term] for term in shared - other) for other in (Terms(), *standing()))
+
+    def _count_uses(self, workspace: str, term: str) -> int:
+        holders = keywords.postings(self._db, self._workspace(workspace), [term], _MOST_HOLDERS).tolist()
+        staying = [record for record in holders if record not in self._erased]
+        if len(holders) == _MOST_HOLDERS or len(staying) > _MOST_ECHOES:
+            return max(len(staying), _MOST_ECHOES)
+        sql = """SELECT 1 FROM json_each(?1) holder WHERE NOT EXISTS (
+                     SELECT 1 FROM sources WHERE record_id = holder.value
+                     AND +source_id IN (SELECT value FROM json_each(?2))) LIMIT 1"""
+        unprompted = self._db.execute(sql, (array(staying), array([*holders, *self._unindexed]))).fetchone()
+        return len(staying) if unprompted else 0
