@@ -1,19 +1,22 @@
-"""Time the erasure of one message and of one person, in a store of 100,000 messages.
+"""Measure erasure on the texts of MESSAGES, a file in the import format.
 
-    python -m benchmarks.erasure MESSAGES [--size N]
+    python -m benchmarks.erasure MESSAGES [--size N]    Time the erasure of one message and of one person.
+    python -m benchmarks.erasure MESSAGES --exchanges N What goes and what stays among N questions and answers.
+    python -m benchmarks.erasure MESSAGES --day         The bytes written for 200 deletes and edits. Linux only.
 
-MESSAGES is a file in the import format, whose texts are repeated. Vectors are synthetic, and each episode has a
-journal entry that quotes it. Every erased message holds a word of its own, and the files are then searched for it.
+For the first and the last, texts are repeated up to the size, vectors are synthetic, and each episode has a journal
+entry that quotes it. Every erased message holds a word of its own, and the files are then searched for it.
 """
 
 import argparse
 import asyncio
 import random
 import re
-import string
+import shutil
 import subprocess
 import time
 from collections.abc import Awaitable
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
@@ -26,17 +29,16 @@ from memory import Memory, Message, Place
 from memory.index.quantise import pack
 from memory.store import episodes, vectors
 from memory.store.database import Db
-from tests.support import files_holding
+from tests.memory.erasure import community
+from tests.memory.erasure.community import MARK, marked
+from tests.support import Clock, files_holding
 
 PEOPLE = 100
 CHANNELS = 20
 SAMPLES = 30
 BATCH = 5000
-MARK = "qzx"
-
-
-def marked(chance: random.Random) -> str:
-    return MARK + "".join(chance.choices(string.ascii_lowercase, k=9))
+DAY_ERASURES = 200
+SESSION_GAP = timedelta(minutes=10)
 
 
 def history(texts: list[str], size: int) -> list[Message]:
@@ -51,7 +53,7 @@ def history(texts: list[str], size: int) -> list[Message]:
 
 
 def summarise(db: Db) -> None:
-    for episode in episodes.pending(db):
+    for (episode,) in db.execute("SELECT id FROM episodes WHERE state != 'done'").fetchall():
         said, _ = episodes.close(db, episode)
         episodes.finish(db, episode, said, " ".join(message.text[:14] for message in said))
 
@@ -78,17 +80,84 @@ async def seconds(work: Awaitable[object]) -> float:
     return time.perf_counter() - started
 
 
-async def main(source: Path, size: int) -> None:
+async def fill(memory: Memory, said: list[Message]) -> None:
+    for start in range(0, len(said), BATCH):
+        await memory.log.add(said[start : start + BATCH], live=False)
+    await memory.db.write(summarise)
+    await memory.db.write(embed, memory.index.embedder.name)
+    await memory.index.catch_up()
+    print(f"{len(said):,} messages in {memory.db.path.stat().st_size / 1e6:.0f} MB")
+
+
+def written() -> int:
+    """Count the bytes that this process has handed to the system."""
+    return int(Path("/proc/self/io").read_text().split("wchar:")[1].split()[0])
+
+
+async def day(source: Path, size: int) -> None:
+    """Delete or halve a recent message every few minutes, with the upkeep that follows, until all is swept."""
+    said, clock = history([row["text"] for row in recall_sets.rows(source)], size), Clock()
+    with TemporaryDirectory() as folder:
+        async with Memory.open(folder, clock=clock) as memory:
+            await fill(memory, said)
+            await memory.db.empty_log()
+            database, erasing, upkeep = memory.db.path.stat().st_size, 0, 0
+            for number, message in enumerate(random.Random(1).sample(said[-2000:], DAY_ERASURES)):
+                start = written()
+                if number % 2:
+                    await memory.eraser.edit(replace(message, text=message.text[: len(message.text) // 2]))
+                else:
+                    await memory.eraser.messages("w", message.place.channel, [message.id])
+                erased = written()
+                clock.skip(days=1 / DAY_ERASURES)
+                await memory.upkeep.sweep(early=number == DAY_ERASURES - 1)
+                erasing, upkeep = erasing + erased - start, upkeep + written() - erased
+    for name, count in {"The erasures": erasing, "Sweeps and Chroma": upkeep, "In all": erasing + upkeep}.items():
+        print(f"{name}: {count / 1e6:.0f} MB, {count / database:.1f} times the database")
+
+
+def exchanges(source: Path, count: int, seed: int) -> list[tuple[str, str]]:
+    """Sample the first question and answer of different sessions, so that none is about another."""
+    rows = list(recall_sets.rows(source))
+    opening = {
+        asked["text"]: answer["text"]
+        for before, asked, answer in zip(rows, rows[1:], rows[2:], strict=False)
+        if answer.get("bot") and not asked.get("bot")
+        if abs(datetime.fromisoformat(asked["time"]) - datetime.fromisoformat(before["time"])) > SESSION_GAP
+    }
+    return random.Random(seed).sample(sorted(opening.items()), count)
+
+
+async def exactness(source: Path, count: int, seed: int) -> None:
+    """Add a full stop to every message. Then forget each member, each time in a fresh copy of the store."""
+    with TemporaryDirectory() as folder:
+        original, outcomes, left = Path(folder, "original"), [], 0
+        async with Memory.open(original) as memory:
+            played = await community.play(memory, exchanges(source, count, seed), seed, recall=True)
+            before = await community.derived(memory, played)
+            for message in played.asked:
+                await memory.eraser.edit(replace(message, text=f"{message.text}."))
+            after = await community.derived(memory, played)
+        print(f"Full stops: {sum(after.get(one.id) == one for one in before.values())} of {len(before)} records whole")
+        for person in map(str.lower, community.NAMES):
+            copy = shutil.copytree(original, Path(folder, person))
+            theirs = [message for message in played.asked if message.author == person]
+            async with Memory.open(copy) as memory:
+                await memory.forget("w", person)
+                outcomes.append(community.outcome(played, before, await community.derived(memory, played), theirs))
+            left += fragments(copy, [replace(message, text=played.marks[message.id]) for message in theirs])
+    print(f"Marked words left in the files: {left} of {count}")
+    for measure in vars(outcomes[0]):
+        part, total = map(sum, zip(*(getattr(outcome, measure) for outcome in outcomes), strict=True))
+        print(f"{measure.replace('_', ' ').capitalize()}: {part:,} of {total:,} ({part / max(total, 1):.1%})")
+
+
+async def timing(source: Path, size: int) -> None:
     said = history([row["text"] for row in recall_sets.rows(source)], size)
     theirs = [message for message in said if message.author == "u0"]
     with TemporaryDirectory() as folder:
         async with Memory.open(folder) as memory:
-            for start in range(0, size, BATCH):
-                await memory.log.add(said[start : start + BATCH], live=False)
-            await memory.db.write(summarise)
-            await memory.db.write(embed, memory.index.embedder.name)
-            await memory.index.catch_up()
-            print(f"{size:,} messages in {memory.db.path.stat().st_size / 1e6:.0f} MB")
+            await fill(memory, said)
             storing, erasing, left = [], [], 0
             for number, message in enumerate(theirs[:: len(theirs) // SAMPLES][:SAMPLES]):
                 fresh = Message(message.place, f"new {number}", "u1", datetime.now(UTC), "Is the build green?")
@@ -112,5 +181,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("messages", type=Path)
     parser.add_argument("--size", type=int, default=100_000)
+    parser.add_argument("--exchanges", type=int)
+    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--day", action="store_true")
     arguments = parser.parse_args()
-    asyncio.run(main(arguments.messages, arguments.size))
+    if arguments.exchanges:
+        asyncio.run(exactness(arguments.messages, arguments.exchanges, arguments.seed))
+    else:
+        asyncio.run((day if arguments.day else timing)(arguments.messages, arguments.size))

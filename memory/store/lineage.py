@@ -154,7 +154,9 @@ class _Tracing:
         told = {each for source in sources for each in self._lost(source)}
         # A word that nothing else has brought in came from the erased text, by however many replies.
         told |= {Terms([term]) for term in self._terms(text) & vocabulary if repeats.unknown(workspace, term)}
-        repetition = repeats.find(workspace, text, told, lambda: self._standing(sources))
+        questions = (source for source, rests in sources.items() if rests)
+        asked = Terms().union(*self._standing(questions)) if kind == Kind.MESSAGE else None
+        repetition = repeats.find(workspace, text, told, lambda: self._standing(sources), asked)
         self._add_respelled(repetition, text, sources)
         # Only a reply can stand without some of its passages.
         falls = kind != Kind.MESSAGE and bool(repetition.passages)

@@ -15,6 +15,7 @@ Terms = frozenset[str]
 _CHANCE = 0.005
 # The same, once another passage has shown that the text repeats the erased one.
 _CHANCE_AGAIN = 0.5
+_SHORT_PASSAGE_TERMS = 2
 # A young workspace has not used most ordinary words yet, so it counts as having this many terms more.
 _UNSEEN_TERMS = 10_000
 # A term that more records hold is a common word, whoever said it first.
@@ -52,12 +53,18 @@ class Repeats:
         self._uses = cache(self._count_uses)
 
     def find(
-        self, workspace: str, text: str, told: Iterable[Terms], others: Callable[[], Iterable[Terms]]
+        self,
+        workspace: str,
+        text: str,
+        told: Iterable[Terms],
+        others: Callable[[], Iterable[Terms]],
+        asked: Terms | None = None,
     ) -> Repetition:
         """Find the passages that repeat erased texts which their writer was `told`, and that no `others` account for.
 
         Each erased text is weighed alone. A passage repeats it if they share a word that came from nowhere else, or
-        words too rare to meet by chance.
+        words too rare to meet by chance. One word that others use too is not enough in a longer passage, if what was
+        `asked` is known and has nothing to do with the erased text.
         """
         pieces = [terms_of(piece) for piece in passages(text)]
         length, everything = sum(map(len, pieces)), Terms().union(*pieces)
@@ -65,8 +72,9 @@ class Repeats:
         for erased in told:
             if erased.isdisjoint(everything):
                 continue
+            unrelated = asked is not None and asked.isdisjoint(erased) and len(erased) > 1
             chances = {
-                number: self._chance(workspace, piece, erased, standing) * length / len(piece)
+                number: self._chance(workspace, piece, erased, standing, unrelated=unrelated) * length / len(piece)
                 for number, piece in enumerate(pieces)
                 if not piece.isdisjoint(erased)
             }
@@ -80,11 +88,15 @@ class Repeats:
         """Tell whether only erased records, and what a model wrote with the term in its prompt, hold a term."""
         return not self._uses(workspace, term)
 
-    def _chance(self, workspace: str, piece: Terms, erased: Terms, standing: Callable[[], list[Terms]]) -> float:
+    def _chance(
+        self, workspace: str, piece: Terms, erased: Terms, standing: Callable[[], list[Terms]], *, unrelated: bool
+    ) -> float:
         """Estimate how often unrelated texts of these lengths share terms as rare, beyond what one source gave."""
         shared = piece & erased
         if any(self.unknown(workspace, term) for term in shared):
             return 0
+        if unrelated and len(shared) == 1 and len(piece) > _SHORT_PASSAGE_TERMS:
+            return 1
         pairs = len(piece) * len(erased) / self._size(workspace)
         odds = {term: min(1, pairs * self._uses(workspace, term)) for term in shared}
         if prod(odds.values()) >= _CHANCE_AGAIN:

@@ -94,7 +94,7 @@ def _echo(community, prompt, answer, chance):
 
 def _summarise(db, community):
     written = []
-    for episode in episodes.pending(db):
+    for (episode,) in db.execute("SELECT id FROM episodes WHERE state != 'done'").fetchall():
         said, _ = episodes.close(db, episode)
         lines = [f"{one.author_name} said: {passages(one.text)[-(one.role is Role.PERSON)].strip()}" for one in said]
         episodes.finish(db, episode, said, "\n".join(lines))

@@ -189,6 +189,7 @@ async def test_long_value_is_masked_whole_and_spares_a_reply_on_the_same_subject
     message = await talk.say(ANA, f"My runbook:\n{steps}")
     fact = await talk.fact(message, "runbook", steps)
     await talk.ask(BO, "How does Ana do it?", f"She starts with {WORD}.", fact)
+    await talk.say(BO, "The queue at lunch was long")
     other = await talk.ask(BO, "What is a broker?", "It keeps a queue of jobs for later.", fact)
     await talk.forget("runbook")
     assert files_holding(data_dir, WORD) == []
