@@ -108,7 +108,8 @@ async def test_forgotten_title_stays_out_of_later_prompts(live, discord, ana, fo
         await discord.menu(ana, post, "Forget this")
     else:
         place = (await live.stored(post)).place
-        await live.memory.eraser.facts(await live.memory.facts(Viewer(place, ana.id), ana.id))
+        [fact] = await live.memory.facts(Viewer(place, ana.id), ana.id)
+        await live.memory.eraser.facts([fact])
     await live.ask(ana, post.channel, "hello again")
     assert "Kakoune help" not in prompt()
 
@@ -127,6 +128,23 @@ async def test_forward_is_a_quotation_and_its_files_are_read(live, discord, ana,
     ]
     assert "Bins go out on Monday" in prompt()
     assert pictures() == 1
+
+
+@pytest.mark.parametrize("how", ["typed", "forwarded", "previewed", "polled"])
+async def test_only_what_was_typed_becomes_a_fact_about_the_sender(live, discord, ana, model_server, how):
+    model_server.script = parrot
+    dm, words = discord.dm_channel(ana), "My city is Oslo."
+    send = {
+        "typed": lambda: discord.say(ana, dm, words),
+        "forwarded": lambda: discord.forward(ana, dm, f"Hello\n{words}"),
+        "previewed": lambda: discord.say(ana, dm, "look", embeds=[PREVIEW | {"description": words}]),
+        "polled": lambda: discord.say(ana, dm, "", poll=POLL | {"question": {"text": words}}),
+    }
+    said = send[how]()
+    await live.settle()
+    await live.memory.consolidate()
+    facts = await live.memory.facts(Viewer((await live.stored(said)).place, ana.id), ana.id)
+    assert [fact.claim.value for fact in facts] == ["Oslo"] * (how == "typed")
 
 
 @pytest.mark.parametrize("late", [False, True])
