@@ -13,7 +13,7 @@ Terms = frozenset[str]
 
 # A match that chance would give less often than this is a repetition.
 _CHANCE = 0.005
-# The same, once another passage has shown that the text repeats the erased one.
+# The same for several words, once another passage has shown that the text repeats the erased one.
 _CHANCE_AGAIN = 0.5
 _SHORT_PASSAGE_TERMS = 2
 # A young workspace has not used most ordinary words yet, so it counts as having this many terms more.
@@ -80,8 +80,10 @@ class Repeats:
             }
             if min(chances.values()) < _CHANCE:
                 found.told.add(erased)
-                for number in (number for number, chance in chances.items() if chance < _CHANCE_AGAIN):
-                    found.passages[number] = found.passages.get(number, Terms()) | (pieces[number] & erased)
+                for number, chance in chances.items():
+                    shared = pieces[number] & erased
+                    if chance < (_CHANCE_AGAIN if len(shared) > 1 else _CHANCE):
+                        found.passages[number] = found.passages.get(number, Terms()) | shared
         return found
 
     def unknown(self, workspace: str, term: str) -> bool:
