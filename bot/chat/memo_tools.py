@@ -111,6 +111,6 @@ async def _keep(use: Use, wish: Wish, quote: str, old: Memo | None = None, situa
 
 
 INSTRUCT = Ability(
-    Tool("instruct", "Call when told how to answer from now on. All but `me` need an admin.", Instruct), _instruct
+    Tool("instruct", "Call when told how to answer from now on. Only `me` needs no admin.", Instruct), _instruct
 )
 REMIND = Ability(Tool("remind", "Call when asked to set or move a reminder.", Remind), _remind)

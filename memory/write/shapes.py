@@ -41,12 +41,12 @@ class Remember(Shape):
     quote: str = Field("", description="Fewest exact words")
     about: Whom = Field(ME, description="me, @member, channel, workspace or a thing")
     key: str = Field(description="English; reuse held ones")
-    value: str = Field("", description="In their words; names for pronouns, dates YYYY-MM-DD")
-    said: str = Field("", description="Words behind a reworded value")
+    value: str = Field("", description="Their words; names, not pronouns; ISO dates")
+    said: str = Field("", description="Its words, if reworded")
     add: bool = Field(default=False, description="Keep other values")
     ends: str = Field("", description="Held value now untrue")
     starts: str = Field("", description="Date, if true later")
-    until: str = Field("", description="Last day, if temporary")
+    until: str = Field("", description="Last day it holds")
 
 
 class Remind(Shape):
@@ -64,7 +64,7 @@ class Instruct(Shape):
     quote: str
     text: str = Field("", description="Their exact words")
     applies_to: Literal["me", "channel", "workspace", "persona", "charter"] = "me"
-    lesson: bool = Field(default=False, description="For like questions only")
+    lesson: bool = Field(default=False, description="For like questions")
     edit: Literal["add", "replace", "remove", "undo"] = "add"
     replaces: int = 0
 
