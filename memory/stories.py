@@ -5,7 +5,7 @@ from datetime import datetime
 
 from memory.audience import Scope
 from memory.clock import Clock
-from memory.facts import About, Subject
+from memory.facts import About, Subject, upcoming
 from memory.links import Web
 from memory.records import Kind, Viewer
 from memory.store import links, places, receipts
@@ -51,8 +51,9 @@ def _story(db: Db, scope: Scope, subject: Subject, now: datetime) -> Story:
     others = [fact for other in set(naming.values()).difference(selves) for fact in web.versions(other)]
     names = [name for each in selves if each.about is About.THING for name in web.names_of(each)]
     entries = receipts.cite(db, scope, links.mentioning(db, scope, Kind.JOURNAL, names, _MOST_ENTRIES))
+    own = [fact for each in selves for fact in web.versions(each)]
     return Story(
-        tenures((fact for each in selves for fact in web.versions(each)), now),
+        [*tenures(own, now), *(Tenure((fact,), fact.claim.since or now) for fact in upcoming(own, now=now))],
         [tenure for tenure in tenures(others, now) if any(fact.id in naming for fact in tenure.versions)],
         [entry for entry in entries if isinstance(entry, Cited)],
     )

@@ -31,6 +31,7 @@ async def _remember(use: Use) -> str:
     answer.verdicts += verdicts
     answer.refusals += not all(verdict.kept for verdict in verdicts)
     answer.acted = True
+    answer.fumbled = any(verdict.reason in (Reason.NOT_SAID, Reason.EMPTY) for verdict in verdicts)
     if not verdicts:
         return "Not saved: the message has changed."
     for verdict in verdicts:

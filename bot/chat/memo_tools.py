@@ -96,7 +96,7 @@ async def _keep(use: Use, wish: Wish, quote: str, old: Memo | None = None, situa
         request.viewer, wish, quote, scene, Trigger.TOOL, moves=moves, situation=situation
     )
     answer.verdicts.append(verdict)
-    answer.acted = True
+    answer.acted, answer.fumbled = True, False
     if verdict.outcome is Outcome.WAITING:
         told = await confirming.ask_to_keep(memory, request, answer, verdict, [old.entry.id] if old else [])
         return f"Nothing has changed yet. Tell the speaker: {neutralise(told)}"

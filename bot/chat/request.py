@@ -63,6 +63,8 @@ class Answer:
     refusals: int = 0
     # The message has been acted on, so it needs no signal.
     acted: bool = False
+    # A fact was lost to a faulty call, so it needs one after all.
+    fumbled: bool = False
     # It said yes to what waited.
     confirmed: bool = False
 

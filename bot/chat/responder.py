@@ -127,7 +127,8 @@ class Responder:
         if answer.confirmed:
             done = f"(Done already, and for you to tell them: {neutralise(answer.in_english)})"
             turns[-1] = replace(turns[-1], text=f"{turns[-1].text}\n{done}")
-        allowance, last = Allowance.of(budget), False
+        spent = abilities.tokens_of(offered) + sum(count_tokens(turn.text) for turn in turns)
+        allowance, last = Allowance.of(budget, unspent=self._model.context_tokens - spent), False
         for rounds_left in reversed(range(MAX_ROUNDS + 1)):
             before, refusals = answer.text, answer.refusals
             text, calls = await self._round(request, turns, offered, budget, before, show, last=last)

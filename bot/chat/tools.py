@@ -102,4 +102,5 @@ async def _run(ability: Ability | None, use: Use) -> str:
         return await ability.run(use)
     except ModelError:
         use.answer.refusals += ability.writes
+        use.answer.fumbled |= ability.writes
         return _BAD_ARGUMENTS

@@ -33,5 +33,6 @@ def _row(call: Call, tenure: Tenure, subject: Subject) -> Row:
     first = tenure.versions[0]
     row = rows.fact_row(call, first, rows.learned(call, first), named=first.claim.subject != subject)
     start = rows.day(call, tenure.start)
-    held = f"{start} to {rows.day(call, tenure.end)}" if tenure.end else f"Since {start}"
+    opening = "From" if tenure.start > call.now else "Since"
+    held = f"{start} to {rows.day(call, tenure.end)}" if tenure.end else f"{opening} {start}"
     return replace(row, label=held, text=f"{row.label} = {row.text}")

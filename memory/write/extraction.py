@@ -149,6 +149,7 @@ def _head(task: str, setting: Setting, tokens: int) -> tuple[str, list[Fact], in
         *([f"The channel's charter: {quoted(shorten(setting.charter, room // 4))}"] if setting.charter else []),
         *(["Held facts:", *facts] if facts else []),
         *(["The last speaker's items:", *memos] if memos else []),
+        *([f"The last line was written at {setting.messages[-1].time:%H:%M}."] if task is SIGNAL else []),
         "Chat:\n",
     ]
     head = "\n".join(lines)

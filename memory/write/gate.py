@@ -186,18 +186,23 @@ def _stated(claim: Claim, candidate: Candidate, quoted: dict[Entry, str], scene:
         # The rewording cannot be proved, so the person's own words stand.
         value, found = tidy(said)[:MAX_VALUE_CHARS], grounds.Grounds(quoted)
     found.quoted = _safe(found.quoted, value, said, candidate, scene)
-    # A value joins its key's others unless it is the only one that the key can have.
     stays = [fact for fact in of_key if fact not in (*candidate.ends, *found.drew_on)]
-    listed = len(of_key) > 1 or any(fact.claim.change is Change.ADD for fact in of_key)
-    adds = candidate.add or is_list(claim.key) or (listed and bool(stays) and not any(f.claim.since for f in stays))
     claim = replace(
         claim,
         value=value,
-        change=Change.ADD if adds else Change.SET,
+        change=Change.ADD if candidate.add or _joins(claim, stays) else Change.SET,
         evidence=found.evidence(value, said),
         drew_on=tuple(fact.id for fact in found.drew_on if not same_value(fact.claim.value, value)),
     )
     return _weighed(claim, candidate)
+
+
+def _joins(claim: Claim, others: Sequence[Fact]) -> bool:
+    """Tell whether a value leaves its key's others standing, though the model did not say so."""
+    begun = [fact.claim for fact in others if _has_begun(fact, claim)]
+    listed = is_list(claim.key) or any(other.change is Change.ADD and other.until is None for other in begun)
+    # A stay somewhere must not replace a home, which would then be lost when it ends.
+    return listed or (claim.until is not None and any(other.until is None for other in begun))
 
 
 def _safe(quoted: dict[Entry, str], value: str, said: str, candidate: Candidate, scene: Scene) -> dict[Entry, str]:

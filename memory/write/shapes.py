@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import date
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from memory.write.proposals import ME
 
@@ -24,7 +24,9 @@ class Shape(BaseModel):
     @classmethod
     def _without_nulls(cls, given: object) -> object:
         """Models that are not held to the schema write null for a field that they mean to leave out."""
-        return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
+        if not isinstance(given, dict):
+            return given
+        return {name.lower(): value for name, value in given.items() if value is not None}
 
 
 def _as_asked(about: str) -> str:
@@ -91,7 +93,9 @@ class Quote(Shape):
 class Noted(Shape):
     """One fact, and where it stands."""
 
-    quotes: list[Quote] = Field(default_factory=list)
+    quotes: Annotated[list[Quote], BeforeValidator(lambda one: [one] if isinstance(one, dict) else one)] = Field(
+        default_factory=list
+    )
     about: Whom = ME
     key: str = ""
     value: str = ""

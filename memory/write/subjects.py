@@ -28,7 +28,9 @@ def _subjects(db: Db, scope: Scope, web: Web, place: Place, written: str, labels
         return [Subject(About.CHANNEL, place.channel)]
     if name == About.WORKSPACE:
         return [Subject(About.WORKSPACE, place.workspace)]
-    person = labels.person(name) or next((one for one in labels if one.casefold() == name.strip("<@>")), None)
+    person = labels.person(name) or next(
+        (one for one in labels if one.casefold() == name.strip("<@>").removeprefix("user:")), None
+    )
     if name.startswith("@"):
         called = [person] if person else _called(web, name)
         return [Subject(About.PERSON, called[0])] if len(called) == 1 else []

@@ -1,6 +1,7 @@
 """What of a reworded value can be checked: its names, numbers, addresses and codes."""
 
 import re
+import unicodedata
 from datetime import datetime
 from functools import cached_property
 
@@ -18,7 +19,9 @@ _YEARS_AWAY = 10
 _TOKEN = re.compile(r"[!-~]{4,}")
 _AROUND_TOKEN = "\"'`()[]{}<>.,;:!?*"
 _ADDRESS = re.compile(r"://|\w@\w|[a-z]{2}\.[a-z]{2}|\w_\w|\d\.\d{1,3}\.\d|^~?/\w|[a-z]{2}\d|\d[a-z]{1,8}\d")
-_ISO_DATE = re.compile(r"(?<!\d)(?:19|20)\d\d-(?:0\d|1[0-2])(?:-[0-3]\d)?(?!\d)")
+_DATE = re.compile(
+    r"(?<![\w./-])(?:(?:19|20)\d\d-(?:0\d|1[0-2])(?:-[0-3]\d)?|[0-3]?\d[./][0-3]?\d[./](?:19|20)\d\d)(?!\d)", re.ASCII
+)
 _NAMED_MONTH = re.compile(rf"\b{MONTH}")
 _NUMBER = re.compile(r"\d+")
 _GROUPED = re.compile(r"(?<=\d)[,.' \u202f](?=\d{3}(?!\d))")
@@ -29,6 +32,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 _OPENING = re.compile(r"(?:^|[.!?:;\n])[^\w.!?:;\n]*([^\W\d_]+) (?=([^\W\d_]))")
 _CALENDAR = frozenset({*MONTHS, *WEEKDAYS, *(name[:3] for name in (*MONTHS, *WEEKDAYS)), "utc", "am", "pm"})
 _LAST_LATIN = "\u024f"
+_LAST_ACCENT = "\u036f"
 
 
 class Source:
@@ -73,12 +77,13 @@ def checkable(value: str, said: datetime, carrier: str) -> set[str]:
 
     `carrier` is the words that gave the value. A name that was put into another script cannot be compared with them.
     """
+    value = _DATE.sub(" ", "".join(char for char in value if not unicodedata.combining(char) or char > _LAST_ACCENT))
     tokens = (token.strip(_AROUND_TOKEN) for token in _TOKEN.findall(value))
     addresses = {token for token in tokens if _ADDRESS.search(token.lower())}
     rest = _TOKEN.sub(lambda token: " " if token[0].strip(_AROUND_TOKEN) in addresses else token[0], value)
     foreign = any(char.isalpha() and char > _LAST_LATIN for char in folded(carrier))
     names = {name for name in _names(rest) if not (foreign and name[0] <= _LAST_LATIN)}
-    plain = _GROUPED.sub("", _ISO_DATE.sub(" ", folded(rest)))
+    plain = _GROUPED.sub("", folded(rest))
     hours = {f"{int(whole or hour)}:" for whole, hour in _CLOCK.findall(plain)}
     numbers = _numbers(_CLOCK.sub(" ", plain))
     years = numbers & {str(year) for year in range(said.year - _YEARS_AWAY, said.year + _YEARS_AWAY + 1)}
