@@ -253,5 +253,5 @@ class _Tracing:
         sql = """SELECT e.kind, e.workspace, coalesce(p.value, e.text), iif(e.role = 'assistant', '', e.author_name)
                  FROM entries e LEFT JOIN proposals p ON p.record_id = e.id WHERE e.id = ?"""
         links = "SELECT json_group_array(json_array(source_id, rests)) FROM sources WHERE record_id = ?"
-        row = self._db.execute(sql, (record,)).fetchone() or ("", "", "", "")
-        return _Record(*row, dict(listed(self._db, links, (record,))))
+        kind, workspace, text, name = self._db.execute(sql, (record,)).fetchone() or ("", "", "", "")
+        return _Record(kind, workspace, text, name, dict(listed(self._db, links, (record,))))

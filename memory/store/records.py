@@ -136,7 +136,13 @@ def newest(db: Db, scope: Scope, kind: Kind, *, limit: int, offset: int = 0) -> 
 
 
 def changed(db: Db, entries: Collection[Entry]) -> list[Entry]:
-    """Return those of these records that were erased, edited or masked since they were read."""
+    """Return those of these records that were erased, edited or masked since they were read, but for a preview."""
     sql = "SELECT json_group_array(json_array(id, text)) FROM records WHERE id IN (SELECT value FROM json_each(?))"
     now = dict(listed(db, sql, (array(entry.id for entry in entries),)))
-    return [entry for entry in entries if now.get(entry.id) != entry.text]
+    return [entry for entry in entries if entry.id not in now or not _same(entry.text, now[entry.id])]
+
+
+def _same(read: str, stored: str) -> bool:
+    """A link's preview arrives moments after its message, as an edit that adds quoted lines."""
+    first, *added = stored[len(read) :].split("\n")
+    return stored.startswith(read) and not first and all(line.startswith(">") for line in added if line)

@@ -54,7 +54,7 @@ class Outcome:
 
 
 async def play(memory, exchanges, seed, *, recall=False):
-    """Store exchanges as a turn does. A prompt has the window, and what was recalled or else three random records."""
+    """Store exchanges as a turn does. A prompt has the window, and what its words recall or else three random records."""
     chance, community, said, entries = random.Random(seed), Community(), [], []
     for number, (question, answer) in enumerate(exchanges):
         name = NAMES[number % len(NAMES)] if number % 2 else chance.choice(NAMES)
@@ -63,7 +63,6 @@ async def play(memory, exchanges, seed, *, recall=False):
         text = f"{question}\nWe call it {mark}."
         community.asked.append(Message(PLACE, f"q{number}", name.lower(), time, text, name, addressed=True))
         if recall:
-            await memory.index.catch_up()
             found = [hit.entry for hit in (await memory.recall(Viewer(PLACE, "x"), Question(question, time))).hits]
         else:
             found = chance.sample([*said, *entries], min(3, len(said)))

@@ -234,12 +234,21 @@ async def test_corrected_spelling_keeps_the_reply_and_the_summary_and_added_word
 async def test_reply_is_stored_less_what_changed_while_it_was_written(talk):
     message, asked = await talk.say(ANA, f"We meet at {WORD}"), await talk.say(BO, "Where is it")
     await talk.delete(message)
-    await talk.edit(asked, "Where is it?\n> A link's preview")
+    await talk.edit(asked, "Where is it, please?")
     assert (await talk.answer(asked, f"At {WORD}. Bring a coat.", message)).text == "[forgotten] Bring a coat."
 
 
+async def test_links_preview_neither_voids_a_write_under_way_nor_has_the_message_read_again(talk, memory):
+    message = await talk.say(ANA, "My blog is example.org")
+    await talk.summary(message, "Ana has a blog.")
+    await talk.edit(message, f"{message.text}\n> [link preview] Notes on gardening")
+    await talk.fact(message, "blog", "example.org")
+    assert await values(memory) == ["example.org"]
+    assert (await memory.consolidate()).episodes == 0
+
+
 async def test_reply_loses_of_an_unstored_message_only_what_its_edit_removes(talk, memory):
-    unstored = talk.message(ANA, f"We meet at {WORD}. The band is Quokkafest", reply_to="x")
+    unstored = talk.message(ANA, f"We meet at {WORD}. The band is Quokkafest")
     unstored = replace(unstored, id="never stored")
     reply = await talk.ask(BO, "Sum up", f"Sure. It is at {WORD}. Quokkafest plays.", unstored.unstored())
     await memory.eraser.edit(replace(unstored, text=f"{unstored.text}!"))
