@@ -46,7 +46,10 @@ def read(name: str, files: Files, options: Options) -> Iterator[Item]:
     )
     left_out |= refused
     if not (chosen or of_slack):
-        raise _refusal(name, files, left_out)
+        if not _is_empty_export(left_out):
+            raise _refusal(name, files, left_out)
+        yield Note(f"{name} has Slack's lists of channels and people, and no messages.")
+        return
     yield from _notes(files, left_out)
     yield from slack.read(of_slack, options)
     for file, kind in chosen:
@@ -163,6 +166,10 @@ def _of_object(file: File) -> _Format | str:
         return _Format.LINES if jsonl.may_be_message(keys) else foreign.by_keys(keys) or _NO_MESSAGES
     # The parser stops at a second line, and at a fault, which the reader of lines will name.
     return foreign.by_keys(keys) or _Format.LINES
+
+
+def _is_empty_export(left_out: dict[PurePosixPath, str]) -> bool:
+    return {"channels.json", "users.json"} <= {path.name for path in left_out} and set(left_out.values()) == {_LIST}
 
 
 def _refusal(name: str, files: Files, left_out: dict[PurePosixPath, str]) -> MnemobotError:

@@ -37,6 +37,10 @@ def test_every_file_beside_an_export_is_read_or_named(path):
     )
 
 
+def test_a_slack_export_of_a_quiet_period_is_no_fault(path):
+    assert "and no messages" in notes(write_zip(path, {name: SLACK[name] for name in ("channels.json", "users.json")}))
+
+
 def test_a_link_is_named_and_many_files_are_counted(tmp_path):
     (tmp_path / "b.jsonl").symlink_to(write_lines(tmp_path / "a.jsonl", [line()]))
     for number in range(30):
