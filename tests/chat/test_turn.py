@@ -243,7 +243,7 @@ async def test_plain_request_is_kept_though_the_model_writes_only_prose(chat, me
     model_server.script = lambda body: "Sure thing."
     await chat.say(ANA, "My shell is fish.")
     await chat.say(ANA, "Remember that my editor is Kakoune.")
-    assert await facts(memory) == {"editor": "Kakoune"}
+    assert await facts(memory) == {"editor": "Kakoune", "shell": "fish"}
 
 
 @pytest.mark.parametrize("claim", ["Got it, saved!", "I’ve stored your password.", "I'll remember that."])

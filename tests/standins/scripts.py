@@ -19,7 +19,7 @@ _INSTRUCT = re.compile(
 )
 _FORGET = re.compile(r"forget my (?P<key>\w+)")
 _PROMISE = re.compile(r"I'll .+ tomorrow")
-_REACH = {"": "me", "in this channel": "channel", "on this server": "workspace"}
+_REACH = {"in this channel": "channel", "on this server": "workspace"}
 
 
 def obliging(otherwise=default_script):
@@ -54,7 +54,8 @@ def _requests(text):
     if asked := _BLOCK.fullmatch(text):
         return [("instruct", {"quote": text, "edit": "replace", **asked.groupdict()})]
     if asked := _INSTRUCT.fullmatch(text):
-        reach, lesson = _REACH[(asked["where"] or "").lower()], asked["text"].lower().startswith("when ")
+        lesson = asked["text"].lower().startswith("when ")
+        reach = _REACH.get((asked["where"] or "").lower(), "channel" if "someone asks" in text else "me")
         return [("instruct", {"quote": text, "text": asked["text"], "applies_to": reach, "lesson": lesson})]
     return []
 

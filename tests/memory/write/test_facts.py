@@ -22,7 +22,7 @@ async def launch_days(scribe):
 async def test_a_new_value_supersedes_the_old_which_stays_in_history(scribe):
     await scribe.tell("I work at Initech", fact("employer", "Initech"))
     scribe.clock.skip(days=30)
-    await scribe.tell("I'm at Globex now", fact("company", "Globex"))
+    await scribe.tell("I'm at Globex now", fact("employer", "Globex"))
     assert await scribe.held() == [("employer", "Globex")]
     old, new = await scribe.history()
     assert (old.claim.value, (new.claim.time - old.claim.time).days) == ("Initech", 30)

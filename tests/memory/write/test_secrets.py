@@ -3,6 +3,7 @@ import json
 import pytest
 
 from memory.secrets import MASK, mask_secrets
+from tests.standins.model import Reply
 from tests.memory.write.scenes import fact
 from tests.standins.platform import ANA, BO, dm
 from tests.standins.scripts import RESULTS, calling
@@ -108,6 +109,8 @@ async def test_a_sensitive_matter_confided_in_a_dm_is_kept_there_alone(scribe):
 )
 async def test_whoever_asks_to_keep_a_credential_is_told_of_the_refusal(chat, model_server, text, secret, by_tool):
     pairs = [("city", "Oslo")] * ("Oslo" in text) + [("word", secret)]
+    if not by_tool:
+        model_server.refuses["tools"] = Reply(status=400, error="tools is not supported")
     private = [{"words": secret, "kind": "password"}]
     model_server.script = calling(
         *[("remember", {"key": key, "value": value}) for key, value in pairs if by_tool],
