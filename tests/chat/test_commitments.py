@@ -212,7 +212,7 @@ async def test_no_promise_is_noted_where_learning_unasked_is_off(chat, memory):
 
 
 async def test_a_terminal_shows_a_reminder_only_to_its_owner(cli):
-    asked = await cli("chat", "--user", "ana", "--dm", stdin="remind me in 1 second to water the fern\n")
+    asked = await cli("chat", "--user", "ana", "--dm", stdin="/memory remind in 1 second water the fern\n")
     other = await cli("chat", "--user", "bo", stdin="/memory reminders\n")
     owner = await cli("chat", "--user", "ana", "--dm", stdin="/memory reminders\n")
     assert "fern" not in other.out

@@ -102,7 +102,7 @@ async def test_paging_reaches_nothing_beyond_the_audience(look, memory):
     )
     assert "is hot" in results[0]
     assert "quokka" not in "".join(results)
-    assert results[2] == results[3]
+    assert results[2] == results[3].splitlines()[0]
 
 
 async def test_what_a_tool_returned_is_a_source_of_the_reply(look, chat, memory, data_dir):
@@ -124,7 +124,9 @@ async def test_results_are_quoted_data_and_bad_arguments_get_a_cure(look, memory
 async def test_a_model_that_never_stops_searching_is_bounded_in_calls_and_tokens(memory, model_server, clock, context):
     await memory.add([said(day, ANA, f"kiln {day} " + "clay and glaze " * 200) for day in range(8)])
     greedy = Reply(calls=[("search_memory", {"words": "kiln"})] * 8)
-    model_server.script = lambda body: greedy if body.get("tools") else default_script(body)
+    model_server.script = lambda body: (
+        greedy if body.get("tools") and body.get("tool_choice") != "none" else default_script(body)
+    )
     settings = ModelSettings(base_url=model_server.url, model="stand-in", context_tokens=context)
     platform = MemoryPlatform()
     async with open_model(settings) as model, serving(Bot(memory, model, platform, burst_seconds=0)) as bot:

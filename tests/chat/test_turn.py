@@ -98,9 +98,10 @@ async def test_server_that_refuses_tools_is_asked_without_them_from_then_on(chat
     model_server.script = parrot
     model_server.refuses["tools"] = Reply(status=400, error="tools is not supported")
     said = await chat.say(ANA, "My editor is Kakoune.")
+    model_server.requests.clear()
     await chat.say(ANA, "Thanks")
     assert (await facts(memory), chat.platform.acknowledged) == ({"editor": "Kakoune"}, [said.id])
-    assert sum("tools" in body for body in model_server.requests) == 1
+    assert ["tools" in body for body in model_server.requests] == [False]
 
 
 async def test_bot_does_not_claim_to_have_saved_what_the_gate_refused(chat, memory, model_server):

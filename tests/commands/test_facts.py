@@ -1,6 +1,7 @@
 from bot.protocol.events import Caller
 from tests.commands.views import action, buttons, only_in_secret, texts
 from tests.standins.platform import ADMIN, ANA, BO, RANDOM, SECRET, dm
+from tests.standins.scripts import obliging
 from tests.support import files_holding
 
 
@@ -100,7 +101,8 @@ async def test_admin_edits_any_members_fact(chat):
     assert "Say whom" in (await chat.command(ADMIN, "/memory-admin set city Rome")).text
 
 
-async def test_locked_fact_yields_to_no_member_until_it_is_unlocked(chat):
+async def test_locked_fact_yields_to_no_member_until_it_is_unlocked(chat, model_server):
+    model_server.script = obliging()
     await chat.command(ANA, "/memory set team Payments")
     await chat.command(ADMIN, "/memory-admin lock @Ana team")
     assert "waits" in (await chat.command(ANA, "/memory set team Search")).text

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from memory.secrets import MASK, mask_secrets
-from tests.standins.model import Reply
 from tests.memory.write.scenes import fact
+from tests.standins.model import Reply
 from tests.standins.platform import ANA, BO, dm
 from tests.standins.scripts import RESULTS, calling
 from tests.standins.small import on_small

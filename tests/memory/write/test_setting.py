@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from memory.facts import About, Subject
@@ -6,6 +8,7 @@ from memory.records import Viewer
 from memory.store import places
 from memory.write.setting import RECENT_VERSIONS
 from tests.memory.write.scenes import fact
+from tests.standins.model import prompt_text
 from tests.standins.platform import ANA, GENERAL, SECRET
 
 
@@ -69,7 +72,13 @@ async def test_an_old_fact_of_a_thing_named_just_before_can_be_ended(scribe, sta
         await state(f"widget {number}", "status", "green")
     await scribe.hear("News about Falcon")
     scribe.clock.skip(seconds=5)
-    await scribe.tell("Bo no longer owns it", fact("owner", "Bo", about="thing", name="Falcon", change="retract"))
+
+    def script(body):
+        ends = re.findall(r'^(\d+) "falcon" owner', prompt_text(body), re.MULTILINE)
+        return {"facts": [fact("owner", "", quote="Bo no longer owns it", about="Falcon", ends=ends)]}
+
+    scribe.server.script = script
+    await scribe.memory.writer.signal(await scribe.hear("Bo no longer owns it"))
     assert "falcon" not in {one.claim.subject.id for one in await scribe.shared()}
 
 

@@ -168,9 +168,15 @@ async def test_consolidate_stops_paying_for_failures_and_tries_the_others_first_
     for number in range(doomed):
         await scribe.hear("The kiln cracked", where=place(f"c{number}"))
     await scribe.hear("I live in Oslo")
-    scribe.server.script = lambda body: "Just prose." if "kiln" in prompt_text(body) else DIGEST
+
+    def script(body):
+        if schema_name(body) != "Digest":
+            return default_script(body)
+        return "Just prose." if "kiln" in prompt_text(body) else DIGEST
+
+    scribe.server.script = script
     assert (await scribe.memory.writer.consolidate()).failed == doomed + 1
-    assert len(scribe.server.requests) <= doomed
+    assert len(scribe.asked("Digest")) <= doomed
     assert (await scribe.memory.writer.consolidate()).episodes == 1
 
 

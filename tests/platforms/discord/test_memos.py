@@ -1,9 +1,10 @@
 """Blocks, instructions, paging and reminders, through Discord."""
 
-from tests.standins.scripts import calling
+from tests.standins.scripts import calling, obliging
 
 
-async def test_reminder_pings_its_owner_once_after_restarts(live, discord, ana, clock):
+async def test_reminder_pings_its_owner_once_after_restarts(live, discord, ana, clock, model_server):
+    model_server.script = obliging()
     await live.ask(ana, discord.general, "remind me in 2 minutes to tell @everyone about lunch")
     await live.stop()
     clock.skip(minutes=3)
@@ -25,7 +26,8 @@ async def test_reminder_typed_in_a_dm_is_posted_there_unless_cancelled(live, dis
     assert [post.content for post in discord.posts(direct)] == [f"<@{ana.id}> Reminder: hum"]
 
 
-async def test_blocks_and_instructions_follow_the_authors_rank(live, discord, ana, prompt):
+async def test_blocks_and_instructions_follow_the_authors_rank(live, discord, ana, prompt, model_server):
+    model_server.script = obliging()
     await live.ask(discord.user("Ada", admin=True), discord.general, "set your persona to: You are Quill.")
     await live.ask(ana, discord.general, "set your persona to: You are a pirate.")
     await discord.slash(ana, discord.general, "memory instructions", action="add", text="answer me in Spanish")

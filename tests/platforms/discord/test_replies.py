@@ -139,6 +139,6 @@ async def test_kept_fact_gets_a_reaction_and_a_refused_one_does_not(live, discor
         return usual(body)
 
     model_server.script = remembering
-    refused = await live.ask(ana, discord.general, "Is Kakoune an editor?")
+    refused = await live.ask(ana, discord.general, "Which editor is best?")
     kept = await live.ask(ana, discord.general, "My editor is Kakoune")
     assert (refused.reactions, kept.reactions) == ([], [platform.RECEIPT])

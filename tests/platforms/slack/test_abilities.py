@@ -5,6 +5,7 @@ import pytest
 from tests.documents.pdfs import pdf
 from tests.platforms.slack.running import running
 from tests.standins.model import prompt_text
+from tests.standins.scripts import obliging
 from tests.support import files_holding
 
 
@@ -13,8 +14,9 @@ def reminders(slack, channel):
 
 
 async def test_reminder_fires_once_in_its_thread_after_a_restart_and_pings_only_its_owner(
-    slack, acme, memory, model, clock
+    slack, acme, memory, model, model_server, clock
 ):
+    model_server.script = obliging()
     async with running(slack, memory, model) as bot:
         root = await slack.say(acme.general, acme.ana, "Release notes")
         await slack.mention(acme.general, acme.bo, f"remind me in 2 hours to tell <@{acme.ana}>", thread=root)

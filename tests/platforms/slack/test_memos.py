@@ -2,10 +2,13 @@
 
 from tests.platforms.slack.running import running
 from tests.standins.model import prompt_text
-from tests.standins.scripts import calling, last_reply_request
+from tests.standins.scripts import calling, last_reply_request, obliging
 
 
-async def test_reminder_is_in_the_profiles_zone_and_fires_once_after_restarts(slack, acme, memory, model, clock):
+async def test_reminder_is_in_the_profiles_zone_and_fires_once_after_restarts(
+    slack, acme, memory, model, model_server, clock
+):
+    model_server.script = obliging()
     async with running(slack, memory, model):
         await slack.mention(acme.general, acme.ana, "remind me on 1 July at 10am to send the notes")
         await slack.wait_for_post(acme.general, "at 10:00 WEST")
@@ -19,8 +22,9 @@ async def test_reminder_is_in_the_profiles_zone_and_fires_once_after_restarts(sl
 
 
 async def test_blocks_and_instructions_follow_the_authors_rank(slack, acme, bot, model_server):
+    model_server.script = obliging()
     await slack.slash(acme.leads, acme.ana, "/memory-admin block persona set You are Quill.")
-    for text in ("set your persona to: You are a pirate.", "answer me in Spanish from now on"):
+    for text in ("set your persona to: You are a pirate.", "from now on answer me in Spanish"):
         await slack.dm(acme.bo, text)
         await bot.idle(writes=True)
     await slack.dm(acme.bo, "hello")
