@@ -41,6 +41,12 @@ def size(db: Db, workspace: int) -> float:
     return float((row and row[0]) or 0)
 
 
+def latest(db: Db) -> list[str]:
+    """Return the terms of the store's latest records, whatever their audience: for counting, never for showing."""
+    rows = db.execute("SELECT terms FROM keywords ORDER BY rowid DESC LIMIT 500")
+    return [term.partition("_")[2] for row in rows for term in row[0].split()]
+
+
 def postings(db: Db, workspace: int, wanted: Sequence[str], limit: int) -> Ints:
     """Return the newest records that have some terms, whatever their audience: for ranking, never for showing."""
     sql = "SELECT group_concat(rowid) FROM (SELECT rowid FROM keywords(?) ORDER BY rowid DESC LIMIT ?)"

@@ -153,7 +153,7 @@ class _Tracing:
         text = self._text(record)
         told = {each for source in sources for each in self._lost(source)}
         # A word that nothing else has brought in came from the erased text, by however many replies.
-        told |= {Terms([term]) for term in self._terms(text) & vocabulary if repeats.unknown(workspace, term)}
+        told |= {Terms([term]) for term in repeats.own_terms(workspace, text, vocabulary)}
         questions = (source for source, rests in sources.items() if rests)
         asked = Terms().union(*self._standing(questions)) if kind == Kind.MESSAGE else None
         repetition = repeats.find(workspace, text, told, lambda: self._standing(sources), asked)

@@ -1,8 +1,10 @@
 """Which passages of a model's text repeat an erased one. Only counts decide, so it holds in any language."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Set
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from math import prod
 
 from memory.passages import passages, telling_terms
@@ -16,6 +18,8 @@ _CHANCE = 0.005
 # The same for several words, once another passage has shown that the text repeats the erased one.
 _CHANCE_AGAIN = 0.5
 _SHORT_PASSAGE_TERMS = 2
+# Two texts are long if their pairs of terms outnumber this share of all the workspace's terms.
+_CROWDED = 0.05
 # A young workspace has not used most ordinary words yet, so it counts as having this many terms more.
 _UNSEEN_TERMS = 10_000
 # A term that more records hold is a common word, whoever said it first.
@@ -50,6 +54,9 @@ class Repeats:
         self._unindexed = unindexed
         self._workspace = cache(lambda name: places.workspace_id(db, name))
         self._size = cache(lambda name: _UNSEEN_TERMS + keywords.size(db, self._workspace(name)))
+        self._terms = lru_cache(maxsize=1)(terms_of)
+        # How many of the store's recent terms have each run of three letters.
+        self._spelling = cache(lambda: Counter(run for term in set(keywords.latest(db)) for run in _triples(term)))
         self._uses = cache(self._count_uses)
 
     def find(
@@ -72,9 +79,12 @@ class Repeats:
         for erased in told:
             if erased.isdisjoint(everything):
                 continue
+            own = self.own_terms(workspace, text, erased)
             unrelated = asked is not None and asked.isdisjoint(erased) and len(erased) > 1
             chances = {
-                number: self._chance(workspace, piece, erased, standing, unrelated=unrelated) * length / len(piece)
+                number: 0
+                if piece & own
+                else self._chance(workspace, piece, erased, standing, unrelated) * length / len(piece)
                 for number, piece in enumerate(pieces)
                 if not piece.isdisjoint(erased)
             }
@@ -86,21 +96,34 @@ class Repeats:
                         found.passages[number] = found.passages.get(number, Terms()) | shared
         return found
 
+    def own_terms(self, workspace: str, text: str, erased: Terms) -> Terms:
+        """Return the terms that a text can only have had from an erased one."""
+        held = self._terms(text)
+        own = Terms(term for term in held & erased if self.unknown(workspace, term))
+        if not own or len(held) * len(erased) < _CROWDED * self._size(workspace):
+            return own
+        # Two long texts share ordinary words that a young workspace has not seen. Names, numbers and odd words count.
+        names = terms_of(*(word for word in re.findall(r"\w+", text) if not word.islower()))
+        spelling = self._spelling()
+        return Terms(
+            term
+            for term in own
+            if term in names or not term.isalpha() or any(spelling[letters] < 2 for letters in _triples(term))
+        )
+
     def unknown(self, workspace: str, term: str) -> bool:
         """Tell whether only erased records, and what a model wrote with the term in its prompt, hold a term."""
         return not self._uses(workspace, term)
 
     def _chance(
-        self, workspace: str, piece: Terms, erased: Terms, standing: Callable[[], list[Terms]], *, unrelated: bool
+        self, workspace: str, piece: Terms, erased: Terms, standing: Callable[[], list[Terms]], unrelated: bool
     ) -> float:
         """Estimate how often unrelated texts of these lengths share terms as rare, beyond what one source gave."""
         shared = piece & erased
-        if any(self.unknown(workspace, term) for term in shared):
-            return 0
         if unrelated and len(shared) == 1 and len(piece) > _SHORT_PASSAGE_TERMS:
             return 1
         pairs = len(piece) * len(erased) / self._size(workspace)
-        odds = {term: min(1, pairs * self._uses(workspace, term)) for term in shared}
+        odds = {term: min(1, pairs * max(self._uses(workspace, term), 1)) for term in shared}
         if prod(odds.values()) >= _CHANCE_AGAIN:
             return 1
         return max(prod(odds[term] for term in shared - other) for other in (Terms(), *standing()))
@@ -115,3 +138,7 @@ class Repeats:
                      AND +source_id IN (SELECT value FROM json_each(?2))) LIMIT 1"""
         unprompted = self._db.execute(sql, (array(staying), array([*holders, *self._unindexed]))).fetchone()
         return len(staying) if unprompted else 0
+
+
+def _triples(term: str) -> set[str]:
+    return {f" {term}"[at : at + 3] for at in range(len(term) - 1)}

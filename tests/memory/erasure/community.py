@@ -54,7 +54,7 @@ class Outcome:
 
 
 async def play(memory, exchanges, seed, *, recall=False):
-    """Store exchanges as a turn does. A prompt has the window, and what its words recall or else three random records."""
+    """Store exchanges as a turn does. A prompt has the window, and recalled or else three random records."""
     chance, community, said, entries = random.Random(seed), Community(), [], []
     for number, (question, answer) in enumerate(exchanges):
         name = NAMES[number % len(NAMES)] if number % 2 else chance.choice(NAMES)

@@ -124,6 +124,16 @@ async def test_later_reply_loses_only_the_passages_that_repeat_a_deleted_message
     assert await talk.now(reply) == left
 
 
+@pytest.mark.parametrize(("word", "goes"), [("stamp", False), ("zyxwomblat", True), ("Stamp", True), ("a417", True)])
+async def test_long_texts_that_share_one_new_word_repeat_only_if_it_is_no_ordinary_one(talk, word, goes):
+    questions, answers = (" ".join(side) for side in zip(*EXCHANGES[:20], strict=True))
+    await talk.say(BO, f"{questions} {answers} The camp sent a steam sample to my start-up, with vitamins.")
+    message = await talk.say(ANA, f"{questions} {word}")
+    reply = await talk.ask(BO, "Any tips?", f"{answers}\nYou could also look for some {word} in town.", message)
+    await talk.delete(message)
+    assert (word not in await talk.now(reply)) == goes
+
+
 async def test_replys_own_words_start_no_cascade_and_erased_ones_are_followed(talk):
     message = await talk.say(ANA, f"We meet at {WORD}")
     first = await talk.answer(message, f"{WORD} has a planetarium and a carousel.")
