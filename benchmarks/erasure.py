@@ -182,7 +182,7 @@ if __name__ == "__main__":
     parser.add_argument("messages", type=Path)
     parser.add_argument("--size", type=int, default=100_000)
     parser.add_argument("--exchanges", type=int)
-    parser.add_argument("--seed", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=4)
     parser.add_argument("--day", action="store_true")
     arguments = parser.parse_args()
     if arguments.exchanges:

@@ -135,6 +135,8 @@ class _Tracing:
         self._stated = set(self._erased) | set(self._of_kinds(found.gone, but=(Kind.MESSAGE, *_SUMMARIES)))
         unindexed = {source for source in self._stated | self._losses.keys() if self._holds_more(source)}
         repeats = Repeats(db, found.gone | self._losses.keys(), unindexed)
+        # A word that a reply brought in by itself is no one's, even though that reply goes.
+        firsthand = Repeats(db, self._stated | self._losses.keys(), unindexed)
         vocabulary = Terms().union(
             *(told for record in self._stated for told in self._told_by(record)),
             *(loss.terms for loss in self._losses.values()),
@@ -144,16 +146,17 @@ class _Tracing:
             record = heapq.heappop(queue)
             if record in found.gone or (queue and queue[0] == record) or self._record(record).kind in _NOT_WORDED:
                 continue
-            for dependent in dependents(db, self._judge(record, repeats, vocabulary)):
+            # A word that nothing else has brought in came from the erased text, by however many replies.
+            secondhand = firsthand.own_terms(self._record(record).workspace, self._text(record), vocabulary)
+            for dependent in dependents(db, self._judge(record, repeats, secondhand)):
                 heapq.heappush(queue, dependent)
 
-    def _judge(self, record: int, repeats: Repeats, vocabulary: Terms) -> set[int]:
+    def _judge(self, record: int, repeats: Repeats, secondhand: Terms) -> set[int]:
         """Take from a record what it repeats, and return the records that this changes."""
         found, (kind, workspace, _, _, sources) = self._found, self._record(record)
         text = self._text(record)
         told = {each for source in sources for each in self._lost(source)}
-        # A word that nothing else has brought in came from the erased text, by however many replies.
-        told |= {Terms([term]) for term in repeats.own_terms(workspace, text, vocabulary)}
+        told |= {Terms([term]) for term in secondhand}
         questions = (source for source, rests in sources.items() if rests)
         asked = Terms().union(*self._standing(questions)) if kind == Kind.MESSAGE else None
         repetition = repeats.find(workspace, text, told, lambda: self._standing(sources), asked)

@@ -144,6 +144,14 @@ async def test_replys_own_words_start_no_cascade_and_erased_ones_are_followed(ta
     assert left == [None, "Try a planetarium or a carousel. [forgotten]", "The carousel is fun. [forgotten]"]
 
 
+async def test_word_that_the_bot_brought_in_stays_although_the_forgotten_person_used_it_later(talk, memory):
+    first = await talk.ask(ANA, "Any ideas?", "Try a planetarium.")
+    second = await talk.ask(BO, "And for me?", "Also a planetarium.", first)
+    await talk.say(ANA, "The planetarium was shut")
+    await memory.forget("w", ANA.id)
+    assert await talk.now(second) == second.text
+
+
 async def test_words_that_others_use_too_go_only_where_the_deleted_message_alone_gave_them(talk):
     other = await talk.say(BO, "I loved the trams of Lisbon")
     message = await talk.say(ANA, "I live in Lisbon")
