@@ -21,11 +21,13 @@ from benchmarks import recall_sets
 from memory import Memory, Message
 from memory.llm.model import Answer, Job, Purpose, Turn, count_tokens
 from memory.store.database import Db
+from memory.write.shapes import Digest
 from tests.standins.model import emptiest
 
 # Nobody speaks to a bot in the recorded chat, so some policies pretend that this share of messages does.
 ADDRESSED_SHARE = 0.05
 SEED = 1
+SUMMARY_WORDS = 60
 MAX_DISTILLATIONS_PER_100 = 5
 
 
@@ -49,7 +51,7 @@ POLICIES = {
 
 
 class CountingModel:
-    """Gives the emptiest valid answer, and counts what it was asked."""
+    """Finds no fact, summarises by quoting, and counts what it was asked."""
 
     context_tokens = 32768
 
@@ -61,7 +63,11 @@ class CountingModel:
     async def ask(self, job: Job, turns: Sequence[Turn], answer: type[Answer], *, max_tokens: int) -> Answer:
         self.calls[job.purpose] += 1
         self.tokens += sum(count_tokens(turn.text) for turn in turns)
-        return answer.model_validate(emptiest(answer.model_json_schema()))
+        given = emptiest(answer.model_json_schema())
+        # An empty summary leaves no journal entry, and so nothing to dream about.
+        if answer is Digest:
+            given["summary"] = " ".join(turns[-1].text.split()[-SUMMARY_WORDS:])
+        return answer.model_validate(given)
 
 
 class Replay:

@@ -9,6 +9,7 @@ from tests.commands.views import everything
 from tests.standins.model import default_script
 from tests.standins.parrot import reply_prompts
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, place
+from tests.standins.scripts import obliging
 
 # As on Discord, where everyone is the admin of the workspace that their DM is.
 OWN_WORKSPACE = place("7", Visibility.DM, workspace="dm-7")
@@ -23,13 +24,15 @@ OWN_WORKSPACE = place("7", Visibility.DM, workspace="dm-7")
         "forget my team",
     ],
 )
-async def test_being_the_admin_of_a_dm_changes_nothing_in_a_server(chat, memory, line):
+async def test_being_the_admin_of_a_dm_changes_nothing_in_a_server(chat, memory, model_server, line):
     await chat.command(ANA, "/memory set city Oslo")
     await chat.command(ANA, "/memory set team Billing")
     await chat.command(ADMIN, f"/memory-admin lock <@{ANA.id}> team")
     before = await memory.facts(Viewer(GENERAL, ANA.id), ANA.id)
     if line.startswith("forget"):
+        model_server.script = obliging()
         await chat.say(ANA, line, OWN_WORKSPACE)
+        await chat.say(ANA, "yes", OWN_WORKSPACE)
     else:
         await chat.press(ANA, line.format(**{fact.claim.key: fact.id for fact in before}), where=OWN_WORKSPACE)
     assert await memory.facts(Viewer(GENERAL, ANA.id), ANA.id) == before

@@ -20,7 +20,12 @@ HER = Subject(About.PERSON, ANA.id)
 
 def script(body):
     if schema_name(body) == "Digest" and "Tromsø" in prompt_text(body):
-        fact = {"about": "speaker", "key": "city", "value": "Tromsø", "lines": [1]}
+        fact = {
+            "about": "speaker",
+            "key": "city",
+            "value": "Tromsø",
+            "quotes": [{"line": 1, "words": "I live in Tromsø"}],
+        }
         return {"summary": "Ana said that she lives in Tromsø.", "facts": [fact]}
     return "Tromsø is lovely." if "Tromsø" in prompt_text(body) and not schema_name(body) else default_script(body)
 

@@ -11,7 +11,7 @@ RESULTS = object()
 
 _SPOKEN = re.compile(r"^\[\d\d:\d\d\] .+?: (.*)$", re.MULTILINE)
 _DATE = re.compile(r"^Date: \w+ (\S+)$", re.MULTILINE)
-_REMIND = re.compile(r"remind me (?P<when>.+?) to (?P<what>.+)")
+_REMIND = re.compile(r"[Rr]emind me (?P<when>.+?) to (?P<what>.+)")
 _BLOCK = re.compile(r"set (?:your|the) (?P<applies_to>persona|charter) to: (?P<text>.+)")
 _INSTRUCT = re.compile(
     r"(?i)(?:(?P<where>in this channel|on this server), |from now on |(?=never |answer me |when \w+ asks? ))"

@@ -4,13 +4,17 @@ import pytest
 
 from tests.documents.pdfs import pdf
 from tests.standins.discord import world
+from tests.standins.scripts import obliging
 from tests.support import files_holding
 
 WHERE_IS_IT = "Where is the spare key kept?"
 
 
 @pytest.mark.parametrize("where", ["channel", "thread", "dm"])
-async def test_reminder_fires_once_after_a_restart_and_pings_only_who_asked(live, discord, ana, bo, clock, where):
+async def test_reminder_fires_once_after_a_restart_and_pings_only_who_asked(
+    live, discord, ana, bo, clock, model_server, where
+):
+    model_server.script = obliging()
     channels = {"channel": discord.general, "thread": discord.thread(discord.general), "dm": discord.dm_channel(ana)}
     await live.ask(ana, channels[where], f"Remind me in 20 minutes to call {bo} and @everyone about the lease")
     await live.stop()
