@@ -55,7 +55,9 @@ def split(markdown: str, limit: int) -> list[str]:
     if limit < MIN_LIMIT_UNITS:
         raise ValueError(f"A post must have room for {MIN_LIMIT_UNITS} units.")
     parts = []
-    rest = _without_blank_start(markdown.rstrip())
+    # A model's JSON can carry half of a surrogate pair, which no platform takes.
+    whole = markdown.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    rest = _without_blank_start(whole.rstrip())
     while rest:
         cut = next(cut for cut in _cuts(rest, limit) if units(_closed(rest[:cut])) <= limit)
         parts.append(_closed(rest[:cut]))

@@ -220,3 +220,14 @@ async def test_a_picture_that_the_model_does_not_take_is_named(memory, model, mo
     async with serving(Bot(memory, Small(model) if small else model, platform, burst_seconds=0)) as bot:
         await Chat(bot, platform, clock).say(ANA, "What is this?", attachments=file("a.png", PNG, "image/png"))
     assert platform.posts[0].text.endswith("I did not read `a.png`: my model did not accept the picture.")
+
+
+async def test_a_preview_that_comes_during_the_turn_does_not_cost_the_stored_reply(chat, memory):
+    async def preview():
+        await chat.bot.refresh(replace(said, text=f"{said.text}\n{quotation('link preview', 'Pelicans')}"))
+
+    said = chat.message(ANA, "See https://example.com", attachments=file("a.png", PNG, before=preview))
+    await chat.bot.receive(said)
+    await chat.bot.idle(writes=True)
+    assert "> Pelicans" in (await memory.log.find(GENERAL, said.id)).text
+    assert await memory.log.find(GENERAL, chat.platform.posts[-1].id)

@@ -80,3 +80,7 @@ def test_each_line_is_read_a_few_times_however_many_a_post_has(line):
     with patch.object(splitting, "_fence_after", wraps=splitting._fence_after) as read:
         split(text, 2000)
     assert 3000 <= read.call_count <= 10 * 3000
+
+
+def test_half_of_a_surrogate_pair_is_replaced():
+    assert split("\ud83d" * 150, 100) == ["\ufffd" * 100, "\ufffd" * 50]
