@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import tzinfo
+from datetime import timedelta, tzinfo
 
 from memory.clock import Clock
 from memory.dreams import Deed
@@ -19,6 +19,9 @@ from memory.upkeep import Upkeep
 from memory.write import memo_gate
 from memory.write.proposals import Scene, Withheld
 from memory.write.screen import Screen
+
+# A model takes a while to read "in ten seconds".
+_JUST_PAST = timedelta(seconds=30)
 
 
 class Notebook:
@@ -102,9 +105,12 @@ class Notebook:
         """Store a memo that a quote from a scene's new messages asks for."""
         said = [message for message in scene.messages if message.id not in scene.old]
         heard = replace(wish, text=storable(wish.text))
+        # Its words would be stored with the lesson.
+        if situation and (await self._screen(viewer, "question", situation.text)).found:
+            situation = None
         verdict = memo_gate.judge_heard(heard, quote, said, scene, moves=moves, situation=situation)
         # An edited message is read again, perhaps after its reminder was posted.
-        if verdict.kept and wish.due and wish.due <= self._clock():
+        if verdict.kept and wish.due and wish.due + _JUST_PAST <= self._clock():
             verdict = replace(verdict, outcome=Outcome.REJECTED, reason=Refusal.PAST)
         return await self._commit(viewer, verdict, trigger, [*filter(None, [situation]), *scene.messages])
 

@@ -87,7 +87,7 @@ def _quoted(candidate: Candidate, subjects: Sequence[Subject]) -> dict[Entry, st
 def _claim(candidate: Candidate, subject: Subject, message: Entry) -> Claim:
     value = tidy(candidate.value)
     since = _midnight(candidate.starts, message)
-    last_day = candidate.last_day and min(candidate.last_day, date(9000, 1, 1))
+    last_day = candidate.last_day
     own = subject.shared or subject.id == message.author
     return Claim(
         subject,
@@ -292,4 +292,6 @@ def _refusal(claim: Claim, candidate: Candidate, reason: Reason) -> Verdict:
     """Reject a claim, quoting nothing. It names its messages, so that its record is erased with them."""
     cited = dict.fromkeys(message for message, _ in candidate.quotes)
     evidence = tuple(Evidence(message.id, message.message_id, "", message.time) for message in cited)
-    return verdict_on(replace(claim, value=claim.value[:MAX_VALUE_CHARS], evidence=evidence, drew_on=()), reason)
+    # What was only pasted may be an order.
+    value = "" if reason is Reason.PASTED else claim.value[:MAX_VALUE_CHARS]
+    return verdict_on(replace(claim, value=value, evidence=evidence, drew_on=()), reason)

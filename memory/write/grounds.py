@@ -58,7 +58,7 @@ def trace(
         other = scene.sources[message.id]
         if any(map(other.has, missing)) or _most(unsaid & other.terms, wanted):
             own = quotes.own_words(message.text, code=True)
-            grounds.quoted[message] = quotes.find(value, own) or quotes.closest(_verbatim(own, message.text), value)
+            grounds.quoted[message] = quotes.find(value, own) or _bearing(own, message.text, value)
             missing, unsaid = {item for item in missing if not other.has(item)}, unsaid - other.terms
     copied = _most(unsaid, wanted) and any(len(unsaid & one.terms) >= _COPIED * len(unsaid) for one in scene.elsewhere)
     return None if missing or copied else grounds
@@ -71,9 +71,12 @@ def is_pasted(value: str, messages: Collection[Entry], *, code: bool) -> bool:
     return _most((wanted - own.terms) & Source("\n".join(message.text for message in messages)).terms, wanted)
 
 
-def _verbatim(own: str, text: str) -> list[str]:
+def _bearing(own: str, text: str, value: str) -> str:
+    """Quote as little as gives a value, since no model has chosen these words: from its first word to its last."""
     pieces = (piece for part in own.split(quotes.PASTED_MARK) for piece in quotes.sentences(part))
-    return [piece for piece in pieces if piece in text] or [text]
+    words, wanted = quotes.closest(pieces, value).split(), set(terms(value))
+    shared = [at for at, word in enumerate(words) if wanted.intersection(terms(word))]
+    return quotes.find(" ".join(words[shared[0] : shared[-1] + 1] if shared else words), text)
 
 
 def _most(some: Collection[str], whole: Collection[str]) -> bool:

@@ -122,10 +122,11 @@ def is_asked(quote: str, said: Sequence[Entry]) -> bool:
 
 
 def _own_quote(quote: str, message: Entry) -> str:
-    """A quote may run on into a quotation, as a persona's text does, but must begin in the author's own words."""
+    """A quote may run on into a quotation, as a persona's text does, but must have some of the author's own words."""
     found = quotes.find_part(quote, message.text, "") if message.role is Role.PERSON else ""
-    opening = quotes.own_words(found).partition(quotes.PASTED_MARK)[0]
-    return found if quotes.find(opening, quotes.own_words(message.text).replace(quotes.PASTED_MARK, "\n")) else ""
+    own = quotes.own_words(message.text).split(quotes.PASTED_MARK)
+    piece = max(quotes.own_words(found).split(quotes.PASTED_MARK), key=len)
+    return found if any(quotes.find(piece, part) for part in own) else ""
 
 
 def _wording(claim: Claim, message: Entry) -> str:

@@ -125,7 +125,7 @@ class ModelReader:
         ]
         if not (await checks.vet(self._model, replace(job, purpose=Purpose.CHECK), cited, actions)).unfounded:
             return verdicts
-        return [replace(verdict, outcome=Outcome.REJECTED, reason=Reason.NOT_SAID) for verdict in verdicts]
+        return [replace(verdict, outcome=Outcome.REJECTED, reason=Reason.PASTED, redact=True) for verdict in verdicts]
 
 
 def _says_nothing(message: Entry) -> bool:

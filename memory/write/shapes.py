@@ -8,11 +8,18 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from memory.write.proposals import ME
 
+_YEARS = range(1900, 3000)
+
 
 def _hide_defaults(schema: dict[str, Any]) -> None:
     """Strict structured output refuses `default`, yet a lax server may leave any field out."""
     for field in schema["properties"].values():
         field.pop("default", None)
+
+
+def _storable(value: object) -> object:
+    """JSON can spell what SQLite cannot hold: NUL, and half of a surrogate pair."""
+    return value.replace("\0", "").encode(errors="replace").decode() if isinstance(value, str) else value
 
 
 class Shape(BaseModel):
@@ -22,11 +29,11 @@ class Shape(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _without_nulls(cls, given: object) -> object:
+    def _tidied(cls, given: object) -> object:
         """Models that are not held to the schema write null for a field that they mean to leave out."""
         if not isinstance(given, dict):
             return given
-        return {name.lower(): value for name, value in given.items() if value is not None}
+        return {name.lower(): _storable(value) for name, value in given.items() if value is not None}
 
 
 def _as_asked(about: str) -> str:
@@ -145,5 +152,6 @@ class Digest(Found):
 def day_of(written: str) -> date | None:
     """Read the day that a model wrote, if it is one."""
     with suppress(ValueError):
-        return date.fromisoformat(written.strip()[:10])
+        day = date.fromisoformat(written.strip()[:10])
+        return day if day.year in _YEARS else None
     return None
