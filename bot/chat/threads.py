@@ -9,9 +9,9 @@ from bot.protocol.events import Incoming, Thread
 from bot.protocol.platform import Platform, PlatformError
 from memory import Memory
 from memory.log import storable
+from memory.passages import MASK
 from memory.records import Entry, Message, Place, Role
 from memory.store import turns
-from memory.store.masking import MASK
 
 log = logging.getLogger(__name__)
 
