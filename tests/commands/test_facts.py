@@ -72,7 +72,7 @@ async def test_undo_takes_only_the_named_fact_and_only_ones_own(chat):
 
 
 async def test_forget_reaches_a_key_that_was_only_rejected(chat, data_dir):
-    await chat.say(ANA, "Bo says that my street is Zyxwomblat, just kidding.")
+    await chat.say(ANA, "Look what Bo wrote:\n> my street is Zyxwomblat.")
     assert await shown(chat) == []
     assert "Forgotten" in (await chat.command(ANA, "/memory forget street")).text
     assert files_holding(data_dir, "Zyxwomblat") == []

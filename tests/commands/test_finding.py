@@ -2,7 +2,7 @@ import re
 from dataclasses import replace
 
 from tests.commands.views import action, only_in_secret, texts
-from tests.standins.model import Reply
+from tests.standins.model import Reply, prompt_text
 from tests.standins.parrot import reply_prompts
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, SECRET
 from tests.support import files_holding
@@ -102,10 +102,11 @@ async def test_journal_is_listed_by_channel(chat, memory):
     assert texts(await chat.command(BO, "/memory journal #random")) == []
 
 
-async def test_edited_journal_entry_is_found_by_its_new_text_and_goes_with_its_source(chat, memory):
+async def test_edited_journal_entry_is_found_by_its_new_text_and_goes_with_its_source(chat, memory, model_server):
     said, view = await _entry(chat, memory)
     form = await chat.press(ADMIN, action(view, "Edit"))
     assert "launch" in form.fields[0].value
+    model_server.script = lambda body: {"password": "hunter2" in prompt_text(body)}
     assert "credential" in (await chat.press(ADMIN, form.action, {"text": "The password is hunter2"})).text
     await chat.press(ADMIN, form.action, {"text": "The zeppelin flies in May."})
     assert texts(await chat.command(BO, "/memory search zeppelin"))[0] == "The zeppelin flies in May."
