@@ -5,6 +5,7 @@ import pytest
 from tests.documents.pdfs import pdf
 from tests.platforms.slack.running import running
 from tests.standins.model import prompt_text
+from tests.standins.parrot import reply_prompts
 from tests.standins.scripts import obliging
 from tests.support import files_holding
 
@@ -76,7 +77,7 @@ async def test_standing_instruction_reaches_only_its_owners_prompts(slack, acme,
     for user in (acme.bo, acme.ana):
         await slack.mention(acme.random, user, "Why?")
         await bot.idle(writes=True)
-    assert ["Spanish" in prompt_text(body) for body in model_server.requests] == [True, False]
+    assert ["Spanish" in prompt for prompt in reply_prompts(model_server)] == [True, False]
 
 
 @pytest.mark.usefixtures("bot")

@@ -198,9 +198,10 @@ async def test_any_name_reaches_the_model_as_content(slack, acme, model_server, 
 async def test_server_that_refuses_tools_still_answers_and_is_asked_once(slack, acme, model_server, prompt_for):
     model_server.refuses = {"tools": Reply(status=400, error="This model does not support tools")}
     for _ in range(2):
+        model_server.requests.clear()
         await prompt_for(acme.general, acme.bo, "Why?")
     assert answers(slack, acme.general) == ["OK.", "OK."]
-    assert sum("tools" in body for body in model_server.requests) == 1
+    assert {"tools" in body for body in model_server.requests} == {False}
 
 
 async def test_failed_model_gets_an_apology_and_the_message_is_kept(slack, acme, bot, memory, model_server):
