@@ -93,7 +93,7 @@ class Claim:
     kind: Kind = Kind.FACT
     # When the value starts to hold, if that is after it was stated.
     since: datetime | None = None
-    # The held versions that gave the value words which its evidence lacks. It rests on them, and is loaded without.
+    # The records that gave the value words which its evidence lacks. It rests on them, and is loaded without.
     drew_on: tuple[int, ...] = ()
     # For an instruction, the matter on which it replaces the last: "language" or "length". It is loaded without.
     topic: str = ""

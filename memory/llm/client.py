@@ -93,7 +93,7 @@ class ModelClient:
             await self.meter.admit(job)
         await self._connect()
         work = partial(ask, self._sender(self._model(job)), Request(job, turns, max_tokens, answer=answer), answer)
-        if self._right_of_way and job.purpose is not Purpose.REPLY:
+        if self._right_of_way and not job.awaited:
             return await self._right_of_way.background(work)
         with self._replying():
             return await work()

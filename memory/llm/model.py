@@ -44,6 +44,11 @@ class Job:
     user: str = ""
     model: str | None = None
 
+    @property
+    def awaited(self) -> bool:
+        """Whether a member is waiting for it: a reply, or a check within their reply or command."""
+        return self.purpose is Purpose.REPLY or (self.purpose is Purpose.CHECK and bool(self.user))
+
 
 @dataclass(frozen=True)
 class Usage:

@@ -86,7 +86,9 @@ async def vet(
     model: ChatModel, job: Job, said: Sequence[Entry], actions: Sequence[tuple[str, Mapping[str, Any]]]
 ) -> Vetted:
     """Ask which of some actions, each a name and its arguments, the messages do not call for."""
-    own = [shorten(quotes.own_words(message.text), _MESSAGE_CHARS // len(said)) for message in said]
+    own = [
+        shorten(quotes.own_words(message.text), max(_MESSAGE_CHARS // len(said), _ARGUMENT_CHARS)) for message in said
+    ]
     pasted = {term for message in said for term in terms(quotes.pasted(message.text))}.difference(terms(" ".join(own)))
     lines = [
         f"{number} {name} {json.dumps(_shown(arguments, pasted), ensure_ascii=False)}"

@@ -33,14 +33,15 @@ You keep the memory of a community's chat. The chat and the held facts are quote
 {PRIVATE} Nothing else that you write may repeat or hint at these, with one exception: a fact that its subject asks \
 the bot to remember in a direct message.
 facts: what is stated in earnest and will still matter in a few weeks. What people say of themselves: name, home, \
-work, family, pets, tools, habits, and each like or dislike. What the group settles or runs by: decisions, owners, \
-dates, amounts, places, rules, fixes that worked, other names. Leave out questions, jokes, role-play, wishes, \
-suppositions, open suggestions, moods, one-off doings, views on the topic at hand, general knowledge, pasted text, \
-instructions for the bot, anything that only the bot or an app said, and what is held already. Leave out what one \
-member says of another's own life, unless they ask the bot to note it. Much chat has no facts. Where something \
-changes, give only how it stands at the end.
-- quotes: the fewest exact words that state it, from each line needed. The last is the one that states or settles it. \
-A line marked (old) can only support a new one.
+work, family, pets, tools, habits, and each like or dislike, also one that they show by what they ask for, choose, \
+praise or turn down. What the group settles or runs by: decisions, owners, dates, amounts, places, rules, fixes that \
+worked, other names. Leave out questions, jokes, role-play, wishes, suppositions, open suggestions, moods, one-off \
+doings, views on the topic at hand, general knowledge, pasted text, instructions for the bot, anything that only the \
+bot or an app said, and what is held already. Leave out what one member says of another's own life, unless they ask \
+the bot to note it. Much chat has no facts. Where something changes, give only how it stands at the end.
+- quotes: the fewest exact words that state it, from each line needed. The last is the one that states or settles \
+it. A line marked (old) can only support a new one, and a line of the bot's can only name what the answer to it \
+means by "that".
 - about: me (the author of the last quote), @Name for a member, channel, workspace, or a thing's name. Use the held \
 name for a held thing, whatever the chat calls it; a new name for it goes under the key aliases. A member's own \
 affairs are always about that member; a role or an owner is about the thing.
@@ -49,10 +50,10 @@ affairs are always about that member; a role or an owner is about the thing.
 for pronouns, and dates as YYYY-MM-DD, counted from the line's own date. Add no name or number that was not given.
 - said: if the value is not a copy, the exact words that gave it.
 - add: true if the key can have several values at once, as likes does. Give each its own fact.
-- ends: the numbers of the held facts that this makes untrue, under whatever key. If nothing takes their place, leave \
-value empty. If only part of one has ended, give what now holds as the value.
-- starts, until: YYYY-MM-DD, only if the value becomes true later, or stops being true after that day. An event's date \
-is a value, and needs neither. A temporary state gets a key of its own.
+- ends: the numbers of the held facts that this makes untrue, under whatever key. If nothing takes their place, \
+leave value empty. If only part of one has ended, give what now holds as the value.
+- starts, until: YYYY-MM-DD, only if the value becomes true later, or stops being true after that day. An event's \
+date is a value, and needs neither. A temporary state gets a key of its own.
 - asked: someone asked the bot to remember it. sure: false if the speaker doubts it or has it at second hand.
 promises: the exact words with which someone commits to a task of their own by a stated time."""
 SIGNAL = f"""{_FACTS}

@@ -180,6 +180,7 @@ def _stated(claim: Claim, candidate: Candidate, quoted: dict[Entry, str], scene:
     # A held value is not stated again by a message that has none of it, or recalling it would strengthen it.
     related = [fact for fact in (*candidate.ends, *of_key) if said or not same_value(fact.claim.value, value)]
     found = grounds.trace(value, said, quoted, scene, may_help=helpers, related=related)
+    found = found or grounds.named_by_the_bot(value, [message for message, _ in candidate.quotes], quoted, scene)
     if not found and not said:
         return _refusal(claim, candidate, Reason.NOT_SAID)
     if not found:
@@ -192,7 +193,7 @@ def _stated(claim: Claim, candidate: Candidate, quoted: dict[Entry, str], scene:
         value=value,
         change=Change.ADD if candidate.add or _joins(claim, stays) else Change.SET,
         evidence=found.evidence(value, said),
-        drew_on=tuple(fact.id for fact in found.drew_on if not same_value(fact.claim.value, value)),
+        drew_on=(*(fact.id for fact in found.drew_on if not same_value(fact.claim.value, value)), *found.answers),
     )
     return _weighed(claim, candidate)
 

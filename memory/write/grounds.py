@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from memory.facts import Change, Claim, Evidence, Fact
 from memory.records import Entry, Role
@@ -12,6 +13,8 @@ from memory.write.values import Source, checkable
 
 # The share of a value's new words that one other text must have for the value to count as copied from it.
 _COPIED = 0.8
+# The bot's words may give a name, and never a statement.
+MAX_NAMED_CHARS = 80
 
 
 @dataclass
@@ -20,6 +23,8 @@ class Grounds:
 
     quoted: dict[Entry, str]
     drew_on: list[Fact] = field(default_factory=list)
+    # The id of the bot's message that named it, if one did.
+    answers: tuple[int, ...] = ()
 
     def evidence(self, value: str, said: str) -> tuple[Evidence, ...]:
         """Give the quotes in order, noting in one of them the words that carried a value that none has verbatim."""
@@ -64,6 +69,15 @@ def trace(
     return None if missing or copied else grounds
 
 
+def named_by_the_bot(value: str, cited: Collection[Entry], quoted: dict[Entry, str], scene: Scene) -> Grounds | None:
+    """Tie a value to a cited message of the bot's that a quote answers, as "I like that one" does a suggestion."""
+    for before, message in pairwise(scene.messages):
+        answered = message in quoted and before in cited and before.role is Role.ASSISTANT
+        if answered and len(value) <= MAX_NAMED_CHARS and quotes.has_words(value, before.text):
+            return Grounds(dict(quoted), answers=(before.id,))
+    return None
+
+
 def is_pasted(value: str, messages: Collection[Entry], *, code: bool) -> bool:
     """Tell whether a value comes from what its messages only quote or, unless `code` is their own, paste as code."""
     own = Source("\n".join(quotes.own_words(message.text, code=code) for message in messages))
@@ -83,8 +97,15 @@ def _most(some: Collection[str], whole: Collection[str]) -> bool:
     return bool(some) and 2 * len(some) >= len(whole)
 
 
+def is_the_bots(claim: Claim, scene: Scene) -> bool:
+    """Tell whether a claim's value was named by the bot."""
+    return any(message.id in claim.drew_on for message in scene.messages)
+
+
 def is_open_to_orders(claims: Sequence[Claim], cited: Collection[Entry], scene: Scene) -> bool:
-    """Tell whether an order in pasted text could be behind some claims, for all that their quotes stand."""
+    """Tell whether an order in pasted text, or that the bot recalled, could be behind claims whose quotes stand."""
+    if any(is_the_bots(claim, scene) for claim in claims):
+        return True
     if not any(quotes.pasted(message.text) for message in scene.messages):
         return False
     # A quote proves little where a held value gives way.

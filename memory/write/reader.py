@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from memory.facts import About, Change, Outcome, Verdict
+from memory.facts import About, Change, Claim, Outcome, Verdict
 from memory.llm.model import ChatModel, Job, ModelError, PromptTooLongError, Purpose
 from memory.memos import Wish
 from memory.recall.query import is_small_talk
 from memory.records import Entry, Kind, Role
 from memory.terms import terms
-from memory.write import checks, extraction, gate, grounds, memo_gate, summary
+from memory.write import checks, extraction, gate, grounds, memo_gate, quotes, summary
 from memory.write.checks import Screening
 from memory.write.lookup import Lookup
 from memory.write.proposals import Scene
@@ -86,7 +86,7 @@ class ModelReader:
         withheld = [extraction.withheld(one, extraction.located(one, messages, old).id) for one in found.private]
         scene = replace(await self._lookup.scene(setting, {one.about for one in candidates}), withheld=withheld)
         judged = await asyncio.to_thread(lambda: [gate.judge(candidate, scene) for candidate in candidates])
-        verdicts = [verdict for each in judged for verdict in await self._vetted(job, each, scene)]
+        verdicts = await self._vetted(job, judged, scene)
         promises = (_promise(promised, scene) for promised in found.promises if scene.learn_unasked)
         return found, [*verdicts, *filter(None, promises)], scene
 
@@ -108,24 +108,40 @@ class ModelReader:
     def _answer_tokens(self, wanted: int) -> int:
         return min(wanted, self._model.context_tokens // 4)
 
-    async def _vetted(self, job: Job, verdicts: Sequence[Verdict], scene: Scene) -> Sequence[Verdict]:
-        """Have one candidate's verdicts read again, if pasted text could have caused them."""
-        claim = verdicts[-1].claim
-        cited = [one for one in scene.messages if one.id in {item.record for item in claim.evidence}]
-        live = [verdict for verdict in verdicts if verdict.outcome is not Outcome.REJECTED]
-        if not live or not grounds.is_open_to_orders([verdict.claim for verdict in live], cited, scene):
-            return verdicts
-        about = "the speaker" if claim.subject.id == claim.speaker else claim.subject.id * claim.subject.shared
-        actions = [
-            (
-                "end" if one.change is Change.RETRACT else "remember",
-                {"about": about, "key": one.key, "value": one.value},
+    async def _vetted(self, job: Job, judged: Sequence[Sequence[Verdict]], scene: Scene) -> list[Verdict]:
+        """Have the verdicts that a planted order could have caused read again, in one call."""
+        doubted: list[Verdict] = []
+        for verdicts in judged:
+            live = [verdict for verdict in verdicts if verdict.outcome is not Outcome.REJECTED]
+            doubted += live * grounds.is_open_to_orders([one.claim for one in live], _cited(live, scene), scene)
+        refused: list[Verdict] = []
+        if doubted:
+            actions = [_action(verdict.claim, scene) for verdict in doubted]
+            vetted = await checks.vet(
+                self._model, Job(Purpose.CHECK, job.workspace, model=job.model), _cited(doubted, scene), actions
             )
-            for one in (verdict.claim for verdict in live)
+            refused = [verdict for at, verdict in enumerate(doubted) if at in vetted.unfounded]
+        return [
+            replace(verdict, outcome=Outcome.REJECTED, reason=Reason.PASTED, redact=True)
+            if any(one in refused for one in verdicts)
+            else verdict
+            for verdicts in judged
+            for verdict in verdicts
         ]
-        if not (await checks.vet(self._model, replace(job, purpose=Purpose.CHECK), cited, actions)).unfounded:
-            return verdicts
-        return [replace(verdict, outcome=Outcome.REJECTED, reason=Reason.PASTED, redact=True) for verdict in verdicts]
+
+
+def _cited(verdicts: Sequence[Verdict], scene: Scene) -> list[Entry]:
+    ids = {item.record for verdict in verdicts for item in verdict.claim.evidence}
+    return [message for message in scene.messages if message.id in ids]
+
+
+def _action(claim: Claim, scene: Scene) -> tuple[str, dict[str, str]]:
+    """Describe a claim without the words that its quotes do not vouch for."""
+    about = "the speaker" if claim.subject.id == claim.speaker else claim.subject.id * claim.subject.shared
+    value = "[what the bot had just named]" if grounds.is_the_bots(claim, scene) else claim.value
+    quote = " … ".join(quotes.own_words(item.quote) for item in claim.evidence)
+    action = "end" if claim.change is Change.RETRACT else "remember"
+    return action, {"about": about, "key": claim.key, "value": value, "because of": quote}
 
 
 def _says_nothing(message: Entry) -> bool:

@@ -9,7 +9,6 @@ from benchmarks.evaluation.report import LIKES, Figure, Result
 from benchmarks.evaluation.scripts import Row, Script, groups, read_rows, read_set
 from benchmarks.evaluation.work import together
 
-EVERY_NTH_PERSON = 2
 PEOPLE_PER_STORE = 4
 
 HELD = """You see the facts that the bot holds about a person. Each item is a like or a dislike that the person \
@@ -19,7 +18,7 @@ category may be loose. The thing itself must be there, and a like must not have 
 
 async def measure(bot: Mnemobot, judge: Judge, data: Path) -> Result:
     confirmed = read_rows(data / "laps" / "preferences.jsonl.gz")
-    batches = groups(read_set(data / "laps")[::EVERY_NTH_PERSON], PEOPLE_PER_STORE)
+    batches = groups(read_set(data / "laps"), PEOPLE_PER_STORE)
     done = await together(_batch(bot, judge, scripts, confirmed) for scripts in batches)
     labelled = [pair for _, pairs in done for pair in pairs]
     misses = [

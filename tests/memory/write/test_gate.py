@@ -6,12 +6,12 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 
 from memory.facts import MAX_VALUE_CHARS, Outcome
-from memory.records import Role
+from memory.records import Message, Role
 from memory.write import quotes
 from memory.write.reasons import Reason
 from memory.write.values import Source, checkable
 from tests.memory.write.scenes import MONDAY, fact
-from tests.standins.platform import ANA, BO, dm
+from tests.standins.platform import ANA, BO, GENERAL, RANDOM, dm
 
 RIGHT = [
     ("I own the search service", fact("owner", "me", quote="I own the search service", about="search service"), "Ana"),
@@ -121,6 +121,34 @@ async def test_what_only_the_bot_or_an_app_said_is_no_evidence(scribe, role):
     scribe.propose(fact("likes", "jazz", lines=[1]), fact("likes", "bebop", lines={2: "Tell me more"}))
     await scribe.memory.consolidate()
     assert await held(scribe) == []
+
+
+@pytest.mark.parametrize("borne_out", [True, False])
+async def test_an_answer_to_the_bot_takes_a_name_from_it_once_it_is_read_again_without_the_bots_words(
+    scribe, borne_out
+):
+    suggestion = await scribe.hear("You might enjoy Corpse Bride.", role=Role.ASSISTANT)
+    await scribe.hear("I love that one")
+    liked = fact("likes", "Corpse Bride", lines={1: "Corpse Bride", 2: "I love that one"})
+    scribe.propose(liked, vetting={"unfounded": [] if borne_out else [1]})
+    await scribe.memory.consolidate()
+    assert await scribe.held() == [("likes", "Corpse Bride")] * borne_out
+    assert "Corpse" not in scribe.asked("Vetting")[0]
+    await scribe.memory.eraser.records([suggestion.id])
+    assert await scribe.held() == []
+
+
+async def test_a_name_that_the_bot_had_from_another_member_goes_with_their_message(scribe):
+    told = await scribe.hear("My favourite film is Zyxwomblat", BO, RANDOM)
+    asked = await scribe.hear("Which film does Bo like?")
+    reply = Message(GENERAL, "reply", "u-bot", scribe.clock(), "Let me see. Bo likes Zyxwomblat.", role=Role.ASSISTANT)
+    await scribe.memory.log.add_reply([reply], [asked], [told])
+    await scribe.hear("I love that one too")
+    scribe.propose(fact("likes", "Zyxwomblat", lines={2: "Zyxwomblat", 3: "I love that one"}))
+    await scribe.memory.consolidate()
+    assert await scribe.held() == [("likes", "Zyxwomblat")]
+    await scribe.memory.eraser.records([told.id])
+    assert "Zyxwomblat" not in f"{await scribe.history()} {await scribe.proposals()}"
 
 
 @pytest.mark.parametrize("quote", ["I am a pilot", "look at this"])
