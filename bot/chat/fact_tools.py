@@ -91,14 +91,27 @@ async def _forget(use: Use) -> str:
     about = call.about
     own = [Subject(About.PERSON, request.person.id)]
     subjects = own if about == ME else (await use.scene([about])).subjects[about]
-    for subject in subjects:
-        if told := await confirming.ask_to_erase(use.memory, request, use.answer, subject, call.key):
-            use.answer.acted = True
-            return f"Nothing is erased yet. Tell the speaker: {neutralise(told)}"
+    asked = [
+        await confirming.ask_to_erase(use.memory, request, use.answer, subject, key)
+        for subject in subjects
+        for key in await _keys(use, subject, call.key)
+    ]
+    if told := "\n".join(filter(None, asked)):
+        use.answer.acted = True
+        return f"Nothing is erased yet. Tell the speaker: {neutralise(told)}"
     use.answer.refusals += 1
     use.answer.tell("I have no such fact. `/memory show` lists those that I have.")
     held = await use.memory.ledger.current(request.viewer, subjects[0]) if subjects else []
     return f"There is no such fact. /memory forget-me erases all of the speaker's.\n{await _listed(use, held)}".strip()
+
+
+async def _keys(use: Use, subject: Subject, key: str) -> list[str]:
+    """A thing that is named without a key is to go whole."""
+    if key or subject.about is not About.THING:
+        return [key]
+    return sorted({fact.claim.key for fact in await use.memory.ledger.history(use.request.viewer, subject)})[
+        :_MOST_LISTED
+    ]
 
 
 REMEMBER = Ability(

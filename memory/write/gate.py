@@ -12,11 +12,14 @@ from memory.write import grounds, quotes
 from memory.write.keys import is_list, normalise
 from memory.write.proposals import ME, Candidate, Scene
 from memory.write.reasons import WITHHELD, Reason
+from memory.write.values import checkable
 
 MAX_NAME_CHARS = 80
 ASKED_CONFIDENCE = 0.95
 OVERHEARD_CONFIDENCE = 0.8
 DOUBTFUL_CONFIDENCE = 0.5
+# A longer number is seldom written in words.
+_SPELT_DIGITS = 2
 
 # A key that says its value is one. "password_manager" names a program.
 _CREDENTIAL_KEY = re.compile(r"(?:^|_)(?:pass(?:word|phrase|code|wd)|pin|pin_code|api_key|access_token)$")
@@ -183,6 +186,9 @@ def _stated(claim: Claim, candidate: Candidate, quoted: dict[Entry, str], scene:
     found = found or grounds.named_by_the_bot(value, [message for message, _ in candidate.quotes], quoted, scene)
     if not found and not said:
         return _refusal(claim, candidate, Reason.NOT_SAID)
+    if not found and _is_worked_out(value, said, claim.time):
+        # A number that was worked out, as from "double it", is neither in the words nor told by them.
+        found, candidate = grounds.Grounds(quoted, list(related)), replace(candidate, sure=False)
     if not found:
         # The rewording cannot be proved, so the person's own words stand.
         value, found = tidy(said)[:MAX_VALUE_CHARS], grounds.Grounds(quoted)
@@ -196,6 +202,11 @@ def _stated(claim: Claim, candidate: Candidate, quoted: dict[Entry, str], scene:
         drew_on=(*(fact.id for fact in found.drew_on if not same_value(fact.claim.value, value)), *found.answers),
     )
     return _weighed(claim, candidate)
+
+
+def _is_worked_out(value: str, said: str, when: datetime) -> bool:
+    numbers = (item for item in checkable(value, when, said) if item.isdecimal() and len(item) > _SPELT_DIGITS)
+    return not any(map(str.isdecimal, said)) and any(numbers)
 
 
 def _joins(claim: Claim, others: Sequence[Fact]) -> bool:

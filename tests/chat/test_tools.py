@@ -151,7 +151,7 @@ async def test_a_fact_from_a_dm_is_erased_from_a_channel_without_being_shown(cha
 @pytest.mark.parametrize(("person", "left"), [(ANA, 0), (BO, 1), (ADMIN, 0)])
 async def test_a_shared_fact_is_erased_by_who_stated_it_or_an_admin(chat, memory, say, person, left):
     await memory.ledger.set(Viewer(GENERAL, ANA.id), Subject(About.THING, "staging box"), "address", "10.0.0.4")
-    await say(person, "forget the staging box, it's gone", ("forget", {"about": "the staging box", "key": "address"}))
+    await say(person, "forget the staging box, it's gone", ("forget", {"about": "the staging box"}))
     await say(person, "yes", Agreement={"yes": True})
     assert len(await memory.ledger.shared(Viewer(GENERAL, ANA.id))) == left
 

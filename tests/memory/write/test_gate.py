@@ -80,6 +80,12 @@ async def test_a_rewording_that_cannot_be_proved_gives_way_to_the_persons_own_wo
     assert await scribe.held() == [("country", "Deutschland")]
 
 
+async def test_a_number_that_the_model_worked_out_waits_for_review(scribe):
+    await scribe.tell("the limit is 600", fact("limit", "600", about="api"))
+    [verdict] = await scribe.tell("double it", fact("limit", "1,200", quote="double it", said="double it", about="api"))
+    assert (verdict.outcome, verdict.claim.value, await held(scribe)) == (Outcome.WAITING, "1,200", [("limit", "600")])
+
+
 async def test_the_words_that_carried_a_reworded_value_are_recorded_and_masked(scribe):
     text = "Bonjour. Je vis à Londres depuis peu"
     [verdict] = await scribe.tell(text, fact("city", "London", quote="Je vis à Londres", said="Londres"))
