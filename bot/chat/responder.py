@@ -7,7 +7,7 @@ from functools import partial
 
 from bot.chat import abilities, confirming, receipts, tools
 from bot.chat.access import Access
-from bot.chat.budget import Allowance, Budget
+from bot.chat.budget import Allowance
 from bot.chat.request import Answer, Request
 from bot.chat.style import style_for
 from bot.protocol.events import Caller, Person
@@ -36,6 +36,9 @@ MAX_ROUNDS = 4
 SHRINK_ATTEMPTS = 3
 _LAST_ROUND = "\nNo more calls can be made. Answer from what you have, and say what you could not do or check."
 _RESULT_TOKENS = 2000
+_LEAST_REPLY_TOKENS = 128
+# What a request adds to each tool: its wrapping, and the spaces in its JSON.
+_WRAPPING_TOKENS = 50
 
 
 class Responder:
@@ -127,11 +130,13 @@ class Responder:
         if answer.confirmed:
             done = f"(Done already, and for you to tell them: {neutralise(answer.in_english)})"
             turns[-1] = replace(turns[-1], text=f"{turns[-1].text}\n{done}")
-        spent = abilities.tokens_of(offered) + sum(count_tokens(turn.text) for turn in turns)
-        allowance, last = Allowance.of(budget, unspent=self._model.context_tokens - spent), False
+        allowance, last = Allowance.of(budget, unspent=self._model.context_tokens - _size(turns, offered)), False
         for rounds_left in reversed(range(MAX_ROUNDS + 1)):
             before, refusals = answer.text, answer.refusals
-            text, calls = await self._round(request, turns, offered, budget, before, show, last=last)
+            # The tools stay in the last round, and every call gets a result, so a short context can run out.
+            room = self._model.context_tokens - _size(turns, offered)
+            tokens = min(budget.reply, max(room, _LEAST_REPLY_TOKENS)) if offered else budget.reply
+            text, calls = await self._round(request, turns, offered, tokens, before, show, last=last)
             answer.text = _joined(before, text)
             if last or not (calls and offered):
                 return
@@ -151,7 +156,7 @@ class Responder:
         request: Request,
         turns: Sequence[Turn],
         offered: Sequence[tools.Ability],
-        budget: Budget,
+        max_tokens: int,
         before: str,
         show: Callable[[str], None],
         *,
@@ -160,7 +165,7 @@ class Responder:
         job, specs = request.job(Purpose.REPLY), [ability.tool for ability in offered]
         ask = partial(conclude, self._model) if last else self._model.stream
         text, calls = "", []
-        async with aclosing(ask(job, turns, tools=specs, max_tokens=budget.reply)) as stream:
+        async with aclosing(ask(job, turns, tools=specs, max_tokens=max_tokens)) as stream:
             async for piece in stream:
                 if isinstance(piece, ToolCall):
                     calls.append(piece)
@@ -168,6 +173,11 @@ class Responder:
                     text = "" if isinstance(piece, Retraction) else text + piece
                     show(_joined(before, text))
         return text, calls
+
+
+def _size(turns: Sequence[Turn], offered: Sequence[tools.Ability]) -> int:
+    texts = sum(count_tokens(turn.text + "".join(call.arguments for call in turn.calls)) for turn in turns)
+    return texts + abilities.tokens_of(offered) + _WRAPPING_TOKENS * len(offered)
 
 
 def _joined(before: str, text: str) -> str:

@@ -85,7 +85,7 @@ def pending(db: Db, workspace: str | None = None) -> list[Pending]:
     """List every episode not yet distilled, due or not, oldest first but for those that have failed."""
     sql = """SELECT e.id, p.workspace_id, e.conversation_id, p.visibility = 'dm', e.first, e.last
              FROM episodes e CROSS JOIN places p USING (conversation_id)
-             WHERE state != 'done' AND (?1 IS NULL OR p.workspace = ?1) ORDER BY attempts > 1, first, e.id"""
+             WHERE state != 'done' AND (?1 IS NULL OR p.workspace = ?1) ORDER BY attempts > 0, first, e.id"""
     return [Pending(*row) for row in db.execute(sql, (workspace,))]
 
 
