@@ -78,14 +78,15 @@ def bridge(db: Db, gone: Collection[int]) -> None:
 
 def borne_out(db: Db, fact: int, gone: Collection[int]) -> bool:
     """Tell whether a fact's other sources carry its value, with no part of it owed to those that go."""
-    sql = """SELECT s.source_id, s.quote, s.carried, f.value, lender.value FROM sources s JOIN facts f USING (record_id)
+    sql = """SELECT s.source_id, s.quote, s.carried, f.value, coalesce(lender.value, r.text)
+             FROM sources s JOIN facts f USING (record_id) CROSS JOIN records r ON r.id = s.source_id
              LEFT JOIN facts lender ON lender.record_id = s.source_id WHERE s.record_id = ?"""
     rows = db.execute(sql, (fact,)).fetchall()
     value = rows[0][3]
     staying = [(quote, carried) for source, quote, carried, *_ in rows if source not in gone]
     if any(value.casefold() in quote.casefold() for quote, _ in staying):
         return True
-    # A message that has the whole value stated it by itself. One that has a part, or a held fact, gave that part.
+    # A message that has the whole value stated it by itself. One that has a part, or that it drew on, gave that part.
     parts = [
         quote or lent or ""
         for source, quote, _, _, lent in rows
@@ -144,12 +145,27 @@ class _Tracing:
         heapq.heapify(queue)
         while queue:
             record = heapq.heappop(queue)
-            if record in found.gone or (queue and queue[0] == record) or self._record(record).kind in _NOT_WORDED:
+            if record in found.gone or (queue and queue[0] == record):
+                continue
+            if self._drew_on_cut_words(record):
+                fallen = _fell(db, found, [record])
+                self._stated |= fallen
+                for dependent in dependents(db, fallen):
+                    heapq.heappush(queue, dependent)
+            if record in found.gone or self._record(record).kind in _NOT_WORDED:
                 continue
             # A word that nothing else has brought in came from the erased text, by however many replies.
             secondhand = firsthand.own_terms(self._record(record).workspace, self._text(record), vocabulary)
             for dependent in dependents(db, self._judge(record, repeats, secondhand)):
                 heapq.heappush(queue, dependent)
+
+    def _drew_on_cut_words(self, record: int) -> bool:
+        """Tell whether a fact or a proposal has words that only the cut passages of a reply gave it."""
+        claim = self._record(record)
+        if claim.kind not in (Kind.FACT, Kind.PROPOSAL):
+            return False
+        lenders = [self._record(one).text for one in claim.sources if one in self._found.cut]
+        return bool((self._terms(claim.text) & terms_of(*lenders)).difference(*self._standing(claim.sources)))
 
     def _judge(self, record: int, repeats: Repeats, secondhand: Terms) -> set[int]:
         """Take from a record what it repeats, and return the records that this changes."""

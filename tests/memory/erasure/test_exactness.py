@@ -289,6 +289,17 @@ async def test_fact_outlives_a_statement_only_if_the_others_carry_all_of_its_val
     assert files_holding(data_dir, WORD) == []
 
 
+@pytest.mark.parametrize(("value", "left"), [(WORD, []), ("Dune", ["Dune"])])
+async def test_fact_drawn_from_a_reply_goes_with_the_passage_that_gave_its_value(talk, memory, data_dir, value, left):
+    message = await talk.say(BO, f"I wrote {WORD}")
+    reply = await talk.ask(ANA, "A book?", f"Try {WORD}. Or read Dune.", message)
+    await talk.fact(await talk.say(ANA, "I love that one"), "book", value, carried="that one", drew_on=(reply.id,))
+    await talk.delete(message)
+    assert (await values(memory), files_holding(data_dir, WORD)) == (left, [])
+    await talk.delete(reply)
+    assert await values(memory) == []
+
+
 @pytest.mark.parametrize("forgotten", [ANA, BO])
 async def test_report_goes_with_its_speaker_and_with_its_subject(talk, memory, data_dir, forgotten):
     said = await talk.say(BO, f"Ana est en congé à {WORD}")
