@@ -21,6 +21,7 @@ from benchmarks import recall_sets
 from memory import Memory, Message
 from memory.llm.model import Answer, Job, Purpose, Turn, count_tokens
 from memory.store.database import Db
+from memory.write.quotes import only_asks
 from memory.write.shapes import Digest
 from tests.standins.model import emptiest
 
@@ -97,7 +98,7 @@ class Replay:
         self._unread[record] = message.time
         self.chosen += [record] * chosen
         if addressed:
-            await memory.log.mark_answered([record], signal=True)
+            await memory.log.mark_answered([record], signal=self._policy.small or not only_asks(message.text))
             await memory.writer.signal_due()
             self._mark_read([record])
         if self._policy.each_message:

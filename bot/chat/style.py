@@ -109,8 +109,7 @@ class ModelStyle:
         if not takes_tools(self._model, model):
             return True
         # A model that had the tools may ignore them. Mere questions are left to consolidation even so.
-        asks = all(sentence.endswith(("?", "？", "؟")) for sentence in quotes.sentences(request.text))
-        return not (asks or self._model.calls_tools(model))
+        return not (quotes.only_asks(request.text) or self._model.calls_tools(model))
 
     async def agrees(self, job: Job, text: str) -> bool:
         return await checks.agrees(self._model, job, text)

@@ -76,6 +76,11 @@ def sentences(text: str) -> list[str]:
     return [" ".join(sentence.split()) for sentence in _SENTENCE_END.split(text) if sentence.strip()]
 
 
+def only_asks(text: str) -> bool:
+    """Tell whether each of a text's sentences ends in a question mark."""
+    return all(sentence.endswith(("?", "？", "؟")) for sentence in sentences(text))
+
+
 def _around(part: str, text: str) -> list[str]:
     return text.split(find(part, text)) if has_words(part, text) else [text]
 
