@@ -130,7 +130,7 @@ def _changed(line: Binding, changes: Mapping[str, str]) -> str:
     if line.key is None or line.key not in changes:
         return text
     lead = re.match(r"\s*(export\s+)?", text)
-    remark = re.search(r"\s+#[^'\"\n]*$", text.rstrip())
+    remark = re.search(r"(?<!\s)\s+#[^'\"\n]*$", text.rstrip())
     return f"{lead[0] if lead else ''}{_assignment(line.key, changes[line.key])}{remark[0] if remark else ''}\n"
 
 

@@ -8,7 +8,7 @@ from bot.protocol.commands import OptionType
 from memory import Memory
 from memory.records import Viewer, Visibility
 
-_PICKED = re.compile(r"<(?P<sigil>@!?|#|@?&)(?P<id>[^\s>|]+)(?:\|[^>]*)?>")
+_PICKED = re.compile(r"<(?P<sigil>@!?|#|@?&)(?P<id>[^\s<>|]+)(?:\|[^<>]*)?>")
 
 
 async def resolved(call: Call) -> Call:

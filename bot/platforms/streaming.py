@@ -83,7 +83,8 @@ class StreamingDraft:
             await asyncio.shield(self._previews)
 
     async def _show(self, text: str) -> None:
-        parts = self._split(text)
+        # The parser takes seconds over a long reply that is all markup.
+        parts = await asyncio.to_thread(self._split, text)
         for index, part in enumerate(parts):
             if index == len(self._posts):
                 self._posts.append(Posted(await self._send(part, index), part))

@@ -22,7 +22,7 @@ class Trait(IntFlag):
 _COUNT = r"(?:\d+|an?|one|two|three|four|five|six|seven|eight|nine|ten|few|couple(?: of)?|several)"
 _CUES = {
     Trait.ASKS: re.compile(r"[?？]"),
-    Trait.ENDS_ASKING: re.compile(r"[?？]\W*$"),
+    Trait.ENDS_ASKING: re.compile(r"[?？][^\w?？]*$"),
     Trait.FIRST_PERSON: re.compile(r"\b(?:i|we|im|ive)\b"),
     Trait.OWNS: re.compile(r"\b(?:my|our|mine)\b"),
     Trait.DATED: re.compile(

@@ -46,7 +46,8 @@ _REFERS_BACK = re.compile(
     r"\b(?:he|she|it|they|him|her|them|his|its|their|that|those|there|then)\b|^\W*(?:and|(?:what|how) about)\b"
 )
 _LITERAL = re.compile(
-    r"\"([^\"]{3,80})\"|“([^”]{3,80})”|`([^`]{2,80})`|(?<!\w)'([^']{3,80})'(?!\w)|(\w+(?:[-_.:/#]+\w+)+|\w*\d\w*)"
+    r"\"([^\"]{3,80})\"|“([^”]{3,80})”|`([^`]{2,80})`|(?<!\w)'([^']{3,80})'(?!\w)"
+    r"|\b(\w+(?:[-_.:/#]+\w+)+|\w*\d\w*)"
 )
 _PLEASANTRIES = frozenset(
     terms(

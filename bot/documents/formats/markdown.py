@@ -5,12 +5,22 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from bot.documents.blocks import Block, Extract, Heading, Table, Text
 
 _FRONT_MATTER = re.compile(r"---\n(?:\w[\w-]*:.*\n)(?:.*\n){0,50}?---\n")
-_BLOCKS = MarkdownIt("commonmark").enable("table").disable(["inline", "reference"])
+_BLOCKS = MarkdownIt("commonmark").enable("table").disable("reference")
 _BAR = re.compile(r"(?<!\\)\|")
+
+
+class _Outline(list[Token]):
+    """Keeps only the outermost headings, with their titles, and tables. A list makes five tokens of each short line."""
+
+    def append(self, token: Token) -> None:
+        is_title = token.type == "inline" and self and self[-1].type == "heading_open"
+        if is_title or (token.level == 0 and token.type in ("heading_open", "table_open", "table_close")):
+            super().append(token)
 
 
 def read(data: bytes) -> Extract:
@@ -29,7 +39,8 @@ def _found(text: str, lines: list[str]) -> Iterator[tuple[int, int, Block]]:
     """Yield each heading and table, with its first line and the line after it."""
     # The rule that closes front matter would make a heading of it.
     matter = found[0].count("\n") if (found := _FRONT_MATTER.match(text)) else 0
-    for token, title in pairwise(_BLOCKS.parse(text)):
+    _BLOCKS.block.parse(text, _BLOCKS, {}, outline := _Outline())
+    for token, title in pairwise(outline):
         if token.level or not token.map or token.map[0] < matter:
             continue
         first, end = token.map

@@ -19,7 +19,7 @@ _UNREAD = {
     "comment_list": re.compile(r"xl/comments[^.]*\.xml"),
 }
 # In a number's format: quoted text, a currency with its locale, a colour or condition, padding, an escaped sign.
-_LITERAL = re.compile(r'"([^"]*)"|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].|\\(.)|([$€£¥₹])')
+_LITERAL = re.compile(r'"([^"]*)"|\[\$([^\[\]-]*+)[^\[\]]*\]|\[[^\[\]]*\]|[_*].|\\(.)|([$€£¥₹])')
 _MAX_FORMAT_CHARS = 255
 
 

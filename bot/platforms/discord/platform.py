@@ -125,7 +125,7 @@ class DiscordPlatform:
             text = f"<@{ping}>" + (" " if render(text)[:1].isalpha() else "\n") + text
         return [
             Posted(await self._send(place, part, ping=ping if index == 0 else None), part)
-            for index, part in enumerate(posts(text))
+            for index, part in enumerate(await asyncio.to_thread(posts, text))
         ]
 
     async def acknowledge(self, message: Incoming) -> None:

@@ -79,7 +79,7 @@ class Poster:
     async def post(self, place: Place, markdown: str, ping: str | None) -> Sequence[Posted]:
         """Post Markdown, mentioning only `ping`."""
         posts: list[Posted] = []
-        for part in mrkdwn.split_to_fit(markdown):
+        for part in await asyncio.to_thread(mrkdwn.split_to_fit, markdown):
             mention = f"<@{escape(ping)}> " if ping and not posts else ""
             posts.append(Posted(await self._send(place.channel, place.thread, mention + mrkdwn.render(part)), part))
         return posts
