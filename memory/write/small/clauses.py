@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from memory.terms import terms
 from memory.write.small.phrases import FIRST_PERSON, WORD_END, WORD_START, is_foreign, phrases
@@ -64,6 +65,8 @@ class Clause:
         return self.before + self.text + self.after
 
 
+# Every rule asks for these again, for each clause and each guess of one message.
+@lru_cache(maxsize=2)
 def own_words(text: str) -> str:
     """Blank out code blocks, quotations and text that is handed over, keeping every position."""
     text = _BLOCKS.sub(lambda block: "\n" * len(block[0]), text[:MAX_READ_CHARS].replace("’", "'"))
@@ -86,7 +89,8 @@ def _is_speech(quote: re.Match[str]) -> bool:
     )
 
 
-def clauses(text: str) -> list[Clause]:
+@lru_cache(maxsize=2)
+def clauses(text: str) -> tuple[Clause, ...]:
     """Return the clauses that are the author's own, in order."""
     found = []
     for match in _SENTENCE.finditer(own_words(text)):
@@ -102,7 +106,7 @@ def clauses(text: str) -> list[Clause]:
                     sentence[last : last + MAX_CLAUSE_CHARS],
                 )
                 found.append(Clause(words, match.start() + first, before, after, foreign))
-    return found
+    return tuple(found)
 
 
 def spans(value: str, text: str) -> list[tuple[int, int]]:

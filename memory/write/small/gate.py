@@ -73,7 +73,8 @@ def judge(guess: Guess, known: Known) -> Verdict:
     if not mentions:
         pasted = spans(claim.value, message.text)
         return _refusal(claim, message, Reason.PASTED if pasted else Reason.NOT_SAID if claim.value else Reason.EMPTY)
-    verdicts = [_judge_mention(claim, mention, known) for mention in mentions]
+    asked = asks_to_remember(message.text)
+    verdicts = [_judge_mention(claim, mention, known, asked=asked) for mention in mentions]
     return next((verdict for verdict in verdicts if verdict.outcome is not Outcome.REJECTED), verdicts[0])
 
 
@@ -132,9 +133,8 @@ def _mentions(claim: Claim, message: Entry) -> list[_Mention]:
     return found
 
 
-def _judge_mention(claim: Claim, mention: _Mention, known: Known) -> Verdict:
+def _judge_mention(claim: Claim, mention: _Mention, known: Known, *, asked: bool) -> Verdict:
     message = mention.message
-    asked = asks_to_remember(message.text)
     claim = replace(
         claim,
         value=" ".join(message.text[mention.start : mention.end].split()) or claim.value,

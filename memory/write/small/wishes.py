@@ -127,7 +127,7 @@ def reminder_in(sentence: str, now: datetime) -> Wish | None:
 def promises_in(text: str, now: datetime) -> list[Wish]:
     """Read what a message's author says that they will do by some time."""
     found = {}
-    own = clauses(text) if _PROMISE.search(text.replace("’", "'")) else []
+    own = clauses(text) if _PROMISE.search(text.replace("’", "'")) else ()
     promising = ((clause, promise) for clause in own if (promise := _PROMISE.search(clause.text)))
     for clause, promise in islice(promising, _MOST_SENTENCES):
         if stance.is_hedged(clause) or re.search(r"(?i)\b(?:if|unless)\b", clause.sentence):
