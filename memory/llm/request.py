@@ -18,6 +18,7 @@ Json = dict[str, Any]
 
 SCHEMA_IN_PROMPT = frozenset({Quirk.NO_JSON_SCHEMA, Quirk.NO_JSON_OBJECT, Quirk.IGNORES_SCHEMA})
 UNSEEN_PICTURES = "(The pictures could not be shown to you.)"
+UNSEEN_PICTURE = "(Picture {} could not be shown to you.)"
 _CONTROL_TOKEN = re.compile(
     r"<[|｜][\w▁]{1,40}[|｜]?>|<\w{1,40}\|>|<(?:start|end)_of_turn>|\[/?(?:INST|SYSTEM_PROMPT|TOOL_RESULTS)\]"
 )
@@ -63,6 +64,7 @@ def turns_for(request: Request, quirks: Set[Quirk]) -> list[Turn]:
     turns = without_calls(request.turns) if Quirk.NO_TOOLS in quirks else list(request.turns)
     if Quirk.NO_IMAGES in quirks:
         turns = [replace(t, text=f"{t.text}\n{UNSEEN_PICTURES}", images=()) if t.images else t for t in turns]
+    turns = [_without_refused(turn) for turn in turns]
     if request.answer and quirks & SCHEMA_IN_PROMPT:
         order = f"Answer with one JSON object that fits this schema: {json.dumps(strict_schema_of(request.answer))}"
         first = int(_has_system(turns))
@@ -102,6 +104,12 @@ def arguments_of(call: ToolCall) -> str:
     except (ValueError, RecursionError):
         whole = False
     return _as_text(call.arguments) if whole else "{}"
+
+
+def _without_refused(turn: Turn) -> Turn:
+    unseen = [UNSEEN_PICTURE.format(number) for number, image in enumerate(turn.images, 1) if image.dropped]
+    shown = [image for image in turn.images if not image.dropped]
+    return replace(turn, text="\n".join([turn.text, *unseen]), images=shown) if unseen else turn
 
 
 def _has_system(turns: Sequence[Turn]) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from memory.llm import chat_api, responses_api
@@ -13,9 +13,18 @@ from memory.llm.context import MIN_TRUNCATED_TOKENS, ContextSizes, was_truncated
 from memory.llm.deadline import CLOSING_SECONDS, deadline_for
 from memory.llm.failures import RefusalError
 from memory.llm.mend import mended
-from memory.llm.model import Metering, ModelError, ModelUnavailableError, PromptTooLongError, Usage, count_tokens
+from memory.llm.model import (
+    Metering,
+    ModelError,
+    ModelUnavailableError,
+    PromptTooLongError,
+    Purpose,
+    Turn,
+    Usage,
+    count_tokens,
+)
 from memory.llm.notes import Notebook, Quirk
-from memory.llm.probe import Prober, Quirks, neutral
+from memory.llm.probe import PROBE_TEXT, PROBE_TOKENS, Prober, Quirks, neutral
 from memory.llm.request import Json, Request
 from memory.llm.response import MAX_CHARS, Response
 from memory.llm.settings import ModelSettings
@@ -65,7 +74,9 @@ class Sender:
                 await self._learn(request, refusal, known)
                 if self.quirks != known:
                     continue
-            request = self._mend(request, refusal)
+            other = self._mend(request, refusal)
+            if Quirk.NO_IMAGES not in other.quirks - request.quirks or not await self._drop_refused_pictures(request):
+                request = other
         for image in request.images:
             image.dropped |= Quirk.NO_IMAGES in known | request.quirks
 
@@ -93,6 +104,22 @@ class Sender:
         if other := mended(request, refusal, self.quirks):
             return other
         raise self._too_long(request, None) if refusal.too_large else self._explain(refusal)
+
+    async def _drop_refused_pictures(self, request: Request) -> bool:
+        """Try each of several pictures alone. If only some are refused, leave those out, and return True."""
+        images = [image for image in request.images if not image.dropped]
+        if len(images) <= 1:
+            return False
+        job, refused = replace(request.job, purpose=Purpose.CHECK), []
+        for image in images:
+            probe = Request(job, [Turn("user", PROBE_TEXT, images=[image])], PROBE_TOKENS)
+            if await self._refusal_of(probe, self.quirks):
+                refused.append(image)
+        if not 0 < len(refused) < len(images):
+            return False
+        for image in refused:
+            image.dropped = True
+        return True
 
     async def _learn(self, request: Request, refusal: RefusalError, known: Quirks) -> None:
         """Note the quirks behind a refusal. Fail if the server accepts no request at all."""

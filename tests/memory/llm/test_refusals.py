@@ -106,6 +106,12 @@ async def test_refused_picture_is_left_out_and_the_next_is_sent(server, caller, 
     assert (bad.dropped, good.dropped) == (True, False)
     assert (caller.model.learned(), caller.model.context_tokens) == ({}, 4096)
 
+    several = [Image("image/png", data) for data in (b"one", b"bad", b"two")]
+    assert await caller.say(turns=[Turn("user", "Compare these", images=several)]) == "OK."
+    assert [image.dropped for image in several] == [False, True, False]
+    assert str(server.requests[-1]).count("base64,") == 2
+    assert "Picture 2 could not" in prompt_text(server.requests[-1])
+
 
 @pytest.mark.parametrize(
     "message",

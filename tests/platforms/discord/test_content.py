@@ -1,6 +1,7 @@
 """Every kind of content that Discord shows reaches the model, or is named in the reply."""
 
 import json
+from base64 import b64encode
 
 import pytest
 
@@ -8,7 +9,7 @@ from memory.records import Role, Viewer
 from tests.importers.exports import discord_export, write_json
 from tests.platforms.discord.live import running
 from tests.standins.discord import world
-from tests.standins.model import schema_name
+from tests.standins.model import Reply, default_script, schema_name
 from tests.standins.parrot import parrot
 from tests.support import files_holding
 
@@ -296,6 +297,20 @@ async def test_command_sees_what_people_see(cli, discord, ana, bo, forum, prompt
         for shown in ("Firmware 7 is out", "> Try the rear tray", "Hold B"):
             assert shown in prompt()
     assert len(discord.posts(post.channel)) == 2
+
+
+async def test_command_leaves_out_a_corrupt_picture_and_no_other(cli, discord, ana, model_server, pictures):
+    corrupt = PNG + b"corrupt"
+    refusal = Reply(status=400, error="Could not process image")
+    model_server.script = lambda body: refusal if b64encode(corrupt).decode() in str(body) else default_script(body)
+    cli.env |= discord.env
+    async with running(cli, discord):
+        discord.say(ana, discord.general, f"{discord.bot} compare", files={"a.png": PNG, "b.png": corrupt})
+        first = await discord.wait_for_post(discord.general, "I did not read `b.png`")
+        assert ("a.png" in first.content, pictures()) == (False, 1)
+        discord.say(ana, discord.general, f"{discord.bot} and these?", files={"c.png": PNG, "d.png": PNG})
+        await discord.wait_for_post(discord.general, after=first)
+        assert pictures() == 2
 
 
 async def test_imported_messages_read_as_they_did_live(live, cli, discord, ana, bo, forum, tmp_path):
