@@ -50,11 +50,16 @@ def import_(
         sharding.require_served(settings.shard, (workspace for workspace, _ in found.channels))
         for note in found.notes:
             runtime.say(neutralise(note))
-        warnings = [*cautions.unused_options(found, options), *runtime.run(_unreachable(settings, found))]
+        misplaced = [*cautions.unused_workspace(found, options), *runtime.run(_unreachable(settings, found))]
+        warnings = [*cautions.unused_options(found, options), *misplaced]
         for warning in warnings:
             runtime.say(neutralise(f"Warning: {warning}"))
-        if warnings and file != "-" and sys.stdin.isatty() and not runtime.confirmed("Import it all the same?"):
+        can_ask = file != "-" and sys.stdin.isatty()
+        if warnings and can_ask and not runtime.confirmed("Import it all the same?"):
             raise MnemobotError("Nothing was imported.")
+        if misplaced and not (can_ask or no_distill):
+            runtime.say("This history may be in the wrong place, so it is stored, and no model call is spent on it.")
+            no_distill = True
         runtime.run(_import(settings, file, files, options, found, distil=not no_distill))
 
 

@@ -13,12 +13,16 @@ _LISTED = 5
 _PLATFORM_ID = re.compile(r"[CGD][A-Z0-9]+|[0-9]+")
 
 
-def unused_options(found: Survey, options: Options) -> Iterator[str]:
-    """Describe the options that the files overrule or do not need."""
+def unused_workspace(found: Survey, options: Options) -> Iterator[str]:
+    """Describe the history that does not go to the workspace that was asked for."""
     others = sorted({workspace for workspace, _ in found.channels} - {options.workspace or ""})
     if options.workspace and (others or found.dumped):
         named = _listed(others) or "its own workspaces"
         yield f"--workspace {options.workspace} is not used where the file names one: that history goes to {named}."
+
+
+def unused_options(found: Survey, options: Options) -> Iterator[str]:
+    """Describe the other options that the files overrule or do not need."""
     if options.visibility:
         said = [place.visibility for key, place in found.channels.items() if key not in found.audience_unknown]
         if options.visibility is Visibility.PRIVATE and (public := said.count(Visibility.PUBLIC)):

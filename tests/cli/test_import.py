@@ -42,12 +42,15 @@ async def test_a_folder_of_several_exports_is_read_whole_and_the_rest_is_named(c
     assert found["Between us"]["visibility"] == "dm"
 
 
-async def test_options_that_are_not_used_and_channels_that_the_bot_lacks_are_warned_of(cli, tmp_path, memory, clock):
+async def test_options_that_are_not_used_and_channels_that_the_bot_lacks_are_warned_of(
+    cli, tmp_path, memory, clock, model_server
+):
     place = Place("T1", "C1", name="general", platform="slack")
     await memory.log.add([Message(place, "1", "U1", clock(), "hi")], live=True)
     lines = [line(2, workspace="T1", channel="general", visibility="public"), line(3, workspace="acme")]
     options = "--workspace", "T9", "--visibility", "private", "--timezone", "Europe/Oslo", "--date-order", "dmy"
-    before, _, _ = (await cli("import", write_lines(tmp_path / "a", lines), *options)).err.partition("Distilling")
+    before = (await cli("import", write_lines(tmp_path / "a", lines), *options)).err
+    assert ("`mnemobot consolidate` will distil" in before, model_server.requests) == (True, [])
     assert all(f"Warning: {option} " in before for option in options[::2])
     assert "not seen 1 channel in T1: general (whose id is C1)" in before
     assert "has served T1, and never acme" in before
