@@ -98,8 +98,7 @@ class Commands:
         # A button carries on the options of the command that showed it.
         if not pressed:
             combinations.check(command, call.options)
-        settled = await fact_keys.settled(await picks.resolved(call), typed)
-        return settled if isinstance(settled, View) else await handler.run(settled)
+        return await fact_keys.run_as_meant(await picks.resolved(call), typed, handler.run)
 
     async def _call(self, caller: Caller, command: Command, handler: Handler, options: Mapping[str, str]) -> Call:
         place, person = caller.place, caller.person

@@ -1,10 +1,11 @@
 """Where the key ends and the value starts in a typed `set`, which has only spaces between them."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from bot.commands import subjects
 from bot.commands.call import Call
-from bot.protocol.views import Button, View
+from bot.protocol.views import Button, Form, View
 from memory.write.keys import is_vague, normalise
 
 _MAX_KEY_WORDS = 4
@@ -12,27 +13,36 @@ _SHOWN_CHARS = 80
 _SEPARATORS = ("=", ":")
 
 
-async def settled(call: Call, typed: str) -> Call | View:
-    """Give the call with the key that was meant, or a question where there is reason to doubt the first word."""
+async def run_as_meant(call: Call, typed: str, run: Callable[[Call], Awaitable[View | Form]]) -> View | Form:
+    """Run a call with the key that was meant, or ask where there is reason to doubt the first word."""
+    settled, other_key = await _settled(call, typed)
+    shown = settled if isinstance(settled, View) else await run(settled)
+    if other_key and isinstance(shown, View) and not shown.buttons:
+        return replace(shown, text=f'{shown.text}\nA key of several words needs quotes, as in "{other_key}".')
+    return shown
+
+
+async def _settled(call: Call, typed: str) -> tuple[Call | View, str]:
+    """The second part is a longer key that may have been meant, where the first word is taken as a new key."""
     if call.command.name != "set":
-        return call
+        return call, ""
     key, value = call.options["key"], call.options["value"]
     first, *rest = value.split(maxsplit=1)
     # With quotes or option names, the two do not stand side by side.
     if not rest or " ".join(["", key, *value.split()]) not in " ".join(["", *typed.split()]):
-        return call
+        return call, ""
     if first in _SEPARATORS:
-        return _with(call, key, rest[0])
+        return _with(call, key, rest[0]), ""
     if key.endswith(_SEPARATORS) or not key.isalpha():
-        return call
+        return call, ""
     longer = _longer_keys(key, value)
     held = {fact.claim.key for fact in await call.memory.ledger.history(call.viewer, subjects.meant(call))}
     known = [split for split in longer if normalise(split[0]) in held]
     if known and normalise(key) not in held:
-        return _with(call, *known[-1])
+        return _with(call, *known[-1]), ""
     if known or (longer and normalise(key) not in held and _looks_longer(key, value)):
-        return _question(call, [*(known or longer), (key, value)])
-    return call
+        return _question(call, [*(known or longer), (key, value)]), ""
+    return call, longer[0][0] if longer and first.islower() and normalise(key) not in held else ""
 
 
 def _longer_keys(key: str, value: str) -> list[tuple[str, str]]:

@@ -33,6 +33,13 @@ async def test_a_line_that_is_clear_is_saved_at_once(chat):
         assert f"Saved for you: {meant}\n" in (await chat.command(ANA, f"/memory set {typed}")).text
 
 
+async def test_a_new_key_that_may_have_had_more_words_is_saved_with_advice(chat):
+    advice = 'needs quotes, as in "coffee order".'
+    assert (await chat.command(ANA, "/memory set coffee order flat white")).text.endswith(advice)
+    for typed in ("coffee black no sugar", '"coffee order" flat white', "city New York", "drink = green tea"):
+        assert "needs quotes" not in (await chat.command(ANA, f"/memory set {typed}")).text
+
+
 async def test_a_setting_refuses_what_it_would_ignore(chat):
     before = await chat.command(ADMIN, "/memory-admin config")
     for typed in (
