@@ -5,13 +5,15 @@ from dataclasses import replace
 from datetime import datetime
 
 from memory.clock import Clock
-from memory.records import Entry, Message, Place
+from memory.records import Entry, Message, Place, Role
 from memory.secrets import mask_secrets
-from memory.store import episodes, messages, names, records, replies, sessions
+from memory.store import episodes, messages, names, records, replies, sessions, tombstones
 from memory.store.database import Database
 from memory.store.messages import Added
 from memory.store.sessions import Session
 from memory.store.together import Together
+
+_CLOCK_CHECK_SECONDS = 60
 
 
 def storable(text: str) -> str:
@@ -32,13 +34,27 @@ class Log:
         self._clock = clock
         self._quiet_seconds = quiet_seconds
         self._adding = Together[Added](db)
+        self._clock_checked = 0.0
 
     async def add(self, batch: Iterable[Message], *, live: bool) -> Added:
         """Commit the messages that are new. Those that are not `live` are distilled only on request."""
         said = list(batch)
+        if live:
+            await self._check_clock(said)
         return await self._adding.write(
             lambda db: messages.add(db, [prepared(message) for message in said], self._quiet_seconds, live=live)
         )
+
+    async def _check_clock(self, said: Sequence[Message]) -> None:
+        """An erasure bars what is older, so one made while the clock ran ahead would bar all until that date."""
+        now = self._clock()
+        if abs(now.timestamp() - self._clock_checked) < _CLOCK_CHECK_SECONDS:
+            return
+        # A platform dates its messages itself. The terminal's would agree with any clock, also one that runs behind.
+        times = [each.time for each in said if each.role is Role.PERSON and each.place.platform not in ("", "terminal")]
+        if times and abs((now - max(times)).total_seconds()) < tombstones.CLOCKS_AGREE_SECONDS:
+            self._clock_checked = now.timestamp()
+            await self._db.write(tombstones.bring_back, max(times))
 
     async def add_reply(self, parts: Sequence[Message], answers: Sequence[Entry], prompt: Sequence[Entry]) -> None:
         """Commit the bot's reply, linked to the messages that it answers and to all that its prompt held."""

@@ -13,6 +13,7 @@ from memory.store.database import Db
 EVERY_WORKSPACE = ""
 # The year 33658: finite, so that it survives JSON.
 _FOREVER = 1e12
+CLOCKS_AGREE_SECONDS = 600
 # The start of the name of a mark that lists every id which a channel has had.
 RENUMBERED = "renumbered "
 
@@ -65,6 +66,12 @@ def merge(db: Db, bars: Iterable[tuple[bytes, float]]) -> None:
 def remove(db: Db, digest: bytes) -> bool:
     """Lift a bar, and tell whether there was one."""
     return db.execute("DELETE FROM tombstones WHERE digest = ?", (digest,)).rowcount > 0
+
+
+def bring_back(db: Db, now: datetime) -> None:
+    """End just before `now` the bars that were dated by a clock which ran ahead. `now` is a platform's own time."""
+    sql = "UPDATE tombstones SET time = ?1 WHERE time > ?1 + 2 * ?2 AND time < ?3"
+    db.execute(sql, (now.timestamp() - 1, CLOCKS_AGREE_SECONDS, _FOREVER))
 
 
 def renumber(db: Db, workspace: str, old: str, new: str) -> None:

@@ -1,6 +1,7 @@
 """Roundabout ways by which erased text could come back."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -57,3 +58,26 @@ async def test_what_was_erased_stays_barred_under_every_id_of_its_channel(memory
     again = await memory.add(replace(said, place=Place("w", channel)) for channel in ("first", "second", "third"))
     assert (again.barred, again.stored) == (3, [])
     assert (await memory.add([replace(said, place=Place("w", "other"))])).stored
+
+
+@pytest.mark.parametrize("forget", ["forget street", "forget-me confirm"])
+async def test_an_erasure_made_while_the_clock_ran_ahead_bars_only_what_came_before(chat, memory, clock, forget):
+    old = Message(GENERAL, "never stored", ANA.id, clock() - timedelta(hours=1), f"My street is {WORD}.")
+    await chat.command(ANA, f"/memory set street {WORD}")
+    clock.skip(days=365)
+    await chat.command(ANA, f"/memory {forget}")
+    clock.skip(days=-365)
+    await chat.say(ANA, "I am back.")
+    await chat.command(ANA, "/memory set street Storgata")
+    assert await values(memory) == ["Storgata"]
+    assert (await memory.log.add([old], live=False)).barred == ("forget-me" in forget)
+
+
+@pytest.mark.parametrize("platform", ["terminal", "test"])
+async def test_a_clock_that_runs_behind_shortens_no_bar(memory, clock, platform):
+    now = clock()
+    await memory.eraser.person("w", ANA.id)
+    clock.skip(days=-365)
+    time = clock() if platform == "terminal" else now
+    await memory.log.add([Message(replace(GENERAL, platform=platform), "1", "bo", time, "Hello")], live=True)
+    assert (await memory.log.add([Message(GENERAL, "2", ANA.id, now - timedelta(days=1), WORD)], live=False)).barred

@@ -100,6 +100,19 @@ async def test_later_erasure_takes_from_the_backup_just_what_it_took_from_the_st
     assert not await site.holds(WORD)
 
 
+async def test_a_file_deleted_since_the_backup_stays_erased(site):
+    async def read():
+        return f"The key is under the {WORD}.".encode()
+
+    async with site.running() as memory:
+        await site.chat.say(ANA, "Keep this", attachments=(Attachment("key.txt", "text/plain", 30, read, id="F1"),))
+        assert len(await memory.shelf.all()) == 1
+        site.back_up()
+        await site.chat.bot.file_deleted("w", "F1")
+    site.restore()
+    assert not await site.holds(WORD)
+
+
 async def test_without_erasures_everything_goes_back_to_the_backup(site):
     async with site.running() as memory:
         await spread(site, memory)
