@@ -14,25 +14,25 @@ from memory.store.database import Database, Db
 class Waiting:
     """What one person was asked to confirm."""
 
-    # A version, or a proposal, of each fact to erase.
+    # The versions and proposals to erase.
     erase: Sequence[Claim] = ()
-    # Memos in a model's wording, and the ids of those that they replace.
+    # Memos in a model's wording, and the ids of memos to end.
     keep: Sequence[Proposal] = ()
     replaced: Sequence[int] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.erase or self.keep)
+        return bool(self.erase or self.keep or self.replaced)
 
 
 class Confirmations:
-    """Only a person's next message to the bot in the same channel can confirm."""
+    """Only a person's next message to the bot after its question can confirm."""
 
     def __init__(self, db: Database, clock: Clock) -> None:
         self._db = db
         self._clock = clock
 
     async def ask(self, message: Entry, targets: Collection[int]) -> None:
-        """Have the erasure of some facts, given by any version, wait for the answer of a message's author."""
+        """Have the erasure of some versions or memos wait for the answer of a message's author."""
         await self._db.write(confirmations.add, message.id, targets)
 
     async def ask_to_keep(self, message: Entry, replaced: Collection[int]) -> None:
@@ -44,11 +44,13 @@ class Confirmations:
 
         await self._db.write(add)
 
-    async def take(self, answer: Entry) -> Waiting:
-        """Return what a message may be the answer to. It then waits no longer."""
-        if not await self._db.glance(confirmations.any_before, answer):
-            return Waiting()
-        return await self._db.write(_take, answer)
+    async def waiting(self, answer: Entry) -> Waiting | None:
+        """Return what a message may be the answer to."""
+        return await self._db.glance(_waiting, answer)
+
+    async def close(self, answer: Entry) -> None:
+        """Note that a message has answered, whether yes or no."""
+        await self._db.write(confirmations.close, answer)
 
     async def keep(self, viewer: Viewer, proposal: Proposal) -> Verdict:
         """Store a memo that its author has confirmed."""
@@ -59,8 +61,10 @@ class Confirmations:
         await self._db.write(review.decline, proposal)
 
 
-def _take(db: Db, answer: Entry) -> Waiting:
-    targets = confirmations.take(db, answer)
+def _waiting(db: Db, answer: Entry) -> Waiting | None:
+    targets = confirmations.answered_by(db, answer)
+    if targets is None:
+        return None
     ids = [target.id for target in targets]
     proposed = proposals.get(db, ids)
     claims = [*(fact.claim for fact in facts.get(db, ids)), *(one.verdict.claim for one in proposed)]

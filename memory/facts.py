@@ -113,6 +113,8 @@ class Verdict:
     reason: str = ""
     # The claim holds a credential or a sensitive matter, so the record of it keeps neither value nor quote.
     redact: bool = False
+    # It ends a value in favour of the verdict before it, and shares that one's fate.
+    follows: bool = False
 
     @property
     def kept(self) -> bool:
@@ -162,7 +164,8 @@ def overlaps(one: str, other: str) -> bool:
 
 def outranks(held: Fact, claim: Claim) -> bool:
     """Tell whether a member's claim must yield to a value: a locked one, an admin's shared one, or a person's own."""
-    if claim.is_report and claim.change is not Change.ADD and not held.claim.is_report:
+    both_listed = claim.change is held.claim.change is Change.ADD
+    if claim.is_report and not (both_listed or held.claim.is_report):
         return True
     return not claim.by_admin and (held.locked or (held.claim.by_admin and claim.subject.shared))
 

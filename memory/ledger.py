@@ -6,12 +6,12 @@ from dataclasses import replace
 from memory.clock import Clock
 from memory.eraser import Eraser
 from memory.errors import MnemobotError
-from memory.facts import About, Change, Claim, Fact, Outcome, Subject, Trigger, Verdict, holding, upcoming
+from memory.facts import About, Change, Claim, Fact, Outcome, Subject, Trigger, Verdict, holding, same_value, upcoming
 from memory.log import storable
 from memory.records import OPERATOR, Audience, Viewer, Visibility
 from memory.store import consent, facts, people, places, proposals, review, verdicts
 from memory.store.database import Database, Db
-from memory.write.gate import judge_command, verdict_on
+from memory.write.gate import judge_command, names_a_credential, verdict_on
 from memory.write.keys import normalise
 from memory.write.reasons import WITHHELD, Reason
 from memory.write.screen import Screen
@@ -102,7 +102,10 @@ class Ledger:
         claim = verdict.claim
         if verdict.kept and change is not Change.RETRACT:
             named = f"{subject.id} {claim.key}" if subject.about is About.THING else claim.key
-            found = (await self._screen(viewer, named, claim.value)).found
+            screening = await self._screen(viewer, named, claim.value)
+            found = screening.found | (
+                {Reason.CREDENTIAL} if screening.unread and names_a_credential(claim.key) else set()
+            )
             confided = viewer.place.visibility is Visibility.DM and subject == Subject(About.PERSON, viewer.user)
             faults = found - {Reason.SENSITIVE} if confided or _is_operators(viewer) else found
             verdict = verdict_on(claim, next((reason for reason in WITHHELD if reason in faults), None))
@@ -149,8 +152,10 @@ class Ledger:
             raise NotEntitledError(_LOCKED)
         return seen
 
-    async def forget(self, viewer: Viewer, subject: Subject, key: str, *, by_admin: bool = False) -> list[Fact]:
-        """Erase a fact for good, and return the `mentions` of it that the viewer could see.
+    async def forget(
+        self, viewer: Viewer, subject: Subject, key: str, *, by_admin: bool = False, only: Collection[str] | None = None
+    ) -> list[Fact]:
+        """Erase a fact for good, or `only` some of its values, and return the `mentions` that the viewer could see.
 
         A personal fact goes from the whole workspace. A shared one goes only where the viewer can read it, since the
         same key may name another thing behind another door. Of another member's, only the viewer's own reports go.
@@ -161,9 +166,12 @@ class Ledger:
         for workspace in {fact.place.workspace for fact in seen} if wholly else ():
             hidden = await self._db.read(_everywhere, workspace, subject, seen[0].claim.key)
             doomed |= {fact.id: fact for fact in hidden if _rules(viewer, fact, by_admin=by_admin) or not fact.locked}
-        if doomed:
-            await self._eraser.facts(list(doomed.values()))
-        return seen
+        chosen = [
+            fact for fact in doomed.values() if only is None or any(same_value(fact.claim.value, one) for one in only)
+        ]
+        if chosen:
+            await self._eraser.facts(chosen)
+        return [fact for fact in seen if fact in chosen]
 
 
 def _is_anothers(viewer: Viewer, subject: Subject, *, by_admin: bool) -> bool:

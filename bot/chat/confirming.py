@@ -11,17 +11,24 @@ from bot.chat.budget import clip
 from bot.chat.request import Answer, Request
 from memory import Memory
 from memory.confirmations import Waiting
-from memory.facts import About, Change, Claim, Subject, Verdict, holding
+from memory.facts import About, Change, Claim, Subject, Verdict, holding, overlaps, same_value
 from memory.ledger import NotEntitledError
+from memory.memos import Memo
 from memory.records import Kind
 from memory.store.actions import Action
 
+ERASE = 'Erase this for good? Answer "yes" to confirm.'
+ERASE_ALL = 'Erase this for good, with its earlier values and any said elsewhere? Answer "yes" to confirm.'
+KEEP = 'These words are mine. Answer "yes" to keep them.'
+BEING_ASKED = "The speaker is asked to confirm this below your answer, so do not ask it yourself:"
 _VALUE_TOKENS = 60
 _CHANGES = {Change.SET: "=", Change.ADD: "+", Change.RETRACT: "−"}
 
 
-async def ask_to_erase(memory: Memory, request: Request, answer: Answer, subject: Subject, key: str) -> str | None:
-    """Ask whether a fact is to go. Return what the speaker is told, or None if there is no such fact."""
+async def ask_to_erase(
+    memory: Memory, request: Request, answer: Answer, subject: Subject, key: str, value: str = ""
+) -> str | None:
+    """Ask whether a fact, or one value of it, is to go. Return what the speaker is told, or None if there is none."""
     message = request.stored[-1]
     # People may erase what they said of themselves elsewhere, though it is not shown here.
     own = subject == Subject(About.PERSON, request.person.id)
@@ -31,17 +38,19 @@ async def ask_to_erase(memory: Memory, request: Request, answer: Answer, subject
     except NotEntitledError as error:
         answer.refusals += 1
         return answer.tell(str(error))
+    if value:
+        same = [fact for fact in versions if same_value(fact.claim.value, value)]
+        versions = same or [fact for fact in versions if overlaps(fact.claim.value, value)]
     if not versions:
         return None
-    await memory.confirmations.ask(message, [versions[-1].id])
+    await memory.confirmations.ask(message, [fact.id for fact in versions])
     readable = [fact for fact in await memory.ledger.history(request.viewer, subject, key) if fact in versions]
     shown = holding(readable, now=memory.clock())
     answer.used += await memory.log.get(fact.id for fact in shown)
     whose = "" if own or subject.shared else f"{request.labels.of(subject.id, versions[-1].subject_name)}, "
     values = ", ".join(clip(" ".join(fact.claim.value.split()), _VALUE_TOKENS) for fact in shown)
     what = f"{whose}{receipts.named(versions[-1].claim)}{f': {values}' if values else ''}"
-    answer.refusals += 1
-    return answer.tell(f'Erase this for good, with its history? Answer "yes" to confirm. {what}', f"🗑️ {what} ❓")
+    return answer.ask(ERASE if value else ERASE_ALL, f"🗑️ {what} ❓")
 
 
 async def ask_to_keep(
@@ -54,8 +63,14 @@ async def ask_to_keep(
     sign = _CHANGES[claim.change] if claim.kind is Kind.BLOCK else "+"
     whose = "" if claim.kind is Kind.BLOCK else f" {receipts.WHOSE[claim.subject.about]}"
     what = f"{claim.key}{whose} {sign} {claim.value}"
-    answer.refusals += 1
-    return answer.tell(f'These words are mine, so answer "yes" to confirm them. {what}', f"✏️ {what} ❓")
+    return answer.ask(KEEP, f"✏️ {what} ❓")
+
+
+async def ask_to_drop(memory: Memory, request: Request, answer: Answer, memo: Memo) -> str:
+    """Ask whether a memo that holds for everyone is to go."""
+    await memory.confirmations.ask(request.stored[-1], [memo.entry.id])
+    answer.used.append(memo.entry)
+    return answer.ask(ERASE, f"🗑️ {memo.label} {receipts.WHOSE[memo.about]}: {memo.entry.text} ❓")
 
 
 async def settle(memory: Memory, request: Request, answer: Answer, waiting: Waiting, *, agreed: bool) -> None:
@@ -65,8 +80,9 @@ async def settle(memory: Memory, request: Request, answer: Answer, waiting: Wait
             await memory.confirmations.decline(proposal)
         return
     by_admin = request.stored[-1].by_admin
-    for claim in waiting.erase:
-        answer.tell(await _erase(memory, request, claim, by_admin=by_admin))
+    for claim in {(claim.subject, claim.key): claim for claim in waiting.erase}.values():
+        values = {one.value for one in waiting.erase if (one.subject, one.key) == (claim.subject, claim.key)}
+        answer.tell(await _erase(memory, request, claim, values, by_admin=by_admin))
     for proposal in waiting.keep:
         there = replace(request.viewer, place=proposal.place)
         verdict = await memory.confirmations.keep(there, proposal)
@@ -75,15 +91,16 @@ async def settle(memory: Memory, request: Request, answer: Answer, waiting: Wait
     if waiting.replaced and all(verdict.kept for verdict in answer.verdicts):
         for memo in await memory.notebook.standing(request.viewer, [Kind.INSTRUCTION, Kind.LESSON]):
             if memo.entry.id in waiting.replaced:
-                await memory.notebook.end(request.viewer, memo, by_admin=by_admin, said=request.stored)
+                verdict = await memory.notebook.end(request.viewer, memo, by_admin=by_admin, said=request.stored)
+                answer.tell(receipts.ending_receipt(verdict, memo))
     answer.acted = answer.confirmed = True
 
 
-async def _erase(memory: Memory, request: Request, claim: Claim, *, by_admin: bool) -> str:
+async def _erase(memory: Memory, request: Request, claim: Claim, values: Collection[str], *, by_admin: bool) -> str:
     own = claim.subject == Subject(About.PERSON, request.person.id)
     viewer = replace(request.viewer, alone=request.viewer.alone or own)
     try:
-        erased = await memory.ledger.forget(viewer, claim.subject, claim.key, by_admin=by_admin)
+        erased = await memory.ledger.forget(viewer, claim.subject, claim.key, by_admin=by_admin, only=values)
     except NotEntitledError as error:
         return str(error)
     if erased and not own:

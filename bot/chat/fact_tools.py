@@ -1,5 +1,6 @@
 """The tools with which the model stores, ends and erases facts."""
 
+import re
 from collections.abc import Sequence
 
 from bot.chat import confirming, memo_tools, receipts
@@ -14,6 +15,7 @@ from memory.write.proposals import ME
 from memory.write.reasons import Reason
 from memory.write.shapes import Forget, Remember
 
+_AT = re.compile(r"(?<!\w)@\w")
 _VALUE_TOKENS = 100
 _MOST_LISTED = 30
 _CURES: dict[str, str] = {
@@ -36,7 +38,7 @@ async def _remember(use: Use) -> str:
         return "Not saved: the message has changed."
     for verdict in verdicts:
         answer.tell(receipts.receipt(verdict))
-    claim = verdicts[-1].claim
+    claim = verdicts[0].claim
     held = await use.memory.ledger.current(request.viewer, claim.subject) if claim.subject.id else []
     # Its other values show a model that it has chosen a new key for a held matter, or ended the wrong one.
     others = [fact for fact in held if not any(one.kept and one.claim.value == fact.claim.value for one in verdicts)]
@@ -48,7 +50,9 @@ def _mentioned(use: Use, about: str) -> dict[str, str]:
     """Label the one member whom the message mentions, who may never have spoken."""
     request = use.request
     unknown = [person for person in request.mentions if person not in request.labels]
-    if len(unknown) != 1 or request.labels.person(about) or not (about.startswith("@") and about in request.text):
+    # With an @ that is no mention, the name could be anyone's.
+    paired = len(unknown) == 1 and len(_AT.findall(request.text)) <= len(request.mentions)
+    if not paired or request.labels.person(about) or not (about.startswith("@") and about in request.text):
         return {}
     request.labels.add({unknown[0]: about[1:]})
     return {unknown[0]: about[1:]}
@@ -92,13 +96,13 @@ async def _forget(use: Use) -> str:
     own = [Subject(About.PERSON, request.person.id)]
     subjects = own if about == ME else (await use.scene([about])).subjects[about]
     asked = [
-        await confirming.ask_to_erase(use.memory, request, use.answer, subject, key)
+        await confirming.ask_to_erase(use.memory, request, use.answer, subject, key, call.value)
         for subject in subjects
         for key in await _keys(use, subject, call.key)
     ]
     if told := "\n".join(filter(None, asked)):
         use.answer.acted = True
-        return f"Nothing is erased yet. Tell the speaker: {neutralise(told)}"
+        return f"Nothing is erased yet. {confirming.BEING_ASKED} {neutralise(told)}"
     use.answer.refusals += 1
     use.answer.tell("I have no such fact. `/memory show` lists those that I have.")
     held = await use.memory.ledger.current(request.viewer, subjects[0]) if subjects else []
@@ -117,9 +121,9 @@ async def _keys(use: Use, subject: Subject, key: str) -> list[str]:
 REMEMBER = Ability(
     Tool(
         "remember",
-        "Call for each lasting fact or change stated. Refuses passwords; health, pay or belief need a DM.",
+        "Call for each lasting fact or change. Refuses passwords; health, pay or belief need a DM.",
         Remember,
     ),
     _remember,
 )
-FORGET = Ability(Tool("forget", "Call when asked to erase a fact, or to drop a numbered item.", Forget), _forget)
+FORGET = Ability(Tool("forget", "Call when asked to erase a fact or numbered item.", Forget), _forget)

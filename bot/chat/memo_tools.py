@@ -30,6 +30,8 @@ async def _instruct(use: Use) -> str:
     if given.edit in ("remove", "undo"):
         return "Error: drop an instruction with `forget`, by its number."
     about = About.PERSON if given.applies_to == "me" else About(given.applies_to)
+    if old and old.about is not about:
+        return "Error: `replaces` must apply to the same people."
     wish = Wish(Kind.LESSON if given.lesson else Kind.INSTRUCTION, about, given.text or given.quote)
     return await _keep(use, wish, given.quote, old, await corrected(use.memory, request) if given.lesson else None)
 
@@ -49,7 +51,15 @@ async def _remind(use: Use) -> str:
 async def drop(use: Use, number: int) -> str:
     """End one of the memos that apply to the speaker."""
     memo = await _numbered(use, number)
+    if memo and memo.about is not About.PERSON and use.request.stored[-1].by_admin:
+        use.answer.acted = True
+        return f"Nothing is dropped yet. {await _asked_to_drop(use, memo)}"
     return await _ended(use, memo) if memo else _NO_SUCH_NUMBER
+
+
+async def _asked_to_drop(use: Use, memo: Memo) -> str:
+    mark = await confirming.ask_to_drop(use.memory, use.request, use.answer, memo)
+    return f"{confirming.BEING_ASKED} {neutralise(mark)}"
 
 
 async def end(memory: Memory, request: Request, answer: Answer, memo: Memo) -> str:
@@ -96,14 +106,17 @@ async def _keep(use: Use, wish: Wish, quote: str, old: Memo | None = None, situa
         request.viewer, wish, quote, scene, Trigger.TOOL, moves=moves, situation=situation
     )
     answer.verdicts.append(verdict)
-    answer.acted, answer.fumbled = True, False
+    answer.acted = True
     if verdict.outcome is Outcome.WAITING:
         told = await confirming.ask_to_keep(memory, request, answer, verdict, [old.entry.id] if old else [])
-        return f"Nothing has changed yet. Tell the speaker: {neutralise(told)}"
+        told += await _asked_to_drop(use, old) if old and old.about is not About.PERSON else ""
+        return f"Nothing has changed yet. {confirming.BEING_ASKED} {neutralise(told)}"
     claim = verdict.claim
     answer.refusals += not verdict.kept
     mark = f"⏰ {claim.until.astimezone(zone):%Y-%m-%d %H:%M %Z}: {claim.value}" if verdict.kept and claim.until else ""
     told = answer.tell(receipts.memo_receipt(verdict, request.viewer.place, zone), mark)
+    if old and verdict.outcome is Outcome.ACCEPTED and old.about is not About.PERSON:
+        return f"{neutralise(told)} The old one stays for now. {await _asked_to_drop(use, old)}"
     if old and verdict.outcome is Outcome.ACCEPTED:
         ended = await memory.notebook.end(request.viewer, old, by_admin=claim.by_admin, said=request.stored)
         told += " It replaces the old one." if ended.kept else f" The old one stays: {receipts.why_not(ended)}."

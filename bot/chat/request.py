@@ -10,7 +10,7 @@ from memory.facts import Verdict
 from memory.llm.model import Job, Purpose
 from memory.policy import Policy
 from memory.recall.labels import Labels
-from memory.records import Entry, Viewer
+from memory.records import Entry, Kind, Viewer
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,13 @@ class Answer:
     receipts: list[str] = field(default_factory=list)
     # What the speaker must see exactly, whatever the model says of it: a reminder's time, or what a yes would change.
     marks: list[str] = field(default_factory=list)
+    # What they are asked to confirm, in fixed English words.
+    questions: list[str] = field(default_factory=list)
     # How many writes were not simply made.
     refusals: int = 0
     # The message has been acted on, so it needs no signal.
     acted: bool = False
-    # A fact was lost to a faulty call, so it needs one after all.
+    # The last call that would have written was faulty.
     fumbled: bool = False
     # It said yes to what waited.
     confirmed: bool = False
@@ -71,6 +73,18 @@ class Answer:
     @property
     def in_english(self) -> str:
         return "\n".join(dict.fromkeys(self.receipts))
+
+    @property
+    def lost_a_fact(self) -> bool:
+        """Whether the signal should read the message after all, which it can without repeating a request."""
+        return self.fumbled and not self.marks and all(verdict.claim.kind is Kind.FACT for verdict in self.verdicts)
+
+    def ask(self, question: str, mark: str) -> str:
+        """Note that a change waits for a yes, and return the line that names it."""
+        self.refusals += 1
+        self.questions.append(question)
+        self.tell(f"{question}\n{mark}", mark)
+        return mark
 
     def tell(self, receipt: str, mark: str = "") -> str:
         """Note what became of a write, and return that."""

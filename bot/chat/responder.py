@@ -68,8 +68,10 @@ class Responder:
     async def answer(self, request: Request, show: Callable[[str], None]) -> Answer:
         """Write the reply, showing its text as it grows."""
         request, answer = await self._in_own_zone(request), Answer()
-        if request.stored and (waiting := await self._memory.confirmations.take(request.stored[0])):
-            agreed = await self.style.agrees(request.job(Purpose.CHECK), request.text)
+        waiting = await self._memory.confirmations.waiting(request.stored[0]) if request.stored else None
+        if waiting is not None:
+            agreed = bool(waiting) and await self.style.agrees(request.job(Purpose.CHECK), request.text)
+            await self._memory.confirmations.close(request.stored[0])
             await confirming.settle(self._memory, request, answer, waiting, agreed=agreed)
         await self.style.act(request, answer)
         if answer.text:
@@ -83,7 +85,7 @@ class Responder:
             if not (answer.acted and answer.receipts):
                 raise
             answer.text = ""
-        answer.text = self.style.finished(answer)
+        answer.text = await self.style.finished(request, answer)
         if not answer.text:
             raise ModelError("The model answered with no text: check that it is a chat model.")
         return answer
@@ -107,7 +109,7 @@ class Responder:
             self._model, abilities.ALL, [tools.Use(memory, request, answer, c, allowance) for c in calls]
         )
         if answer.receipts:
-            answer.text = await self.style.told(request.job(Purpose.CHECK), message, answer)
+            answer.text = await self.style.told(request, answer)
         return request, answer
 
     async def _in_own_zone(self, request: Request) -> Request:

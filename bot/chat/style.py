@@ -9,7 +9,7 @@ from bot.chat.budget import Budget, budget_for
 from bot.chat.request import Answer, Request
 from bot.chat.tools import Ability
 from memory import Memory
-from memory.llm.model import ChatModel, Job, ModelError, Turn, count_tokens, takes_tools
+from memory.llm.model import ChatModel, Job, ModelError, Purpose, Turn, count_tokens, takes_tools
 from memory.memos import Wish
 from memory.records import Entry
 from memory.write import checks, quotes
@@ -42,7 +42,7 @@ class Style(Protocol):
     ) -> tuple[list[Turn], list[Entry], Budget]:
         """Return a request's prompt, every record in it, and the budget that it was built to."""
 
-    def finished(self, answer: Answer) -> str:
+    async def finished(self, request: Request, answer: Answer) -> str:
         """Add to the model's text what code has to tell of the writes."""
 
     def needs_signal(self, request: Request) -> bool:
@@ -51,7 +51,7 @@ class Style(Protocol):
     async def agrees(self, job: Job, text: str) -> bool:
         """Tell whether a message confirms what its author was asked."""
 
-    async def told(self, job: Job, message: Entry, answer: Answer) -> str:
+    async def told(self, request: Request, answer: Answer) -> str:
         """Tell a message's author of the writes that came after its reply."""
 
     def noticed(self, message: Entry, *, edited: bool) -> list[Wish]:
@@ -100,9 +100,14 @@ class ModelStyle:
         gathered, used = await scene.gather(self._memory, request, budget)
         return prompt.turns_of(system, gathered, guide), [*used, *guide.used], budget
 
-    def finished(self, answer: Answer) -> str:
-        told = [answer.text, "\n".join(dict.fromkeys(answer.marks))] if answer.text else [answer.in_english]
-        return "\n\n".join(filter(None, told))
+    async def finished(self, request: Request, answer: Answer) -> str:
+        if not answer.text:
+            return await self.told(request, answer) if answer.questions else answer.in_english
+        # Not by the model that wrote the reply, which a planted order may have steered.
+        asked = " ".join(dict.fromkeys(answer.questions))
+        return _with_marks(
+            f"{answer.text}\n\n{await self._worded(request, asked) or asked}" if asked else answer.text, answer
+        )
 
     def needs_signal(self, request: Request) -> bool:
         model = request.policy.model
@@ -114,14 +119,24 @@ class ModelStyle:
     async def agrees(self, job: Job, text: str) -> bool:
         return await checks.agrees(self._model, job, text)
 
-    async def told(self, job: Job, message: Entry, answer: Answer) -> str:
-        sample = quoted(shorten(quotes.own_words(message.text), _SAMPLE_CHARS))
-        turns = [Turn("system", _WORD), Turn("user", f"Message: {sample}\nResults: {quoted(answer.in_english)}")]
+    async def told(self, request: Request, answer: Answer) -> str:
+        told = "\n".join(line for line in answer.in_english.splitlines() if line not in answer.marks)
+        worded = await self._worded(request, told)
+        return _with_marks(worded, answer) if worded else answer.in_english
+
+    async def _worded(self, request: Request, english: str) -> str:
+        sample = quoted(shorten(quotes.own_words(request.text), _SAMPLE_CHARS))
+        turns = [Turn("system", _WORD), Turn("user", f"Message: {sample}\nResults: {quoted(english)}")]
         try:
-            answer.text = (await self._model.ask(job, turns, Worded, max_tokens=_WORDING_TOKENS)).text.strip()
+            return (
+                await self._model.ask(request.job(Purpose.CHECK), turns, Worded, max_tokens=_WORDING_TOKENS)
+            ).text.strip()
         except ModelError:
-            answer.text = ""
-        return self.finished(answer)
+            return ""
 
     def noticed(self, message: Entry, *, edited: bool) -> list[Wish]:
         return []
+
+
+def _with_marks(text: str, answer: Answer) -> str:
+    return "\n".join([text, *([""] * bool(answer.marks and not answer.questions)), *dict.fromkeys(answer.marks)])

@@ -91,7 +91,7 @@ def _write(ability: Ability | None, call: ToolCall) -> tuple[str, dict[str, Any]
     if ability and ability.writes:
         with suppress(ModelError):
             arguments = read_answer(call.arguments, ability.tool.arguments)
-            return call.name, json.loads(arguments.model_dump_json(exclude={"quote"}, exclude_defaults=True))
+            return call.name, json.loads(arguments.model_dump_json(exclude_defaults=True))
     return None
 
 

@@ -127,7 +127,7 @@ class Turns:
                 await self._settle(request, signal=True)
                 return None, await draft.finish(APOLOGY + (KEPT if request.stored else ""))
             # Before the post, so that a kill between the two loses a reply rather than repeats it.
-            unread = answer.fumbled or (not answer.acted and self._responder.style.needs_signal(request))
+            unread = answer.lost_a_fact or (not answer.acted and self._responder.style.needs_signal(request))
             await self._settle(request, signal=unread)
             await self._keep_talking(request)
             return answer, await draft.finish(attachments.with_receipts(answer.text, request.files))

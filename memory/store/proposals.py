@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from memory.audience import Scope
-from memory.facts import Claim, Outcome, Proposal, Subject, Trigger, Verdict
+from memory.facts import About, Claim, Outcome, Proposal, Subject, Trigger, Verdict
 from memory.records import Entry, Kind
 from memory.store import claims, records
 from memory.store.database import Db, array
@@ -18,7 +18,8 @@ def add(db: Db, site: Site, verdict: Verdict, trigger: Trigger, now: datetime, *
     claim = verdict.claim
     sources = [item.record for item in claim.evidence] or list(read)
     if verdict.redact:
-        claim = replace(claim, key="", value="", evidence=())
+        subject = Subject(About.THING, "") if claim.subject.about is About.THING else claim.subject
+        claim = replace(claim, subject=subject, key="", value="", evidence=())
     elif verdict.outcome is Outcome.REJECTED and sources and borrowed(db, claim.value, sources):
         # The model had the words from elsewhere, and erasing that would not find this copy.
         claim = replace(claim, value="")

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 from datetime import datetime
+from itertools import product
 
 from memory.audience import Scope
-from memory.facts import Fact, Outcome, Proposal, Verdict, holding, outranks, same_value
+from memory.facts import Change, Fact, Outcome, Proposal, Verdict, holding, outranks, same_value
 from memory.records import Entry, Kind, Viewer
 from memory.store import consent, erasure, facts, memos, places, proposals, records, tombstones
 from memory.store.database import Db
@@ -70,14 +71,23 @@ def decline(db: Db, proposal: Proposal) -> None:
 
 
 def undo(db: Db, fact: Fact, now: datetime) -> None:
-    """Remove one version, so that the one before holds again and its messages never yield it again."""
-    claim = fact.claim
-    for proposal in proposals.everywhere(db, places.workspace_id(db, fact.place.workspace), claim.subject):
-        proposed = proposal.verdict.claim
-        made_it = proposed.time == claim.time or not set(proposed.evidence).isdisjoint(claim.evidence)
-        if proposal.verdict.kept and made_it and proposed.key == claim.key and same_value(proposed.value, claim.value):
+    """Remove one statement, so that what it replaced holds again and its messages never yield it again."""
+    workspace = places.workspace_id(db, fact.place.workspace)
+    versions = [one for one in facts.everywhere(db, workspace, fact.claim.subject) if _go_together(one, fact)]
+    proposed = proposals.everywhere(db, workspace, fact.claim.subject)
+    for claim, proposal in product((version.claim for version in (fact, *versions)), proposed):
+        own = proposal.verdict.claim
+        made_it = own.time == claim.time or not set(own.evidence).isdisjoint(claim.evidence)
+        if proposal.verdict.kept and made_it and own.key == claim.key and same_value(own.value, claim.value):
             proposals.decide(db, proposal.id, Outcome.REJECTED, UNDONE)
-    erasure.erase(db, [fact.id], now)
+    erasure.erase(db, [fact.id, *(version.id for version in versions)], now)
+
+
+def _go_together(one: Fact, other: Fact) -> bool:
+    """Tell whether one version ends a value in favour of the other, which came of the same words."""
+    words = [[(item.record, item.quote) for item in fact.claim.evidence] for fact in (one, other)]
+    ends = [fact.claim.change is Change.RETRACT for fact in (one, other)]
+    return bool(words[0]) and words[0] == words[1] and one.learned == other.learned and ends[0] != ends[1]
 
 
 def _sources(db: Db, proposal: Proposal) -> list[Entry]:

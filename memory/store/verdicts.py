@@ -23,7 +23,14 @@ def commit(
         for verdict in verdicts
         if not stale.intersection([item.record for item in verdict.claim.evidence] or [entry.id for entry in read])
     ]
-    return [_commit(db, where, verdict, trigger, now, read) for verdict in sorted(fresh, key=lambda v: v.claim.time)]
+    final: list[Verdict] = []
+    leader = None
+    for verdict in sorted(fresh, key=lambda verdict: verdict.claim.time):
+        held_back = leader if verdict.follows and verdict.kept and leader and not leader.kept else None
+        tied = replace(verdict, outcome=held_back.outcome, reason=held_back.reason) if held_back else verdict
+        final.append(_commit(db, where, tied, trigger, now, read))
+        leader = leader if verdict.follows else final[-1]
+    return final
 
 
 def commit_typed(db: Db, viewer: Viewer, name: str, verdict: Verdict, now: datetime) -> Verdict:

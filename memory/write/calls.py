@@ -28,7 +28,7 @@ def judge(call: Remember, scene: Scene, *, asked: bool) -> list[Verdict]:
         Candidate(about, call.key, call.value, cited, call.said, call.add, ends, *dates, asked), scene
     )
     if not ends and any(_would_lose_the_rest(call, fact) for fact in of_key):
-        return [replace(verdicts[-1], outcome=Outcome.REJECTED, reason=Reason.NOTHING_TO_END)]
+        return [replace(verdicts[0], outcome=Outcome.REJECTED, reason=Reason.NOTHING_TO_END)]
     return verdicts
 
 

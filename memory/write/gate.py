@@ -9,7 +9,7 @@ from memory.facts import MAX_VALUE_CHARS, About, Change, Claim, Evidence, Fact, 
 from memory.records import Entry, Role, Visibility
 from memory.secrets import MASK, mask_secrets
 from memory.write import grounds, quotes
-from memory.write.keys import is_list, normalise
+from memory.write.keys import holds_several, normalise
 from memory.write.proposals import ME, Candidate, Scene
 from memory.write.reasons import WITHHELD, Reason
 from memory.write.values import checkable
@@ -18,11 +18,13 @@ MAX_NAME_CHARS = 80
 ASKED_CONFIDENCE = 0.95
 OVERHEARD_CONFIDENCE = 0.8
 DOUBTFUL_CONFIDENCE = 0.5
-# A longer number is seldom written in words.
-_SPELT_DIGITS = 2
 
-# A key that says its value is one. "password_manager" names a program.
-_CREDENTIAL_KEY = re.compile(r"(?:^|_)(?:pass(?:word|phrase|code|wd)|pin|pin_code|api_key|access_token)$")
+# Keys that say that their value is a credential. "password_manager" names a program.
+_PASSWORD_KEY = re.compile(r"(?:^|_)pass(?:word|phrase|code|wd)$")
+_CREDENTIAL_KEY = re.compile(
+    r"(?:^|_)(?:pass(?:word|phrase|code|wd)s?|pw|pwd|pin|cvv|token|secret|(?:pin|door|alarm|access|recovery)_codes?"
+    r"|(?:api|secret|private|access|licen[cs]e)_key|(?:seed|recovery)_phrase)$"
+)
 
 
 def judge_command(claim: Claim) -> Verdict:
@@ -32,7 +34,7 @@ def judge_command(claim: Claim) -> Verdict:
 
 
 def judge(candidate: Candidate, scene: Scene) -> list[Verdict]:
-    """Judge what a model proposed: the end of each value that it replaces, and then its own value."""
+    """Judge what a model proposed: its own value, and then the end of each value that it replaces."""
     subjects = scene.subjects.get(candidate.about, ())
     quoted = _quoted(candidate, subjects)
     message = [*quoted][-1] if quoted else candidate.quotes[-1][0]
@@ -45,16 +47,18 @@ def judge(candidate: Candidate, scene: Scene) -> list[Verdict]:
     if not quoted[message]:
         return [_refusal(claim, candidate, Reason.SENSITIVE)]
     quoted = {one: words for one, words in quoted.items() if words}
-    if not claim.value:
-        ended = [_ending(fact, claim, candidate, quoted, scene) for fact in candidate.ends]
+    over = claim.until is not None and claim.until <= claim.time
+    had = [fact for fact in _of_key(claim, scene.held) if over and same_value(fact.claim.value, claim.value)]
+    if had or not claim.value:
+        last = claim.until if not over else None
+        ending = replace(claim, evidence=grounds.Grounds(quoted).evidence("", ""), since=claim.since or last)
+        ended = [_ending(fact, ending, candidate, scene) for fact in had or candidate.ends]
         return ended or [_refusal(replace(claim, change=Change.RETRACT), candidate, Reason.NOTHING_TO_END)]
     stated = _stated(claim, candidate, quoted, scene)
     if stated.outcome is Outcome.REJECTED:
         return [stated]
-    ended = [
-        _ending(fact, stated.claim, candidate, quoted, scene) for fact in _replaced(stated.claim, candidate, scene)
-    ]
-    return [*ended, stated]
+    ended = (_ending(fact, stated.claim, candidate, scene) for fact in _replaced(stated.claim, candidate, scene))
+    return [stated, *(replace(verdict, follows=True) for verdict in ended)]
 
 
 def verdict_on(claim: Claim, reason: Reason | None) -> Verdict:
@@ -67,6 +71,11 @@ def verdict_on(claim: Claim, reason: Reason | None) -> Verdict:
 def has_credential(text: str) -> bool:
     """Tell whether something in a text has the form of a token or a key, or was masked for that."""
     return MASK in mask_secrets(text)
+
+
+def names_a_credential(key: str) -> bool:
+    """Tell whether a key announces a credential, which is all that is known of a value that no model has read."""
+    return _CREDENTIAL_KEY.search(key) is not None
 
 
 def tidy(value: str) -> str:
@@ -82,6 +91,10 @@ def _quoted(candidate: Candidate, subjects: Sequence[Subject]) -> dict[Entry, st
         if message.role is Role.PERSON and (quote := quotes.find_part(words, message.text, candidate.value)):
             found[message] = quotes.closest([quote, found.get(message, "")], candidate.value)
     said = list(found)
+    people = [message for message, _ in candidate.quotes if message.role is Role.PERSON]
+    # A supporting quote may be dropped, but the fact must not pass to the speaker before.
+    if said and said[-1].author != people[-1].author:
+        return {}
     own = [at for at, message in enumerate(said) if Subject(About.PERSON, message.author) in subjects]
     # What others answered to a person's own statement does not make it theirs.
     return {message: found[message] for message in (said[: own[-1] + 1] if own and not candidate.asked else said)}
@@ -144,7 +157,7 @@ def _parts(scene: Scene, message: Entry, candidate: Candidate) -> list[str]:
     return [
         part.words
         for part in scene.withheld
-        if part.record in (0, message.id)
+        if part.record in (0, message.id) or part.reason is Reason.CREDENTIAL
         if not (confided and part.reason is Reason.SENSITIVE and _concerns(part.words, candidate))
     ]
 
@@ -186,7 +199,7 @@ def _stated(claim: Claim, candidate: Candidate, quoted: dict[Entry, str], scene:
     found = found or grounds.named_by_the_bot(value, [message for message, _ in candidate.quotes], quoted, scene)
     if not found and not said:
         return _refusal(claim, candidate, Reason.NOT_SAID)
-    if not found and _is_worked_out(value, said, claim.time):
+    if not found and _is_worked_out(value, said, claim.time, [*quoted.values(), *(one.claim.value for one in related)]):
         # A number that was worked out, as from "double it", is neither in the words nor told by them.
         found, candidate = grounds.Grounds(quoted, list(related)), replace(candidate, sure=False)
     if not found:
@@ -204,15 +217,16 @@ def _stated(claim: Claim, candidate: Candidate, quoted: dict[Entry, str], scene:
     return _weighed(claim, candidate)
 
 
-def _is_worked_out(value: str, said: str, when: datetime) -> bool:
-    numbers = (item for item in checkable(value, when, said) if item.isdecimal() and len(item) > _SPELT_DIGITS)
-    return not any(map(str.isdecimal, said)) and any(numbers)
+def _is_worked_out(value: str, said: str, when: datetime, beside: Iterable[str]) -> bool:
+    """Tell whether a value has a number that its words lack, where there was another to work it out from."""
+    numbered = any(map(str.isdecimal, checkable(value, when, said))) and any(map(str.isdecimal, "".join(beside)))
+    return numbered and not any(map(str.isdecimal, said))
 
 
 def _joins(claim: Claim, others: Sequence[Fact]) -> bool:
     """Tell whether a value leaves its key's others standing, though the model did not say so."""
-    begun = [fact.claim for fact in others if _has_begun(fact, claim)]
-    listed = is_list(claim.key) or any(other.change is Change.ADD and other.until is None for other in begun)
+    begun = [fact.claim for fact in others if _has_begun(fact, claim) and not fact.claim.is_report]
+    listed = holds_several(claim.key) or any(other.change is Change.ADD and other.until is None for other in begun)
     # A stay somewhere must not replace a home, which would then be lost when it ends.
     return listed or (claim.until is not None and any(other.until is None for other in begun))
 
@@ -251,7 +265,7 @@ def _has_begun(fact: Fact, claim: Claim) -> bool:
     return fact.claim.since is None or fact.claim.since <= claim.time
 
 
-def _ending(fact: Fact, claim: Claim, candidate: Candidate, quoted: dict[Entry, str], scene: Scene) -> Verdict:
+def _ending(fact: Fact, claim: Claim, candidate: Candidate, scene: Scene) -> Verdict:
     """Retract exactly one held value, from when its successor starts."""
     ending = replace(
         claim,
@@ -259,7 +273,7 @@ def _ending(fact: Fact, claim: Claim, candidate: Candidate, quoted: dict[Entry, 
         key=fact.claim.key,
         value=fact.claim.value,
         change=Change.RETRACT,
-        evidence=grounds.Grounds(quoted).evidence("", ""),
+        evidence=tuple(replace(item, carried="") for item in claim.evidence),
         since=claim.since if _has_begun(fact, claim) else None,
         until=None,
         drew_on=(),
@@ -280,8 +294,8 @@ def _of_key(claim: Claim, held: Iterable[Fact]) -> list[Fact]:
 
 def _unfit(claim: Claim) -> Reason | None:
     """Say why a key and value may not be stored, whoever states them and however."""
-    # "The API key is in Vault" says where one is.
-    named = _CREDENTIAL_KEY.search(claim.key) and len(claim.value.split()) == 1
+    # "The password is in the vault" says where one is.
+    named = _PASSWORD_KEY.search(claim.key) and len(claim.value.split()) == 1
     if named or has_credential(f"{claim.value}\n{claim.subject.id if claim.subject.shared else ''}"):
         return Reason.CREDENTIAL
     if not claim.key or not (claim.value or claim.change is Change.RETRACT):
@@ -295,7 +309,7 @@ def _unentitled(claim: Claim, candidate: Candidate, scene: Scene) -> Reason | No
         return Reason.UNKNOWN_PERSON
     if not claim.is_report:
         return None
-    if not candidate.asked:
+    if not (candidate.asked and any(message.addressed for message, _ in candidate.quotes)):
         return Reason.HEARSAY
     return None if claim.subject.id in scene.readers else Reason.OUT_OF_SIGHT
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from memory.facts import Change, Claim, Evidence, Fact
 from memory.records import Entry, Role
 from memory.terms import terms
 from memory.write import quotes
 from memory.write.proposals import Scene
-from memory.write.values import Source, checkable
+from memory.write.values import Source, checkable, clock_items
 
 # The share of a value's new words that one other text must have for the value to count as copied from it.
 _COPIED = 0.8
@@ -54,17 +54,22 @@ def trace(
     missing = {item for item in checkable(value, latest, said or " ".join(quoted.values())) if not source.has(item)}
     wanted = {term for term in terms(value) if not term.isdecimal()}
     unsaid = wanted - source.terms
+    if said and not any(map(str.isdecimal, said)):
+        # "Noon" and "half past three" are told by no digits.
+        missing -= clock_items(value)
     for fact in related:
         held = Source(fact.claim.value)
-        if any(map(held.has, missing)) or unsaid & held.terms:
+        if any(map(held.has, missing)) or _continues(value, fact.claim.value, unsaid & held.terms):
             grounds.drew_on.append(fact)
-            missing, unsaid = {item for item in missing if not held.has(item)}, unsaid - held.terms
+        missing, unsaid = {item for item in missing if not held.has(item)}, unsaid - held.terms
     for message in (message for message in may_help if message not in quoted):
         other = scene.sources[message.id]
-        if any(map(other.has, missing)) or _most(unsaid & other.terms, wanted):
-            own = quotes.own_words(message.text, code=True)
-            grounds.quoted[message] = quotes.find(value, own) or _bearing(own, message.text, value)
-            missing, unsaid = {item for item in missing if not other.has(item)}, unsaid - other.terms
+        # Any message may have a 3 in it.
+        given = {item for item in missing if other.has(item) and not (said and item.rstrip(":").isdecimal())}
+        own = quotes.own_words(message.text, code=True)
+        if (given or _most(unsaid & other.terms, wanted)) and (words := _bearing(own, message.text, value, given)):
+            grounds.quoted[message] = words
+            missing, unsaid = missing - given, unsaid - other.terms
     copied = _most(unsaid, wanted) and any(len(unsaid & one.terms) >= _COPIED * len(unsaid) for one in scene.elsewhere)
     return None if missing or copied else grounds
 
@@ -85,12 +90,24 @@ def is_pasted(value: str, messages: Collection[Entry], *, code: bool) -> bool:
     return _most((wanted - own.terms) & Source("\n".join(message.text for message in messages)).terms, wanted)
 
 
-def _bearing(own: str, text: str, value: str) -> str:
-    """Quote as little as gives a value, since no model has chosen these words: from its first word to its last."""
-    pieces = (piece for part in own.split(quotes.PASTED_MARK) for piece in quotes.sentences(part))
-    words, wanted = quotes.closest(pieces, value).split(), set(terms(value))
-    shared = [at for at, word in enumerate(words) if wanted.intersection(terms(word))]
-    return quotes.find(" ".join(words[shared[0] : shared[-1] + 1] if shared else words), text)
+def _continues(value: str, held: str, shared: Collection[str]) -> bool:
+    """Tell whether a value keeps part of a held one, and not merely its opening, as "lives in Rome" does."""
+    opening = set(terms(value)[:1]).intersection(terms(held)[:1]) if held[:1].islower() else set()
+    return _most(set(shared) - opening, set(terms(held)) - opening)
+
+
+def _bearing(own: str, text: str, value: str, items: Collection[str]) -> str:
+    """Quote as little as gives a value, since no model has chosen these words: the longest run that bears on it."""
+    if found := quotes.find(value, own):
+        return quotes.find(found, text)
+    wanted = set(terms(value))
+
+    def bears(word: str) -> bool:
+        source = Source(word)
+        return bool(wanted & source.terms) or any(map(source.has, items))
+
+    runs = (" ".join(run) for bearing, run in groupby(own.split(), bears) if bearing)
+    return quotes.find(quotes.closest(runs, value), text)
 
 
 def _most(some: Collection[str], whole: Collection[str]) -> bool:

@@ -89,8 +89,13 @@ def reuse(key: str, in_use: Sequence[str]) -> str:
     return key if key in in_use else next((other for other in in_use if other in family), key)
 
 
+def holds_several(key: str) -> bool:
+    """Tell whether a normalised key is a list by its very name, as `likes` is."""
+    return key in _LISTS
+
+
 def is_list(key: str) -> bool:
-    """Tell whether a new value under this key joins the others rather than replacing them."""
+    """Guess whether a new value under this key joins the others rather than replacing them."""
     name = normalise(key)
     return is_vague(name) or re.sub(r".*_", "", name) in _LISTS
 

@@ -71,7 +71,9 @@ def judge_heard(
     found = {part.reason for part in scene.withheld if part.touches(claim.value) or part.words == claim.value}
     verdict = judge_typed(claim, message.place, found)
     if not asking or not verdict.kept:
-        unquoted = replace(verdict.claim, evidence=(Evidence(message.id, message.message_id, "", message.time),))
+        # Words that nobody asked for may be a planted order.
+        cited = (Evidence(message.id, message.message_id, "", message.time),)
+        unquoted = replace(verdict.claim, value=verdict.claim.value if asking else "", evidence=cited)
         reason = Reason.NOT_SAID if verdict.kept else verdict.reason
         return replace(verdict, claim=unquoted, outcome=Outcome.REJECTED, reason=reason)
     quoted = {message: asking[1]}

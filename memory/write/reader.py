@@ -75,7 +75,7 @@ class ModelReader:
                 return await checks.screen(self._model, job, f"{key}: {text}") if text else Screening()
         except (ModelError, TimeoutError) as error:
             log.info("A typed text is checked by its form alone: %s", error)
-            return Screening()
+            return Screening(unread=True)
 
     async def _read(
         self, job: Job, task: str, setting: Setting, answer: type[F], tokens: int
@@ -118,7 +118,11 @@ class ModelReader:
         if doubted:
             actions = [_action(verdict.claim, scene) for verdict in doubted]
             vetted = await checks.vet(
-                self._model, Job(Purpose.CHECK, job.workspace, model=job.model), _cited(doubted, scene), actions
+                self._model,
+                Job(Purpose.CHECK, job.workspace, model=job.model),
+                _cited(doubted, scene),
+                actions,
+                screened=True,
             )
             refused = [verdict for at, verdict in enumerate(doubted) if at in vetted.unfounded]
         return [

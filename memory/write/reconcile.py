@@ -98,7 +98,8 @@ def _conflict(claim: Claim, held: Sequence[Fact]) -> str | None:
     for fact in (fact for fact in held if fact.claim.time <= claim.time):
         if outranks(fact, claim):
             return "the fact is locked" if fact.locked else "an admin set another value"
-        disputed = claim.change is Change.SET and fact.claim.speaker != claim.speaker and fact.support > 1
+        displaces = claim.change is Change.SET or (claim.change is Change.RETRACT and _ends(claim, fact))
+        disputed = displaces and fact.claim.speaker != claim.speaker and fact.support > 1
         if claim.subject.shared and disputed and not claim.by_admin:
             return "others have confirmed another value"
     return None

@@ -52,7 +52,7 @@ class Remember(Shape):
     key: str = Field(description="English; reuse held ones")
     value: str = Field("", description="Their words; names, not pronouns; ISO dates")
     said: str = Field("", description="Its words, if reworded")
-    add: bool = Field(default=False, description="Keep other values")
+    add: bool = Field(default=False, description="Keep others")
     ends: str = Field("", description="Held value now untrue")
     starts: str = Field("", description="Date, if true later")
     until: str = Field("", description="Last day it holds")
@@ -84,6 +84,7 @@ class Forget(Shape):
     quote: str
     about: Whom = ME
     key: str = ""
+    value: str = ""
     number: int = 0
 
 
@@ -115,16 +116,20 @@ class Noted(Shape):
     sure: bool = True
 
 
+def _known_kind(kind: object) -> object:
+    return kind if kind in ("password", "override") else "sensitive"
+
+
 class Private(Quote):
     """Words that must be kept out of memory."""
 
-    kind: Literal["sensitive", "password", "override"] = "sensitive"
+    kind: Annotated[Literal["sensitive", "password", "override"], BeforeValidator(_known_kind)] = "sensitive"
 
 
 class Promised(Quote):
     """What a person says that they themselves will do."""
 
-    due: str = Field(description="YYYY-MM-DD HH:MM, their time")
+    due: str = Field("", description="YYYY-MM-DD HH:MM, their time")
 
 
 class Found(Shape):

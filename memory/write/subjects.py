@@ -1,5 +1,6 @@
 """Whom or what a model's name for a subject stands for."""
 
+import re
 from collections.abc import Collection, Mapping
 from datetime import datetime
 
@@ -13,6 +14,9 @@ from memory.store.database import Db
 from memory.write.gate import MAX_NAME_CHARS
 from memory.write.proposals import ME
 
+# "Bo's leave" is about Bo.
+_POSSESSIVE = re.compile(r"['’]s .*")
+
 
 def resolve(
     db: Db, scope: Scope, place: Place, written: Collection[str], labels: Labels, now: datetime
@@ -23,7 +27,11 @@ def resolve(
 
 
 def _subjects(db: Db, scope: Scope, web: Web, place: Place, written: str, labels: Labels) -> list[Subject]:
-    name = " ".join(written.casefold().split()).strip('"').removeprefix("the ")[:MAX_NAME_CHARS]
+    name = (
+        " ".join("".join(filter(str.isprintable, " ".join(written.casefold().split()))).split())
+        .strip('"')
+        .removeprefix("the ")[:MAX_NAME_CHARS]
+    )
     if name in (About.CHANNEL, "", f"#{place.name.casefold()}", f"#{place.channel.casefold()}"):
         return [Subject(About.CHANNEL, place.channel)]
     if name == About.WORKSPACE:
@@ -43,7 +51,9 @@ def _subjects(db: Db, scope: Scope, web: Web, place: Place, written: str, labels
     if held:
         return held
     # Calling a member a thing must not get around the rule on who may speak of them.
-    members = [person] if person else _bearing(db, scope, written.strip())
+    owner = _POSSESSIVE.sub("", written.strip())
+    person = person or labels.person(owner)
+    members = [person] if person else _bearing(db, scope, owner)
     return [Subject(About.PERSON, members[0] if len(members) == 1 else "")] if members else [thing]
 
 

@@ -8,6 +8,7 @@ from memory.terms import terms
 from memory.write.gate import has_credential
 from memory.write.proposals import Withheld
 from memory.write.quotes import sentences
+from memory.write.reasons import Reason
 from memory.write.transcript import speaker
 
 MAX_SUMMARY_CHARS = 900
@@ -26,9 +27,16 @@ def entry(summary: str, messages: Sequence[Entry], shown: Iterable[Fact], withhe
         sentence
         for sentence in sentences(summary)
         if not any(value <= set(terms(sentence)) for value in unsaid)
-        if not any(part.touches(sentence) for part in withheld)
+        if not any(_hints_at(part, sentence) for part in withheld)
     )
     return fitted("\n".join(kept))
+
+
+def _hints_at(part: Withheld, sentence: str) -> bool:
+    """A summary rewords, so one word of a password is enough, and most of the words of another matter."""
+    own = set(terms(part.words))
+    shared = own.intersection(terms(sentence))
+    return part.touches(sentence) or (bool(shared) and (part.reason is Reason.CREDENTIAL or 2 * len(shared) > len(own)))
 
 
 def fitted(summary: str) -> str:

@@ -28,6 +28,8 @@ _GROUPED = re.compile(r"(?<=\d)[,.' \u202f](?=\d{3}(?!\d))")
 _SCALED = re.compile(r"(?<![\d.])(\d{1,9}(?:\.\d{1,3})?) ?([km万千])(?![a-z])")
 _SCALES = {"k": 10**3, "千": 10**3, "万": 10**4, "m": 10**6}
 _CLOCK = re.compile(r"(?<!\d)(\d\d?):00(?!\d)|(?<!\d)(\d\d?)(?=:\d\d(?!\d))")
+_TIME = re.compile(r"(?<!\d)(\d\d?):(\d\d)(?!\d)")
+_YEAR = re.compile(r"\d{4}")
 _WORD = re.compile(r"[^\W\d_]+")
 _OPENING = re.compile(r"(?:^|[.!?:;\n])[^\w.!?:;\n]*([^\W\d_]+) (?=([^\W\d_]))")
 _CALENDAR = frozenset({*MONTHS, *WEEKDAYS, *(name[:3] for name in (*MONTHS, *WEEKDAYS)), "utc", "am", "pm"})
@@ -77,6 +79,8 @@ def checkable(value: str, said: datetime, carrier: str) -> set[str]:
 
     `carrier` is the words that gave the value. A name that was put into another script cannot be compared with them.
     """
+    near = {str(year) for year in range(said.year - _YEARS_AWAY, said.year + _YEARS_AWAY + 1)}
+    far = {year for day in _DATE.findall(value) for year in _YEAR.findall(day)} - near
     value = _DATE.sub(" ", "".join(char for char in value if not unicodedata.combining(char) or char > _LAST_ACCENT))
     tokens = (token.strip(_AROUND_TOKEN) for token in _TOKEN.findall(value))
     addresses = {token for token in tokens if _ADDRESS.search(token.lower())}
@@ -86,10 +90,15 @@ def checkable(value: str, said: datetime, carrier: str) -> set[str]:
     plain = _GROUPED.sub("", folded(rest))
     hours = {f"{int(whole or hour)}:" for whole, hour in _CLOCK.findall(plain)}
     numbers = _numbers(_CLOCK.sub(" ", plain))
-    years = numbers & {str(year) for year in range(said.year - _YEARS_AWAY, said.year + _YEARS_AWAY + 1)}
+    years = numbers & near
     if years or _NAMED_MONTH.search(plain):
         numbers -= years | {str(day) for day in range(1, 32)}
-    return {address.lower() for address in addresses} | names | hours | numbers
+    return {address.lower() for address in addresses} | names | hours | numbers | far
+
+
+def clock_items(value: str) -> set[str]:
+    """List the `checkable` items of a value's times of day."""
+    return {item for hour, minute in _TIME.findall(value) for item in (f"{int(hour)}:", str(int(minute)))}
 
 
 def _numbers(text: str) -> set[str]:

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -123,14 +124,69 @@ async def test_a_reminder_takes_its_text_from_the_message_before_and_moves(chat,
 @pytest.mark.parametrize("agrees", [True, False])
 async def test_an_erasure_waits_for_a_yes_to_words_that_name_what_goes(chat, memory, say, agrees):
     await chat.command(ANA, "/memory set city Oslo")
-    await say(ANA, "olvida dónde vivo", ("forget", {"key": "city"}), then="¿Lo borro?")
-    assert (chat.last_post, await facts(memory)) == ("¿Lo borro?\n\n🗑️ city: Oslo ❓", [("city", "Oslo")])
+    await say(ANA, "olvida dónde vivo", ("forget", {"key": "city"}), then="Hecho.", Worded={"text": "¿Lo borro?"})
+    assert (chat.last_post, await facts(memory)) == ("Hecho.\n\n¿Lo borro?\n🗑️ city: Oslo ❓", [("city", "Oslo")])
+    await say(ANA, "yes", where=replace(GENERAL, thread="another"), Agreement={"yes": True})
     await say(BO, "yes", Agreement={"yes": True})
     await say(ANA, "yes", where=RANDOM, Agreement={"yes": True})
     assert await facts(memory) == [("city", "Oslo")]
     await say(ANA, "sí" if agrees else "mejor no", Agreement={"yes": agrees})
     await say(ANA, "yes", Agreement={"yes": True})
     assert await facts(memory) == ([] if agrees else [("city", "Oslo")])
+
+
+async def test_one_value_of_a_list_is_erased_by_a_yes_in_the_thread_under_the_request(chat, memory, say):
+    await say(ANA, "I like olives and jazz", *(("remember", {"key": "likes", "value": v}) for v in ("olives", "jazz")))
+    asked = await say(ANA, "forget that I like olives", ("forget", {"key": "likes", "value": "olives"}))
+    assert chat.last_post.endswith('Answer "yes" to confirm.\n🗑️ likes: olives ❓')
+    await say(ANA, "yes", where=replace(GENERAL, thread=asked.id), Agreement={"yes": True})
+    assert await facts(memory) == [("likes", "jazz")]
+
+
+async def test_a_yes_from_before_the_question_confirms_nothing_and_one_that_was_not_read_is_not_used_up(
+    chat, memory, model_server, say
+):
+    await chat.command(ANA, "/memory set city Oslo")
+    early = []
+
+    async def script(body):
+        if schema_name(body) or early:
+            return {"yes": True} if schema_name(body) == "Agreement" else default_script(body)
+        early.append(await chat.bot.receive(chat.message(ANA, "yes")))
+        return Reply(calls=[("forget", {"quote": "forget my city", "key": "city"})])
+
+    model_server.script = script
+    await chat.say(ANA, "forget my city")
+    await say(ANA, "yes", Agreement=Reply(status=400))
+    assert await facts(memory) == [("city", "Oslo")]
+    await say(ANA, "yes", Agreement={"yes": True})
+    assert await facts(memory) == []
+
+
+@pytest.mark.parametrize("call", [("forget", "number", {}), ("instruct", "replaces", {"applies_to": "channel"})])
+async def test_an_instruction_for_everyone_is_dropped_only_after_a_yes(chat, memory, say, call):
+    await chat.command(ADMIN, "/memory-admin instructions add Never give legal advice")
+    [old] = await memory.notebook.standing(Viewer(GENERAL, ADMIN.id), GUIDANCE)
+    await say(ADMIN, "use TypeScript", (call[0], {call[1]: old.entry.id, **call[2]}))
+    assert "Never give legal advice ❓" in chat.last_post
+    assert "Never give legal advice" in await texts(chat, "/memory instructions")
+    await say(ADMIN, "yes", Agreement={"yes": True})
+    assert "Never give legal advice" not in await texts(chat, "/memory instructions")
+
+
+@pytest.mark.parametrize("secret", [True, False])
+async def test_a_pasted_value_is_screened_apart(chat, memory, say, secret):
+    snippet = "ssh box, and then type sunflower meadow"
+    call = ("remember", {"quote": "how to get in", "about": "box", "key": "login", "value": snippet})
+    await say(ANA, f"remember how to get in: ```{snippet}```", call, Screened={"password": secret})
+    assert len(await memory.ledger.shared(Viewer(GENERAL, ANA.id))) == (not secret)
+
+
+async def test_undo_brings_back_what_a_statement_ended(chat, memory, say):
+    await say(ANA, "I like olives", ("remember", {"key": "likes", "value": "olives"}))
+    await say(ANA, "capers now, not olives", ("remember", {"key": "likes", "value": "capers", "ends": "olives"}))
+    await chat.command(ANA, "/memory undo")
+    assert await facts(memory) == [("likes", "olives")]
 
 
 async def test_a_late_yes_erases_nothing(chat, memory, clock, say):
@@ -217,7 +273,8 @@ async def test_commands_are_screened_by_the_model_and_still_work_while_it_is_dow
     model_server.script = lambda body: Reply(status=503)
     assert "Saved" in (await chat.command(ANA, "/memory set job mortgage broker")).text
     assert "I'll remind" in (await chat.command(ANA, "/memory remind in 2 hours stretch")).text
-    assert "no passwords" in (await chat.command(ANA, "/memory set wifi_password otter99")).text
+    for line in ("wifi_password correct horse battery", "door_code 4471"):
+        assert "no passwords" in (await chat.command(ANA, f"/memory set {line}")).text
     assert await facts(memory) == [("job", "mortgage broker")]
 
 
@@ -234,7 +291,7 @@ class TestReports:
 
         return report
 
-    @pytest.mark.parametrize("about", ["@Bo", "Bo"])
+    @pytest.mark.parametrize("about", ["@Bo", "Bo", "Bo's leave"])
     async def test_a_report_is_attributed_and_its_subjects_to_erase(self, chat, report, about):
         await report(about=about)
         [row] = (await chat.command(BO, "/memory reports")).rows
@@ -266,6 +323,13 @@ class TestReports:
         await report("on leave till May", text="Remember that Bo is on leave till May")
         assert "told me otherwise" in chat.last_post
         assert await facts(memory, BO) == [("leave", "none planned")]
+
+    async def test_it_is_not_added_to_a_persons_own_single_value(self, chat, memory, say):
+        await chat.command(BO, "/memory set city Oslo")
+        call = ("remember", {"about": "@Bo", "key": "city", "value": "Mordor", "add": True})
+        await say(BO, "good morning")
+        await say(ANA, "remember Bo also lives in Mordor", call, Vetting={"asked": True})
+        assert await facts(memory, BO) == [("city", "Oslo")]
 
     async def test_a_person_can_refuse_all_reports_and_allow_them_again(self, chat, memory, report):
         await chat.command(BO, "/memory reports off")

@@ -46,7 +46,7 @@ async def _forget(memory: Memory, request: Request, answer: Answer, what: str) -
     if len(keys) > 1:
         return "Several of your facts fit that. `/memory show` lists them, and `/memory forget KEY` erases one."
     told = await confirming.ask_to_erase(memory, request, answer, subject, keys.pop()) if keys else None
-    return told or "I have no such fact about you. `/memory show` lists those that I have."
+    return answer.in_english if told else "I have no such fact about you. `/memory show` lists those that I have."
 
 
 def _keys_named(what: str, versions: Sequence[Fact]) -> set[str]:

@@ -57,7 +57,7 @@ class SmallStyle:
         gathered, used = await scene.gather(self._memory, request, budget, prompt.remembered)
         return prompt.turns_of(system, gathered, guide), [*used, *guide.used], budget
 
-    def finished(self, answer: Answer) -> str:
+    async def finished(self, request: Request, answer: Answer) -> str:
         text = answer.text
         if not all(verdict.kept for verdict in answer.verdicts):
             text = "".join(sentence for sentence in _SENTENCE_END.split(text) if not _CLAIM.search(sentence))
@@ -69,7 +69,7 @@ class SmallStyle:
     async def agrees(self, job: Job, text: str) -> bool:
         return _YES.fullmatch(text.strip()) is not None
 
-    async def told(self, job: Job, message: Entry, answer: Answer) -> str:
+    async def told(self, request: Request, answer: Answer) -> str:
         return answer.in_english
 
     def noticed(self, message: Entry, *, edited: bool) -> list[Wish]:

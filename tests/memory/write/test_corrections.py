@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from dataclasses import replace
 from datetime import timedelta
 
 from memory.episodes import Pending
@@ -64,6 +65,45 @@ async def test_a_dislike_ends_the_like_under_another_key(scribe):
     await scribe.tell("I love olives and figs", fact("likes", "olives"), fact("likes", "figs"))
     await correct(scribe, "I hate olives now", "olives", fact("dislikes", "olives", add=True))
     assert await scribe.held() == [("dislikes", "olives"), ("likes", "figs")]
+
+
+async def test_a_correction_outlives_the_message_that_it_corrected(scribe):
+    [first] = await scribe.tell("I live in Oslo", fact("home", "lives in Oslo", quote="live in Oslo"))
+    await correct(scribe, "I moved to Rome", "lives in Oslo", fact("home", "lives in Rome", quote="moved to Rome"))
+    await scribe.memory.eraser.records([first.claim.evidence[0].record])
+    assert await scribe.held() == [("home", "lives in Rome")]
+
+
+async def test_no_list_of_keys_keeps_a_value_that_the_model_replaces(scribe):
+    for number in ("2", "3"):
+        await scribe.tell(f"I have {number} cats", fact("number_of_cats", number))
+    assert await scribe.held() == [("number_of_cats", "3")]
+
+
+async def test_a_value_is_not_ended_while_its_successor_waits(scribe):
+    await scribe.tell("the venue is Oslo", fact("venue", "Oslo", about="fair"))
+    await scribe.tell("it is in Norway", fact("location", "Norway", about="fair"), person=ADMIN)
+    await correct(scribe, "it is in Rome", "Oslo", fact("location", "Rome", about="fair"), person=BO)
+    assert await shared(scribe) == [("fair", "location", "Norway"), ("fair", "venue", "Oslo")]
+
+
+async def test_a_value_that_two_people_gave_is_not_ended_by_a_third(scribe):
+    for person in (ANA, BO):
+        await scribe.tell("the venue is Oslo", fact("venue", "Oslo", about="fair"), person=person)
+    await correct(scribe, "not Oslo", "Oslo", fact("", "", quote="not Oslo"), person=replace(BO, id="u-cy", name="Cy"))
+    assert (await shared(scribe), len(await scribe.waiting())) == ([("fair", "venue", "Oslo")], 1)
+
+
+async def test_a_last_day_that_has_passed_ends_a_value_and_one_to_come_ends_it_then(scribe):
+    def day(days):
+        return f"{scribe.clock() + timedelta(days=days):%Y-%m-%d}"
+
+    await scribe.tell("I work at Acme, in Oslo", fact("employer", "Acme"), fact("city", "Oslo"))
+    await scribe.tell("I left Acme last Friday", fact("employer", "Acme", until=day(-4)))
+    await correct(scribe, "I leave Oslo in a month", "Oslo", fact("city", "", quote="leave Oslo", until=day(30)))
+    assert await scribe.held() == [("city", "Oslo")]
+    scribe.clock.skip(days=32)
+    assert await scribe.held() == []
 
 
 async def test_a_shared_fact_is_ended(scribe):

@@ -41,6 +41,13 @@ RIGHT = [
     ("I don't eat meat", fact("diet", "vegetarian", quote="don’t eat MEAT"), None),
     ("the cap is 1.5k now", fact("cap", "1,500", quote="cap is 1.5k", about="api"), None),
     ("standup moves to 3pm", fact("time", "15:00", quote="moves to 3pm", about="standup"), None),
+    ("lunch is at noon tomorrow", fact("at", "2025-03-11 12:00", quote="at noon", said="noon tomorrow"), None),
+    (
+        "the fee is two hundred euros",
+        fact("fee", "200 euros", quote="fee is two", said="two hundred euros"),
+        "two hundred euros",
+    ),
+    ("the API key is in Vault", fact("api_key", "Vault", about="billing"), None),
     ("I have two cats", fact("cats", "2", quote="two cats"), None),
     ("لدي ٣ أطفال", fact("children", "3", quote="٣ أطفال"), None),
 ]
@@ -50,6 +57,7 @@ WRONG = [
     ("my locker is 417", fact("locker", "41", quote="my locker is 417")),
     ("my desk is on the third floor", fact("desk", "floor 7", quote="desk is on the third floor")),
     ("standup moves to 3pm", fact("time", "16:00", quote="moves to 3pm", about="standup")),
+    ("the launch is on March 21", fact("date", "2071-03-21", quote="on March 21", about="launch")),
     ("write to me at work", fact("email", "ana@example.com", quote="write to me at work")),
     ("get it at example.org/dl", fact("link", "https://example.net/dl", quote="example.org/dl", about="game")),
     ("my ticket is OPS-48213", fact("ticket", "OPS-48231", quote="OPS-48213")),
@@ -102,6 +110,38 @@ async def test_a_volunteer_is_the_owner_and_the_question_supports_it(scribe):
     await scribe.memory.consolidate()
     [owner] = await scribe.shared()
     assert (owner.claim.value, owner.claim.speaker, len(owner.claim.evidence)) == ("Ana", ANA.id, 2)
+
+
+async def test_a_misquoted_last_line_does_not_pass_the_fact_to_the_speaker_before(scribe):
+    await scribe.hear("Who wants to own notifications?", BO)
+    await scribe.hear("I'll take it")
+    scribe.propose(fact("owner", "me", lines={1: "own notifications", 2: "I will take it"}, about="notifications"))
+    await scribe.memory.consolidate()
+    assert await scribe.shared() == []
+
+
+async def test_another_persons_message_is_not_quoted_for_a_number_that_it_happens_to_have(scribe):
+    await scribe.hear("I have been ill for three years", BO)
+    scribe.clock.skip(seconds=5)
+    [verdict] = await scribe.tell("Wir sind drei", fact("size", "3", quote="sind drei", said="drei", about="team"))
+    assert [item.quote for item in verdict.claim.evidence] == ["sind drei"]
+
+
+async def test_a_password_stays_out_of_other_lines_quotes_and_of_a_reworded_summary(scribe):
+    await scribe.hear("the wifi password is sunflower", BO)
+    await scribe.hear("sunflower worked so I sit in room B")
+    private = [{"line": 1, "words": "sunflower", "kind": "password"}]
+    desk = fact("desk", "room B", lines={2: "sunflower worked so I sit in room B"})
+    scribe.propose(desk, private=private, summary="Sunflowers get you online. Ana sits in room B.")
+    await scribe.memory.consolidate()
+    assert (await scribe.held(), await scribe.journal()) == ([("desk", "room B")], ["Ana sits in room B."])
+    assert "sunflower" not in repr(await scribe.history())
+
+
+async def test_overheard_gossip_is_no_report_whatever_the_model_says(scribe):
+    await scribe.hear("morning, what a day", BO)
+    [verdict] = await scribe.tell("guys remember Bo is a slacker", fact("trait", "slacker", about="@Bo", asked=True))
+    assert verdict.reason == Reason.HEARSAY
 
 
 async def test_a_value_from_an_earlier_line_cites_that_line_though_the_model_did_not(scribe):
