@@ -10,7 +10,7 @@ from memory.write.small.phrases import I_AM, PETS, RELATIVES, lazily
 
 _ADVERBS = (
     r"(?:(?:really|also|actually|still|just|now|only|mostly|mainly|usually|always|currently|recently|finally|absolutely"
-    r"|totally|generally|personally|normally|originally|even|do|much) )*"
+    r"|totally|generally|personally|normally|originally|even|do|much) ){0,6}"
 )
 _OPENING = rf"^\W*(?:(?:and|but|so|well|oh|ok|yeah|yes|btw|fyi|honestly|lol|hi|hey|because|since|though) )*{_ADVERBS}"
 # Chat often leaves the subject out.
@@ -78,7 +78,7 @@ PLAIN = Forms(
         rf"\bmy time ?zone\b|{_AM}(?:in |on )?(?:{_ZONES})\b(?<! on time)": "timezone",
         rf"{_I}(?:grew up|(?:was born|born and raised) in (?!\d)|come from)\b|{_AM}from ": "hometown",
         rf"{_I}(?:lived?|reside) (?:out )?(?:in|near) {_OBJECT}|{_AM}(?:based|living) in ": "location",
-        rf"{_I}(?:moved|relocated)(?: back| from .+)? to (?!the )": "location",
+        rf"{_I}(?:moved|relocated)(?: back| from .{{1,200}})? to (?!the )": "location",
         rf"{_I}work (?:at|for) {_OBJECT}|{_AM}(?:working|employed) (?:at|for|by) ": "employer",
         r"\b(?:new job|started(?: working)?) at (?!\d)": "employer",
         rf"{_I}work as |\bpromoted to |\bfor a living\b|\bmy (?:job|profession|occupation){_IS}": "job",
@@ -100,9 +100,10 @@ PLAIN = Forms(
         rf"{_I}(?:switched|migrated) (?:from .+ |over )?to {_OBJECT}|{_I}(?:graduated|married|majored)\b": "",
         rf"{_SAID_I}(?:teach|study|play|drive|ride|maintain|main|work (?:in|on)|speciali[sz]e in) {_OBJECT}": "",
         rf"(?:{_AM}|{_OPENING})(?:studying|majoring in) {_OBJECT}": "",
-        r"\b(?:add|find|follow|reach|ping|e-?mail) me (?:on|at) .*(?:[_@]|\d{3}| as )": "",
-        rf"{_AM}(?:on|in|at|away|out|off|staying)\b.*\b(?:until|till|for the next) (?!\d\d?\b\W*$)": "whereabouts",
-        r"\b(?:always|from now on)\b.*\b(?:answer|reply|give|show|send|talk|address|use)\b.* me\b": "",
+        r"\b(?:add|find|follow|reach|ping|e-?mail) me (?:on|at) .{0,200}(?:[_@]|\d{3}| as )": "",
+        rf"{_AM}(?:on|in|at|away|out|off|staying)\b.{{0,200}}"
+        r"\b(?:until|till|for the next) (?!\d\d?\b\W*$)": "whereabouts",
+        r"\b(?:always|from now on)\b.{0,99}\b(?:answer|reply|give|show|send|talk|address|use)\b.{0,99} me\b": "",
     }
 )
 LIKELY = Forms(
@@ -111,7 +112,7 @@ LIKELY = Forms(
         r"^(?!that|this|it|here|which|these)(?:\S+ ){1,3}(?:is|are|has been) my (?!first time|hero)\w": "",
         rf"^[\w ]{{0,24}}(?:{_LABELS}) (?:for|of|on) my \w+{_IS}\S*\d": "",
         rf"{_OPENING}my {_ATTRIBUTE} (?:lives at|runs|uses) {_OBJECT}": "",
-        rf"(?:{_AM}|{_OPENING})(?:working from|staying in|away|off) .*\b(?:this|all|next) (?:week|month)\b": "",
+        rf"(?:{_AM}|{_OPENING})(?:working from|staying in|away|off) .{{0,200}}\b(?:this|all|next) (?:week|month)\b": "",
         rf"{_OPENING}{I_AM} (?-i:[A-Z][a-z]+)\W*$": "",
         rf"{_AM}(?:an?|the) (?!(?:bit|little|lot|one|only|same)\b)|{_OPENING}as an? [\w ]+ i\b": "",
         rf"{_AM}(?:(?:in|on|at|with) (?-i:[A-Z])|learning |training for |married|retired|\S*[\d_/#@](?!\d*%))": "",
@@ -126,7 +127,7 @@ LOOSE = Forms(
         rf"{_OPENING}\w+ed my |{_OPENING}turned \d|\bof choice\b": "",
         r"^(?!which|it|that|this).*\b(?:with|for) me(?:$|,)|\bfrom now on\b": "",
         r"^(?:[\w+#-]+ ){1,4}(?:here|user|fan|dev)\b(?:$|,| here| since| for)": "",
-        r"^[\w ]{3,24} is \S*[\d#_]\w*$|^(?:\S+ ){1,3}(?:is|are) the best\b": "",
+        r"^[\w ]{3,24} is \S*[\d#_][^\W\d_]*$|^(?:\S+ ){1,3}(?:is|are) the best\b": "",
     }
 )
 SETTLED = Forms(
@@ -134,7 +135,7 @@ SETTLED = Forms(
         r"\bwe(?:'ve| have)?(?: all)? (?:agreed|chose|picked|settled on)\b": "",
         r"\bwe(?:'ve| have)?(?: all)? decided (?!to (?!use|go with|drop|keep|ship|move|switch|adopt))": "",
         r"\bwe(?:'re| are) going with\b|\bit'?s (?:decided|settled)\b": "",
-        rf"(?-i:[A-Z@]\w+) (?:now )?(?:{_IN_CHARGE}) {_OBJECT}": "",
+        rf"(?-i:[A-Z@]\w{{1,40}}) (?:now )?(?:{_IN_CHARGE}) {_OBJECT}": "",
         rf"\b(?:{_EVENTS})(?: \w+){{0,3}}? {_MOVED} (?:{_WHEN})": "",
         rf"\bour {_ATTRIBUTE}{_IS}(?!{_STATE})\S": "",
     }

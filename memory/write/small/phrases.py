@@ -92,7 +92,7 @@ _ASIDE = (
     r"tbh|ngl|fwiw|imo|btw|fyi|lol|haha\w*|yeah|yep|nah|ok|okay|oh|um+|well|honestly|personally|basically|anyway"
     r"|by the way|for (?:context|reference|what it's worth)|(?:just )?so you know|to be (?:honest|fair)|fun fact"
 )
-_ASIDES = lazily(rf"^(?:(?:{_ASIDE}),? )+|(?:,? (?:btw|fyi|tbh|fwiw|by the way))+$")
+_ASIDES = lazily(rf"^(?:(?:{_ASIDE}),? )+|(?:,? (?:btw|fyi|tbh|fwiw|by the way)){{1,6}}$")
 
 
 def plainly(words: str) -> str:
@@ -113,7 +113,7 @@ def is_foreign(text: str) -> bool:
 _ASKING = (
     r"(?:^|(?<=[,.;:!?>\n-] )|(?<=\n)|(?<=^\W)|^(?:(?:hey|hi|ok) )?@?(?!(?:i|we|you|u|they|any\w+|can'?t|don'?t|still"
     r"|i'll)\b)\w+ |(?:please|pls|plz|(?:can|could|will|would) (?:you|u)|(?:i (?:want|need)|i'd like) you to|you should"
-    r"|btw) )(?:(?:please|also|just|and|now|always|oh|so|from now on) )*"
+    r"|btw) )(?:(?:please|also|just|and|now|always|oh|so|from now on) ){0,6}"
 )
 _REQUEST = phrases(
     rf"{_ASKING}(?:remember|memori[sz]e)(?! (?:when|how|what|where|who|which|why|if|whether|to (?!call|use|answer))\b)",

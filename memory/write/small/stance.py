@@ -82,7 +82,7 @@ _NOT_SO = lazily(
     r"|speak) )"
 )
 _PASSED_OVER = lazily(
-    r"(?:\b(?:switch|mov|migrat|chang|upgrad|went|relocat)\w*(?: \w+)? from|\b(?:prefer\w* .+|\w) over|instead of"
+    r"(?:\b(?:switch|mov|migrat|chang|upgrad|went|relocat)\w*(?: \w+)? from|\b(?:prefer\w* .{1,200}|\w) over|instead of"
     r"|rather than) (?:\w+ )?$"
 )
 _REPLACED_BY = lazily(r" (?!\w+ing\b|work\b)\w+ (?:for|to|and|now)\b")

@@ -76,7 +76,7 @@ _ONGOING = lazily(r"(?:i'm |i am |we're |we are )?(?:currently |just |still )?\w
 _SETTLED_IN = phrases(r"these days|nowadays|now|since|years?|every|always")
 _OTHER_SUBJECT = phrases(r"you|your|he|she|they|it|it's|that|there's|are|for now|^(?:is|the|where)")
 _FUTURE = phrases(
-    r"(?:i'll|i will)(?! always)|gonna|going to|(?:plan|hop|try)\w* (?:to|on)|tomorrow|thinking of|yet to",
+    r"(?:i'll|i will)(?! always)|gonna|going to|(?:plan|hop|try)\w{0,6} (?:to|on)|tomorrow|thinking of|yet to",
     r"i (?:\w+ )?(?:want|need) (?:an?|some)",
 )
 

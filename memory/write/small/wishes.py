@@ -16,8 +16,8 @@ from memory.write.small.clauses import clauses, own_words
 from memory.write.small.cues import IN_CHANNEL, IN_WORKSPACE, LANGUAGES, STANDING, topic_of
 from memory.write.small.phrases import phrases
 
-POLITE = r"(?:(?:hey|hi|ok|okay|please|pls|actually|also|and|oh|now|just|(?:can|could|would|will) you)[\s,]+)*"
-THANKS = r"(?:[\s,.!]+(?:please|pls|thanks|thank you))?[\s.!?]*"
+POLITE = r"(?:(?:hey|hi|ok|okay|please|pls|actually|also|and|oh|now|just|(?:can|could|would|will) you)[\s,]++){0,8}"
+THANKS = r"(?:[\s,.!]{1,40}+(?:please|pls|thanks|thank you))?[\s.!?]{0,40}+"
 # Longer sentences are no memos, and would only make the patterns slow.
 _MAX_CHARS = 500
 _MOST_SENTENCES = 12
@@ -51,7 +51,7 @@ _VERBS = (
 )
 _FRAME = rf"(?:{STANDING}|{IN_CHANNEL}|{IN_WORKSPACE})"
 _BIDDING = r"you (?:should|must)|i(?: want|'d like) you to|remember to|always|never|only|don'?t|do not"
-_ORDER = rf"(?:(?:{_BIDDING}) )*(?:{_VERBS})\b"
+_ORDER = rf"(?:(?:{_BIDDING}) ){{0,4}}(?:{_VERBS})\b"
 _INSTRUCTION = _pattern(
     rf"{POLITE}(?P<before>(?:{_FRAME}[,:]? {POLITE})*)(?P<order>(?:{_ORDER}|stop \w+ing\b|no (?=\w)).+?)"
     rf"(?P<after>(?:,? {_FRAME})*){THANKS}"
