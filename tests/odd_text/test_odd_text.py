@@ -65,6 +65,10 @@ async def test_the_embedded_models_rules_cut_a_message_into_clauses_once(chat, m
     assert clauses.clauses.cache_info().misses < 5 < clauses.own_words.cache_info().hits
 
 
+def test_a_list_of_tiny_clauses_is_read_only_so_far():
+    assert len(clauses.clauses("1, " * 13_000)) == clauses.MAX_READ_CLAUSES
+
+
 def test_unspaced_text_leaves_nothing_in_memory():
     text = texts.odd(40_000)["different unspaced"]
     tracemalloc.start()

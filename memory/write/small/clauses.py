@@ -1,14 +1,18 @@
 """Cut a message into clauses, leaving out what its author only pasted or quoted."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 from memory.terms import terms
 from memory.write.small.phrases import FIRST_PERSON, WORD_END, WORD_START, is_foreign, phrases
 
 # Rules read this much of a message. Both platforms' own limits on what a person types are far lower.
 MAX_READ_CHARS = 40_000
+# A rule reads each clause with its surroundings, so a text of tiny clauses would be read hundreds of times over.
+MAX_READ_CLAUSES = 200
 MAX_CLAUSE_CHARS = 600
 MIN_STEM_CHARS = 4
 
@@ -91,8 +95,11 @@ def _is_speech(quote: re.Match[str]) -> bool:
 
 @lru_cache(maxsize=2)
 def clauses(text: str) -> tuple[Clause, ...]:
-    """Return the clauses that are the author's own, in order."""
-    found = []
+    """Return the first clauses that are the author's own, in order."""
+    return tuple(islice(_clauses(text), MAX_READ_CLAUSES))
+
+
+def _clauses(text: str) -> Iterator[Clause]:
     for match in _SENTENCE.finditer(own_words(text)):
         sentence, foreign = match[0], is_foreign(match[0])
         joints = list(_JOINT.finditer(sentence))
@@ -105,8 +112,7 @@ def clauses(text: str) -> tuple[Clause, ...]:
                     sentence[max(first - MAX_CLAUSE_CHARS, 0) : first],
                     sentence[last : last + MAX_CLAUSE_CHARS],
                 )
-                found.append(Clause(words, match.start() + first, before, after, foreign))
-    return tuple(found)
+                yield Clause(words, match.start() + first, before, after, foreign)
 
 
 def spans(value: str, text: str) -> list[tuple[int, int]]:
