@@ -63,6 +63,8 @@ _VAGUE = frozenset(
 
 def normalise(key: str) -> str:
     """Return a key in snake case and one spelling. It is empty if the key has no letter or digit."""
+    # Normalising sorts a run of combining marks in quadratic time.
+    key = key[: 20 * MAX_KEY_CHARS]
     if re.fullmatch(r"[a-z]{2,}(?:[A-Z][a-z]+)+", key):
         key = re.sub(r"(?=[A-Z])", " ", key)
     text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", key).casefold())
