@@ -119,4 +119,4 @@ def _edited(block: str, claim: Claim) -> str | None:
     )
     if claim.change is Change.ADD:
         return block if words.search(block) else f"{block}\n{claim.value}".strip()
-    return re.sub(r"\s*\n", "\n", words.sub("", block)).strip() if words.search(block) else None
+    return re.sub(r"(?<!\s)\s*\n", "\n", words.sub("", block)).strip() if words.search(block) else None

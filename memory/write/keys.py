@@ -99,7 +99,7 @@ def holds_several(key: str) -> bool:
 def is_list(key: str) -> bool:
     """Guess whether a new value under this key joins the others rather than replacing them."""
     name = normalise(key)
-    return is_vague(name) or re.sub(r".*_", "", name) in _LISTS
+    return is_vague(name) or name.rpartition("_")[2] in _LISTS
 
 
 def is_vague(key: str) -> bool:
