@@ -15,6 +15,7 @@ import re
 import shutil
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Awaitable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -95,25 +96,31 @@ def written() -> int:
 
 
 async def day(source: Path, size: int) -> None:
-    """Delete or halve a recent message every few minutes, with the upkeep that follows, until all is swept."""
+    """Delete or halve a recent message every few minutes, with all that the bot then redoes, until all is swept."""
     said, clock = history([row["text"] for row in recall_sets.rows(source)], size), Clock()
     with TemporaryDirectory() as folder:
         async with Memory.open(folder, clock=clock) as memory:
             await fill(memory, said)
             await memory.db.empty_log()
-            database, erasing, upkeep = memory.db.path.stat().st_size, 0, 0
-            for number, message in enumerate(random.Random(1).sample(said[-2000:], DAY_ERASURES)):
+            database, spent = memory.db.path.stat().st_size, Counter[str]()
+
+            async def count(name: str, work: Awaitable[object]) -> None:
                 start = written()
+                await work
+                spent[name] += written() - start
+
+            for number, message in enumerate(random.Random(1).sample(said[-2000:], DAY_ERASURES)):
                 if number % 2:
-                    await memory.eraser.edit(replace(message, text=message.text[: len(message.text) // 2]))
+                    halved = replace(message, text=message.text[: len(message.text) // 2])
+                    await count("The erasures", memory.eraser.edit(halved))
                 else:
-                    await memory.eraser.messages("w", message.place.channel, [message.id])
-                erased = written()
+                    await count("The erasures", memory.eraser.messages("w", message.place.channel, [message.id]))
+                await count("Summarising and indexing again", memory.db.write(summarise))
+                await count("Summarising and indexing again", memory.index.catch_up())
                 clock.skip(days=1 / DAY_ERASURES)
-                await memory.upkeep.sweep(early=number == DAY_ERASURES - 1)
-                erasing, upkeep = erasing + erased - start, upkeep + written() - erased
-    for name, count in {"The erasures": erasing, "Sweeps and Chroma": upkeep, "In all": erasing + upkeep}.items():
-        print(f"{name}: {count / 1e6:.0f} MB, {count / database:.1f} times the database")
+                await count("The sweep", memory.upkeep.sweep(early=number == DAY_ERASURES - 1))
+    for name, total in {**spent, "In all": spent.total()}.items():
+        print(f"{name}: {total / 1e6:.0f} MB, {total / database:.1f} times the database")
 
 
 def exchanges(source: Path, count: int, seed: int) -> list[tuple[str, str]]:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import islice
 
+from rapidfuzz.distance import OSA
+
 from memory.passages import MASK, passages
 from memory.terms import MAX_TERM_CHARS, UNSPACED, folded
 
@@ -17,6 +19,8 @@ _WORD = re.compile(
 # An edit that changes more words than this is no correction of spelling.
 _MOST_RESPELLED = 20
 _SIMILARITY = 0.65
+# In a shorter word, one letter makes another word as often as a typo.
+_TYPO_LETTERS = 4
 # So many words on either side of a value say what is stated of it.
 _NEIGHBOURS = 3
 _MOST_OCCURRENCES = 20
@@ -26,6 +30,7 @@ class Revision:
     """Two versions of a text, compared word by word. Case, accents, punctuation and order make no difference."""
 
     def __init__(self, old: str, new: str) -> None:
+        self._text = new
         self._new = _placed(new)
         before, after = Counter(_words(old)), Counter(word for word, _ in self._new)
         self.removes = bool(before - after)
@@ -60,6 +65,21 @@ class Revision:
             return self._respelled.get(word, "…") if word in self._vanished else found[0]
 
         return re.sub(r"…(?:[^\w…]*…)+", "…", _WORD.sub(now, quote))
+
+    def corrected(self, text: str) -> str | None:
+        """Return a text with the edit's typos fixed. None if it lost more: a typo is one letter of a plain word."""
+        spelled = {folded(word): word for word in _WORD.findall(self._text)}
+
+        def now(found: re.Match[str]) -> str:
+            old = folded(found[0])
+            new = self._respelled.get(old, "")
+            typo = max(len(old), len(new)) >= _TYPO_LETTERS and OSA.distance(old, new, score_cutoff=1) == 1
+            return spelled.get(new, found[0]) if typo else found[0]
+
+        # One letter of an address or a path leads somewhere else.
+        pieces = re.split(r"(\s+)", text)
+        fixed = "".join(_WORD.sub(now, piece) if len(_words(piece)) == 1 else piece for piece in pieces)
+        return fixed if self.keeps(fixed) else None
 
     def _among(self, old: list[str], new: list[str]) -> bool:
         return all(word in new or self._respelled.get(word) in new for word in old)

@@ -1,11 +1,12 @@
 """Edits of messages, which erase what came of the words that they remove."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from memory.passages import hides, kept_hidden
 from memory.records import Entry, Kind, Message
 from memory.revision import Revision
-from memory.store import documents, episodes, erasure, glimpses, history, lineage, messages, records, tombstones
+from memory.store import documents, episodes, erasure, facts, glimpses, history, lineage, messages, records, tombstones
 from memory.store.database import Db, Row
 from memory.store.lineage import Loss
 from memory.store.repeats import terms_of
@@ -88,9 +89,30 @@ def _erase_for(db: Db, record: int, revision: Revision, loss: Loss, text: str, n
     weakened = [one for one, kind in fallen.items() if kind == Kind.FACT and lineage.borne_out(db, one, [record])]
     db.executemany("DELETE FROM sources WHERE record_id = ? AND source_id = ?", [(one, record) for one in weakened])
     erasure.redate(db, weakened)
-    erasure.erase(db, [], now, {record: loss._replace(takes=fallen.keys() - weakened)})
+    takes = fallen.keys() - weakened
+    locked = (row for row in resting if row["locked"] and row["id"] in takes)
+    corrected = {row["id"]: lost for row in locked if (lost := _correct(db, row, revision))}
+    erasure.erase(db, [], now, {record: loss._replace(takes=takes - corrected.keys()), **corrected})
     sql = "UPDATE sources SET quote = ?, carried = ? WHERE record_id = ? AND source_id = ?"
     db.executemany(sql, [(*map(revision.requoted, row[2:4]), row["id"], record) for row in resting if row["quote"]])
+
+
+def _correct(db: Db, locked: Row, revision: Revision) -> Loss | None:
+    """Fix a typo in a locked value, which would lose its lock if it were read again. None if the edit does more."""
+    value = revision.corrected(locked["value"])
+    if value is None or locked["dated"] or not locked["quote"] or revision.corrected(locked["carried"]) is None:
+        return None
+    # Letter by letter, its speaker could otherwise put any value under an admin's lock.
+    if db.execute(
+        "SELECT 1 FROM stamps JOIN revisions USING (record_id, stamp) WHERE record_id = ?", locked[:1]
+    ).fetchone():
+        return None
+    if value == locked["value"] and not locked["carried"]:
+        return None
+    (fact,) = facts.get(db, [locked["id"]])
+    db.execute("UPDATE facts SET value = ? WHERE record_id = ?", (value, fact.id))
+    takes = [row["id"] for row in db.execute(_RESTING, (fact.id,)) if not revision.keeps(row["value"])]
+    return Loss(terms_of(fact.claim.value) - terms_of(value), facts.text_of(replace(fact.claim, value=value)), takes)
 
 
 def _stands(resting: Row, revision: Revision, text: str) -> bool:

@@ -155,8 +155,9 @@ class _Tracing:
             if record in found.gone or self._record(record).kind in _NOT_WORDED:
                 continue
             # A word that nothing else has brought in came from the erased text, by however many replies.
-            secondhand = firsthand.own_terms(self._record(record).workspace, self._text(record), vocabulary)
-            for dependent in dependents(db, self._judge(record, repeats, secondhand)):
+            workspace, asked = self._record(record).workspace, self._asked(record)
+            secondhand = firsthand.own_terms(workspace, self._text(record), vocabulary, asked)
+            for dependent in dependents(db, self._judge(record, repeats, secondhand, asked)):
                 heapq.heappush(queue, dependent)
 
     def _drew_on_cut_words(self, record: int) -> bool:
@@ -167,14 +168,18 @@ class _Tracing:
         lenders = [self._record(one).text for one in claim.sources if one in self._found.cut]
         return bool((self._terms(claim.text) & terms_of(*lenders)).difference(*self._standing(claim.sources)))
 
-    def _judge(self, record: int, repeats: Repeats, secondhand: Terms) -> set[int]:
+    def _asked(self, record: int) -> Terms | None:
+        """Return the terms of what a reply answers."""
+        reply = self._record(record)
+        questions = (source for source, rests in reply.sources.items() if rests)
+        return Terms().union(*self._standing(questions)) if reply.kind == Kind.MESSAGE else None
+
+    def _judge(self, record: int, repeats: Repeats, secondhand: Terms, asked: Terms | None) -> set[int]:
         """Take from a record what it repeats, and return the records that this changes."""
         found, (kind, workspace, _, _, sources) = self._found, self._record(record)
         text = self._text(record)
         told = {each for source in sources for each in self._lost(source)}
         told |= {Terms([term]) for term in secondhand}
-        questions = (source for source, rests in sources.items() if rests)
-        asked = Terms().union(*self._standing(questions)) if kind == Kind.MESSAGE else None
         repetition = repeats.find(workspace, text, told, lambda: self._standing(sources), asked)
         self._add_respelled(repetition, text, sources)
         # Only a reply can stand without some of its passages.

@@ -46,12 +46,20 @@ def _mask(db: Db, workspace: int, fact: Fact, skip: Collection[int]) -> set[int]
     ]
     doomed = {found.id for found in proposed}
     claims = [claim, *(found.verdict.claim for found in proposed)]
+    lenders = _lenders(db, [fact.id, *doomed])
     for value in {each.value for each in claims if each.value.strip()}:
         evidence = [item for each in claims if each.value == value for item in each.evidence]
         carried = {item.carried for item in evidence if item.carried.replace(MASK, "").strip()}
         masker = _Masker(db, workspace, fact, value, carried, skip)
-        doomed |= masker.run({item.record for item in evidence})
+        doomed |= masker.run({item.record for item in evidence} | lenders)
     return doomed
+
+
+def _lenders(db: Db, claims: Collection[int]) -> set[int]:
+    """Find the bot's replies that named a value, which a person then took up without repeating it."""
+    sql = """SELECT s.source_id FROM sources s CROSS JOIN messages m ON m.record_id = s.source_id
+             WHERE s.record_id IN (SELECT value FROM json_each(?)) AND s.rests AND m.role = 'assistant'"""
+    return {row[0] for row in db.execute(sql, (array(claims),))}
 
 
 def _of_the_same(proposed: Claim, stored: Claim) -> bool:
@@ -139,6 +147,8 @@ class _Masker:
         if entry.kind is Kind.DOCUMENT or (entry.kind is Kind.MESSAGE and entry.role is not Role.ASSISTANT):
             return _masked(self._stated if quoted else self._whole, entry.text)
         text = entry.text
+        if quoted:
+            text = _masked(_pattern(self._value), text)
         if len(self._phrase_terms[0]) > _SHORT_VALUE_TERMS or len(passages(self._value)) > 1:
             text = _masked(self._whole, text)
         sources = cache(lambda: self._sources(entry))

@@ -20,6 +20,8 @@ _CHANCE_AGAIN = 0.5
 _SHORT_PASSAGE_TERMS = 2
 # Two texts are long if their pairs of terms outnumber this share of all the workspace's terms.
 _CROWDED = 0.05
+# The same for a reply whose question gave it no cause to repeat the other text.
+_CROWDED_UNRELATED = 0.02
 # A young workspace has not used most ordinary words yet, so it counts as having this many terms more.
 _UNSEEN_TERMS = 10_000
 # A term that more records hold is a common word, whoever said it first.
@@ -55,6 +57,7 @@ class Repeats:
         self._workspace = cache(lambda name: places.workspace_id(db, name))
         self._size = cache(lambda name: _UNSEEN_TERMS + keywords.size(db, self._workspace(name)))
         self._terms = lru_cache(maxsize=1)(terms_of)
+        self._names = lru_cache(maxsize=1)(_names)
         # How many of the store's recent terms have each run of three letters.
         self._spelling = cache(lambda: Counter(run for term in set(keywords.latest(db)) for run in _triples(term)))
         self._uses = cache(self._count_uses)
@@ -79,8 +82,8 @@ class Repeats:
         for erased in told:
             if erased.isdisjoint(everything):
                 continue
-            own = self.own_terms(workspace, text, erased)
-            unrelated = asked is not None and asked.isdisjoint(erased) and len(erased) > 1
+            unrelated = self._unrelated(workspace, asked, erased)
+            own = self.own_terms(workspace, text, erased, asked)
             chances = {
                 number: 0
                 if piece & own
@@ -96,15 +99,15 @@ class Repeats:
                         found.passages[number] = found.passages.get(number, Terms()) | shared
         return found
 
-    def own_terms(self, workspace: str, text: str, erased: Terms) -> Terms:
+    def own_terms(self, workspace: str, text: str, erased: Terms, asked: Terms | None = None) -> Terms:
         """Return the terms that a text can only have had from an erased one."""
         held = self._terms(text)
         own = Terms(term for term in held & erased if self.unknown(workspace, term))
-        if not own or len(held) * len(erased) < _CROWDED * self._size(workspace):
+        crowded = _CROWDED_UNRELATED if own and self._unrelated(workspace, asked, erased) else _CROWDED
+        if not own or len(held) * len(erased) < crowded * self._size(workspace):
             return own
         # Two long texts share ordinary words that a young workspace has not seen. Names, numbers and odd words count.
-        names = terms_of(*(word for word in re.findall(r"\w+", text) if not word.islower()))
-        spelling = self._spelling()
+        names, spelling = self._names(text), self._spelling()
         return Terms(
             term
             for term in own
@@ -122,11 +125,20 @@ class Repeats:
         shared = piece & erased
         if unrelated and len(shared) == 1 and len(piece) > _SHORT_PASSAGE_TERMS:
             return 1
-        pairs = len(piece) * len(erased) / self._size(workspace)
-        odds = {term: min(1, pairs * max(self._uses(workspace, term), 1)) for term in shared}
+        odds = self._odds(workspace, piece, erased)
         if prod(odds.values()) >= _CHANCE_AGAIN:
             return 1
         return max(prod(odds[term] for term in shared - other) for other in (Terms(), *standing()))
+
+    def _unrelated(self, workspace: str, asked: Terms | None, erased: Terms) -> bool:
+        """Tell whether a question shares with an erased text only words that most texts of their lengths would."""
+        if asked is None or len(erased) == 1:
+            return False
+        return all(odds >= _CHANCE_AGAIN for odds in self._odds(workspace, asked, erased).values())
+
+    def _odds(self, workspace: str, one: Terms, other: Terms) -> dict[str, float]:
+        pairs = len(one) * len(other) / self._size(workspace)
+        return {term: min(1, pairs * max(self._uses(workspace, term), 1)) for term in one & other}
 
     def _count_uses(self, workspace: str, term: str) -> int:
         holders = keywords.postings(self._db, self._workspace(workspace), [term], _MOST_HOLDERS).tolist()
@@ -138,6 +150,14 @@ class Repeats:
                      AND +source_id IN (SELECT value FROM json_each(?2))) LIMIT 1"""
         unprompted = self._db.execute(sql, (array(staying), array([*holders, *self._unindexed]))).fetchone()
         return len(staying) if unprompted else 0
+
+
+def _names(text: str) -> Terms:
+    """A capital that opens a passage makes no name of a word that the text also has in lower case."""
+    pieces = [re.findall(r"\w+", piece) for piece in passages(text)]
+    plain = terms_of(*(word for words in pieces for word in words if word.islower()))
+    opening = terms_of(*(word for words in pieces for word in words[:1]))
+    return (opening - plain) | terms_of(*(word for words in pieces for word in words[1:] if not word.islower()))
 
 
 def _triples(term: str) -> set[str]:

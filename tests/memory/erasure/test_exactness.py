@@ -134,6 +134,33 @@ async def test_long_texts_that_share_one_new_word_repeat_only_if_it_is_no_ordina
     assert (word not in await talk.now(reply)) == goes
 
 
+@pytest.mark.parametrize(
+    ("advice", "goes"),
+    [("Stamp shops are in town. Buy a stamp.", False), ("Stamp is in town.", True), ("Ask Stamp for a stamp.", True)],
+)
+async def test_capital_that_opens_a_sentence_makes_no_name_of_an_ordinary_word(talk, advice, goes):
+    questions, answers = (" ".join(side) for side in zip(*EXCHANGES[:20], strict=True))
+    await talk.say(BO, f"{questions} {answers} The camp sent a steam sample to my start-up, with vitamins.")
+    message = await talk.say(ANA, f"{questions} stamp")
+    reply = await talk.ask(BO, "Any tips?", f"{answers}\n{advice}", message)
+    await talk.delete(message)
+    assert ("Stamp" not in await talk.now(reply)) == goes
+
+
+@pytest.mark.parametrize(("question", "goes"), [("Any tips, folks?", False), ("What does Ana collect, folks?", True)])
+async def test_only_an_uncommon_word_relates_a_question_to_an_erased_message(talk, memory, question, goes):
+    answers = " ".join(answer for _, answer in EXCHANGES[:20])
+    await talk.say(BO, f"{answers} The camp sent a steam sample to my start-up, with vitamins.")
+    chatter = [replace(talk.message(BO, "folks"), id=f"c{number}") for number in range(600)]
+    await memory.log.add(chatter, live=False)
+    await talk.say(BO, "The camp sent a steam sample to my start-up, with vitamins.")
+    message = await talk.say(ANA, "Folks, my uncle left me a rare old stamp, an album, some coins and a medal")
+    padding = " ".join(f"w{number}" for number in range(30))
+    reply = await talk.ask(BO, question, f"{padding}.\nYou could look for one stamp in town.", message)
+    await talk.delete(message)
+    assert ("stamp" not in await talk.now(reply)) == goes
+
+
 async def test_replys_own_words_start_no_cascade_and_erased_ones_are_followed(talk):
     message = await talk.say(ANA, f"We meet at {WORD}")
     first = await talk.answer(message, f"{WORD} has a planetarium and a carousel.")
@@ -238,6 +265,38 @@ async def test_what_stands_in_an_edited_message_keeps_its_fact_and_lock(talk, me
     assert [word for word in ("lvie", "Rex") if word in quotes and word not in edited] == []
 
 
+@pytest.mark.parametrize(
+    ("value", "edits", "left"),
+    [
+        ("Trondhiem Torg", ["Trondheim Torg"], ["Trondheim Torg"]),
+        ("Trondhiem", ["Trondheim", "Trondhein"], []),
+        ("Monday", ["Sunday"], []),
+        ("gate 1204", ["gate 1205"], []),
+        ("Zug", ["Zag"], []),
+        ("example.org", ["exampie.org"], []),
+    ],
+)
+async def test_locked_value_follows_one_fixed_typo_and_no_other_change(talk, memory, data_dir, value, edits, left):
+    message = await talk.say(ANA, f"Find me at {value}")
+    fact = await talk.fact(message, "spot", value)
+    await talk.ask(BO, "Where is Ana?", f"Try {value}. Good luck.", fact)
+    await memory.ledger.lock(await memory.db.read(facts.get, [fact.id]), locked=True)
+    for edited in edits:
+        await talk.edit(message, f"Find me at {edited}")
+    found = await memory.db.read(facts.get, [fact.id])
+    assert [(one.claim.value, one.locked) for one in found] == [(each, True) for each in left]
+    assert await texts(memory, Kind.FACT) == [f"spot: {each}" for each in left]
+    assert files_holding(data_dir, value) == []
+
+
+async def test_locked_translation_outlives_a_typo_fixed_in_the_words_that_carried_it(talk, memory, data_dir):
+    message = await talk.say(ANA, "Je vis à Londers")
+    fact = await talk.fact(message, "city", "London", carried="Londers")
+    await memory.ledger.lock(await memory.db.read(facts.get, [fact.id]), locked=True)
+    await talk.edit(message, "Je vis à Londres")
+    assert (await values(memory), files_holding(data_dir, "Londers")) == (["London"], [])
+
+
 async def test_corrected_spelling_keeps_the_reply_and_the_summary_and_added_words_are_read(talk, memory):
     message = await talk.say(ANA, "We shoud book the hall")
     reply = await talk.answer(message, "Good idea.")
@@ -298,6 +357,17 @@ async def test_fact_drawn_from_a_reply_goes_with_the_passage_that_gave_its_value
     assert (await values(memory), files_holding(data_dir, WORD)) == (left, [])
     await talk.delete(reply)
     assert await values(memory) == []
+
+
+@pytest.mark.parametrize("recommended", [False, True])
+async def test_forgotten_key_is_masked_in_the_reply_that_named_its_value(talk, recommended):
+    his = await talk.say(BO, "You should try Solaris tonight")
+    reply = await talk.ask(ANA, "A book?", "Try Solaris tonight. Or read Dune.", *[his] * recommended)
+    later = await talk.ask(ANA, "Which was it?", "It was Solaris.", reply)
+    await talk.fact(await talk.say(ANA, "I love that one"), "book", "Solaris", carried="that one", drew_on=(reply.id,))
+    await talk.forget("book")
+    left = [await talk.now(one) for one in (his, reply, later)]
+    assert left == [his.text, "Try [forgotten] tonight. Or read Dune.", "It was [forgotten]."]
 
 
 @pytest.mark.parametrize("forgotten", [ANA, BO])
