@@ -103,11 +103,8 @@ def _correct(db: Db, locked: Row, revision: Revision) -> Loss | None:
     if value is None or locked["dated"] or not locked["quote"] or revision.corrected(locked["carried"]) is None:
         return None
     # Letter by letter, its speaker could otherwise put any value under an admin's lock.
-    if db.execute(
-        "SELECT 1 FROM stamps JOIN revisions USING (record_id, stamp) WHERE record_id = ?", locked[:1]
-    ).fetchone():
-        return None
-    if value == locked["value"] and not locked["carried"]:
+    rewritten = "SELECT 1 FROM stamps JOIN revisions USING (record_id, stamp) WHERE record_id = ?"
+    if db.execute(rewritten, (locked["id"],)).fetchone() or (value == locked["value"] and not locked["carried"]):
         return None
     (fact,) = facts.get(db, [locked["id"]])
     db.execute("UPDATE facts SET value = ? WHERE record_id = ?", (value, fact.id))
