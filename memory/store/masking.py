@@ -2,11 +2,11 @@
 
 import heapq
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from functools import cache
 from typing import NamedTuple
 
-from memory.facts import About, Claim, Fact, overlaps
+from memory.facts import About, Claim, Fact, overlaps, same_value
 from memory.memos import GUIDANCE
 from memory.passages import MASK, merge_masks, passages
 from memory.records import Entry, Kind, Role
@@ -26,23 +26,30 @@ _LAID_DOWN = (*GUIDANCE, Kind.DOCUMENT)
 _SPACED = r"[0-9A-Za-z\u00c0-\u052f]"
 
 
-def mask_values(db: Db, versions: Iterable[Fact], *, skip: Collection[int] = ()) -> set[int]:
+def mask_values(db: Db, versions: Collection[Fact], *, skip: Collection[int] = ()) -> set[int]:
     """Mask some facts' values, except in `skip`. Return the facts and proposals that hold them, for erasure."""
-    doomed: set[int] = set()
+    doomed = {fact.id for fact in versions}
+    going = frozenset(doomed)
     for fact in versions:
         workspace = places.workspace_id(db, fact.place.workspace)
-        doomed.add(fact.id)
-        doomed |= _mask(db, workspace, fact, skip)
+        doomed |= _mask(db, workspace, fact, going, skip)
     return doomed
 
 
-def _mask(db: Db, workspace: int, fact: Fact, skip: Collection[int]) -> set[int]:
+def _mask(db: Db, workspace: int, fact: Fact, going: Collection[int], skip: Collection[int]) -> set[int]:
     claim = fact.claim
+    # One value of a list may be forgotten alone.
+    staying = [
+        other.claim.value
+        for other in facts.everywhere(db, workspace, claim.subject)
+        if other.id not in going and other.claim.key == claim.key and not same_value(other.claim.value, claim.value)
+    ]
     # What was proposed for the key and never stored was carried by its messages just the same.
     proposed = [
         found
         for found in proposals.everywhere(db, workspace, claim.subject)
         if _of_the_same(found.verdict.claim, claim) and (not claim.subject.shared or found.place == fact.place)
+        if not any(same_value(found.verdict.claim.value, value) for value in staying)
     ]
     doomed = {found.id for found in proposed}
     claims = [claim, *(found.verdict.claim for found in proposed)]
