@@ -6,6 +6,9 @@ from typing import Any
 
 from memory.store.database import Db
 
+# No chore is put off this long, unless a clock that ran ahead booked it.
+_LONGEST_WAIT = timedelta(days=2)
+
 
 class Chore(StrEnum):
     """What an erasure leaves to do."""
@@ -25,7 +28,8 @@ def owe(db: Db, chore: Chore, now: datetime, wait: timedelta = timedelta()) -> N
 
 def owed(db: Db, chore: Chore, by: datetime) -> int | None:
     """Return the serial of a chore if it is due by a time."""
-    row = db.execute("SELECT serial FROM chores WHERE name = ? AND due <= ?", (chore, by.timestamp())).fetchone()
+    sql = "SELECT serial FROM chores WHERE name = ?1 AND (due <= ?2 OR due > ?2 + ?3)"
+    row = db.execute(sql, (chore, by.timestamp(), _LONGEST_WAIT.total_seconds())).fetchone()
     return int(row[0]) if row else None
 
 

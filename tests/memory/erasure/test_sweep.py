@@ -11,7 +11,7 @@ from memory.records import Kind
 from memory.siblings import Siblings
 from memory.store import chores
 from memory.store.database import StoreError
-from memory.store.erasure import SWEEP_WITHIN
+from memory.store.erasure import SWEEP_WITHIN, owe_sweep
 from tests.memory.erasure.traces import WORD, history, spread, texts
 from tests.standins.platform import ADMIN, ANA, BO
 from tests.support import files_holding, until
@@ -160,3 +160,13 @@ async def test_bulk_delete_takes_every_message(memory, data_dir, clock):
         await memory.eraser.messages("w", "general", [message.id for message in doomed])
         await until(lambda: not files_holding(data_dir, WORD))
     assert await texts(memory, Kind.MESSAGE) == []
+
+
+async def test_sweep_booked_by_a_clock_that_ran_ahead_is_not_put_off(memory, clock):
+    def booked(db):
+        return db.execute("SELECT count(*) FROM chores").fetchone()[0]
+
+    await memory.db.write(owe_sweep, clock() + timedelta(days=365))
+    assert await memory.db.read(booked)
+    await memory.upkeep.sweep()
+    assert not await memory.db.read(booked)
