@@ -6,7 +6,7 @@ from itertools import product
 
 from memory.audience import Scope
 from memory.facts import Change, Fact, Outcome, Proposal, Verdict, holding, outranks, same_value
-from memory.records import Entry, Kind, Viewer
+from memory.records import Entry, Kind, Role, Viewer
 from memory.store import consent, erasure, facts, memos, places, proposals, records, tombstones
 from memory.store.database import Db
 from memory.write.reconcile import DECLINED, UNDONE
@@ -45,7 +45,8 @@ def accept(db: Db, proposal: Proposal, overruled: list[Fact], now: datetime) -> 
     proposals.decide(db, proposal.id, Outcome.ACCEPTED, APPROVED)
     claim = replace(claim, by_admin=claim.by_admin or bool(overruled))
     stored = facts.add(db, site, claim, proposal.trigger, now, locked=any(fact.locked for fact in overruled))
-    records.link(db, stored, (source.id for source in _sources(db, proposal) if source.kind is Kind.FACT))
+    drew_on = (one.id for one in _sources(db, proposal) if one.kind is Kind.FACT or one.role is Role.ASSISTANT)
+    records.link(db, stored, drew_on)
     return facts.get(db, [stored])[0]
 
 

@@ -57,7 +57,7 @@ def judge(candidate: Candidate, scene: Scene) -> list[Verdict]:
     stated = _stated(claim, candidate, quoted, scene)
     if stated.outcome is Outcome.REJECTED:
         return [stated]
-    ended = (_ending(fact, stated.claim, candidate, scene) for fact in _replaced(stated.claim, candidate, scene))
+    ended = [_ending(fact, stated.claim, candidate, scene) for fact in _replaced(stated.claim, candidate, scene)]
     return [stated, *(replace(verdict, follows=True) for verdict in ended)]
 
 

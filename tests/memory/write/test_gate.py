@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 
 from memory.facts import MAX_VALUE_CHARS, Outcome
-from memory.records import Message, Role
+from memory.records import Message, Role, Viewer
 from memory.write import quotes
 from memory.write.reasons import Reason
 from memory.write.values import Source, checkable
@@ -180,6 +180,17 @@ async def test_an_answer_to_the_bot_takes_a_name_from_it_once_it_is_read_again_w
     await scribe.memory.consolidate()
     assert await scribe.held() == [("likes", "Corpse Bride")] * borne_out
     assert "Corpse" not in scribe.asked("Vetting")[0]
+    await scribe.memory.eraser.records([suggestion.id])
+    assert await scribe.held() == []
+
+
+async def test_a_name_from_the_bot_that_was_accepted_in_review_goes_with_the_bots_message(scribe):
+    suggestion = await scribe.hear("You might enjoy Corpse Bride.", role=Role.ASSISTANT)
+    await scribe.hear("I think I love that one")
+    scribe.propose(fact("likes", "Corpse Bride", lines={1: "Corpse Bride", 2: "I love that one"}, sure=False))
+    await scribe.memory.consolidate()
+    [waiting] = await scribe.waiting()
+    await scribe.memory.review.accept(Viewer(GENERAL, BO.id), waiting.id)
     await scribe.memory.eraser.records([suggestion.id])
     assert await scribe.held() == []
 
