@@ -97,7 +97,7 @@ PLAIN = Forms(
         rf"\bmy (?P<key>{RELATIVES})(?:'s name is| is (?:called|named))? (?-i:[A-Z][a-z])": "",
         rf"\bmy (?:new )?(?P<key>(?:[\w-]+ ){{0,2}}(?:{_LABELS})){_IS}(?!{_STATE})": "",
         rf"\bmy (?:go-to|daily|main|preferred|native|usual) (?!(?:{_NOT_ATTRIBUTES})\b)": "",
-        rf"{_I}(?:switched|migrated) (?:from .+ |over )?to {_OBJECT}|{_I}(?:graduated|married|majored)\b": "",
+        rf"{_I}(?:switched|migrated) (?:from .{{1,99}} |over )?to {_OBJECT}|{_I}(?:graduated|married|majored)\b": "",
         rf"{_SAID_I}(?:teach|study|play|drive|ride|maintain|main|work (?:in|on)|speciali[sz]e in) {_OBJECT}": "",
         rf"(?:{_AM}|{_OPENING})(?:studying|majoring in) {_OBJECT}": "",
         r"\b(?:add|find|follow|reach|ping|e-?mail) me (?:on|at) .{0,200}(?:[_@]|\d{3}| as )": "",
