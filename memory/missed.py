@@ -20,7 +20,7 @@ _PASTED = re.compile(
     r"|[\"“«](?:[^\s\"“”«»]{1,40} ){2,100}[^\s\"“”«»]{1,40}[\"”»]",
     re.DOTALL | re.MULTILINE,
 )
-_SENTENCE = re.compile(r"(?:[^\n.!?。！？؟]|(?<![.!?])[.!?]++(?=\w))++[.!?。！？؟]*")
+_SENTENCE = re.compile(r"(?>(?:[^\n.!?。！？؟]|(?<![.!?])[.!?]++(?=\w))+)[.!?。！？؟]*")
 _QUESTION = re.compile(r"[?？؟](?![\w=])")
 _REQUEST = _phrases(
     r"please|pls|plz|(?:can|could|would|will) (?:you|u)|(?:need|want|like) you to|your turn|over to you"

@@ -318,6 +318,4 @@ def _refusal(claim: Claim, candidate: Candidate, reason: Reason) -> Verdict:
     """Reject a claim, quoting nothing. It names its messages, so that its record is erased with them."""
     cited = dict.fromkeys(message for message, _ in candidate.quotes)
     evidence = tuple(Evidence(message.id, message.message_id, "", message.time) for message in cited)
-    # What was only pasted may be an order.
-    value = "" if reason is Reason.PASTED else claim.value[:MAX_VALUE_CHARS]
-    return verdict_on(replace(claim, value=value, evidence=evidence, drew_on=()), reason)
+    return verdict_on(replace(claim, value=claim.value[:MAX_VALUE_CHARS], evidence=evidence, drew_on=()), reason)

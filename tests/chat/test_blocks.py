@@ -122,7 +122,7 @@ async def test_recalled_text_cannot_borrow_an_admins_turn(chat, model_server, sy
 async def test_wording_that_is_not_the_admins_own_waits_for_review(chat, model_server, memory, system):
     model_server.script = edit("make your persona more formal", "replace", "You are a solemn butler.")
     await chat.say(ADMIN, "make your persona more formal")
-    assert 'answer "yes" to confirm' in chat.last_post
+    assert 'Answer "yes" to keep them' in chat.last_post
     assert "butler" not in await system()
     (waiting,) = await memory.audit.writes(Viewer(GENERAL, ADMIN.id), Outcome.WAITING, limit=5)
     await chat.command(ADMIN, f"/memory-admin review accept {waiting.id}")

@@ -84,4 +84,4 @@ async def test_noisy_channels_backlog_does_not_hold_up_anothers_consolidation(ch
     flood = [chat.message(ANA, "x" * 8000).stored() for _ in range(20)]
     await memory.log.add([*flood, chat.message(ANA, "x" * 8000, RANDOM).stored()], live=True)
     *_, quiet = await memory.db.read(episodes.pending)
-    assert quiet in await memory.db.read(episodes.due, clock() + timedelta(hours=1), 2)
+    assert quiet.id in await memory.db.read(episodes.due, clock() + timedelta(hours=1), 2)
