@@ -30,7 +30,7 @@ from bot import app
 from bot.cli.main import main as mnemobot
 from bot.platforms.discord import client
 from memory import Memory
-from memory.policy import Mode
+from memory.records.policy import Mode
 from tests.standins.discord import DiscordServer
 from tests.standins.model import ModelServer
 from tests.standins.parrot import parrot
@@ -43,7 +43,7 @@ IMPORTED_MESSAGES = 120
 TALK_SECONDS = 2.5
 EVENTS_A_SECOND = 50
 _FORKS = multiprocessing.get_context("forkserver")
-_COMMANDS = ("bot.cli.main", "bot.cli.serve", "bot.cli.importing", "bot.cli.forget")
+_COMMANDS = ("bot.cli.main", "bot.cli.run", "bot.cli.importing", "bot.cli.forget")
 _ADAPTERS = ("bot.platforms.discord.platform", "bot.platforms.slack.platform")
 _FORKS.set_forkserver_preload([*_COMMANDS, *_ADAPTERS, "chromadb", "openai.resources.chat"])
 

@@ -13,9 +13,10 @@ import numpy as np
 
 from memory import Memory
 from memory.index.chroma import Chroma
-from memory.index.quantise import unpack
-from memory.store import copies, windows
+from memory.store import chunks
 from memory.store.database import Db
+from memory.store.packing import unpack
+from memory.store.sqlite import copies
 from tests.support import until
 
 log = logging.getLogger(__name__)
@@ -48,8 +49,8 @@ async def audit(folder: Path, key: str | None, promises: Promises) -> Counter[st
             faults += await memory.db.read(_compare, promises)
             await memory.index.catch_up()
             await memory.upkeep.sweep()
-            stamp = await memory.db.read(windows.mirror_stamp)
-            expected = await memory.db.read(windows.mirrored, 0, -1)
+            stamp = await memory.db.read(chunks.mirror_stamp)
+            expected = await memory.db.read(chunks.mirrored, 0, -1)
             faults["Chroma differs"] += await memory.db.read(_unindexed)
         faults["Chroma differs"] += (
             _differences(copy / "chroma" / stamp.partition("/")[0], expected) if stamp else len(expected)
@@ -124,7 +125,7 @@ def _unindexed(db: Db) -> int:
     return int(db.execute(sql).fetchone()[0])
 
 
-def _differences(directory: Path, expected: list[windows.Window]) -> int:
+def _differences(directory: Path, expected: list[chunks.Chunk]) -> int:
     chroma = Chroma(directory)
     try:
         held = chroma._windows.get(include=["embeddings"])

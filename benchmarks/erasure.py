@@ -27,11 +27,11 @@ import numpy as np
 
 from benchmarks import recall_sets
 from memory import Memory, Message, Place
-from memory.index.quantise import pack
 from memory.store import episodes, vectors
 from memory.store.database import Db
-from tests.memory.erasure import community
-from tests.memory.erasure.community import MARK, marked
+from memory.store.packing import pack
+from tests.memory.api.erasure import community
+from tests.memory.api.erasure.community import MARK, marked
 from tests.support import Clock, files_holding
 
 PEOPLE = 100
@@ -83,7 +83,7 @@ async def seconds(work: Awaitable[object]) -> float:
 
 async def fill(memory: Memory, said: list[Message]) -> None:
     for start in range(0, len(said), BATCH):
-        await memory.log.add(said[start : start + BATCH], live=False)
+        await memory.messages.add(said[start : start + BATCH], live=False)
     await memory.db.write(summarise)
     await memory.db.write(embed, memory.index.embedder.name)
     await memory.index.catch_up()
@@ -112,9 +112,9 @@ async def day(source: Path, size: int) -> None:
             for number, message in enumerate(random.Random(1).sample(said[-2000:], DAY_ERASURES)):
                 if number % 2:
                     halved = replace(message, text=message.text[: len(message.text) // 2])
-                    await count("The erasures", memory.eraser.edit(halved))
+                    await count("The erasures", memory.erasure.edit(halved))
                 else:
-                    await count("The erasures", memory.eraser.messages("w", message.place.channel, [message.id]))
+                    await count("The erasures", memory.erasure.messages("w", message.place.channel, [message.id]))
                 await count("Summarising and indexing again", memory.db.write(summarise))
                 await count("Summarising and indexing again", memory.index.catch_up())
                 clock.skip(days=1 / DAY_ERASURES)
@@ -143,7 +143,7 @@ async def exactness(source: Path, count: int, seed: int) -> None:
             played = await community.play(memory, exchanges(source, count, seed), seed, recall=True)
             before = await community.derived(memory, played)
             for message in played.asked:
-                await memory.eraser.edit(replace(message, text=f"{message.text}."))
+                await memory.erasure.edit(replace(message, text=f"{message.text}."))
             after = await community.derived(memory, played)
         print(f"Full stops: {sum(after.get(one.id) == one for one in before.values())} of {len(before)} records whole")
         for person in map(str.lower, community.NAMES):
@@ -168,17 +168,17 @@ async def timing(source: Path, size: int) -> None:
             storing, erasing, left = [], [], 0
             for number, message in enumerate(theirs[:: len(theirs) // SAMPLES][:SAMPLES]):
                 fresh = Message(message.place, f"new {number}", "u1", datetime.now(UTC), "Is the build green?")
-                storing.append(await seconds(memory.log.add([fresh], live=False)))
-                erasing.append(await seconds(memory.eraser.messages("w", message.place.channel, [message.id])))
+                storing.append(await seconds(memory.messages.add([fresh], live=False)))
+                erasing.append(await seconds(memory.erasure.messages("w", message.place.channel, [message.id])))
                 left += bool(files_holding(folder, message.text.split()[0]))
             print(
                 f"One message: {median(erasing) * 1000:.0f} ms at the median and {max(erasing) * 1000:.0f} at most, "
                 f"{median(erasing) / median(storing):.0f} times storing one; words left: {left} of {SAMPLES}"
             )
             before = fragments(Path(folder), theirs)
-            toll = await memory.eraser.preview("w", "u0")
+            erased = await memory.erasure.preview("w", "u0")
             took = await seconds(memory.forget("w", "u0"))
-            print(f"One person ({toll.messages:,} messages, {toll.journal_entries:,} entries), swept: {took:.1f} s")
+            print(f"One person ({erased.messages:,} messages, {erased.journal_entries:,} entries), swept: {took:.1f} s")
             print(
                 f"Their words found by the first 8 letters: {before:,} before, {fragments(Path(folder), theirs)} after"
             )

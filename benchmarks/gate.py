@@ -64,12 +64,12 @@ async def by_library(items: list[Item], cache: Path | None) -> Found:
     found: Found = defaultdict(list)
     with TemporaryDirectory() as folder:
         async with recorded_model(cache) as model, Memory.open(folder, model=model, clock=lambda: START) as memory:
-            await memory.log.add(messages, live=False)
+            await memory.messages.add(messages, live=False)
             report = await memory.writer.consolidate()
             if report.failed:
                 sys.exit(report.error)
             viewer = Viewer(messages[0].place, "")
-            facts = await memory.ledger.shared(viewer)
+            facts = await memory.knowledge.shared(viewer)
             for message in messages:
                 facts += await memory.facts(viewer, message.author)
     for fact in facts:

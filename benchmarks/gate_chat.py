@@ -19,11 +19,11 @@ async def show(chat: list[Message], cache: Path | None) -> None:
     viewer = Viewer(chat[0].place, "")
     with TemporaryDirectory() as folder:
         async with recorded_model(cache) as model, Memory.open(folder, model=model) as memory:
-            await memory.log.add(chat, live=False)
+            await memory.messages.add(chat, live=False)
             report = await memory.writer.consolidate()
             for number in reversed(await memory.journal.newest(viewer, None, limit=len(chat))):
                 print("Journal:", (await memory.journal.entry(viewer, number)).text)
-            facts = await memory.ledger.shared(viewer)
+            facts = await memory.knowledge.shared(viewer)
             for author in dict.fromkeys(message.author for message in chat):
                 facts += await memory.facts(viewer, author)
     for fact in facts:

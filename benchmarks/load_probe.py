@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bot.cli.main import main
 from memory import Memory, ModelSettings
-from memory.recall.results import Recalled
+from memory.records.results import Recalled
 
 TICK_SECONDS = 0.01
 # Each reading is a time and a value.

@@ -11,9 +11,9 @@ from datetime import timedelta
 from pathlib import Path
 
 from memory import Memory, Message, Place, Viewer, Visibility
-from memory.episodes import MAX_MESSAGES
-from memory.facts import About, Subject
-from memory.policy import Mode, Policy
+from memory.records.episodes import MAX_MESSAGES
+from memory.records.facts import About, Subject
+from memory.records.policy import Mode, Policy
 from tests.standins.discord import DiscordServer
 from tests.standins.discord.world import Guild, User
 from tests.standins.model import ModelServer, default_script, prompt_text, schema_name
@@ -77,7 +77,7 @@ class World:
                 ]
                 authors = rng.choices(conversation.people, k=len(said))
                 signed = [replace(each, author=a, author_name=n) for each, (a, n) in zip(said, authors, strict=True)]
-                await memory.log.add(signed, live=True)
+                await memory.messages.add(signed, live=True)
                 await memory.workspaces.set_listening(conversation.place, start)
             await self._state_facts(memory, texts)
             listening = Policy(modes={each.place.channel: Mode.LISTEN for each in self.conversations[CHANNELS:]})
@@ -95,7 +95,7 @@ class World:
             about += [(rng.choice(list(homes)), Subject(About.THING, thing), THING_KEYS) for thing in sorted(things)]
             for speaker, subject, keys in about:
                 for key in keys:
-                    await memory.ledger.set(Viewer(homes[speaker], speaker), subject, key, rng.choice(words))
+                    await memory.knowledge.set(Viewer(homes[speaker], speaker), subject, key, rng.choice(words))
 
     def _slack_channels(self) -> list[Conversation]:
         rng, found = random.Random(0), []

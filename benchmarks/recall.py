@@ -16,7 +16,7 @@ from statistics import mean, median
 from benchmarks import recall_sets
 from benchmarks.recall_sets import BUDGETS, Case
 from memory import Message
-from memory.records import Role
+from memory.records.entries import Role
 
 MNEMOBOT = Path(sys.executable).with_name("mnemobot")
 

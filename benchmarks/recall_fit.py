@@ -18,12 +18,11 @@ import numpy as np
 from benchmarks import recall_sets
 from benchmarks.recall_sets import BUDGETS, squeezed
 from memory import Memory
-from memory.index.quantise import Flags, Floats, Ints
 from memory.recall import ranking
 from memory.recall.candidates import Finder
-from memory.recall.reading import Reader
-from memory.recall.signals import DAY, measure
-from memory.recall.table import Table
+from memory.recall.people import QuestionReader
+from memory.recall.signals import DAY, Columns, measure
+from memory.store.packing import Flags, Floats, Ints
 
 # Sets that share their chats are left out together, and share one vote.
 FAMILIES = (("locomo", "locomo-server", "crowded"), ("realtalk",), ("longmemeval",))
@@ -71,13 +70,13 @@ async def trials_of(folder: Path, store: Path, every: int = 1) -> tuple[list[str
     trials = []
     async with Memory.open(store) as memory:
         await memory.add(recall_sets.messages(folder))
-        finder = Finder(memory.db, memory.index, Reader())
+        finder = Finder(memory.db, memory.index, QuestionReader())
         for case in recall_sets.cases(folder)[::every]:
             table = await finder.gather(
-                await memory.scope(case.viewer), case.question, lambda _, _scope, pool: Table(pool)
+                await memory.scope(case.viewer), case.question, lambda _, _scope, pool: Columns(pool)
             )
             measures, texts = measure(table), [squeezed(row.text) for row in table.rows]
-            entries = {entry.id: entry for entry in await memory.log.get(row.id for row in table.rows)}
+            entries = {entry.id: entry for entry in await memory.messages.get(row.id for row in table.rows)}
             said = [entries[row.id] for row in table.rows]
             shares = [case.evidence.count(text) / texts.count(text) if text in case.evidence else 0 for text in texts]
             trial = Trial(

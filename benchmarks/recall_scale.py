@@ -25,9 +25,9 @@ from benchmarks import recall_sets
 from benchmarks.recall_sets import Case
 from memory import Memory, Message, Place, Viewer
 from memory.index.embedder import Embedder
-from memory.index.quantise import Floats, normalised
 from memory.store import places, search
 from memory.store.database import Db
+from memory.store.packing import Floats, normalised
 
 WORKSPACE = "grown"
 CHANNELS = 20

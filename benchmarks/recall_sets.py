@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import mean
 
 from memory import Message, Place, Question, Viewer, Visibility
-from memory.records import Role
+from memory.records.entries import Role
 
 # Each set's budget in characters.
 BUDGETS = {"locomo": 4000, "locomo-server": 4000, "realtalk": 4000, "longmemeval": 8000, "crowded": 4000}

@@ -22,7 +22,7 @@ from memory import Memory, Message
 from memory.llm.model import Answer, Job, Purpose, Turn, count_tokens
 from memory.store.database import Db
 from memory.write.quotes import only_asks
-from memory.write.shapes import Digest
+from memory.write.schemas import Digest
 from tests.standins.model import emptiest
 
 # Nobody speaks to a bot in the recorded chat, so some policies pretend that this share of messages does.
@@ -94,11 +94,11 @@ class Replay:
 
     async def _hear(self, memory: Memory, message: Message, *, chosen: bool) -> None:
         addressed = chosen and self._policy.signal
-        [record] = (await memory.log.add([replace(message, addressed=addressed)], live=True)).stored
+        [record] = (await memory.messages.add([replace(message, addressed=addressed)], live=True)).stored
         self._unread[record] = message.time
         self.chosen += [record] * chosen
         if addressed:
-            await memory.log.mark_answered([record], signal=self._policy.small or not only_asks(message.text))
+            await memory.messages.mark_answered([record], signal=self._policy.small or not only_asks(message.text))
             await memory.writer.signal_due()
             self._mark_read([record])
         if self._policy.each_message:

@@ -20,7 +20,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import recall_sets
 from bot.app import Bot
-from bot.chat import profiles
+from bot.chat import context
 from bot.chat.budget import FULL
 from bot.chat.request import Request
 from bot.protocol.events import Person
@@ -67,7 +67,7 @@ def talk_by_day(data: Path) -> tuple[datetime, dict[int, list[Message]]]:
 async def replay(memory: Memory, chat: Chat, clock: Calendar, days: dict[int, list[Message]]) -> None:
     start, chance = clock.now, random.Random(1)
     for day, said in days.items():
-        await memory.log.add(said, live=True)
+        await memory.messages.add(said, live=True)
         clock.now = start + timedelta(days=day, hours=23, minutes=30)
         topic = f"{chance.choice(['best', 'newest', 'spare'])} {chance.choice(TOPICS)}"
         member, text = (ANA, TOLD) if day == 2 else (chance.choice(MEMBERS), f"My {topic} is Number {day}.")
@@ -86,7 +86,7 @@ async def evidence_recall(memory: Memory, cases: list[recall_sets.Case]) -> list
 async def profile_sizes(memory: Memory) -> tuple[int, int]:
     """Return the tokens of all members' profiles in one prompt, and the most facts that one of them has."""
     request = Request(Viewer(CHANNEL, ANA.id), ANA, await memory.workspaces.policy(CHANNEL.workspace), [])
-    lines, _ = await profiles.render(memory, request, {one.id: one.name for one in MEMBERS}, (), FULL.profiles)
+    lines, _ = await context.render(memory, request, {one.id: one.name for one in MEMBERS}, (), FULL.profiles)
     return sum(map(count_tokens, lines)), max([len(await memory.facts(request.viewer, one.id)) for one in MEMBERS])
 
 
@@ -124,11 +124,11 @@ async def main(data: Path, *, embedded: bool) -> None:
                 print(f"Largest prompt, {name}: {max(map(count_tokens, part)):,} of {CONTEXT_TOKENS:,} tokens")
             tokens, most = await profile_sizes(memory)
             print(f"Profiles: {tokens} of {FULL.profiles} tokens, with up to {most} facts to a member")
-            before, runs, deeds = await evidence_recall(memory, cases), [], Counter()
+            before, runs, actions = await evidence_recall(memory, cases), [], Counter()
             while dream := await memory.dreamer.dream(CHANNEL.workspace):
                 runs.append(dream.calls)
-                deeds.update(step.deed.value for step in await memory.dreamer.steps(Viewer(CHANNEL, ANA.id), dream))
-            print(f"Dreams: {len(runs)} runs, {sum(runs)} calls, at most {max(runs)} in one; {dict(deeds)}")
+                actions.update(step.action.value for step in await memory.dreamer.steps(Viewer(CHANNEL, ANA.id), dream))
+            print(f"Dreams: {len(runs)} runs, {sum(runs)} calls, at most {max(runs)} in one; {dict(actions)}")
             after = await evidence_recall(memory, cases)
             print(f"Evidence recall, {len(cases):,} questions: {mean(before):.2%} before, {mean(after):.2%} after")
             changes = Counter((new > old) - (new < old) for old, new in zip(before, after, strict=True))

@@ -11,24 +11,24 @@ from typing import Any
 
 from bot.chat.access import Access
 from bot.chat.attachments import SharedFiles
-from bot.chat.backlog import Backlog
-from bot.chat.catch_up import CatchUp
-from bot.chat.commitments import Commitments
-from bot.chat.intake import Intake
-from bot.chat.queue import TurnQueue
+from bot.chat.reminders import Reminders
 from bot.chat.responder import Responder
 from bot.chat.turn import Turns
-from bot.commands import digest
+from bot.commands import review
 from bot.commands.dispatch import Commands
+from bot.intake.downtime import Downtime
+from bot.intake.held import HeldEvents
+from bot.intake.intake import Intake
+from bot.intake.queue import TurnQueue
 from bot.protocol.events import Caller, Incoming
 from bot.protocol.platform import Platform
 from bot.protocol.text import additions
 from bot.protocol.views import Form, View
 from memory import Memory
-from memory.background import Worker
 from memory.errors import MnemobotError
 from memory.llm.model import ChatModel
-from memory.records import Place
+from memory.records.entries import Place
+from memory.worker import Worker
 
 log = logging.getLogger(__name__)
 
@@ -58,13 +58,13 @@ class Bot:
         self.turns = Turns(memory, platform, self._access, responder)
         memory.writer.hosts[platform.name] = self.turns
         self._queue = TurnQueue(self.turns, burst_seconds)
-        self._commitments = Commitments(memory, platform, self._access, responder.style, only_for)
+        self._commitments = Reminders(memory, platform, self._access, responder.style, only_for)
         self._files = files = SharedFiles(memory)
         self._intake = Intake(
             memory, self._access, self._queue, self._commitments, lambda said: self._errand(files.keep_quietly(said))
         )
-        self._backlog = Backlog(memory.db, self._resume)
-        self._catch_up = CatchUp(
+        self._backlog = HeldEvents(memory.db, self._resume)
+        self._catch_up = Downtime(
             memory,
             platform,
             self._access,
@@ -78,8 +78,8 @@ class Bot:
         self._workers = [self._backlog.worker, Worker("Catching up", self._catch_up.retry_due)]
         self._workers.append(Worker("Noting progress", self._catch_up.note_progress, poll_seconds=NOTE_HEARD_SECONDS))
         self._workers.append(Worker("Reminders", self._commitments.post_due))
-        digests = digest.Digest(memory, platform, self._access)
-        self._workers.append(Worker("The review digest", digests.post_due, poll_seconds=digest.POLL_SECONDS))
+        digests = review.ReviewDigest(memory, platform, self._access)
+        self._workers.append(Worker("The review digest", digests.post_due, poll_seconds=review.POLL_SECONDS))
         self._errands: set[asyncio.Task[None]] = set()
 
     @property
@@ -158,10 +158,10 @@ class Bot:
         await self._backlog.store(partial(self._edit, message))
 
     async def _edit(self, message: Incoming) -> None:
-        stored = await self._memory.log.find(message.place, message.id)
+        stored = await self._memory.messages.find(message.place, message.id)
         if stored and message.place.visibility is None:
             message = replace(message, place=stored.place)
-        if await self._memory.eraser.edit(message.stored()):
+        if await self._memory.erasure.edit(message.stored()):
             await self._commitments.reread(message)
         self._queue.update(message)
         if message.place.visibility and await self._catch_up.answerable(message.edited or message.time):
@@ -173,15 +173,15 @@ class Bot:
     async def _refresh(self, message: Incoming) -> None:
         """A name in the text may have changed since it was stored, and that alone must not count as an edit."""
         self._queue.update(message)
-        stored = await self._memory.log.find(message.place, message.id)
+        stored = await self._memory.messages.find(message.place, message.id)
         if stored and stored.text and additions(stored.text) != additions(message.stored().text):
-            await self._memory.eraser.edit(replace(message, place=stored.place).stored())
+            await self._memory.erasure.edit(replace(message, place=stored.place).stored())
 
     async def file_deleted(self, workspace: str, file: str) -> None:
         await self._backlog.store(partial(self._files.erase, workspace, file))
 
     async def delete(self, workspace: str, channel: str, ids: Collection[str]) -> None:
-        await self._backlog.store(partial(self._memory.eraser.messages, workspace, channel, ids))
+        await self._backlog.store(partial(self._memory.erasure.messages, workspace, channel, ids))
 
     async def joined(self, place: Place) -> None:
         self._errand(self._access.announce(place))
@@ -195,11 +195,11 @@ class Bot:
 
     async def place_deleted(self, workspace: str, channel: str) -> None:
         self._catch_up.drop(workspace, channel)
-        await self._backlog.store(partial(self._memory.eraser.place, workspace, channel, deleted=True))
+        await self._backlog.store(partial(self._memory.erasure.place, workspace, channel, deleted=True))
 
     async def workspace_left(self, workspace: str) -> None:
         self._catch_up.drop(workspace, None)
-        await self._backlog.store(partial(self._memory.eraser.place, workspace, None, deleted=True))
+        await self._backlog.store(partial(self._memory.erasure.place, workspace, None, deleted=True))
 
     async def command(self, caller: Caller, group: str, name: str, options: Mapping[str, str]) -> View:
         return await self._commands.command(caller, group, name, options)

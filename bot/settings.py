@@ -14,12 +14,12 @@ from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
 from bot import env_file
-from bot.shards import Shard
+from bot.platforms.discord.shards import Shard
 from memory import MnemobotError, ModelSettings
-from memory.backups import Schedule
+from memory.api.backups import Schedule
+from memory.budgets import Limits
 from memory.memory import DATABASE_FILE, DEFAULT_QUIET_SECONDS
-from memory.meter import Limits
-from memory.store.encryption import Keys
+from memory.store.sqlite.encryption import Keys
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,6 @@
 """Wording that the command line and the slash commands share."""
 
-from memory.store.erasure import Toll
+from memory.records.results import Erased
 
 
 def count(number: int, one: str, many: str = "") -> str:
@@ -8,7 +8,7 @@ def count(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
-def counted(toll: Toll) -> str:
+def counted(erased: Erased) -> str:
     """Say how much an erasure takes."""
-    entries = count(toll.journal_entries, "journal entry", "journal entries")
-    return f"{count(toll.messages, 'message')}, {count(toll.facts, 'fact')} and {entries}"
+    entries = count(erased.journal_entries, "journal entry", "journal entries")
+    return f"{count(erased.messages, 'message')}, {count(erased.facts, 'fact')} and {entries}"

@@ -4,17 +4,27 @@ The names exported here are the library's public surface.
 """
 
 from memory.errors import MnemobotError
-from memory.llm.connect import ModelSettings, open_model
+from memory.llm.client import open_model
+from memory.llm.settings import ModelSettings
 from memory.memory import Memory
-from memory.records import Message, Place, Question, Viewer, Visibility
+from memory.records.entries import Audience, Message, Place, Question, Role, Viewer, Visibility
+from memory.records.facts import Fact
+from memory.records.results import Added, Consolidated, Erased, Recalled
 
 __all__ = [
+    "Added",
+    "Audience",
+    "Consolidated",
+    "Erased",
+    "Fact",
     "Memory",
     "Message",
     "MnemobotError",
     "ModelSettings",
     "Place",
     "Question",
+    "Recalled",
+    "Role",
     "Viewer",
     "Visibility",
     "open_model",

@@ -11,43 +11,38 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from memory.absence import Absence
-from memory.audience import Scope
-from memory.audit import Audit
-from memory.background import Worker
-from memory.census import Census
+from memory.api.confirmations import Confirmations
+from memory.api.documents import Documents
+from memory.api.erasure import Erasure
+from memory.api.facts import Facts
+from memory.api.journal import Absence, Journal
+from memory.api.memos import Memos
+from memory.api.messages import Messages
+from memory.api.review import Audit, Receipts, Review
+from memory.api.stats import Stats
+from memory.api.timelines import Timelines
+from memory.api.upkeep import Upkeep
+from memory.api.workspaces import Workspaces
+from memory.budgets import Budgets
 from memory.clock import Clock, wall_clock
-from memory.confirmations import Confirmations
-from memory.eraser import Eraser
 from memory.errors import MnemobotError
-from memory.facts import About, Fact, Subject
 from memory.index.embedder import Embedder
 from memory.index.index import Index
-from memory.journal import Journal
-from memory.ledger import Ledger
-from memory.llm.connect import ModelClient, ModelSettings, open_model
+from memory.llm.client import ModelClient, ModelSettings, open_model
 from memory.llm.model import ChatModel
-from memory.log import Log
-from memory.meter import Meter
-from memory.notebook import Notebook
 from memory.recall.recaller import Recaller
-from memory.recall.results import Recalled
-from memory.receipts import Receipts
-from memory.records import Message, Question, Viewer
-from memory.review import Review
-from memory.shelf import Shelf
+from memory.records.audience import Scope
+from memory.records.entries import Message, Question, Viewer
+from memory.records.facts import About, Fact, Subject
+from memory.records.results import Added, Consolidated, Erased, Recalled
 from memory.store import episodes, places
 from memory.store.database import Database
-from memory.store.encryption import Keys
-from memory.store.erasure import Toll
-from memory.store.messages import Added
-from memory.stories import Stories
-from memory.upkeep import Upkeep
-from memory.workspaces import Workspaces
+from memory.store.sqlite.encryption import Keys
+from memory.worker import Worker
 from memory.write.dreaming.dreamer import Dreamer
 from memory.write.lookup import Lookup
-from memory.write.screen import Screen
-from memory.write.writer import Consolidated, Writer
+from memory.write.reader import Screen
+from memory.write.writer import Writer
 
 DEFAULT_QUIET_SECONDS = 900.0
 DATABASE_FILE = "memory.db"
@@ -64,30 +59,28 @@ class Memory:
         self.db = db
         self.index = index
         self.clock = clock
-        self.log = Log(db, clock, quiet_seconds)
-        self.meter = Meter(db, clock)
+        self.messages = Messages(db, clock, quiet_seconds)
+        self.budgets = Budgets(db, clock)
         if isinstance(model, ModelClient):
-            model.meter = self.meter
+            model.meter = self.budgets
         self.model = model
         self.recaller = Recaller(db, index)
         self.lookup = Lookup(db, self.recaller, clock)
-        self.writer = Writer(db, index, model, self.lookup, self.meter, clock)
+        self.writer = Writer(db, index, model, self.lookup, self.budgets, clock)
         self.screen = Screen(db, self.writer.reader)
         self.confirmations = Confirmations(db, clock)
         self.upkeep = Upkeep(db, index, clock)
-        self.eraser = Eraser(db, self.upkeep, clock)
-        self.ledger = Ledger(db, self.eraser, self.screen, clock)
-        self.notebook = Notebook(db, index, self.upkeep, self.screen, clock)
-        self.dreamer = Dreamer(
-            db, model if self.writer.reader.dreams else None, self.notebook, clock, self.lookup.where
-        )
-        self.shelf = Shelf(db, self.upkeep, clock)
+        self.erasure = Erasure(db, self.upkeep, clock)
+        self.knowledge = Facts(db, self.erasure, self.screen, clock)
+        self.memos = Memos(db, index, self.upkeep, self.screen, clock)
+        self.dreamer = Dreamer(db, model if self.writer.reader.dreams else None, clock, self.lookup.where)
+        self.documents = Documents(db, self.upkeep, clock)
         self.audit = Audit(db)
-        self.census = Census(db)
+        self.stats = Stats(db)
         self.journal = Journal(db, self.upkeep, self.screen, clock)
         self.receipts = Receipts(db)
         self.review = Review(db, clock)
-        self.stories = Stories(db, clock)
+        self.timelines = Timelines(db, clock)
         self.absence = Absence(db, clock)
         self.workspaces = Workspaces(db, self.upkeep, quiet_seconds)
 
@@ -124,7 +117,7 @@ class Memory:
 
     async def add(self, messages: Iterable[Message]) -> Added:
         """Store history, and return once it is searchable. Messages already stored, or erased earlier, are skipped."""
-        added = await self.log.add(messages, live=False)
+        added = await self.messages.add(messages, live=False)
         await self.index.catch_up()
         return added
 
@@ -134,7 +127,7 @@ class Memory:
 
     async def facts(self, viewer: Viewer, person: str) -> list[Fact]:
         """List the facts about a person that hold where the viewer is."""
-        return await self.ledger.current(viewer, Subject(About.PERSON, person))
+        return await self.knowledge.current(viewer, Subject(About.PERSON, person))
 
     async def consolidate(self) -> Consolidated:
         """Distil every pending episode into a journal entry and facts."""
@@ -142,9 +135,9 @@ class Memory:
         await self.index.catch_up()
         return report
 
-    async def forget(self, workspace: str, person: str) -> Toll:
+    async def forget(self, workspace: str, person: str) -> Erased:
         """Erase all that a person wrote in a workspace and every fact about them, down to the bytes on disk."""
-        return await self.eraser.person(workspace, person)
+        return await self.erasure.person(workspace, person)
 
     async def scope(self, viewer: Viewer) -> Scope:
         """Work out what a viewer may be shown."""

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+ROOT = Path(__file__).parents[1]
 MNEMOBOT = Path(sys.executable).with_name("mnemobot")
 SETTING_PREFIXES = ("MNEMOBOT_", "OPENAI_", "DISCORD_", "SLACK_")
 

@@ -7,15 +7,15 @@ from dataclasses import replace
 
 import pytest
 
-from bot.chat import abilities
-from bot.commands.catalog import BUTTON, COMMANDS, FORM
-from bot.commands.digest import Digest
+from bot.chat.tools import offered
+from bot.commands.base.catalog import BUTTON, COMMANDS, FORM
+from bot.commands.review import ReviewDigest
 from bot.protocol.commands import OptionType
 from bot.protocol.events import Attachment, Caller, Person
 from bot.protocol.views import View
-from memory.records import Kind
+from memory.records.entries import Kind
 from memory.store.dump import writing
-from tests.commands.views import buttons, everything, only_in_secret
+from tests.bot.commands.views import buttons, everything, only_in_secret
 from tests.standins.model import schema_name
 from tests.standins.parrot import parrot
 from tests.standins.platform import ADMIN, BO, GENERAL, SECRET, dm
@@ -113,13 +113,13 @@ async def test_no_prompt_tool_or_post_shows_an_outsider_anything(chat, memory, m
     model_server.requests.clear()
     reads = [("search_memory", {"words": "falcon"}), ("search_memory", {"person": INA.name})]
     reads += [("search_memory", {"around": int(number)}) for number in numbers]
-    assert {name for name, _ in reads} == {each.tool.name for each in abilities.ALL if not each.writes}
+    assert {name for name, _ in reads} == {each.tool.name for each in offered.ALL if not each.writes}
     for person, where in (ADMIN, GENERAL), (BO, dm(BO)), (INA, GENERAL):
         for start in range(0, len(reads), 4) if person is ADMIN else [0]:
             model_server.script = calling(*reads[start : start + 4])
             await chat.say(person, f"What of falcon, its budget, and the street of {INA.name}?", where)
     await post_what_is_due(chat, clock)
-    await Digest(memory, chat.platform, chat.bot._access).post_due()
+    await ReviewDigest(memory, chat.platform, chat.bot._access).post_due()
     await memory.consolidate()
     asked = [body for body in model_server.requests if not schema_name(body) or "What of falcon" in json.dumps(body)]
     assert markers_in(json.dumps(asked)) == []

@@ -6,13 +6,13 @@ import random
 import pytest
 
 from bot import text_files
-from bot.commands import syntax
-from bot.commands.catalog import COMMANDS
+from bot.commands.base import syntax
+from bot.commands.base.catalog import COMMANDS
 from bot.documents import extracting, passages
 from bot.files import reading
 from bot.files.sheets import Matter
 from memory import MnemobotError, Place
-from tests.importers.exports import GRID, SLACK, discord_export, line, read, write_zip
+from tests.bot.importers.exports import GRID, SLACK, discord_export, line, read, write_zip
 
 ODD = [None, True, -1, 1.5, 10**30, "", "\ud800", "\0", [], {}, [1], [{}], {"a": 1}]
 PIECES = {

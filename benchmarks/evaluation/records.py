@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmarks.evaluation.scripts import Row, Script
 from memory import Place
-from memory.facts import About, Change, Claim, Evidence, Fact, Subject, Trigger, holding, upcoming
+from memory.records.facts import About, Change, Claim, Evidence, Fact, Subject, Trigger, holding, upcoming
 
 # Every other type counts as derived, so that a new kind of record is searched too.
 _NOT_DERIVED = {"export", "end", "workspace", "conversation", "episode", "message", "name", "tombstone"}

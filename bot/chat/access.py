@@ -8,8 +8,8 @@ from enum import IntEnum
 from bot.protocol.events import Person
 from bot.protocol.platform import Platform, PlatformError
 from memory import Memory
-from memory.policy import Mode, Policy
-from memory.records import Audience, Place, Viewer, Visibility
+from memory.records.entries import Audience, Place, Viewer, Visibility
+from memory.records.policy import Mode, Policy
 
 log = logging.getLogger(__name__)
 

@@ -16,11 +16,11 @@ from bot.documents.reading import UnreadableError
 from bot.protocol.events import Attachment, Incoming
 from bot.protocol.text import has_files, unread_mark
 from memory import Memory
-from memory.documents import Contents, Kept
 from memory.errors import MnemobotError
 from memory.llm.model import Image
-from memory.records import Entry, Role
-from memory.store import shared_files
+from memory.records.documents import Contents, Kept
+from memory.records.entries import Entry, Role
+from memory.store import documents
 
 log = logging.getLogger(__name__)
 
@@ -121,7 +121,7 @@ class SharedFiles:
     async def keep_quietly(self, message: Incoming) -> None:
         """Keep the documents of a stored message that gets no reply. Nobody is told, so only their own are replaced."""
         files = [file for file in message.attachments[:MAX_FILES] if _suffix(file) in reading.SUFFIXES]
-        entry = await self._memory.log.find(message.place, message.id)
+        entry = await self._memory.messages.find(message.place, message.id)
         if entry is None or entry.role is not Role.PERSON:
             return
         for file in files:
@@ -130,8 +130,8 @@ class SharedFiles:
 
     async def erase(self, workspace: str, file: str) -> None:
         """Erase the documents that were read from a platform's file, and keep no more of it."""
-        if documents := await self._memory.db.write(shared_files.bar, workspace, file):
-            await self._memory.eraser.records(documents)
+        if read := await self._memory.db.write(documents.bar, workspace, file):
+            await self._memory.erasure.records(read)
 
     async def _next(self, before: Sequence[Opened], file: Attachment, message: Entry, *, keep: bool) -> Opened:
         if len(before) >= MAX_FILES:
@@ -160,15 +160,15 @@ class SharedFiles:
         )
 
     async def _keep(self, file: Attachment, message: Entry, contents: Contents) -> Kept | None:
-        kept = await self._memory.shelf.share(message, contents, over_others=message.by_admin)
-        if kept and file.id and not await self._memory.db.write(shared_files.identify, kept.document.entry, file.id):
-            await self._memory.eraser.records([kept.document.entry.id])
+        kept = await self._memory.documents.share(message, contents, over_others=message.by_admin)
+        if kept and file.id and not await self._memory.db.write(documents.identify, kept.document.entry, file.id):
+            await self._memory.erasure.records([kept.document.entry.id])
             raise UnreadableError("it has been deleted")
         return kept
 
     async def _passages(self, file: Attachment, message: Entry) -> list[Entry]:
         name = reading.title(file.name)
-        return await self._memory.db.read(shared_files.passages, message.id, name, SHOWN_PASSAGES + 1)
+        return await self._memory.db.read(documents.passages, message.id, name, SHOWN_PASSAGES + 1)
 
 
 def _not_read(what: str, *, told: bool) -> Opened:

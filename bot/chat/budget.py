@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from memory.llm.model import count_tokens
-from memory.records import Entry
+from memory.records.entries import Entry
 
 # What a turn's speaker and time add to its text.
 LINE_TOKENS = 10
@@ -43,14 +43,14 @@ def budget_for(context_tokens: int, fixed_tokens: int, wanted: Budget = FULL) ->
 
 
 @dataclass
-class Allowance:
+class ToolBudget:
     """What a reply's tool calls and results may still take, and the most for one result."""
 
     left: int
     most: int
 
     @classmethod
-    def of(cls, budget: Budget, unspent: int = 0) -> "Allowance":
+    def of(cls, budget: Budget, unspent: int = 0) -> "ToolBudget":
         """Give results their share or, if that is more, what the prompt left `unspent` of the context."""
         left = max(budget.paging, min((unspent - budget.reply) * 9 // 10, _MOST_PAGING_TOKENS))
         return cls(left, max(left // PAGES, min(left // 2, _SHORT_PAGE_TOKENS)))

@@ -10,12 +10,12 @@ from bot.chat import receipts
 from bot.chat.budget import clip
 from bot.chat.request import Answer, Request
 from memory import Memory
-from memory.confirmations import Waiting
-from memory.facts import About, Change, Claim, Subject, Verdict, holding, overlaps, same_value
-from memory.ledger import NotEntitledError
-from memory.memos import Memo
-from memory.records import Kind
-from memory.store.actions import Action
+from memory.api.confirmations import Waiting
+from memory.api.facts import NotEntitledError
+from memory.records.entries import Kind
+from memory.records.facts import About, Change, Claim, Subject, Verdict, holding, overlaps, same_value
+from memory.records.memos import Memo
+from memory.store.audit import Action
 
 ERASE = 'Erase this for good? Answer "yes" to confirm.'
 ERASE_ALL = 'Erase this for good, with its earlier values and any said elsewhere? Answer "yes" to confirm.'
@@ -34,7 +34,7 @@ async def ask_to_erase(
     own = subject == Subject(About.PERSON, request.person.id)
     viewer = replace(request.viewer, alone=request.viewer.alone or own)
     try:
-        versions = await memory.ledger.erasable(viewer, subject, key, by_admin=message.by_admin)
+        versions = await memory.knowledge.erasable(viewer, subject, key, by_admin=message.by_admin)
     except NotEntitledError as error:
         answer.refusals += 1
         return answer.tell(str(error))
@@ -44,9 +44,9 @@ async def ask_to_erase(
     if not versions:
         return None
     await memory.confirmations.ask(message, [fact.id for fact in versions])
-    readable = [fact for fact in await memory.ledger.history(request.viewer, subject, key) if fact in versions]
+    readable = [fact for fact in await memory.knowledge.history(request.viewer, subject, key) if fact in versions]
     shown = holding(readable, now=memory.clock())
-    answer.used += await memory.log.get(fact.id for fact in shown)
+    answer.used += await memory.messages.get(fact.id for fact in shown)
     whose = "" if own or subject.shared else f"{request.labels.of(subject.id, versions[-1].subject_name)}, "
     values = ", ".join(clip(" ".join(fact.claim.value.split()), _VALUE_TOKENS) for fact in shown)
     what = f"{whose}{receipts.named(versions[-1].claim)}{f': {values}' if values else ''}"
@@ -89,9 +89,9 @@ async def settle(memory: Memory, request: Request, answer: Answer, waiting: Wait
         answer.verdicts.append(verdict)
         answer.tell(receipts.memo_receipt(verdict, proposal.place, request.person.timezone))
     if waiting.replaced and all(verdict.kept for verdict in answer.verdicts):
-        for memo in await memory.notebook.standing(request.viewer, [Kind.INSTRUCTION, Kind.LESSON]):
+        for memo in await memory.memos.standing(request.viewer, [Kind.INSTRUCTION, Kind.LESSON]):
             if memo.entry.id in waiting.replaced:
-                verdict = await memory.notebook.end(request.viewer, memo, by_admin=by_admin, said=request.stored)
+                verdict = await memory.memos.end(request.viewer, memo, by_admin=by_admin, said=request.stored)
                 answer.tell(receipts.ending_receipt(verdict, memo))
     answer.acted = answer.confirmed = True
 
@@ -100,7 +100,7 @@ async def _erase(memory: Memory, request: Request, claim: Claim, values: Collect
     own = claim.subject == Subject(About.PERSON, request.person.id)
     viewer = replace(request.viewer, alone=request.viewer.alone or own)
     try:
-        erased = await memory.ledger.forget(viewer, claim.subject, claim.key, by_admin=by_admin, only=values)
+        erased = await memory.knowledge.forget(viewer, claim.subject, claim.key, by_admin=by_admin, only=values)
     except NotEntitledError as error:
         return str(error)
     if erased and not own:

@@ -8,11 +8,11 @@ from bot.chat import receipts
 from bot.chat.budget import clip, newest_within
 from bot.chat.request import Request
 from memory import Memory
-from memory.facts import About
 from memory.llm.model import count_tokens
-from memory.memos import COMMITMENTS, GUIDANCE, Memo
-from memory.recall.quoting import indented, neutralise
-from memory.records import Entry, Kind
+from memory.records.entries import Entry, Kind
+from memory.records.facts import About
+from memory.records.memos import COMMITMENTS, GUIDANCE, Memo
+from memory.text.quoting import indented, neutralise
 
 MOST_REMINDERS = 20
 
@@ -37,7 +37,7 @@ async def gather(memory: Memory, request: Request, tokens: int, *, numbered: boo
 
     If `numbered`, each item has the number by which a tool drops it, and the speaker's reminders are there too.
     """
-    memos = await memory.notebook.standing(request.viewer, [*GUIDANCE, *COMMITMENTS] if numbered else GUIDANCE)
+    memos = await memory.memos.standing(request.viewer, [*GUIDANCE, *COMMITMENTS] if numbered else GUIDANCE)
     used: list[Entry] = []
     left = tokens
 
@@ -56,7 +56,7 @@ async def gather(memory: Memory, request: Request, tokens: int, *, numbered: boo
         return spend("\n".join(f"- {f'[{each.id}] ' * numbered}{neutralise(each.text)}" for each in kept), kept)
 
     instructions = [memo for memo in memos if memo.entry.kind is Kind.INSTRUCTION]
-    lessons = await memory.notebook.lessons([memo for memo in memos if memo.entry.kind is Kind.LESSON], request.text)
+    lessons = await memory.memos.lessons([memo for memo in memos if memo.entry.kind is Kind.LESSON], request.text)
     personal = listed([memo for memo in instructions if memo.about is About.PERSON], 3)
     persona, charter = block(About.WORKSPACE), block(About.CHANNEL)
     shared = listed([memo for memo in instructions if memo.about is not About.PERSON], 2)

@@ -6,9 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 from bot.chat.guidance import Guidance
 from memory.llm.model import Image, Turn
-from memory.recall.labels import Labels
-from memory.recall.quoting import disarmed, indented, neutralise, plain_name
-from memory.records import Entry, Place, Role, Visibility
+from memory.records.entries import Entry, Place, Role, Visibility
+from memory.text.quoting import Labels, disarmed, indented, neutralise, plain_name
 
 PERSONA = "You are {name}, a friendly and concise assistant with a long-term memory."
 
@@ -25,7 +24,7 @@ more. Members can also use /memory."""
 
 
 @dataclass(frozen=True)
-class Scene:
+class PromptContext:
     """All that a reply is written from, apart from the system prompt."""
 
     summaries: Sequence[Entry]
@@ -70,7 +69,7 @@ def _where(place: Place) -> str:
     return f"a thread of {channel}" if place.thread else channel
 
 
-def turns_of(system: str, scene: Scene, guidance: Guidance) -> list[Turn]:
+def turns_of(system: str, scene: PromptContext, guidance: Guidance) -> list[Turn]:
     """Lay a scene out as turns that alternate, as some chat templates demand."""
     names = scene.labels
     turns = [Turn("system", system)]
@@ -89,7 +88,7 @@ def turns_of(system: str, scene: Scene, guidance: Guidance) -> list[Turn]:
     return merged(turns)
 
 
-def _last_turn(scene: Scene, guidance: Guidance, names: Labels) -> Iterable[str]:
+def _last_turn(scene: PromptContext, guidance: Guidance, names: Labels) -> Iterable[str]:
     if scene.recalled:
         yield f"<memory>\n{scene.recalled}\n</memory>"
     asker = names[scene.question[-1].author]

@@ -3,24 +3,24 @@
 from dataclasses import replace
 
 from memory import Memory
-from memory.recall import keeping
-from memory.recall.results import Recalled
-from memory.records import Question, Viewer
+from memory.recall import recaller
+from memory.records.entries import Question, Viewer
+from memory.records.results import Recalled
 
 
 class Recalls:
     """One turn's recalls. Each is used again for the same question, while it keeps."""
 
     def __init__(self) -> None:
-        self._made: list[tuple[Question, keeping.Mark, Recalled]] = []
+        self._made: list[tuple[Question, recaller.Mark, Recalled]] = []
 
     async def of(self, memory: Memory, viewer: Viewer, question: Question) -> Recalled:
         """Return what bears on a question."""
         for asked, mark, recalled in self._made:
             same = replace(asked, time=question.time) == question
-            if same and await memory.db.read(keeping.keeps, viewer, mark, recalled):
+            if same and await memory.db.read(recaller.keeps, viewer, mark, recalled):
                 return recalled
-        mark = await memory.db.read(keeping.mark, viewer)
+        mark = await memory.db.read(recaller.mark, viewer)
         recalled = await memory.recall(viewer, question)
         self._made.append((question, mark, recalled))
         return recalled

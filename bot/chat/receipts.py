@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime, timedelta, tzinfo
 
-from memory.facts import MAX_VALUE_CHARS, About, Change, Claim, Outcome, Verdict
-from memory.memos import MAX_CHARS, Memo, Refusal
-from memory.records import Kind, Place, Visibility
-from memory.write.reasons import Reason
+from memory.records.entries import Kind, Place, Visibility
+from memory.records.facts import MAX_VALUE_CHARS, About, Change, Claim, Outcome, Verdict
+from memory.records.memos import MAX_CHARS, Memo, Refusal
+from memory.records.reasons import Reason
 
 WHEN = 'Say when, as in "remind me on Friday at 3pm to send the notes". A reminder is posted once.'
 WHOSE = {About.PERSON: "for you", About.CHANNEL: "for this channel", About.WORKSPACE: "for the workspace"}

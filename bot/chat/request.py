@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from bot.chat.attachments import Opened
 from bot.chat.recalls import Recalls
 from bot.protocol.events import Person
-from memory.facts import Verdict
 from memory.llm.model import Job, Purpose
-from memory.policy import Policy
-from memory.recall.labels import Labels
-from memory.records import Entry, Kind, Viewer
+from memory.records.entries import Entry, Kind, Viewer
+from memory.records.facts import Verdict
+from memory.records.policy import Policy
+from memory.text.quoting import Labels
 
 
 @dataclass(frozen=True)

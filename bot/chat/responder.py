@@ -5,15 +5,15 @@ from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 
-from bot.chat import abilities, confirming, receipts, tools
+from bot.chat import confirming, receipts
 from bot.chat.access import Access
-from bot.chat.budget import Allowance
+from bot.chat.budget import ToolBudget
 from bot.chat.request import Answer, Request
 from bot.chat.style import style_for
+from bot.chat.tools import offered, tool
 from bot.protocol.events import Caller, Person
 from bot.protocol.platform import Platform
 from memory import Memory
-from memory.facts import Verdict
 from memory.llm.model import (
     ChatModel,
     ModelError,
@@ -25,11 +25,11 @@ from memory.llm.model import (
     conclude,
     count_tokens,
 )
-from memory.log import storable
-from memory.recall.labels import Labels
-from memory.recall.quoting import neutralise
-from memory.records import Entry, Kind
-from memory.write import shapes
+from memory.records.entries import Entry, Kind
+from memory.records.facts import Verdict
+from memory.text.quoting import Labels, neutralise
+from memory.text.secrets import storable
+from memory.write import schemas
 
 # Rounds of tool calls before the model must answer.
 MAX_ROUNDS = 4
@@ -61,9 +61,9 @@ class Responder:
 
     async def rehearse(self, request: Request) -> None:
         """Build the prompt and send nothing, so that the request's `recalls` are ready for its answer."""
-        if await self._memory.meter.allows(request.job(Purpose.REPLY)):
+        if await self._memory.budgets.allows(request.job(Purpose.REPLY)):
             request = await self._in_own_zone(request)
-            await self.style.prompt(request, self._platform.me.name, abilities.offered(self._model, request))
+            await self.style.prompt(request, self._platform.me.name, offered.for_request(self._model, request))
 
     async def answer(self, request: Request, show: Callable[[str], None]) -> Answer:
         """Write the reply, showing its text as it grows."""
@@ -78,7 +78,7 @@ class Responder:
             return answer
         try:
             # Before any recall, so that asking on past a limit costs next to nothing.
-            await self._memory.meter.check(request.job(Purpose.REPLY))
+            await self._memory.budgets.check(request.job(Purpose.REPLY))
             await self._write_to_fit(request, answer, show)
         except ModelError:
             # What was done must be told, even so.
@@ -91,7 +91,7 @@ class Responder:
         return answer
 
     async def follow_up(
-        self, message: Entry, refused: Sequence[Verdict], asked_for: Sequence[shapes.Request]
+        self, message: Entry, refused: Sequence[Verdict], asked_for: Sequence[schemas.Request]
     ) -> tuple[Request, Answer]:
         """Do what the signal found that a message asks for, and say what became of that and of its `refused` facts."""
         memory, place = self._memory, message.place
@@ -102,18 +102,16 @@ class Responder:
         request, answer = Request(viewer, person, setting.policy, [message]), Answer()
         for verdict in refused:
             answer.tell(receipts.receipt(verdict))
-        names = {ability.tool.arguments: ability.tool.name for ability in abilities.ALL}
+        names = {bound.tool.arguments: bound.tool.name for bound in offered.ALL}
         calls = [ToolCall("", names[type(each)], each.model_dump_json()) for each in asked_for]
-        allowance = Allowance(_RESULT_TOKENS, _RESULT_TOKENS)
-        await tools.perform(
-            self._model, abilities.ALL, [tools.Use(memory, request, answer, c, allowance) for c in calls]
-        )
+        allowance = ToolBudget(_RESULT_TOKENS, _RESULT_TOKENS)
+        await tool.perform(self._model, offered.ALL, [tool.Use(memory, request, answer, c, allowance) for c in calls])
         if answer.receipts:
             answer.text = await self.style.told(request, answer)
         return request, answer
 
     async def _in_own_zone(self, request: Request) -> Request:
-        zone = await self._memory.notebook.zone(request.viewer)
+        zone = await self._memory.memos.zone(request.viewer)
         return replace(request, person=replace(request.person, timezone=zone)) if zone else request
 
     async def _write_to_fit(self, request: Request, answer: Answer, show: Callable[[str], None]) -> None:
@@ -126,25 +124,25 @@ class Responder:
         return None
 
     async def _write(self, request: Request, answer: Answer, show: Callable[[str], None]) -> None:
-        offered = abilities.offered(self._model, request)
-        turns, used, budget = await self.style.prompt(request, self._platform.me.name, offered)
+        tools = offered.for_request(self._model, request)
+        turns, used, budget = await self.style.prompt(request, self._platform.me.name, tools)
         answer.text, answer.used = "", [*answer.used, *used]
         if answer.confirmed:
             done = f"(Done already, and for you to tell them: {neutralise(answer.in_english)})"
             turns[-1] = replace(turns[-1], text=f"{turns[-1].text}\n{done}")
-        allowance, last = Allowance.of(budget, unspent=self._model.context_tokens - _size(turns, offered)), False
+        allowance, last = ToolBudget.of(budget, unspent=self._model.context_tokens - _size(turns, tools)), False
         for rounds_left in reversed(range(MAX_ROUNDS + 1)):
             before, refusals = answer.text, answer.refusals
             # The tools stay in the last round, and every call gets a result, so a short context can run out.
-            room = self._model.context_tokens - _size(turns, offered)
-            tokens = min(budget.reply, max(room, _LEAST_REPLY_TOKENS)) if offered else budget.reply
-            text, calls = await self._round(request, turns, offered, tokens, before, show, last=last)
+            room = self._model.context_tokens - _size(turns, tools)
+            tokens = min(budget.reply, max(room, _LEAST_REPLY_TOKENS)) if tools else budget.reply
+            text, calls = await self._round(request, turns, tools, tokens, before, show, last=last)
             answer.text = _joined(before, text)
-            if last or not (calls and offered):
+            if last or not (calls and tools):
                 return
             allowance.left -= count_tokens(text + "".join(call.arguments for call in calls))
-            uses = [tools.Use(self._memory, request, answer, call, allowance) for call in calls]
-            results = await tools.perform(self._model, offered, uses)
+            uses = [tool.Use(self._memory, request, answer, call, allowance) for call in calls]
+            results = await tool.perform(self._model, tools, uses)
             if last := rounds_left == 1 or allowance.left <= 0:
                 results[-1] += _LAST_ROUND
             turns.append(Turn("assistant", text, calls=calls))
@@ -157,14 +155,14 @@ class Responder:
         self,
         request: Request,
         turns: Sequence[Turn],
-        offered: Sequence[tools.Ability],
+        tools: Sequence[tool.BoundTool],
         max_tokens: int,
         before: str,
         show: Callable[[str], None],
         *,
         last: bool,
     ) -> tuple[str, list[ToolCall]]:
-        job, specs = request.job(Purpose.REPLY), [ability.tool for ability in offered]
+        job, specs = request.job(Purpose.REPLY), [bound.tool for bound in tools]
         ask = partial(conclude, self._model) if last else self._model.stream
         text, calls = "", []
         async with aclosing(ask(job, turns, tools=specs, max_tokens=max_tokens)) as stream:
@@ -177,9 +175,9 @@ class Responder:
         return text, calls
 
 
-def _size(turns: Sequence[Turn], offered: Sequence[tools.Ability]) -> int:
+def _size(turns: Sequence[Turn], tools: Sequence[tool.BoundTool]) -> int:
     texts = sum(count_tokens(turn.text + "".join(call.arguments for call in turn.calls)) for turn in turns)
-    return texts + abilities.tokens_of(offered) + _WRAPPING_TOKENS * len(offered)
+    return texts + offered.tokens_of(tools) + _WRAPPING_TOKENS * len(tools)
 
 
 def _joined(before: str, text: str) -> str:

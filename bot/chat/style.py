@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from bot.chat import guidance, prompt, scene
-from bot.chat.abilities import tokens_of
+from bot.chat import context, guidance, prompt
 from bot.chat.budget import Budget, budget_for
 from bot.chat.request import Answer, Request
-from bot.chat.tools import Ability
+from bot.chat.tools.offered import tokens_of
+from bot.chat.tools.tool import BoundTool
 from memory import Memory
 from memory.llm.model import ChatModel, Job, ModelError, Purpose, Turn, count_tokens, takes_tools
-from memory.memos import Wish
-from memory.records import Entry
+from memory.records.entries import Entry
+from memory.records.memos import MemoRequest
+from memory.text.quoting import shorten
 from memory.write import checks, quotes
-from memory.write.shapes import Shape
-from memory.write.transcript import quoted, shorten
+from memory.write.schemas import Shape
+from memory.write.transcript import quoted
 
 # The persona, the charter, instructions and lessons take at most one part in so many of the context.
 GUIDANCE_PARTS = 4
@@ -38,7 +39,7 @@ class Style(Protocol):
         """Do what needs no model. If that leaves nothing for one to say, the answer has its text."""
 
     async def prompt(
-        self, request: Request, name: str, offered: Sequence[Ability]
+        self, request: Request, name: str, offered: Sequence[BoundTool]
     ) -> tuple[list[Turn], list[Entry], Budget]:
         """Return a request's prompt, every record in it, and the budget that it was built to."""
 
@@ -54,7 +55,7 @@ class Style(Protocol):
     async def told(self, request: Request, answer: Answer) -> str:
         """Tell a message's author of the writes that came after its reply."""
 
-    def noticed(self, message: Entry, *, edited: bool) -> list[Wish]:
+    def noticed(self, message: Entry, *, edited: bool) -> list[MemoRequest]:
         """List the memos that a stored message gives at once, and not through the model."""
 
 
@@ -87,17 +88,17 @@ class ModelStyle:
         return
 
     async def prompt(
-        self, request: Request, name: str, offered: Sequence[Ability]
+        self, request: Request, name: str, offered: Sequence[BoundTool]
     ) -> tuple[list[Turn], list[Entry], Budget]:
-        context = self._model.context_tokens
-        guide = await guidance.gather(self._memory, request, context // GUIDANCE_PARTS, numbered=True)
+        tokens = self._model.context_tokens
+        guide = await guidance.gather(self._memory, request, tokens // GUIDANCE_PARTS, numbered=True)
         rules = prompt.rules_in(request.viewer.place)
         if request.stored and not takes_tools(self._model, request.policy.model):
             rules = f"{rules}\n{_NO_TOOLS}"
         system = prompt.system_prompt(name, guide, rules)
         fixed = count_tokens(system + guide.personal + guide.lessons + guide.reminders) + tokens_of(offered)
-        budget = budget_for(context, fixed)
-        gathered, used = await scene.gather(self._memory, request, budget)
+        budget = budget_for(tokens, fixed)
+        gathered, used = await context.gather(self._memory, request, budget)
         return prompt.turns_of(system, gathered, guide), [*used, *guide.used], budget
 
     async def finished(self, request: Request, answer: Answer) -> str:
@@ -134,7 +135,7 @@ class ModelStyle:
         except ModelError:
             return ""
 
-    def noticed(self, message: Entry, *, edited: bool) -> list[Wish]:
+    def noticed(self, message: Entry, *, edited: bool) -> list[MemoRequest]:
         return []
 
 

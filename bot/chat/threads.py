@@ -8,10 +8,10 @@ from bot.chat.access import Access
 from bot.protocol.events import Incoming, Thread
 from bot.protocol.platform import Platform, PlatformError
 from memory import Memory
-from memory.log import storable
-from memory.passages import MASK
-from memory.records import Entry, Message, Place, Role
-from memory.store import turns
+from memory.records.entries import Entry, Message, Place, Role
+from memory.store import sessions
+from memory.text.passages import MASK
+from memory.text.secrets import storable
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class Threads:
         """A title is its author's words, so it is withheld as their messages are, and once they are masked in it."""
         message_id = place.thread if thread.is_post else f"title of {place.thread}"
         title = storable(thread.title)
-        held = await self._memory.log.glimpse([Message(place, message_id, thread.owner, thread.began, title)])
+        held = await self._memory.messages.glimpse([Message(place, message_id, thread.owner, thread.began, title)])
         return title if held and (title in held[0].text or MASK not in held[0].text) else ""
 
     async def _messages_before(self, message: Incoming) -> ThreadView:
@@ -73,11 +73,11 @@ class Threads:
             return ThreadView(unread=[EARLIER])
         earlier = {each.id: replace(each, addressed=False) for each in history if each.time <= message.time}
         earlier.pop(message.id, None)
-        if (await self._access.mode(place)).overhears and not await self._memory.log.partner(place):
+        if (await self._access.mode(place)).overhears and not await self._memory.messages.partner(place):
             people = [each.stored() for each in earlier.values() if each.role is Role.PERSON]
-            await self._memory.log.add([each for each in people if each.text], live=True)
-        entries = await self._memory.log.glimpse([each.stored() for each in earlier.values()])
-        start, fresh = await self._memory.db.read(turns.window_start, place)
+            await self._memory.messages.add([each for each in people if each.text], live=True)
+        entries = await self._memory.messages.glimpse([each.stored() for each in earlier.values()])
+        start, fresh = await self._memory.db.read(sessions.window_start, place)
         head = next((entry for entry in entries if entry.message_id == place.thread and not fresh), None)
         return ThreadView(
             [entry for entry in entries if entry.time.timestamp() >= start],
@@ -87,5 +87,5 @@ class Threads:
 
     async def _hidden(self, place: Place) -> ThreadView:
         """Say once that the platform hides a thread from the bot, unless the bot has been in it from its start."""
-        known = (await self._memory.log.session(place)).turns
+        known = (await self._memory.messages.session(place)).turns
         return ThreadView(unread=[] if any(turn.role is Role.ASSISTANT for turn in known) else [EARLIER])

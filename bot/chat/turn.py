@@ -1,13 +1,12 @@
 """One turn: from a person's messages to the bot's posted and stored reply."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from bot.chat import attachments
 from bot.chat.access import Access
-from bot.chat.notices import Notices
 from bot.chat.recalls import Recalls
 from bot.chat.request import Answer, Request
 from bot.chat.responder import Responder
@@ -16,12 +15,13 @@ from bot.protocol.events import Incoming
 from bot.protocol.platform import Platform, PlatformError, Posted
 from bot.protocol.text import has_files
 from memory import Memory
+from memory.budgets import LimitError
+from memory.clock import Clock
 from memory.errors import MnemobotError
-from memory.facts import Verdict
-from memory.log import prepared
-from memory.meter import LimitError
-from memory.records import Audience, Entry, Kind, Message, Place, Role
-from memory.write import shapes
+from memory.records.entries import Audience, Entry, Kind, Message, Place, Role
+from memory.records.facts import Verdict
+from memory.text.secrets import prepared
+from memory.write import schemas
 
 log = logging.getLogger(__name__)
 
@@ -76,8 +76,8 @@ class Turns:
         """Leave a message unanswered, for want of room in the queue. Its channel hears of that once."""
         place = message.place
         news = self._notices.is_news((place.workspace, place.channel), self._memory.clock() + BUSY_FOR)
-        if stored := await self._memory.log.find(place, message.id):
-            await self._memory.log.mark_answered([stored.id], signal=False)
+        if stored := await self._memory.messages.find(place, message.id):
+            await self._memory.messages.mark_answered([stored.id], signal=False)
         if news:
             log.warning("Channel %s has too many messages waiting, so some are stored but not answered", place.channel)
             async with self._platform.reply(message) as draft:
@@ -92,7 +92,7 @@ class Turns:
         return await self._platform.can_read(place, person)
 
     async def signalled(
-        self, message: Entry, results: Sequence[Verdict], requests: Sequence[shapes.Request], *, asked: bool
+        self, message: Entry, results: Sequence[Verdict], requests: Sequence[schemas.Request], *, asked: bool
     ) -> None:
         """Mark a message from which a fact was kept. Do what else it asks, and tell its author what was refused."""
         incoming = Incoming.recalled(message)
@@ -101,7 +101,7 @@ class Turns:
             await self._acknowledge(incoming)
         refused = ([verdict for verdict in facts if verdict.redact] or ([] if kept else facts))[-1:] if asked else []
         # As it is now, since an edit may have changed its author's rank.
-        stored = await self._memory.log.find(message.place, message.message_id) if refused or requests else None
+        stored = await self._memory.messages.find(message.place, message.message_id) if refused or requests else None
         if stored is None or stored.text != message.text:
             return
         request, answer = await self._responder.follow_up(stored, refused, requests)
@@ -145,25 +145,25 @@ class Turns:
         """Take the person's follow-ups in a thread as addressed to the bot, unless someone has spoken since."""
         place = request.viewer.place
         if place.thread and request.stored:
-            turns = (await self._memory.log.session(place)).turns
+            turns = (await self._memory.messages.session(place)).turns
             since = {turn.author for turn in turns if turn.time > request.said[-1].time and turn.role is Role.PERSON}
-            await self._memory.log.set_partner(place, request.person.id if since <= {request.person.id} else "")
+            await self._memory.messages.set_partner(place, request.person.id if since <= {request.person.id} else "")
 
     async def _settle(self, request: Request, *, signal: bool) -> None:
-        await self._memory.log.mark_answered([entry.id for entry in request.stored], signal=signal)
+        await self._memory.messages.mark_answered([entry.id for entry in request.stored], signal=signal)
         self._memory.writer.signals.wake()
 
     async def _request(self, burst: Sequence[Incoming], recalls: Recalls) -> Request | None:
         last = burst[-1]
         # The log has the text as it is now: masked, edited, or gone.
-        said = await self._memory.log.glimpse([message.stored() for message in burst])
-        if not said and await self._memory.eraser.opted_out(last.place.workspace, last.author.id):
+        said = await self._memory.messages.glimpse([message.stored() for message in burst])
+        if not said and await self._memory.erasure.opted_out(last.place.workspace, last.author.id):
             said = [prepared(message.stored()).unstored() for message in burst]
         if not said:
             return None
         burst = [await self._whole(message) for message in burst]
         replied_to = [message.quoted for message in burst if message.quoted]
-        quoted = await self._memory.log.glimpse([message.stored() for message in replied_to])
+        quoted = await self._memory.messages.glimpse([message.stored() for message in replied_to])
         thread = await self._threads.before(burst[0])
         files = await self._files.open_all(_paired(burst, said), _paired(replied_to, quoted), thread)
         return Request(
@@ -201,7 +201,7 @@ class Turns:
             for part in posted
         ]
         read = [entry for file in request.files for entry in file.sources]
-        await self._memory.log.add_reply(parts, request.stored, [*answer.used, *read])
+        await self._memory.messages.add_reply(parts, request.stored, [*answer.used, *read])
 
     async def _acknowledge(self, message: Incoming) -> None:
         try:
@@ -214,3 +214,19 @@ def _paired(messages: Sequence[Incoming], entries: Sequence[Entry]) -> list[tupl
     """Match messages with their entries. One that has been erased has none, and is left out."""
     standing = {entry.message_id: entry for entry in entries}
     return [(message, standing[message.id]) for message in messages if message.id in standing]
+
+
+class Notices:
+    """Remembers who has been told what."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._told: dict[Hashable, datetime] = {}
+
+    def is_news(self, what: Hashable, until: datetime) -> bool:
+        """Note that something lasts until a time, and tell whether it has only now begun."""
+        now = self._clock()
+        self._told = {told: end for told, end in self._told.items() if end > now}
+        news = what not in self._told
+        self._told[what] = until
+        return news

@@ -41,8 +41,8 @@ async def _chat(workspace: str, channel: str | None, visibility: Visibility | No
             await asyncio.gather(app.model.check(), app.memory.index.warm())
             runtime.say(f"You are {name} in #{place.channel}. Try /memory help; Ctrl+D ends the chat.")
         # Nobody waits for the answers that a killed chat owed, but their facts are still to be stored.
-        owed = await app.memory.log.unanswered(platform.name)
-        await app.memory.log.mark_answered([entry.id for entry in owed], signal=True)
+        owed = await app.memory.messages.unanswered(platform.name)
+        await app.memory.messages.mark_answered([entry.id for entry in owed], signal=True)
         bot = Bot(app.memory, app.model, platform, burst_seconds=0, only_for=Caller(place, person))
         await bot.run()
         await app.memory.index.catch_up()

@@ -11,9 +11,9 @@ from bot.cli import runtime
 from bot.documents import reading, wording
 from bot.documents.reading import UnreadableError
 from memory import Memory, MnemobotError
-from memory.documents import Contents, one_document
-from memory.recall.quoting import neutralise
-from memory.records import Place, Visibility
+from memory.records.documents import Contents, one_document
+from memory.records.entries import Place, Visibility
+from memory.text.quoting import neutralise
 
 app = typer.Typer(no_args_is_help=True, help="Add, list and remove documents.", rich_markup_mode=None)
 
@@ -37,7 +37,7 @@ def add(
         async with runtime.opened() as opened:
             place = await _place(opened.memory, workspace, channel, private=private)
             for contents in read:
-                typer.echo(wording.receipt(await opened.memory.shelf.add(place, contents), contents.name))
+                typer.echo(wording.receipt(await opened.memory.documents.add(place, contents), contents.name))
             with runtime.progress("Indexing", await opened.memory.index.backlog()) as advance:
                 await opened.memory.index.catch_up(advance)
 
@@ -50,7 +50,7 @@ def list_() -> None:
 
     async def work() -> None:
         async with runtime.opened() as opened:
-            for document in await opened.memory.shelf.all():
+            for document in await opened.memory.documents.all():
                 entry, place = document.entry, document.entry.place
                 cells = (entry.id, place.workspace, place.name or place.channel, entry.time.date())
                 typer.echo("\t".join(neutralise(str(cell)) for cell in (*cells, wording.size(document), document.name)))
@@ -64,10 +64,10 @@ def remove(number: Annotated[int, typer.Argument(help="Its number in `documents 
 
     async def work() -> None:
         async with runtime.opened() as opened:
-            found = next((each for each in await opened.memory.shelf.all() if each.entry.id == number), None)
+            found = next((each for each in await opened.memory.documents.all() if each.entry.id == number), None)
             if found is None:
                 raise MnemobotError(f"There is no document {number}: `mnemobot documents list` gives their numbers.")
-            await opened.memory.eraser.records([number])
+            await opened.memory.erasure.records([number])
             await opened.memory.upkeep.sweep()
             typer.echo(f"Removed {neutralise(found.name)}.")
 

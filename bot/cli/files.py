@@ -10,11 +10,11 @@ import typer
 
 from bot.cli import runtime
 from bot.files import applying, edits, repository, writing
-from bot.files.edits import Edit, Plan
+from bot.files.edits import Edit, EditPlan
 from bot.files.repository import Repository
 from memory import Memory, MnemobotError
-from memory.log import storable
-from memory.recall.quoting import neutralise
+from memory.text.quoting import neutralise
+from memory.text.secrets import storable
 
 app = typer.Typer(no_args_is_help=True, help="Memory as Markdown in a git repository.", rich_markup_mode=None)
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The repository's folder.")]
@@ -45,7 +45,7 @@ def apply(folder: Folder, yes: Annotated[bool, typer.Option("--yes", help="Do no
         for path in (path for path, data in seen.items() if data is None):
             runtime.say(f"{folder / path} has gone, which changes nothing: to remove what it held, remove its lines.")
         found = edits.found_in(repo)
-        plan = runtime.run(_plan(found, repo.last.time)) if found else Plan()
+        plan = runtime.run(_plan(found, repo.last.time)) if found else EditPlan()
         _show(plan)
         if plan.edits and not (yes or runtime.confirmed("Apply these edits?")):
             raise MnemobotError("Nothing was changed: answer y, or give --yes.")
@@ -63,18 +63,18 @@ async def _write(memory: Memory, repo: Repository, subject: str) -> str:
     return repo.write(await writing.render(memory, now), subject, now)
 
 
-async def _plan(found: list[Edit], exported: datetime) -> Plan:
+async def _plan(found: list[Edit], exported: datetime) -> EditPlan:
     async with runtime.opened() as opened:
         return await edits.plan(opened.memory, found, exported)
 
 
-async def _apply(repo: Repository, shown: Plan, exported: datetime, seen: dict[str, bytes | None]) -> int:
+async def _apply(repo: Repository, shown: EditPlan, exported: datetime, seen: dict[str, bytes | None]) -> int:
     """Apply what was agreed to and still fits, and count what was not."""
     async with runtime.opened() as opened:
         memory = opened.memory
         # The bot went on while the question stood.
         plan = await edits.plan(memory, shown.edits, exported)
-        _show(Plan(conflicts=plan.conflicts))
+        _show(EditPlan(conflicts=plan.conflicts))
         refused = 0
         for edit in plan.edits:
             try:
@@ -89,7 +89,7 @@ async def _apply(repo: Repository, shown: Plan, exported: datetime, seen: dict[s
         return refused + len(plan.conflicts)
 
 
-def _show(plan: Plan) -> None:
+def _show(plan: EditPlan) -> None:
     for edit in plan.edits:
         typer.echo(_heading(edit))
         for line in list(unified_diff(_lines(edit, edit.old), _lines(edit, edit.new), lineterm=""))[3:]:

@@ -10,16 +10,16 @@ import typer
 from bot.cli import runtime, sharding
 from bot.cli.consolidate import distil_pending
 from bot.importers import cautions, formats
-from bot.importers.files import Files, files_at
 from bot.importers.loading import Loaded, Loader
-from bot.importers.reading import DateOrder, Options, Skipped
+from bot.importers.records import DateOrder, Options, Skipped
+from bot.importers.sources import Files, files_at
 from bot.importers.survey import Survey, survey
 from bot.settings import Settings
 from bot.wording import count
 from memory import MnemobotError
-from memory.recall.quoting import neutralise
-from memory.records import Kind, Visibility
+from memory.records.entries import Kind, Visibility
 from memory.store import episodes
+from memory.text.quoting import neutralise
 
 
 class Presumed(StrEnum):

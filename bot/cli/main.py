@@ -15,7 +15,7 @@ import typer
 COMMANDS = {
     "setup": "bot.cli.setup:setup",
     "doctor": "bot.cli.doctor:doctor",
-    "run": "bot.cli.serve:run",
+    "run": "bot.cli.run:run",
     "chat": "bot.cli.chat:chat",
     "import": "bot.cli.importing:import_",
     "export": "bot.cli.exporting:export",
@@ -23,9 +23,9 @@ COMMANDS = {
     "recall": "bot.cli.recall:recall",
     "forget": "bot.cli.forget:forget",
     "stats": "bot.cli.stats:stats",
-    "backup": "bot.cli.safekeeping:backup",
-    "restore": "bot.cli.safekeeping:restore",
-    "reindex": "bot.cli.safekeeping:reindex",
+    "backup": "bot.cli.backup:backup",
+    "restore": "bot.cli.backup:restore",
+    "reindex": "bot.cli.backup:reindex",
     "documents": "bot.cli.documents:app",
     "files": "bot.cli.files:app",
 }

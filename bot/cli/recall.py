@@ -15,14 +15,14 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from bot import text_files
 from bot.cli import runtime
 from memory import Memory, MnemobotError, Place, Question, Viewer
-from memory.log import storable
-from memory.recall.quoting import neutralise
-from memory.recall.results import Recalled
+from memory.records.results import Recalled
+from memory.text.quoting import neutralise
+from memory.text.secrets import storable
 
 EXPLAINED_CHARS = 100
 
 
-class Query(BaseModel):
+class BatchLine(BaseModel):
     """One line of a batch."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, extra="allow")
@@ -52,11 +52,11 @@ def recall(
         defaults = {"workspace": workspace or "local", "channel": channel, "user": user or ""}
         runtime.run(_batch(defaults, max_chars, explain=explain))
     else:
-        query = Query(channel=channel, user=user or runtime.login_name(), text=storable(text))
+        query = BatchLine(channel=channel, user=user or runtime.login_name(), text=storable(text))
         runtime.run(_one(workspace, query, max_chars, explain=explain))
 
 
-async def _one(workspace: str | None, query: Query, max_chars: int, *, explain: bool) -> None:
+async def _one(workspace: str | None, query: BatchLine, max_chars: int, *, explain: bool) -> None:
     async with runtime.opened() as app:
         known = await app.memory.workspaces.all()
         query.workspace = workspace or (known[0] if len(known) == 1 else query.workspace)
@@ -99,7 +99,7 @@ async def _batch(defaults: Mapping[str, str], max_chars: int, *, explain: bool) 
             typer.echo(json.dumps(result))
 
 
-def _queries(defaults: Mapping[str, str]) -> Iterator[Query]:
+def _queries(defaults: Mapping[str, str]) -> Iterator[BatchLine]:
     """Read standard input. The options stand for what a line leaves out."""
     stdin = cast(io.BufferedReader, sys.stdin.buffer)
     ignored: set[str] = set()
@@ -115,9 +115,9 @@ def _queries(defaults: Mapping[str, str]) -> Iterator[Query]:
             yield query.model_copy(update={key: defaults[key] for key in defaults.keys() - query.model_fields_set})
 
 
-def _parse(line: str, number: int) -> Query:
+def _parse(line: str, number: int) -> BatchLine:
     try:
-        return Query.model_validate_json(line)
+        return BatchLine.model_validate_json(line)
     except ValidationError as error:
         problem = error.errors()[0]
         field = f"{problem['loc'][0]}: " if problem["loc"] else ""
@@ -127,7 +127,7 @@ def _parse(line: str, number: int) -> Query:
         ) from None
 
 
-async def _ask(memory: Memory, query: Query, max_chars: int) -> Recalled:
+async def _ask(memory: Memory, query: BatchLine, max_chars: int) -> Recalled:
     asked = query.time or datetime.now(tzlocal())
     question = Question(storable(query.text), asked if asked.tzinfo else asked.replace(tzinfo=UTC), max_chars)
     return await memory.recall(Viewer(Place(query.workspace, query.channel), query.user), question)

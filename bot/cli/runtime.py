@@ -75,8 +75,8 @@ async def opened(settings: Settings | None = None) -> AsyncIterator[App]:
             sweep_hours=settings.sweep_hours,
         ) as memory,
     ):
-        memory.meter.limits = settings.budgets
-        memory.eraser.siblings = sharding.siblings(settings)
+        memory.budgets.limits = settings.budgets
+        memory.erasure.other_shards = sharding.other_shards(settings)
         yield App(settings, model, memory)
 
 

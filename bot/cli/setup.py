@@ -18,8 +18,8 @@ from bot.cli.doctor import Check, report
 from bot.env_file import ENV_FILE
 from bot.settings import Settings
 from memory import MnemobotError
-from memory.store import backup
-from memory.store.encryption import WrongKeyError
+from memory.store.backup import take
+from memory.store.sqlite.encryption import WrongKeyError
 
 _MODEL = ("OPENAI_BASE_URL", "OPENAI_API_KEY", "MNEMOBOT_MODEL", "MNEMOBOT_BACKGROUND_MODEL", "MNEMOBOT_CONTEXT_TOKENS")
 _STORE = ("MNEMOBOT_DISCORD_SHARD", "MNEMOBOT_DATA_DIR", "MNEMOBOT_DATA_KEY", "MNEMOBOT_OLD_DATA_KEY")
@@ -141,7 +141,7 @@ def _trial(answers: Mapping[str, str], kept: tuple[str, ...]) -> Settings:
 
 def _opens(settings: Settings) -> bool:
     try:
-        with backup.as_it_is(settings.store, settings.keys):
+        with take.as_it_is(settings.store, settings.keys):
             return True
     except MnemobotError as error:
         return not isinstance(error, WrongKeyError)

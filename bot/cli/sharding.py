@@ -5,30 +5,29 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from functools import partial
 
+from bot.platforms.discord.shards import Shard, stored
 from bot.settings import Settings
-from bot.shards import Shard, stored
 from memory import Memory, MnemobotError
-from memory.eraser import Eraser
-from memory.siblings import Siblings
+from memory.api.erasure import Erasure, OtherShards
 
 log = logging.getLogger(__name__)
 
 
-def siblings(settings: Settings) -> Siblings[Eraser]:
+def other_shards(settings: Settings) -> OtherShards[Erasure]:
     """Describe the other shards' stores, which are looked for afresh at each use."""
     root = settings.shard.root(settings.data_dir)
 
     @asynccontextmanager
-    async def eraser_of(shard: Shard) -> AsyncIterator[Eraser]:
+    async def erasure_of(shard: Shard) -> AsyncIterator[Erasure]:
         folder = shard.folder(root)
         if shard not in stored(root):
             raise MnemobotError(f"There is no store in {folder}.")
         async with Memory.open(
             folder, embedder=settings.embedder, chroma_url=settings.chroma_url, key=settings.data_key
         ) as memory:
-            yield memory.eraser
+            yield memory.erasure
 
-    return Siblings(lambda: {str(shard): partial(eraser_of, shard) for shard in settings.shard.others(root)})
+    return OtherShards(lambda: {str(shard): partial(erasure_of, shard) for shard in settings.shard.others(root)})
 
 
 def require_served(shard: Shard, workspaces: Iterable[str]) -> None:
@@ -46,4 +45,4 @@ async def drop_foreign(memory: Memory, shard: Shard) -> None:
     for workspace in [*await memory.workspaces.all("discord"), *await memory.workspaces.all("slack")]:
         if not shard.serves(workspace):
             log.info("Workspace %s belongs to another shard: erasing this copy", workspace)
-            await memory.eraser.place(workspace, None, deleted=True)
+            await memory.erasure.place(workspace, None, deleted=True)

@@ -6,11 +6,11 @@ import typer
 from rich.filesize import decimal
 
 from bot.cli import runtime
-from bot.monitoring.disk import bytes_in
-from memory.recall.quoting import neutralise
-from memory.records import Kind
-from memory.store import census, episodes, usage, vectors
+from bot.monitoring.metrics import bytes_in
+from memory.records.entries import Kind
+from memory.store import counts, episodes, usage, vectors
 from memory.store.database import Db
+from memory.text.quoting import neutralise
 
 RECENT_DAYS = 30
 _KINDS = (Kind.MESSAGE, Kind.FACT, Kind.JOURNAL)
@@ -33,14 +33,14 @@ def _report(db: Db, now: datetime) -> list[str]:
 
 
 def _stored(db: Db) -> list[str]:
-    counts = census.counts(db)
-    if not counts:
+    counted = counts.by_workspace(db)
+    if not counted:
         return ["Nothing is stored yet."]
     rows: list[list[str | int]] = [
-        [neutralise(workspace), *(kinds[kind] for kind in _KINDS)] for workspace, kinds in counts.items()
+        [neutralise(workspace), *(kinds[kind] for kind in _KINDS)] for workspace, kinds in counted.items()
     ]
     if len(rows) > 1:
-        rows.append(["All", *(sum(kinds[kind] for kinds in counts.values()) for kind in _KINDS)])
+        rows.append(["All", *(sum(kinds[kind] for kinds in counted.values()) for kind in _KINDS)])
     return ["", *_table(["Workspace", "Messages", "Facts", "Journal entries"], rows)]
 
 

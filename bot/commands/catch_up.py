@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from bot.commands import pages, rows
-from bot.commands.call import Call, CommandError
+from bot.commands.base import pages, rows
+from bot.commands.base.call import Call, CommandError
 from bot.protocol.views import Row, View
 from bot.wording import count
-from memory.absence import MOST_MESSAGES
-from memory.facts import Fact
-from memory.records import Entry
-from memory.times import time_past
+from memory.api.journal import MOST_MESSAGES
+from memory.records.entries import Entry
+from memory.records.facts import Fact
+from memory.text.times import time_past
 
 
 async def catch_up(call: Call) -> View:

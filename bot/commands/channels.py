@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from bot.commands import pages, picks, rows
-from bot.commands.call import Call, CommandError
-from bot.commands.catalog import DEFAULT
+from bot.commands.base import arguments, pages, rows
+from bot.commands.base.call import Call, CommandError
+from bot.commands.base.catalog import DEFAULT
 from bot.protocol.views import Row, View
-from memory.policy import Mode, Policy
-from memory.records import Place, Visibility
+from memory.records.entries import Place, Visibility
+from memory.records.policy import Mode, Policy
 
 MODES = {
     Mode.OFF: "I store nothing and never reply",
@@ -39,7 +39,7 @@ async def channel(call: Call) -> View:
 
 async def new(call: Call) -> View:
     """Empty the conversation's window."""
-    await call.memory.log.start_afresh(call.place)
+    await call.memory.messages.start_afresh(call.place)
     return View("A fresh conversation starts here. My long-term memory stays.")
 
 
@@ -66,7 +66,7 @@ async def _set_mode(call: Call, target: str, places: list[Place]) -> View:
 
 async def _feeds(call: Call, place: Place) -> View:
     mode = await call.access.mode(place)
-    there = await picks.channel_names(call.memory, await call.access.viewer(place, call.person, alone=False))
+    there = await arguments.channel_names(call.memory, await call.access.viewer(place, call.person, alone=False))
     feeding = [f"#{name}" for key, name in there.items() if key in call.channels and key != place.channel]
     told = f"The mode of {rows.channel_called(call, place.channel)} is {mode}: {MODES[mode]}."
     shown = [Row(name) for name in pages.cut(call, feeding, _PAGE_CHANNELS)]

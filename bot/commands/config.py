@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable
 
 from bot.chat.access import Rank
-from bot.commands import rows
-from bot.commands.call import Call, CommandError
-from bot.commands.catalog import ADMIN, DEFAULT, FORM, action
-from bot.commands.syntax import UsageError
+from bot.commands.base import rows
+from bot.commands.base.call import Call, CommandError
+from bot.commands.base.catalog import ADMIN, DEFAULT, FORM, action
+from bot.commands.base.syntax import UsageError
 from bot.protocol.views import Button, Field, Form, Row, View
-from memory.facts import About, Change
-from memory.log import storable
-from memory.memos import MAX_CHARS, Wish
-from memory.policy import Policy
-from memory.records import Kind, Visibility
+from memory.records.entries import Kind, Visibility
+from memory.records.facts import About, Change
+from memory.records.memos import MAX_CHARS, MemoRequest
+from memory.records.policy import Policy
+from memory.text.secrets import storable
 
 _MAX_QUIET_MINUTES = 24 * 60
 _MAX_RETENTION_DAYS = 36_500
@@ -135,7 +135,7 @@ def _retention(call: Call) -> _Change:
 
 
 async def _persona(call: Call) -> str:
-    block = await call.memory.notebook.block(call.viewer, About.WORKSPACE)
+    block = await call.memory.memos.block(call.viewer, About.WORKSPACE)
     return block.entry.text if block else ""
 
 
@@ -143,8 +143,10 @@ async def _set_persona(call: Call) -> None:
     """The persona is a block, so that it has a history."""
     text = _value(call)
     cleared = text.casefold() == DEFAULT
-    wish = Wish(Kind.BLOCK, About.WORKSPACE, "" if cleared else text, Change.RETRACT if cleared else Change.SET)
-    verdict = await call.memory.notebook.set(await call.writer(), wish, name=call.person.name, by_admin=True)
+    wanted = MemoRequest(
+        Kind.BLOCK, About.WORKSPACE, "" if cleared else text, Change.RETRACT if cleared else Change.SET
+    )
+    verdict = await call.memory.memos.set(await call.writer(), wanted, name=call.person.name, by_admin=True)
     if not verdict.kept:
         raise CommandError(f"Not saved: {verdict.reason}.")
 

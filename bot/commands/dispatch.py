@@ -6,23 +6,96 @@ from typing import TypeVar
 
 from bot.chat.access import Access, Rank
 from bot.chat.responder import Responder
-from bot.commands import combinations, fact_keys, menu, pages, picks, syntax
-from bot.commands.call import Call, CommandError, Handler
-from bot.commands.catalog import ADMIN, BUTTON, COMMANDS, MEMBER, find
-from bot.commands.handlers import HANDLERS
+from bot.commands import (
+    catch_up,
+    channels,
+    config,
+    documents,
+    dreams,
+    fact_buttons,
+    fact_keys,
+    facts,
+    journal,
+    memos,
+    menu,
+    privacy,
+    review,
+    search,
+    sharing,
+    stats,
+)
+from bot.commands.base import arguments, combinations, pages, subjects, syntax
+from bot.commands.base.call import Call, CommandError, Handler
+from bot.commands.base.catalog import ADMIN, BUTTON, COMMANDS, FORM, MEMBER, find
+from bot.commands.help import explain, suggest_topics
 from bot.protocol.commands import Command
 from bot.protocol.events import Caller, Incoming
 from bot.protocol.platform import Platform
 from bot.protocol.views import MAX_ACTION_CHARS, Form, View
 from memory import Memory
 from memory.errors import MnemobotError
-from memory.log import storable
-from memory.records import Audience, Viewer
+from memory.records.entries import Audience, Viewer
+from memory.text.secrets import storable
 
 MAX_SUGGESTIONS = 25
 _STALE = "That button no longer works: run the command again."
 
 Shown = TypeVar("Shown", bound=View | Form)
+_FACTS = {"key": subjects.suggest_keys, "about": subjects.suggest_about}
+_ERASABLE = _FACTS | {"key": subjects.suggest_erasable}
+
+HANDLERS: dict[tuple[str, str], Handler] = {
+    (MEMBER, "show"): Handler(facts.show, suggest=_FACTS),
+    (MEMBER, "set"): Handler(facts.set_fact, suggest=_FACTS),
+    (MEMBER, "forget"): Handler(facts.forget, suggest=_ERASABLE),
+    (MEMBER, "history"): Handler(facts.history, suggest=_FACTS),
+    (MEMBER, "undo"): Handler(facts.undo, suggest=_FACTS),
+    (MEMBER, "reports"): Handler(facts.reports),
+    (BUTTON, "unreport"): Handler(facts.unreport),
+    (MEMBER, "search"): Handler(search.search),
+    (MEMBER, "timeline"): Handler(search.timeline, suggest=_FACTS),
+    (MEMBER, "catch-up"): Handler(catch_up.catch_up, suggest={"since": catch_up.suggest_since}),
+    (MEMBER, "journal"): Handler(journal.read),
+    (MEMBER, "documents"): Handler(documents.documents, suggest={"remove": documents.suggest_names}),
+    (MEMBER, "ask"): Handler(search.ask),
+    (MEMBER, "why"): Handler(search.why, suggest=_FACTS),
+    (MEMBER, "share"): Handler(sharing.share),
+    (MEMBER, "new"): Handler(channels.new),
+    (MEMBER, "help"): Handler(explain, suggest={"topic": suggest_topics}),
+    (MEMBER, "export"): Handler(privacy.export),
+    (MEMBER, "opt-out"): Handler(privacy.opt_out),
+    (MEMBER, "opt-in"): Handler(privacy.opt_in),
+    (MEMBER, "forget-me"): Handler(privacy.forget_me),
+    (ADMIN, "show"): Handler(facts.show, suggest=_FACTS),
+    (ADMIN, "set"): Handler(facts.set_fact, suggest=_FACTS),
+    (ADMIN, "forget"): Handler(facts.forget, suggest=_ERASABLE),
+    (ADMIN, "history"): Handler(facts.history, suggest=_FACTS),
+    (ADMIN, "lock"): Handler(facts.lock, suggest=_FACTS),
+    (ADMIN, "unlock"): Handler(facts.unlock, suggest=_FACTS),
+    (ADMIN, "adopt"): Handler(facts.adopt, suggest=_FACTS),
+    (ADMIN, "journal"): Handler(journal.manage, in_own_dm=True),
+    (ADMIN, "review"): Handler(review.review, in_own_dm=True),
+    (ADMIN, "audit"): Handler(review.audit, in_own_dm=True),
+    (ADMIN, "channel"): Handler(channels.channel),
+    (ADMIN, "config"): Handler(config.config, suggest={"value": config.suggest_value}),
+    (ADMIN, "consolidate"): Handler(stats.consolidate),
+    (ADMIN, "stats"): Handler(stats.stats, in_own_dm=True),
+    (ADMIN, "purge"): Handler(privacy.purge, Rank.ADMIN, in_own_dm=True),
+    (BUTTON, "home"): Handler(fact_buttons.home),
+    (BUTTON, "edit"): Handler(fact_buttons.edit),
+    (BUTTON, "forget"): Handler(fact_buttons.forget),
+    (BUTTON, "adopt"): Handler(fact_buttons.adopt, Rank.APPOINTED),
+    (FORM, "add"): Handler(fact_buttons.add_form),
+    (FORM, "edit"): Handler(fact_buttons.edit_form),
+    (FORM, "journal"): Handler(journal.edit_form, Rank.APPOINTED, in_own_dm=True),
+    (FORM, "persona"): Handler(config.persona_form, Rank.APPOINTED),
+    (ADMIN, "dreams"): Handler(dreams.dreams),
+    (MEMBER, "remind"): Handler(memos.remind),
+    (MEMBER, "reminders"): Handler(memos.reminders),
+    (MEMBER, "instructions"): Handler(memos.instructions),
+    (ADMIN, "instructions"): Handler(memos.instructions, in_own_dm=True),
+    (ADMIN, "block"): Handler(memos.block, in_own_dm=True),
+}
 
 
 class Commands:
@@ -98,7 +171,7 @@ class Commands:
         # A button carries on the options of the command that showed it.
         if not pressed:
             combinations.check(command, call.options)
-        return await fact_keys.run_as_meant(await picks.resolved(call), typed, handler.run)
+        return await fact_keys.run_as_meant(await arguments.resolved(call), typed, handler.run)
 
     async def _call(self, caller: Caller, command: Command, handler: Handler, options: Mapping[str, str]) -> Call:
         place, person = caller.place, caller.person
@@ -113,7 +186,7 @@ class Commands:
             raise CommandError("An appointed admin cannot do that: ask one of the workspace's own admins.")
         else:
             raise CommandError("Only an admin can do that. /memory help lists what you can do.")
-        channels = await picks.channel_names(self._memory, viewer)
+        channels = await arguments.channel_names(self._memory, viewer)
         parts = (self._memory, self._platform, self._access, self._responder)
         return Call(*parts, caller, command, options, rank, viewer, channels, confined)
 

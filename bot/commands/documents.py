@@ -1,18 +1,18 @@
 """Listing and removing documents."""
 
 from bot.chat.access import Rank
-from bot.commands import pages, rows
-from bot.commands.call import Call, CommandError
+from bot.commands.base import pages, rows
+from bot.commands.base.call import Call, CommandError
 from bot.documents import wording
 from bot.protocol.views import Button, Row, View
-from memory.documents import Document, same_title
+from memory.records.documents import Document, same_title
 
 _NONE = "There are no documents here. To add one, send me a PDF, Word, PowerPoint, Excel or text file."
 
 
 async def documents(call: Call) -> View:
     """List the documents that the caller can read, or remove one."""
-    readable = await call.memory.shelf.readable(call.viewer)
+    readable = await call.memory.documents.readable(call.viewer)
     if "remove" in call.options:
         return await _remove(call, _named(readable, call.options["remove"]))
     listed = [_row(call, document) for document in pages.cut(call, readable)]
@@ -21,7 +21,7 @@ async def documents(call: Call) -> View:
 
 async def suggest_names(call: Call) -> list[str]:
     """List the documents that the caller may remove."""
-    readable = await call.memory.shelf.readable(call.viewer)
+    readable = await call.memory.documents.readable(call.viewer)
     return list(dict.fromkeys(document.name for document in readable if _may_remove(call, document)))
 
 
@@ -51,7 +51,7 @@ async def _remove(call: Call, document: Document) -> View:
         return View(
             f"This erases {document.name} ({wording.size(document)}) from memory, for good.", buttons=(confirm,)
         )
-    await call.memory.eraser.records([document.entry.id])
+    await call.memory.erasure.records([document.entry.id])
     await call.audit("removed a document", document.entry.author, place=document.entry.place)
     return View(f"Removed {document.name}.")
 

@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import replace
 
-from bot.commands import pages, rows
-from bot.commands.call import Call, CommandError
+from bot.commands.base import pages, rows
+from bot.commands.base.call import Call, CommandError
 from bot.protocol.views import Button, Row, View
 from bot.wording import count
-from memory.dreams import Deed, Dream, Step
+from memory.records.dreams import Dream, DreamAction, Step
 
 
 async def dreams(call: Call) -> View:
@@ -38,8 +38,8 @@ async def dreams(call: Call) -> View:
 async def _listed(call: Call) -> View:
     listed = []
     for dream in await call.memory.dreamer.newest(call.place.workspace, **pages.span(call)):
-        deeds = Counter(step.deed for step in await call.memory.dreamer.steps(call.viewer, dream))
-        done = ", ".join(f"{times} {deed}" for deed, times in deeds.items()) or "nothing that you can read"
+        actions = Counter(step.action for step in await call.memory.dreamer.steps(call.viewer, dream))
+        done = ", ".join(f"{times} {action}" for action, times in actions.items()) or "nothing that you can read"
         show = Button("Show", call.again(action="list", dream=dream.number, page=1))
         listed.append(Row(done, f"Dream {dream.number}", _note(call, dream), buttons=(show,)))
     state = "on" if (await call.memory.workspaces.policy(call.place.workspace)).dreaming else "off"
@@ -63,7 +63,7 @@ def _row(call: Call, step: Step) -> Row:
     text = step.entry.text or "See /memory-admin review."
     if step.old_key:
         text += f" (was filed under {step.old_key})"
-    if step.other and step.deed is not Deed.MERGED:
+    if step.other and step.action is not DreamAction.MERGED:
         text += f"; against {step.other.text}"
     note = ", ".join(filter(None, [step.entry.author_name, rows.where(call, step.entry.place)]))
-    return Row(text, step.deed.capitalize(), note)
+    return Row(text, step.action.capitalize(), note)

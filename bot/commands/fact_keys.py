@@ -3,10 +3,10 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from bot.commands import subjects
-from bot.commands.call import Call
+from bot.commands.base import subjects
+from bot.commands.base.call import Call
 from bot.protocol.views import Button, Form, View
-from memory.write.keys import is_vague, normalise
+from memory.records.keys import is_vague, normalise
 
 _MAX_KEY_WORDS = 4
 _SHOWN_CHARS = 80
@@ -36,7 +36,7 @@ async def _settled(call: Call, typed: str) -> tuple[Call | View, str]:
     if key.endswith(_SEPARATORS) or not key.isalpha():
         return call, ""
     longer = _longer_keys(key, value)
-    held = {fact.claim.key for fact in await call.memory.ledger.history(call.viewer, subjects.meant(call))}
+    held = {fact.claim.key for fact in await call.memory.knowledge.history(call.viewer, subjects.meant(call))}
     known = [split for split in longer if normalise(split[0]) in held]
     if known and normalise(key) not in held:
         return _with(call, *known[-1]), ""

@@ -4,33 +4,33 @@ from collections.abc import Sequence
 
 from bot.chat import receipts
 from bot.chat.access import Rank
-from bot.commands import pages, picks, rows, subjects, syntax
-from bot.commands.call import Call, CommandError
-from bot.commands.catalog import ADMIN, BUTTON, FORM, action
+from bot.commands.base import arguments, pages, rows, subjects, syntax
+from bot.commands.base.call import Call, CommandError
+from bot.commands.base.catalog import ADMIN, BUTTON, FORM, action
 from bot.protocol.views import Button, Row, View
-from memory.facts import About, Fact, Subject, holding
-from memory.records import Place
-from memory.write.keys import normalise
+from memory.records.entries import Place
+from memory.records.facts import About, Fact, Subject, holding
+from memory.records.keys import normalise
 
 
 async def show(call: Call) -> View:
     """List the facts that hold."""
-    ledger = call.memory.ledger
+    knowledge = call.memory.knowledge
     if subjects.chosen(call) is None and (call.command.group == ADMIN or "about" in call.options):
-        shown = editable_rows(call, pages.cut(call, await ledger.shared(call.viewer)), named=True)
+        shown = editable_rows(call, pages.cut(call, await knowledge.shared(call.viewer)), named=True)
         return pages.page(call, "Shared facts", shown, "I know no shared facts.")
     subject = subjects.meant(call)
     title = await subjects.title(call, subject)
-    shown = editable_rows(call, pages.cut(call, await ledger.current_and_coming(call.viewer, subject)), named=False)
+    shown = editable_rows(call, pages.cut(call, await knowledge.current_and_coming(call.viewer, subject)), named=False)
     return pages.page(call, f"What I know about {title}", shown, f"I know no facts about {title}.")
 
 
 async def reports(call: Call) -> View:
     """List what other members have had noted about the caller, or refuse or allow that."""
-    ledger = call.memory.ledger
+    knowledge = call.memory.knowledge
     if choice := call.options.get("allow"):
-        await ledger.allow_reports(call.viewer, allowed=choice == "on")
-    allowed = await ledger.takes_reports(call.viewer)
+        await knowledge.allow_reports(call.viewer, allowed=choice == "on")
+    allowed = await knowledge.takes_reports(call.viewer)
     state = (
         "Other members can have me note things about you, in channels that you can read."
         if allowed
@@ -39,19 +39,19 @@ async def reports(call: Call) -> View:
     switch = Button("Refuse reports" if allowed else "Allow reports", call.again(allow="off" if allowed else "on"))
     shown = [
         rows.fact_row(call, fact, named=False, buttons=(Button("Erase it", action(BUTTON, "unreport", fact=fact.id)),))
-        for fact in pages.cut(call, (await ledger.reports(call.viewer))[::-1])
+        for fact in pages.cut(call, (await knowledge.reports(call.viewer))[::-1])
     ]
     return pages.page(call, f"{state}\nReports about you", shown, f"{state}\nThere are no reports about you.", switch)
 
 
 async def unreport(call: Call) -> View:
     """Erase one report about the caller, and leave their own word."""
-    found = [fact for fact in await call.memory.ledger.reports(call.viewer) if str(fact.id) == call.options["fact"]]
+    found = [fact for fact in await call.memory.knowledge.reports(call.viewer) if str(fact.id) == call.options["fact"]]
     if not found:
         raise CommandError("That report is gone. /memory reports lists those that I have.")
     if found[0].locked:
         raise CommandError("An admin has locked that fact, so only an admin can remove it.")
-    await call.memory.eraser.facts(found)
+    await call.memory.erasure.facts(found)
     return View(f"Erased for good: the report on your {found[0].claim.key}.")
 
 
@@ -80,19 +80,19 @@ async def forget(call: Call) -> View:
 
 async def undo(call: Call) -> View:
     """Take back the latest version that the caller stated: of any fact, or of the one named."""
-    ledger, key = call.memory.ledger, call.options.get("key")
+    knowledge, key = call.memory.knowledge, call.options.get("key")
     subject = subjects.meant(call) if key else subjects.chosen(call)
     stated = [
         fact
-        for fact in await ledger.stated(call.viewer)
+        for fact in await knowledge.stated(call.viewer)
         if subject in (None, fact.claim.subject) and (not key or fact.claim.key == normalise(key))
     ]
     if not stated:
         raise CommandError("I have stored nothing like that from you, so there is nothing to undo.")
     last = stated[-1]
-    await ledger.undo(last, by_admin=call.rules(last))
+    await knowledge.undo(last, by_admin=call.rules(last))
     await call.audit("undid a fact", subjects.person_of(last.claim.subject), place=last.place)
-    held = await ledger.current(call.viewer, last.claim.subject, last.claim.key)
+    held = await knowledge.current(call.viewer, last.claim.subject, last.claim.key)
     now = f"It is now: {', '.join(fact.claim.value for fact in held)}" if held else "It has no value now."
     title = await subjects.title(call, last.claim.subject)
     return View(f"Undone for {title}: {last.claim.key} = {rows.stated(last.claim)}\n{now}")
@@ -103,9 +103,9 @@ async def lock(call: Call) -> View:
     held = await held_meant(call)
     claim = held[0].claim
     # The admin may see a newer value than the people here do, and theirs must hold too.
-    held += await call.memory.ledger.current(await call.writer(), claim.subject, claim.key)
+    held += await call.memory.knowledge.current(await call.writer(), claim.subject, claim.key)
     held = _ruled(call, held)
-    await call.memory.ledger.lock(held, locked=True)
+    await call.memory.knowledge.lock(held, locked=True)
     await call.audit_fact("locked", held[0])
     return View(f"Locked: {claim.key}. Only an admin can change it, and a member's value waits for review.")
 
@@ -116,7 +116,7 @@ async def unlock(call: Call) -> View:
     if not locked:
         raise CommandError("That fact is not locked.")
     locked = _ruled(call, locked)
-    await call.memory.ledger.lock(locked, locked=False)
+    await call.memory.knowledge.lock(locked, locked=False)
     await call.audit_fact("unlocked", locked[-1])
     claim = locked[-1].claim
     still = " An admin stated it, so a member's other value still waits for review."
@@ -132,7 +132,7 @@ async def adopted(call: Call, held: Sequence[Fact]) -> View:
     """Restate some values as the admin's own."""
     held = _ruled(call, held)
     for fact in held:
-        verdict = await call.memory.ledger.adopt(call.person.id, call.person.name, fact)
+        verdict = await call.memory.knowledge.adopt(call.person.id, call.person.name, fact)
         if not verdict.kept:
             raise CommandError(f"Not adopted: {verdict.reason}.")
     claim = held[0].claim
@@ -145,8 +145,8 @@ async def store(call: Call, place: Place, subject: Subject, key: str, *, by_admi
     """Store the `value` option as said in a place, and say where it will be used."""
     await call.require_on(place)
     writer = await call.access.viewer(place, call.person, alone=False)
-    value = await picks.spelt_out(call, call.options["value"])
-    verdict = await call.memory.ledger.set(writer, subject, key, value, name=call.person.name, by_admin=by_admin)
+    value = await arguments.spelt_out(call, call.options["value"])
+    verdict = await call.memory.knowledge.set(writer, subject, key, value, name=call.person.name, by_admin=by_admin)
     if not verdict.kept:
         return View(receipts.receipt(verdict))
     if by_admin:
@@ -157,7 +157,7 @@ async def store(call: Call, place: Place, subject: Subject, key: str, *, by_admi
 
 async def erase(call: Call, subject: Subject, key: str) -> View:
     """Erase a fact, if the caller may."""
-    erased = await call.memory.ledger.forget(call.viewer, subject, key, by_admin=call.rank > Rank.MEMBER)
+    erased = await call.memory.knowledge.forget(call.viewer, subject, key, by_admin=call.rank > Rank.MEMBER)
     if not erased:
         raise await _no_such_fact(call, subject, key)
     await call.audit("forgot a fact", subjects.person_of(subject), place=erased[-1].place)
@@ -167,7 +167,7 @@ async def erase(call: Call, subject: Subject, key: str) -> View:
 async def versions_meant(call: Call) -> list[Fact]:
     """Load the versions of the fact that the options name. There is at least one."""
     subject, key = subjects.meant(call), call.options["key"]
-    if versions := await call.memory.ledger.history(call.viewer, subject, key):
+    if versions := await call.memory.knowledge.history(call.viewer, subject, key):
         return versions
     raise await _no_such_fact(call, subject, key)
 
@@ -205,12 +205,12 @@ def _ruled(call: Call, versions: Sequence[Fact]) -> list[Fact]:
 
 
 async def _latest(call: Call, subject: Subject, key: str) -> Fact | None:
-    return max(await call.memory.ledger.history(call.viewer, subject, key), key=lambda fact: fact.id, default=None)
+    return max(await call.memory.knowledge.history(call.viewer, subject, key), key=lambda fact: fact.id, default=None)
 
 
 async def _no_such_fact(call: Call, subject: Subject, key: str) -> CommandError:
-    known = {fact.claim.key for fact in await call.memory.ledger.history(call.viewer, subject)}
-    shared = [fact for fact in await call.memory.ledger.shared(call.viewer) if fact.claim.key == normalise(key)]
+    known = {fact.claim.key for fact in await call.memory.knowledge.history(call.viewer, subject)}
+    shared = [fact for fact in await call.memory.knowledge.shared(call.viewer) if fact.claim.key == normalise(key)]
     things = [fact.claim.subject.id for fact in shared if fact.claim.subject.about is About.THING]
     meant = syntax.nearest(normalise(key), known) or (things and f'{normalise(key)} about:"{things[0]}"')
     cure = f"Did you mean {meant}?" if meant else f"/{call.command.group} show lists those that I have."

@@ -1,12 +1,12 @@
 """Reading and correcting the journal."""
 
-from bot.commands import pages, picks, rows
-from bot.commands.call import Call
-from bot.commands.catalog import ADMIN, FORM, action
-from bot.commands.syntax import UsageError
+from bot.commands.base import arguments, pages, rows
+from bot.commands.base.call import Call
+from bot.commands.base.catalog import ADMIN, FORM, action
+from bot.commands.base.syntax import UsageError
 from bot.protocol.views import Button, Field, Form, View
-from memory.journal import MAX_ENTRY_CHARS
-from memory.records import Entry
+from memory.api.journal import MAX_ENTRY_CHARS
+from memory.records.entries import Entry
 from memory.store.receipts import Cited
 
 _PAGE_ENTRIES = 4
@@ -32,11 +32,11 @@ async def manage(call: Call) -> View:
         return await read(call)
     entry = await _entry(call)
     if wanted == "delete" and call.confirmed:
-        await call.memory.eraser.records([entry.id])
+        await call.memory.erasure.records([entry.id])
         await call.audit("deleted a journal entry", place=entry.place)
         return View(f"Journal entry {entry.id} is deleted. The messages that it summarised stay.")
     if wanted == "edit" and "text" in call.options:
-        await call.memory.journal.rewrite(entry, await picks.spelt_out(call, call.options["text"]))
+        await call.memory.journal.rewrite(entry, await arguments.spelt_out(call, call.options["text"]))
         await call.audit(f"edited journal entry {entry.id}", place=entry.place)
         return View(f"Journal entry {entry.id} is rewritten.")
     shown = (rows.entry_row(call, entry),)

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from bot.commands import syntax
-from bot.commands.catalog import GROUPS, MESSAGE_ACTIONS
+from bot.commands.base import syntax
+from bot.commands.base.catalog import GROUPS, MESSAGE_ACTIONS
 from bot.commands.channels import MODES
 
 _GENERATED = re.compile(r"(<!-- generated: (?P<name>[\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -6,16 +6,16 @@ from datetime import tzinfo
 
 from bot.chat import receipts
 from bot.chat.access import Rank
-from bot.commands import pages, picks, rows
-from bot.commands.call import Call, CommandError
-from bot.commands.catalog import ADMIN
-from bot.commands.syntax import UsageError
+from bot.commands.base import arguments, pages, rows
+from bot.commands.base.call import Call, CommandError
+from bot.commands.base.catalog import ADMIN
+from bot.commands.base.syntax import UsageError
 from bot.protocol.views import Button, Row, View
-from memory.facts import About, Change, Proposal
-from memory.memos import BLOCK_NAMES, Memo, Wish
-from memory.policy import Mode
-from memory.records import Kind, Visibility
-from memory.times import split_time
+from memory.records.entries import Kind, Visibility
+from memory.records.facts import About, Change, Proposal
+from memory.records.memos import BLOCK_NAMES, Memo, MemoRequest
+from memory.records.policy import Mode
+from memory.text.times import split_time
 
 # The forms that the commands' texts may take.
 _CONDITION = re.compile(r"(?:when(?:ever)?|if|next time) \w+ (?:asks?|mentions?|says?) ", re.IGNORECASE)
@@ -32,18 +32,18 @@ async def remind(call: Call) -> View:
     """Set a reminder, to be posted where it was typed."""
     if await call.access.mode(call.place) is Mode.OFF:
         raise CommandError("I am switched off in this channel, so I could not post it: ask in another, or in a DM.")
-    text = (await picks.spelt_out(call, call.options["text"])).removeprefix("me ")
+    text = (await arguments.spelt_out(call, call.options["text"])).removeprefix("me ")
     due, rest = split_time(text.strip().rstrip(".!"), call.memory.clock().astimezone(await _zone(call))) or (None, "")
-    wish = Wish(Kind.REMINDER, About.PERSON, _JOINING.sub("", rest).strip(" ,"), due=due)
-    if not wish.text or _UNREAD_TIME.search(rest):
+    wanted = MemoRequest(Kind.REMINDER, About.PERSON, _JOINING.sub("", rest).strip(" ,"), due=due)
+    if not wanted.text or _UNREAD_TIME.search(rest):
         raise UsageError(call.command, 'Give one time and what to say, as in "Friday 3pm send the notes".')
     seen = "" if call.place.visibility is Visibility.DM else "\nEveryone here will see it. For a private one, DM me."
-    return await _keep(call, wish, seen)
+    return await _keep(call, wanted, seen)
 
 
 async def reminders(call: Call) -> View:
     """List the caller's reminders and promises, or cancel one."""
-    held = await call.memory.notebook.commitments(call.viewer)
+    held = await call.memory.memos.commitments(call.viewer)
     if "number" in call.options or "action" in call.options:
         return await _end(call, held, call.options.get("number", "") * ("action" in call.options))
     zone = await _zone(call)
@@ -62,8 +62,8 @@ async def instructions(call: Call) -> View:
     if action == "add":
         about = About(call.options.get("for", About.CHANNEL)) if as_admin else About.PERSON
         kind = Kind.LESSON if _CONDITION.search(text) else Kind.INSTRUCTION
-        return await _keep(call, Wish(kind, about, await _text(call)))
-    held = await call.memory.notebook.standing(call.viewer, [Kind.INSTRUCTION, Kind.LESSON])
+        return await _keep(call, MemoRequest(kind, about, await _text(call)))
+    held = await call.memory.memos.standing(call.viewer, [Kind.INSTRUCTION, Kind.LESSON])
     if action == "drop":
         return await _end(call, held, text)
     shown = []
@@ -77,14 +77,14 @@ async def instructions(call: Call) -> View:
 
 async def block(call: Call) -> View:
     """Show, edit or undo the persona or this channel's charter."""
-    name, notebook = call.options["name"], call.memory.notebook
+    name, memos = call.options["name"], call.memory.memos
     about = next(about for about, named in BLOCK_NAMES.items() if named == name)
     action = call.options.get("action", "set" if "text" in call.options else "show")
     if action in _CHANGES:
         return await _keep(
-            call, Wish(Kind.BLOCK, about, "" if action == "clear" else await _text(call), _CHANGES[action])
+            call, MemoRequest(Kind.BLOCK, about, "" if action == "clear" else await _text(call), _CHANGES[action])
         )
-    versions = await notebook.versions(await call.writer(), about)
+    versions = await memos.versions(await call.writer(), about)
     live = [memo for memo in versions if not memo.ended]
     if action == "undo":
         if not live:
@@ -110,12 +110,12 @@ async def accept(call: Call, proposal: Proposal) -> str:
     return _plain(receipts.memo_receipt(verdict, proposal.place, call.person.timezone))
 
 
-async def _keep(call: Call, wish: Wish, note: str = "") -> View:
-    notebook, writer = call.memory.notebook, await call.writer()
-    verdict = await notebook.set(writer, wish, name=call.person.name, by_admin=call.rank > Rank.MEMBER)
+async def _keep(call: Call, wanted: MemoRequest, note: str = "") -> View:
+    memos, writer = call.memory.memos, await call.writer()
+    verdict = await memos.set(writer, wanted, name=call.person.name, by_admin=call.rank > Rank.MEMBER)
     published = False
-    if verdict.kept and wish.about is About.WORKSPACE:
-        held = [memo for memo in await notebook.standing(writer, [wish.kind]) if memo.about is wish.about]
+    if verdict.kept and wanted.about is About.WORKSPACE:
+        held = [memo for memo in await memos.standing(writer, [wanted.kind]) if memo.about is wanted.about]
         published = not held or held[-1].published
     told = _plain(receipts.memo_receipt(verdict, call.place, await _zone(call), published=published))
     return View(told + (note + " It holds in every channel." * published) * verdict.kept)
@@ -125,19 +125,19 @@ async def _end(call: Call, held: list[Memo], number: str) -> View:
     memo = next((memo for memo in held if str(memo.entry.id) == number.lstrip("#")), None)
     if memo is None:
         raise UsageError(call.command, "There is nothing with that number: run the command alone to see the list.")
-    verdict = await call.memory.notebook.end(call.viewer, memo, by_admin=call.rank > Rank.MEMBER)
+    verdict = await call.memory.memos.end(call.viewer, memo, by_admin=call.rank > Rank.MEMBER)
     return View(receipts.ending_receipt(verdict, memo))
 
 
 async def _text(call: Call) -> str:
     if "text" not in call.options:
         raise UsageError(call.command, "TEXT is missing.")
-    return await picks.spelt_out(call, call.options["text"])
+    return await arguments.spelt_out(call, call.options["text"])
 
 
 async def _zone(call: Call) -> tzinfo:
     """A reminder's time is seen in the place, so only a zone that may be known there is used."""
-    return await call.memory.notebook.zone(await call.writer()) or call.person.timezone
+    return await call.memory.memos.zone(await call.writer()) or call.person.timezone
 
 
 def _plain(receipt: str) -> str:

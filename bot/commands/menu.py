@@ -4,14 +4,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from bot.chat.access import Rank
-from bot.commands import rows
-from bot.commands.call import Call, CommandError
-from bot.commands.catalog import ADMIN, action
+from bot.commands.base import rows
+from bot.commands.base.call import Call, CommandError
+from bot.commands.base.catalog import ADMIN, action
 from bot.protocol.events import Incoming
 from bot.protocol.views import Button, Row, View
 from bot.wording import count
-from memory.facts import Outcome, Verdict
-from memory.records import Role
+from memory.records.entries import Role
+from memory.records.facts import Outcome, Verdict
 
 
 async def remember(call: Call, message: Incoming) -> View:
@@ -28,8 +28,8 @@ async def remember(call: Call, message: Incoming) -> View:
     said = replace(message, addressed=False).stored(by_admin=by_admin)
     if not said.text:
         raise CommandError("That message has no text to remember.")
-    await call.memory.log.add([said], live=True)
-    entry = await call.memory.log.find(message.place, message.id)
+    await call.memory.messages.add([said], live=True)
+    entry = await call.memory.messages.find(message.place, message.id)
     if entry is None or not entry.text:
         raise CommandError("I may not store that message: it was erased, or its author has opted out.")
     with call.using_the_model("I stored the message, and will read it for facts once my model works again."):
@@ -40,18 +40,18 @@ async def remember(call: Call, message: Incoming) -> View:
 
 async def forget(call: Call, message: Incoming) -> View:
     """Erase a message: one's own, the bot's answer to one's own, or, for an admin, any."""
-    log, place = call.memory.log, message.place
+    log, place = call.memory.messages, message.place
     stored = await log.find(place, message.id)
     asked = await log.find(place, stored.reply_to) if stored and stored.reply_to else None
     answers_them = message.role is Role.ASSISTANT and asked is not None and asked.author == call.person.id
     own = message.author.id == call.person.id or answers_them
     if not own and await call.access.rank(place, call.person, of_workspace=False) is Rank.MEMBER:
         raise CommandError("Only its author or an admin can have me forget a message.")
-    toll = await call.memory.eraser.messages(place.workspace, place.channel, [message.id])
+    erased = await call.memory.erasure.messages(place.workspace, place.channel, [message.id])
     if stored is None:
         return View("I had not stored that message, and now never will.")
     await call.audit("forgot a message", "" if own else message.author.id, place=place)
-    facts = f" That includes {count(toll.facts, 'fact')}." if toll.facts else ""
+    facts = f" That includes {count(erased.facts, 'fact')}." if erased.facts else ""
     return View(f"I have forgotten that message, and all that came of it.{facts} It is still in the chat.")
 
 

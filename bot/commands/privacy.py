@@ -1,22 +1,32 @@
 """What a member can do about their own data, and an admin's purge."""
 
+import gzip
+import json
+from collections.abc import Iterator
 from dataclasses import replace
 
-from bot.commands import pages, picks, rows
-from bot.commands.call import Call, CommandError
-from bot.commands.catalog import ADMIN, BUTTON, MEMBER, action
-from bot.commands.syntax import UsageError
-from bot.protocol.views import Button, View
+from bot.commands.base import arguments, pages, rows
+from bot.commands.base.call import Call, CommandError
+from bot.commands.base.catalog import ADMIN, BUTTON, MEMBER, action
+from bot.commands.base.syntax import UsageError
+from bot.protocol.views import Button, Download, View
 from bot.wording import count, counted
-from memory.facts import Fact, holding
-from memory.records import Visibility
-from memory.store.actions import Action
-from memory.store.erasure import Toll
+from memory.api.stats import PersonalData
+from memory.records.entries import Kind, Place, Visibility
+from memory.records.facts import Claim, Fact, holding
+from memory.records.results import Erased
+from memory.store.audit import Action
+
+FILE_NAME = "my-memory.jsonl"
+# Discord takes 10 MB.
+_MOST_PLAIN_BYTES = 8 * 2**20
+
+_Line = dict[str, object]
 
 
 async def opt_out(call: Call) -> View:
     """Store nothing more of the caller's."""
-    if unreached := await call.memory.eraser.opt_out(call.own_reach, call.person.id):
+    if unreached := await call.memory.erasure.opt_out(call.own_reach, call.person.id):
         return View(f"You have opted out only in part. {_missed(unreached, 'opt-out')}")
     return View(
         f"From now on I store nothing of yours {_where(call)}. I still answer you, and keep neither side of it.\n"
@@ -26,9 +36,9 @@ async def opt_out(call: Call) -> View:
 
 async def opt_in(call: Call) -> View:
     """End the caller's opt-out."""
-    if not await call.memory.eraser.opt_in(call.own_reach, call.person.id):
+    if not await call.memory.erasure.opt_in(call.own_reach, call.person.id):
         return View("You had not opted out.")
-    if await call.memory.eraser.opted_out(None, call.person.id):
+    if await call.memory.erasure.opted_out(None, call.person.id):
         return View(
             "I remember what you say in this workspace again, from now on.\n"
             "The opt-out that you gave in a DM still holds elsewhere, until you use /memory opt-in in that DM."
@@ -38,24 +48,24 @@ async def opt_in(call: Call) -> View:
 
 async def forget_me(call: Call) -> View:
     """Erase the caller, after a preview."""
-    toll = await call.memory.census.toll_of_person(call.viewer, call.own_reach, call.person.id)
+    erased = await call.memory.stats.count_of_person(call.viewer, call.own_reach, call.person.id)
     if not call.confirmed:
         keep = "An admin can adopt a shared fact first, so that it stays."
-        asked = f"This erases all that you wrote {_where(call)}, and every fact about you: {counted(toll)}."
-        elsewhere = await call.memory.eraser.preview_siblings(call.own_reach, call.person.id)
+        asked = f"This erases all that you wrote {_where(call)}, and every fact about you: {counted(erased)}."
+        elsewhere = await call.memory.erasure.preview_other_shards(call.own_reach, call.person.id)
         if elsewhere.messages:
             asked += f" From other servers it takes {count(elsewhere.messages, 'message')} more, and their facts."
         if elsewhere.unreached:
             asked += f"\n{_missed(elsewhere.unreached, 'forget-me')}"
-        return _preview(call, asked, toll, keep, f"/{MEMBER} forget-me confirm", "Forget me")
-    if unreached := (await call.memory.eraser.person(call.own_reach, call.person.id)).unreached:
+        return _preview(call, asked, erased, keep, f"/{MEMBER} forget-me confirm", "Forget me")
+    if unreached := (await call.memory.erasure.person(call.own_reach, call.person.id)).unreached:
         return View(f"You are forgotten only in part. {_missed(unreached, 'forget-me')}")
     # Their DM is gone, and a record would bring it back.
     if call.place.visibility is not Visibility.DM:
         await call.memory.audit.record(call.place, Action(call.memory.clock(), "", "asked to be forgotten"))
-    others = ", and all that other servers held" if call.own_reach is None and call.memory.eraser.siblings else ""
+    others = ", and all that other servers held" if call.own_reach is None and call.memory.erasure.other_shards else ""
     return View(
-        f"You are forgotten {_where(call)}. I erased {counted(toll)}{others}.\n"
+        f"You are forgotten {_where(call)}. I erased {counted(erased)}{others}.\n"
         "I will remember what you say from now on, unless you use /memory opt-out."
     )
 
@@ -75,12 +85,12 @@ async def purge(call: Call) -> View:
 
 
 async def _purge_member(call: Call, user: str) -> View:
-    name = await picks.name_of(call, user)
+    name = await arguments.name_of(call, user)
     if not call.confirmed:
-        toll = await call.memory.census.toll_of_person(call.viewer, call.place.workspace, user)
-        typed = f"@{name}" if await call.memory.census.called(call.viewer, name) == {user} else f"<@{user}>"
-        return _purge_preview(call, f"all that {name} wrote, and every fact about them", toll, typed)
-    await call.memory.eraser.person(call.place.workspace, user)
+        erased = await call.memory.stats.count_of_person(call.viewer, call.place.workspace, user)
+        typed = f"@{name}" if await call.memory.stats.called(call.viewer, name) == {user} else f"<@{user}>"
+        return _purge_preview(call, f"all that {name} wrote, and every fact about them", erased, typed)
+    await call.memory.erasure.person(call.place.workspace, user)
     actor = "" if user == call.person.id else call.person.id
     purged = Action(call.memory.clock(), actor, "purged a member", workspace_wide=True)
     await call.memory.audit.record(call.place, purged, call.person.name)
@@ -90,27 +100,27 @@ async def _purge_member(call: Call, user: str) -> View:
 async def _purge_channel(call: Call, channel: str) -> View:
     name = rows.channel_called(call, channel)
     if not call.confirmed:
-        toll = await call.memory.census.toll_of_channel(call.viewer, channel)
+        erased = await call.memory.stats.count_of_channel(call.viewer, channel)
         typed = name if name.startswith("#") else "" if channel == call.place.channel else "#CHANNEL"
-        return _purge_preview(call, f"all that I have of {name}, with its threads", toll, typed)
-    await call.memory.eraser.place(call.place.workspace, channel, deleted=False)
+        return _purge_preview(call, f"all that I have of {name}, with its threads", erased, typed)
+    await call.memory.erasure.place(call.place.workspace, channel, deleted=False)
     await call.audit("purged", detail=f"channel:{channel}", wide=not call.confined)
     return View(f"All that I had of {name} is erased. Its mode stays as it was.")
 
 
-def _purge_preview(call: Call, what: str, toll: Toll, target: str) -> View:
-    asked = f"This erases {what}, whether or not you can read it. Of what you can read, that is {counted(toll)}."
+def _purge_preview(call: Call, what: str, erased: Erased, target: str) -> View:
+    asked = f"This erases {what}, whether or not you can read it. Of what you can read, that is {counted(erased)}."
     typed = " ".join(filter(None, [f"/{ADMIN} purge", _quoted(target), "confirm"]))
-    return _preview(call, asked, toll, "Adopt a shared fact first to keep it.", typed, "Purge")
+    return _preview(call, asked, erased, "Adopt a shared fact first to keep it.", typed, "Purge")
 
 
-def _preview(call: Call, asked: str, toll: Toll, keep: str, typed: str, label: str) -> View:
+def _preview(call: Call, asked: str, erased: Erased, keep: str, typed: str, label: str) -> View:
     # Adopting keeps a fact's place, so it cannot outlive that.
     adoptable = "user" in call.options or call.command.group == MEMBER
-    held = {fact.id for fact in holding(toll.shared, now=call.memory.clock())}
+    held = {fact.id for fact in holding(erased.shared, now=call.memory.clock())}
     shown = [
         rows.fact_row(call, fact, named=True, buttons=_adopting(call, fact) if fact.id in held else ())
-        for fact in pages.cut(call, sorted(toll.shared, key=lambda fact: fact.id not in held))
+        for fact in pages.cut(call, sorted(erased.shared, key=lambda fact: fact.id not in held))
     ]
     text = f"{asked}\nThere is no undo. To go ahead: {typed}"
     heading = f"{text}\n{keep} These shared facts would go" if adoptable else f"{text}\nThese shared facts would go"
@@ -136,3 +146,51 @@ def _where(call: Call) -> str:
 
 def _quoted(target: str) -> str:
     return f'{target[0]}"{target[1:]}"' if " " in target else target
+
+
+async def export(call: Call) -> View:
+    """Send the caller all that they wrote, and the readable facts about them, as JSON Lines."""
+    own = await call.memory.stats.personal_data(call.viewer, call.own_reach)
+    data = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in _lines(call, own)).encode()
+    file = (
+        Download(FILE_NAME, data)
+        if len(data) <= _MOST_PLAIN_BYTES
+        else Download(f"{FILE_NAME}.gz", gzip.compress(data))
+    )
+    messages = count(sum(entry.kind is Kind.MESSAGE for entry in own.entries), "message")
+    partial = call.own_reach is None and call.memory.erasure.other_shards
+    rest = " Some servers keep their memory apart: use this command in each of them too." if partial else ""
+    return View(f"Your data: {messages} and {count(len(own.facts), 'version')} of facts.{rest}", file=file)
+
+
+def _lines(call: Call, own: PersonalData) -> Iterator[_Line]:
+    yield {"type": "person", "id": call.person.id, "names": own.names}
+    for fact in own.facts:
+        yield {"type": "fact", **_place(call, fact.place), **_claim(fact.claim), "locked": fact.locked}
+    for proposal in own.proposals:
+        if not (verdict := proposal.verdict).kept:
+            outcome = {"outcome": verdict.outcome, "reason": verdict.reason}
+            yield {"type": "proposal", **_place(call, proposal.place), **_claim(verdict.claim), **outcome}
+    for entry in own.entries:
+        said = {"id": entry.message_id or str(entry.id), "author": entry.author, "time": entry.time.isoformat()}
+        yield {"type": entry.kind, **_place(call, entry.place), **said, "text": entry.text}
+
+
+def _place(call: Call, place: Place) -> _Line:
+    name = {"channel_name": place.name} if place.name and rows.is_readable(call, place) else {}
+    thread = {"thread": place.thread} if place.thread else {}
+    return {"workspace": place.workspace, "channel": place.channel, **name, **thread}
+
+
+def _claim(claim: Claim) -> _Line:
+    return {
+        "about": claim.subject.about,
+        "subject": claim.subject.id,
+        "key": claim.key,
+        "value": claim.value,
+        "change": claim.change,
+        "speaker": claim.speaker,
+        "time": claim.time.isoformat(),
+        "until": claim.until and claim.until.isoformat(),
+        "sources": [item.message_id for item in claim.evidence],
+    }

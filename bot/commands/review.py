@@ -1,14 +1,29 @@
 """Deciding the writes that wait."""
 
+import logging
 from dataclasses import replace
+from datetime import timedelta
 
-from bot.commands import memos, pages, rows
-from bot.commands.call import Call
-from bot.commands.catalog import ADMIN, action
-from bot.commands.syntax import UsageError
+from bot.chat.access import Access
+from bot.commands import memos
+from bot.commands.base import arguments, pages, rows
+from bot.commands.base.call import Call
+from bot.commands.base.catalog import ADMIN, action
+from bot.commands.base.syntax import UsageError
+from bot.protocol.platform import Platform, PlatformError
 from bot.protocol.views import Button, Row, View
-from memory.facts import Change, Outcome, Proposal
-from memory.records import Kind
+from bot.wording import count
+from memory import Memory
+from memory.records.entries import Kind, Place, Viewer, Visibility
+from memory.records.facts import About, Change, Outcome, Proposal
+from memory.store.audit import Action
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 60
+AT_MOST_EVERY = timedelta(days=1)
+_MOST_LISTED = 10
+_TRAILS = {"writes": "Every verdict of the gate", "rejected": "Rejected writes", "edits": "Edits and erasures"}
 
 
 async def review(call: Call) -> View:
@@ -32,7 +47,7 @@ async def _accept(call: Call, proposal: Proposal) -> str:
     fact = await call.memory.review.accept(viewer, proposal.id, may_overrule=not call.confined)
     await call.audit_fact("accepted", fact)
     claim = fact.claim
-    held = await call.memory.ledger.current(viewer, claim.subject, claim.key)
+    held = await call.memory.knowledge.current(viewer, claim.subject, claim.key)
     overtaken = claim.change is not Change.RETRACT and all(each.id != fact.id for each in held)
     note = " It goes into the fact's history, since it no longer holds." if overtaken else ""
     return f"Accepted: {claim.key} = {rows.stated(claim)}.{note}"
@@ -57,7 +72,93 @@ async def _row(call: Call, proposal: Proposal) -> Row:
         Button(f"Reject {number}", action(ADMIN, "review", action="reject", write=number)),
     )
     row = rows.fact_row(call, proposal, proposal.verdict.reason, named=True, buttons=buttons)
-    held = await call.memory.ledger.current(call.viewer, claim.subject, claim.key)
+    held = await call.memory.knowledge.current(call.viewer, claim.subject, claim.key)
     now = f" (now: {', '.join(fact.claim.value for fact in held)})" if held else ""
     quote = f' Said: "{claim.evidence[-1].quote}"' if claim.evidence else ""
     return replace(row, label=f"{number}. {row.label}", text=f"{row.text}{now}{quote}")
+
+
+class ReviewDigest:
+    """A digest is a post like any other: it holds only what everyone in its channel can read."""
+
+    def __init__(self, memory: Memory, platform: Platform, access: Access) -> None:
+        self._memory = memory
+        self._platform = platform
+        self._access = access
+
+    async def post_due(self) -> None:
+        """Post in each workspace that wants a digest, has had none for a day, and has new writes to tell of."""
+        workspaces = self._memory.workspaces
+        for workspace in await workspaces.all(self._platform.name):
+            if channel := (await workspaces.policy(workspace)).digest_channel:
+                stored = (place for place in await workspaces.channels(workspace) if place.channel == channel)
+                await self._post(next(stored, Place(workspace, channel, platform=self._platform.name)))
+
+    async def _post(self, place: Place) -> None:
+        review = self._memory.review
+        last = await review.reported_at(Viewer(place, ""))
+        if place.visibility is Visibility.DM or (last and self._memory.clock() - last < AT_MOST_EVERY):
+            return
+        viewer = Viewer(place, "", audience=await self._access.audience(place))
+        news = await review.unreported(viewer, _MOST_LISTED)
+        if not news.total:
+            return
+        heading = f"{count(news.total, 'new write waits', 'new writes wait')} for /{ADMIN} review."
+        view = pages.fitted(View(heading, tuple(map(_digest_row, news.oldest))))
+        try:
+            await self._platform.post(place, rows.rendered(view))
+        except PlatformError as error:
+            log.warning("The review digest for channel %s waits a day: %s", place.channel, error)
+            await review.note_reported(viewer, None)
+        else:
+            await review.note_reported(viewer, news.last)
+
+
+def _digest_row(proposal: Proposal) -> Row:
+    claim = proposal.verdict.claim
+    subject = claim.subject
+    named = subject.id if subject.about is About.THING else proposal.subject_name or f"the {subject.about}"
+    note = f"{proposal.speaker_name or claim.speaker} in #{proposal.place.name or proposal.place.channel}"
+    return Row(rows.stated(claim), f"{proposal.id}. {named} · {claim.key}", f"{note}; {proposal.verdict.reason}")
+
+
+async def audit(call: Call) -> View:
+    """List one trail, newest first."""
+    trail, span = call.options.get("what", "writes"), pages.span(call)
+    if trail == "edits":
+        edits = await call.memory.audit.edits(call.viewer, wide=not call.confined, **span)
+        shown = [await _edit_row(call, edit) for edit in edits]
+    else:
+        writes = await call.memory.audit.writes(call.viewer, Outcome.REJECTED if trail == "rejected" else None, **span)
+        shown = [_write_row(call, write) for write in writes]
+    others = [Button(other.capitalize(), call.again(what=other, page=None)) for other in _TRAILS if other != trail]
+    return pages.page(call, f"{_TRAILS[trail]}, newest first", shown, f"{_TRAILS[trail]}: none yet.", *others)
+
+
+def _write_row(call: Call, proposal: Proposal) -> Row:
+    verdict = proposal.verdict
+    outcome = ": ".join(filter(None, [verdict.outcome, verdict.reason]))
+    row = rows.fact_row(call, proposal, f"by {proposal.trigger}", outcome, named=True)
+    return row if row.text else replace(row, text="(not kept)")
+
+
+async def _edit_row(call: Call, edit: Action) -> Row:
+    # Whoever took a readable action may be named, though they have written nothing readable.
+    named = await call.memory.workspaces.names(call.place.workspace, [edit.actor])
+    actor = named.get(edit.actor, edit.actor) or "Someone now forgotten"
+    person = f"of {await arguments.name_of(call, edit.person)}" if edit.person else ""
+    text = " ".join(filter(None, [edit.action, await _detail(call, edit.detail), person]))
+    return Row(text, actor, f"{rows.day(call, edit.time)}, {edit.time.astimezone(call.person.timezone):%H:%M}")
+
+
+async def _detail(call: Call, detail: str) -> str:
+    """The trail holds only ids, which are named for as long as they are stored and readable."""
+    kind, _, key = detail.partition(":")
+    if kind == "channel":
+        return rows.channel_called(call, key)
+    if kind != "fact":
+        return detail
+    fact = await call.memory.knowledge.version(call.viewer, int(key))
+    if fact is None:
+        return "an erased fact"
+    return f"{fact.claim.key} of {rows.subject_of(call, fact)}" if fact.claim.subject.shared else fact.claim.key

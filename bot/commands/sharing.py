@@ -2,18 +2,19 @@
 
 from dataclasses import replace
 
-from bot.commands import facts, finding, journal, markdown, pages, picks, syntax, timeline
-from bot.commands.call import Call
-from bot.commands.catalog import COMMANDS, MEMBER
+from bot.commands import facts, journal, search
+from bot.commands.base import arguments, pages, rows, syntax
+from bot.commands.base.call import Call
+from bot.commands.base.catalog import COMMANDS, MEMBER
 from bot.protocol.views import View
-from memory.log import storable
+from memory.text.secrets import storable
 
 _SHAREABLE = {
     "show": facts.show,
-    "search": finding.search,
+    "search": search.search,
     "journal": journal.read,
-    "timeline": timeline.timeline,
-    "ask": finding.ask,
+    "timeline": search.timeline,
+    "ask": search.ask,
 }
 
 
@@ -26,11 +27,11 @@ async def share(call: Call) -> View:
     command, viewer = COMMANDS[MEMBER, name], await call.writer()
     options = syntax.checked(command, syntax.parse(command, rest))
     public = replace(call, command=command, options=options, viewer=viewer)
-    public = await picks.resolved(replace(public, channels=await picks.channel_names(call.memory, viewer)))
+    public = await arguments.resolved(replace(public, channels=await arguments.channel_names(call.memory, viewer)))
     view = pages.fitted(await _SHAREABLE[name](public))
     if not (view.rows or view.markdown):
         return View(f"Nothing was posted. Going by what everyone here may read: {view.text}")
-    asked = storable(await picks.spelt_out(public, options.get("question", "")))
-    heading = markdown.literal(f"{call.person.name} asked: {asked}" if asked else f"Shared by {call.person.name}.")
-    await call.platform.post(call.place, f"{heading}\n\n{markdown.rendered(view)}")
+    asked = storable(await arguments.spelt_out(public, options.get("question", "")))
+    heading = rows.literal(f"{call.person.name} asked: {asked}" if asked else f"Shared by {call.person.name}.")
+    await call.platform.post(call.place, f"{heading}\n\n{rows.rendered(view)}")
     return View("Posted, from only what everyone here may read.")

@@ -3,11 +3,11 @@
 import asyncio
 from contextlib import suppress
 
-from bot.commands.call import Call
+from bot.commands.base.call import Call
 from bot.protocol.views import Row, View
 from bot.wording import count
 from memory.llm.client import ModelClient
-from memory.records import Kind
+from memory.records.entries import Kind
 from memory.store.episodes import Backlog
 
 # Discord drops an answer that takes a quarter of an hour.
@@ -18,11 +18,11 @@ _NAMES = {Kind.MESSAGE: "Messages", Kind.FACT: "Versions of facts", Kind.JOURNAL
 
 async def stats(call: Call) -> View:
     """Count what the caller can read."""
-    stock = await call.memory.census.stock(call.viewer)
-    counts = {name: stock.records.get(kind, 0) for kind, name in _NAMES.items()}
-    counts |= {"People": stock.people, "Channels": len(call.channels), "Writes to review": stock.waiting_writes}
+    stored = await call.memory.stats.counts(call.viewer)
+    counts = {name: stored.records.get(kind, 0) for kind, name in _NAMES.items()}
+    counts |= {"People": stored.people, "Channels": len(call.channels), "Writes to review": stored.waiting_writes}
     shown = [Row(f"{number:,}", name) for name, number in counts.items()]
-    backlog = stock.backlog
+    backlog = stored.backlog
     pending = f"{backlog.open:,} still going, {backlog.waiting:,} due, {backlog.held:,} imported"
     shown.append(Row(pending, "Conversations to distil"))
     if backlog.failing:
@@ -49,7 +49,7 @@ async def _learned(call: Call) -> list[Row]:
 
 async def _tokens(call: Call) -> list[Row]:
     """A cost reveals no content, so it is given for the whole workspace."""
-    meter, workspace = call.memory.meter, call.place.workspace
+    meter, workspace = call.memory.budgets, call.place.workspace
     today, month = [await meter.spent(workspace, days) for days in (1, _RECENT_DAYS)]
     budget = meter.limits.workspace_daily_tokens
     return [
@@ -64,12 +64,12 @@ async def _tokens(call: Call) -> list[Row]:
 
 async def consolidate(call: Call) -> View:
     """Distil the workspace's pending episodes, and report on those that the caller can read."""
-    before = await call.memory.census.stock(call.viewer)
+    before = await call.memory.stats.counts(call.viewer)
     with suppress(TimeoutError), call.using_the_model():
         async with asyncio.timeout(_CONSOLIDATE_SECONDS):
             await call.memory.writer.consolidate(call.place.workspace)
     await call.audit("had everything distilled", wide=True)
-    after = await call.memory.census.stock(call.viewer)
+    after = await call.memory.stats.counts(call.viewer)
     facts, entries = (max(after.records.get(k, 0) - before.records.get(k, 0), 0) for k in (Kind.FACT, Kind.JOURNAL))
     left = _pending(after.backlog)
     done = count(max(_pending(before.backlog) - left, 0), "conversation")

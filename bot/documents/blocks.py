@@ -52,7 +52,7 @@ class Extract:
     pages: int = 0
 
 
-class Allowance:
+class SizeLimit:
     """Stops a reader as soon as a file has proved too long."""
 
     def __init__(self) -> None:

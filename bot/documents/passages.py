@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from bot.documents.blocks import MAX_PASSAGES, TOO_LONG, Block, Heading, RefusedError, Table, Text
-from memory.documents import Passage
+from memory.records.documents import Passage
 
 MAX_PASSAGE_CHARS = 700
 _MAX_HEADING_CHARS = 60

@@ -10,9 +10,9 @@ from pathlib import PurePath
 from bot import text_files
 from bot.documents import blocks, extracting, passages
 from bot.documents.blocks import MAX_CHARS, TOO_LONG, Block, RefusedError, Text
-from memory.documents import Contents
 from memory.errors import MnemobotError
-from memory.log import storable
+from memory.records.documents import Contents
+from memory.text.secrets import storable
 
 MAX_BYTES = 25_000_000
 MAX_SECONDS = 120

@@ -1,7 +1,7 @@
 """What people are told of a document."""
 
 from bot.wording import count
-from memory.documents import Document, Kept
+from memory.records.documents import Document, Kept
 
 _LISTED_NAMES = 3
 

@@ -3,17 +3,17 @@
 from bot.files.edits import Edit
 from bot.files.sheets import Matter
 from memory import Memory, MnemobotError
-from memory.facts import About, Change, Fact, Subject, Verdict
-from memory.memos import Wish
-from memory.records import OPERATOR, Kind, Viewer
-from memory.store import overview
-from memory.store.actions import Action
+from memory.records.entries import OPERATOR, Kind, Viewer
+from memory.records.facts import About, Change, Fact, Subject, Verdict
+from memory.records.memos import MemoRequest
+from memory.store import unscoped
+from memory.store.audit import Action
 
 
 async def apply(memory: Memory, edit: Edit) -> None:
     """Make one edit, or raise MnemobotError with the reason why not."""
     slot = edit.slot
-    place = await memory.db.read(overview.stored_place, slot.place)
+    place = await memory.db.read(unscoped.stored_place, slot.place)
     if place is None:
         raise MnemobotError("memory has no such channel.")
     viewer = Viewer(place, OPERATOR)
@@ -21,22 +21,24 @@ async def apply(memory: Memory, edit: Edit) -> None:
         await _change_fact(memory, viewer, slot.subject, edit)
     elif slot.matter is Matter.JOURNAL:
         entry = await memory.journal.entry(viewer, int(slot.key))
-        await (memory.journal.rewrite(entry, edit.new[0]) if edit.new else memory.eraser.records([entry.id]))
+        await (memory.journal.rewrite(entry, edit.new[0]) if edit.new else memory.erasure.records([entry.id]))
     else:
         about = About.WORKSPACE if slot.matter is Matter.PERSONA else About.CHANNEL
-        wish = Wish(Kind.BLOCK, about, "".join(edit.new), Change.SET if edit.new else Change.RETRACT)
-        _require_kept(await memory.notebook.set(viewer, wish, by_admin=True))
+        wanted = MemoRequest(Kind.BLOCK, about, "".join(edit.new), Change.SET if edit.new else Change.RETRACT)
+        _require_kept(await memory.memos.set(viewer, wanted, by_admin=True))
     person = slot.subject.id if slot.subject and not slot.subject.shared else ""
     await memory.audit.record(place, Action(memory.clock(), OPERATOR, f"edited the {slot.matter} in a file", person))
 
 
 async def _change_fact(memory: Memory, viewer: Viewer, subject: Subject, edit: Edit) -> None:
     key = edit.slot.key
-    steps = _steps(edit, await memory.ledger.current(viewer, subject, key))
-    judged = [await memory.ledger.judge(viewer, subject, key, value, by_admin=True, change=how) for how, value in steps]
+    steps = _steps(edit, await memory.knowledge.current(viewer, subject, key))
+    judged = [
+        await memory.knowledge.judge(viewer, subject, key, value, by_admin=True, change=how) for how, value in steps
+    ]
     # A value that will be refused goes first, so that the old ones stay and the refusal is on record.
     for verdict in sorted(judged, key=lambda verdict: verdict.kept):
-        _require_kept(await memory.ledger.commit(viewer, verdict))
+        _require_kept(await memory.knowledge.commit(viewer, verdict))
 
 
 def _steps(edit: Edit, held: list[Fact]) -> list[tuple[Change, str]]:

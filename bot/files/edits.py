@@ -7,10 +7,10 @@ from datetime import datetime
 from bot.files import reading, sheets, writing
 from bot.files.reading import UnclearError
 from bot.files.repository import Repository
-from bot.files.sheets import Matter, Sheet, Slot
+from bot.files.sheets import Editable, Matter, Sheet
 from memory import Memory
-from memory.facts import About
-from memory.store import overview
+from memory.records.facts import About
+from memory.store import unscoped
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Edit:
 
     file: str
     line: int
-    slot: Slot
+    slot: Editable
     old: tuple[str, ...]
     new: tuple[str, ...]
 
@@ -29,7 +29,7 @@ class Edit:
 
 
 @dataclass
-class Plan:
+class EditPlan:
     """The edits that can be made, and those that meet a newer value, each with that value."""
 
     edits: list[Edit] = field(default_factory=list)
@@ -56,11 +56,11 @@ def found_in(repository: Repository) -> list[Edit]:
     return edits
 
 
-async def plan(memory: Memory, edits: list[Edit], exported: datetime) -> Plan:
+async def plan(memory: Memory, edits: list[Edit], exported: datetime) -> EditPlan:
     """Leave out the edits that memory has already, and set apart those whose slot has changed since the export."""
     files = await writing.render(memory, memory.clock())
     stored = _values(files, {(edit.slot.matter, edit.slot.place) for edit in edits})
-    planned = Plan()
+    planned = EditPlan()
     for edit in edits:
         slot, now = edit.slot, stored.get(edit.slot, [])
         if set(now) == set(edit.new):
@@ -68,7 +68,7 @@ async def plan(memory: Memory, edits: list[Edit], exported: datetime) -> Plan:
         moved_on = set(now) != set(edit.old)
         if slot.subject and not moved_on:
             moved_on = await memory.db.read(
-                overview.changed_since, slot.place.workspace, slot.subject, slot.key, exported
+                unscoped.changed_since, slot.place.workspace, slot.subject, slot.key, exported
             )
         if moved_on:
             planned.conflicts.append((edit, now))
@@ -84,7 +84,7 @@ async def _require_known(memory: Memory, edit: Edit) -> None:
     if edit.old or subject is None or subject.about is About.THING:
         return
     if subject.about is About.PERSON:
-        known = await memory.db.read(overview.knows, workspace, subject.id)
+        known = await memory.db.read(unscoped.knows, workspace, subject.id)
     elif subject.about is About.CHANNEL:
         known = subject.id in {place.channel for place in await memory.workspaces.channels(workspace)}
     else:
@@ -100,6 +100,6 @@ def _exported(name: str, text: str) -> Sheet:
     return reading.read(name, reading.decoded(name, text.encode()), *kind) if kind else Sheet()
 
 
-def _values(files: Mapping[str, str], wanted: set[object]) -> dict[Slot, list[str]]:
+def _values(files: Mapping[str, str], wanted: set[object]) -> dict[Editable, list[str]]:
     read = (_exported(path, text) for path, text in files.items() if sheets.labelled(text) in wanted)
     return {slot: values for sheet in read for slot, values in sheet.values.items()}

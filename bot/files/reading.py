@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from bot import text_files
-from bot.files.sheets import Matter, Sheet, Slot
+from bot.files.sheets import Editable, Matter, Sheet
 from memory.errors import MnemobotError
-from memory.facts import About, Subject
-from memory.records import Place
-from memory.write.keys import normalise
+from memory.records.entries import Place
+from memory.records.facts import About, Subject
+from memory.records.keys import normalise
 
 MAX_BYTES = 50_000_000
 _LABEL = re.compile(r"\A\s*<!--\s*mnemobot\b[^>]*>")
@@ -51,7 +51,7 @@ def read(name: str, text: str, matter: Matter, place: Place) -> Sheet:
     if matter in (Matter.PERSONA, Matter.CHARTER):
         lines = _LABEL.sub("", text).replace("\xa0", " ").strip().split("\n")
         if body := "\n".join(line.rstrip() for line in lines):
-            sheet.add(Slot(matter, place), body, text.count("\n", 0, max(text.find(lines[0].rstrip()), 0)) + 1)
+            sheet.add(Editable(matter, place), body, text.count("\n", 0, max(text.find(lines[0].rstrip()), 0)) + 1)
     elif not text.strip():
         raise UnclearError(name, 1, "the file is empty, as after a failed save: to remove all, leave its title.")
     elif matter is Matter.FACTS:
@@ -76,7 +76,7 @@ def _lines(name: str, text: str) -> Iterator[tuple[int, str, bool]]:
 
 def _read_facts(name: str, text: str, place: Place, sheet: Sheet) -> None:
     subject = None
-    found: list[tuple[Slot, list[str], int]] = []
+    found: list[tuple[Editable, list[str], int]] = []
     for number, words, indented in _lines(name, text):
         if heading := _HEADING.fullmatch(words):
             if not (subject := _subject(heading[1].rstrip(" #"), place)):
@@ -88,7 +88,7 @@ def _read_facts(name: str, text: str, place: Place, sheet: Sheet) -> None:
         elif subject is None:
             raise UnclearError(name, number, f"whom is this fact about? Put it under {_HEADINGS}.")
         else:
-            found.append((Slot(Matter.FACTS, place, subject, key), [fact[2]], number))
+            found.append((Editable(Matter.FACTS, place, subject, key), [fact[2]], number))
     for slot, parts, number in found:
         if not (value := _plain(parts)):
             raise UnclearError(name, number, f"`{slot.key}` has no value: give it one, or remove the line.")
@@ -105,14 +105,14 @@ def _subject(heading: str, place: Place) -> Subject | None:
 
 
 def _read_journal(name: str, text: str, place: Place, sheet: Sheet) -> None:
-    entries: dict[Slot, tuple[int, list[str]]] = {}
+    entries: dict[Editable, tuple[int, list[str]]] = {}
     parts: list[str] | None = None
     for number, words, _ in _lines(name, text):
         # A formatter may wrap a line just before a channel's name, which is no heading.
         if words.startswith(("##", "# ")):
             if not (entry := _ENTRY.fullmatch(words.rstrip("# "))):
                 raise UnclearError(name, number, "only the bot adds entries: keep each heading's `(entry N)`.")
-            if (slot := Slot(Matter.JOURNAL, place, key=str(int(entry[1])))) in entries:
+            if (slot := Editable(Matter.JOURNAL, place, key=str(int(entry[1])))) in entries:
                 raise UnclearError(name, number, f"entry {slot.key} stands twice: keep one.")
             entries[slot] = number, (parts := [])
         elif parts is None:

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from memory.facts import Subject
-from memory.records import Place
+from memory.records.entries import Place
+from memory.records.facts import Subject
 
 _LABEL = re.compile(r"<!-- mnemobot (\[.*\]) -->")
 
@@ -21,7 +21,7 @@ class Matter(StrEnum):
 
 
 @dataclass(frozen=True)
-class Slot:
+class Editable:
     """One thing that can be edited: a fact by its subject and key, a journal entry by its number, or a block."""
 
     matter: Matter
@@ -34,11 +34,11 @@ class Slot:
 class Sheet:
     """A file's values, and the line on which each slot begins."""
 
-    values: dict[Slot, list[str]] = field(default_factory=dict)
-    lines: dict[Slot, int] = field(default_factory=dict)
-    _seen: set[tuple[Slot, str]] = field(default_factory=set)
+    values: dict[Editable, list[str]] = field(default_factory=dict)
+    lines: dict[Editable, int] = field(default_factory=dict)
+    _seen: set[tuple[Editable, str]] = field(default_factory=set)
 
-    def add(self, slot: Slot, value: str, line: int) -> None:
+    def add(self, slot: Editable, value: str, line: int) -> None:
         """Note a value, unless it stands there already."""
         if (slot, value) not in self._seen:
             self._seen.add((slot, value))

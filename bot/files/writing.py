@@ -9,11 +9,11 @@ from urllib.parse import quote
 
 from bot.files.sheets import Matter, label
 from memory import Memory
-from memory.facts import About, Fact
-from memory.recall.quoting import plain_name
-from memory.records import Entry, Place, Visibility
-from memory.store import overview
-from memory.store.overview import Holdings
+from memory.records.entries import Entry, Place, Visibility
+from memory.records.facts import About, Fact
+from memory.store import unscoped
+from memory.store.unscoped import ChannelContents
+from memory.text.quoting import plain_name
 
 README = """\
 # mnemobot's memory
@@ -41,9 +41,9 @@ async def render(memory: Memory, now: datetime) -> dict[str, str]:
     taken: set[str] = set()
     for workspace in await memory.workspaces.all():
         top = _folder("", workspace, workspace, taken)
-        found = await memory.notebook.all_blocks(workspace)
+        found = await memory.memos.all_blocks(workspace)
         blocks = {memo.entry.place.channel if memo.about is About.CHANNEL else "": memo.entry.text for memo in found}
-        rooms = await memory.db.read(overview.rooms, workspace, now)
+        rooms = await memory.db.read(unscoped.rooms, workspace, now)
         if "" in blocks or not all(room.place.visibility is Visibility.DM for room in rooms):
             files[f"{top}/persona.md"] = _block(Matter.PERSONA, Place(workspace, ""), blocks.get("", ""))
         for room in rooms:
@@ -63,7 +63,7 @@ def _folder(parent: str, name: str, identity: str, taken: set[str]) -> str:
     return parent + safe
 
 
-def _of_room(room: Holdings, charter: str) -> Iterator[tuple[str, str]]:
+def _of_room(room: ChannelContents, charter: str) -> Iterator[tuple[str, str]]:
     place = room.place
     is_channel = not place.thread and place.visibility is not Visibility.DM
     where = f"#{plain_name(place.name or place.channel)} ({place.visibility})"

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from bot.importers.reading import Options
+from bot.importers.records import Options
 from bot.importers.survey import Survey
 from bot.wording import count
 from memory import Memory
-from memory.records import Visibility
+from memory.records.entries import Visibility
 
 _LISTED = 5
 _PLATFORM_ID = re.compile(r"[CGD][A-Z0-9]+|[0-9]+")

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from bot.importers import fields, parsing
-from bot.importers.files import File
-from bot.importers.reading import BadRecordError, Dumped, located
+from bot.importers.records import BadRecordError, Dumped, located
+from bot.importers.sources import SourceFile
 from memory.errors import MnemobotError
 from memory.store.dump.tables import FORMAT
 
 
-def read(file: File) -> Iterator[Dumped]:
+def read(file: SourceFile) -> Iterator[Dumped]:
     """Read a dump's lines."""
     where, kind = file.name, ""
     for where, value, _ in parsing.lines(file):

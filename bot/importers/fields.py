@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from decimal import Decimal
 
-from bot.importers.reading import BadRecordError, Json
+from bot.importers.records import BadRecordError, Json
 
 MAX_ID_CHARS = 500
 _SHOWN_CHARS = 40

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from bot.importers.files import File
+from bot.importers.sources import SourceFile
 
 WANTED = "give a Slack export, DiscordChatExporter's JSON, JSON Lines of messages, or the output of `mnemobot export`."
 DATA_PACKAGE = (
@@ -25,7 +25,7 @@ _KEYS = (
 )
 
 
-def by_bytes(file: File) -> str | None:
+def by_bytes(file: SourceFile) -> str | None:
     """Say what a file that is not text is."""
     head = file.head(_HEAD_BYTES)
     if head.startswith(_SQLITE):

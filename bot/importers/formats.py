@@ -8,9 +8,11 @@ from enum import Enum, auto
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
-from bot.importers import discord, dump, foreign, jsonl, parsing, slack, slack_lists
-from bot.importers.files import File, Files
-from bot.importers.reading import Item, Note, Options
+from bot.importers import dump, foreign, jsonl, parsing
+from bot.importers.records import ImportNote, Item, Options
+from bot.importers.sources import Files, SourceFile
+from bot.platforms.discord import export as discord_export
+from bot.platforms.slack import export, export_lists
 from memory.errors import MnemobotError
 
 _HEAD_CHARS = 4096
@@ -40,7 +42,7 @@ def read(name: str, files: Files, options: Options) -> Iterator[Item]:
     left_out = {path: file.left_out for path, file in files.items() if file.left_out}
     left_out |= dict.fromkeys(_in_attachment_folders(files), _ATTACHMENT)
     left_out |= dict.fromkeys(_data_packages(files), foreign.DATA_PACKAGE)
-    of_slack = slack_lists.exported({path: file for path, file in files.items() if path not in left_out})
+    of_slack = export_lists.exported({path: file for path, file in files.items() if path not in left_out})
     chosen, refused = _sorted(
         {path: file for path, file in files.items() if not (path in left_out or path in of_slack)}
     )
@@ -48,32 +50,32 @@ def read(name: str, files: Files, options: Options) -> Iterator[Item]:
     if not (chosen or of_slack):
         if not _is_empty_export(left_out):
             raise _refusal(name, files, left_out)
-        yield Note(f"{name} has Slack's lists of channels and people, and no messages.")
+        yield ImportNote(f"{name} has Slack's lists of channels and people, and no messages.")
         return
     yield from _notes(files, left_out)
-    yield from slack.read(of_slack, options)
+    yield from export.read(of_slack, options)
     for file, kind in chosen:
         match kind:
             case _Format.EMPTY:
-                yield Note(f"{file.name} is empty.")
+                yield ImportNote(f"{file.name} is empty.")
             case _Format.LINES:
                 yield from jsonl.read(file, options)
             case _Format.DUMP:
                 yield from dump.read(file)
             case _Format.DISCORD:
-                yield from discord.read(file, discord.place_of(file, options), options)
+                yield from discord_export.read(file, discord_export.place_of(file, options), options)
 
 
 def _in_attachment_folders(files: Files) -> Iterator[PurePosixPath]:
     """Anyone may have written an attachment, so none is read, whatever it looks like."""
-    lists = {path.parent for path in files if path.name in slack_lists.LISTS}
+    lists = {path.parent for path in files if path.name in export_lists.LISTS}
     for path in files:
         for folder in path.parents:
             of_slackdump = folder.name == "__uploads" or (
                 folder.name == "attachments" and folder.parent.parent in lists
             )
             # A Slack channel may be called "attachments".
-            if folder.name.endswith(".json_Files") or (of_slackdump and not slack_lists.DAY.fullmatch(path.name)):
+            if folder.name.endswith(".json_Files") or (of_slackdump and not export_lists.DAY.fullmatch(path.name)):
                 yield path
 
 
@@ -88,7 +90,7 @@ def _data_packages(files: Files) -> list[PurePosixPath]:
     return [path for path in files if path.parent in packages or not tops.isdisjoint(path.parents)]
 
 
-def _sorted(files: Files) -> tuple[list[tuple[File, _Format]], dict[PurePosixPath, str]]:
+def _sorted(files: Files) -> tuple[list[tuple[SourceFile, _Format]], dict[PurePosixPath, str]]:
     """Give the files to read with their formats, and the reason for leaving out each of the others."""
     chosen, left_out = {}, {}
     attached: set[str] = set()
@@ -112,7 +114,7 @@ def _sorted(files: Files) -> tuple[list[tuple[File, _Format]], dict[PurePosixPat
     return [(file, chosen[path]) for path, file in files.items() if path in chosen], left_out
 
 
-def _attachments(file: File) -> Iterator[str]:
+def _attachments(file: SourceFile) -> Iterator[str]:
     """Name the files that were downloaded with a Discord export."""
     for _, record, _ in parsing.values(file):
         for message in (record, record.get("forwardedMessage")) if isinstance(record, dict) else ():
@@ -129,7 +131,7 @@ def _is_data(name: str) -> bool:
     return not name or name.casefold().removesuffix(".gz").endswith(_SUFFIXES)
 
 
-def _format_of(file: File) -> _Format | str:
+def _format_of(file: SourceFile) -> _Format | str:
     """Tell a file's format, or else what it is. One that should be JSON and is not may be damaged, so it is a fault."""
     if binary := foreign.by_bytes(file):
         return binary
@@ -144,14 +146,14 @@ def _format_of(file: File) -> _Format | str:
     return _of_object(file) if head.startswith("{") else _of_list(file)
 
 
-def _of_list(file: File) -> str:
+def _of_list(file: SourceFile) -> str:
     first = None
     with closing(parsing.values(file)) as items, suppress(MnemobotError):
         first = next((item.value for item in items), None)
     return (isinstance(first, dict) and foreign.by_keys(first)) or _LIST
 
 
-def _of_object(file: File) -> _Format | str:
+def _of_object(file: SourceFile) -> _Format | str:
     keys = set()
     with closing(parsing.values(file)) as members, suppress(MnemobotError):
         for _, value, key in members:
@@ -181,7 +183,7 @@ def _refusal(name: str, files: Files, left_out: dict[PurePosixPath, str]) -> Mne
     return MnemobotError(f"{name} holds no JSON file: {foreign.WANTED}")
 
 
-def _notes(files: Files, left_out: dict[PurePosixPath, str]) -> Iterator[Note]:
+def _notes(files: Files, left_out: dict[PurePosixPath, str]) -> Iterator[ImportNote]:
     by_reason: dict[str, list[PurePosixPath]] = defaultdict(list)
     for path, reason in left_out.items():
         by_reason[reason].append(path)
@@ -191,6 +193,6 @@ def _notes(files: Files, left_out: dict[PurePosixPath, str]) -> Iterator[Note]:
             groups[None if reason in (_ATTACHMENT, *foreign.NAMED) else path.parent].append(files[path].name)
         for names in groups.values():
             if len(names) > _NAMED_FILES:
-                yield Note(f"Left out {names[0]} and {len(names) - 1:,} more like it: {reason}")
+                yield ImportNote(f"Left out {names[0]} and {len(names) - 1:,} more like it: {reason}")
             else:
-                yield from (Note(f"Left out {each}: {reason}") for each in names)
+                yield from (ImportNote(f"Left out {each}: {reason}") for each in names)

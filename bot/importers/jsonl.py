@@ -6,10 +6,10 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from bot.importers import fields, parsing
-from bot.importers.files import File
-from bot.importers.reading import BadRecordError, Found, Json, Note, Options, located
+from bot.importers.records import BadRecordError, FoundMessage, ImportNote, Json, Options, located
+from bot.importers.sources import SourceFile
 from bot.importers.times import time_of
-from memory.records import Message, Place, Role, Visibility
+from memory.records.entries import Message, Place, Role, Visibility
 
 KEYS = (
     "workspace",
@@ -30,7 +30,7 @@ _MAX_NAMED_KEYS = 20
 _ABOUT_PRIVACY = re.compile(r"(?:is_?)?(?:private|privacy|public|visible|dm)")
 
 
-def read(file: File, options: Options) -> Iterator[Found | Note]:
+def read(file: SourceFile, options: Options) -> Iterator[FoundMessage | ImportNote]:
     """Read a file's messages."""
     zone_is_settled = options.timezone is not None or "timezone" in options.used
     ignored: set[str] = set()
@@ -50,12 +50,12 @@ def read(file: File, options: Options) -> Iterator[Found | Note]:
             )
         if "timezone" in options.used and not zone_is_settled:
             zone_is_settled = True
-            yield Note(f"{where}: times without a zone are read as UTC; --timezone names another.")
+            yield ImportNote(f"{where}: times without a zone are read as UTC; --timezone names another.")
         for key in sorted(record.keys() - KEYS - ignored)[: _MAX_NAMED_KEYS - len(ignored)]:
             ignored.add(key)
             meant = "".join(f" Did you mean `{near}`?" for near in get_close_matches(key[:40], KEYS, 1, 0.7))
-            yield Note(f"{where}: {fields.shown(key)} is not a key, and is ignored.{meant}")
-        yield Found(where, message)
+            yield ImportNote(f"{where}: {fields.shown(key)} is not a key, and is ignored.{meant}")
+        yield FoundMessage(where, message)
 
 
 def may_be_message(keys: Collection[str]) -> bool:

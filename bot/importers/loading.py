@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from bot.importers import formats
-from bot.importers.files import Files
-from bot.importers.reading import Dumped, Found, Item, Options
+from bot.importers.records import Dumped, FoundMessage, Item, Options
+from bot.importers.sources import Files
 from bot.importers.survey import Survey
 from memory import Memory
-from memory.log import prepared
-from memory.records import Kind, Visibility
-from memory.store import chores, history
-from memory.store.dump.reading import Reading
+from memory.records.entries import Kind, Visibility
+from memory.store import marks, unscoped
+from memory.store.dump.reading import DumpLoader
+from memory.text.secrets import prepared
 
 # One transaction, short enough that a running bot hardly waits for it.
 BATCH_ITEMS = 500
@@ -53,7 +53,7 @@ class Loader:
     async def load(self, name: str, files: Files, options: Options) -> Loaded:
         """Store what was surveyed, and return once it is searchable."""
         await self._settle_channels(options.visibility)
-        own = [await self._memory.db.read(chores.mark, f"bot {platform}") for platform in ("discord", "slack")]
+        own = [await self._memory.db.read(marks.mark, f"bot {platform}") for platform in ("discord", "slack")]
         items = formats.read(name, files, replace(options, assistants=frozenset(filter(None, own))))
         storing = asyncio.create_task(self._store(items))
         storing.add_done_callback(lambda _: self._more.set())
@@ -72,19 +72,19 @@ class Loader:
 
     async def _settle_channels(self, unknown: Visibility | None) -> None:
         db, channels = self._memory.db, self._survey.channels
-        self._off = {(off.workspace, off.channel) for off in await db.read(history.switched_off, channels.values())}
+        self._off = {(off.workspace, off.channel) for off in await db.read(unscoped.switched_off, channels.values())}
         for key in self._survey.audience_unknown - self._off:
-            self._visibility[key] = await db.write(history.presume, channels[key], unknown)
+            self._visibility[key] = await db.write(unscoped.presume, channels[key], unknown)
             self._loaded.isolated += self._visibility[key] is Visibility.ISOLATED
 
     async def _store(self, items: Iterator[Item]) -> None:
         db, loaded = self._memory.db, self._loaded
-        reading = await db.read(Reading, self._memory.clock())
+        reading = await db.read(DumpLoader, self._memory.clock())
         while batch := _next_batch(items):
             before = loaded.stored.total() + reading.stored.total()
             if lines := [(item.where, item.line) for item in batch if isinstance(item, Dumped)]:
                 await db.write(reading.take, lines)
-            if found := [item for item in batch if isinstance(item, Found)]:
+            if found := [item for item in batch if isinstance(item, FoundMessage)]:
                 await self._add(found)
             # What is new counts as done once it is embedded.
             self._progress(len(lines) + len(found) + before - loaded.stored.total() - reading.stored.total())
@@ -93,7 +93,7 @@ class Loader:
         loaded.known += reading.known
         loaded.barred += reading.barred
 
-    async def _add(self, batch: list[Found]) -> None:
+    async def _add(self, batch: list[FoundMessage]) -> None:
         loaded, kept, messages = self._loaded, [], []
         for item in batch:
             place = item.message.place
@@ -107,10 +107,10 @@ class Loader:
             messages.append(
                 item.message if same else replace(item.message, place=replace(place, visibility=visibility))
             )
-        added = await self._memory.log.add(messages, live=False)
+        added = await self._memory.messages.add(messages, live=False)
         loaded.stored[Kind.MESSAGE] += len(added.stored)
         loaded.barred += added.barred
-        clashes = await self._memory.db.read(history.differing, list(map(prepared, messages))) if added.known else []
+        clashes = await self._memory.db.read(unscoped.differing, list(map(prepared, messages))) if added.known else []
         loaded.known += max(added.known - len(clashes), 0)
         loaded.clashes += len(clashes)
         loaded.first_clashes = [*loaded.first_clashes, *(kept[at] for at in clashes)][:_NAMED_CLASHES]
@@ -120,7 +120,7 @@ def _next_batch(items: Iterator[Item]) -> list[Item]:
     batch, chars = [], 0
     for item in islice(items, BATCH_ITEMS):
         batch.append(item)
-        chars += len(item.message.text) if isinstance(item, Found) else 0
+        chars += len(item.message.text) if isinstance(item, FoundMessage) else 0
         if chars > _BATCH_CHARS:
             break
     return batch

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import ijson
 
-from bot.importers.files import File, check_encoding
-from bot.importers.reading import BadRecordError, located
+from bot.importers.records import BadRecordError, located
+from bot.importers.sources import SourceFile, check_encoding
 from memory.errors import MnemobotError
 
 MAX_RECORD_CHARS = 4_000_000
@@ -35,7 +35,7 @@ class Value(NamedTuple):
     key: str = ""
 
 
-def lines(file: File) -> Iterator[Value]:
+def lines(file: SourceFile) -> Iterator[Value]:
     """Read JSON Lines."""
     with file.text() as stream:
         for number, line in enumerate(iter(lambda: stream.readline(MAX_RECORD_CHARS + 1), ""), 1):
@@ -47,7 +47,7 @@ def lines(file: File) -> Iterator[Value]:
                 yield Value(where, _decoded(text, where))
 
 
-def values(file: File) -> Generator[Value, None, None]:
+def values(file: SourceFile) -> Generator[Value, None, None]:
     """Read one JSON document: the items of a list, or an object's members. A member that is a list goes by item."""
     key, depth, in_object = "", 0, False
     builder, begun = ijson.ObjectBuilder(), None
@@ -71,7 +71,7 @@ def values(file: File) -> Generator[Value, None, None]:
             raise _too_large(f"{file.name}, line {begun[0]}")
 
 
-def _events(file: File) -> Iterator[tuple[int, int, list[tuple[str, Any]]]]:
+def _events(file: SourceFile) -> Iterator[tuple[int, int, list[tuple[str, Any]]]]:
     """Feed the parser a line at a time, since it counts none. Yield the line, the offset and the events."""
     events = ijson.sendable_list()
     parser = ijson.basic_parse_coro(events)

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from bot.importers.reading import Dumped, Found, Item, Note, Skipped
-from memory.records import Place
+from bot.importers.records import Dumped, FoundMessage, ImportNote, Item, Skipped
+from memory.records.entries import Place
 from memory.store.places import narrower
 
 
@@ -28,19 +28,19 @@ def survey(items: Iterable[Item], progress: Callable[[int], None]) -> Survey:
     for item in items:
         progress(1)
         match item:
-            case Found():
+            case FoundMessage():
                 found.messages += 1
                 _note_channel(found, item)
             case Dumped():
                 found.dumped += 1
             case Skipped():
                 found.skipped[item] += 1
-            case Note():
+            case ImportNote():
                 found.notes.append(item.text)
     return found
 
 
-def _note_channel(found: Survey, item: Found) -> None:
+def _note_channel(found: Survey, item: FoundMessage) -> None:
     place = item.message.place
     key = place.workspace, place.channel
     held = found.channels.get(key) or replace(place, thread="", private_thread=False)

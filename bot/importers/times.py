@@ -7,7 +7,7 @@ from decimal import Decimal
 from dateutil import parser, tz
 
 from bot.importers.fields import shown
-from bot.importers.reading import BadRecordError, DateOrder, Options
+from bot.importers.records import BadRecordError, DateOrder, Options
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _END = datetime(3000, 1, 1, tzinfo=UTC)

@@ -14,7 +14,7 @@ from typing import Any
 import bot
 import memory
 from memory.errors import MnemobotError
-from memory.secrets import MASK, mask_secrets
+from memory.text.secrets import MASK, mask_secrets
 
 log = logging.getLogger(__name__)
 

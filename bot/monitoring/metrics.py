@@ -1,16 +1,18 @@
 """The bot's figures, in Prometheus's format. No label names a person, a channel or a workspace."""
 
 import asyncio
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Histogram, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, SummaryMetricFamily
 
 from bot.app import Bot
-from bot.monitoring.disk import bytes_in
 from memory import Memory
-from memory.meter import Limit
+from memory.budgets import Limit
 from memory.store import episodes, usage
 
 TICK_SECONDS = 0.05
@@ -68,7 +70,7 @@ class Metrics:
         yield seconds
 
     async def _of_store(self) -> list[Metric]:
-        db, meter = self._memory.db, self._memory.meter
+        db, meter = self._memory.db, self._memory.budgets
         spent, backlog = await db.read(usage.by_purpose), await db.read(episodes.backlog)
         tokens = CounterMetricFamily("mnemobot_tokens", "Tokens in the store's life.", labels=["purpose", "part"])
         for each in spent:
@@ -93,3 +95,13 @@ def _family(kind: _Kind, name: str, about: str, label: str, values: Mapping[str,
     for labelled, value in values.items():
         family.add_metric([labelled], value)
     return family
+
+
+def bytes_in(folder: Path) -> int:
+    """Total the bytes below a folder, in which files may come and go meanwhile."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += Path(parent, name).stat().st_size
+    return total

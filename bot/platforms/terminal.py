@@ -12,10 +12,10 @@ from datetime import datetime
 
 from bot.protocol.events import Caller, Incoming, Person
 from bot.protocol.platform import Core, Draft, Posted
-from bot.protocol.views import Button, File, Form, Row, View
+from bot.protocol.views import Button, Download, Form, Row, View
 from memory.clock import Clock, wall_clock
-from memory.policy import Mode
-from memory.records import Audience, Place
+from memory.records.entries import Audience, Place
+from memory.records.policy import Mode
 
 PROMPT = "> "
 _COMMAND = re.compile(r"/[a-z][\w-]*(?:\s|$)", re.IGNORECASE)
@@ -161,7 +161,7 @@ def _button(button: Button) -> str:
     return f"[{button.label}] /press {button.action}"
 
 
-def _deliver(file: File) -> None:
+def _deliver(file: Download) -> None:
     """Print a file. It is not saved, as a copy on disk would outlive an erasure."""
     _write(f"{file.name}:\n{file.data.decode(errors='replace')}\n")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
 from bot.protocol.text import stored_text
-from memory.records import Entry, Message, Place, Role
+from memory.records.entries import Entry, Message, Place, Role
 
 
 @dataclass(frozen=True)

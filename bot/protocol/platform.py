@@ -9,8 +9,8 @@ from typing import Protocol
 from bot.protocol.events import Caller, Incoming, Person
 from bot.protocol.views import Form, View
 from memory.errors import MnemobotError
-from memory.policy import Mode
-from memory.records import Audience, Place
+from memory.records.entries import Audience, Place
+from memory.records.policy import Mode
 
 
 class PlatformError(MnemobotError):

@@ -32,7 +32,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class File:
+class Download:
     """A file for the caller alone."""
 
     name: str
@@ -46,7 +46,7 @@ class View:
     text: str
     rows: tuple[Row, ...] = ()
     buttons: tuple[Button, ...] = ()
-    file: File | None = None
+    file: Download | None = None
     # The text is the model's Markdown instead, of any length, and is rendered and split like a reply.
     markdown: bool = False
 

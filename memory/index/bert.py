@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from memory.index.quantise import Floats, Ints
+from memory.store.packing import Floats, Ints
 
 _HEADER_BYTES = 8
 

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from memory.audience import Scope
-from memory.index.quantise import Floats, unpack
-from memory.records import Kind
-from memory.store.windows import Window
+from memory.records.audience import Scope
+from memory.records.entries import Kind
+from memory.store.chunks import Chunk
+from memory.store.packing import Floats, unpack
 
 _NAME = "windows"
 # Of hnswlib's header: how many slots are used, and the size of each.
@@ -45,7 +45,7 @@ class Chroma:
                 self._client.close()
                 raise
 
-    def apply(self, current: Sequence[Window], gone: Sequence[int] = ()) -> None:
+    def apply(self, current: Sequence[Chunk], gone: Sequence[int] = ()) -> None:
         """Write some windows and delete others. This holds the GIL, so keep the batches small."""
         with _failures():
             if gone:
@@ -67,7 +67,7 @@ class Chroma:
             found = self._windows.query(query_embeddings=[vector], n_results=limit, where=where, include=[])
         return [int(window) for window in found["ids"][0]]
 
-    def check(self, sample: Window) -> None:
+    def check(self, sample: Chunk) -> None:
         """Make Chroma load its index files, which is when damage shows."""
         with _failures():
             self._windows.query(query_embeddings=unpack([sample.vector]), n_results=1, include=[])
@@ -77,14 +77,14 @@ class Chroma:
             self._client.close()
 
 
-def label(window: Window) -> dict[str, str]:
+def label(window: Chunk) -> dict[str, str]:
     """Return a window's metadata."""
-    return {"shelf": _shelf(window.room, window.kind)}
+    return {"shelf": _documents(window.room, window.kind)}
 
 
 def among(scope: Scope, kinds: Sequence[Kind]) -> dict[str, Any]:
     """Return the filter for the readable windows of some kinds."""
-    return {"shelf": {"$in": [_shelf(room, kind) for room in scope.rooms for kind in kinds]}}
+    return {"shelf": {"$in": [_documents(room, kind) for room in scope.rooms for kind in kinds]}}
 
 
 def _blank_unused(path: Path) -> None:
@@ -97,7 +97,7 @@ def _blank_unused(path: Path) -> None:
                 file.write(bytes(max(unused, 0)))
 
 
-def _shelf(room: int, kind: str) -> str:
+def _documents(room: int, kind: str) -> str:
     return f"{kind} {room}"
 
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import aiohttp
 
-from memory.audience import Scope
 from memory.index.chroma import ChromaError, among, label
-from memory.index.quantise import Floats, unpack
-from memory.records import Kind
-from memory.store.windows import Window
+from memory.records.audience import Scope
+from memory.records.entries import Kind
+from memory.store.chunks import Chunk
+from memory.store.packing import Floats, unpack
 
 WRITE_SECONDS = 10.0
 # A reply waits for a search, and SQLite can stand in.
@@ -53,7 +53,7 @@ class ServerCollection:
         created = await self._call("POST", "", {"name": self.name, "configuration": {"hnsw": {"space": "cosine"}}})
         self._id = created["id"]
 
-    async def apply(self, current: Sequence[Window], gone: Sequence[int] = ()) -> None:
+    async def apply(self, current: Sequence[Chunk], gone: Sequence[int] = ()) -> None:
         """Write some windows and delete others. Doing so twice does no harm."""
         if gone:
             await self._call("POST", f"/{self._id}/delete", {"ids": [str(window) for window in gone]})

@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memory.audience import Scope
-from memory.index.cache import Probe, Search, WindowCache
 from memory.index.embedder import Embedder
+from memory.index.exact import ExactSearch, Search, VectorQuery
 from memory.index.mirror import Mirror
-from memory.index.quantise import Floats, pack
-from memory.index.traits import traits_of
-from memory.records import Kind
-from memory.store import vectors, windows
+from memory.records.audience import Scope
+from memory.records.entries import Kind
+from memory.store import chunks, vectors
 from memory.store.database import Database, Db
+from memory.store.packing import Floats, pack
+from memory.text.traits import traits_of
 
 if TYPE_CHECKING:
     from memory.index.server_mirror import ServerMirror
@@ -33,7 +33,7 @@ class Index:
         self.embedder = embedder
         self._db = db
         self._mirror = _server_mirror(db, folder, server) if server else Mirror(db, folder)
-        self._cache = WindowCache()
+        self._cache = ExactSearch()
         self._embedding = asyncio.Lock()
         self._adopted = False
 
@@ -48,8 +48,8 @@ class Index:
                 saved, embedded = await asyncio.gather(self._save(embedded, progress), self._embed(embedded[-1].record))
                 done += saved
             done += await self._save(embedded, progress)
-            while stale := await self._db.read(windows.stale, BATCH_RECORDS):
-                await self._db.write(windows.sum_up, stale)
+            while stale := await self._db.read(chunks.stale, BATCH_RECORDS):
+                await self._db.write(chunks.sum_up, stale)
         await self._mirror.sync()
         return done
 
@@ -74,7 +74,7 @@ class Index:
         """Tell whether the stored vectors are this embedder's."""
         return vectors.embedder(db) == self.embedder.name
 
-    def search(self, db: Db, scope: Scope, probes: Sequence[Probe]) -> Search:
+    def search(self, db: Db, scope: Scope, probes: Sequence[VectorQuery]) -> Search:
         """Prepare an exact search of SQLite's windows. Call it, and what it returns, inside one `Database.read`."""
         return self._cache.search(db, scope, probes)
 
@@ -82,12 +82,12 @@ class Index:
         """Return the kinds that a workspace is worth searching for. Call it inside `Database.read`."""
         return self._cache.kinds(db, scope)
 
-    def suits_chroma(self, scope: Scope, probe: Probe) -> bool:
+    def suits_chroma(self, scope: Scope, probe: VectorQuery) -> bool:
         """Tell whether Chroma holds all that a probe asks for, and its filter can say so at little cost."""
         plain = not (probe.people or probe.period) and set(probe.kinds) <= set(IN_CHROMA)
         return plain and 0 < len(scope.rooms) * len(probe.kinds) <= MOST_SHELVES
 
-    async def nearest_in_chroma(self, scope: Scope, vector: Floats, probe: Probe) -> list[int] | None:
+    async def nearest_in_chroma(self, scope: Scope, vector: Floats, probe: VectorQuery) -> list[int] | None:
         """Search Chroma for a probe that suits it, or return None if `search` must stand in for it."""
         return await self._mirror.nearest(scope, vector, probe.kinds, probe.limit)
 

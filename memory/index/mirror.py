@@ -11,13 +11,13 @@ from typing import ParamSpec, TypeVar
 
 from filelock import FileLock, Timeout
 
-from memory.audience import Scope
 from memory.errors import MnemobotError
 from memory.index.chroma import Chroma, ChromaError
-from memory.index.quantise import Floats
-from memory.records import Kind
-from memory.store import windows
+from memory.records.audience import Scope
+from memory.records.entries import Kind
+from memory.store import chunks
 from memory.store.database import Database, Db
+from memory.store.packing import Floats
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -109,7 +109,7 @@ class Mirror:
             return
         if not self._stamp_file().exists():
             raise ChromaError("its folder is missing, or out of step")
-        sample = await self._db.read(windows.mirrored, 0, 1)
+        sample = await self._db.read(chunks.mirrored, 0, 1)
         self._stamp_file().unlink()
         await _blocking(self._connect, filled=True)
         if self._chroma and sample:
@@ -117,7 +117,7 @@ class Mirror:
         self._stamp_file().touch()
 
     async def _drain(self) -> None:
-        while self._chroma and (changes := await self._db.read(windows.unmirrored, BATCH_WINDOWS)):
+        while self._chroma and (changes := await self._db.read(chunks.unmirrored, BATCH_WINDOWS)):
             self._stamp_file().unlink(missing_ok=True)
             await _blocking(self._chroma.apply, changes.current, changes.gone)
             await self._settle(changes.upto)
@@ -126,12 +126,12 @@ class Mirror:
         self._rebuilding = True
         try:
             await self._shut()
-            await self._db.write(windows.start_mirror)
+            await self._db.write(chunks.start_mirror)
             for old in self._folder.glob(f"{DIRECTORY_PREFIX}*"):
                 await _blocking(shutil.rmtree, old)
             self._stamp = f"{DIRECTORY_PREFIX}{secrets.token_hex(4)}/"
             after = 0
-            while batch := await self._db.read(windows.mirrored, after, BATCH_WINDOWS):
+            while batch := await self._db.read(chunks.mirrored, after, BATCH_WINDOWS):
                 await _blocking((self._chroma or await _blocking(self._connect)).apply, batch)
                 after = batch[-1].id
             if self._chroma:
@@ -145,7 +145,7 @@ class Mirror:
     async def _settle(self, upto: int) -> None:
         self._stamp = f"{Path(self._stamp).parts[0]}/{secrets.token_hex(4)}.stamp"
         self._stamp_file().touch()
-        await self._db.write(windows.settle_mirror, self._stamp, upto)
+        await self._db.write(chunks.settle_mirror, self._stamp, upto)
 
     def _connect(self, *, filled: bool = False) -> Chroma:
         self._chroma = Chroma(self._folder / Path(self._stamp).parts[0], filled=filled)
@@ -168,7 +168,7 @@ class Mirror:
 
 def state(db: Db) -> tuple[str, bool, bool]:
     """Return the stamp, whether changes are queued, and whether anything belongs in Chroma."""
-    return windows.mirror_stamp(db), windows.unmirrored(db, 1) is not None, bool(windows.mirrored(db, 0, 1))
+    return chunks.mirror_stamp(db), chunks.unmirrored(db, 1) is not None, bool(chunks.mirrored(db, 0, 1))
 
 
 async def _blocking(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

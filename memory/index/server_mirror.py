@@ -10,15 +10,15 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from memory.audience import Scope
 from memory.errors import MnemobotError
 from memory.index.chroma import ChromaError
 from memory.index.chroma_server import ServerCollection
 from memory.index.mirror import DIRECTORY_PREFIX, state
-from memory.index.quantise import Floats
-from memory.records import Kind
-from memory.store import windows
+from memory.records.audience import Scope
+from memory.records.entries import Kind
+from memory.store import chunks
 from memory.store.database import Database
+from memory.store.packing import Floats
 
 log = logging.getLogger(__name__)
 
@@ -81,8 +81,8 @@ class ServerMirror:
                 self._folder.mkdir(parents=True, exist_ok=True)
                 with FileLock(self._folder / "chroma.lock", blocking=False, thread_local=False):
                     # Disowned first, so that the collection is replaced even if an outage outlasts this process.
-                    if afresh and await self._db.read(windows.mirror_stamp) != "":
-                        await self._db.write(windows.start_mirror)
+                    if afresh and await self._db.read(chunks.mirror_stamp) != "":
+                        await self._db.write(chunks.start_mirror)
                     if self._resting:
                         return False
                     await self._bring_in_step()
@@ -105,20 +105,20 @@ class ServerMirror:
         for old in self._folder.glob(f"{DIRECTORY_PREFIX}*"):
             await asyncio.to_thread(shutil.rmtree, old)
         collection = self._collection = self._collection or ServerCollection(self._url, self._name())
-        found, stamp = await collection.stamp(), await self._db.read(windows.mirror_stamp)
+        found, stamp = await collection.stamp(), await self._db.read(chunks.mirror_stamp)
         if not stamp or found != stamp:
             await self._refill(collection)
         else:
             self._stamp = stamp
-        while changes := await self._db.read(windows.unmirrored, BATCH_WINDOWS):
+        while changes := await self._db.read(chunks.unmirrored, BATCH_WINDOWS):
             await collection.apply(changes.current, changes.gone)
             await self._settle(collection, changes.upto)
 
     async def _refill(self, collection: ServerCollection) -> None:
-        await self._db.write(windows.start_mirror)
+        await self._db.write(chunks.start_mirror)
         await collection.replace()
         after = 0
-        while batch := await self._db.read(windows.mirrored, after, BATCH_WINDOWS):
+        while batch := await self._db.read(chunks.mirrored, after, BATCH_WINDOWS):
             await collection.apply(batch)
             after = batch[-1].id
         await self._settle(collection, 0)
@@ -126,7 +126,7 @@ class ServerMirror:
     async def _settle(self, collection: ServerCollection, upto: int) -> None:
         stamp = f"server-{secrets.token_hex(8)}"
         await collection.set_stamp(stamp)
-        await self._db.write(windows.settle_mirror, stamp, upto)
+        await self._db.write(chunks.settle_mirror, stamp, upto)
         self._stamp = stamp
 
     def _name(self) -> str:

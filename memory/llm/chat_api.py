@@ -5,14 +5,14 @@ from collections.abc import Set
 from pydantic import BaseModel
 
 from memory.llm.model import Tool, ToolCall, Turn
-from memory.llm.notes import Quirk
-from memory.llm.request import Json, Request, arguments_of, data_url, turns_for
+from memory.llm.quirks import Quirk
+from memory.llm.request import Json, ModelRequest, arguments_of, data_url, turns_for
 from memory.llm.schemas import schema_of, strict_schema_of
 
 PATH = "/chat/completions"
 
 
-def write_body(request: Request, model: str, quirks: Set[Quirk]) -> Json:
+def write_body(request: ModelRequest, model: str, quirks: Set[Quirk]) -> Json:
     """Return the request as this server accepts it."""
     # `max_tokens` comes first because refusing it is loud, while Ollama ignores its successor in silence.
     cap = "max_completion_tokens" if Quirk.NO_MAX_TOKENS in quirks else "max_tokens"

@@ -1,19 +1,20 @@
 """The chat model, over any OpenAI-compatible server."""
 
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import AbstractContextManager, aclosing, nullcontext
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import AbstractContextManager, aclosing, asynccontextmanager, nullcontext
 from functools import partial
+from pathlib import Path
 
-from memory.llm.connection import Connection
+from memory.llm.connection import ServerConnection
 from memory.llm.context import ContextSizes
 from memory.llm.embedded.process import MAX_CONTEXT_TOKENS
 from memory.llm.model import Answer, Job, Metering, Purpose, Tool, ToolCall, Turn
-from memory.llm.notes import Notebook, Quirk
-from memory.llm.priority import RightOfWay
+from memory.llm.priority import ReplyPriority
 from memory.llm.probe import PROBE_TEXT, PROBE_TOKENS
 from memory.llm.question import ask
+from memory.llm.quirks import LearnedQuirks, Quirk
 from memory.llm.reply import stream_reply
-from memory.llm.request import Request
+from memory.llm.request import ModelRequest
 from memory.llm.sender import Sender
 from memory.llm.settings import HOSTED_CONTEXT_TOKENS, LOCAL_CONTEXT_TOKENS, ModelSettings
 
@@ -21,15 +22,15 @@ from memory.llm.settings import HOSTED_CONTEXT_TOKENS, LOCAL_CONTEXT_TOKENS, Mod
 class ModelClient:
     """A `ChatModel` that adapts each request to what its server is proved to accept."""
 
-    def __init__(self, settings: ModelSettings, notebook: Notebook) -> None:
+    def __init__(self, settings: ModelSettings, learned: LearnedQuirks) -> None:
         size = settings.context_tokens or (LOCAL_CONTEXT_TOKENS if settings.local else HOSTED_CONTEXT_TOKENS)
         size = min(size, MAX_CONTEXT_TOKENS) if settings.embedded else size
         self._settings = settings
-        self._notebook = notebook
-        self._connection = Connection(settings, size)
+        self._learned = learned
+        self._connection = ServerConnection(settings, size)
         self.meter: Metering | None = None
-        self._sizes = ContextSizes(notebook, size, ceiling=settings.context_tokens or HOSTED_CONTEXT_TOKENS)
-        self._right_of_way = RightOfWay() if settings.local else None
+        self._sizes = ContextSizes(learned, size, ceiling=settings.context_tokens or HOSTED_CONTEXT_TOKENS)
+        self._right_of_way = ReplyPriority() if settings.local else None
 
     @property
     def name(self) -> str:
@@ -45,7 +46,7 @@ class ModelClient:
         return self._settings.embedded
 
     def calls_tools(self, model: str | None = None) -> bool:
-        return self._notebook.read(self._key(model or self.name)).calls_tools and self.takes_tools(model)
+        return self._learned.read(self._key(model or self.name)).calls_tools and self.takes_tools(model)
 
     def takes_tools(self, model: str | None = None) -> bool:
         return Quirk.NO_TOOLS not in self._sender(model or self.name).quirks
@@ -57,8 +58,8 @@ class ModelClient:
     def learned(self) -> dict[str, list[str]]:
         """Say, by model, what has been learned on this server and is still acted on."""
         prefix = self._key("")
-        models = [key.removeprefix(prefix) for key in self._notebook.known() if key.startswith(prefix)]
-        return {model: lessons for model in models if (lessons := self._notebook.lessons(self._key(model)))}
+        models = [key.removeprefix(prefix) for key in self._learned.known() if key.startswith(prefix)]
+        return {model: lessons for model in models if (lessons := self._learned.lessons(self._key(model)))}
 
     async def check(self) -> None:
         """Prove that the server answers and accepts the key and the models, by a completion only if need be."""
@@ -72,27 +73,27 @@ class ModelClient:
         for model in self.configured():
             if not (key_proved and {model, f"{model}:latest", f"models/{model}"} & listed.keys()):
                 await self._sender(model).complete(
-                    Request(Job(Purpose.CHECK), [Turn("user", PROBE_TEXT)], PROBE_TOKENS)
+                    ModelRequest(Job(Purpose.CHECK), [Turn("user", PROBE_TEXT)], PROBE_TOKENS)
                 )
 
     def stream(
         self, job: Job, turns: Sequence[Turn], *, tools: Sequence[Tool] = (), max_tokens: int
     ) -> AsyncGenerator[str | ToolCall, None]:
         """Yield the answer's text as it arrives, then its tool calls. Tools and images are dropped if refused."""
-        return self._stream(Request(job, turns, max_tokens, tools))
+        return self._stream(ModelRequest(job, turns, max_tokens, tools))
 
     def conclude(
         self, job: Job, turns: Sequence[Turn], *, tools: Sequence[Tool], max_tokens: int
     ) -> AsyncGenerator[str | ToolCall, None]:
         """Stream an answer that calls no tool, from a prompt that still holds the tools."""
-        return self._stream(Request(job, turns, max_tokens, tools, may_call=False))
+        return self._stream(ModelRequest(job, turns, max_tokens, tools, may_call=False))
 
     async def ask(self, job: Job, turns: Sequence[Turn], answer: type[Answer], *, max_tokens: int) -> Answer:
         """Return a structured answer, repaired where that is safe."""
         if self.meter:
             await self.meter.admit(job)
         await self._connect()
-        work = partial(ask, self._sender(self._model(job)), Request(job, turns, max_tokens, answer=answer), answer)
+        work = partial(ask, self._sender(self._model(job)), ModelRequest(job, turns, max_tokens, answer=answer), answer)
         if self._right_of_way and not job.awaited:
             return await self._right_of_way.background(work)
         with self._replying():
@@ -101,7 +102,7 @@ class ModelClient:
     async def close(self) -> None:
         await self._connection.close()
 
-    async def _stream(self, request: Request) -> AsyncGenerator[str | ToolCall, None]:
+    async def _stream(self, request: ModelRequest) -> AsyncGenerator[str | ToolCall, None]:
         # A reply that has begun may finish its rounds of tools.
         if self.meter and request.turns[-1].role != "tool":
             await self.meter.admit(request.job)
@@ -112,9 +113,7 @@ class ModelClient:
                     yield piece
 
     def _sender(self, model: str) -> Sender:
-        return Sender(
-            model, self._key(model), self._settings, self._connection, self._notebook, self._sizes, self.meter
-        )
+        return Sender(model, self._key(model), self._settings, self._connection, self._learned, self._sizes, self.meter)
 
     async def _connect(self) -> None:
         await self._connection.server()
@@ -129,3 +128,16 @@ class ModelClient:
 
     def _key(self, model: str) -> str:
         return f"{self._settings.address} {model}"
+
+
+__all__ = ["ModelClient", "ModelSettings", "open_model"]
+
+
+@asynccontextmanager
+async def open_model(settings: ModelSettings, *, notes: Path | None = None) -> AsyncIterator[ModelClient]:
+    """Give the model. Nothing is downloaded, started or contacted before its first call or `check()`."""
+    client = ModelClient(settings, LearnedQuirks(None if settings.embedded else notes))
+    try:
+        yield client
+    finally:
+        await client.close()

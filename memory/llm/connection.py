@@ -10,26 +10,26 @@ from memory.llm.model import ModelUnavailableError
 from memory.llm.settings import OPENAI_MODEL, ModelSettings
 
 if TYPE_CHECKING:
-    from memory.llm.server import Server
+    from memory.llm.server import ApiServer
 
 CHOICES_SHOWN = 8
 
 
-class Connection:
+class ServerConnection:
     """One attempt to connect is shared by all callers, and outlives any that is cancelled."""
 
     def __init__(self, settings: ModelSettings, embedded_context_tokens: int) -> None:
         self._settings = settings
         self._embedded = EmbeddedServer(embedded_context_tokens) if settings.embedded else None
-        self._server: Server | None = None
-        self._attempt: asyncio.Task[Server] | None = None
+        self._server: ApiServer | None = None
+        self._attempt: asyncio.Task[ApiServer] | None = None
         self.probing = asyncio.Lock()
         self.models: dict[str, int | None] = {}
         self.default_model = MODEL_NAME if settings.embedded else settings.model or ""
         if settings.on_openai:
             self.default_model = settings.model or OPENAI_MODEL
 
-    async def server(self, *, afresh: bool = False) -> "Server":
+    async def server(self, *, afresh: bool = False) -> "ApiServer":
         """Return the server, trying again if the last attempt failed or the embedded model has died."""
         attempt = self._attempt
         stale = self._embedded.exited if self._embedded else afresh
@@ -52,7 +52,7 @@ class Connection:
         more = f" and {len(names) - CHOICES_SHOWN} more" if len(names) > CHOICES_SHOWN else ""
         return ", ".join(map(repr, names[:CHOICES_SHOWN])) + more
 
-    async def _connect(self) -> "Server":
+    async def _connect(self) -> "ApiServer":
         if self._embedded:
             if self._server:
                 await self._server.close()
@@ -84,7 +84,7 @@ class Connection:
         raise ModelUnavailableError(f"The model server at {server} {cause}.")
 
 
-def _open(url: str, api_key: str | None) -> "Server":
-    from memory.llm.server import Server
+def _open(url: str, api_key: str | None) -> "ApiServer":
+    from memory.llm.server import ApiServer
 
-    return Server(url, api_key)
+    return ApiServer(url, api_key)

@@ -5,7 +5,7 @@ import string
 import time
 from collections.abc import Callable
 
-from memory.llm.notes import Notebook
+from memory.llm.quirks import LearnedQuirks
 
 MIN_CONTEXT_TOKENS = 512
 SQUEEZE_SECONDS = 900
@@ -32,10 +32,10 @@ class ContextSizes:
     """Each model's context size in tokens, by its key in the notebook."""
 
     def __init__(
-        self, notebook: Notebook, default: int, ceiling: int, clock: Callable[[], float] = time.monotonic
+        self, learned: LearnedQuirks, default: int, ceiling: int, clock: Callable[[], float] = time.monotonic
     ) -> None:
         self.told: dict[str, int] = {}
-        self._notebook = notebook
+        self._learned = learned
         self._default = default
         self._ceiling = ceiling
         self._clock = clock
@@ -54,7 +54,7 @@ class ContextSizes:
         size = self.of(key)
         if limit is not None and limit < self._lasting(key):
             size = max(MIN_CONTEXT_TOKENS, limit)
-            self._notebook.learn_limit(key, min(size, self._lasting(key)), self._assumed(key))
+            self._learned.learn_limit(key, min(size, self._lasting(key)), self._assumed(key))
         elif limit is None or sent_tokens <= size:
             # The estimate may have been low for this prompt alone, as for a wall of digits.
             share = SQUEEZE_SHARE if size == self._lasting(key) else SECOND_SQUEEZE_SHARE
@@ -65,5 +65,5 @@ class ContextSizes:
         return min(self.told.get(key, self._default), self._ceiling)
 
     def _lasting(self, key: str) -> int:
-        limit, assumed = self._notebook.limit(key), self._assumed(key)
+        limit, assumed = self._learned.limit(key), self._assumed(key)
         return limit.tokens if limit and limit.instead_of == assumed else assumed

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from memory.llm.chat_api import function_of
 from memory.llm.model import count_tokens
-from memory.llm.request import Request
+from memory.llm.request import ModelRequest
 from memory.llm.settings import ModelSettings
 
 WAIT_SECONDS = 120
@@ -30,7 +30,7 @@ class Deadline:
         return self.first * WAITS_IN_A_CALL
 
 
-def deadline_for(request: Request, settings: ModelSettings) -> Deadline:
+def deadline_for(request: ModelRequest, settings: ModelSettings) -> Deadline:
     """Allow for the work that comes before the first words: all of it, where the answer is not streamed."""
     if settings.timeout_seconds:
         return Deadline(settings.timeout_seconds, settings.timeout_seconds)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from memory.llm.model import ModelError, ModelUnavailableError
-from memory.llm.notes import Quirk
+from memory.llm.quirks import Quirk
 
 NO_CREDIT = re.compile(r"insufficient_quota|credit.balance|(usage|spend)_limit_exceeded|insufficient (credit|balance)")
 BAD_KEY = re.compile(r"invalid.api.key|api.key.(not.valid|invalid|expired)|valid api key")

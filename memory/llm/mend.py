@@ -4,13 +4,13 @@ from collections.abc import Set
 from dataclasses import replace
 
 from memory.llm.failures import RefusalError
-from memory.llm.notes import Quirk
-from memory.llm.request import Request, without_calls
+from memory.llm.quirks import Quirk
+from memory.llm.request import ModelRequest, without_calls
 
 MIN_CAP_TOKENS = 256
 
 
-def mended(request: Request, refusal: RefusalError, known: Set[Quirk]) -> Request | None:
+def mended(request: ModelRequest, refusal: RefusalError, known: Set[Quirk]) -> ModelRequest | None:
     """Return the request to try next, without the likeliest cause, or None if there is none."""
     quirks = known | request.quirks
     has_images = bool(request.images) and Quirk.NO_IMAGES not in quirks
@@ -34,5 +34,5 @@ def mended(request: Request, refusal: RefusalError, known: Set[Quirk]) -> Reques
     return again or (_giving_up(request, named) if named else None)
 
 
-def _giving_up(request: Request, quirk: Quirk) -> Request:
+def _giving_up(request: ModelRequest, quirk: Quirk) -> ModelRequest:
     return replace(request, quirks=request.quirks | {quirk})

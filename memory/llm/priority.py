@@ -13,7 +13,7 @@ PATIENCE_SECONDS = 180
 ROOMY_SECONDS = 10
 
 
-class RightOfWay:
+class ReplyPriority:
     """Background calls wait while any reply runs, and start again if one interrupts them."""
 
     def __init__(self, patience_seconds: float = PATIENCE_SECONDS) -> None:

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from memory.llm.failures import MENTIONS, RefusalError
 from memory.llm.model import Image, Purpose, Tool, Turn
-from memory.llm.notes import Quirk
-from memory.llm.request import Json, Request
+from memory.llm.quirks import Quirk
+from memory.llm.request import Json, ModelRequest
 
 Quirks = frozenset[Quirk]
 
@@ -30,7 +30,7 @@ class Probe(BaseModel):
     word: str
 
 
-def neutral(request: Request) -> Request:
+def neutral(request: ModelRequest) -> ModelRequest:
     """Return a request with the same features and order of roles, and none of the content.
 
     Past calls are left out: servers check their ids and signatures, which a probe cannot make up.
@@ -38,7 +38,7 @@ def neutral(request: Request) -> Request:
     turns = [Turn(turn.role, PROBE_TEXT) for turn in request.turns if turn.role != "tool" and not turn.calls]
     if request.images:
         turns[-1] = replace(turns[-1], images=[Image("image/png", _PICTURE)])
-    return Request(
+    return ModelRequest(
         replace(request.job, purpose=Purpose.CHECK),
         turns,
         PROBE_TOKENS,

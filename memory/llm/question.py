@@ -4,15 +4,15 @@ from contextlib import suppress
 
 from memory.llm.markup import MarkupFilter
 from memory.llm.model import Answer, ModelError
-from memory.llm.notes import Quirk
 from memory.llm.probe import Probe
+from memory.llm.quirks import Quirk
 from memory.llm.reasoning import probe_opening, sample, spent_on_reasoning, with_more_room
-from memory.llm.request import SCHEMA_IN_PROMPT, Request
+from memory.llm.request import SCHEMA_IN_PROMPT, ModelRequest
 from memory.llm.sender import Sender
 from memory.llm.structured import CUT_OFF, MalformedAnswerError, read_answer
 
 
-async def ask(sender: Sender, request: Request, answer: type[Answer]) -> Answer:
+async def ask(sender: Sender, request: ModelRequest, answer: type[Answer]) -> Answer:
     """Return the answer. A server that is proved to ignore schemas is asked again, with the schema in the prompt."""
     saw_schema = sender.settings.embedded or sender.quirks & SCHEMA_IN_PROMPT
     try:
@@ -23,7 +23,7 @@ async def ask(sender: Sender, request: Request, answer: type[Answer]) -> Answer:
     return read_answer(await _text(sender, request), answer)
 
 
-async def _text(sender: Sender, request: Request) -> str:
+async def _text(sender: Sender, request: ModelRequest) -> str:
     for attempt in with_more_room(sender, request):
         response, markup = await sender.complete(attempt), MarkupFilter()
         response.require_finished()
@@ -39,14 +39,14 @@ async def _text(sender: Sender, request: Request) -> str:
     return response.text
 
 
-async def _ignores_schemas(sender: Sender, request: Request) -> bool:
+async def _ignores_schemas(sender: Sender, request: ModelRequest) -> bool:
     """Ask for a neutral answer, since a prompt's own content can lead a model astray."""
-    if not sender.notebook.lately_tested(sender.key, Quirk.IGNORES_SCHEMA):
+    if not sender.learned.lately_tested(sender.key, Quirk.IGNORES_SCHEMA):
         with suppress(ModelError):
             response = await sample(sender, request)
             try:
                 read_answer(response.text, Probe)
-                sender.notebook.disprove(sender.key, Quirk.IGNORES_SCHEMA)
+                sender.learned.disprove(sender.key, Quirk.IGNORES_SCHEMA)
             except MalformedAnswerError:
-                sender.notebook.learn(sender.key, () if response.cut_off else {Quirk.IGNORES_SCHEMA})
+                sender.learned.learn(sender.key, () if response.cut_off else {Quirk.IGNORES_SCHEMA})
     return Quirk.IGNORES_SCHEMA in sender.quirks

@@ -7,7 +7,7 @@ from dataclasses import replace
 from memory.llm.markup import MarkupFilter
 from memory.llm.model import ModelError, Retraction, ToolCall, Turn
 from memory.llm.reasoning import probe_opening, spent_on_reasoning, with_more_room
-from memory.llm.request import Request, without_calls
+from memory.llm.request import ModelRequest, without_calls
 from memory.llm.response import Response
 from memory.llm.sender import Sender
 from memory.llm.structured import CUT_OFF
@@ -16,7 +16,7 @@ CUT_OFF_NOTICE = "(Cut off: this reply reached its length limit. Ask me to go on
 NO_MORE_CALLS = "No tool can be called now. Answer in plain words."
 
 
-async def stream_reply(sender: Sender, request: Request) -> AsyncGenerator[str | ToolCall, None]:
+async def stream_reply(sender: Sender, request: ModelRequest) -> AsyncGenerator[str | ToolCall, None]:
     """Yield the answer's text as it arrives, then its tool calls."""
     # Ollama ignores `tool_choice`, and a model may write a call to a tool that it does not have.
     in_words = replace(request, turns=[*without_calls(request.turns), Turn("user", NO_MORE_CALLS)], tools=())
@@ -26,7 +26,7 @@ async def stream_reply(sender: Sender, request: Request) -> AsyncGenerator[str |
             async for text in texts:
                 yield text
         if draft.calls and each.tools and each.may_call:
-            sender.notebook.write(sender.key, calls_tools=True)
+            sender.learned.write(sender.key, calls_tools=True)
             for call in draft.calls:
                 yield call
             return
@@ -41,7 +41,7 @@ async def stream_reply(sender: Sender, request: Request) -> AsyncGenerator[str |
 class _Draft:
     """The answer to one request, begun again if reasoning uses up its cap."""
 
-    def __init__(self, sender: Sender, request: Request) -> None:
+    def __init__(self, sender: Sender, request: ModelRequest) -> None:
         self._sender = sender
         self._request = request
         self.response = Response()
@@ -53,7 +53,7 @@ class _Draft:
         return (self.response.calls[:-1] if self.response.cut_off else self.response.calls) or self.markup.calls
 
     async def write(self) -> AsyncGenerator[str, None]:
-        sender, hold = self._sender, self._sender.notebook.opens_in_thought(self._sender.key)
+        sender, hold = self._sender, self._sender.learned.opens_in_thought(self._sender.key)
         for attempt in with_more_room(sender, self._request):
             if self.shown:
                 yield self._retract()

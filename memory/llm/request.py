@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from memory.llm.model import Image, Job, Tool, ToolCall, Turn, count_tokens
-from memory.llm.notes import Quirk
+from memory.llm.quirks import Quirk
 from memory.llm.schemas import strict_schema_of
 
 Json = dict[str, Any]
@@ -25,7 +25,7 @@ _CONTROL_TOKEN = re.compile(
 
 
 @dataclass(frozen=True)
-class Request:
+class ModelRequest:
     """One call. It is streamed unless it asks for a structured `answer`."""
 
     job: Job
@@ -59,7 +59,7 @@ class Request:
         return [image for turn in self.turns for image in turn.images]
 
 
-def turns_for(request: Request, quirks: Set[Quirk]) -> list[Turn]:
+def turns_for(request: ModelRequest, quirks: Set[Quirk]) -> list[Turn]:
     """Return the prompt's turns, less what the server refuses."""
     turns = without_calls(request.turns) if Quirk.NO_TOOLS in quirks else list(request.turns)
     if Quirk.NO_IMAGES in quirks:

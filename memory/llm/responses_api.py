@@ -7,14 +7,14 @@ from pydantic import BaseModel
 from memory.llm.chat_api import function_of, json_schema_of
 from memory.llm.failures import read_refusal
 from memory.llm.model import Turn
-from memory.llm.notes import Quirk
-from memory.llm.request import Json, Request, arguments_of, data_url, turns_for
+from memory.llm.quirks import Quirk
+from memory.llm.request import Json, ModelRequest, arguments_of, data_url, turns_for
 
 PATH = "/responses"
 MIN_OUTPUT_TOKENS = 16
 
 
-def write_body(request: Request, model: str, quirks: Set[Quirk]) -> Json:
+def write_body(request: ModelRequest, model: str, quirks: Set[Quirk]) -> Json:
     """Return the request as this server accepts it. The server keeps nothing, so each holds the whole prompt."""
     body: Json = {
         "model": model,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from memory.llm import chat_api, responses_api
-from memory.llm.connection import Connection
+from memory.llm.connection import ServerConnection
 from memory.llm.context import MIN_TRUNCATED_TOKENS, ContextSizes, was_truncated
 from memory.llm.deadline import CLOSING_SECONDS, deadline_for
 from memory.llm.failures import RefusalError
@@ -23,9 +23,9 @@ from memory.llm.model import (
     Usage,
     count_tokens,
 )
-from memory.llm.notes import Notebook, Quirk
 from memory.llm.probe import PROBE_TEXT, PROBE_TOKENS, Prober, Quirks, neutral
-from memory.llm.request import Json, Request
+from memory.llm.quirks import LearnedQuirks, Quirk
+from memory.llm.request import Json, ModelRequest
 from memory.llm.response import MAX_CHARS, Response
 from memory.llm.settings import ModelSettings
 
@@ -42,8 +42,8 @@ class Sender:
     model: str
     key: str
     settings: ModelSettings
-    connection: Connection
-    notebook: Notebook
+    connection: ServerConnection
+    learned: LearnedQuirks
     sizes: ContextSizes
     meter: Metering | None
 
@@ -51,9 +51,9 @@ class Sender:
     def quirks(self) -> Quirks:
         if self.settings.embedded:
             return EMBEDDED_QUIRKS
-        return self.notebook.quirks(self.key) | (OPENAI_QUIRKS if self.settings.on_openai else frozenset())
+        return self.learned.quirks(self.key) | (OPENAI_QUIRKS if self.settings.on_openai else frozenset())
 
-    async def send(self, request: Request, response: Response) -> AsyncGenerator[str, None]:
+    async def send(self, request: ModelRequest, response: Response) -> AsyncGenerator[str, None]:
         """Fill `response`, and yield its raw text."""
         probed = False
         while True:
@@ -80,39 +80,39 @@ class Sender:
         for image in request.images:
             image.dropped |= Quirk.NO_IMAGES in known | request.quirks
 
-    async def complete(self, request: Request) -> Response:
+    async def complete(self, request: ModelRequest) -> Response:
         """Return the whole response."""
         response = Response()
         async for _ in self.send(request, response):
             pass
         return response
 
-    def truncation(self, request: Request, response: Response) -> PromptTooLongError | None:
+    def truncation(self, request: ModelRequest, response: Response) -> PromptTooLongError | None:
         """If the server dropped part of the prompt in silence, lower the context and return the error."""
         read = response.prompt_tokens
         if not was_truncated(request.text, read):
             return None
         return self._too_long(request, read if read >= MIN_TRUNCATED_TOKENS else None)
 
-    def _require_curable(self, request: Request, refusal: RefusalError, response: Response) -> None:
+    def _require_curable(self, request: ModelRequest, refusal: RefusalError, response: Response) -> None:
         if refusal.overflow and not response.size:
             raise self._too_long(request, refusal.stated_limit(request.text))
         if response.size or self.settings.embedded or not refusal.about_request:
             raise self._explain(refusal)
 
-    def _mend(self, request: Request, refusal: RefusalError) -> Request:
+    def _mend(self, request: ModelRequest, refusal: RefusalError) -> ModelRequest:
         if other := mended(request, refusal, self.quirks):
             return other
         raise self._too_long(request, None) if refusal.too_large else self._explain(refusal)
 
-    async def _drop_refused_pictures(self, request: Request) -> bool:
+    async def _drop_refused_pictures(self, request: ModelRequest) -> bool:
         """Try each of several pictures alone. If only some are refused, leave those out, and return True."""
         images = [image for image in request.images if not image.dropped]
         if len(images) <= 1:
             return False
         job, refused = replace(request.job, purpose=Purpose.CHECK), []
         for image in images:
-            probe = Request(job, [Turn("user", PROBE_TEXT, images=[image])], PROBE_TOKENS)
+            probe = ModelRequest(job, [Turn("user", PROBE_TEXT, images=[image])], PROBE_TOKENS)
             if await self._refusal_of(probe, self.quirks):
                 refused.append(image)
         if not 0 < len(refused) < len(images):
@@ -121,7 +121,7 @@ class Sender:
             image.dropped = True
         return True
 
-    async def _learn(self, request: Request, refusal: RefusalError, known: Quirks) -> None:
+    async def _learn(self, request: ModelRequest, refusal: RefusalError, known: Quirks) -> None:
         """Note the quirks behind a refusal. Fail if the server accepts no request at all."""
         probe = neutral(request)
         prober = Prober(partial(self._body, probe), partial(self._refusal_of, probe))
@@ -132,9 +132,9 @@ class Sender:
             proved = await prober.quirks_behind(refusal, known)
         if proved is None:
             raise self._explain(refusal)
-        self.notebook.learn(self.key, proved)
+        self.learned.learn(self.key, proved)
 
-    async def _refusal_of(self, probe: Request, quirks: Quirks) -> RefusalError | None:
+    async def _refusal_of(self, probe: ModelRequest, quirks: Quirks) -> RefusalError | None:
         try:
             async for _ in self._once(probe, quirks, Response()):
                 pass
@@ -146,11 +146,11 @@ class Sender:
             raise self._explain(refusal) from None
         return None
 
-    def _body(self, request: Request, quirks: Quirks) -> Json:
+    def _body(self, request: ModelRequest, quirks: Quirks) -> Json:
         write = responses_api.write_body if Quirk.NEEDS_RESPONSES in quirks else chat_api.write_body
         return write(request, self.model, quirks) | ({"temperature": 0} if self.settings.embedded else {})
 
-    async def _once(self, request: Request, quirks: Quirks, response: Response) -> AsyncGenerator[str, None]:
+    async def _once(self, request: ModelRequest, quirks: Quirks, response: Response) -> AsyncGenerator[str, None]:
         """Send one request. Only more of the answer puts the deadline off, so keep-alives cannot."""
         server = await self.connection.server()
         responses = Quirk.NEEDS_RESPONSES in quirks
@@ -184,7 +184,7 @@ class Sender:
             await events.aclose()
             await self._report_usage(request, response)
 
-    async def _report_usage(self, request: Request, response: Response) -> None:
+    async def _report_usage(self, request: ModelRequest, response: Response) -> None:
         if self.meter and (response.finish or response.size):
             prompt = response.prompt_tokens or count_tokens(request.text)
             written = response.text + "".join(call.arguments for call in response.calls)
@@ -193,7 +193,7 @@ class Sender:
     def _explain(self, refusal: RefusalError) -> ModelError:
         return refusal.explain(self.settings.address, self.model, self.connection.choices())
 
-    def _too_long(self, request: Request, limit: int | None) -> PromptTooLongError:
+    def _too_long(self, request: ModelRequest, limit: int | None) -> PromptTooLongError:
         self.sizes.lower(self.key, request.tokens, limit)
         log.warning("A prompt did not fit %s. Prompts now keep to %d tokens.", self.model, self.sizes.of(self.key))
         return PromptTooLongError(

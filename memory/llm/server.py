@@ -21,7 +21,7 @@ LOOKUP_SECONDS = 15
 CONTEXT_FIELDS = ("max_model_len", "context_length", "context_window")
 
 
-class Server:
+class ApiServer:
     """The wire. An error that the server sent is raised as `RefusalError`, and any other failure as `ModelError`."""
 
     DONE = "[DONE]"

@@ -10,18 +10,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from memory.audience import Scope
 from memory.errors import MnemobotError
-from memory.index.cache import Probe
+from memory.index.exact import VectorQuery
 from memory.index.index import Index
-from memory.index.quantise import Floats, cosines, normalised
-from memory.recall.matching import Term, match
-from memory.recall.query import Query
-from memory.recall.reading import Reader
-from memory.records import Kind, Question, Viewer
+from memory.recall.keywords import Term, match
+from memory.recall.people import QuestionReader
+from memory.recall.question import Query
+from memory.records.audience import Scope
+from memory.records.entries import Kind, Question, Viewer
 from memory.store import places, search
 from memory.store.database import Database, Db, array
-from memory.store.search import NOTES, SEARCHED, Candidate, Filter, Members
+from memory.store.packing import Floats, cosines, normalised
+from memory.store.search import NOTES, SEARCHED, Candidate, ChunkMembers, Filter
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -69,15 +69,15 @@ class _Begun:
     scope: Scope
     pool: Pool
     embedding: Future[Floats] | None
-    probes: list[Probe]
+    probes: list[VectorQuery]
     # Those of them that Chroma should answer.
-    for_chroma: list[Probe]
+    for_chroma: list[VectorQuery]
 
 
 class Finder:
     """Gathers candidates by keyword and by meaning, in one read if it can, since each change of thread costs time."""
 
-    def __init__(self, db: Database, index: Index, reader: Reader) -> None:
+    def __init__(self, db: Database, index: Index, reader: QuestionReader) -> None:
         self._db = db
         self._index = index
         self._reader = reader
@@ -175,7 +175,7 @@ def _blended(vectors: Floats) -> Floats:
     return normalised(own + _EARLIER_SHARE * vectors[1]) if len(vectors) > 1 else own
 
 
-def _likeliest(members: Members, vector: Floats, limit: int) -> set[int]:
+def _likeliest(members: ChunkMembers, vector: Floats, limit: int) -> set[int]:
     """Keep the messages that are most like the question or follow one that is, with those that the best follow."""
     ids = members.ids
     if len(ids) <= limit:
@@ -201,14 +201,14 @@ def _narrowings(query: Query, wanted: Filter) -> list[Filter]:
     return filters
 
 
-def _probes(query: Query, wanted: Filter, depth: int) -> list[Probe]:
-    def probe(kinds: tuple[Kind, ...], limit: int, narrowed: Filter) -> Probe:
+def _probes(query: Query, wanted: Filter, depth: int) -> list[VectorQuery]:
+    def probe(kinds: tuple[Kind, ...], limit: int, narrowed: Filter) -> VectorQuery:
         period = (
             None
             if (narrowed.since, narrowed.until) == (Filter.since, Filter.until)
             else (narrowed.since, narrowed.until)
         )
-        return Probe(
+        return VectorQuery(
             tuple(kind for kind in kinds if kind in (wanted.kinds or SEARCHED)), depth * limit, narrowed.people, period
         )
 

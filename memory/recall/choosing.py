@@ -4,21 +4,20 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from memory.audience import Scope
-from memory.documents import citation_and_body
-from memory.facts import Fact
-from memory.recall import knowledge, packing, ranking
+from memory.recall import packing, ranking
 from memory.recall.candidates import Pool
-from memory.recall.excerpts import excerpt
-from memory.recall.knowledge import Known
-from memory.recall.labels import Labels
-from memory.recall.packing import Block, Line
-from memory.recall.results import Hit, Recalled
+from memory.recall.facts import ShownFact, facts_for
+from memory.recall.packing import Block, Line, excerpt
 from memory.recall.standing import standing
-from memory.records import Entry, Kind, Question
-from memory.store import facts, names, records, search
+from memory.records.audience import Scope
+from memory.records.documents import citation_and_body
+from memory.records.entries import Entry, Kind, Question
+from memory.records.facts import Fact
+from memory.records.results import Hit, Recalled
+from memory.store import facts, people, records, search
 from memory.store.database import Db
 from memory.store.search import Filter
+from memory.text.quoting import Labels
 
 # Shares of the room that is left when each is packed. What messages leave goes back to the others.
 _FACTS_SHARE = 0.4
@@ -51,9 +50,9 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
     said = _hits(db, scope, _shortlist(found.ranked, question, longest))
     notes = _hits(db, scope, {id_: found.notes[id_] for id_ in list(found.notes)[:_MOST_NOTES]})
     notes = [hit for hit in notes if hit.entry.id not in question.present]
-    known = knowledge.load(db, scope, question, pool, [hit.entry.id for hit in (*said, *notes)])
+    known = facts_for(db, scope, question, pool, [hit.entry.id for hit in (*said, *notes)])
     entries = [hit.entry for hit in (*said, *notes)]
-    writers = names.behind(db, entries)
+    writers = people.behind(db, entries)
     called = names_in(db, scope, entries, [item.fact for item in known.known], writers) | dict(question.names)
     who, zone = Labels(called), question.time.tzinfo
 
@@ -71,7 +70,7 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
         chars = max(int(question.max_chars * _EXCERPT_SHARE), _EXCERPT_CHARS)
         return f"{citation} {excerpt(text, pool.terms, chars)}".lstrip()
 
-    def fact_line(item: Known) -> Line:
+    def fact_line(item: ShownFact) -> Line:
         fact, most = item.fact, max(longest, _EXCERPT_CHARS)
         if len(fact.claim.value) > most:
             fact = replace(fact, claim=replace(fact.claim, value=excerpt(fact.claim.value, pool.terms, most)))
@@ -94,7 +93,7 @@ def page(db: Db, scope: Scope, question: Question, pool: Pool, wanted: slice) ->
     """Cut a page from a pool's records of every kind, in one order."""
     found = _rank(db, scope, pool, None)
     in_pool = {row.id for row in pool.records}
-    known = knowledge.load(db, scope, question, pool, ()).known
+    known = facts_for(db, scope, question, pool, ()).known
     alone = found.notes | {k.fact.id: dict(k.hit.signals) for k in known if k.relevant and k.fact.id in in_pool}
     scored = {id_: {name: value * _NOTE_SCALE for name, value in signals.items()} for id_, signals in alone.items()}
     scored |= {row.id: found.ranked.explained(number) for number, row in enumerate(found.ranked.rows)}
@@ -118,7 +117,7 @@ def names_in(
     for fact in stated:
         for person in packing.people_of(fact):
             called.setdefault(person, fact.speaker_name if person == fact.claim.speaker else "")
-    return called | names.labels(db, scope, called)
+    return called | people.labels(db, scope, called)
 
 
 def _rank(db: Db, scope: Scope, pool: Pool, follow: Filter | None) -> _Found:

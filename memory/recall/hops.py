@@ -3,17 +3,17 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from memory.audience import Scope
-from memory.facts import About, Fact, Subject
-from memory.links import Web, is_alias
 from memory.recall.candidates import Pool
-from memory.recall.query import clipped
+from memory.recall.links import Links, is_alias
+from memory.recall.question import clipped
 from memory.recall.ranking import is_relevant
-from memory.records import Question
+from memory.records.audience import Scope
+from memory.records.entries import Question
+from memory.records.facts import About, Fact, Subject
+from memory.records.history import validities
 from memory.store import links
 from memory.store.database import Db
-from memory.tenures import tenures
-from memory.terms import terms
+from memory.text.terms import terms
 
 _MOST_STARTS = 4
 _MOST_INBOUND = 30
@@ -40,7 +40,7 @@ def follow(db: Db, scope: Scope, question: Question, pool: Pool) -> list[Trail]:
     """Return the subjects that a question names, and those one or two links away that it might mean."""
     if not (pool.query.terms and links.any_facts(db, scope)):
         return []
-    walk = _Walk(Web(db, scope, question.time), question, pool)
+    walk = _Walk(Links(db, scope, question.time), question, pool)
     trails = {trail.subject: trail for trail in walk.starts()}
     frontier = list(trails.values())
     for most in _HOPS:
@@ -81,7 +81,7 @@ def rivals(trails: Sequence[Trail], boosted: Collection[int], found: Sequence[Fa
 
 
 class _Walk:
-    def __init__(self, web: Web, question: Question, pool: Pool) -> None:
+    def __init__(self, web: Links, question: Question, pool: Pool) -> None:
         self._web, self._question, self._query = web, question, pool.query
 
     def starts(self) -> list[Trail]:
@@ -109,7 +109,7 @@ class _Walk:
 
     def _valid(self, subject: Subject) -> list[Fact]:
         """List a subject's facts that held in the period asked about, or else those that hold now."""
-        story, period = tenures(self._web.versions(subject), self._question.time), self._query.past_period
+        story, period = validities(self._web.versions(subject), self._question.time), self._query.past_period
         then = [each.fact for each in story if period and each.touches(period.start, period.end)]
         return then or [each.fact for each in story if each.end is None]
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from memory.index.index import Index
-from memory.index.quantise import unpack
-from memory.memos import Memo
-from memory.recall.query import is_small_talk
+from memory.recall.question import is_small_talk
+from memory.records.memos import Memo
 from memory.store import search
 from memory.store.database import Database
-from memory.terms import terms
+from memory.store.packing import unpack
+from memory.text.terms import terms
 
 MOST_LESSONS = 3
 # What a lesson's closeness in meaning, and its share of the question's words, must add up to.

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import accumulate
 
-from memory.audience import Scope
-from memory.facts import Fact
 from memory.recall.choosing import names_in
-from memory.recall.query import MAX_TERMS, clipped
+from memory.recall.question import MAX_TERMS, clipped
 from memory.recall.standing import Outdated, standing
-from memory.records import Entry, Kind
-from memory.store import facts, listing, names, records, search
+from memory.records.audience import Scope
+from memory.records.entries import Entry, Kind
+from memory.records.facts import Fact
+from memory.store import facts, listing, people, records, search
 from memory.store.database import Db
 from memory.store.listing import Selection
 from memory.store.search import Filter
-from memory.terms import terms
+from memory.text.terms import terms
 
 # No reply has room for more.
 _MOST_RECORDS = 2000
@@ -117,7 +117,7 @@ def described(db: Db, scope: Scope, ids: Sequence[int], now: datetime, stated: _
     rests = search.rested_on(db, [id_ for id_, entry in entries.items() if entry.kind is Kind.JOURNAL])
     quoting = search.facts_quoting(db, [*entries, *(source for _, source in rests)])
     outdated = Outdated(facts.alike(db, scope, quoting, but=()), now, rests)
-    writers = names.behind(db, entries.values())
+    writers = people.behind(db, entries.values())
     items = [
         Item(entry, stated[id_][0], outdated=not stated[id_][1])
         if id_ in stated

@@ -1,22 +1,27 @@
 """The recalled block: facts first, then what was said, by channel and day."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from functools import lru_cache
 from itertools import groupby
 
-from memory.facts import About, Fact
-from memory.recall.labels import Labels
-from memory.recall.quoting import disarmed, neutralise, plain_name
-from memory.recall.results import Hit, Recalled
-from memory.records import Entry, Kind, Role, Visibility
-from memory.tenures import Tenure
+from memory.recall.keywords import Term
+from memory.records.entries import Entry, Kind, Role, Visibility
+from memory.records.facts import About, Fact
+from memory.records.history import Validity
+from memory.records.results import Hit, Recalled
+from memory.text.quoting import Labels, disarmed, neutralise, plain_name
+from memory.text.terms import terms
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _OUTDATED = " (partly outdated)"
 # A fact starts and ends at midnight where its speaker is. Noon of the day is the same date in most other zones.
 _TO_NOON = timedelta(hours=12)
+_PIECE = re.compile(r"\S{1,40}\s*")
+_READ_CHARS = 40_000
+_GAP = "…"
 
 
 @dataclass(frozen=True)
@@ -69,10 +74,10 @@ class Block:
         return Recalled("\n".join(text), tuple(hits), dated)
 
 
-def fact_text(fact: Fact, labels: Labels, now: datetime, *, current: bool = True, held: Sequence[Tenure] = ()) -> str:
+def fact_text(fact: Fact, labels: Labels, now: datetime, *, current: bool = True, held: Sequence[Validity] = ()) -> str:
     """Give a fact's subject, key and value, who stated it if someone else did, and when: or else when it `held`."""
     claim, subject, zone = fact.claim, fact.claim.subject, now.tzinfo
-    notes = [_stretch(tenure, zone) for tenure in held] or [f"{claim.time.astimezone(zone).date()}"]
+    notes = [_stretch(validity, zone) for validity in held] or [f"{claim.time.astimezone(zone).date()}"]
     if claim.speaker and claim.speaker != subject.id:
         notes.insert(0, f"{'reported' if claim.is_report else 'said'} by {labels.of(claim.speaker, fact.speaker_name)}")
     if claim.since and not held:
@@ -134,13 +139,13 @@ def _day_heading(day: date) -> str:
     return f"[{day} {_WEEKDAYS[day.weekday()]}]"
 
 
-def _stretch(tenure: Tenure, zone: tzinfo | None) -> str:
-    announced = tenure.start == tenure.versions[0].claim.since
-    start = (tenure.start + _TO_NOON * announced).astimezone(zone).date()
-    if tenure.end is None:
+def _stretch(validity: Validity, zone: tzinfo | None) -> str:
+    announced = validity.start == validity.versions[0].claim.since
+    start = (validity.start + _TO_NOON * announced).astimezone(zone).date()
+    if validity.end is None:
         return f"since {start}"
-    expired = tenure.end == tenure.versions[-1].claim.until
-    return f"from {start} to {max(start, (tenure.end - _TO_NOON * expired).astimezone(zone).date())}"
+    expired = validity.end == validity.versions[-1].claim.until
+    return f"from {start} to {max(start, (validity.end - _TO_NOON * expired).astimezone(zone).date())}"
 
 
 def _headings(line: Line) -> tuple[tuple[str, str], ...]:
@@ -149,3 +154,27 @@ def _headings(line: Line) -> tuple[tuple[str, str], ...]:
 
 def _order(entry: Entry) -> tuple[float, int]:
     return entry.time.timestamp(), entry.id
+
+
+def excerpt(text: str, wanted: Sequence[Term], max_chars: int) -> str:
+    """Return a text whole if it fits, or else the stretch that has most of the wanted terms, with its cuts marked."""
+    if len(text) <= max_chars:
+        return text
+    width = max_chars - 2 * len(_GAP)
+    term_of = {spelling: term for term in wanted for spelling in term.spellings}
+    found = [
+        (piece.start(), term_of[term])
+        for piece in _PIECE.finditer(text, 0, _READ_CHARS)
+        for term in terms(piece[0])
+        if term in term_of
+    ]
+
+    def weight(first: int) -> float:
+        near = found[first : first + len(term_of) * 4]
+        return sum(term.weight for term in {term for at, term in near if at < near[0][0] + width // 2})
+
+    centre = found[max(range(len(found)), key=weight)][0] if found else 0
+    start = max(0, min(centre - width // 4, len(text) - width))
+    if start:
+        start = text.find(" ", start, centre) + 1 or start
+    return f"{_GAP * (start > 0)}{text[start : start + width]}{_GAP * (start + width < len(text))}"

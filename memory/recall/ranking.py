@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memory.index.quantise import Flags, Floats, cosines
 from memory.recall.candidates import TOLD_WITHIN_SECONDS, Pool
-from memory.recall.query import is_pleasantry
-from memory.recall.signals import Measures, at, measure
-from memory.recall.table import Table
+from memory.recall.question import is_pleasantry
+from memory.recall.signals import Columns, Measures, at, measure
+from memory.store.packing import Flags, Floats, cosines
 from memory.store.search import Candidate
 
 # What `meaning`, `words` and `when` must add up to, for a record that is not a message.
@@ -33,7 +32,7 @@ _YEAR = 365 * 86400
 _LINE_CHARS = 25
 
 
-class Note(NamedTuple):
+class RecordScore(NamedTuple):
     """What a record that stands alone is scored by."""
 
     terms: set[str]
@@ -76,7 +75,7 @@ def rank_messages(pool: Pool, pointed: Mapping[int, float]) -> Ranked:
     rows = pool.messages
     if not rows:
         return Ranked([], [], np.zeros((0, 0)), np.zeros(0), np.zeros(0), np.zeros(0, bool))
-    table = Table(pool)
+    table = Columns(pool)
     vouched = np.array([pointed.get(row.id, 0.0) for row in rows]) if pointed else table.nothing
     measures = measure(table) | {"sources.pointed": vouched}
     names, signals, weights = _weights()
@@ -87,7 +86,7 @@ def rank_messages(pool: Pool, pointed: Mapping[int, float]) -> Ranked:
     return Ranked([rows[at] for at in kept.tolist()], signals, parts[kept], scores[kept], table.chars[kept], told[kept])
 
 
-def bearing(table: Table, measures: Measures) -> Flags:
+def bearing(table: Columns, measures: Measures) -> Flags:
     """Mark the messages that have to do with the query, or are within two links of one that has."""
     direct = (table.likeness > _LIKE) + table.bm25 + measures["when.inside"] + measures.get("sources.pointed", 0)
     by_person = table.asked * bool(direct.any() or not table.query.terms)
@@ -97,7 +96,7 @@ def bearing(table: Table, measures: Measures) -> Flags:
     return marked
 
 
-def telling(table: Table, measures: Measures, scores: Floats) -> Flags:
+def telling(table: Columns, measures: Measures, scores: Floats) -> Flags:
     """Mark none if even the best match is poor. Otherwise pass over long shots, and chatter that answers nothing."""
     weights = np.array([term.weight for term in table.terms])
     match = table.likeness + _COVERED_WEIGHT * (table.held @ weights) / max(weights.sum(), 1e-9)
@@ -109,7 +108,7 @@ def telling(table: Table, measures: Measures, scores: Floats) -> Flags:
     return marked
 
 
-def note_signals(pool: Pool, notes: Sequence[Note]) -> list[dict[str, float]]:
+def note_signals(pool: Pool, notes: Sequence[RecordScore]) -> list[dict[str, float]]:
     """Score records that stand alone."""
     query, period = pool.query, pool.query.period
     likeness = [0.0] * len(notes)
@@ -140,7 +139,7 @@ def rank_others(pool: Pool) -> dict[Candidate, dict[str, float]]:
     """Return the signals of the relevant records that are not messages, best first."""
     if not pool.others:
         return {}
-    signals = note_signals(pool, [Note({*row.terms.split()}, row.vector, row.time) for row in pool.others])
+    signals = note_signals(pool, [RecordScore({*row.terms.split()}, row.vector, row.time) for row in pool.others])
     relevant = [pair for pair in zip(pool.others, signals, strict=True) if is_relevant(pair[1])]
     return dict(sorted(relevant, key=lambda pair: -sum(pair[1].values())))
 

@@ -2,18 +2,19 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from typing import NamedTuple
 
-from memory.audience import Scope
-from memory.facts import Fact, Subject
 from memory.index.index import Index
 from memory.recall import choosing, listing
 from memory.recall.candidates import Finder, Pool
 from memory.recall.listing import Listing, Search
-from memory.recall.query import Query, is_small_talk
-from memory.recall.reading import Reader
-from memory.recall.results import Hit, Recalled
+from memory.recall.people import QuestionReader
+from memory.recall.question import Query, is_small_talk
 from memory.recall.standing import standing
-from memory.records import Kind, Question, Viewer
+from memory.records.audience import Scope
+from memory.records.entries import Kind, Question, Viewer
+from memory.records.facts import Fact, Subject
+from memory.records.results import Hit, Recalled
 from memory.store import facts, places, records, search
 from memory.store.database import Database, Db
 from memory.store.listing import in_channel
@@ -32,7 +33,7 @@ class Recaller:
 
     def __init__(self, db: Database, index: Index) -> None:
         self._db = db
-        self._reader = Reader()
+        self._reader = QuestionReader()
         self._finder = Finder(db, index, self._reader)
 
     async def recall(self, viewer: Viewer, question: Question) -> Recalled:
@@ -125,3 +126,27 @@ def _newest(db: Db, scope: Scope, question: Question, wanted: Filter, limit: int
         ended |= found
     page = [record for record in ids if record not in ended][offset : offset + limit]
     return [Hit(entry, 0) for entry in reversed(records.get(db, page, scope))]
+
+
+class Mark(NamedTuple):
+    """How things stood just before a recall."""
+
+    scope: Scope
+    newest_fact: int
+
+
+def mark(db: Db, viewer: Viewer) -> Mark:
+    """Note how things stand."""
+    return Mark(places.scope(db, viewer), facts.newest(db))
+
+
+def keeps(db: Db, viewer: Viewer, before: Mark, recalled: Recalled) -> bool:
+    """Tell whether the audience and each line are the same, and no fact has come that the reply should know.
+
+    Other news is no different from news that comes while the model writes.
+    """
+    entries, scope = [hit.entry for hit in recalled.hits], places.scope(db, viewer)
+    if scope != before.scope or records.changed(db, entries):
+        return False
+    ids = [entry.id for entry in entries]
+    return not facts.any_after(db, before.newest_fact, speaker=viewer.user, conversation=scope.conversation, beside=ids)

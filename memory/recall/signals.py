@@ -1,24 +1,121 @@
 """What is measured about each candidate message. Each measure is named `signal.detail`."""
 
 import math
+from collections.abc import Sequence
+from itertools import count, repeat
 from typing import TypeAlias
 
 import numpy as np
 
-from memory.index.quantise import Floats, Ints
-from memory.index.traits import Trait
-from memory.recall.query import Wants
-from memory.recall.table import Table
-from memory.terms import folded
+from memory.recall.candidates import Pool
+from memory.recall.question import Wants
+from memory.store.packing import Flags, Floats, Ints, unpack
+from memory.text.terms import folded
+from memory.text.traits import Trait, traits_of
 
 Measures: TypeAlias = dict[str, Floats]
 
 DAY = 86400
 # Unrelated texts score about 0.1.
 _UNLIKE = 0.1
+# BM25's saturation and length penalty, and the length in characters that is not penalised.
+_K1, _B, _USUAL_CHARS = 0.9, 0.4, 200
+_TRAITS = tuple(Trait)
+_TRAIT_BITS = np.array([[trait.value] for trait in _TRAITS])
 
 
-def measure(table: Table) -> Measures:
+class Columns:
+    """What the signals are worked out from. The pool must have a message."""
+
+    def __init__(self, pool: Pool) -> None:
+        rows = self.rows = pool.messages
+        self.query, self.terms = pool.query, pool.terms
+        ids, _, times, self._authors, texts, self._terms, by_bot, episodes, follows, traits, packed = zip(
+            *rows, strict=True
+        )
+        self.nothing: Floats = np.zeros(len(rows))
+        self.time = np.array(times)
+        if None in traits:
+            traits = tuple(traits_of(text) if bits is None else bits for text, bits in zip(texts, traits, strict=True))
+        place = dict(zip(ids, count()))
+        # `before` is the row that each row follows, or -1 where the pool has none.
+        self.chars, self._author, self.bot, self._episode, self.before, bits = np.array(
+            [
+                [*map(len, texts)],
+                [*map(hash, self._authors)],
+                by_bot,
+                _numbered(episodes),
+                [*map(place.get, follows, repeat(-1))],
+                traits,
+            ]
+        )
+        self._traits = dict(zip(_TRAITS, np.sign(bits & _TRAIT_BITS).astype(float), strict=True))
+        self.asked = self.by(pool.query.people)
+        self._by_episode = self._episode.argsort()
+        self._episode_starts = self._episode[self._by_episode].searchsorted(np.arange(self._episode.max() + 1))
+        # Each term's share of the weight of those that the workspace has.
+        weights = [term.weight * term.found for term in pool.terms]
+        self.shares = np.array(weights) / max(sum(weights), 1e-9)
+        counts = self._term_counts()
+        self.held = counts > 0
+        damping = _K1 * (1 - _B) + _K1 * _B / _USUAL_CHARS * self.chars
+        self.bm25 = counts * (_K1 + 1) / (counts + damping[:, None]) @ self.shares
+        self.vectors, self.likeness = self._likeness(packed, pool.vector)
+        # The first row that follows each, or -1.
+        after, newest_first = np.full(len(rows) + 1, -1), (-self.time).argsort()
+        after[self.before[newest_first]] = newest_first
+        self.after: Ints = after[:-1]
+        # It follows someone else's question.
+        asks = self.has(Trait.ASKS)[self.before] > 0
+        self.answers: Flags = (self.before >= 0) & asks & (self._author[self.before] != self._author)
+
+    def by(self, people: tuple[str, ...]) -> Floats:
+        return np.fromiter(map(people.__contains__, self._authors), float) if people else self.nothing
+
+    def has(self, trait: Trait) -> Floats:
+        found: Floats = self._traits[trait]
+        return found
+
+    def wanting(self, want: Wants, values: Floats) -> Floats:
+        """Let values count only if the question asks for something."""
+        return values if want in self.query.wants else self.nothing
+
+    def counts(self, term: str) -> Floats:
+        return np.fromiter(map(str.count, self._terms, repeat(f" {term} ")), float)
+
+    def most_in_episode(self, values: Floats) -> Floats:
+        """Give each row the greatest value in its episode."""
+        most: Floats = np.maximum.reduceat(values[self._by_episode], self._episode_starts)[self._episode]
+        return most
+
+    def _term_counts(self) -> Floats:
+        counts = np.zeros((len(self.rows), len(self.terms)))
+        for column, term in enumerate(self.terms):
+            for spelling in term.spellings if term.found else ():
+                counts[:, column] += self.counts(spelling)
+        return counts
+
+    def _likeness(self, packed: Sequence[bytes | None], vector: Floats | None) -> tuple[Floats, Floats]:
+        """A record without a vector is taken to be as like the question as its words suggest."""
+        if vector is None:
+            return self.nothing[:, None], self._guessed_likeness()
+        blank = bytes(len(vector))
+        vectors = unpack([one or blank for one in packed])
+        if all(packed):
+            return vectors, vectors @ vector
+        return vectors, np.where([one is None for one in packed], self._guessed_likeness(), vectors @ vector)
+
+    def _guessed_likeness(self) -> Floats:
+        guess: Floats = 0.15 + 0.4 * np.minimum(self.bm25, 1)
+        return guess
+
+
+def _numbered(values: Sequence[int]) -> list[int]:
+    """Number the different values from 0."""
+    return [*map(dict(zip(set(values), count())).__getitem__, values)]
+
+
+def measure(table: Columns) -> Measures:
     """Measure every message of a table."""
     parts = (_words, _meaning, _around, _episode, _who, _period, _when, _style)
     return {name: values for part in parts for name, values in part(table).items()}
@@ -37,7 +134,7 @@ def _of_best(values: Floats) -> Floats:
     return values / max(float(values.max()), 1e-9)
 
 
-def _words(table: Table) -> Measures:
+def _words(table: Columns) -> Measures:
     query, rows, held = table.query, table.rows, table.held
     pairs = [f" {one} {two} " for one, two in zip(query.terms, query.terms[1:], strict=False)]
     phrases, exact = np.zeros(len(rows)), np.zeros(len(rows))
@@ -57,7 +154,7 @@ def _words(table: Table) -> Measures:
     }
 
 
-def _meaning(table: Table) -> Measures:
+def _meaning(table: Columns) -> Measures:
     likeness, vectors = table.likeness, table.vectors
     echo = np.einsum("ij,ij->i", vectors, vectors[table.before])
     return {
@@ -68,7 +165,7 @@ def _meaning(table: Table) -> Measures:
     }
 
 
-def _around(table: Table) -> Measures:
+def _around(table: Columns) -> Measures:
     before, after = table.before, table.after
     lift, words = np.maximum(table.likeness - _UNLIKE, 0), _of_best(table.bm25)
     two_before = _step(before)
@@ -84,7 +181,7 @@ def _around(table: Table) -> Measures:
     }
 
 
-def _episode(table: Table) -> Measures:
+def _episode(table: Columns) -> Measures:
     before = np.where(table.before >= 0, table.before, np.arange(len(table.rows)))
 
     def best(values: Floats) -> Floats:
@@ -99,7 +196,7 @@ def _episode(table: Table) -> Measures:
     }
 
 
-def _who(table: Table) -> Measures:
+def _who(table: Columns) -> Measures:
     asked, named = table.asked, table.nothing
     for term in table.query.name_terms:
         named = np.maximum(named, table.counts(term) > 0)
@@ -115,7 +212,7 @@ def _who(table: Table) -> Measures:
     }
 
 
-def _period(table: Table) -> Measures:
+def _period(table: Columns) -> Measures:
     time, period, names = table.time, table.query.period, ("inside", "on_the_day", "told", "before", "period_dated")
     if period is None:
         return {f"when.{name}": table.nothing for name in names}
@@ -129,7 +226,7 @@ def _period(table: Table) -> Measures:
     }
 
 
-def _when(table: Table) -> Measures:
+def _when(table: Columns) -> Measures:
     age = table.time - table.time.min()
     recency = age / max(float(age.max()), DAY)
     return {
@@ -140,7 +237,7 @@ def _when(table: Table) -> Measures:
     }
 
 
-def _style(table: Table) -> Measures:
+def _style(table: Columns) -> Measures:
     length = np.log(np.maximum(table.chars, 10) / 400)
     return {
         "style.ends_asking": table.has(Trait.ENDS_ASKING),

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from memory.facts import Change, Fact, holding, slots, upcoming
-from memory.records import Entry, Kind, Role
-from memory.tenures import tenures
-from memory.terms import folded, terms
+from memory.records.entries import Entry, Kind, Role
+from memory.records.facts import Change, Fact, holding, slots, upcoming
+from memory.records.history import validities
+from memory.text.terms import folded, terms
 
 
 def standing(versions: Sequence[Fact], now: datetime) -> list[Fact]:
@@ -35,8 +35,8 @@ class Outdated:
             fact for fact in versions if fact.claim.change is not Change.RETRACT and _valued(fact) not in values
         ]
         changed = {slot_of(fact) for fact in self.facts}
-        story = tenures((fact for fact in versions if slot_of(fact) in changed), now)
-        self._ends = {fact.id: tenure.end for tenure in story if tenure.end for fact in tenure.versions}
+        story = validities((fact for fact in versions if slot_of(fact) in changed), now)
+        self._ends = {fact.id: validity.end for validity in story if validity.end for fact in validity.versions}
         self._news = {(slot_of(fact), item.record) for fact in stand for item in fact.claim.evidence}
         self._quoted: dict[int, list[Fact]] = {}
         for fact in self.facts:

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from memory.facts import About, Change, Claim, Evidence, Subject, Trigger
-from memory.records import Kind, Place
+from memory.records.entries import Kind, Place
+from memory.records.facts import About, Change, Claim, Evidence, Subject, Trigger
 from memory.store import people, places, records
 from memory.store.database import Db, listed, moment
-from memory.store.places import Site
+from memory.store.places import PlaceIds
 
 _COLUMNS = """record_id, workspace_id, about, subject, key, value, change, confidence, since, until, by_admin, trigger,
               learned"""
@@ -48,7 +48,7 @@ class Stored(NamedTuple):
     own: list[Any]
 
 
-def add_record(db: Db, site: Site, kind: Kind, claim: Claim, text: str) -> int:
+def add_record(db: Db, site: PlaceIds, kind: Kind, claim: Claim, text: str) -> int:
     """Store the record that a fact or a proposal hangs on, with its quotes."""
     name = people.current_names(db, site.workspace, [claim.speaker]).get(claim.speaker, "")
     record = records.add(db, site, kind, claim.time, text, claim.speaker, name)
@@ -58,7 +58,7 @@ def add_record(db: Db, site: Site, kind: Kind, claim: Claim, text: str) -> int:
 
 
 def add(
-    db: Db, table: str, record: int, site: Site, claim: Claim, trigger: Trigger, now: datetime, **own: object
+    db: Db, table: str, record: int, site: PlaceIds, claim: Claim, trigger: Trigger, now: datetime, **own: object
 ) -> None:
     """Store a claim on its record, with the columns that only its table has."""
     values = (

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import timedelta
 
-from memory.records import Entry
+from memory.records.entries import Entry
 from memory.store import records
 from memory.store.database import Db, Row, array
 

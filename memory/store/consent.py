@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from memory.facts import About, Subject
+from memory.records.facts import About, Subject
 from memory.store import places, tombstones
 from memory.store.database import Db
 

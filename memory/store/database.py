@@ -4,17 +4,18 @@ import asyncio
 import json
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Self, TypeAlias, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeAlias, TypeVar
 
 import aiosqlite
 
-from memory.store import copies
-from memory.store.connection import StoreError, connect, door, explained, impatient
-from memory.store.encryption import Keys, rekey, unlock
-from memory.store.migrate import format_of, migrate
+from memory.store.sqlite import copies
+from memory.store.sqlite.connection import StoreError, connect, door, explained, impatient
+from memory.store.sqlite.encryption import Keys, rekey, unlock
+from memory.store.sqlite.migrate import format_of, migrate
 
 __all__ = ["Database", "Db", "Row", "StoreError", "array", "listed", "moment"]
 
@@ -173,3 +174,34 @@ def _checkpoint(db: Db) -> bool:
     with impatient(db, CHECKPOINT_BUSY_MS):
         # A blocked checkpoint raises nothing: it only says so in its first column.
         return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+
+
+@dataclass(eq=False)
+class _Write(Generic[T]):
+    work: Callable[[Db], T]
+    result: T | None = None
+
+
+class GroupCommit(Generic[T]):
+    """Whoever's turn it is commits for all who wait. If that fails, each tries alone, so only the culprit fails."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._turn = asyncio.Lock()
+        self._waiting: list[_Write[T]] = []
+
+    async def write(self, work: Callable[[Db], T]) -> T:
+        """Run `work`, which must not return None, and return once it is committed."""
+        self._waiting.append(own := _Write(work))
+        async with self._turn:
+            if own in self._waiting:
+                group, self._waiting = self._waiting, []
+                if len(group) > 1:
+                    await self._try_all(group)
+            return await self._db.write(work) if own.result is None else own.result
+
+    async def _try_all(self, group: list[_Write[T]]) -> None:
+        with suppress(Exception):
+            results = await self._db.write(lambda db: [each.work(db) for each in group])
+            for each, result in zip(group, results, strict=True):
+                each.result = result

@@ -3,18 +3,20 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from memory.audience import Scope
-from memory.documents import Contents, Document, cited, same_title
-from memory.records import Entry, Kind
-from memory.store import records
+from memory.records.audience import Scope
+from memory.records.documents import Contents, Document, cited, same_title
+from memory.records.entries import Entry, Kind
+from memory.store import documents, records, tombstones
 from memory.store.database import Db, array
-from memory.store.places import Site
+from memory.store.places import PlaceIds
 
 _PASSAGES = """SELECT r.text FROM sources s CROSS JOIN records r ON r.id = s.record_id
                WHERE s.source_id IN (SELECT value FROM json_each(?)) AND r.kind = 'document' ORDER BY r.id"""
+# Stands where a message's tombstone has its channel.
+_FILES = "(files)"
 
 
-def add(db: Db, site: Site, contents: Contents, time: datetime, message: Entry | None) -> Document:
+def add(db: Db, site: PlaceIds, contents: Contents, time: datetime, message: Entry | None) -> Document:
     """Store a document, as shared with a message or by the operator."""
     author = (message.author, message.author_name) if message else ("", "")
     head = records.add(db, site, Kind.DOCUMENT, time, "", *author)
@@ -36,7 +38,7 @@ def everywhere(db: Db) -> list[Document]:
     return _load(db, "1", {})
 
 
-def namesakes(db: Db, site: Site, name: str) -> list[Document]:
+def namesakes(db: Db, site: PlaceIds, name: str) -> list[Document]:
     """Load the documents of a title that have the audience of a conversation, newest first."""
     where = "d.workspace_id = :workspace AND room = (SELECT room FROM conversations WHERE id = :conversation)"
     found = _load(db, where, {"workspace": site.workspace, "conversation": site.conversation})
@@ -77,3 +79,25 @@ def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Document]:
         Document(records.entry_of(row), row["name"], row["pages"], row["passages"], row["shared_in"] or "")
         for row in db.execute(sql, parameters)
     ]
+
+
+def identify(db: Db, document: Entry, file: str) -> bool:
+    """Note which file a document was read from. False if that file has been deleted meanwhile."""
+    db.execute("INSERT OR IGNORE INTO file_ids SELECT id, ? FROM records WHERE id = ?", (file, document.id))
+    digest = tombstones.of_message(document.place.workspace, _FILES, file)
+    return not db.execute("SELECT 1 FROM tombstones WHERE digest = ?", (digest,)).fetchone()
+
+
+def bar(db: Db, workspace: str, file: str) -> list[int]:
+    """Keep a deleted file from becoming a document, and list the documents that were read from it."""
+    tombstones.add(db, [tombstones.of_message(workspace, _FILES, file)])
+    sql = "SELECT e.id FROM file_ids f CROSS JOIN entries e ON e.id = f.record_id WHERE f.file = ? AND e.workspace = ?"
+    return [row[0] for row in db.execute(sql, (file, workspace))]
+
+
+def passages(db: Db, message: int, name: str, limit: int) -> list[Entry]:
+    """Load the first passages of the document that a message's file became, if it became one."""
+    kept = [document.entry.id for document in documents.shared_with(db, [message]) if document.name == name]
+    sql = """SELECT r.id FROM sources s CROSS JOIN records r ON r.id = s.record_id
+             WHERE s.source_id = ? AND r.kind = 'document' ORDER BY r.id LIMIT ?"""
+    return records.get(db, [row[0] for row in db.execute(sql, (kept[0], limit))]) if len(kept) == 1 else []

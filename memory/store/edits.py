@@ -3,13 +3,13 @@
 from dataclasses import replace
 from datetime import datetime
 
-from memory.passages import hides, kept_hidden
-from memory.records import Entry, Kind, Message
-from memory.revision import Revision
-from memory.store import documents, episodes, erasure, facts, glimpses, history, lineage, messages, records, tombstones
+from memory.records.entries import Entry, Kind, Message
+from memory.store import documents, episodes, erasure, facts, lineage, messages, records, tombstones, unscoped, unstored
 from memory.store.database import Db, Row
 from memory.store.lineage import Loss
 from memory.store.repeats import terms_of
+from memory.text.passages import hides, kept_hidden
+from memory.text.revision import Revision
 
 _FILE = "[file: "
 _RESTING = """SELECT r.id, r.kind, s.quote, s.carried, coalesce(f.value, p.value, r.text) AS value, f.locked, d.name,
@@ -32,7 +32,7 @@ def take_edit(db: Db, message: Message, now: datetime) -> bool:
     entry = found[0]
     if not entry.text:
         return _edit_expired(db, entry, message.text, now) or glimpsed
-    if tombstones.opted_out(db, place.workspace, message.author) or history.switched_off(db, [place]):
+    if tombstones.opted_out(db, place.workspace, message.author) or unscoped.switched_off(db, [place]):
         if removes := Revision(entry.text, message.text).removes:
             erasure.erase(db, [entry.id], now)
         return removes or glimpsed
@@ -77,7 +77,7 @@ def _take_from_glimpses(db: Db, message: Message, stored: Entry | None, now: dat
     if stored and 0 < stored.text.count(_FILE) <= message.text.count(_FILE):
         return False
     digest = tombstones.of_message(message.place.workspace, message.place.channel, message.id)
-    losses = glimpses.losses(db, [digest], standing=terms_of(message.text, message.author_name))
+    losses = unstored.losses(db, [digest], standing=terms_of(message.text, message.author_name))
     if losses:
         erasure.erase(db, [], now, losses)
     return bool(losses)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from memory.episodes import Episode, Pending, retry_seconds
-from memory.records import Entry, Kind, Message, Role
+from memory.records.entries import Entry, Kind, Message, Role
+from memory.records.episodes import Episode, Pending, retry_seconds
 from memory.store import places, records
 from memory.store.database import Db, Row, array
 

@@ -2,60 +2,45 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 
-from memory.facts import About, Fact, Subject
-from memory.records import Kind
+from memory.records.entries import Kind
+from memory.records.facts import About, Fact, Subject
+from memory.records.results import Erased
 from memory.store import (
-    chores,
+    chunks,
     episodes,
     facts,
-    glimpses,
-    keywords,
     lineage,
+    marks,
     masking,
     messages,
     places,
     records,
     tombstones,
+    unstored,
     usage,
-    windows,
 )
-from memory.store.chores import Chore
 from memory.store.database import Db, array
-from memory.store.lineage import Fallout, Loss
+from memory.store.lineage import Affected, Loss
+from memory.store.marks import Chore
+from memory.store.sqlite import keywords
 
 SWEEP_WITHIN = timedelta(hours=24)
 # Past this many records, deleting quickly and rebuilding the index beats scrubbing it row by row.
 _BULK_RECORDS = 500
 _IDS = "(SELECT value FROM json_each(?))"
+_BATCH = 400
 
 
-@dataclass(frozen=True)
-class Toll:
-    """What an erasure takes."""
-
-    messages: int = 0
-    facts: int = 0
-    journal_entries: int = 0
-    # Those of the facts that are shared.
-    shared: tuple[Fact, ...] = ()
-    # The stores of the bot's other processes that could not be opened, and that the counts leave out.
-    unreached: tuple[str, ...] = ()
-
-    def __add__(self, other: "Toll") -> "Toll":
-        return Toll(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
-
-
-def erase(db: Db, ids: Collection[int], now: datetime, losses: Mapping[int, Loss] | None = None) -> Toll:
+def erase(db: Db, ids: Collection[int], now: datetime, losses: Mapping[int, Loss] | None = None) -> Erased:
     """Erase records, and the words that others are losing, with all that came of them."""
-    return _apply(db, lineage.fallout(db, ids, losses), ids, now)
+    return _apply(db, lineage.affected(db, ids, losses), ids, now)
 
 
-def _apply(db: Db, found: Fallout, picked: Collection[int], now: datetime) -> Toll:
+def _apply(db: Db, found: Affected, picked: Collection[int], now: datetime) -> Erased:
     gone = found.gone
-    toll = toll_of(db, gone)
+    erased = count(db, gone)
     sql = f"SELECT workspace, channel, message_id, episode_id FROM entries WHERE id IN {_IDS} AND kind = 'message'"
     said = db.execute(sql, (array(gone),)).fetchall()
     tombstones.add(db, (tombstones.of_message(*row[:3]) for row in said))
@@ -72,30 +57,30 @@ def _apply(db: Db, found: Fallout, picked: Collection[int], now: datetime) -> To
     _recount(db, {row["episode_id"] for row in said})
     if gone or found.cut:
         owe_sweep(db, now, at_once=bulk)
-    return toll
+    return erased
 
 
 def owe_sweep(db: Db, now: datetime, *, at_once: bool = False) -> None:
     """Have the remains of an erasure cleared from the files. Call it after the erasure, in the same transaction."""
     wait = timedelta() if at_once else SWEEP_WITHIN
-    chores.owe(db, Chore.EMPTY_LOG, now)
-    chores.owe(db, Chore.SWEEP_TEXT, now, wait)
+    marks.owe(db, Chore.EMPTY_LOG, now)
+    marks.owe(db, Chore.SWEEP_TEXT, now, wait)
     # A restore or a reindex disowns all that Chroma holds.
-    if windows.lost_from_mirror(db) or not windows.mirror_stamp(db):
-        chores.owe(db, Chore.SWEEP_VECTORS, now, wait)
+    if chunks.lost_from_mirror(db) or not chunks.mirror_stamp(db):
+        marks.owe(db, Chore.SWEEP_VECTORS, now, wait)
     elif at_once:
-        chores.hasten(db, Chore.SWEEP_VECTORS, now)
+        marks.hasten(db, Chore.SWEEP_VECTORS, now)
 
 
-def delete_messages(db: Db, workspace: str, channel: str, ids: Collection[str], now: datetime) -> Toll:
+def delete_messages(db: Db, workspace: str, channel: str, ids: Collection[str], now: datetime) -> Erased:
     """Erase messages. Those never stored are barred too, since an older export may still hold them."""
     digests = [tombstones.of_message(workspace, channel, message_id) for message_id in ids]
     tombstones.add(db, digests)
     stored = [entry.id for entry in messages.find(db, workspace, channel, ids)]
-    return erase(db, stored, now, glimpses.losses(db, digests))
+    return erase(db, stored, now, unstored.losses(db, digests))
 
 
-def forget_key(db: Db, versions: Collection[Fact], now: datetime) -> Toll:
+def forget_key(db: Db, versions: Collection[Fact], now: datetime) -> Erased:
     """Erase versions of facts, and mask their values wherever they were carried."""
     carried = masking.mask_values(db, versions)
     keys = {tombstones.of_key(fact.place.workspace, fact.claim.subject, fact.claim.key) for fact in versions}
@@ -105,42 +90,42 @@ def forget_key(db: Db, versions: Collection[Fact], now: datetime) -> Toll:
     return erase(db, carried, now)
 
 
-def forget_place(db: Db, workspace: str, channel: str | None, now: datetime, *, deleted: bool) -> Toll:
+def forget_place(db: Db, workspace: str, channel: str | None, now: datetime, *, deleted: bool) -> Erased:
     """Erase a channel with its threads, a thread, or a whole workspace. Unless `deleted`, its settings stay."""
     where = {"workspace": places.workspace_id(db, workspace), "channel": channel}
     chosen = """SELECT conversation_id FROM places
                 WHERE workspace_id = :workspace AND (:channel IS NULL OR :channel IN (channel, thread))"""
     ids = [row[0] for row in db.execute(f"SELECT id FROM records WHERE conversation_id IN ({chosen})", where)]
-    toll = erase(db, ids, now)
+    erased = erase(db, ids, now)
     tombstones.add(db, [tombstones.of_place(workspace, channel or "")], now)
     if deleted:
         db.execute(f"DELETE FROM conversations WHERE id IN ({chosen})", where)
         db.execute("DELETE FROM channels WHERE workspace_id = :workspace AND external_id = :channel", where)
         db.execute("DELETE FROM workspaces WHERE id = :workspace AND :channel IS NULL", where)
-    return toll
+    return erased
 
 
-def preview_person(db: Db, workspace: str | None, person: str) -> Toll:
+def preview_person(db: Db, workspace: str | None, person: str) -> Erased:
     """Count what forgetting a person would take, in a workspace or in all."""
-    return toll_of(db, lineage.fallout(db, of_person(db, workspace, person)).gone)
+    return count(db, lineage.affected(db, of_person(db, workspace, person)).gone)
 
 
-def forget_person(db: Db, workspace: str | None, person: str, now: datetime) -> Toll:
+def forget_person(db: Db, workspace: str | None, person: str, now: datetime) -> Erased:
     """Erase all that a person wrote and every fact about them, in a workspace or in all."""
     ids = of_person(db, workspace, person)
     about = [fact for fact in facts.get(db, ids) if fact.claim.subject == Subject(About.PERSON, person)]
     digest = tombstones.of_person(workspace or tombstones.EVERY_WORKSPACE, person)
-    found = lineage.fallout(db, ids, glimpses.losses(db, [digest]))
+    found = lineage.affected(db, ids, unstored.losses(db, [digest]))
     # Masking follows the links that the erasure removes, and must see the replies as they are left.
     for record in list(found.cut):
         records.rewrite(db, record, found.cut.pop(record))
     carried = masking.mask_values(db, about, skip=found.gone)
-    toll = _apply(db, found, ids, now) + erase(db, carried - found.gone, now)
+    erased = _apply(db, found, ids, now) + erase(db, carried - found.gone, now)
     tombstones.add(db, [digest], now)
     usage.forget_person(db, person)
     _unname(db, workspace, person)
     owe_sweep(db, now, at_once=True)
-    return toll
+    return erased
 
 
 def of_person(db: Db, workspace: str | None, person: str) -> list[int]:
@@ -168,12 +153,12 @@ def _unname(db: Db, workspace: str | None, person: str) -> None:
         db.execute(sql, {"workspace": workspace, "person": person})
 
 
-def toll_of(db: Db, gone: Collection[int]) -> Toll:
+def count(db: Db, gone: Collection[int]) -> Erased:
     """Count some records."""
     sql = f"SELECT kind, count(*) FROM records WHERE id IN {_IDS} GROUP BY kind"
     counts = {row[0]: row[1] for row in db.execute(sql, (array(gone),))}
     shared = tuple(fact for fact in facts.get(db, gone) if fact.claim.subject.shared)
-    return Toll(counts.get(Kind.MESSAGE, 0), counts.get(Kind.FACT, 0), counts.get(Kind.JOURNAL, 0), shared)
+    return Erased(counts.get(Kind.MESSAGE, 0), counts.get(Kind.FACT, 0), counts.get(Kind.JOURNAL, 0), shared)
 
 
 def redate(db: Db, weakened: Collection[int]) -> None:
@@ -193,3 +178,20 @@ def _recount(db: Db, touched: Collection[int]) -> None:
         (array(touched),),
     )
     db.execute(f"DELETE FROM episodes WHERE id IN {_IDS} AND messages = 0", (array(touched),))
+
+
+def expire(db: Db, workspace: str, before: datetime, now: datetime) -> int:
+    """Blank a batch of a workspace's old messages, and return its size. What was derived from them stays."""
+    sql = """SELECT r.id FROM places p CROSS JOIN records r ON r.conversation_id = p.conversation_id
+             WHERE p.workspace = ? AND r.kind = 'message' AND r.time < ? AND r.text != '' LIMIT ?"""
+    ids = [row[0] for row in db.execute(sql, (workspace, before.timestamp(), _BATCH)).fetchall()]
+    for record in ids:
+        records.rewrite(db, record, "")
+    # A proposal that came to nothing is only a copy of the text.
+    sql = """DELETE FROM records WHERE id IN (
+                 SELECT record_id FROM sources JOIN proposals USING (record_id)
+                 WHERE source_id IN (SELECT value FROM json_each(?)) AND outcome = 'rejected')"""
+    db.execute(sql, (array(ids),))
+    if ids:
+        owe_sweep(db, now)
+    return len(ids)

@@ -4,12 +4,12 @@ import json
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from memory.audience import Scope
-from memory.facts import About, Claim, Fact, Subject, Trigger
-from memory.records import Kind
+from memory.records.audience import Scope
+from memory.records.entries import Kind
+from memory.records.facts import About, Claim, Fact, Subject, Trigger
 from memory.store import claims, records
 from memory.store.database import Db, array
-from memory.store.places import Site
+from memory.store.places import PlaceIds
 
 VISIBLE = f"""({records.READABLE} OR (f.about = 'person' AND f.subject = :own AND r.author = :own
                                        AND (:at_home OR f.workspace_id = :workspace)))"""
@@ -22,7 +22,7 @@ def text_of(claim: Claim) -> str:
     return f"{thing}{claim.key.replace('_', ' ')}: {claim.value}"
 
 
-def add(db: Db, site: Site, claim: Claim, trigger: Trigger, now: datetime, *, locked: bool = False) -> int:
+def add(db: Db, site: PlaceIds, claim: Claim, trigger: Trigger, now: datetime, *, locked: bool = False) -> int:
     """Store a new version."""
     record = claims.add_record(db, site, Kind.FACT, claim, text_of(claim))
     claims.add(db, "facts", record, site, claim, trigger, now, locked=locked)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from datetime import datetime
 
-from memory.audience import Scope
-from memory.records import Kind
+from memory.records.audience import Scope
+from memory.records.entries import Kind
 from memory.store import edits, places, records, search
 from memory.store.database import Db
 

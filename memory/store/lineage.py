@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from memory.passages import cut, has_words, passages
-from memory.records import Kind
+from memory.records.entries import Kind
 from memory.store import documents
 from memory.store.database import Db, array, listed
 from memory.store.repeats import Repeats, Repetition, Terms, terms_of
+from memory.text.passages import cut, has_words, passages
 
 _SUMMARIES = (Kind.JOURNAL, Kind.SUMMARY)
 # These go by what they rest on alone.
@@ -18,7 +18,7 @@ _NOT_WORDED = (Kind.FACT, Kind.DOCUMENT)
 
 
 @dataclass
-class Fallout:
+class Affected:
     """What an erasure does to the records."""
 
     # The erased records included.
@@ -47,9 +47,9 @@ class _Record(NamedTuple):
     sources: dict[int, bool]
 
 
-def fallout(db: Db, erased: Collection[int], losses: Mapping[int, Loss] | None = None) -> Fallout:
+def affected(db: Db, erased: Collection[int], losses: Mapping[int, Loss] | None = None) -> Affected:
     """Find all that rests on some records, and the passages that repeat them or what other records are losing."""
-    found, losses = Fallout(set()), losses or {}
+    found, losses = Affected(set()), losses or {}
     _fell(db, found, [*erased, *(record for loss in losses.values() for record in loss.takes)])
     _Tracing(db, found, erased, losses).run()
     found.weakened -= found.gone
@@ -96,7 +96,7 @@ def borne_out(db: Db, fact: int, gone: Collection[int]) -> bool:
     return not owed and any(carried for _, carried in staying)
 
 
-def _fell(db: Db, found: Fallout, erased: Iterable[int]) -> set[int]:
+def _fell(db: Db, found: Affected, erased: Iterable[int]) -> set[int]:
     """Add records to what goes, with all that rests on them. Return those that are new."""
     sql = """SELECT DISTINCT r.id, r.kind FROM sources s CROSS JOIN records r ON r.id = s.record_id
              WHERE s.source_id IN (SELECT value FROM json_each(?)) AND s.rests"""
@@ -114,7 +114,7 @@ def _fell(db: Db, found: Fallout, erased: Iterable[int]) -> set[int]:
 class _Tracing:
     """Follows erased words through what a model wrote with them in its prompt. A model's own words start nothing."""
 
-    def __init__(self, db: Db, found: Fallout, erased: Collection[int], losses: Mapping[int, Loss]) -> None:
+    def __init__(self, db: Db, found: Affected, erased: Collection[int], losses: Mapping[int, Loss]) -> None:
         self._db = db
         self._found = found
         self._erased = frozenset(erased)

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterable
 
-from memory.audience import Scope
-from memory.records import Kind
-from memory.store import facts, keywords, records
+from memory.records.audience import Scope
+from memory.records.entries import Kind
+from memory.store import facts, records
 from memory.store.database import Db, array, listed
-from memory.terms import terms
+from memory.store.sqlite import keywords
+from memory.text.terms import terms
 
 ALIAS_KEYS = ("aliases", "nickname", "codename", "short_name", "former_name", "name", "preferred_name")
 

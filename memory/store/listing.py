@@ -3,11 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from memory.audience import Scope
-from memory.records import Kind
-from memory.store import facts, keywords, records
+from memory.records.audience import Scope
+from memory.records.entries import Kind
+from memory.store import facts, records
 from memory.store.database import Db, array, listed
 from memory.store.search import Filter
+from memory.store.sqlite import keywords
 
 _BY_TIME = """channels ch CROSS JOIN conversations c ON c.channel_id = ch.id AND ch.workspace_id = :workspace
               CROSS JOIN json_each(:kinds) k CROSS JOIN records r ON r.conversation_id = c.id AND r.kind = k.value"""

@@ -6,15 +6,15 @@ from collections.abc import Callable, Collection
 from functools import cache
 from typing import NamedTuple
 
-from memory.facts import About, Claim, Fact, overlaps, same_value
-from memory.memos import GUIDANCE
-from memory.passages import MASK, merge_masks, passages
-from memory.records import Entry, Kind, Role
-from memory.store import facts, keywords, lineage, places, proposals, records
+from memory.records.entries import Entry, Kind, Role
+from memory.records.facts import About, Claim, Fact, overlaps, same_value
+from memory.records.memos import GUIDANCE
+from memory.store import facts, lineage, people, places, proposals, records
 from memory.store.database import Db, array
-from memory.store.naming import Naming
 from memory.store.repeats import Repeats, Terms, terms_of
-from memory.terms import terms
+from memory.store.sqlite import keywords
+from memory.text.passages import MASK, merge_masks, passages
+from memory.text.terms import terms
 
 # A shorter value, such as "Go" or "12", means other things in other messages. One Chinese character is enough.
 _DISTINCT_BYTES = 3
@@ -24,16 +24,19 @@ _SHORT_VALUE_TERMS = 8
 _LAID_DOWN = (*GUIDANCE, Kind.DOCUMENT)
 # Where a script puts spaces between words, a value inside a longer word is not that value.
 _SPACED = r"[0-9A-Za-z\u00c0-\u052f]"
+# How many of a name's earliest uses are read.
+_USES = 500
+_DETERMINER = r"\b(?:the|an?|my|your|our|some) "
 
 
 def mask_values(db: Db, versions: Collection[Fact], *, skip: Collection[int] = ()) -> set[int]:
     """Mask some facts' values, except in `skip`. Return the facts and proposals that hold them, for erasure."""
-    doomed = {fact.id for fact in versions}
-    going = frozenset(doomed)
+    erasing = {fact.id for fact in versions}
+    going = frozenset(erasing)
     for fact in versions:
         workspace = places.workspace_id(db, fact.place.workspace)
-        doomed |= _mask(db, workspace, fact, going, skip)
-    return doomed
+        erasing |= _mask(db, workspace, fact, going, skip)
+    return erasing
 
 
 def _mask(db: Db, workspace: int, fact: Fact, going: Collection[int], skip: Collection[int]) -> set[int]:
@@ -51,15 +54,15 @@ def _mask(db: Db, workspace: int, fact: Fact, going: Collection[int], skip: Coll
         if _of_the_same(found.verdict.claim, claim) and (not claim.subject.shared or found.place == fact.place)
         if not any(same_value(found.verdict.claim.value, value) for value in staying)
     ]
-    doomed = {found.id for found in proposed}
+    erasing = {found.id for found in proposed}
     claims = [claim, *(found.verdict.claim for found in proposed)]
-    lenders = _lenders(db, [fact.id, *doomed])
+    lenders = _lenders(db, [fact.id, *erasing])
     for value in {each.value for each in claims if each.value.strip()}:
         evidence = [item for each in claims if each.value == value for item in each.evidence]
         carried = {item.carried for item in evidence if item.carried.replace(MASK, "").strip()}
         masker = _Masker(db, workspace, fact, value, carried, skip)
-        doomed |= masker.run({item.record for item in evidence} | lenders)
-    return doomed
+        erasing |= masker.run({item.record for item in evidence} | lenders)
+    return erasing
 
 
 def _lenders(db: Db, claims: Collection[int]) -> set[int]:
@@ -245,3 +248,41 @@ def _pattern(*phrases: str) -> re.Pattern[str]:
         after = f"(?!{_SPACED})" if re.match(_SPACED, phrase[-1:]) else ""
         choices.append(before + r"\s+".join(map(re.escape, phrase.split())) + after)
     return re.compile("|".join(choices), re.IGNORECASE)
+
+
+class Naming:
+    """One person's names in one workspace. Use it within one transaction."""
+
+    def __init__(self, db: Db, workspace: int, person: str) -> None:
+        self._db = db
+        self._workspace = workspace
+        self._person = person
+        self._everyone = people.all_names(db, workspace)
+        self._since = cache(lambda bearer, name: people.named_since(db, workspace, bearer, name))
+        self._is_a_word = cache(self._used_as_a_word)
+        self.names = [name for bearer, name in self._everyone if bearer == person]
+
+    def means_them(self, name: str, entry: Entry, *, mentioned: bool) -> bool:
+        """Tell whether one of their names, standing in a text bare or `mentioned` with an @, is theirs there."""
+        time = entry.time.timestamp()
+        if time < self._since(self._person, name) and self._was_anothers(name, time):
+            return False
+        return mentioned or not self._is_a_word(name)
+
+    def _was_anothers(self, name: str, time: float) -> bool:
+        bearers = (pair for pair in self._everyone if pair[1].casefold() == name.casefold())
+        return any(self._since(*pair) <= time for pair in bearers)
+
+    def _used_as_a_word(self, name: str) -> bool:
+        """Look for it in lower case: after an article, or before they took it and not as a sentence's subject."""
+        if name.lower() == name.upper():
+            return False
+        word = re.escape(name.lower())
+        noun, plain = re.compile(rf"{_DETERMINER}{word}\b"), re.compile(rf"(?<![@\w]){word}\b(?!['’]s| \w+s\b)")
+        since = self._since(self._person, name)
+        uses = records.get(self._db, keywords.holding_all(self._db, self._workspace, name)[:_USES])
+        return any(
+            (plain if entry.time.timestamp() < since else noun).search(entry.text)
+            for entry in uses
+            if entry.kind is Kind.MESSAGE and entry.role is Role.PERSON and entry.author != self._person
+        )

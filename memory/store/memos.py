@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from memory.audience import Scope
-from memory.episodes import retry_seconds
-from memory.facts import About, Change, Claim, Outcome, Trigger, Verdict, same_value
-from memory.memos import Memo, publishes, settle, standing, topic_of
-from memory.records import Entry, Kind, Place, Viewer
+from memory.records.audience import Scope
+from memory.records.entries import Entry, Kind, Place, Viewer
+from memory.records.episodes import retry_seconds
+from memory.records.facts import About, Change, Claim, Outcome, Trigger, Verdict, same_value
+from memory.records.memos import Memo, publishes, settle, standing, topic_of
 from memory.store import claims, places, proposals, records
 from memory.store.database import Db, array, moment
-from memory.store.places import Site
+from memory.store.places import PlaceIds
 
 # With `retry_seconds`, some eight hours of trying.
 MAX_ATTEMPTS = 11
@@ -26,7 +26,7 @@ def commit(db: Db, where: Viewer, verdict: Verdict, trigger: Trigger, now: datet
     return verdict
 
 
-def store(db: Db, site: Site, where: Viewer, verdict: Verdict, now: datetime) -> tuple[Verdict, list[int]]:
+def store(db: Db, site: PlaceIds, where: Viewer, verdict: Verdict, now: datetime) -> tuple[Verdict, list[int]]:
     """Weigh an accepted memo against those that stand. Return the final verdict, and the memos that say it."""
     if verdict.outcome is not Outcome.ACCEPTED:
         return verdict, []
@@ -105,7 +105,7 @@ def put_back(db: Db, reminder: int, now: datetime) -> None:
         db.execute(sql, (row[0], retry.timestamp(), reminder))
 
 
-def _add(db: Db, site: Site, platform: str, claim: Claim, text: str, held: list[Memo]) -> int:
+def _add(db: Db, site: PlaceIds, platform: str, claim: Claim, text: str, held: list[Memo]) -> int:
     record = claims.add_record(db, site, claim.kind, claim, text)
     # An edit carries the words of the version before it, so it goes with that, and is no more widely seen.
     edits = claim.kind is Kind.BLOCK and claim.value and claim.change is not Change.SET

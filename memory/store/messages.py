@@ -1,27 +1,18 @@
 """The log of messages."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
-from memory.records import Entry, Kind, Message, Place, Role
+from memory.records.audience import Scope
+from memory.records.entries import Entry, Kind, Message, Place, Role
+from memory.records.results import Added
 from memory.store import episodes, people, places, records, tombstones
-from memory.store.database import Db, array, listed
-from memory.store.places import Site
+from memory.store.database import Db, array, listed, moment
+from memory.store.places import PlaceIds
 
 # An imported reply does not say what its prompt held, so it is taken to have held the messages just before it.
 _ASSUMED_PROMPT_MESSAGES = 12
-
-
-@dataclass
-class Added:
-    """What became of a batch of messages."""
-
-    # The new records' ids.
-    stored: list[int] = field(default_factory=list)
-    known: int = 0
-    # Erased earlier, or by someone who has opted out.
-    barred: int = 0
+_CHANNELS = f"p.workspace_id = :workspace AND p.visibility != 'dm' AND {records.READABLE}"
 
 
 def add(db: Db, batch: Sequence[Message], default_quiet_seconds: float, *, live: bool) -> Added:
@@ -114,7 +105,7 @@ def _record_of(db: Db, channel: int, message_id: str | None) -> int | None:
     return int(row[0]) if row else None
 
 
-def _insert(db: Db, site: Site, message: Message, quiet_seconds: float, *, live: bool) -> int:
+def _insert(db: Db, site: PlaceIds, message: Message, quiet_seconds: float, *, live: bool) -> int:
     record = records.add(db, site, Kind.MESSAGE, message.time, message.text, message.author, message.author_name)
     episode = episodes.place_message(db, site.conversation, message, quiet_seconds, held=not live)
     due = live and message.addressed and message.role is Role.PERSON
@@ -137,7 +128,7 @@ def _insert(db: Db, site: Site, message: Message, quiet_seconds: float, *, live:
     return record
 
 
-def _link_reply(db: Db, site: Site, record: int, reply: Message, *, live: bool) -> None:
+def _link_reply(db: Db, site: PlaceIds, record: int, reply: Message, *, live: bool) -> None:
     question = _record_of(db, site.channel, reply.reply_to)
     if not live:
         sql = """SELECT id FROM records WHERE conversation_id = ? AND kind = 'message' AND time <= ? AND id != ?
@@ -149,3 +140,30 @@ def _link_reply(db: Db, site: Site, record: int, reply: Message, *, live: bool) 
             question = earlier[0]
     if question:
         records.link(db, record, [question])
+
+
+def last_spoke(db: Db, scope: Scope, person: str, before: datetime) -> datetime | None:
+    """Return the time of a person's last message in a channel before a time."""
+    sql = f"""SELECT r.time FROM records r INDEXED BY records_by_author
+              CROSS JOIN places p ON p.conversation_id = r.conversation_id
+              WHERE r.author = :person AND r.time < :before AND r.kind = 'message' AND {_CHANNELS}
+              ORDER BY r.time DESC LIMIT 1"""
+    row = db.execute(sql, records.readable(scope) | {"person": person, "before": before.timestamp()}).fetchone()
+    return moment(row[0]) if row else None
+
+
+def since(db: Db, scope: Scope, kind: Kind, time: datetime, limit: int) -> list[int]:
+    """List the newest records of a kind from a time on, newest first."""
+    sql = f"""SELECT r.id FROM places p CROSS JOIN records r ON r.conversation_id = p.conversation_id
+              WHERE {_CHANNELS} AND r.kind = :kind AND r.time >= :time AND r.text != ''
+              ORDER BY r.time DESC, r.id DESC LIMIT :limit"""
+    wanted = {"kind": kind, "time": time.timestamp(), "limit": limit}
+    return [row[0] for row in db.execute(sql, records.readable(scope) | wanted)]
+
+
+def answered_of(db: Db, replies: Iterable[Entry], person: str) -> set[str]:
+    """Return the ids of a person's messages to which some of these reply."""
+    sql = """SELECT parent.external_id FROM json_each(?) j CROSS JOIN messages m ON m.record_id = j.value
+             CROSS JOIN messages parent ON parent.channel_id = m.channel_id AND parent.external_id = m.reply_to
+             CROSS JOIN records r ON r.id = parent.record_id WHERE r.author = ?"""
+    return {row[0] for row in db.execute(sql, (array(entry.id for entry in replies if entry.reply_to), person))}

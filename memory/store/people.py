@@ -2,8 +2,16 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from typing import NamedTuple
 
+from memory.records.audience import Scope
+from memory.records.entries import Entry, Kind
+from memory.store import people, records
 from memory.store.database import Db, array
+from memory.store.sqlite import keywords
+
+_READABLE = f"CROSS JOIN conversations c ON c.id = r.conversation_id WHERE {records.READABLE}"
+_USAGES = 30
 
 
 def note_name(db: Db, workspace: int, person: str, name: str, time: datetime) -> None:
@@ -32,3 +40,69 @@ def named_since(db: Db, workspace: int, person: str, name: str) -> float:
                  SELECT time FROM entries WHERE author = ?2 AND author_name = ?3 AND workspace_id = ?1
                  UNION ALL SELECT last_used FROM names WHERE (workspace_id, person, name) = (?1, ?2, ?3))"""
     return float(db.execute(sql, (workspace, person, name)).fetchone()[0])
+
+
+class WordUse(NamedTuple):
+    """A person's message or a fact that has some word, and the other person who spoke next."""
+
+    author: str
+    text: str
+    answerer: str | None
+
+
+def serial(db: Db, workspace: int) -> int:
+    """Return a number that changes whenever a workspace gains or loses a name."""
+    row = db.execute("SELECT names FROM tallies WHERE workspace_id = ?", (workspace,)).fetchone()
+    return int(row[0]) if row else 0
+
+
+def known(db: Db, scope: Scope, person: str, name: str) -> bool:
+    """Tell whether a person goes by a name where the scope can see it."""
+    if scope.whole:
+        return True
+    sql = f"SELECT 1 FROM records r {_READABLE} AND r.author = :person AND r.author_name = :name AND r.kind = 'message'"
+    used = db.execute(f"{sql} LIMIT 1", records.readable(scope) | {"person": person, "name": name}).fetchone()
+    return used is not None or labels(db, scope, [person]).get(person) == name
+
+
+def labels(db: Db, scope: Scope, ids: Iterable[str]) -> dict[str, str]:
+    """Return each person's latest name in the readable messages, or else their name if a readable fact is theirs."""
+    if scope.whole:
+        return people.current_names(db, scope.workspace, ids)
+    wrote = f"""SELECT r.author_name FROM records r INDEXED BY records_by_author {_READABLE} AND r.author = :person
+                AND r.kind = 'message' AND r.author_name != '' ORDER BY r.time DESC LIMIT 1"""
+    subject = f"""SELECT 1 FROM facts f CROSS JOIN records r ON r.id = f.record_id {_READABLE}
+                  AND f.subject = :person AND f.about = 'person' LIMIT 1"""
+    found, parameters = {}, records.readable(scope)
+    for person in ids:
+        if row := db.execute(wrote, parameters | {"person": person}).fetchone():
+            found[person] = row[0]
+        elif db.execute(subject, parameters | {"person": person}).fetchone():
+            found |= people.current_names(db, scope.workspace, [person])
+    return found
+
+
+def behind(db: Db, entries: Iterable[Entry]) -> dict[int, dict[str, str]]:
+    """Return, for each journal entry among some readable records, the id and name of each who wrote its messages."""
+    sql = """SELECT DISTINCT j.value, r.author, r.author_name FROM json_each(?) j
+             CROSS JOIN sources s ON s.record_id = j.value CROSS JOIN records r ON r.id = s.source_id
+             WHERE s.rests AND r.kind = 'message' AND r.author != '' """
+    journal = [entry.id for entry in entries if entry.kind is Kind.JOURNAL]
+    found: dict[int, dict[str, str]] = {}
+    for record, person, name in db.execute(sql, (array(journal),)) if journal else ():
+        found.setdefault(record, {})[person] = name
+    return found
+
+
+def usages(db: Db, scope: Scope, term: str) -> list[WordUse]:
+    """Load the first readable uses of a term by people."""
+    sql = f"""SELECT coalesce(f.subject, r.author), r.text,
+                     (SELECT n.author FROM records n CROSS JOIN messages nm ON nm.record_id = n.id
+                      WHERE n.conversation_id = r.conversation_id AND n.kind = 'message' AND n.time > r.time
+                      AND n.time < r.time + 3600 AND n.author != r.author AND nm.role = 'person'
+                      ORDER BY n.time LIMIT 1)
+              FROM keywords(:query) k CROSS JOIN records r ON r.id = k.rowid
+              LEFT JOIN messages m ON m.record_id = r.id LEFT JOIN facts f ON f.record_id = r.id
+              {_READABLE} AND (m.role = 'person' OR f.about = 'person') LIMIT {_USAGES}"""
+    rows = db.execute(sql, records.readable(scope) | {"query": keywords.phrase(scope.workspace, term)})
+    return [WordUse(*row) for row in rows]

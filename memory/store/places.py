@@ -6,17 +6,17 @@ from datetime import datetime
 from functools import lru_cache
 from operator import itemgetter
 
-from memory.audience import Room, Scope, scope_of
-from memory.policy import Policy
-from memory.recent import Recent
-from memory.records import OPERATOR, Place, Viewer, Visibility
+from memory.records.audience import Scope, StoredChannel, scope_of
+from memory.records.entries import OPERATOR, Place, Viewer, Visibility
+from memory.records.policy import Policy
 from memory.store import tombstones
 from memory.store.database import Db, Row, array, listed, moment
+from memory.store.recent import Recent
 
 # An import may narrow a channel's audience, but only its platform may widen it.
 _WIDEST_FIRST = [Visibility.PUBLIC, Visibility.PRIVATE, Visibility.ISOLATED, Visibility.DM]
 # By `tallies.rooms`, which no two sets of rooms share.
-_ROOMS = Recent[tuple[Room, ...]](64)
+_ROOMS = Recent[tuple[StoredChannel, ...]](64)
 _SCOPES = Recent[Scope](64)
 _PLACE_COLUMNS = itemgetter(
     "workspace", "channel", "thread", "visibility", "private", "channel_name", "category", "platform"
@@ -24,7 +24,7 @@ _PLACE_COLUMNS = itemgetter(
 
 
 @dataclass(frozen=True)
-class Site:
+class PlaceIds:
     """A conversation in the store's own ids."""
 
     workspace: int
@@ -51,19 +51,19 @@ def narrower(one: Visibility, other: Visibility) -> Visibility:
     return max(one, other, key=_WIDEST_FIRST.index)
 
 
-def find(db: Db, place: Place) -> Site | None:
+def find(db: Db, place: Place) -> PlaceIds | None:
     """Look a conversation up."""
     row = _row(db, place)
-    return Site(row["workspace_id"], row["channel_id"], row["conversation_id"]) if row else None
+    return PlaceIds(row["workspace_id"], row["channel_id"], row["conversation_id"]) if row else None
 
 
-def ensure(db: Db, place: Place, *, current: bool = True) -> Site:
+def ensure(db: Db, place: Place, *, current: bool = True) -> PlaceIds:
     """Look a conversation up, creating it if it is new. `current` says that the description is today's."""
     row = _row(db, place)
     if row is None:
         row = _create(db, place)
     _describe(db, row, place, current=current)
-    return Site(row["workspace_id"], row["channel_id"], row["conversation_id"])
+    return PlaceIds(row["workspace_id"], row["channel_id"], row["conversation_id"])
 
 
 def update(db: Db, place: Place) -> None:
@@ -87,7 +87,7 @@ def renumber(db: Db, workspace: str, old: str, new: str) -> None:
         set_policy(db, workspace, held.model_copy(update={"modes": modes, "digest_channel": digest}))
 
 
-def claim_dm(db: Db, site: Site, person: str) -> None:
+def claim_dm(db: Db, site: PlaceIds, person: str) -> None:
     """Note that a person wrote here. A DM in which two people have written is the home of neither."""
     sql = """UPDATE channels SET owner = iif(owner IS NULL, ?1, '')
              WHERE id = ?2 AND visibility = 'dm' AND (owner IS NULL OR owner NOT IN (?1, ''))"""
@@ -119,7 +119,7 @@ def channels(db: Db, workspace: str) -> list[Place]:
     return [place_of(row) for row in db.execute(sql, (workspace,))]
 
 
-def rooms(db: Db, workspace: int) -> tuple[Room, ...]:
+def rooms(db: Db, workspace: int) -> tuple[StoredChannel, ...]:
     """List a workspace's rooms."""
     sql = """SELECT json_group_array(json_array(id, external_id, thread, visibility, owner)) FROM (
                  SELECT id, external_id, '' AS thread, visibility, owner FROM channels WHERE workspace_id = ?1
@@ -127,7 +127,9 @@ def rooms(db: Db, workspace: int) -> tuple[Room, ...]:
                  SELECT c.room, ch.external_id, c.thread, ch.visibility, ch.owner
                  FROM channels ch CROSS JOIN conversations c ON c.channel_id = ch.id
                  WHERE ch.workspace_id = ?1 AND c.private)"""
-    return tuple(Room(row[0], row[1], row[2], Visibility(row[3]), row[4]) for row in listed(db, sql, (workspace,)))
+    return tuple(
+        StoredChannel(row[0], row[1], row[2], Visibility(row[3]), row[4]) for row in listed(db, sql, (workspace,))
+    )
 
 
 def scope(db: Db, viewer: Viewer) -> Scope:

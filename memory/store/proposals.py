@@ -4,16 +4,16 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
 
-from memory.audience import Scope
-from memory.facts import About, Claim, Outcome, Proposal, Subject, Trigger, Verdict
-from memory.records import Entry, Kind
+from memory.records.audience import Scope
+from memory.records.entries import Entry, Kind
+from memory.records.facts import About, Claim, Outcome, Proposal, Subject, Trigger, Verdict
 from memory.store import claims, records
 from memory.store.database import Db, array
-from memory.store.places import Site
-from memory.terms import terms
+from memory.store.places import PlaceIds
+from memory.text.terms import terms
 
 
-def add(db: Db, site: Site, verdict: Verdict, trigger: Trigger, now: datetime, *, read: Iterable[int] = ()) -> int:
+def add(db: Db, site: PlaceIds, verdict: Verdict, trigger: Trigger, now: datetime, *, read: Iterable[int] = ()) -> int:
     """Record a verdict. Without evidence it rests on all the messages `read`, since it may repeat any of them."""
     claim = verdict.claim
     sources = [item.record for item in claim.evidence] or list(read)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memory.audience import Scope
-from memory.facts import Fact
-from memory.records import Entry, Kind, Place
+from memory.records.audience import Scope
+from memory.records.entries import Entry, Kind, Place
+from memory.records.facts import Fact
 from memory.store import facts, places, records
 from memory.store.database import Db
 

@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from functools import lru_cache
 
-from memory.audience import Scope
-from memory.facts import Evidence
-from memory.records import Entry, Kind, Role
-from memory.store import keywords, places
+from memory.records.audience import Scope
+from memory.records.entries import Entry, Kind, Role
+from memory.records.facts import Evidence
+from memory.store import places
 from memory.store.database import Db, Row, array, listed, moment
-from memory.store.places import Site, place_of
+from memory.store.places import PlaceIds, place_of
+from memory.store.sqlite import keywords
 
 # A condition on the `entries` or `places` view, whose parameters `readable` gives.
 READABLE = "room IN (SELECT value FROM json_each(:rooms))"
@@ -42,7 +43,7 @@ def entry_of(row: Row) -> Entry:
     )
 
 
-def add(db: Db, site: Site, kind: Kind, time: datetime, text: str, author: str = "", author_name: str = "") -> int:
+def add(db: Db, site: PlaceIds, kind: Kind, time: datetime, text: str, author: str = "", author_name: str = "") -> int:
     """Store a record, and make its text searchable."""
     sql = "INSERT INTO records (kind, conversation_id, time, author, author_name, text) VALUES (?, ?, ?, ?, ?, ?)"
     record = db.execute(sql, (kind, site.conversation, time.timestamp(), author, author_name, text)).lastrowid

@@ -5,23 +5,23 @@ from dataclasses import replace
 from functools import cache
 from itertools import product
 
-from memory.facts import Outcome
-from memory.passages import cut, has_words
-from memory.records import Entry, Message, Role
-from memory.revision import Revision
-from memory.store import glimpses, messages, proposals, records
+from memory.records.entries import Entry, Message, Role
+from memory.records.facts import Outcome
+from memory.store import messages, proposals, records, unstored
 from memory.store.database import Db, array
 from memory.store.repeats import Repeats, Terms, terms_of
+from memory.text.passages import cut, has_words
+from memory.text.revision import Revision
 
 
 def add(db: Db, parts: Sequence[Message], answers: Sequence[Entry], prompt: Sequence[Entry], quiet: float) -> None:
     """Store a reply, less what an erasure made while it was being written would have taken."""
-    stored, unstored = [entry for entry in prompt if entry.id], [entry for entry in prompt if not entry.id]
+    stored, quoted = [entry for entry in prompt if entry.id], [entry for entry in prompt if not entry.id]
     changed = records.changed(db, [*answers, *stored])
     now = {entry.id: entry.text for entry in records.get(db, (entry.id for entry in changed))}
     if any(one.id not in now or not Revision(one.text, now[one.id]).slight for one in answers if one in changed):
         return
-    changed += [entry for entry in unstored if glimpses.is_erased(db, entry)]
+    changed += [entry for entry in quoted if unstored.is_erased(db, entry)]
     standing = cache(lambda: [_told(entry) for entry in (*answers, *stored) if entry not in changed])
     if changed:
         lost = [terms_of(one.text) - terms_of(now[one.id]) if one.id in now else _told(one) for one in changed]
@@ -30,8 +30,8 @@ def add(db: Db, parts: Sequence[Message], answers: Sequence[Entry], prompt: Sequ
     for record in added:
         records.link(db, record, (entry.id for entry in stored), rests=False)
         records.link(db, record, (entry.id for entry in answers))
-    for reply, entry in product(records.get(db, added) if unstored else (), unstored):
-        glimpses.add(db, reply, entry, standing())
+    for reply, entry in product(records.get(db, added) if quoted else (), quoted):
+        unstored.add(db, reply, entry, standing())
     for proposal in proposals.drawn_from(db, (entry.id for entry in answers)):
         if proposal.verdict.outcome is Outcome.WAITING:
             proposals.credit(db, proposal.id, proposal.verdict.claim, stored)

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memory.audience import Scope
-from memory.index.quantise import Ints
-from memory.records import Kind
-from memory.store import keywords, records
+from memory.records.audience import Scope
+from memory.records.entries import Kind
+from memory.store import records
 from memory.store.database import Db, array, listed
+from memory.store.packing import Ints
+from memory.store.sqlite import keywords
 
 _GIVEN = """json_each(:ids) j CROSS JOIN records r ON r.id = j.value
             CROSS JOIN conversations c ON c.id = r.conversation_id"""
@@ -57,7 +58,7 @@ class Candidate(NamedTuple):
     vector: bytes | None
 
 
-class Members(NamedTuple):
+class ChunkMembers(NamedTuple):
     """Enough of some windows' members, as columns, to tell which are worth loading whole."""
 
     ids: Ints
@@ -97,14 +98,14 @@ def around(db: Db, ids: Collection[int]) -> set[int]:
     return set(filter(None, listed(db, sql, (array(ids),))))
 
 
-def in_windows(db: Db, windows: Iterable[int], people: Iterable[str]) -> Members:
+def in_windows(db: Db, windows: Iterable[int], people: Iterable[str]) -> ChunkMembers:
     """Load the members of windows that were found within a scope, and tell which of them some people wrote."""
     sql = """SELECT group_concat(v.record_id), group_concat(coalesce(v.follows, 0)), group_concat(r.kind = 'message'),
                     group_concat(r.author IN (SELECT value FROM json_each(?))), CAST(group_concat(v.vector, '') AS BLOB)
              FROM json_each(?) j CROSS JOIN vectors v ON v.window_id = j.value
              CROSS JOIN records r ON r.id = v.record_id"""
     *columns, vectors = db.execute(sql, (array(people), array(windows))).fetchone()
-    return Members._make([*(np.fromstring(column or "", np.int64, sep=",") for column in columns), vectors or b""])
+    return ChunkMembers._make([*(np.fromstring(column or "", np.int64, sep=",") for column in columns), vectors or b""])
 
 
 def rested_on(db: Db, ids: Collection[int]) -> list[tuple[int, int]]:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from memory.records import Entry, Place, Role
-from memory.store import episodes, messages, places, records, summaries
+from memory.records.entries import Entry, Place, Role
+from memory.store import dreams, episodes, messages, places, records
 from memory.store.database import Db
 
 _MOST_TURNS = 200
@@ -34,7 +34,7 @@ def load(db: Db, place: Place) -> Session:
     sql = """SELECT journal_id FROM episodes WHERE conversation_id = ? AND first >= ? AND first < ?
              AND journal_id IS NOT NULL ORDER BY last DESC LIMIT ?"""
     rows = db.execute(sql, (conversation, fresh_at, own[0] if own else start, _MOST_SUMMARIES)).fetchall()
-    whole = summaries.of_thread(db, conversation) if len(rows) == _MOST_SUMMARIES and not fresh_at else []
+    whole = dreams.of_thread(db, conversation) if len(rows) == _MOST_SUMMARIES and not fresh_at else []
     return Session(tuple(turns), tuple(records.get(db, [*whole, *(row[0] for row in rows)])))
 
 
@@ -61,3 +61,17 @@ def partner(db: Db, place: Place) -> str:
 def set_partner(db: Db, place: Place, person: str) -> None:
     """Note whose follow-ups in a thread need no mention."""
     db.execute("UPDATE conversations SET partner = ? WHERE id = ?", (person, places.ensure(db, place).conversation))
+
+
+def address(db: Db, message: int) -> bool:
+    """Make an overheard message wait for an answer. False if it was addressed to the bot already."""
+    sql = "UPDATE messages SET addressed = 1, reply_due = 1, signal_due = 1 WHERE record_id = ? AND NOT addressed"
+    return db.execute(sql, (message,)).rowcount > 0
+
+
+def window_start(db: Db, place: Place) -> tuple[float, bool]:
+    """Return when a conversation's window starts, and whether someone has had it start afresh."""
+    site = places.find(db, place)
+    sql = "SELECT window_start, fresh_at FROM conversations WHERE id = ?"
+    start, fresh_at = db.execute(sql, (site and site.conversation,)).fetchone() or (0, 0)
+    return start, bool(fresh_at)

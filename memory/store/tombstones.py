@@ -5,9 +5,9 @@ import json
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from memory.facts import Claim, Subject
-from memory.records import Message
-from memory.store import chores
+from memory.records.entries import Message
+from memory.records.facts import Claim, Subject
+from memory.store import marks
 from memory.store.database import Db
 
 EVERY_WORKSPACE = ""
@@ -78,11 +78,11 @@ def renumber(db: Db, workspace: str, old: str, new: str) -> None:
     """Let what is barred under either of a channel's ids be barred under both."""
     ids = sorted({*_ids_of(db, workspace, old), *_ids_of(db, workspace, new)})
     for channel in ids:
-        chores.set_mark(db, f"{RENUMBERED}{workspace} {channel}", json.dumps(ids))
+        marks.set_mark(db, f"{RENUMBERED}{workspace} {channel}", json.dumps(ids))
 
 
 def _ids_of(db: Db, workspace: str, channel: str) -> list[str]:
-    ids = chores.mark(db, f"{RENUMBERED}{workspace} {channel}")
+    ids = marks.mark(db, f"{RENUMBERED}{workspace} {channel}")
     return json.loads(ids) if ids else [channel]
 
 

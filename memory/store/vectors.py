@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memory.errors import MnemobotError
-from memory.index import strands
-from memory.store import chores, windows
+from memory.store import chunks, marks
 from memory.store.database import Db, Row, array, listed
+from memory.text import replies
 
 _EMBEDDER_MARK = "embedder"
 
@@ -23,7 +23,7 @@ class Embedded:
 
 def embedder(db: Db) -> str | None:
     """Return the name of the model that made the stored vectors."""
-    name: str | None = chores.mark(db, _EMBEDDER_MARK)
+    name: str | None = marks.mark(db, _EMBEDDER_MARK)
     return name
 
 
@@ -31,7 +31,7 @@ def adopt(db: Db, name: str) -> None:
     """Use a model from now on. Another model's vectors are dropped, and their records queued."""
     if embedder(db) != name:
         start_afresh(db)
-        chores.set_mark(db, _EMBEDDER_MARK, name)
+        marks.set_mark(db, _EMBEDDER_MARK, name)
 
 
 def start_afresh(db: Db) -> None:
@@ -39,7 +39,7 @@ def start_afresh(db: Db) -> None:
     db.execute("INSERT OR IGNORE INTO unembedded SELECT id FROM records WHERE text != ''")
     db.execute("DELETE FROM windows")
     db.execute("DELETE FROM vectors")
-    windows.start_mirror(db)
+    chunks.start_mirror(db)
 
 
 def backlog(db: Db) -> int:
@@ -66,7 +66,7 @@ def save(db: Db, name: str, batch: Sequence[Embedded]) -> int:
              WHERE u.record_id IN (SELECT value FROM json_each(?))"""
     rows = {row["id"]: row for row in db.execute(sql, (array(item.record for item in batch),))}
     fresh = [item for item in batch if item.record in rows and rows[item.record]["text"] == item.text]
-    seats = windows.seat(db, [windows.Group(*tuple(rows[item.record])[2:6]) for item in fresh])
+    seats = chunks.seat(db, [chunks.ChunkKey(*tuple(rows[item.record])[2:6]) for item in fresh])
     follows = _links(db, [rows[item.record] for item in fresh])
     db.executemany(
         "INSERT INTO vectors VALUES (?, ?, ?, ?, ?)",
@@ -76,7 +76,7 @@ def save(db: Db, name: str, batch: Sequence[Embedded]) -> int:
         ],
     )
     db.executemany("DELETE FROM unembedded WHERE record_id = ?", [(item.record,) for item in fresh])
-    windows.sum_up(db, set(seats))
+    chunks.sum_up(db, set(seats))
     return len(fresh)
 
 
@@ -95,6 +95,6 @@ def _links(db: Db, records: Sequence[Row]) -> dict[int, int | None]:
             episodes.setdefault((row["conversation_id"], row["episode_id"]), []).append((row["time"], row["id"]))
     found: dict[int, int | None] = {}
     for (conversation, _), new in episodes.items():
-        talk = listed(db, sql, (conversation, *max(new), len(new) + 2 * strands.LOOK_BACK))
-        found |= strands.links([strands.Said(*row) for row in reversed(talk)], {record for _, record in new})
+        talk = listed(db, sql, (conversation, *max(new), len(new) + 2 * replies.LOOK_BACK))
+        found |= replies.links([replies.Said(*row) for row in reversed(talk)], {record for _, record in new})
     return found

@@ -11,13 +11,14 @@ from typing import Any, Literal
 from pydantic import Field
 
 from memory.llm.model import ChatModel, Job, Turn
-from memory.records import Entry
-from memory.terms import terms
+from memory.records.entries import Entry
+from memory.records.reasons import Reason
+from memory.text.quoting import shorten
+from memory.text.terms import terms
 from memory.write import extraction, quotes
 from memory.write.proposals import Withheld
-from memory.write.reasons import Reason
-from memory.write.shapes import Private, Shape
-from memory.write.transcript import quoted, shorten
+from memory.write.schemas import Private, Shape
+from memory.write.transcript import quoted
 
 ANSWER_TOKENS = 500
 _MESSAGE_CHARS = 3000

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from memory.facts import About, Fact
 from memory.llm.model import Turn, count_tokens
-from memory.recall.labels import Labels
-from memory.records import Entry, Role, Visibility
+from memory.records.entries import Entry, Role, Visibility
+from memory.records.facts import About, Fact
+from memory.records.reasons import Reason
+from memory.text.quoting import Labels, shorten
 from memory.write import quotes
-from memory.write.proposals import Candidate, Withheld
-from memory.write.reasons import Reason
-from memory.write.setting import Setting
-from memory.write.shapes import Noted, Private, Quote, day_of
-from memory.write.transcript import label, numbered, parts, quoted, shorten
+from memory.write.background import Background
+from memory.write.proposals import ProposedFact, Withheld
+from memory.write.schemas import Noted, Private, Quote, day_of
+from memory.write.transcript import label, numbered, parts, quoted
 
 MAX_HELD_TOKENS = 3000
 MAX_HELD_VALUE_CHARS = 300
@@ -74,23 +74,23 @@ class Prompt:
     held: Sequence[Fact]
 
 
-def prompt(task: str, messages: Sequence[Entry], setting: Setting, tokens: int) -> Prompt:
+def prompt(task: str, messages: Sequence[Entry], setting: Background, tokens: int) -> Prompt:
     """Return a prompt of at most so many tokens."""
     head, held, room = _head(task, setting, tokens)
     chat = numbered(messages, room, old=setting.old, labels=setting.labels)
     return Prompt([Turn("system", task), Turn("user", head + chat)], held)
 
 
-def sittings(setting: Setting, tokens: int) -> list[Sequence[Entry]]:
+def sittings(setting: Background, tokens: int) -> list[Sequence[Entry]]:
     """Cut an episode that is far too long for one prompt."""
     return parts(setting.messages, _head(DISTIL, setting, tokens)[2])
 
 
-def candidate(noted: Noted, messages: Sequence[Entry], held: Sequence[Fact], old: frozenset[int]) -> Candidate:
+def candidate(noted: Noted, messages: Sequence[Entry], held: Sequence[Fact], old: frozenset[int]) -> ProposedFact:
     """Tie a fact to the messages and the held facts that its numbers stand for."""
     given = noted.quotes or [Quote(words=noted.said or noted.value)]
     cited = sorted(((located(quote, messages, old), quote.words) for quote in given), key=lambda pair: pair[0].time)
-    return Candidate(
+    return ProposedFact(
         noted.about,
         noted.key,
         noted.value,
@@ -133,7 +133,7 @@ def held_line(fact: Fact, labels: Labels) -> str:
     return f"{about} {claim.key} = {value} ({', '.join(filter(None, notes))})"
 
 
-def _head(task: str, setting: Setting, tokens: int) -> tuple[str, list[Fact], int]:
+def _head(task: str, setting: Background, tokens: int) -> tuple[str, list[Fact], int]:
     """Return what stands before the chat, the held facts in it, and how many tokens are left for the chat."""
     room = tokens - count_tokens(task) - min(SPARE_TOKENS, tokens // 8)
     left, held = min(MAX_HELD_TOKENS, room // 3), []

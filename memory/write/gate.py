@@ -5,13 +5,24 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 
-from memory.facts import MAX_VALUE_CHARS, About, Change, Claim, Evidence, Fact, Outcome, Subject, Verdict, same_value
-from memory.records import Entry, Role, Visibility
-from memory.secrets import MASK, mask_secrets
+from memory.records.entries import Entry, Role, Visibility
+from memory.records.facts import (
+    MAX_VALUE_CHARS,
+    About,
+    Change,
+    Claim,
+    Evidence,
+    Fact,
+    Outcome,
+    Subject,
+    Verdict,
+    same_value,
+)
+from memory.records.keys import holds_several, normalise
+from memory.records.reasons import WITHHELD, Reason
+from memory.text.secrets import MASK, mask_secrets
 from memory.write import grounds, quotes
-from memory.write.keys import holds_several, normalise
-from memory.write.proposals import ME, Candidate, Scene
-from memory.write.reasons import WITHHELD, Reason
+from memory.write.proposals import ME, GateContext, ProposedFact
 from memory.write.values import checkable
 
 MAX_NAME_CHARS = 80
@@ -33,7 +44,7 @@ def judge_command(claim: Claim) -> Verdict:
     return verdict_on(claim, _unfit(claim))
 
 
-def judge(candidate: Candidate, scene: Scene) -> list[Verdict]:
+def judge(candidate: ProposedFact, scene: GateContext) -> list[Verdict]:
     """Judge what a model proposed: its own value, and then the end of each value that it replaces."""
     subjects = scene.subjects.get(candidate.about, ())
     quoted = _quoted(candidate, subjects)
@@ -84,7 +95,7 @@ def tidy(value: str) -> str:
     return "\n".join(line.rstrip() for line in lines) if len(lines) > 1 else " ".join(value.split())
 
 
-def _quoted(candidate: Candidate, subjects: Sequence[Subject]) -> dict[Entry, str]:
+def _quoted(candidate: ProposedFact, subjects: Sequence[Subject]) -> dict[Entry, str]:
     """Find the quotes in people's messages. The last is the speaker's, who stated or settled the fact."""
     found: dict[Entry, str] = {}
     for message, words in candidate.quotes:
@@ -100,7 +111,7 @@ def _quoted(candidate: Candidate, subjects: Sequence[Subject]) -> dict[Entry, st
     return {message: found[message] for message in (said[: own[-1] + 1] if own and not candidate.asked else said)}
 
 
-def _claim(candidate: Candidate, subject: Subject, message: Entry) -> Claim:
+def _claim(candidate: ProposedFact, subject: Subject, message: Entry) -> Claim:
     value = tidy(candidate.value)
     since = _midnight(candidate.starts, message)
     last_day = candidate.last_day
@@ -123,13 +134,13 @@ def _midnight(day: date | None, message: Entry) -> datetime | None:
     return datetime.combine(day, time(), message.time.tzinfo) if day else None
 
 
-def _is_confided(candidate: Candidate, claim: Claim) -> bool:
+def _is_confided(candidate: ProposedFact, claim: Claim) -> bool:
     """Only its subject's request in a DM can have a sensitive matter kept."""
     in_dm = candidate.quotes[-1][0].place.visibility is Visibility.DM
     return in_dm and candidate.asked and claim.subject == Subject(About.PERSON, claim.speaker)
 
 
-def _withheld(candidate: Candidate, claim: Claim, scene: Scene) -> Reason | None:
+def _withheld(candidate: ProposedFact, claim: Claim, scene: GateContext) -> Reason | None:
     stated = f"{claim.value}\n{claim.key}\n{candidate.about}\n{candidate.said}"
     carriers = [claim.value, candidate.said, candidate.quotes[-1][1]]
     cited = {0, *(message.id for message, _ in candidate.quotes)}
@@ -145,13 +156,13 @@ def _withheld(candidate: Candidate, claim: Claim, scene: Scene) -> Reason | None
     return Reason.CREDENTIAL if formed else next((reason for reason in WITHHELD if reason in reasons), None)
 
 
-def _is_within(words: str, part: str, candidate: Candidate) -> bool:
+def _is_within(words: str, part: str, candidate: ProposedFact) -> bool:
     """Tell whether some words stand in a withheld part, and nowhere else in the quotes."""
     rest = (quotes.without([part], quote, words) for _, quote in candidate.quotes if not quotes.find(quote, part))
     return quotes.has_words(words, part) and not any(quotes.has_words(words, piece) for piece in rest)
 
 
-def _parts(scene: Scene, message: Entry, candidate: Candidate) -> list[str]:
+def _parts(scene: GateContext, message: Entry, candidate: ProposedFact) -> list[str]:
     """List the words to cut out of a quote. A confided fact keeps its own."""
     confided = candidate.asked and message.place.visibility is Visibility.DM
     return [
@@ -162,12 +173,12 @@ def _parts(scene: Scene, message: Entry, candidate: Candidate) -> list[str]:
     ]
 
 
-def _concerns(part: str, candidate: Candidate) -> bool:
+def _concerns(part: str, candidate: ProposedFact) -> bool:
     pairs = ((part, candidate.value), (candidate.value, part), (candidate.said, part), (candidate.quotes[-1][1], part))
     return any(quotes.has_words(*pair) for pair in pairs)
 
 
-def _unfounded(candidate: Candidate, quoted: dict[Entry, str], scene: Scene) -> Reason | None:
+def _unfounded(candidate: ProposedFact, quoted: dict[Entry, str], scene: GateContext) -> Reason | None:
     if not quoted:
         people = any(message.role is Role.PERSON for message, _ in candidate.quotes)
         return Reason.NOT_SAID if people else Reason.NOT_A_PERSON
@@ -179,7 +190,7 @@ def _unfounded(candidate: Candidate, quoted: dict[Entry, str], scene: Scene) -> 
     return None if candidate.asked or scene.learn_unasked else Reason.UNASKED
 
 
-def _stated(claim: Claim, candidate: Candidate, quoted: dict[Entry, str], scene: Scene) -> Verdict:
+def _stated(claim: Claim, candidate: ProposedFact, quoted: dict[Entry, str], scene: GateContext) -> Verdict:
     if reason := _unfit(claim) or _unentitled(claim, candidate, scene):
         return _refusal(claim, candidate, reason)
     if claim.until and claim.until <= (claim.since or claim.time):
@@ -231,7 +242,9 @@ def _joins(claim: Claim, others: Sequence[Fact]) -> bool:
     return listed or (claim.until is not None and any(other.until is None for other in begun))
 
 
-def _safe(quoted: dict[Entry, str], value: str, said: str, candidate: Candidate, scene: Scene) -> dict[Entry, str]:
+def _safe(
+    quoted: dict[Entry, str], value: str, said: str, candidate: ProposedFact, scene: GateContext
+) -> dict[Entry, str]:
     """Let the quotes hold the words that gave the value, which erasure looks for there, and none that are withheld."""
     widened = dict(quoted)
     for words in filter(None, (value, said)):
@@ -247,7 +260,7 @@ def _safe(quoted: dict[Entry, str], value: str, said: str, candidate: Candidate,
     return {message: words[: 2 * MAX_VALUE_CHARS] for message, words in cut.items() if words}
 
 
-def _replaced(claim: Claim, candidate: Candidate, scene: Scene) -> list[Fact]:
+def _replaced(claim: Claim, candidate: ProposedFact, scene: GateContext) -> list[Fact]:
     """List the values that a new one ends, but for those that it supersedes by itself."""
     names = scene.subjects.get(candidate.about, ())[1:] if claim.change is Change.SET else ()
     elsewhere = [fact for fact in scene.held if fact.claim.subject in names and fact.claim.key == claim.key]
@@ -265,7 +278,7 @@ def _has_begun(fact: Fact, claim: Claim) -> bool:
     return fact.claim.since is None or fact.claim.since <= claim.time
 
 
-def _ending(fact: Fact, claim: Claim, candidate: Candidate, scene: Scene) -> Verdict:
+def _ending(fact: Fact, claim: Claim, candidate: ProposedFact, scene: GateContext) -> Verdict:
     """Retract exactly one held value, from when its successor starts."""
     ending = replace(
         claim,
@@ -282,7 +295,7 @@ def _ending(fact: Fact, claim: Claim, candidate: Candidate, scene: Scene) -> Ver
     return _refusal(ending, candidate, reason) if reason else _weighed(ending, candidate)
 
 
-def _weighed(claim: Claim, candidate: Candidate) -> Verdict:
+def _weighed(claim: Claim, candidate: ProposedFact) -> Verdict:
     if candidate.sure:
         return Verdict(claim, Outcome.ACCEPTED)
     return Verdict(replace(claim, confidence=DOUBTFUL_CONFIDENCE), Outcome.WAITING, Reason.DOUBTFUL)
@@ -303,7 +316,7 @@ def _unfit(claim: Claim) -> Reason | None:
     return Reason.TOO_LONG if len(claim.value) > MAX_VALUE_CHARS else None
 
 
-def _unentitled(claim: Claim, candidate: Candidate, scene: Scene) -> Reason | None:
+def _unentitled(claim: Claim, candidate: ProposedFact, scene: GateContext) -> Reason | None:
     """A personal fact comes from that person or an admin. Anyone else makes a report: on request, in their sight."""
     if not claim.subject.id:
         return Reason.UNKNOWN_PERSON
@@ -314,7 +327,7 @@ def _unentitled(claim: Claim, candidate: Candidate, scene: Scene) -> Reason | No
     return None if claim.subject.id in scene.readers else Reason.OUT_OF_SIGHT
 
 
-def _refusal(claim: Claim, candidate: Candidate, reason: Reason) -> Verdict:
+def _refusal(claim: Claim, candidate: ProposedFact, reason: Reason) -> Verdict:
     """Reject a claim, quoting nothing. It names its messages, so that its record is erased with them."""
     cited = dict.fromkeys(message for message, _ in candidate.quotes)
     evidence = tuple(Evidence(message.id, message.message_id, "", message.time) for message in cited)

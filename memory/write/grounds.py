@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
-from memory.facts import Change, Claim, Evidence, Fact
-from memory.records import Entry, Role
-from memory.terms import terms
+from memory.records.entries import Entry, Role
+from memory.records.facts import Change, Claim, Evidence, Fact
+from memory.text.terms import terms
 from memory.write import quotes
-from memory.write.proposals import Scene
+from memory.write.proposals import GateContext
 from memory.write.values import Source, checkable, clock_items
 
 # The share of a value's new words that one other text must have for the value to count as copied from it.
@@ -42,7 +42,13 @@ class Grounds:
 
 
 def trace(
-    value: str, said: str, quoted: dict[Entry, str], scene: Scene, *, may_help: Iterable[Entry], related: Sequence[Fact]
+    value: str,
+    said: str,
+    quoted: dict[Entry, str],
+    scene: GateContext,
+    *,
+    may_help: Iterable[Entry],
+    related: Sequence[Fact],
 ) -> Grounds | None:
     """Find where a value came from. None if it has an invented name or number, or was copied from elsewhere.
 
@@ -74,7 +80,9 @@ def trace(
     return None if missing or copied else grounds
 
 
-def named_by_the_bot(value: str, cited: Collection[Entry], quoted: dict[Entry, str], scene: Scene) -> Grounds | None:
+def named_by_the_bot(
+    value: str, cited: Collection[Entry], quoted: dict[Entry, str], scene: GateContext
+) -> Grounds | None:
     """Tie a value to a cited message of the bot's that a quote answers, as "I like that one" does a suggestion."""
     for before, message in pairwise(scene.messages):
         answered = message in quoted and before in cited and before.role is Role.ASSISTANT
@@ -114,12 +122,12 @@ def _most(some: Collection[str], whole: Collection[str]) -> bool:
     return bool(some) and 2 * len(some) >= len(whole)
 
 
-def is_the_bots(claim: Claim, scene: Scene) -> bool:
+def is_the_bots(claim: Claim, scene: GateContext) -> bool:
     """Tell whether a claim's value was named by the bot."""
     return any(message.id in claim.drew_on for message in scene.messages)
 
 
-def is_open_to_orders(claims: Sequence[Claim], cited: Collection[Entry], scene: Scene) -> bool:
+def is_open_to_orders(claims: Sequence[Claim], cited: Collection[Entry], scene: GateContext) -> bool:
     """Tell whether an order in pasted text, or that the bot recalled, could be behind claims whose quotes stand."""
     if any(is_the_bots(claim, scene) for claim in claims):
         return True

@@ -8,17 +8,17 @@ from itertools import zip_longest
 from typing import Protocol
 
 from memory.clock import Clock
-from memory.facts import About, Subject, Verdict
-from memory.recall.labels import Labels
 from memory.recall.recaller import Recaller
-from memory.records import Audience, Entry, Kind, Place, Question, Role, Viewer, Visibility
+from memory.records.entries import Audience, Entry, Kind, Place, Question, Role, Viewer, Visibility
+from memory.records.facts import About, Subject, Verdict
 from memory.store import facts, places
 from memory.store.database import Database, Db
-from memory.write import setting as settings
+from memory.text.quoting import Labels
+from memory.write import background as settings
 from memory.write import subjects
-from memory.write.proposals import Scene
-from memory.write.setting import Setting
-from memory.write.shapes import Request
+from memory.write.background import Background
+from memory.write.proposals import GateContext
+from memory.write.schemas import Request
 
 # With more facts than this at hand, a search says which matter most.
 FEW_FACTS = 40
@@ -57,16 +57,16 @@ class Lookup:
         host = self.hosts.get(place.platform)
         return Viewer(place, "", audience=await host.audience(place) if host else None)
 
-    async def turn(self, viewer: Viewer, said: Sequence[Entry], labels: Labels) -> Setting:
+    async def turn(self, viewer: Viewer, said: Sequence[Entry], labels: Labels) -> Background:
         """Load the setting of one person's present messages, whose prompt has given people these labels."""
 
-        def load(db: Db) -> Setting:
+        def load(db: Db) -> Background:
             earlier = settings.before(db, said[0])
             return settings.bare(db, viewer, [*earlier, *said], frozenset(one.id for one in earlier), self._clock())
 
         return replace(await self._db.read(load), labels=labels)
 
-    async def searched(self, setting: Setting) -> Setting:
+    async def searched(self, setting: Background) -> Background:
         """Add the facts that a search finds for the new messages, unless all that there are can be shown."""
         if setting.complete and len(setting.known) <= FEW_FACTS:
             return setting
@@ -83,7 +83,7 @@ class Lookup:
         found = dict.fromkeys(hit.entry.id for rank in zip_longest(*rankings) for hit in rank if hit)
         return await self._db.read(settings.with_found, setting, list(found), now)
 
-    async def scene(self, setting: Setting, names: Collection[str]) -> Scene:
+    async def scene(self, setting: Background, names: Collection[str]) -> GateContext:
         """Find the subjects that a model named, what holds of them, and which of those who are people can read here."""
         scene = await self._db.read(_scene, setting, names, self._clock())
         speakers = {message.author for message in setting.messages}
@@ -103,10 +103,12 @@ class Lookup:
         return place.visibility is Visibility.PUBLIC and not place.private_thread if proved is None else proved
 
 
-def _scene(db: Db, setting: Setting, names: Collection[str], now: datetime) -> Scene:
+def _scene(db: Db, setting: Background, names: Collection[str], now: datetime) -> GateContext:
     scope = places.scope(db, setting.where)
     named = subjects.resolve(db, scope, setting.where.place, names, setting.labels, now)
     speakers = (Subject(About.PERSON, message.author) for message in setting.messages if message.role is Role.PERSON)
     versions = facts.of_subjects(db, scope, [*speakers, *(subject for found in named.values() for subject in found)])
     held = {fact.id: fact for fact in (*settings.in_force(versions, setting.messages[-1].time, now), *setting.known)}
-    return Scene(setting.messages, setting.old, list(held.values()), named, learn_unasked=setting.policy.learn_unasked)
+    return GateContext(
+        setting.messages, setting.old, list(held.values()), named, learn_unasked=setting.policy.learn_unasked
+    )

@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from memory.facts import About, Change, Claim, Evidence, Outcome, Subject, Verdict
-from memory.memos import MAX_CHARS, Memo, Refusal, Wish
-from memory.records import Entry, Kind, Place, Role, Visibility
-from memory.times import time_named
+from memory.records.entries import Entry, Kind, Place, Role, Visibility
+from memory.records.facts import About, Change, Claim, Evidence, Outcome, Subject, Verdict
+from memory.records.memos import MAX_CHARS, Memo, MemoRequest, Refusal
+from memory.records.reasons import WITHHELD, Reason
+from memory.text.times import time_named
 from memory.write import grounds, quotes
 from memory.write.gate import has_credential
-from memory.write.proposals import Scene
-from memory.write.reasons import WITHHELD, Reason
+from memory.write.proposals import GateContext
 
 FURTHEST = timedelta(days=5 * 366)
 SITUATION_CHARS = 120
@@ -28,12 +28,14 @@ def time_written(when: str, now: datetime) -> datetime | None:
     return time_named(when, now)
 
 
-def claim_of(wish: Wish, place: Place, speaker: str, time: datetime, *, by_admin: bool) -> Claim:
+def claim_of(wanted: MemoRequest, place: Place, speaker: str, time: datetime, *, by_admin: bool) -> Claim:
     """Put a wish as the gate records it."""
-    subject = {About.PERSON: speaker, About.CHANNEL: place.channel, About.WORKSPACE: place.workspace}[wish.about]
-    text = wish.text.replace("\r\n", "\n").strip() if wish.kind is Kind.BLOCK else " ".join(wish.text.split())
-    claim = Claim(Subject(wish.about, subject), wish.label, text, speaker, time, kind=wish.kind, topic=wish.topic)
-    return replace(claim, change=wish.change, until=wish.due, by_admin=by_admin)
+    subject = {About.PERSON: speaker, About.CHANNEL: place.channel, About.WORKSPACE: place.workspace}[wanted.about]
+    text = wanted.text.replace("\r\n", "\n").strip() if wanted.kind is Kind.BLOCK else " ".join(wanted.text.split())
+    claim = Claim(
+        Subject(wanted.about, subject), wanted.label, text, speaker, time, kind=wanted.kind, topic=wanted.topic
+    )
+    return replace(claim, change=wanted.change, until=wanted.due, by_admin=by_admin)
 
 
 def judge_typed(claim: Claim, place: Place, found: Collection[Reason] = ()) -> Verdict:
@@ -53,10 +55,10 @@ def judge_typed(claim: Claim, place: Place, found: Collection[Reason] = ()) -> V
 
 
 def judge_heard(
-    wish: Wish,
+    wanted: MemoRequest,
     quote: str,
     said: Sequence[Entry],
-    scene: Scene,
+    scene: GateContext,
     *,
     moves: Memo | None = None,
     situation: Entry | None = None,
@@ -67,7 +69,7 @@ def judge_heard(
     """
     asking = next(((one, words) for one in reversed(said) if (words := _own_quote(quote, one))), None)
     message = asking[0] if asking else said[-1]
-    claim = claim_of(wish, message.place, message.author, message.time, by_admin=message.by_admin)
+    claim = claim_of(wanted, message.place, message.author, message.time, by_admin=message.by_admin)
     found = {part.reason for part in scene.withheld if part.touches(claim.value) or part.words == claim.value}
     verdict = judge_typed(claim, message.place, found)
     if not asking or not verdict.kept:
@@ -79,7 +81,7 @@ def judge_heard(
     quoted = {message: asking[1]}
     if worded := next(((one, words) for one in reversed(said) if (words := _wording(claim, one))), None):
         quoted[worded[0]] = worded[1]
-        claim = replace(claim, value=worded[1] if wish.kind is Kind.BLOCK else " ".join(worded[1].split()))
+        claim = replace(claim, value=worded[1] if wanted.kind is Kind.BLOCK else " ".join(worded[1].split()))
     elif moves and quotes.find(claim.value, moves.entry.text):
         claim = replace(claim, drew_on=(moves.entry.id,))
     elif claim.kind is Kind.REMINDER:
@@ -99,12 +101,12 @@ def judge_heard(
     return replace(verdict, claim=replace(claim, evidence=evidence))
 
 
-def judge_suggested(wish: Wish, cited: Sequence[Entry]) -> Verdict:
+def judge_suggested(wanted: MemoRequest, cited: Sequence[Entry]) -> Verdict:
     """Judge a memo that a model thought of by itself. At best it waits for an admin."""
     last = cited[-1]
     if any(each.kind is not Kind.MESSAGE or each.conversation != last.conversation for each in cited):
         raise ValueError("A proposal's grounds must be messages of one conversation.")
-    verdict = judge_typed(claim_of(wish, last.place, last.author, last.time, by_admin=True), last.place)
+    verdict = judge_typed(claim_of(wanted, last.place, last.author, last.time, by_admin=True), last.place)
     evidence = tuple(Evidence(each.id, each.message_id, each.text[:GROUND_CHARS], each.time) for each in cited)
     verdict = replace(verdict, claim=replace(verdict.claim, evidence=evidence, by_admin=False))
     return replace(verdict, outcome=Outcome.WAITING, reason=Refusal.MODELS_WORDING) if verdict.kept else verdict

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 
-from memory.episodes import Pending
+from memory.records.episodes import Pending
 
 # Channels of one workspace are read side by side only within so many seconds of chat.
 SIDE_BY_SIDE_SECONDS = 24 * 3600
@@ -11,7 +11,7 @@ SIDE_BY_SIDE_SECONDS = 24 * 3600
 _LOOK_AHEAD = 200
 
 
-class Order:
+class EpisodeOrder:
     """Hands out episodes: one at a time in each conversation, and roughly by time in each workspace."""
 
     def __init__(self, pending: Iterable[Pending]) -> None:

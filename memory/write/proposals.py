@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 
-from memory.facts import Fact, Subject
-from memory.records import Entry
+from memory.records.entries import Entry
+from memory.records.facts import Fact, Subject
+from memory.records.reasons import Reason
 from memory.write import quotes
-from memory.write.reasons import Reason
 from memory.write.values import Source
 
 # What a model calls the speaker, as a subject or as a value.
@@ -16,7 +16,7 @@ ME = "me"
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ProposedFact:
     """A fact that a model saw in some messages, before the gate has judged it."""
 
     # `ME`, a member's label after an @, "channel", "workspace", or a thing's name.
@@ -52,7 +52,7 @@ class Withheld:
 
 
 @dataclass(frozen=True)
-class Scene:
+class GateContext:
     """What the gate knows beside a candidate."""
 
     # All that the model was shown of the conversation, oldest first, each in its author's time zone.

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from memory.terms import terms
+from memory.text.terms import terms
 
 PASTED_MARK = "[pasted text]"
 

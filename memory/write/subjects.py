@@ -4,13 +4,13 @@ import re
 from collections.abc import Collection, Mapping
 from datetime import datetime
 
-from memory.audience import Scope
-from memory.facts import About, Subject
-from memory.links import Web, is_alias
-from memory.recall.labels import Labels
-from memory.records import Place
-from memory.store import links, names
+from memory.recall.links import Links, is_alias
+from memory.records.audience import Scope
+from memory.records.entries import Place
+from memory.records.facts import About, Subject
+from memory.store import links, people
 from memory.store.database import Db
+from memory.text.quoting import Labels
 from memory.write.gate import MAX_NAME_CHARS
 from memory.write.proposals import ME
 
@@ -22,11 +22,11 @@ def resolve(
     db: Db, scope: Scope, place: Place, written: Collection[str], labels: Labels, now: datetime
 ) -> Mapping[str, list[Subject]]:
     """Give each name its subject, followed by the same thing under its other names. `ME` is left to the gate."""
-    web = Web(db, scope, now)
+    web = Links(db, scope, now)
     return {name: _subjects(db, scope, web, place, name, labels) for name in written if name != ME}
 
 
-def _subjects(db: Db, scope: Scope, web: Web, place: Place, written: str, labels: Labels) -> list[Subject]:
+def _subjects(db: Db, scope: Scope, web: Links, place: Place, written: str, labels: Labels) -> list[Subject]:
     name = (
         " ".join("".join(filter(str.isprintable, " ".join(written.casefold().split()))).split())
         .strip('"')
@@ -57,12 +57,12 @@ def _subjects(db: Db, scope: Scope, web: Web, place: Place, written: str, labels
     return [Subject(About.PERSON, members[0] if len(members) == 1 else "")] if members else [thing]
 
 
-def _called(web: Web, name: str) -> list[str]:
+def _called(web: Links, name: str) -> list[str]:
     (named,) = web.named_in([name])
     return list(dict.fromkeys(one.subject.id for one in named if not one.subject.shared))
 
 
 def _bearing(db: Db, scope: Scope, name: str) -> list[str]:
     called = links.people_called(db, scope, name.split()[:1])
-    bearers = {one for one, own in called if own.casefold() == name.casefold() and names.known(db, scope, one, own)}
+    bearers = {one for one, own in called if own.casefold() == name.casefold() and people.known(db, scope, one, own)}
     return sorted(bearers)

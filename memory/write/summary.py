@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from memory.facts import Fact
-from memory.records import Entry
-from memory.terms import terms
+from memory.records.entries import Entry
+from memory.records.facts import Fact
+from memory.records.reasons import Reason
+from memory.text.terms import terms
 from memory.write.gate import has_credential
 from memory.write.proposals import Withheld
 from memory.write.quotes import sentences
-from memory.write.reasons import Reason
 from memory.write.transcript import speaker
 
 MAX_SUMMARY_CHARS = 900

@@ -4,7 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 
 from memory.llm.model import count_tokens
-from memory.records import Entry, Role
+from memory.records.entries import Entry, Role
+from memory.text.quoting import shorten
 
 MAX_NAME_CHARS = 32
 MIN_MESSAGE_CHARS = 40
@@ -27,11 +28,6 @@ def speaker(message: Entry, labels: Mapping[str, str] | None = None) -> str:
         return "The bot"
     name = (labels or {}).get(message.author) or label(message.author_name or message.author)
     return name if message.role is Role.PERSON else f"{name} (an app)"
-
-
-def shorten(text: str, chars: int) -> str:
-    """Cut the middle out of a long text: what people say of a paste stands before or after it."""
-    return text if len(text) <= chars else f"{text[: chars * 2 // 3]} … {text[-(chars // 3) :]}"
 
 
 def fit(texts: Sequence[str], tokens: int) -> list[str]:

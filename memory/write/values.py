@@ -7,8 +7,8 @@ from functools import cached_property
 
 from rapidfuzz import fuzz, process
 
-from memory.terms import folded, terms
-from memory.times.words import COUNTS, MONTH, MONTHS, WEEKDAYS
+from memory.text.terms import folded, terms
+from memory.text.times.words import COUNTS, MONTH, MONTHS, WEEKDAYS
 
 # Of 100. Other languages spell and inflect names their own way: "Londres", "w Krakowie", "München".
 NAME_LIKENESS = 60

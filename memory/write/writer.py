@@ -3,30 +3,33 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from typing import TypeVar
 
-from memory.background import Worker
+from pydantic import BaseModel
+
+from memory.budgets import Budgets, LimitError
 from memory.clock import Clock
-from memory.episodes import Pending
 from memory.errors import MnemobotError
-from memory.facts import Outcome, Trigger, Verdict
 from memory.index.index import Index
-from memory.llm.model import ChatModel, ModelError
-from memory.meter import Meter
-from memory.records import Entry, Kind, Role, Viewer
+from memory.llm.model import ChatModel, Job, ModelError, ModelUnavailableError, Purpose, Turn
+from memory.records.entries import Entry, Kind, Role, Viewer
+from memory.records.episodes import Pending
+from memory.records.facts import Outcome, Trigger, Verdict
+from memory.records.results import Consolidated
 from memory.store import episodes, people, places, records, replies, verdicts
-from memory.store.database import Database, Db
-from memory.write import calls
-from memory.write import setting as settings
+from memory.store.database import Database, Db, StoreError
+from memory.worker import Worker
+from memory.write import background as settings
+from memory.write import remember
 from memory.write.lookup import Lookup
-from memory.write.ordering import Order
-from memory.write.outage import attempted
-from memory.write.proposals import Scene
-from memory.write.reader import ModelReader
-from memory.write.reading import Reader, Reading
-from memory.write.shapes import Remember
+from memory.write.model_reader import ModelReader
+from memory.write.ordering import EpisodeOrder
+from memory.write.proposals import GateContext
+from memory.write.reader import Reader, Reading
+from memory.write.schemas import Remember
 
 log = logging.getLogger(__name__)
 
@@ -34,16 +37,8 @@ log = logging.getLogger(__name__)
 RESTARTS = 3
 # `consolidate` stops when failures outnumber successes by this many, since each costs a call.
 MOST_FAILURES = 24
-
-
-@dataclass
-class Consolidated:
-    """What a consolidation did. Failed episodes are still pending."""
-
-    episodes: int = 0
-    facts: int = 0
-    failed: int = 0
-    error: str = ""
+PROBE_TOKENS = 16
+T = TypeVar("T")
 
 
 def reader_for(model: ChatModel, index: Index, lookup: Lookup) -> Reader:
@@ -60,7 +55,7 @@ class Writer:
     """Has a model read messages, and commits what passes the gate."""
 
     def __init__(
-        self, db: Database, index: Index, model: ChatModel, lookup: Lookup, meter: Meter, clock: Clock
+        self, db: Database, index: Index, model: ChatModel, lookup: Lookup, meter: Budgets, clock: Clock
     ) -> None:
         self._db = db
         self._index = index
@@ -76,10 +71,10 @@ class Writer:
         self.consolidation = Worker("Consolidation", self.consolidate_due)
 
     async def remember(
-        self, call: Remember, viewer: Viewer, scene: Scene, names: Mapping[str, str], *, asked: bool
+        self, call: Remember, viewer: Viewer, scene: GateContext, names: Mapping[str, str], *, asked: bool
     ) -> list[Verdict]:
         """Take a call of the `remember` tool. `names` are those of mentioned members, who may never have spoken."""
-        judged = await asyncio.to_thread(calls.judge, call, scene, asked=asked)
+        judged = await asyncio.to_thread(remember.judge, call, scene, asked=asked)
 
         def commit(db: Db) -> list[Verdict]:
             final = verdicts.commit(db, viewer, judged, Trigger.TOOL, self._clock(), scene.messages)
@@ -131,7 +126,7 @@ class Writer:
         self, workspace: str | None = None, progress: Callable[[int], None] | None = None
     ) -> Consolidated:
         """Close every open episode, however short, and distil all that are pending."""
-        report, order = Consolidated(), Order(await self._db.read(episodes.pending, workspace))
+        report, order = Consolidated(), EpisodeOrder(await self._db.read(episodes.pending, workspace))
         running: set[asyncio.Task[None]] = set()
 
         async def work(episode: Pending) -> None:
@@ -228,3 +223,35 @@ def _log_failure(what: str, error: Exception) -> str:
     reason = str(error) if expected else f"{type(error).__name__}, which is a bug; see the log"
     log.warning("%s: %s", what, error if expected else reason, exc_info=None if expected else error)
     return reason
+
+
+class OutageCheck(BaseModel):
+    """The least that a model can be asked."""
+
+    ok: bool
+
+
+async def attempted(work: Callable[[], Awaitable[T]], model: ChatModel, *, again: bool = True) -> T | Exception:
+    """Return the work's result, or its error if the fault is its own. A fault that any work would meet is raised."""
+    try:
+        return await work()
+    except Exception as error:
+        if await _affects_all(error, model):
+            raise
+        # The outage may have ended just before the server was asked.
+        if not (again and isinstance(error, ModelUnavailableError)):
+            return error
+    return await attempted(work, model, again=False)
+
+
+async def _affects_all(error: Exception, model: ChatModel) -> bool:
+    """Tell whether any work would fail now. A server that one prompt crashes or hangs looks down, so it is asked."""
+    if isinstance(error, LimitError):
+        return True
+    if not isinstance(error, ModelUnavailableError):
+        return isinstance(error, StoreError)
+    try:
+        await model.ask(Job(Purpose.CHECK), [Turn("user", "Say OK.")], OutageCheck, max_tokens=PROBE_TOKENS)
+    except ModelError as probe:
+        return isinstance(probe, ModelUnavailableError)
+    return False

@@ -5,8 +5,8 @@ from itertools import count
 from uuid import uuid4
 
 from memory import Message, Place, Question, Viewer
-from memory.facts import Claim, Evidence, Trigger
-from memory.records import Kind
+from memory.records.entries import Kind
+from memory.records.facts import Claim, Evidence, Trigger
 from memory.store import facts, places, records
 
 GENERAL = Place("guild", "general")
@@ -49,7 +49,7 @@ class History:
 
     async def entry(self, message):
         await self.save()
-        return await self.memory.log.find(message.place, message.id)
+        return await self.memory.messages.find(message.place, message.id)
 
     async def fact(self, message, subject, key, value, **fields):
         """Store a fact that rests on a message."""

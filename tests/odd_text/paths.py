@@ -2,10 +2,11 @@
 
 from contextlib import asynccontextmanager
 
-from bot import discord_text, slack_text
 from bot.app import Bot
 from bot.platforms.discord import markdown
+from bot.platforms.discord import text as discord_text
 from bot.platforms.slack import mrkdwn
+from bot.platforms.slack import text as slack_text
 from memory import Memory, ModelSettings, open_model
 from tests.standins.model import ModelServer, Reply, default_script, schema_name
 from tests.standins.parrot import chat_lines
@@ -75,7 +76,7 @@ class Trip:
         await self.chat.edit(self.said, self.said.text[: len(self.said.text) // 2] + "!" + self.text[:99])
         await self.chat.command(ANA, "memory forget city")
         await self.chat.delete(self.said)
-        await self.memory.eraser.person(None, BO.id)
+        await self.memory.erasure.person(None, BO.id)
 
     async def render(self):
         markdown.posts(self.text)

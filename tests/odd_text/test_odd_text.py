@@ -5,14 +5,13 @@ import tracemalloc
 
 import pytest
 
-from bot.commands import picks
+from bot.commands.base import arguments
 from bot.documents.formats import markdown, sheets
 from bot.platforms.streaming import StreamingDraft
-from memory import missed
-from memory.index import traits
-from memory.recall import query
-from memory.terms import terms
-from memory.write.small import clauses, forms, phrases, wishes
+from memory.recall import question
+from memory.text import missed, traits
+from memory.text.terms import terms
+from memory.write.small import clauses, forms, memo_requests, phrases
 from memory.write.small.gate import faults
 from tests.odd_text import patterns, texts
 from tests.odd_text.paths import Trip
@@ -29,13 +28,13 @@ MANY = 300_000
     [
         (traits._CUES[traits.Trait.ENDS_ASKING].search, "?"),
         (missed._settles, "."),
-        (query._LITERAL.search, "a"),
-        (picks._PICKED.search, "<@"),
+        (question._LITERAL.search, "a"),
+        (arguments._PICKED.search, "<@"),
         (sheets._LITERAL.search, "["),
         (phrases.asks_to_remember, "please "),
         (phrases._ASIDES.search, " btw"),
         (lambda text: forms.PLAIN.key_of(text[: len(text) // 10]), "usually "),
-        (wishes._REMIND.fullmatch, "will you , "),
+        (memo_requests._REMIND.fullmatch, "will you , "),
         (lambda text: faults(text[: len(text) // 5], ""), "\u0e01\u0e31"),
     ],
 )
@@ -45,8 +44,10 @@ def test_a_pattern_that_took_quadratic_time_ends(read, repeated):
 
 def test_the_fuzzer_finds_the_projects_patterns_and_the_way_into_a_loop():
     found = {where: pattern for where, pattern, _ in patterns.all_patterns()}
-    assert {"memory.terms._WORD", "memory.write.small.forms.PLAIN"} <= found.keys()
-    assert any(start.startswith("<") for start, _, _ in patterns.odd_texts(found["bot.commands.picks._PICKED"]))
+    assert {"memory.text.terms._WORD", "memory.write.small.forms.PLAIN"} <= found.keys()
+    assert any(
+        start.startswith("<") for start, _, _ in patterns.odd_texts(found["bot.commands.base.arguments._PICKED"])
+    )
 
 
 @pytest.mark.parametrize("small", [False, True])

@@ -16,8 +16,8 @@ from openai import AsyncOpenAI
 from bot.app import Bot
 from bot.protocol.events import Person
 from memory import Memory, ModelSettings, Viewer, open_model
-from memory.facts import About, Subject
-from memory.memos import COMMITMENTS, GUIDANCE
+from memory.records.facts import About, Subject
+from memory.records.memos import COMMITMENTS, GUIDANCE
 from tests.standins.model import ModelServer, Reply, default_script, schema_name
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, Chat, MemoryPlatform
 from tests.support import serving
@@ -101,16 +101,16 @@ async def play(name, script, **settings):
 
 async def _outcome(memory, platform):
     viewer = Viewer(GENERAL, ANA.id)
-    facts = await memory.ledger.shared(viewer)
+    facts = await memory.knowledge.shared(viewer)
     for person in (ANA, BO, KAI):
-        facts += await memory.ledger.current_and_coming(viewer, Subject(About.PERSON, person.id))
+        facts += await memory.knowledge.current_and_coming(viewer, Subject(About.PERSON, person.id))
     sql = """SELECT text FROM records WHERE kind != 'message' UNION ALL SELECT quote || carried FROM sources
              UNION ALL SELECT key || value FROM proposals"""
-    entries = await memory.log.get(await memory.journal.newest(viewer, None, limit=9))
+    entries = await memory.messages.get(await memory.journal.newest(viewer, None, limit=9))
     return Played(
         [post.text for post in platform.posts],
         [fact.claim for fact in facts],
-        await memory.notebook.standing(viewer, [*GUIDANCE, *COMMITMENTS]),
+        await memory.memos.standing(viewer, [*GUIDANCE, *COMMITMENTS]),
         [entry.text for entry in entries],
         await memory.db.read(lambda db: "\n".join(row[0] for row in db.execute(sql))),
     )

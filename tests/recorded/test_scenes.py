@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memory.records import Kind
+from memory.records.entries import Kind
 from tests.recorded.scenes import ANSWERS, SCENES, play, replaying
 from tests.standins.platform import ANA, BO
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from bot.protocol.events import Caller, Incoming, Person
 from bot.protocol.platform import Posted
-from memory.policy import Mode
-from memory.records import Place, Visibility
+from memory.records.entries import Place, Visibility
+from memory.records.policy import Mode
 
 ANA = Person("u-ana", "Ana")
 BO = Person("u-bo", "Bo")

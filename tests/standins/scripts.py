@@ -95,7 +95,7 @@ def last_reply_request(server):
 async def prompt_for(chat, server, person, where, text="how is it going with you?"):
     """Ask something in an empty window, and return the prompt's system part and all the rest."""
     script, server.script = server.script, default_script
-    await chat.bot._memory.log.start_afresh(where)
+    await chat.bot._memory.messages.start_afresh(where)
     await chat.say(person, text, where)
     server.script = script
     system, *rest = (message["content"] for message in last_reply_request(server)["messages"])

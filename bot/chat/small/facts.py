@@ -7,9 +7,9 @@ from dataclasses import replace
 from bot.chat import confirming
 from bot.chat.request import Answer, Request
 from memory import Memory
-from memory.facts import About, Fact, Subject, overlaps
-from memory.terms import terms
-from memory.write.keys import normalise
+from memory.records.facts import About, Fact, Subject, overlaps
+from memory.records.keys import normalise
+from memory.text.terms import terms
 
 _POLITE = r"(?:(?:hey|hi|ok|okay|please|pls|actually|now|just|(?:can|could|would) you)[\s,]+)*"
 _END = r"(?:[\s,]+(?:please|pls|thanks|thank you))?[\s.!?]*"
@@ -35,14 +35,14 @@ async def act(memory: Memory, request: Request, answer: Answer) -> bool:
         known = (await memory.facts(request.viewer, request.person.id))[:MAX_LISTED_FACTS]
         lines = [f"- {fact.claim.key.replace('_', ' ')}: {fact.claim.value}" for fact in known]
         heading = "What I know about you here:" if known else "I know no facts about you here."
-        answer.text, answer.used = "\n".join([heading, *lines]), await memory.log.get(fact.id for fact in known)
+        answer.text, answer.used = "\n".join([heading, *lines]), await memory.messages.get(fact.id for fact in known)
     answer.acted = answer.acted or bool(answer.text)
     return bool(answer.text)
 
 
 async def _forget(memory: Memory, request: Request, answer: Answer, what: str) -> str:
     subject = Subject(About.PERSON, request.person.id)
-    keys = _keys_named(what, await memory.ledger.mentions(replace(request.viewer, alone=True), subject))
+    keys = _keys_named(what, await memory.knowledge.mentions(replace(request.viewer, alone=True), subject))
     if len(keys) > 1:
         return "Several of your facts fit that. `/memory show` lists them, and `/memory forget KEY` erases one."
     told = await confirming.ask_to_erase(memory, request, answer, subject, keys.pop()) if keys else None

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from bot.chat import memo_tools, receipts
+from bot.chat import receipts
 from bot.chat.request import Answer, Request
+from bot.chat.tools import memos
 from memory import Memory
-from memory.facts import About
-from memory.memos import Memo
-from memory.records import Entry, Kind
-from memory.terms import terms
-from memory.write.small.wishes import POLITE, THANKS, names_its_situation, wishes_in
+from memory.records.entries import Entry, Kind
+from memory.records.facts import About
+from memory.records.memos import Memo
+from memory.text.terms import terms
+from memory.write.small.memo_requests import POLITE, THANKS, names_its_situation, requests_in
 
 MAX_LISTED = 20
 _LIST = re.compile(
@@ -36,7 +37,7 @@ _UNDO = re.compile(
 async def act(memory: Memory, request: Request, answer: Answer) -> bool:
     """Do what a request plainly asks, and tell whether it says nothing else."""
     if _LIST.fullmatch(request.text.strip()):
-        found = (await memory.notebook.commitments(request.viewer))[:MAX_LISTED]
+        found = (await memory.memos.commitments(request.viewer))[:MAX_LISTED]
         zone = request.person.timezone
         lines = [f"- {memo.entry.text} ({receipts.commitment(memo, zone)}; number {memo.entry.id})" for memo in found]
         answer.text, answer.used = "\n".join(lines) or "You have none that I may show here.", [m.entry for m in found]
@@ -46,40 +47,40 @@ async def act(memory: Memory, request: Request, answer: Answer) -> bool:
         for message in request.stored
     ]
     if whole and all(whole):
-        await memory.notebook.mark_read(request.stored)
+        await memory.memos.mark_read(request.stored)
     return bool(whole) and all(whole)
 
 
 async def _keep(memory: Memory, request: Request, message: Entry, answer: Answer) -> bool:
     zone = request.person.timezone
-    wishes, whole = wishes_in(message.text, message.time.astimezone(zone))
-    for wish in wishes:
-        if wish.kind is Kind.REMINDER and not (wish.due and wish.text):
+    requested, whole = requests_in(message.text, message.time.astimezone(zone))
+    for wanted in requested:
+        if wanted.kind is Kind.REMINDER and not (wanted.due and wanted.text):
             answer.tell(f"No reminder is set. {receipts.WHEN}")
             continue
         # A correction is filed with the question whose answer it corrects.
-        corrects = wish.kind is Kind.LESSON and not names_its_situation(wish.text)
-        situation = await memo_tools.corrected(memory, request) if corrects else None
-        answer.verdicts.append(verdict := await memory.notebook.read(request.viewer, wish, message, situation))
+        corrects = wanted.kind is Kind.LESSON and not names_its_situation(wanted.text)
+        situation = await memos.corrected(memory, request) if corrects else None
+        answer.verdicts.append(verdict := await memory.memos.read(request.viewer, wanted, message, situation))
         answer.tell(receipts.memo_receipt(verdict, request.viewer.place, zone))
     return whole
 
 
 async def _end(memory: Memory, request: Request, message: Entry, answer: Answer) -> bool:
     text = message.text.strip().replace("’", "'")
-    doomed: list[Memo] = []
+    erasing: list[Memo] = []
     if undo := _UNDO.fullmatch(text):
         about = About.WORKSPACE if undo["name"].lower() == "persona" else About.CHANNEL
-        doomed = [memo for memo in await memory.notebook.versions(request.viewer, about) if not memo.ended][-1:]
+        erasing = [memo for memo in await memory.memos.versions(request.viewer, about) if not memo.ended][-1:]
     elif cancel := _CANCEL.fullmatch(text):
         kind = Kind((cancel["kind"] or Kind.INSTRUCTION).lower())
-        doomed = _meant(cancel, await memory.notebook.standing(request.viewer, [kind]))
-        if not doomed and kind is Kind.REMINDER:
+        erasing = _meant(cancel, await memory.memos.standing(request.viewer, [kind]))
+        if not erasing and kind is Kind.REMINDER:
             answer.receipts.append("Nothing is cancelled: I can't tell which you mean. `/memory reminders` lists them.")
             return True
-    for memo in doomed:
-        await memo_tools.end(memory, request, answer, memo)
-    return bool(doomed)
+    for memo in erasing:
+        await memos.end(memory, request, answer, memo)
+    return bool(erasing)
 
 
 def _meant(cancel: re.Match[str], held: Sequence[Memo]) -> list[Memo]:

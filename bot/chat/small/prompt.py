@@ -7,19 +7,19 @@ picks a few notes, and decides whether the message is to be answered from them.
 import re
 from collections.abc import Iterable, Sequence
 
-from bot.chat import profiles
+from bot.chat import context
 from bot.chat.budget import Budget
+from bot.chat.context import recall
 from bot.chat.guidance import Guidance
-from bot.chat.prompt import Scene, merged
+from bot.chat.prompt import PromptContext, merged
 from bot.chat.request import Request
-from bot.chat.scene import recall
 from memory import Memory
 from memory.llm.model import Turn
-from memory.recall.quoting import disarmed, indented, neutralise, plain_name
 from memory.recall.ranking import is_relevant
-from memory.recall.results import Hit, Recalled
-from memory.records import Entry, Kind, Role
+from memory.records.entries import Entry, Kind, Role
+from memory.records.results import Hit, Recalled
 from memory.store import facts
+from memory.text.quoting import disarmed, indented, neutralise, plain_name
 from memory.write.small.clauses import clauses
 from memory.write.small.phrases import FIRST_PERSON
 from memory.write.small.stance import is_question
@@ -55,7 +55,7 @@ async def remembered(
     recalled = await recall(memory, request, earlier, [], budget.memory)
     if found := [hit.entry for hit in await _notes(memory, request, recalled)]:
         return [recalled.lines[entry.id] for entry in found], found
-    return await profiles.render(memory, request, [request.said[-1].author], (), budget.profiles)
+    return await context.render(memory, request, [request.said[-1].author], (), budget.profiles)
 
 
 async def _notes(memory: Memory, request: Request, recalled: Recalled) -> list[Hit]:
@@ -70,7 +70,7 @@ async def _notes(memory: Memory, request: Request, recalled: Recalled) -> list[H
     return hits[:MOST_NOTES]
 
 
-def turns_of(system: str, scene: Scene, guidance: Guidance) -> list[Turn]:
+def turns_of(system: str, scene: PromptContext, guidance: Guidance) -> list[Turn]:
     """Lay a scene out as a plain chat, with no times, and names only for other people."""
     asker, text = scene.question[-1], "\n".join(indented(entry.text) for entry in scene.question)
     turns = [Turn("system", system), *([] if asks(text) else _EXAMPLES)]
@@ -78,7 +78,11 @@ def turns_of(system: str, scene: Scene, guidance: Guidance) -> list[Turn]:
     for entry in (*scene.window, *filter(None, [scene.quoted])):
         own = entry.role is Role.ASSISTANT and len(turns) > 1
         turns.append(Turn("assistant", disarmed(entry.text)) if own else Turn("user", _said(entry, asker)))
-    last = [scene.files, *_framed(text, scene.recalled, _name(asker)), *_wishes([guidance.personal, guidance.lessons])]
+    last = [
+        scene.files,
+        *_framed(text, scene.recalled, _name(asker)),
+        *_requested([guidance.personal, guidance.lessons]),
+    ]
     return merged([*turns, Turn("user", "\n\n".join(filter(None, last)))])
 
 
@@ -111,7 +115,7 @@ def _bears(fact: Hit) -> bool:
     return is_relevant(fact.signals) or fact.signals.get("link", 0) > 0
 
 
-def _wishes(texts: Iterable[str]) -> list[str]:
+def _requested(texts: Iterable[str]) -> list[str]:
     return [f"(When you answer me:\n{text})" for text in texts if text]
 
 

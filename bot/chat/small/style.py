@@ -3,20 +3,20 @@
 import re
 from collections.abc import Sequence
 
-from bot.chat import guidance, scene
+from bot.chat import context, guidance
 from bot.chat.budget import Budget, budget_for
 from bot.chat.prompt import system_prompt
 from bot.chat.receipts import receipt
 from bot.chat.request import Answer, Request
 from bot.chat.small import facts, memos, prompt
 from bot.chat.style import GUIDANCE_PARTS
-from bot.chat.tools import Ability
+from bot.chat.tools.tool import BoundTool
 from memory import Memory
 from memory.llm.model import ChatModel, Job, Turn, count_tokens
-from memory.memos import Wish
-from memory.records import Entry
+from memory.records.entries import Entry
+from memory.records.memos import MemoRequest
 from memory.write.small.gate import refused_request
-from memory.write.small.wishes import POLITE, THANKS, promises_in, wishes_in
+from memory.write.small.memo_requests import POLITE, THANKS, promises_in, requests_in
 
 _YES = re.compile(rf"{POLITE}(?:y|yes|yep|yeah|ok|okay|sure|confirm|do it|go ahead){THANKS}", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!?] )|(?<=\n)")
@@ -48,13 +48,13 @@ class SmallStyle:
             answer.acted = True
 
     async def prompt(
-        self, request: Request, name: str, offered: Sequence[Ability]
+        self, request: Request, name: str, offered: Sequence[BoundTool]
     ) -> tuple[list[Turn], list[Entry], Budget]:
-        context = self._model.context_tokens
-        guide = await guidance.gather(self._memory, request, context // GUIDANCE_PARTS, numbered=False)
+        tokens = self._model.context_tokens
+        guide = await guidance.gather(self._memory, request, tokens // GUIDANCE_PARTS, numbered=False)
         system = system_prompt(name, guide, prompt.RULES)
-        budget = budget_for(context, count_tokens(system + guide.personal + guide.lessons), prompt.BUDGET)
-        gathered, used = await scene.gather(self._memory, request, budget, prompt.remembered)
+        budget = budget_for(tokens, count_tokens(system + guide.personal + guide.lessons), prompt.BUDGET)
+        gathered, used = await context.gather(self._memory, request, budget, prompt.remembered)
         return prompt.turns_of(system, gathered, guide), [*used, *guide.used], budget
 
     async def finished(self, request: Request, answer: Answer) -> str:
@@ -72,6 +72,6 @@ class SmallStyle:
     async def told(self, request: Request, answer: Answer) -> str:
         return answer.in_english
 
-    def noticed(self, message: Entry, *, edited: bool) -> list[Wish]:
-        asked = wishes_in(message.text, message.time)[0] if edited and message.addressed else []
+    def noticed(self, message: Entry, *, edited: bool) -> list[MemoRequest]:
+        asked = requests_in(message.text, message.time)[0] if edited and message.addressed else []
         return [*promises_in(message.text, message.time), *asked]

@@ -8,8 +8,7 @@ from bot.settings import Settings
 
 async def discord(settings: Settings) -> AsyncIterator[Finding]:
     """Check the token, the gateway and the Message Content intent."""
-    from bot.platforms.discord.connection import prepare
-    from bot.platforms.discord.invite import invite_link
+    from bot.platforms.discord.connection import invite_link, prepare
 
     application = await prepare(settings.discord_token or "", settings.discord_api_url, settings.discord_gateway_url)
     yield Finding("The token works, and the gateway answers.")

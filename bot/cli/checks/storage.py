@@ -11,12 +11,14 @@ from bot.cli.checks.findings import Finding, Level
 from bot.env_file import ENV_FILE
 from bot.settings import Settings
 from memory import MnemobotError
-from memory.backups import Schedule
+from memory.api.backups import Schedule
 from memory.clock import wall_clock
 from memory.index.chroma import ChromaError
 from memory.index.embedder import Embedder
-from memory.store import backup, copies, episodes
-from memory.store.migrate import format_of, scripts
+from memory.store import episodes
+from memory.store.backup import take
+from memory.store.sqlite import copies
+from memory.store.sqlite.migrate import format_of, scripts
 
 LEAST_FREE_BYTES = 50 * 10**6
 SPARE_BYTES = 500 * 10**6
@@ -73,7 +75,7 @@ def store(settings: Settings) -> Iterator[Finding]:
     if not settings.store.exists():
         yield Finding("There is none yet: the first start creates it.")
         return
-    with backup.as_it_is(settings.store, settings.keys) as (db, key):
+    with take.as_it_is(settings.store, settings.keys) as (db, key):
         if fault := copies.damage(db):
             cure = "run `mnemobot reindex`" if "keywords" in fault else "restore a backup with `mnemobot restore FILE`"
             raise MnemobotError(f"It is damaged ({fault}): {cure}.")

@@ -6,7 +6,7 @@ from bs4 import BeautifulSoup, UnicodeDammit
 from bs4.element import CData, NavigableString, PageElement, Tag
 
 from bot import text_files
-from bot.documents.blocks import Allowance, Block, Extract, Heading, Table, Text, not_read
+from bot.documents.blocks import Block, Extract, Heading, SizeLimit, Table, Text, not_read
 
 _UNSEEN = frozenset({"script", "style", "template", "iframe", "object"})
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
@@ -34,13 +34,13 @@ def read(data: bytes) -> Extract:
 
 def blocks_of(root: Tag) -> list[Block]:
     """Read a parsed page."""
-    return _Flow(Allowance(), structured=True).read(root)
+    return _Flow(SizeLimit(), structured=True).read(root)
 
 
 class _Flow:
     """Text as it flows from tag to tag. There is no recursion, since tags that are never closed nest without end."""
 
-    def __init__(self, allowance: Allowance, *, structured: bool) -> None:
+    def __init__(self, allowance: SizeLimit, *, structured: bool) -> None:
         self._allowance = allowance
         self._structured = structured
         self._blocks: list[Block] = []

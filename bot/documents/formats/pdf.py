@@ -10,7 +10,7 @@ from typing import Any
 from pypdf import PageObject, PdfReader
 from pypdf.generic import create_string_object
 
-from bot.documents.blocks import Allowance, Extract, RefusedError, Text, not_read
+from bot.documents.blocks import Extract, RefusedError, SizeLimit, Text, not_read
 
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _PASSWORD_FIELD = 1 << 13
@@ -24,7 +24,7 @@ def read(data: bytes) -> Extract:
     reader = PdfReader(io.BytesIO(data))
     if reader.is_encrypted and not reader.decrypt(""):
         raise RefusedError("it has a password, so save a copy without one")
-    extract, allowance, bare = Extract(pages=len(reader.pages)), Allowance(), []
+    extract, allowance, bare = Extract(pages=len(reader.pages)), SizeLimit(), []
     for number, page in enumerate(reader.pages, 1):
         printed = page.extract_text()
         text = "\n".join([printed, *dict.fromkeys(_annotations(page))])

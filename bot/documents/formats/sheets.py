@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 from openpyxl import load_workbook
 
-from bot.documents.blocks import Allowance, Block, Extract, Heading, not_read
+from bot.documents.blocks import Block, Extract, Heading, SizeLimit, not_read
 from bot.documents.formats import grid
 
 _UNREAD = {
@@ -27,7 +27,7 @@ def read(data: bytes) -> Extract:
     """Read each sheet that is shown. A formula gives the value that was saved with it, or else itself."""
     values, formulas = (load_workbook(io.BytesIO(data), read_only=True, data_only=only) for only in (True, False))
     blocks: list[Block] = []
-    hidden, allowance = 0, Allowance()
+    hidden, allowance = 0, SizeLimit()
     for sheet, twin in zip(values.worksheets, formulas.worksheets, strict=True):
         if sheet.sheet_state != "visible":
             hidden += 1
@@ -40,7 +40,7 @@ def read(data: bytes) -> Extract:
     return Extract(blocks, not_read(hidden_sheet=hidden, **unread, labelled_shape=shapes))
 
 
-def _rows(sheet: Any, twin: Any, allowance: Allowance) -> Iterator[grid.Row]:
+def _rows(sheet: Any, twin: Any, allowance: SizeLimit) -> Iterator[grid.Row]:
     # Many programs state a sheet's extent wrongly, and the library would stop there.
     sheet.reset_dimensions()
     twin.reset_dimensions()

@@ -12,14 +12,14 @@ from pptx.shapes.graphfrm import GraphicFrame
 from pptx.shapes.group import GroupShape
 from pptx.shapes.picture import Movie, Picture
 
-from bot.documents.blocks import Allowance, Block, Extract, Heading, Table, Text, not_read, strings
+from bot.documents.blocks import Block, Extract, Heading, SizeLimit, Table, Text, not_read, strings
 
 
 def read(data: bytes) -> Extract:
     """Read each slide that is shown, from top to bottom, and then its speaker's notes."""
     blocks: list[Block] = []
     unread: Counter[str] = Counter()
-    allowance = Allowance()
+    allowance = SizeLimit()
     for number, slide in enumerate(Presentation(io.BytesIO(data)).slides, 1):
         if slide.element.get("show") in ("0", "false"):
             unread["hidden_slide"] += 1

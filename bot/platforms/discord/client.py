@@ -12,22 +12,21 @@ from typing import Any
 import discord
 from discord.gateway import DiscordWebSocket
 
-from bot.platforms.discord import missed
-from bot.platforms.discord.connection import Application
+from bot.platforms.discord import recheck
+from bot.platforms.discord.connection import Application, invite_link
 from bot.platforms.discord.failures import attempt
 from bot.platforms.discord.incoming import Translator, has_content, is_spoken, may_have_new_text
 from bot.platforms.discord.interactions import Interactions
-from bot.platforms.discord.invite import invite_link
-from bot.platforms.discord.order import Order
+from bot.platforms.discord.order import EventOrder
 from bot.platforms.discord.payloads import State
 from bot.platforms.discord.places import PLATFORM, Places, workspace_of
+from bot.platforms.discord.shards import Shard
 from bot.platforms.inbox import ANY_TIME, Inbox
 from bot.platforms.overflow import History, Overflow
 from bot.protocol.commands import MessageAction
 from bot.protocol.events import Incoming
 from bot.protocol.platform import Core, PlatformError
-from bot.shards import Shard
-from memory.records import Place
+from memory.records.entries import Place
 
 log = logging.getLogger(__name__)
 
@@ -64,12 +63,12 @@ class Client(discord.Client):
         self.translator = Translator(self, application.bot_id, self.places)
         self._interactions = Interactions(core, self.places, self.translator, actions)
         self._announced: dict[int, set[tuple[object, ...]]] = {}
-        self._order = Order()
+        self._order = EventOrder()
         self._inbox, self._overflow = inbox, Overflow(inbox)
         self._caught_up = asyncio.Event()
         # The servers that the core was told, or is about to be told, are in an outage.
         self._down: set[int] = set()
-        self._recheck = missed.Recheck(self, core, self.places, self.translator, self._turn)
+        self._recheck = recheck.Recheck(self, core, self.places, self.translator, self._turn)
 
     def _get_state(self, **options: Any) -> State:
         return State(dispatch=self.dispatch, handlers=self._handlers, hooks=self._hooks, http=self.http, **options)
@@ -198,7 +197,7 @@ class Client(discord.Client):
         home = channel.parent_id if isinstance(channel, discord.Thread) else channel.id
         if not self.places.shows_history(Place(workspace, str(home))):
             return None
-        return History(partial(self._turn, workspace, channel.id), partial(missed.messages_in, channel), self._take)
+        return History(partial(self._turn, workspace, channel.id), partial(recheck.messages_in, channel), self._take)
 
     async def _on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         async with self._turn(workspace_of(event.guild_id, event.channel_id), event.channel_id):

@@ -25,6 +25,13 @@ _CLOSE_CODES = {
     4011: "The bot is in too many servers for this number of shards. Set MNEMOBOT_DISCORD_SHARD: see docs/scaling.md.",
     4014: "Discord refused the Message Content intent. Turn it on under Bot in the Developer Portal, and start again.",
 }
+PERMISSIONS = discord.Permissions(
+    view_channel=True,
+    send_messages=True,
+    send_messages_in_threads=True,
+    read_message_history=True,
+    add_reactions=True,
+)
 
 
 @dataclass(frozen=True)
@@ -110,3 +117,8 @@ def _quieten_library() -> None:
     # At DEBUG it logs whole payloads, with messages and tokens in them.
     library = logging.getLogger("discord")
     library.setLevel(max(library.getEffectiveLevel(), logging.INFO))
+
+
+def invite_link(application_id: int | str) -> str:
+    """Return a link that asks for the least permissions that work."""
+    return discord.utils.oauth_url(application_id, permissions=PERMISSIONS, scopes=("bot", "applications.commands"))

@@ -6,14 +6,14 @@ from functools import partial
 
 import discord
 
-from bot import discord_text
+from bot.platforms.discord import text
 from bot.platforms.discord.failures import attempt
 from bot.platforms.discord.payloads import payload_of
 from bot.platforms.discord.places import Places
 from bot.protocol.events import Attachment, Incoming, Person, Thread
 from bot.protocol.platform import PlatformError
 from bot.protocol.text import quotation
-from memory.records import Place, Role
+from memory.records.entries import Place, Role
 
 # Without the Message Content intent, Discord does not count a mention of the bot's role as a mention of the bot.
 WITHHELD = "[Discord hid this text from the bot, since it mentions the bot's role and not the bot itself.]"
@@ -34,7 +34,7 @@ def is_spoken(message: discord.Message) -> bool:
 
 def has_content(message: discord.Message) -> bool:
     """Tell a message from one that Discord withholds, or from an app's answer that is still to come."""
-    return discord_text.has_content(payload_of(message))
+    return text.has_content(payload_of(message))
 
 
 def may_have_new_text(message: discord.Message) -> bool:
@@ -102,7 +102,7 @@ class Translator:
             attachments=tuple(map(self._attachment, content.files)),
             integration=integration,
             unread=tuple(content.unread),
-            tally=discord_text.tally_of(payload_of(message)),
+            tally=text.tally_of(payload_of(message)),
             edited=message.edited_at,
         )
 
@@ -115,7 +115,7 @@ class Translator:
             thread.name,
             str(thread.owner_id),
             thread.created_at or discord.utils.snowflake_time(thread.id),
-            discord_text.content_of(guidelines, partial(self._name, place, {}), by_app=False).text,
+            text.content_of(guidelines, partial(self._name, place, {}), by_app=False).text,
             tuple(tag.name for tag in thread.applied_tags),
             is_post=forum is not None,
         )
@@ -141,17 +141,17 @@ class Translator:
     def _is_own(self, role: discord.Role) -> bool:
         return role.tags is not None and role.tags.bot_id == self._bot_id
 
-    def _content(self, message: discord.Message, place: Place, role: Role) -> discord_text.Content:
+    def _content(self, message: discord.Message, place: Place, role: Role) -> text.Content:
         if not message.content and any(map(self._is_own, message.role_mentions)):
-            return discord_text.Content(WITHHELD)
+            return text.Content(WITHHELD)
         own_role = message.guild.self_role if message.guild else None
         calls = [f"<@{self._bot_id}>", f"<@!{self._bot_id}>", *([own_role.mention] if own_role else [])]
-        payload = {**payload_of(message), "content": discord_text.without_leading(message.content, calls)}
+        payload = {**payload_of(message), "content": text.without_leading(message.content, calls)}
         # Only a forum's post begins inside its own thread, with a message that has the thread's id.
         opens_post = message.id == message.channel.id and (has_content(message) or message.stickers)
         post = self._places.thread(place) if opens_post else None
         names = partial(self._name, place, _named_in(message))
-        return discord_text.content_of(payload, names, by_app=role is not Role.PERSON, title=post.name if post else "")
+        return text.content_of(payload, names, by_app=role is not Role.PERSON, title=post.name if post else "")
 
     def _name(self, place: Place, named: dict[str, str], kind: str, key: str) -> str | None:
         guild = self._client.get_guild(int(place.workspace)) if place.workspace.isdecimal() else None
@@ -163,7 +163,7 @@ class Translator:
             return role.name if guild and (role := guild.get_role(int(key))) else None
         return member.display_name if guild and (member := guild.get_member(int(key))) else None
 
-    def _attachment(self, file: discord_text.File) -> Attachment:
+    def _attachment(self, file: text.File) -> Attachment:
         async def read() -> bytes:
             if not file.url:
                 raise PlatformError("Discord has no copy of that picture.")

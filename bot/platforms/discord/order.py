@@ -13,7 +13,7 @@ class _Line:
     channels: WeakValueDictionary[int, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
 
-class Order:
+class EventOrder:
     """A channel's events run one at a time. An event of the whole workspace runs after all before it, and alone."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import discord
 from discord.state import ConnectionState
 
-from bot.discord_text import Json
+from bot.platforms.discord.text import Json
 
 
 class Received(discord.Message):

@@ -11,7 +11,7 @@ from bot.platforms.discord.failures import attempt
 from bot.platforms.discord.permissions import MANAGE_THREADS, Member, Readers
 from bot.protocol.events import Person
 from bot.protocol.platform import PlatformError
-from memory.records import Audience, Place, Visibility
+from memory.records.entries import Audience, Place, Visibility
 
 PLATFORM = "discord"
 DM_PREFIX = "dm-"

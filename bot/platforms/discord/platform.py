@@ -9,7 +9,7 @@ from functools import partial
 
 import discord
 
-from bot.commands.catalog import GROUPS, MESSAGE_ACTIONS
+from bot.commands.base.catalog import GROUPS, MESSAGE_ACTIONS
 from bot.platforms.discord import commands, connection
 from bot.platforms.discord.client import Client
 from bot.platforms.discord.failures import attempt
@@ -17,13 +17,13 @@ from bot.platforms.discord.incoming import is_spoken, person
 from bot.platforms.discord.markdown import posts, render
 from bot.platforms.discord.permissions import READ_MESSAGE_HISTORY
 from bot.platforms.discord.places import DM_PREFIX, PLATFORM
+from bot.platforms.discord.shards import Shard
 from bot.platforms.inbox import Inbox
 from bot.platforms.streaming import StreamingDraft
 from bot.protocol.events import Incoming, Person
 from bot.protocol.platform import Core, Draft, PlatformError, Posted
-from bot.shards import Shard
-from memory.policy import Mode
-from memory.records import Audience, Place
+from memory.records.entries import Audience, Place
+from memory.records.policy import Mode
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from discord import ui
 
 from bot.platforms.discord.markdown import escape, posts
 from bot.platforms.splitting import shorten, split, truncate, units
-from bot.protocol.views import Button, File, Form, Row, View
+from bot.protocol.views import Button, Download, Form, Row, View
 
 MAX_TEXT_UNITS = 4000
 MAX_COMPONENTS = 40
@@ -119,7 +119,7 @@ def _layout(blocks: Sequence[_Block], files: Sequence[discord.File]) -> ui.Layou
     return layout
 
 
-def _file(file: File) -> discord.File:
+def _file(file: Download) -> discord.File:
     # A component finds its file by name, and Discord rewrites any other character.
     return discord.File(io.BytesIO(file.data), re.sub(r"[^A-Za-z0-9._-]", "_", file.name))
 

@@ -17,9 +17,9 @@ from slack_sdk.http_retry.builtin_async_handlers import AsyncConnectionErrorRetr
 from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
+from bot.platforms.slack.text import Json
 from bot.protocol.platform import PlatformError
-from bot.protocol.views import File
-from bot.slack_text import Json
+from bot.protocol.views import Download
 from memory.errors import MnemobotError
 
 DEFAULT_API_URL = "https://slack.com/api/"
@@ -155,7 +155,7 @@ class SlackApi:
         if status != HTTPStatus.OK:
             raise SlackError(str(status), f"Slack refused an answer to a command (HTTP {status}): run it again.")
 
-    async def upload(self, channel: str, file: File) -> None:
+    async def upload(self, channel: str, file: Download) -> None:
         """Share a file in a conversation."""
         send = partial(self.client.files_upload_v2, channel=channel, filename=file.name, content=file.data)
         await self._call("files.upload", send)

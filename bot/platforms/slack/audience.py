@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from memory.records import Visibility
+from memory.records.entries import Visibility
 
 
 class Standing(Enum):

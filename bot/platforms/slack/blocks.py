@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from bot.platforms.slack import mrkdwn
+from bot.platforms.slack.text import Json, escape
 from bot.platforms.splitting import shorten
 from bot.protocol.views import Button, Field, Form, Row, View
-from bot.slack_text import Json, escape
 
 MAX_BUTTON_CHARS = 75
 MAX_TITLE_CHARS = 24

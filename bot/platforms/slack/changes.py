@@ -1,7 +1,7 @@
 """Keep what was looked up in step with the events that report a change."""
 
+from bot.platforms.slack.text import Json
 from bot.platforms.slack.workspace import Workspace
-from bot.slack_text import Json
 
 CHANGES = frozenset({"channel_rename", "group_rename", "channel_shared", "channel_unshared"})
 DEPARTURES = frozenset({"channel_left", "group_left"})

@@ -7,12 +7,12 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 
-from bot.chat.progress import MARGIN
+from bot.intake.gaps import MARGIN
 from bot.platforms.inbox import ANY_TIME, Inbox, report
 from bot.platforms.slack.events import Events
 from bot.platforms.slack.interactions import Interactions
 from bot.platforms.slack.listeners import build_app
-from bot.platforms.slack.missed import Recheck
+from bot.platforms.slack.recheck import Recheck
 from bot.platforms.slack.sockets import Socket
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.platform import Core, PlatformError

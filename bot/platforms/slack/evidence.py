@@ -2,7 +2,7 @@
 
 from bot.platforms.slack.audience import Channel, Readers, Standing, must_belong, readable, readers_in, sole_reader
 from bot.platforms.slack.workspace import Workspace
-from memory.records import Audience
+from memory.records.entries import Audience
 
 
 async def prove_audience(workspace: Workspace, here: str, asker: str | None) -> Audience:

@@ -5,16 +5,15 @@ from collections.abc import Awaitable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from bot import slack_text
 from bot.platforms.apology import or_apology
-from bot.platforms.slack import blocks
+from bot.platforms.slack import blocks, text
 from bot.platforms.slack.api import SlackError
 from bot.platforms.slack.posting import LITERAL, NO_PREVIEWS
+from bot.platforms.slack.text import Json
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.events import Caller
 from bot.protocol.platform import Core
 from bot.protocol.views import Button, Form, View
-from bot.slack_text import Json
 
 _HOME_BUTTON = Button("Back to my memory", "slack home")
 
@@ -41,7 +40,7 @@ class Interactions:
     async def command(self, body: Json) -> None:
         """Run a slash command."""
         origin = Origin(body["user_id"], body["channel_id"], response_url=body["response_url"])
-        line = f"{body['command']} {slack_text.command_text(body.get('text') or '')}".strip()
+        line = f"{body['command']} {text.command_text(body.get('text') or '')}".strip()
         await self._answer(origin, self._core.command_line(await self._caller(origin), line))
 
     async def press(self, body: Json) -> None:

@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from bot.platforms.slack.api import SlackApi, SlackError
 from bot.platforms.slack.audience import Standing
 from bot.platforms.slack.cache import Cache
+from bot.platforms.slack.text import SYSTEM_USERS, Json, user_name
 from bot.protocol.events import Person
-from bot.slack_text import SYSTEM_USERS, Json, user_name
 
 # For more people than this, listing the whole workspace takes fewer calls.
 MAX_SINGLE_LOOKUPS = 20

@@ -14,13 +14,13 @@ from bot.platforms.slack.channels import PLATFORM
 from bot.platforms.slack.connection import Connection
 from bot.platforms.slack.evidence import can_read, prove_audience
 from bot.platforms.slack.history import MESSAGE_ID, read_history
-from bot.platforms.slack.scopes import OPTIONAL_SCOPES, REQUIRED_SCOPES
+from bot.platforms.slack.manifest import OPTIONAL_SCOPES, REQUIRED_SCOPES
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.events import Incoming, Person
 from bot.protocol.platform import Core, Draft, PlatformError, Posted
 from memory.errors import MnemobotError
-from memory.policy import Mode
-from memory.records import Audience, Place
+from memory.records.entries import Audience, Place
+from memory.records.policy import Mode
 
 # Only a configuration token may read an app's manifest.
 EVENTS_ADVICE = (

@@ -8,11 +8,11 @@ from typing import Any
 
 from bot.platforms.slack import mrkdwn
 from bot.platforms.slack.api import RATE_LIMITED, SlackApi, SlackError
+from bot.platforms.slack.text import escape
 from bot.platforms.streaming import StreamingDraft
 from bot.protocol.events import Incoming
 from bot.protocol.platform import Draft, Posted
-from bot.slack_text import escape
-from memory.records import Place, Visibility
+from memory.records.entries import Place, Visibility
 
 # chat.update allows about 50 calls a minute in a whole workspace.
 EDIT_INTERVAL_SECONDS = 1.5

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import xllamacpp
 
-from memory.llm.embedded.weights import ensure_weights
+from memory.llm.embedded.download import ensure_weights
 from memory.llm.model import ModelError
 
 # The server notices a cancelled call only between batches, so a small batch lets a reply in sooner.

@@ -8,16 +8,16 @@ from datetime import datetime
 import sqlcipher3
 
 from memory.errors import MnemobotError
-from memory.facts import About, Claim, Subject
-from memory.passages import cut, has_words
-from memory.policy import Policy
-from memory.records import Kind, Message, Place, Role
-from memory.revision import Revision
+from memory.records.entries import Kind, Message, Place, Role
+from memory.records.facts import About, Claim, Subject
+from memory.records.policy import Policy
 from memory.store import edits, erasure, places, records, tombstones
 from memory.store.database import Db
 from memory.store.dump import rows, tables
 from memory.store.dump.tables import Line
 from memory.store.repeats import Repeats, Terms, terms_of
+from memory.text.passages import cut, has_words
+from memory.text.revision import Revision
 
 _UNSOUND = (KeyError, TypeError, ValueError, ArithmeticError, AttributeError)
 _REFUSED = (sqlcipher3.IntegrityError, sqlcipher3.ProgrammingError, sqlcipher3.InterfaceError)
@@ -33,7 +33,7 @@ class _Episode:
     id: int | None = None
 
 
-class Reading:
+class DumpLoader:
     """One pass over a dump, a batch to a transaction. A pass that was cut short is finished by another."""
 
     def __init__(self, db: Db, now: datetime) -> None:
@@ -179,7 +179,7 @@ class Reading:
                 rows.insert(db, table.name, {"record_id": record, **values})
         return record
 
-    def _add_message(self, db: Db, site: places.Site, record: int, line: Line) -> None:
+    def _add_message(self, db: Db, site: places.PlaceIds, record: int, line: Line) -> None:
         episode = self._episodes[_episode_name(line)]
         if episode.id is None or not rows.holds(db, "episodes", {"id": episode.id, "state": episode.values["state"]}):
             empty = {"conversation_id": site.conversation, "messages": 0, "chars": 0}
@@ -191,7 +191,7 @@ class Reading:
         said = {"external_id": str(line["id"]), "role": Role(line["role"]), "reply_to": line.get("reply_to")}
         rows.insert(db, "messages", {**values, **said})
 
-    def _side_rows(self, line: Line) -> Iterable[tuple[tables.Table, Line]]:
+    def _side_rows(self, line: Line) -> Iterable[tuple[tables.DumpTable, Line]]:
         for table in self._sides:
             if tables.FLAT.get(line["type"]) == table.name:
                 yield table, {**line, "workspace_id": line}

@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
-from memory.facts import About, Change, Outcome, Trigger
-from memory.log import storable
-from memory.records import Message, Place, Visibility
+from memory.records.entries import Message, Place, Visibility
+from memory.records.facts import About, Change, Outcome, Trigger
 from memory.store import places, tombstones
 from memory.store.database import Db, moment
 from memory.store.dump import tables
-from memory.store.dump.tables import Column, Line, Table
+from memory.store.dump.tables import Column, DumpTable, Line
+from memory.text.secrets import storable
 
 _CHOICES = {"about": About, "change": Change, "trigger": Trigger, "outcome": Outcome}
 
@@ -64,7 +64,7 @@ def barred(db: Db, place: Place, row: Line, time: datetime | None = None) -> boo
     return any(tombstones.bars_message(db, Message(place, "", person, time or moment(0), "")) for person in people)
 
 
-def translated(db: Db, table: Table, row: Line) -> Line:
+def translated(db: Db, table: DumpTable, row: Line) -> Line:
     """Read a row. A column that it lacks keeps its default, and a reference to what is not stored is None."""
     values = {column.name: _value(db, column, row[column.name]) for column in table.columns if column.name in row}
     if table.name in tables.FLAT.values():
@@ -79,7 +79,7 @@ def insert(db: Db, table: str, values: Line) -> int:
     return db.execute(sql, tuple(values.values())).lastrowid or 0
 
 
-def complete(db: Db, table: Table, values: Line, column: str) -> None:
+def complete(db: Db, table: DumpTable, values: Line, column: str) -> None:
     """Fill in a row's reference to a record that came later. A row whose key it is part of had to wait whole."""
     if column in table.key:
         insert(db, table.name, values)

@@ -46,7 +46,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class DumpTable:
     """A table, without the store's own number for each row."""
 
     name: str
@@ -63,16 +63,16 @@ class Table:
         return ", ".join(f'"{column.name}"' for column in self.columns)
 
 
-def describe(db: Db, name: str) -> Table:
+def describe(db: Db, name: str) -> DumpTable:
     """Read a table's definition."""
     targets = _PLACE_COLUMNS | {row["from"]: row["table"] for row in db.execute(f"PRAGMA foreign_key_list({name})")}
     rows = db.execute(f"PRAGMA table_info({name})").fetchall()
     columns = [Column(row["name"], row["type"], targets.get(row["name"], "")) for row in rows]
     key = [row["name"] for row in sorted(rows, key=lambda row: row["pk"]) if row["pk"]]
-    return Table(name, tuple(column for column in columns if column.name not in ("id", "record_id")), tuple(key))
+    return DumpTable(name, tuple(column for column in columns if column.name not in ("id", "record_id")), tuple(key))
 
 
-def sides(db: Db) -> list[Table]:
+def sides(db: Db) -> list[DumpTable]:
     """List the side tables: those not named above whose rows go with the record in their `record_id`."""
     sql = "SELECT 1 FROM pragma_foreign_key_list(?) WHERE [from] = 'record_id' AND [table] = 'records'"
     return [describe(db, name) for name in _unnamed(db) if db.execute(sql, (name,)).fetchone()]

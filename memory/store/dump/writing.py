@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from memory.records import Kind, Role
+from memory.records.entries import Kind, Role
 from memory.store.database import Db, Row, moment
 from memory.store.dump import tables
-from memory.store.dump.tables import Column, Line, Table
+from memory.store.dump.tables import Column, DumpTable, Line
 
 _PLACE_KEYS = {
     "channels": ("channel_id", ("workspace", "channel")),
@@ -42,7 +42,7 @@ def _places(db: Db, workspace: Row) -> Iterator[Line]:
         yield line | {key: row[key] for key in ("window_start", "fresh_at", "partner")}
 
 
-def _records(db: Db, workspace: int, sides: list[Table]) -> Iterator[Line]:
+def _records(db: Db, workspace: int, sides: list[DumpTable]) -> Iterator[Line]:
     # Only ids are sorted, so that no text reaches a temporary file.
     ids = """SELECT r.id FROM places p CROSS JOIN records r ON r.conversation_id = p.conversation_id
              WHERE p.workspace_id = ? ORDER BY r.id"""
@@ -85,7 +85,7 @@ def _episode(db: Db, opening: Row) -> Line:
     return line | {"state": row["state"], "due": row["due"], **{key: bool(row[key]) for key in ("addressed", "held")}}
 
 
-def _side(db: Db, table: Table, record: Row) -> Line:
+def _side(db: Db, table: DumpTable, record: Row) -> Line:
     sql = f"SELECT * FROM {table.name} WHERE record_id = ? ORDER BY {', '.join(table.key) or 'rowid'}"
     rows = [_row(db, table, row) for row in db.execute(sql, (record["id"],)).fetchall()]
     if rows and tables.FLAT.get(record["kind"]) == table.name:
@@ -114,7 +114,7 @@ def _reference(row: Row) -> Line:
     return {"workspace": row["workspace"], "channel": row["channel"], "id": row["message_id"]}
 
 
-def _loose(db: Db, table: Table) -> Iterator[Line]:
+def _loose(db: Db, table: DumpTable) -> Iterator[Line]:
     by_workspace = "workspace_id" in table.key
     order = [f'"{name}"' for name in table.key if name != "workspace_id"] or ["rowid"]
     first = ["(SELECT external_id FROM workspaces WHERE id = workspace_id)"] if by_workspace else []
@@ -122,7 +122,7 @@ def _loose(db: Db, table: Table) -> Iterator[Line]:
         yield _row(db, table, row)
 
 
-def _row(db: Db, table: Table, row: Row) -> Line:
+def _row(db: Db, table: DumpTable, row: Row) -> Line:
     return {column.name: _value(db, column, row[column.name]) for column in table.columns}
 
 

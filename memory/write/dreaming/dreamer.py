@@ -5,16 +5,15 @@ import logging
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 
-from memory.background import Worker
+from memory.budgets import LimitError
 from memory.clock import Clock
-from memory.dreams import Dream, Step
 from memory.errors import MnemobotError
 from memory.llm.model import ChatModel, ModelUnavailableError
-from memory.meter import LimitError
-from memory.notebook import Notebook
-from memory.records import Place, Viewer
-from memory.store import dreams, places, refiling
+from memory.records.dreams import Dream, Step
+from memory.records.entries import Place, Viewer
+from memory.store import dreams, places
 from memory.store.database import Database
+from memory.worker import Worker
 from memory.write.dreaming.run import Run
 
 log = logging.getLogger(__name__)
@@ -32,13 +31,11 @@ class Dreamer:
         self,
         db: Database,
         model: ChatModel | None,
-        notebook: Notebook,
         clock: Clock,
         where: Callable[[Place], Awaitable[Viewer]],
     ) -> None:
         self._db = db
         self._model = model
-        self._notebook = notebook
         self._clock = clock
         self._where = where
         self._dreaming = asyncio.Lock()
@@ -75,11 +72,11 @@ class Dreamer:
     async def dream(self, workspace: str) -> Dream | None:
         """Dream now. Return the run, or None if it found nothing to do."""
         async with self._dreaming:
-            night = await self._db.read(dreams.night, workspace, self._clock())
+            run = await self._db.read(dreams.run, workspace, self._clock())
             policy = await self._db.read(places.policy, workspace)
-            await Run(self._db, self._model, self._notebook, self._clock, self._where, policy, night).dream()
+            await Run(self._db, self._model, self._clock, self._where, policy, run).dream()
         latest = await self.newest(workspace, limit=1)
-        return latest[0] if latest and latest[0].time.timestamp() == night.time else None
+        return latest[0] if latest and latest[0].time.timestamp() == run.time else None
 
     async def newest(self, workspace: str, *, limit: int, offset: int = 0) -> list[Dream]:
         """List a page of a workspace's dreams."""
@@ -99,4 +96,4 @@ class Dreamer:
     async def undo(self, workspace: str, dream: Dream) -> None:
         """Take back all that a dream did. Later dreams do not do the same again."""
         async with self._dreaming:
-            await self._db.write(refiling.undo, workspace, dream)
+            await self._db.write(dreams.undo, workspace, dream)

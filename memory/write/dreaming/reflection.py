@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from memory.facts import About, Change
 from memory.llm.model import Turn
-from memory.memos import Wish
-from memory.records import Entry, Kind, Role
-from memory.write.shapes import Shape
+from memory.records.entries import Entry, Kind, Role
+from memory.records.facts import About, Change
+from memory.records.memos import MemoRequest
+from memory.write.schemas import Shape
 from memory.write.transcript import numbered
 
 ANSWER_TOKENS = 400
@@ -41,13 +41,13 @@ def prompt(messages: Sequence[Entry], tokens: int) -> list[Turn]:
     return [Turn("system", _TASK), Turn("user", numbered(messages, tokens, old=frozenset()))]
 
 
-def wishes(ideas: Iterable[Idea], messages: Sequence[Entry]) -> list[tuple[Wish, list[Entry]]]:
+def requested(ideas: Iterable[Idea], messages: Sequence[Entry]) -> list[tuple[MemoRequest, list[Entry]]]:
     """Give each idea that cites a person, with the messages that it cites."""
     found = []
     for idea in ideas:
         grounds = [each for number, each in enumerate(messages, 1) if number in idea.lines and each.role is Role.PERSON]
-        lesson = Wish(Kind.LESSON, About.CHANNEL, idea.text)
-        persona = Wish(Kind.BLOCK, About.WORKSPACE, idea.text, Change.ADD)
+        lesson = MemoRequest(Kind.LESSON, About.CHANNEL, idea.text)
+        persona = MemoRequest(Kind.BLOCK, About.WORKSPACE, idea.text, Change.ADD)
         if grounds:
             found.append((lesson if idea.kind == "lesson" else persona, grounds))
     return found[:MAX_IDEAS]

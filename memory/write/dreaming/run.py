@@ -3,22 +3,23 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from memory.audience import Scope
 from memory.clock import Clock
-from memory.dreams import Deed, Slot
-from memory.facts import Fact, Subject, Trigger, holding
 from memory.llm.model import Answer, ChatModel, Job, ModelError, Purpose, Turn
-from memory.notebook import Notebook
-from memory.policy import Policy
-from memory.records import Entry, Place, Viewer
-from memory.store import dreams, facts, messages, places, records, refiling, summaries
-from memory.store.database import Database
-from memory.write import summary
-from memory.write.dreaming import reflection, rollup, slots, tidying
-from memory.write.keys import is_vague
-from memory.write.outage import attempted
+from memory.records.audience import Scope
+from memory.records.dreams import DreamAction, SummarySlot
+from memory.records.entries import Entry, Place, Viewer
+from memory.records.facts import Fact, Outcome, Subject, Trigger, holding
+from memory.records.keys import is_vague
+from memory.records.memos import MemoRequest
+from memory.records.policy import Policy
+from memory.store import dreams, facts, messages, places, proposals, records, verdicts
+from memory.store.database import Database, Db
+from memory.text.secrets import storable
+from memory.write import memo_gate, summary
+from memory.write.dreaming import reflection, rollup, tidying
+from memory.write.writer import attempted
 
 log = logging.getLogger(__name__)
 
@@ -36,33 +37,32 @@ class Run:
     db: Database
     # None where rules must do instead.
     model: ChatModel | None
-    notebook: Notebook
     clock: Clock
     # Proves what everyone in a place can read.
     where: Callable[[Place], Awaitable[Viewer]]
     policy: Policy
-    night: dreams.Night
+    run: dreams.DreamRun
     _calls: int = 0
     _scopes: dict[Place, Scope] = field(default_factory=dict)
 
     async def dream(self) -> None:
         """Tidy facts, write summaries, and suggest what to learn."""
-        await self.db.write(refiling.fade, self.night, self.clock() - tidying.STALE_AFTER)
+        await self.db.write(dreams.fade, self.run, self.clock() - tidying.STALE_AFTER)
         await self._tidy_facts()
         await self._summarise()
         await self._reflect()
 
     async def _tidy_facts(self) -> None:
         limit = self._calls + FACT_CALLS
-        for subject, task in await self.db.read(refiling.changed_subjects, self.night):
+        for subject, task in await self.db.read(dreams.changed_subjects, self.run):
             if self._calls >= limit:
                 return
             await self._tidy(subject)
-            await self.db.write(dreams.finish, self.night, task)
+            await self.db.write(dreams.finish, self.run, task)
 
     async def _tidy(self, subject: Subject) -> None:
         """Compare the facts that are readable where the latest was stated, so that no prompt mixes audiences."""
-        versions = await self.db.read(facts.everywhere, self.night.workspace_id, subject)
+        versions = await self.db.read(facts.everywhere, self.run.workspace_id, subject)
         if not versions:
             return
         scope = await self._scope(max(versions, key=lambda fact: fact.id).place)
@@ -77,14 +77,14 @@ class Run:
             return
         answer = await self._ask(tidying.prompt(held), tidying.Pairs, tidying.ANSWER_TOKENS)
         for finding in tidying.findings(held, answer.pairs if answer else ()):
-            if finding.deed is Deed.FLAGGED:
-                await self.db.write(refiling.flag, self.night, finding.fact, finding.other)
+            if finding.action is DreamAction.FLAGGED:
+                await self.db.write(dreams.flag, self.run, finding.fact, finding.other)
                 continue
             key = finding.fact.claim.key
             # A vague key holds unrelated values, and the others stay.
             moved = [finding.fact] if is_vague(key) else [fact for fact in versions if fact.claim.key == key]
             if await self._readable_beside(finding.other, moved):
-                await self.db.write(refiling.refile, self.night, finding.deed, moved, finding.other)
+                await self.db.write(dreams.refile, self.run, finding.action, moved, finding.other)
 
     async def _readable_beside(self, fact: Fact, others: Sequence[Fact]) -> bool:
         """Even a key may be repeated only where it can be read."""
@@ -97,22 +97,22 @@ class Run:
 
     async def _summarise(self) -> None:
         limit, now = self._calls + SUMMARY_CALLS, self.clock()
-        entries = await self.db.read(summaries.entries, self.night.workspace_id)
-        by_week = slots.weeks(entries, now)
-        if await self._fill(slots.threads(entries) | by_week, limit):
-            written = await self.db.read(summaries.written, self.night.workspace_id)
-            await self._fill(slots.months(by_week, written, now), limit)
+        entries = await self.db.read(dreams.entries, self.run.workspace_id)
+        by_week = rollup.weeks(entries, now)
+        if await self._fill(rollup.threads(entries) | by_week, limit):
+            written = await self.db.read(dreams.written, self.run.workspace_id)
+            await self._fill(rollup.months(by_week, written, now), limit)
 
-    async def _fill(self, plan: slots.Plan, limit: int) -> bool:
+    async def _fill(self, plan: rollup.Plan, limit: int) -> bool:
         """Write the summaries that are missing or out of date, and tell whether the budget sufficed."""
-        due = await self.db.read(summaries.outdated, self.night, slots.worth_writing(plan))
+        due = await self.db.read(dreams.outdated, self.run, rollup.worth_writing(plan))
         for slot, ids in due[:MAX_SUMMARIES]:
             if self._calls >= limit:
                 return False
             await self._write(slot, await self.db.read(records.get, ids))
         return len(due) <= MAX_SUMMARIES
 
-    async def _write(self, slot: Slot, entries: list[Entry]) -> None:
+    async def _write(self, slot: SummarySlot, entries: list[Entry]) -> None:
         drafted = None
         if sum(len(entry.text) for entry in entries) > summary.MAX_SUMMARY_CHARS and self.model:
             # At worst a character is a token.
@@ -120,29 +120,45 @@ class Run:
             turns = await asyncio.to_thread(rollup.prompt, entries, chars)
             drafted = await self._ask(turns, rollup.Rollup, rollup.ANSWER_TOKENS)
         text = await asyncio.to_thread(rollup.text, slot, entries, drafted.summary if drafted else "")
-        await self.db.write(summaries.write, self.night, slot, entries, text)
+        await self.db.write(dreams.write, self.run, slot, entries, text)
 
     async def _reflect(self) -> None:
         if self.model is None:
             return
-        for conversation, task in (await self.db.read(dreams.answered_back, self.night))[:REFLECTION_CALLS]:
+        for conversation, task in (await self.db.read(dreams.answered_back, self.run))[:REFLECTION_CALLS]:
             said = await self.db.read(messages.latest, conversation, limit=reflection.MESSAGES)
             turns = reflection.prompt(said, self.model.context_tokens // 2)
             answer = await self._ask(turns, reflection.Ideas, reflection.ANSWER_TOKENS)
-            for wish, grounds in reflection.wishes(answer.ideas if answer else (), said):
-                await self.notebook.propose(wish, grounds, Trigger.DREAM, read=said, night=self.night)
-            await self.db.write(dreams.finish, self.night, task)
+            for wanted, grounds in reflection.requested(answer.ideas if answer else (), said):
+                await self.db.write(self._propose, wanted, grounds, said)
+            await self.db.write(dreams.finish, self.run, task)
 
     async def _ask(self, turns: list[Turn], answer: type[Answer], tokens: int) -> Answer | None:
         if (model := self.model) is None:
             return None
-        job = Job(Purpose.DREAM, self.night.workspace, model=self.policy.model)
+        job = Job(Purpose.DREAM, self.run.workspace, model=self.policy.model)
         found = await attempted(lambda: model.ask(job, turns, answer, max_tokens=tokens), model)
         self._calls += 1
-        await self.db.write(dreams.count_call, self.night)
+        await self.db.write(dreams.count_call, self.run)
         if isinstance(found, ModelError):
             log.warning("A dream goes on without one answer: %s", found)
             return None
         if isinstance(found, Exception):
             raise found
         return found
+
+    def _propose(self, db: Db, wanted: MemoRequest, grounds: Sequence[Entry], read: Sequence[Entry]) -> None:
+        """Put a lesson or a block's edit before the admins.
+
+        It quotes `grounds`, which are people's messages from one conversation, and has their audience. It also rests
+        on all else that the model `read`, since it may repeat any of that.
+        """
+        sources = [*grounds, *read]
+        if records.changed(db, sources):
+            return
+        verdict = memo_gate.judge_suggested(replace(wanted, text=storable(wanted.text)), grounds)
+        verdicts.commit(db, Viewer(grounds[-1].place, ""), [verdict], Trigger.DREAM, self.clock(), sources)
+        proposal = proposals.drawn_from(db, [grounds[-1].id])[-1]
+        records.link(db, proposal.id, (source.id for source in sources))
+        if proposal.verdict.outcome is Outcome.WAITING:
+            dreams.add_step(db, self.run, DreamAction.PROPOSED, proposal.id)

@@ -8,13 +8,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from memory.dreams import Deed
-from memory.facts import Fact, overlaps, same_value
 from memory.llm.model import Turn
-from memory.terms import terms
-from memory.write.keys import is_list, is_vague, reuse
-from memory.write.shapes import Shape
-from memory.write.transcript import quoted, shorten
+from memory.records.dreams import DreamAction
+from memory.records.facts import Fact, overlaps, same_value
+from memory.records.keys import is_list, is_vague, reuse
+from memory.text.quoting import shorten
+from memory.text.terms import terms
+from memory.write.schemas import Shape
+from memory.write.transcript import quoted
 
 # A fact that was only overheard, and only once, fades after this long.
 STALE_AFTER = timedelta(days=180)
@@ -43,10 +44,10 @@ class Pairs(Shape):
 
 
 @dataclass(frozen=True)
-class Finding:
+class Cleanup:
     """What to do with `fact`, given `other`. Unless it is only flagged, it is filed under the other's key."""
 
-    deed: Deed
+    action: DreamAction
     fact: Fact
     other: Fact
 
@@ -60,7 +61,7 @@ def prompt(held: Sequence[Fact]) -> list[Turn]:
     return [Turn("system", _TASK), Turn("user", "\n".join(lines))]
 
 
-def findings(held: Sequence[Fact], proposed: Iterable[Pair]) -> list[Finding]:
+def findings(held: Sequence[Fact], proposed: Iterable[Pair]) -> list[Cleanup]:
     """Decide on the pairs that a model proposed, and on those whose keys plainly mean the same."""
     numbered = dict(enumerate(held, 1))
     pairs = [(one, other, True) for one, other in combinations(held, 2) if _plainly_same(one, other)]
@@ -81,17 +82,19 @@ def _plainly_same(one: Fact, other: Fact) -> bool:
     return (bool(words) and words == other_words) or reuse(keys[0], keys[1:]) == keys[1]
 
 
-def _decide(one: Fact, other: Fact, *, same: bool) -> Finding | None:
+def _decide(one: Fact, other: Fact, *, same: bool) -> Cleanup | None:
     # The first key stays, since people may have learnt it, unless it says nothing.
     kept, moved = sorted((one, other), key=lambda fact: (is_vague(fact.claim.key), fact.id))
     agree = overlaps(moved.claim.value, kept.claim.value)
     if not same:
-        return None if agree else Finding(Deed.FLAGGED, moved, kept)
+        return None if agree else Cleanup(DreamAction.FLAGGED, moved, kept)
     if is_vague(moved.claim.key):
-        return Finding(Deed.MERGED, moved, kept) if same_value(moved.claim.value, kept.claim.value) else None
+        return Cleanup(DreamAction.MERGED, moved, kept) if same_value(moved.claim.value, kept.claim.value) else None
     if is_list(moved.claim.key) != is_list(kept.claim.key):
         return None
     if agree or is_list(kept.claim.key):
-        return Finding(Deed.MERGED, moved, kept)
+        return Cleanup(DreamAction.MERGED, moved, kept)
     # Only one person's own change of mind is safe to settle by time.
-    return Finding(Deed.SETTLED if moved.claim.speaker == kept.claim.speaker else Deed.FLAGGED, moved, kept)
+    return Cleanup(
+        DreamAction.SETTLED if moved.claim.speaker == kept.claim.speaker else DreamAction.FLAGGED, moved, kept
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 
-from memory.terms import terms
+from memory.text.terms import terms
 from memory.write.small.phrases import FIRST_PERSON, WORD_END, WORD_START, is_foreign, phrases
 
 # Rules read this much of a message. Both platforms' own limits on what a person types are far lower.

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from memory.facts import About, Change, Claim, Evidence, Outcome, Subject, Verdict, same_value
-from memory.records import Entry, Role, Visibility
-from memory.times import expiry
+from memory.records.entries import Entry, Role, Visibility
+from memory.records.facts import About, Change, Claim, Evidence, Outcome, Subject, Verdict, same_value
+from memory.records.keys import is_list, normalise, reuse
+from memory.records.reasons import Reason
+from memory.text.times import expiry
 from memory.write.gate import ASKED_CONFIDENCE, DOUBTFUL_CONFIDENCE, OVERHEARD_CONFIDENCE, verdict_on
-from memory.write.keys import is_list, normalise, reuse
-from memory.write.reasons import Reason
 from memory.write.small import stance
 from memory.write.small.clauses import Clause, clauses, loose_spans, spans
 from memory.write.small.phrases import asks_to_remember, phrases
@@ -38,7 +38,7 @@ class Guess:
 
 
 @dataclass(frozen=True)
-class Known:
+class GuessContext:
     """What the gate knows beside a guess."""
 
     # Claims that hold here, those accepted a moment ago included.
@@ -61,7 +61,7 @@ class _Mention:
         return self.message.text[clause.start - len(clause.before) : max(clause.end + len(clause.after), self.end)]
 
 
-def judge(guess: Guess, known: Known) -> Verdict:
+def judge(guess: Guess, known: GuessContext) -> Verdict:
     """Judge a guess by the words around its value."""
     message = guess.message
     claim = _claim(guess, known)
@@ -106,7 +106,7 @@ def _blank_refusal(message: Entry, reason: Reason) -> Verdict:
     )
 
 
-def _claim(guess: Guess, known: Known) -> Claim:
+def _claim(guess: Guess, known: GuessContext) -> Claim:
     message = guess.message
     subject = Subject(guess.about, message.author if guess.about is About.PERSON else message.place.channel)
     key = reuse(normalise(guess.key), [held.key for held in known.held if held.subject == subject])
@@ -133,7 +133,7 @@ def _mentions(claim: Claim, message: Entry) -> list[_Mention]:
     return found
 
 
-def _judge_mention(claim: Claim, mention: _Mention, known: Known, *, asked: bool) -> Verdict:
+def _judge_mention(claim: Claim, mention: _Mention, known: GuessContext, *, asked: bool) -> Verdict:
     message = mention.message
     claim = replace(
         claim,
@@ -203,7 +203,7 @@ def _is_relayed(claim: Claim, mention: _Mention) -> bool:
     return claim.subject.shared and reason is Reason.HEARSAY
 
 
-def _retraction(claim: Claim, known: Known) -> Verdict:
+def _retraction(claim: Claim, known: GuessContext) -> Verdict:
     """Aim a retraction at the value that holds, which a model may have spelt or filed otherwise."""
     held = [other for other in known.held if other.subject == claim.subject]
     named = [other for other in held if same_value(other.value, claim.value) or spans(claim.value, other.value)]

@@ -4,18 +4,18 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from memory.facts import Change, Outcome, Verdict
 from memory.index.embedder import Embedder
 from memory.llm.model import ChatModel, Job, PromptTooLongError, Purpose
-from memory.records import Entry, Role
+from memory.records.entries import Entry, Role
+from memory.records.facts import Change, Outcome, Verdict
+from memory.records.reasons import Reason
+from memory.write.background import Background
 from memory.write.checks import Screening
 from memory.write.quotes import sentences
-from memory.write.reading import Reading
-from memory.write.reasons import Reason
-from memory.write.setting import Setting
-from memory.write.small import cues, gate, narrow, phrases, stance, summary
+from memory.write.reader import Reading
+from memory.write.small import cues, gate, phrases, questions, stance, summary
 from memory.write.small.clauses import clauses
-from memory.write.small.gate import Guess, Known, judge
+from memory.write.small.gate import Guess, GuessContext, judge
 from memory.write.small.screening import is_filler, screened
 from memory.write.small.sorter import sensitive_among
 from memory.write.small.statements import Statement, statements
@@ -39,7 +39,7 @@ class SmallReader:
     async def warm(self) -> None:
         await asyncio.to_thread(phrases.compile_all)
 
-    async def signal(self, setting: Setting) -> Reading:
+    async def signal(self, setting: Background) -> Reading:
         message = setting.messages[-1]
         job = Job(Purpose.SIGNAL, message.place.workspace, message.author, setting.policy.model)
         verdicts = await self._read(job, [message], setting)
@@ -47,7 +47,7 @@ class SmallReader:
         verdicts += [refusal for refusal in gate.refused_request(message) if refusal.reason not in given]
         return Reading(verdicts, asked=phrases.asks_to_remember(message.text))
 
-    async def distil(self, setting: Setting) -> Reading:
+    async def distil(self, setting: Background) -> Reading:
         shown = await asyncio.to_thread(screened, setting.messages)
         if all(is_filler(message.text) for message in shown):
             return Reading()
@@ -77,45 +77,45 @@ class SmallReader:
                 if (attempt := attempt + 1) > ATTEMPTS:
                     raise
 
-    async def _read(self, job: Job, messages: Sequence[Entry], setting: Setting) -> list[Verdict]:
-        known = Known([fact.claim for fact in setting.known], setting.policy.learn_unasked)
+    async def _read(self, job: Job, messages: Sequence[Entry], setting: Background) -> list[Verdict]:
+        known = GuessContext([fact.claim for fact in setting.known], setting.policy.learn_unasked)
         verdicts: list[Verdict] = []
         for message in (message for message in messages if _may_hold_fact(message, known)):
             now = _after(known, verdicts)
-            found = narrow.retractions(message, now.held)
+            found = questions.retractions(message, now.held)
             for statement in await statements(self._embedder, message.text, addressed=message.addressed):
                 found.append(await self._read_statement(job, statement, message, now))
             verdicts += _judge_all(found, now)
         return verdicts
 
-    async def _read_statement(self, job: Job, statement: Statement, message: Entry, known: Known) -> Guess:
-        note = narrow.note(statement, message)
-        if judge(note, known).reason in narrow.HOPELESS:
+    async def _read_statement(self, job: Job, statement: Statement, message: Entry, known: GuessContext) -> Guess:
+        note = questions.note(statement, message)
+        if judge(note, known).reason in questions.HOPELESS:
             return note
-        pair = narrow.evident_pair(statement) or await self._model.ask(
-            job, narrow.pair_prompt(statement), narrow.Pair, max_tokens=narrow.PAIR_TOKENS
+        pair = questions.evident_pair(statement) or await self._model.ask(
+            job, questions.pair_prompt(statement), questions.KeyValue, max_tokens=questions.PAIR_TOKENS
         )
         # The model's word for the matter can show it to be sensitive, or passing, where the sentence's words do not.
         named = replace(note, key=pair.key)
-        if judge(named, known).reason in (*narrow.HOPELESS, Reason.PASSING) and not statement.key:
+        if judge(named, known).reason in (*questions.HOPELESS, Reason.PASSING) and not statement.key:
             return named
-        guess = narrow.proposal(pair, statement, message, known.held)
+        guess = questions.proposal(pair, statement, message, known.held)
         return note if judge(guess, known).outcome is Outcome.REJECTED else guess
 
 
-def _may_hold_fact(message: Entry, known: Known) -> bool:
+def _may_hold_fact(message: Entry, known: GuessContext) -> bool:
     if message.role is not Role.PERSON or not (known.learn_unasked or phrases.asks_to_remember(message.text)):
         return False
     return any(not (stance.is_question(clause) or is_filler(clause.text)) for clause in clauses(message.text))
 
 
-def _after(known: Known, verdicts: Sequence[Verdict]) -> Known:
+def _after(known: GuessContext, verdicts: Sequence[Verdict]) -> GuessContext:
     """Add what was just accepted, which a later message of the episode may replace or end."""
     stated = [verdict.claim for verdict in verdicts if verdict.kept and verdict.claim.change is not Change.RETRACT]
     return replace(known, held=[*known.held, *stated])
 
 
-def _judge_all(guesses: Iterable[Guess], known: Known) -> list[Verdict]:
+def _judge_all(guesses: Iterable[Guess], known: GuessContext) -> list[Verdict]:
     verdicts: list[Verdict] = []
     for guess in guesses:
         verdicts.append(judge(guess, _after(known, verdicts)))

@@ -2,7 +2,7 @@
 
 import re
 
-from memory.secrets import MASK, mask_secrets
+from memory.text.secrets import MASK, mask_secrets
 from memory.write.small.phrases import I_AM, phrases
 
 _CREDENTIAL = (

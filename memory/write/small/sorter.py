@@ -17,8 +17,8 @@ from itertools import pairwise
 import numpy as np
 
 from memory.index.embedder import Embedder
-from memory.index.quantise import Floats
-from memory.terms import STOP_WORDS
+from memory.store.packing import Floats
+from memory.text.terms import STOP_WORDS
 
 KINDS = ("personal", "shared", "sensitive")
 SHAPE_WEIGHT = 0.3

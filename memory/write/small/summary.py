@@ -8,11 +8,11 @@ from itertools import pairwise
 from pydantic import Field
 
 from memory.llm.model import Turn, count_tokens
-from memory.records import Entry, Role
-from memory.terms import terms
-from memory.times import with_absolute_dates
+from memory.records.entries import Entry, Role
+from memory.text.terms import terms
+from memory.text.times import with_absolute_dates
 from memory.write.quotes import sentences
-from memory.write.shapes import Shape
+from memory.write.schemas import Shape
 from memory.write.small.clauses import clauses
 from memory.write.small.phrases import phrases
 from memory.write.small.screening import is_confided, is_filler, is_fit

@@ -2,10 +2,10 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from memory.audience import Scope
 from memory.index.chroma import Chroma
-from memory.index.quantise import pack
-from memory.records import Kind
+from memory.records.audience import Scope
+from memory.records.entries import Kind
+from memory.store.packing import pack
 
 VECTORS = np.random.default_rng(1).standard_normal((1100, 16)).astype(np.float32)
 

@@ -5,12 +5,10 @@ import numpy as np
 import pytest
 
 from memory import Memory, MnemobotError, Question, Viewer
-from memory.index.cache import Probe
-from memory.index.download import model_file
-from memory.index.embedder import DEFAULT_MODEL, Embedder
-from memory.index.encoder import WEIGHT_FILES
-from memory.records import Kind
-from memory.store import chores
+from memory.index.embedder import DEFAULT_MODEL, WEIGHT_FILES, Embedder, model_file
+from memory.index.exact import VectorQuery
+from memory.records.entries import Kind
+from memory.store import marks
 from tests.memory.history import GENERAL, NOW, History
 from tests.support import files_holding
 
@@ -51,7 +49,7 @@ async def in_chroma(memory):
     """Count the journal entries that Chroma itself finds, or give None if it cannot be asked."""
     (vector,) = await memory.index.embedder.embed([BY_MEANING])
     scope = await memory.scope(Viewer(GENERAL, "ana"))
-    found = await memory.index.nearest_in_chroma(scope, vector, Probe((Kind.JOURNAL,), 10))
+    found = await memory.index.nearest_in_chroma(scope, vector, VectorQuery((Kind.JOURNAL,), 10))
     return found and len(found)
 
 
@@ -124,14 +122,14 @@ async def test_a_misspelt_embedder_costs_no_vectors(stored, opened, tmp_path):
 
 async def test_a_message_is_found_by_its_words_before_it_is_embedded(memory):
     history = History(memory)
-    await memory.log.add([history.say("Ana", "The kiln is in the shed")], live=True)
+    await memory.messages.add([history.say("Ana", "The kiln is in the shed")], live=True)
     assert "shed" in (await memory.recall(Viewer(GENERAL, "bo"), Question("Where is the kiln?", NOW))).context
     assert await memory.index.backlog() == 1
 
 
 async def test_recall_carries_on_by_keyword_if_the_model_cannot_be_loaded(memory, tmp_path, caplog):
     await memory.add([History(memory).say("Ana", "The kiln is in the shed")])
-    await memory.db.write(chores.set_mark, "embedder", str(tmp_path))
+    await memory.db.write(marks.set_mark, "embedder", str(tmp_path))
     memory.index.embedder = Embedder(str(tmp_path))
     assert "shed" in (await memory.recall(Viewer(GENERAL, "bo"), Question("Where is the kiln?", NOW))).context
     assert "keyword alone" in caplog.text
@@ -140,7 +138,7 @@ async def test_recall_carries_on_by_keyword_if_the_model_cannot_be_loaded(memory
 async def test_a_backlog_of_several_batches_is_embedded_whole(memory, monkeypatch):
     monkeypatch.setattr("memory.index.index.BATCH_RECORDS", 5)
     history, batches = History(memory), []
-    await memory.log.add([history.say("Ana", f"note {number}") for number in range(13)], live=False)
+    await memory.messages.add([history.say("Ana", f"note {number}") for number in range(13)], live=False)
     assert await memory.index.catch_up(batches.append) == 13
     assert batches == [5, 5, 3]
 

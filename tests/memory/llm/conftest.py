@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 import pytest
 from pydantic import BaseModel
 
-from memory.llm.connect import ModelSettings, open_model
+from memory.llm.client import ModelSettings, open_model
 from memory.llm.model import Job, Purpose, Retraction, Tool, Turn
 from tests.standins.model import ModelServer
 

@@ -182,7 +182,7 @@ async def test_closing_tag_that_a_member_asked_for_holds_no_later_reply_back(ser
 async def test_replies_are_held_back_until_a_probe_disproves_the_need(server, caller, monkeypatch):
     server.script = lambda _: "Hm.</think>Hi"
     await caller.say()
-    monkeypatch.setattr("memory.llm.notes.QUIRK_SECONDS", 0)
+    monkeypatch.setattr("memory.llm.quirks.QUIRK_SECONDS", 0)
     assert "".join(await caller.stream()) == "Hi"
     server.script = lambda _: "Hello there."
     assert [len(await caller.stream()) for _ in range(2)] == [1, 3]

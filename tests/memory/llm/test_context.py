@@ -2,7 +2,7 @@ import pytest
 
 from memory.llm.context import SQUEEZE_SECONDS, ContextSizes, was_truncated
 from memory.llm.model import PromptTooLongError
-from memory.llm.notes import LIMIT_SECONDS, Notebook
+from memory.llm.quirks import LIMIT_SECONDS, LearnedQuirks
 from tests.standins.model import Reply
 
 SENTENCE = "Ana moved the launch to Friday, and Bo agreed. "
@@ -47,7 +47,7 @@ async def test_overflow_that_shows_no_limit_shortens_prompts_but_is_not_kept(ser
 
 def test_stated_limit_is_put_to_the_test_again():
     now = 0
-    sizes = ContextSizes(Notebook(None, lambda: now), 4096, 32768, lambda: now)
+    sizes = ContextSizes(LearnedQuirks(None, lambda: now), 4096, 32768, lambda: now)
     sizes.lower("model", sent_tokens=4000, limit=3000)
     now = SQUEEZE_SECONDS
     assert (sizes.of("model"), sizes.just_lowered()) == (3000, [])
@@ -57,7 +57,7 @@ def test_stated_limit_is_put_to_the_test_again():
 
 def test_prompt_that_was_underestimated_lowers_the_context_only_for_a_while():
     now = 0
-    sizes = ContextSizes(Notebook(None), 4096, 32768, lambda: now)
+    sizes = ContextSizes(LearnedQuirks(None), 4096, 32768, lambda: now)
     sizes.lower("model", sent_tokens=4000, limit=4096)
     assert sizes.of("model") < 4000
     now = SQUEEZE_SECONDS

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from memory.llm import priority
-from memory.llm.priority import RightOfWay
+from memory.llm.priority import ReplyPriority
 from tests.standins.model import schema_name
 
 
@@ -27,7 +27,7 @@ async def test_background_call_is_cancelled_for_a_reply_and_retried_after_it(ser
 
 
 async def test_background_call_waits_for_the_last_reply():
-    right_of_way, started = RightOfWay(), asyncio.Event()
+    right_of_way, started = ReplyPriority(), asyncio.Event()
 
     async def call():
         started.set()
@@ -43,7 +43,7 @@ async def test_background_call_waits_for_the_last_reply():
 
 
 async def test_endless_replies_do_not_starve_background_work():
-    right_of_way = RightOfWay(patience_seconds=0.01)
+    right_of_way = ReplyPriority(patience_seconds=0.01)
     with right_of_way.reply():
         assert await right_of_way.background(lambda: asyncio.sleep(0, "done")) == "done"
 
@@ -51,7 +51,7 @@ async def test_endless_replies_do_not_starve_background_work():
 @pytest.mark.parametrize(("roomy_seconds", "waits"), [(60, False), (0, True)])
 async def test_background_work_keeps_going_on_a_busy_server_only_if_it_is_quick(monkeypatch, roomy_seconds, waits):
     monkeypatch.setattr(priority, "ROOMY_SECONDS", roomy_seconds)
-    right_of_way = RightOfWay(patience_seconds=0.2)
+    right_of_way = ReplyPriority(patience_seconds=0.2)
     with right_of_way.reply():
         await right_of_way.background(lambda: asyncio.sleep(0))
         second = asyncio.create_task(right_of_way.background(lambda: asyncio.sleep(0)))

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from memory.llm.model import Image, Job, ModelError, Purpose, ToolCall, Turn
-from memory.llm.notes import QUIRK_SECONDS, Notebook, Quirk
+from memory.llm.quirks import QUIRK_SECONDS, LearnedQuirks, Quirk
 from memory.llm.request import UNSEEN_PICTURES
 from tests.standins.model import Reply, prompt_text, schema_name
 
@@ -214,23 +214,23 @@ async def test_without_tools_their_results_become_plain_turns(server, caller):
 
 def test_quirk_is_put_to_the_test_again_after_an_hour():
     now = 0
-    notebook = Notebook(None, lambda: now)
-    notebook.learn("model", {Quirk.NO_TOOLS})
-    assert notebook.quirks("model") == {Quirk.NO_TOOLS}
+    learned = LearnedQuirks(None, lambda: now)
+    learned.learn("model", {Quirk.NO_TOOLS})
+    assert learned.quirks("model") == {Quirk.NO_TOOLS}
     now = QUIRK_SECONDS
-    assert notebook.quirks("model") == set()
+    assert learned.quirks("model") == set()
 
 
 @pytest.mark.parametrize("damage", [b"", b"[1]", b"\xff\xfe", b'{"model": {"limit": -1}}'])
 def test_damaged_notes_are_replaced(tmp_path, damage):
     path = tmp_path / "notes.json"
     path.write_bytes(damage)
-    Notebook(path).learn("model", {Quirk.NO_TOOLS})
-    assert Notebook(path).quirks("model") == {Quirk.NO_TOOLS}
+    LearnedQuirks(path).learn("model", {Quirk.NO_TOOLS})
+    assert LearnedQuirks(path).quirks("model") == {Quirk.NO_TOOLS}
 
 
 def test_notes_that_cannot_be_written_last_in_memory(tmp_path):
     (tmp_path / "file").touch()
-    notebook = Notebook(tmp_path / "file" / "notes.json")
-    notebook.learn("model", {Quirk.NO_TOOLS})
-    assert notebook.quirks("model") == {Quirk.NO_TOOLS}
+    learned = LearnedQuirks(tmp_path / "file" / "notes.json")
+    learned.learn("model", {Quirk.NO_TOOLS})
+    assert learned.quirks("model") == {Quirk.NO_TOOLS}

@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from memory import Place, Visibility
-from memory.facts import About, Change, Subject
-from memory.records import Role
+from memory.records.entries import Role
+from memory.records.facts import About, Change, Subject
 from tests.memory.history import GENERAL, NOW
 
 ANA = Subject(About.PERSON, "ana")

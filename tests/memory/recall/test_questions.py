@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from memory.records import Role
+from memory.records.entries import Role
 from tests.memory.history import NOW
 
 

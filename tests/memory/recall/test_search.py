@@ -1,9 +1,9 @@
 from datetime import timedelta
 
-from memory.facts import About, Subject
-from memory.recall.matching import match
-from memory.recall.query import read
-from memory.records import Kind, Question
+from memory.recall.keywords import match
+from memory.recall.question import read
+from memory.records.entries import Kind, Question
+from memory.records.facts import About, Subject
 from tests.memory.history import NOW
 
 ANA = Subject(About.PERSON, "ana")
@@ -48,7 +48,7 @@ async def test_a_replaced_fact_is_not_found(history):
 
 
 async def test_an_old_message_is_found_by_two_words_that_are_each_common(history, monkeypatch):
-    monkeypatch.setattr("memory.recall.matching.MAX_POSTINGS", 5)
+    monkeypatch.setattr("memory.recall.keywords.MAX_POSTINGS", 5)
     old = await history.entry(history.say("Ana", "the deploy broke the printer"))
     for number in range(8):
         history.say("Bo", f"deploy {number} is out")

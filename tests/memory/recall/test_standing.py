@@ -4,8 +4,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from memory.facts import About, Change, Subject
-from memory.records import Kind
+from memory.records.entries import Kind
+from memory.records.facts import About, Change, Subject
 from memory.store import places, records
 from tests.memory.history import GENERAL, NOW
 

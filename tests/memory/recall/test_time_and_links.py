@@ -4,7 +4,7 @@ import pytest
 
 from bot.protocol.events import Person
 from memory import Message, Question, Viewer
-from memory.facts import About, Change, Subject
+from memory.records.facts import About, Change, Subject
 from tests.standins.parrot import parrot
 from tests.standins.platform import ANA, BO, GENERAL, SECRET
 
@@ -25,7 +25,7 @@ async def hear(memory, month, text, person=BO, where=GENERAL):
 
 
 async def state(memory, thing, key, value, where=GENERAL, **how):
-    await memory.ledger.set(Viewer(where, BO.id), Subject(About.THING, thing), key, value, name=BO.name, **how)
+    await memory.knowledge.set(Viewer(where, BO.id), Subject(About.THING, thing), key, value, name=BO.name, **how)
 
 
 async def recalled(memory, text, where=GENERAL, max_chars=500):
@@ -158,5 +158,5 @@ async def test_hidden_or_erased_link_leads_nowhere(memory):
     question = "Who leads the project that Ana joined?"
     assert has(await linked(memory, question, SECRET), "Tomas")
     assert await linked(memory, question) == []
-    await memory.eraser.messages("w", "secret", [link.id])
+    await memory.erasure.messages("w", "secret", [link.id])
     assert await linked(memory, question, SECRET) == []

@@ -3,8 +3,8 @@ from contextlib import suppress
 from itertools import product
 
 from memory import Memory
-from memory.audience import scope_of
-from memory.records import Place, Viewer, Visibility
+from memory.records.audience import scope_of
+from memory.records.entries import Place, Viewer, Visibility
 from memory.store import places
 
 WORKSPACES, CHANNELS, THREADS, PEOPLE = ("acme", "other"), ("a", "b", "c"), ("", "t1", "t2"), ("ana", "bo")

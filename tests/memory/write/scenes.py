@@ -4,8 +4,8 @@ import itertools
 import json
 from datetime import UTC, datetime
 
-from memory.facts import About, Outcome, Subject
-from memory.records import Entry, Kind, Message, Viewer
+from memory.records.entries import Entry, Kind, Message, Viewer
+from memory.records.facts import About, Outcome, Subject
 from memory.store import proposals
 from tests.standins.model import default_script, schema_name
 from tests.standins.platform import ANA, GENERAL
@@ -41,7 +41,7 @@ class Scribe:
     async def hear(self, text, person=ANA, where=GENERAL, *, time=None, live=True, **fields):
         fields = {"by_admin": person.is_admin, **fields}
         message = Message(where, f"m{next(_ids)}", person.id, time or self.clock(), text, person.name, **fields)
-        [entry] = await self.memory.log.get((await self.memory.log.add([message], live=live)).stored)
+        [entry] = await self.memory.messages.get((await self.memory.messages.add([message], live=live)).stored)
         return entry
 
     async def tell(self, text, *facts, person=ANA, where=GENERAL, private=(), **fields):
@@ -54,10 +54,10 @@ class Scribe:
         return [(one.claim.key, one.claim.value) for one in facts]
 
     async def history(self, person=ANA):
-        return await self.memory.ledger.history(Viewer(GENERAL, person.id), Subject(About.PERSON, person.id))
+        return await self.memory.knowledge.history(Viewer(GENERAL, person.id), Subject(About.PERSON, person.id))
 
     async def shared(self):
-        return await self.memory.ledger.shared(Viewer(GENERAL, ""))
+        return await self.memory.knowledge.shared(Viewer(GENERAL, ""))
 
     async def proposals(self, outcome=None):
         scope = await self.memory.scope(Viewer(GENERAL, ""))

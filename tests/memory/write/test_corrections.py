@@ -6,12 +6,12 @@ import re
 from dataclasses import replace
 from datetime import timedelta
 
-from memory.episodes import Pending
-from memory.facts import About, Subject
-from memory.memos import Wish
-from memory.records import Kind, Viewer
-from memory.write.ordering import SIDE_BY_SIDE_SECONDS, Order
-from memory.write.setting import RECENT_VERSIONS
+from memory.records.entries import Kind, Viewer
+from memory.records.episodes import Pending
+from memory.records.facts import About, Subject
+from memory.records.memos import MemoRequest
+from memory.write.background import RECENT_VERSIONS
+from memory.write.ordering import SIDE_BY_SIDE_SECONDS, EpisodeOrder
 from tests.memory.write.scenes import MONDAY, fact
 from tests.standins.model import default_script, prompt_text, schema_name
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, SECRET
@@ -51,7 +51,7 @@ async def test_what_still_stands_of_a_value_stays_and_rests_on_its_first_message
     text = "Dropped Terraform for Pulumi"
     await correct(scribe, text, "Kubernetes and Terraform", fact("tools", "Kubernetes and Pulumi", quote=text))
     assert await scribe.held() == [("tools", "Kubernetes and Pulumi")]
-    await scribe.memory.eraser.records([first.claim.evidence[0].record])
+    await scribe.memory.erasure.records([first.claim.evidence[0].record])
     assert "Kubernetes" not in repr(await scribe.history())
 
 
@@ -70,7 +70,7 @@ async def test_a_dislike_ends_the_like_under_another_key(scribe):
 async def test_a_correction_outlives_the_message_that_it_corrected(scribe):
     [first] = await scribe.tell("I live in Oslo", fact("home", "lives in Oslo", quote="live in Oslo"))
     await correct(scribe, "I moved to Rome", "lives in Oslo", fact("home", "lives in Rome", quote="moved to Rome"))
-    await scribe.memory.eraser.records([first.claim.evidence[0].record])
+    await scribe.memory.erasure.records([first.claim.evidence[0].record])
     assert await scribe.held() == [("home", "lives in Rome")]
 
 
@@ -117,7 +117,7 @@ async def test_a_number_that_stands_for_no_readable_fact_ends_nothing(scribe):
     await scribe.tell("I drive a Saab", fact("car", "Saab"), person=BO)
     await scribe.tell("all that is over", fact("budget", "", quote="is over", about="atlas", ends=list(range(-1, 50))))
     assert await scribe.held(BO) == [("car", "Saab")]
-    assert len(await scribe.memory.ledger.shared(Viewer(SECRET, ANA.id))) == 1
+    assert len(await scribe.memory.knowledge.shared(Viewer(SECRET, ANA.id))) == 1
 
 
 async def test_a_value_that_starts_later_leaves_the_old_one_until_then(scribe):
@@ -139,10 +139,10 @@ async def test_a_move_that_is_called_off_never_starts(scribe):
 
 
 async def test_a_held_fact_is_found_by_search_though_its_thing_is_not_named(scribe):
-    viewer, ledger = Viewer(GENERAL, ANA.id), scribe.memory.ledger
-    await ledger.set(viewer, Subject(About.THING, "public api"), "rate_limit", "500 a minute")
+    viewer, knowledge = Viewer(GENERAL, ANA.id), scribe.memory.knowledge
+    await knowledge.set(viewer, Subject(About.THING, "public api"), "rate_limit", "500 a minute")
     for number in range(RECENT_VERSIONS + 5):
-        await ledger.set(viewer, Subject(About.THING, f"widget {number}"), "colour", "green")
+        await knowledge.set(viewer, Subject(About.THING, f"widget {number}"), "colour", "green")
     await scribe.hear("Bump the rate limit to 1000?", BO)
     settled = fact("rate_limit", "1000 a minute", lines={1: "rate limit to 1000", 2: "yes do it"}, about="public api")
     await scribe.hear("yes do it")
@@ -155,8 +155,8 @@ async def test_a_held_fact_is_found_by_search_though_its_thing_is_not_named(scri
 
 
 async def test_the_writer_is_shown_the_channels_charter(scribe):
-    charter = Wish(Kind.BLOCK, About.CHANNEL, "A tavern for role-play.")
-    await scribe.memory.notebook.set(Viewer(GENERAL, ADMIN.id), charter, by_admin=True)
+    charter = MemoRequest(Kind.BLOCK, About.CHANNEL, "A tavern for role-play.")
+    await scribe.memory.memos.set(Viewer(GENERAL, ADMIN.id), charter, by_admin=True)
     await scribe.tell("I am a dwarf from the mountains")
     await scribe.tell("I am a dwarf from the mountains", where=RANDOM)
     assert ["tavern" in prompt for prompt in scribe.asked("Findings")] == [True, False]
@@ -207,7 +207,7 @@ def test_episodes_go_side_by_side_only_across_conversations_and_near_in_time():
     later = 2 * SIDE_BY_SIDE_SECONDS
     rows = [(1, 1, False, 0), (1, 1, False, 9), (1, 2, False, 20), (1, 3, False, later), (1, 4, True, later)]
     pending = [Pending(n, *row, row[-1] + 1) for n, row in enumerate([*rows, (2, 5, False, later)])]
-    order = Order(pending)
+    order = EpisodeOrder(pending)
 
     def started():
         return [episode.id for episode in iter(order.take, None)]

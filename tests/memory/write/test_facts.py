@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from memory.facts import About, Outcome, Subject, Trigger
-from memory.records import Role, Viewer
-from memory.write.reasons import Reason
+from memory.records.entries import Role, Viewer
+from memory.records.facts import About, Outcome, Subject, Trigger
+from memory.records.reasons import Reason
 from tests.memory.write.scenes import fact
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM
 
@@ -180,7 +180,7 @@ async def test_a_value_that_two_people_gave_is_not_overwritten_by_a_third(scribe
 
 async def test_a_locked_value_yields_only_to_an_admin(scribe):
     await scribe.tell("Atlas launches on 3 May", launch("3 May"))
-    await scribe.memory.ledger.lock(await scribe.shared(), locked=True)
+    await scribe.memory.knowledge.lock(await scribe.shared(), locked=True)
     [changed] = await scribe.tell("Atlas launches on 9 May", launch("9 May"))
     [ended] = await scribe.tell("3 May is cancelled", launch("", quote="3 May is cancelled", ends=[1]))
     assert [changed.reason, ended.reason] == ["the fact is locked"] * 2

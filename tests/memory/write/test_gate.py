@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
-from memory.facts import MAX_VALUE_CHARS, Outcome
-from memory.records import Message, Role, Viewer
+from memory.records.entries import Message, Role, Viewer
+from memory.records.facts import MAX_VALUE_CHARS, Outcome
+from memory.records.reasons import Reason
 from memory.write import quotes
-from memory.write.reasons import Reason
 from memory.write.values import Source, checkable
 from tests.memory.write.scenes import MONDAY, fact
 from tests.standins.platform import ANA, BO, GENERAL, RANDOM, dm
@@ -98,8 +98,8 @@ async def test_the_words_that_carried_a_reworded_value_are_recorded_and_masked(s
     text = "Bonjour. Je vis à Londres depuis peu"
     [verdict] = await scribe.tell(text, fact("city", "London", quote="Je vis à Londres", said="Londres"))
     [evidence] = verdict.claim.evidence
-    await scribe.memory.eraser.facts(await scribe.history())
-    [message] = await scribe.memory.log.get([evidence.record])
+    await scribe.memory.erasure.facts(await scribe.history())
+    [message] = await scribe.memory.messages.get([evidence.record])
     assert (evidence.carried, message.text) == ("Londres", "Bonjour. Je vis à [forgotten] depuis peu")
 
 
@@ -180,7 +180,7 @@ async def test_an_answer_to_the_bot_takes_a_name_from_it_once_it_is_read_again_w
     await scribe.memory.consolidate()
     assert await scribe.held() == [("likes", "Corpse Bride")] * borne_out
     assert "Corpse" not in scribe.asked("Vetting")[0]
-    await scribe.memory.eraser.records([suggestion.id])
+    await scribe.memory.erasure.records([suggestion.id])
     assert await scribe.held() == []
 
 
@@ -191,7 +191,7 @@ async def test_a_name_from_the_bot_that_was_accepted_in_review_goes_with_the_bot
     await scribe.memory.consolidate()
     [waiting] = await scribe.waiting()
     await scribe.memory.review.accept(Viewer(GENERAL, BO.id), waiting.id)
-    await scribe.memory.eraser.records([suggestion.id])
+    await scribe.memory.erasure.records([suggestion.id])
     assert await scribe.held() == []
 
 
@@ -199,12 +199,12 @@ async def test_a_name_that_the_bot_had_from_another_member_goes_with_their_messa
     told = await scribe.hear("My favourite film is Zyxwomblat", BO, RANDOM)
     asked = await scribe.hear("Which film does Bo like?")
     reply = Message(GENERAL, "reply", "u-bot", scribe.clock(), "Let me see. Bo likes Zyxwomblat.", role=Role.ASSISTANT)
-    await scribe.memory.log.add_reply([reply], [asked], [told])
+    await scribe.memory.messages.add_reply([reply], [asked], [told])
     await scribe.hear("I love that one too")
     scribe.propose(fact("likes", "Zyxwomblat", lines={2: "Zyxwomblat", 3: "I love that one"}))
     await scribe.memory.consolidate()
     assert await scribe.held() == [("likes", "Zyxwomblat")]
-    await scribe.memory.eraser.records([told.id])
+    await scribe.memory.erasure.records([told.id])
     assert "Zyxwomblat" not in f"{await scribe.history()} {await scribe.proposals()}"
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory.write.keys import MAX_KEY_CHARS, is_list, normalise, reuse
+from memory.records.keys import MAX_KEY_CHARS, is_list, normalise, reuse
 
 
 @pytest.mark.parametrize(

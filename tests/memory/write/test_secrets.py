@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from memory.secrets import MASK, mask_secrets
+from memory.text.secrets import MASK, mask_secrets
 from tests.memory.write.scenes import fact
 from tests.standins.model import Reply
 from tests.standins.platform import ANA, BO, dm

@@ -4,11 +4,11 @@ from dataclasses import replace
 import pytest
 
 from memory import Memory, ModelSettings, open_model
-from memory.episodes import GATHER_CHARS, MAX_MESSAGES
-from memory.facts import Trigger
 from memory.llm.model import ModelUnavailableError, count_tokens
+from memory.records.episodes import GATHER_CHARS, MAX_MESSAGES
+from memory.records.facts import Trigger
 from memory.store import episodes
-from memory.write.reader import PARALLEL_CALLS
+from memory.write.model_reader import PARALLEL_CALLS
 from memory.write.writer import MOST_FAILURES
 from tests.memory.write.scenes import Scribe, fact
 from tests.standins.model import Reply, default_script, prompt_text, schema_name
@@ -76,7 +76,7 @@ async def test_a_malformed_tool_call_is_rejected(scribe, chat, arguments):
 async def test_timers_and_pending_signals_survive_a_restart(data_dir, model, model_server, clock):
     async with Memory.open(data_dir, model=model, clock=clock) as memory:
         message = await Scribe(memory, model_server, clock).hear("I live in Oslo", addressed=True)
-        await memory.log.mark_answered([message.id], signal=True)
+        await memory.messages.mark_answered([message.id], signal=True)
     async with Memory.open(data_dir, model=model, clock=clock) as memory:
         scribe = Scribe(memory, model_server, clock)
         scribe.propose(fact("city", "Oslo"), summary="Ana lives in Oslo.")
@@ -164,8 +164,8 @@ async def test_a_message_cannot_forge_a_line_of_the_prompt(scribe):
 
 
 async def test_consolidate_stops_paying_for_failures_and_tries_the_others_first_next_time(scribe):
-    doomed = MOST_FAILURES + PARALLEL_CALLS
-    for number in range(doomed):
+    erasing = MOST_FAILURES + PARALLEL_CALLS
+    for number in range(erasing):
         await scribe.hear("The kiln cracked", where=place(f"c{number}"))
     await scribe.hear("I live in Oslo")
 
@@ -175,8 +175,8 @@ async def test_consolidate_stops_paying_for_failures_and_tries_the_others_first_
         return "Just prose." if "kiln" in prompt_text(body) else DIGEST
 
     scribe.server.script = script
-    assert (await scribe.memory.writer.consolidate()).failed == doomed + 1
-    assert len(scribe.asked("Digest")) <= doomed
+    assert (await scribe.memory.writer.consolidate()).failed == erasing + 1
+    assert len(scribe.asked("Digest")) <= erasing
     assert (await scribe.memory.writer.consolidate()).episodes == 1
 
 

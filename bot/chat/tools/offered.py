@@ -1,0 +1,23 @@
+"""Which tools a reply is offered."""
+
+import json
+from collections.abc import Sequence
+
+from bot.chat.request import Request
+from bot.chat.tools import facts, memos, search
+from bot.chat.tools.tool import BoundTool
+from memory.llm.model import ChatModel, count_tokens, schema_of, takes_tools
+
+ALL = (facts.REMEMBER, facts.FORGET, search.SEARCH, memos.REMIND, memos.INSTRUCT)
+
+
+def for_request(model: ChatModel, request: Request) -> list[BoundTool]:
+    """List the tools that a request may use. They are the same for every speaker, so that servers cache them."""
+    usable = ALL if takes_tools(model, request.policy.model) else ()
+    return [bound for bound in usable if request.stored or not bound.writes]
+
+
+def tokens_of(abilities: Sequence[BoundTool]) -> int:
+    """Count what some tools add to a prompt."""
+    specs = ((each.tool.name, each.tool.description, schema_of(each.tool.arguments)) for each in abilities)
+    return sum(count_tokens(json.dumps(spec, separators=(",", ":"))) for spec in specs)

@@ -1,0 +1,128 @@
+"""A search's results, as pages that fit the model's context."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from bot.chat.budget import PAGES, clip
+from bot.chat.tools.tool import Use
+from memory.llm.model import count_tokens
+from memory.recall.keywords import Term
+from memory.recall.listing import Item, Listing, Search, is_in_order, wordings
+from memory.recall.packing import excerpt, fact_text, said_line
+from memory.records.documents import citation_and_body
+from memory.records.entries import Entry, Kind
+from memory.records.results import Hit
+
+# Most searches want only the best or the newest few, so their pages are short. A page of facts is not.
+PAGE_RESULTS = 40
+_FOUND_TOKENS = 400
+_LEAST_TOKENS = 40
+# What a line adds to its text, and a page to its lines.
+_LINE_TOKENS = 20
+_FRAME_TOKENS = 90
+_KINDS = {
+    Kind.FACT: "facts",
+    Kind.JOURNAL: "journal entries",
+    Kind.MESSAGE: "messages",
+    Kind.SUMMARY: "summaries",
+    Kind.DOCUMENT: "document passages",
+}
+_NO_ROOM = "There is no room for more results. Answer from what you have, and say that it is partial."
+_Lines = list[tuple[Entry, str]]
+
+
+def page(use: Use, asked: Search, found: Listing, number: int) -> str:
+    """Show one page, between the totals and what there is still to read. Every call cuts the same pages."""
+    if not found.items:
+        return f"{_totals(asked, found)} Try other words or fewer filters."
+    use.request.labels.add(found.names)
+    room, whole = use.allowance.most - _FRAME_TOKENS, is_in_order(asked) or asked.wanted.kinds == (Kind.FACT,)
+    most = _cut_to_fit(found.items, room, PAGES - 1) if whole else min(_FOUND_TOKENS, max(room // 8, _LEAST_TOKENS))
+    sought = [Term((term,), 1, found=True) for each in wordings(asked.words) for term in each]
+    lines = [(item.entry, _line(use, item, asked.now, most, sought)) for item in found.items]
+    pages = _pages(lines, room, len(lines) if whole else PAGE_RESULTS)
+    if number > len(pages):
+        return f"The last page is {len(pages)}."
+    if not (shown := use.shown(pages[number - 1])):
+        return _NO_ROOM
+    return "\n".join([_totals(asked, found), shown, _rest(use, found, pages, number)])
+
+
+def around(use: Use, found: Listing, focus: int, now: datetime) -> str:
+    """Show a record with its context. It may take as much room as all the rest."""
+    use.request.labels.add(found.names)
+    room = use.allowance.page - _FRAME_TOKENS
+    items = list(found.items)
+    while len(items) > 1 and (len(items) - 1) * (_LEAST_TOKENS + _LINE_TOKENS) > room // 2:
+        items.pop(0 if [item.entry.id for item in items].index(focus) > len(items) // 2 else -1)
+    most = _cut_to_fit([item for item in items if item.entry.id != focus], room // 2, 1)
+    own = max(room // 2 - _LINE_TOKENS, _LEAST_TOKENS)
+    lines = [(item.entry, _line(use, item, now, own if item.entry.id == focus else most, ())) for item in items]
+    return use.shown(lines) or _NO_ROOM
+
+
+def _totals(asked: Search, found: Listing) -> str:
+    counts = ", ".join(f"{name} {found.totals[kind]}" for kind, name in _KINDS.items() if kind in found.totals)
+    said = [f"Total{' with these words' if asked.words else ''}: {counts or 0}."]
+    if related := sum(item.related for item in found.items):
+        said.append(f"{related} more, marked ~, lack the words but may be relevant.")
+    if found.summarised:
+        said.append("Journal entries stand for the messages that they cover.")
+    return " ".join(said)
+
+
+def _rest(use: Use, found: Listing, pages: Sequence[_Lines], number: int) -> str:
+    """Say what is unread, so that the model never takes a part for the whole."""
+    spent = _tokens(pages[number - 1])
+    if spent > use.allowance.page:
+        return f"This page is cut short. {_NO_ROOM}"
+    where = f"Page {number} of {len(pages)}{'' if found.complete else ' or more'}."
+    if number == len(pages) and found.complete:
+        return where
+    unread = sum(_tokens(each) + _FRAME_TOKENS for each in pages[number:])
+    if found.complete and unread <= use.allowance.left - spent - _FRAME_TOKENS:
+        return f"{where} If you need the rest, ask for all its pages at once."
+    return f"{where} The rest will not all fit: narrow the search, or say that your answer is partial."
+
+
+def _cut_to_fit(items: Sequence[Item], room: int, pages: int) -> int:
+    """Find how long a text may be, for all to fit some pages: a summary needs some of each more than all of some."""
+    sizes, most = [count_tokens(item.entry.text) for item in items], max(room - 2 * _LINE_TOKENS, _LEAST_TOKENS)
+    while most > _LEAST_TOKENS and sum(min(size, most) + _LINE_TOKENS for size in sizes) > room * pages:
+        most = max(most * 9 // 10, _LEAST_TOKENS)
+    return most
+
+
+def _line(use: Use, item: Item, now: datetime, tokens: int, sought: Sequence[Term]) -> str:
+    entry, labels, mark = item.entry, use.request.labels, "~" * item.related
+    if fact := item.fact:
+        # A rule or a snippet is of use only whole.
+        value = clip(fact.claim.value, max(use.allowance.most // 2, _LEAST_TOKENS))
+        return mark + fact_text(
+            replace(fact, claim=replace(fact.claim, value=value)), labels, now, current=not item.outdated
+        )
+    citation, text = citation_and_body(entry.text) if entry.kind is Kind.DOCUMENT else ("", entry.text)
+    text = clip(excerpt(text, sought, tokens * 3 - 6) if sought else text, tokens)
+    line = said_line(
+        Hit(entry, 0), f"{citation} {text}", labels, now.tzinfo, outdated=item.outdated, writers=item.writers
+    )
+    if entry.kind is Kind.DOCUMENT:
+        return f"{mark}[{entry.id}] {line.text}"
+    return f"{mark}[{entry.id}] {entry.time.astimezone(now.tzinfo):%Y-%m-%d %H:%M} {line.place} {line.text}"
+
+
+def _pages(lines: _Lines, room: int, most: int) -> list[_Lines]:
+    pages: list[_Lines] = []
+    left = 0
+    for line in lines:
+        if (size := count_tokens(line[1])) > left or len(pages[-1]) == most:
+            pages.append([])
+            left = room
+        pages[-1].append(line)
+        left -= size
+    return pages
+
+
+def _tokens(lines: _Lines) -> int:
+    return sum(count_tokens(text) for _, text in lines)

@@ -1,0 +1,93 @@
+"""`mnemobot backup`, `mnemobot restore` and `mnemobot reindex`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+
+from bot import settings as settings_file
+from bot.cli import runtime
+from bot.settings import Settings
+from bot.wording import count
+from memory import MnemobotError
+from memory.api.backups import dated
+from memory.clock import wall_clock
+from memory.store import erasure, vectors
+from memory.store.backup import restore as restoring
+from memory.store.backup import take as backups
+from memory.store.backup.restore import NOTHING, Extent
+from memory.store.sqlite import keywords
+
+_REBUILT_ELSEWHERE = "Another mnemobot has the data folder open, and builds its vector index afresh."
+
+
+def backup(file: Annotated[Path, typer.Argument(help="The file to write, or a folder for a dated one.")]) -> None:
+    """Write a consistent, verified copy of all memory. The bot may keep running."""
+    settings = settings_file.load()
+    target = settings_file.expanded(file)
+    target = dated(target, wall_clock()) if target.is_dir() else target
+    if not target.parent.is_dir():
+        raise MnemobotError(f"There is no folder {target.parent}: create it, or give another path.")
+    backups.take(settings.store, target, settings.keys)
+    encrypted = ", encrypted" if settings.data_key else ""
+    typer.echo(f"Backed up to {target} ({decimal(target.stat().st_size)}{encrypted}).")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="The backup.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Replace what is stored without asking.")] = False,
+) -> None:
+    """Verify a backup, and put it in the place of all memory. What was erased since then stays erased."""
+    settings, source = settings_file.load(), settings_file.expanded(file)
+    plan = restoring.plan(source, settings.store, settings.keys)
+    if plan.present != NOTHING and not yes:
+        typer.echo(f"The backup holds {_described(plan.backup)}.")
+        typer.echo(f"It replaces {_described(plan.present)} in {settings.data_dir}, for good.")
+        if plan.present and plan.present.workspaces.isdisjoint(plan.backup.workspaces):
+            typer.echo("They have no workspace in common, so this may be another bot's backup, or another shard's.")
+        if not runtime.confirmed("Restore?"):
+            raise MnemobotError("Nothing was restored: answer y, or give --yes.")
+    kept = restoring.perform(source, settings.store, settings.keys, wall_clock())
+    typer.echo(f"Restored {_described(kept)}.")
+    if (kept.messages, kept.facts) != (plan.backup.messages, plan.backup.facts):
+        messages, facts = plan.backup.messages - kept.messages, plan.backup.facts - kept.facts
+        typer.echo(f"Left out {count(messages, 'message')} and {count(facts, 'fact')}, erased after the backup.")
+    runtime.run(_sweep(settings))
+
+
+def reindex() -> None:
+    """Build the keyword index, every vector and Chroma afresh from the stored text."""
+
+    async def work() -> None:
+        async with runtime.opened() as app:
+            memory = app.memory
+            # A model that cannot be loaded must fail before it costs the vectors that there are.
+            await memory.index.embedder.embed(["check"])
+            await memory.db.write(erasure.owe_sweep, memory.clock())
+            await memory.db.write(keywords.rebuild)
+            after: int | None = 0
+            while after is not None:
+                after = await memory.db.write(keywords.index_again, after)
+            await memory.db.write(vectors.start_afresh)
+            await memory.db.write(erasure.owe_sweep, memory.clock())
+            total = await memory.index.backlog()
+            with runtime.progress("Embedding", total) as advance:
+                await memory.index.catch_up(advance)
+            if not await memory.upkeep.sweep(early=True):
+                runtime.say(_REBUILT_ELSEWHERE)
+            typer.echo(f"Reindexed {count(total, 'record')}.")
+
+    runtime.run(work())
+
+
+async def _sweep(settings: Settings) -> None:
+    async with runtime.opened(settings) as app:
+        await app.memory.upkeep.sweep()
+
+
+def _described(extent: Extent | None) -> str:
+    if extent is None:
+        return "a damaged store"
+    newest = f" (up to {extent.newest:%Y-%m-%d %H:%M} UTC)" if extent.newest else ""
+    return f"{count(extent.messages, 'message')} and {count(extent.facts, 'fact')}{newest}"

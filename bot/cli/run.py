@@ -1,0 +1,125 @@
+"""`mnemobot run`."""
+
+import asyncio
+import ctypes
+import gc
+import logging
+import platform
+import sys
+import threading
+import time
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import replace
+
+from bot.app import Bot
+from bot.cli import runtime, sharding
+from bot.monitoring import logs
+from bot.protocol.platform import Platform
+from bot.settings import Settings
+from memory import Memory, MnemobotError
+from memory.api.backups import Backups
+from memory.index import chroma
+from memory.llm.model import ModelUnavailableError
+
+log = logging.getLogger(__name__)
+# The loop gives up the interpreter's lock at every system call, and waits this long to get it back from a busy thread.
+SWITCH_SECONDS = 0.001
+TRIM_SECONDS = 30
+
+
+def run() -> None:
+    """Serve each platform whose tokens are set, until stopped."""
+    runtime.set_log_level("INFO")
+    settings = runtime.configured()
+    logs.configure(settings.secrets, structured=not sys.stderr.isatty())
+    runtime.run(_serve(settings, _platforms(settings)), exit_on_signal=0)
+
+
+async def _serve(settings: Settings, platforms: list[Platform]) -> None:
+    async with runtime.opened(settings) as app, app.memory.serving():
+        # Only here, since lines piped into `chat` come as fast as they are answered.
+        app.memory.budgets.limits = replace(
+            settings.budgets, member_replies_per_minute=settings.member_replies_per_minute
+        )
+        await sharding.drop_foreign(app.memory, settings.shard)
+        bots = [Bot(app.memory, app.model, platform) for platform in platforms]
+        async with _monitored(app, bots):
+            await asyncio.gather(_check_model(app, platforms), app.memory.index.warm())
+            await prepare_to_serve(app.memory)
+            log.info("Memory is in %s; the model is %s", settings.data_dir, app.model.name)
+            try:
+                async with asyncio.TaskGroup() as group:
+                    if schedule := settings.backups:
+                        backups = Backups(settings.store, settings.keys, schedule, app.memory.clock)
+                        group.create_task(backups.worker.run())
+                    for bot in bots:
+                        group.create_task(bot.run())
+            except* MnemobotError as failures:
+                raise failures.exceptions[0] from None
+
+
+async def _check_model(app: runtime.App, platforms: list[Platform]) -> None:
+    """A first start needs its model. A restart during an outage must not also stop the bot from storing and erasing."""
+    try:
+        await app.model.check()
+    except ModelUnavailableError as error:
+        if not any([await app.memory.workspaces.heard_until(platform.name) for platform in platforms]):
+            raise
+        log.warning("Starting without the model. %s", error)
+
+
+def _monitored(app: runtime.App, bots: list[Bot]) -> AbstractAsyncContextManager[None]:
+    if app.settings.health_address is None:
+        return nullcontext()
+    from bot.monitoring import endpoint
+
+    return endpoint.serving(app.settings.health_address, app.memory, bots)
+
+
+def _platforms(settings: Settings) -> list[Platform]:
+    """Import only the libraries that are needed, as each takes a while."""
+    platforms: list[Platform] = []
+    if settings.discord_token:
+        from bot.platforms.discord.platform import DiscordPlatform
+
+        urls = {"api_url": settings.discord_api_url, "gateway_url": settings.discord_gateway_url}
+        platforms.append(DiscordPlatform(settings.discord_token, shard=settings.shard, **urls))
+        # Slack gives each event to one connection, so only one process may have any.
+        if settings.shard.number:
+            return platforms
+    elif settings.shard.count > 1:
+        raise MnemobotError("MNEMOBOT_DISCORD_SHARD is set, but DISCORD_TOKEN is not: set both, or neither.")
+    if settings.slack_bot_token and settings.slack_app_token:
+        from bot.platforms.slack.platform import SlackPlatform
+
+        platforms.append(
+            SlackPlatform(settings.slack_bot_token, settings.slack_app_token, api_url=settings.slack_api_url)
+        )
+    elif settings.slack_bot_token or settings.slack_app_token:
+        missing = "SLACK_APP_TOKEN (xapp-…)" if settings.slack_bot_token else "SLACK_BOT_TOKEN (xoxb-…)"
+        raise MnemobotError(f"Slack needs two tokens, and only one is set: set {missing} in .env too.")
+    if not platforms:
+        raise MnemobotError(
+            "No platform token is set: put DISCORD_TOKEN, or SLACK_BOT_TOKEN and SLACK_APP_TOKEN, in .env, "
+            "or try `mnemobot chat`."
+        )
+    return platforms
+
+
+async def prepare_to_serve(memory: Memory) -> None:
+    """Do now what would otherwise be done at first use, among the first messages."""
+    await asyncio.to_thread(chroma.library)
+    await memory.writer.reader.warm()
+    # The libraries' objects are most of the heap, and a full collection would stop everything to visit them.
+    gc.freeze()
+    sys.setswitchinterval(SWITCH_SECONDS)
+    if platform.libc_ver()[0] == "glibc":
+        threading.Thread(target=_trim_for_ever, name="trimming", daemon=True).start()
+
+
+def _trim_for_ever() -> None:
+    """Hand freed memory back to the system. Unasked, glibc keeps the most that each thread has ever needed."""
+    libc = ctypes.CDLL(None)
+    while True:
+        time.sleep(TRIM_SECONDS)
+        libc.malloc_trim(0)

@@ -1,0 +1,1 @@
+"""What all commands share: the catalog, parsing, arguments, rows and pages."""

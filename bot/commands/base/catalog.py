@@ -1,0 +1,239 @@
+"""Every command, as the platforms register it and the manual lists it."""
+
+from dataclasses import replace
+
+from bot.commands.base import syntax
+from bot.protocol.commands import Command, Group, MessageAction, Option, OptionType
+from bot.protocol.views import FORM_PREFIX
+from memory.errors import MnemobotError
+from memory.records.policy import Mode
+
+MEMBER = "memory"
+ADMIN = "memory-admin"
+# Commands that only buttons carry, and those of them that answer with a form.
+BUTTON = "do"
+FORM = FORM_PREFIX.strip()
+DEFAULT = "default"
+
+_KEY = Option("key", "The fact's name, such as timezone", required=True, autocomplete=True)
+_ANY_KEY = replace(_KEY, required=False)
+_VALUE = Option("value", "What to remember", required=True)
+_USER = Option("user", "The member whom it is about", OptionType.USER)
+_PAGE = Option("page", "Which page", OptionType.INTEGER)
+_CONFIRM = Option("confirm", "Go ahead without a preview; there is no undo", choices=("confirm",))
+_ONLY_IN = Option("channel", "Only this channel", OptionType.CHANNEL)
+_SHARED = (
+    Option("channel", "For a shared fact: the channel that it is about", OptionType.CHANNEL),
+    Option("about", "For a shared fact: here, workspace, or the name of a thing", autocomplete=True),
+)
+_LISTED = (
+    _SHARED[0],
+    Option("about", "shared for all shared facts, or here, workspace, or the name of a thing", autocomplete=True),
+    _PAGE,
+)
+_INSTRUCTION = (
+    Option("action", "What to do", choices=("list", "add", "drop")),
+    Option("text", "The instruction to add, or the number of the one to drop"),
+)
+_TOLD_OF = (
+    Option("channel", "A channel", OptionType.CHANNEL),
+    Option("about", "The name of a thing, or here, or workspace", autocomplete=True),
+)
+_SETTINGS = (
+    *("persona", "model", "quiet-minutes", "retention-days", "learn-unasked", "digest"),
+    *("add-admins", "remove-admins", "allow-integration", "block-integration"),
+)
+
+
+def _member(name: str, description: str, *options: Option) -> Command:
+    return Command(MEMBER, name, description, options)
+
+
+def _admin(name: str, description: str, *options: Option) -> Command:
+    return Command(ADMIN, name, description, options)
+
+
+_FOR_MEMBERS = (
+    _member("show", "List what I know about you, or the shared facts", *_LISTED),
+    _member("set", "Store a fact about you, or a shared one", _KEY, _VALUE, *_SHARED),
+    _member("forget", "Erase a fact and all its versions, for good", _KEY, *_SHARED),
+    _member("history", "List the versions of a fact", _KEY, *_SHARED, _PAGE),
+    _member("undo", "Take back the last fact that I stored from you", _ANY_KEY, *_SHARED),
+    _member(
+        "search",
+        "Find facts, summaries and messages, with links to their sources",
+        Option("query", "What to look for", required=True),
+        Option("from", "Only what this member said", OptionType.USER),
+        Option("kind", "Only this kind of memory", choices=("facts", "journal", "messages", "documents")),
+        _PAGE,
+    ),
+    _member("timeline", "See what held when, for you, a thing, a channel or a member", _USER, *_TOLD_OF, _PAGE),
+    _member(
+        "catch-up",
+        "See what you missed: things asked of you, decisions and open questions",
+        Option("since", "Such as 3d, yesterday or Monday; by default, since you last wrote", autocomplete=True),
+        _PAGE,
+    ),
+    _member("journal", "Read the summaries of past conversations", _ONLY_IN, _PAGE),
+    _member(
+        "documents",
+        "List the files that I have read, or remove one",
+        Option("remove", "The name or number of a document to erase", autocomplete=True),
+        _PAGE,
+        _CONFIRM,
+    ),
+    _member("ask", "Get a private answer from all that you can read", Option("question", "What to ask", required=True)),
+    _member("why", "See the memories behind my last reply here, or the quote behind a fact", _ANY_KEY, *_SHARED, _PAGE),
+    _member(
+        "share",
+        "Post a result here, using only what everyone here may read",
+        Option("line", "show, search, journal, timeline or ask, and what follows it", required=True),
+    ),
+    _member(
+        "remind",
+        "Have me post a reminder here",
+        Option("text", "When and what, such as: Friday 3pm send the notes", required=True),
+    ),
+    _member(
+        "reminders",
+        "List or cancel your reminders, and what you said you would do",
+        Option("action", "What to do, if not list them", choices=("cancel",)),
+        Option("number", "Which one", OptionType.INTEGER),
+        _PAGE,
+    ),
+    _member("instructions", "List, add or drop your standing instructions", *_INSTRUCTION, _PAGE),
+    _member("new", "Start a fresh conversation here, and keep long-term memory"),
+    _member(
+        "help",
+        "See what I store, and what I am doing in this channel",
+        Option("topic", "A command to explain", autocomplete=True),
+    ),
+    _member(
+        "reports",
+        "See or erase what other members had me note about you, or refuse that",
+        Option("allow", "Whether they may", choices=("on", "off")),
+        _PAGE,
+    ),
+    _member("export", "Get a file of your own data"),
+    _member("opt-out", "Have me store nothing more of yours"),
+    _member("opt-in", "End your opt-out"),
+    _member("forget-me", "Erase all that you wrote and every fact about you, after a preview", _CONFIRM, _PAGE),
+)
+_FOR_ADMINS = (
+    _admin("show", "List the facts of a member, a channel, a thing or the workspace", _USER, *_LISTED),
+    _admin("set", "Store a fact as an admin", _USER, _KEY, _VALUE, *_SHARED),
+    _admin("forget", "Erase anyone's fact and all its versions, for good", _USER, _KEY, *_SHARED),
+    _admin("history", "List the versions of anyone's fact", _USER, _KEY, *_SHARED, _PAGE),
+    _admin("lock", "Let only admins change a fact", _USER, _KEY, *_SHARED),
+    _admin("unlock", "Let members change a fact again", _USER, _KEY, *_SHARED),
+    _admin("adopt", "Restate a shared fact as your own, so that it outlives its source", _KEY, *_SHARED),
+    _admin(
+        "journal",
+        "List, edit or delete journal entries",
+        Option("action", "What to do", choices=("list", "edit", "delete")),
+        Option("entry", "The entry's number", OptionType.INTEGER),
+        Option("text", "The entry's new text"),
+        _ONLY_IN,
+        _PAGE,
+        _CONFIRM,
+    ),
+    _admin(
+        "review",
+        "Accept or reject the writes that wait",
+        Option("action", "What to do", choices=("list", "accept", "reject")),
+        Option("write", "The write's number", OptionType.INTEGER),
+        _PAGE,
+    ),
+    _admin(
+        "audit",
+        "See what was written or rejected, why, and who edited what",
+        Option("what", "Which trail", choices=("writes", "rejected", "edits")),
+        _PAGE,
+    ),
+    _admin(
+        "channel",
+        "Set the mode of a channel or category, or see which channels feed this one",
+        Option("channel", "The channel or category, if not this one", OptionType.CHANNEL),
+        Option("mode", "What I store and answer there", choices=(*(mode.value for mode in Mode), DEFAULT)),
+        _PAGE,
+    ),
+    _admin(
+        "config",
+        "See or change the workspace's settings",
+        Option("setting", "The setting to change", choices=_SETTINGS),
+        Option("role", "For add-admins and remove-admins: the role or user group", OptionType.GROUP),
+        Option("channel", "For digest: the moderators' channel", OptionType.CHANNEL),
+        Option("value", "The new value, or default", autocomplete=True),
+    ),
+    _admin(
+        "block",
+        "See, edit or undo my persona or this channel's charter",
+        Option("name", "Which block", required=True, choices=("persona", "charter")),
+        Option("action", "What to do", choices=("show", "set", "add", "remove", "clear", "history", "undo")),
+        Option("text", "The words to set, add or remove"),
+        _PAGE,
+    ),
+    _admin(
+        "instructions",
+        "List, add or drop the standing instructions of this channel or the workspace",
+        *_INSTRUCTION,
+        Option("for", "Where it applies, if not only in this channel", choices=("channel", "workspace")),
+        _PAGE,
+    ),
+    _admin("consolidate", "Distil all pending conversations now"),
+    _admin(
+        "dreams",
+        "See or undo what I tidied while idle, or tidy now",
+        Option("action", "What to do", choices=("list", "run", "undo", "on", "off")),
+        Option("dream", "The dream's number", OptionType.INTEGER),
+        _PAGE,
+    ),
+    _admin("stats", "Count what is stored, and what waits"),
+    _admin(
+        "purge",
+        "Erase a member or a channel, after a preview",
+        replace(_USER, description="The member to erase"),
+        Option("channel", "The channel to erase", OptionType.CHANNEL),
+        _CONFIRM,
+        _PAGE,
+    ),
+)
+_FACT = Option("fact", "The version's number", OptionType.INTEGER, required=True)
+_FOR_BUTTONS: tuple[Command, ...] = (
+    Command(BUTTON, "home", "Show my own page", (_PAGE,)),
+    Command(BUTTON, "edit", "Change a listed fact", (_FACT, _VALUE)),
+    Command(BUTTON, "forget", "Erase a listed fact", (_FACT, _CONFIRM)),
+    Command(BUTTON, "unreport", "Erase a listed report", (_FACT,)),
+    Command(BUTTON, "adopt", "Adopt a listed fact", (_FACT,)),
+    Command(FORM, "add", "Ask for a new fact"),
+    Command(FORM, "edit", "Ask for a listed fact's new value", (_FACT,)),
+    Command(FORM, "journal", "Ask for an entry's new text", (Option("entry", "Its number", OptionType.INTEGER),)),
+    Command(FORM, "persona", "Ask for the persona"),
+)
+
+GROUPS: tuple[Group, ...] = (
+    Group(MEMBER, "See and edit what the bot remembers", _FOR_MEMBERS),
+    Group(ADMIN, "Run the bot's memory", _FOR_ADMINS, for_admins=True),
+)
+MESSAGE_ACTIONS: tuple[MessageAction, ...] = (
+    MessageAction("remember", "Remember this", "Store this message, and the facts in it"),
+    MessageAction("forget", "Forget this", "Erase this message from memory, with all that came of it"),
+)
+COMMANDS = {(command.group, command.name): command for command in (*_FOR_MEMBERS, *_FOR_ADMINS, *_FOR_BUTTONS)}
+
+
+def action(group: str, name: str, /, **options: object) -> str:
+    """Return the action of a button or form that runs a command."""
+    return syntax.action(COMMANDS[group, name], options)
+
+
+def find(group: str, name: str) -> Command:
+    """Look a command up. A mistyped one gets the nearest match, with its usage."""
+    if command := COMMANDS.get((group, name)):
+        return command
+    near = syntax.nearest(group, (MEMBER, ADMIN)) or MEMBER
+    # The group that was typed comes last, and so wins a name that both have.
+    listed = {each.name: each for of in sorted(GROUPS, key=lambda of: of.name == near) for each in of.commands}
+    meant = syntax.nearest(name, listed) or syntax.nearest(group, listed)
+    hint = f"Did you mean {syntax.usage(listed[meant])}" if meant else "/memory help lists the commands."
+    raise MnemobotError(f"There is no /{f'{group} {name}'[:60].rstrip()}. {hint}")

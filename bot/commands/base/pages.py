@@ -1,0 +1,88 @@
+"""Lists, cut into pages and kept within the platforms' limits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from bot.commands.base.call import Call
+from bot.protocol.views import MAX_ACTION_CHARS, MAX_BUTTONS, MAX_ROWS, MAX_VIEW_CHARS, Button, Row, View
+
+PAGE_ROWS = 8
+# Discord's limit for a form's title and labels.
+TITLE_CHARS = 45
+_LABEL_CHARS = 100
+_NOTE_CHARS = 160
+_BUTTON_CHARS = 60
+
+Item = TypeVar("Item")
+
+
+def span(call: Call, size: int = PAGE_ROWS) -> dict[str, int]:
+    """Return the `limit` and `offset` of the page asked for. The limit has one over, to tell whether more follow."""
+    return {"limit": size + 1, "offset": (call.page - 1) * size}
+
+
+def cut(call: Call, items: Sequence[Item], size: int = PAGE_ROWS) -> Sequence[Item]:
+    """Return a whole list's `span`."""
+    return items[(call.page - 1) * size :][: size + 1]
+
+
+def page(call: Call, heading: str, rows: Sequence[Row], empty: str, *buttons: Button, size: int = PAGE_ROWS) -> View:
+    """Show the rows of a `span`, with buttons to turn the page."""
+    more = len(rows) > size
+    turns = [Button("Previous", call.again(page=call.page - 1 if rows else 1))] if call.page > 1 else []
+    turns += [Button("Next", call.again(page=call.page + 1))] if more else []
+    if not rows:
+        heading = empty if call.page == 1 else f"There is no page {call.page}."
+    elif turns:
+        heading += f" (page {call.page})"
+    if more and _length(turns[-1].action) > MAX_ACTION_CHARS:
+        heading += f" For more, add page:{call.page + 1} to the command."
+    return View(heading, tuple(rows[:size]), (*turns, *buttons))
+
+
+def clipped(text: str, limit: int) -> str:
+    """Cut a text to a length in UTF-16 units, which is how platforms count."""
+    if _length(text) <= limit:
+        return text
+    return text.encode("utf-16-le", "replace")[: max(limit - 1, 0) * 2].decode("utf-16-le", "ignore").rstrip() + "…"
+
+
+def fitted(view: View) -> View:
+    """Bring a view within the limits, by shortening its longest texts and dropping the buttons that cannot be sent."""
+    buttons = _sendable(view.buttons)[:MAX_BUTTONS]
+    spare = MAX_BUTTONS - len(buttons)
+    rows: list[Row] = []
+    room = MAX_VIEW_CHARS * 3 // 4
+    for row in view.rows[:MAX_ROWS]:
+        own = _sendable(row.buttons)[:spare]
+        spare -= len(own)
+        short = replace(row, label=clipped(row.label, _LABEL_CHARS), note=clipped(row.note, _NOTE_CHARS), buttons=own)
+        if (room := room - _frame(short)) >= 0:
+            rows.append(short)
+    texts = [row.text for row in rows] + ([] if view.markdown else [view.text])
+    limit = _fair_share(sorted(map(_length, texts)), MAX_VIEW_CHARS - sum(map(_frame, rows)))
+    shown = tuple(replace(row, text=clipped(row.text, limit)) for row in rows)
+    return replace(view, text=view.text if view.markdown else clipped(view.text, limit), rows=shown, buttons=buttons)
+
+
+def _fair_share(lengths: Sequence[int], room: int) -> int:
+    """Return the greatest length at which all of some texts, shortest first, fit."""
+    for index, length in enumerate(lengths):
+        if length > (share := room // (len(lengths) - index)):
+            return share
+        room -= length
+    return MAX_VIEW_CHARS
+
+
+def _frame(row: Row) -> int:
+    return _length(row.label + row.note + (row.link or ""))
+
+
+def _sendable(buttons: Sequence[Button]) -> tuple[Button, ...]:
+    fitting = (button for button in buttons if _length(button.action) <= MAX_ACTION_CHARS)
+    return tuple(replace(button, label=clipped(button.label, _BUTTON_CHARS)) for button in fitting)
+
+
+def _length(text: str) -> int:
+    return len(text.encode("utf-16-le", "replace")) // 2

@@ -1,0 +1,130 @@
+"""How stored things are worded in a list."""
+
+import re
+from datetime import datetime, timedelta
+
+from bot.commands.base.call import Call
+from bot.protocol.views import Button, Row, View
+from memory.records.entries import Entry, Kind, Place, Visibility
+from memory.records.facts import About, Change, Claim, Fact, Proposal
+from memory.store.receipts import Cited
+
+_HALF_A_DAY = timedelta(hours=12)
+_MARKUP = re.compile(r"[\\`*\[\]<>~|]|(?<![^\W_])_|_(?![^\W_])|^[#+-]")
+
+
+def day(call: Call, time: datetime) -> str:
+    """Write a date in the caller's time zone."""
+    local = time.astimezone(call.person.timezone)
+    return f"{local.day} {local:%b %Y}"
+
+
+def where(call: Call, place: Place) -> str:
+    """Name a place that the viewer can read, or in which they stated something about themselves."""
+    if place.workspace != call.place.workspace:
+        return "another workspace"
+    if place.visibility is Visibility.DM:
+        return "your DM"
+    if not is_readable(call, place):
+        return "another channel"
+    return f"{'a thread of ' if place.thread else ''}{channel_called(call, place.channel)}"
+
+
+def is_readable(call: Call, place: Place) -> bool:
+    """Tell whether the viewer can read the channel of something that they are shown. A DM is then their own."""
+    in_sight = place.channel in call.channels or place.visibility is Visibility.DM
+    return in_sight and place.workspace == call.place.workspace
+
+
+def channel_called(call: Call, channel: str, otherwise: str = "a channel") -> str:
+    """Name a channel, if the viewer can read it."""
+    if channel in call.channels:
+        return f"#{call.channels[channel]}"
+    return "this DM" if channel == call.place.channel else otherwise
+
+
+def learned(call: Call, fact: Fact) -> str:
+    """Say when a fact was learned, if that was not on the day from which it holds."""
+    then = day(call, fact.learned)
+    return "" if then == day(call, fact.claim.time) else f"learned {then}"
+
+
+def reach(place: Place) -> str:
+    """Say where something stated in a place will be used."""
+    if place.visibility is Visibility.DM:
+        return "It was said in a DM, so I use it only where you alone see the answer."
+    named = "this thread" if place.private_thread else f"#{place.name or place.channel}"
+    return f"I use it only where everyone can read {named}."
+
+
+def subject_of(call: Call, stored: Fact | Proposal) -> str:
+    """Name whom or what a fact is about."""
+    subject = claim_of(stored).subject
+    if subject.about is About.PERSON:
+        return stored.subject_name or subject.id
+    if subject.about is About.CHANNEL:
+        return channel_called(call, subject.id)
+    return "the workspace" if subject.about is About.WORKSPACE else subject.id
+
+
+def claim_of(stored: Fact | Proposal) -> Claim:
+    """Return what a fact or a proposal claims."""
+    return stored.claim if isinstance(stored, Fact) else stored.verdict.claim
+
+
+def stated(claim: Claim) -> str:
+    """Write a claim's value, or the end of one."""
+    return f"no longer {claim.value or 'holds'}" if claim.change is Change.RETRACT else claim.value
+
+
+def fact_row(call: Call, stored: Fact | Proposal, *notes: str, named: bool, buttons: tuple[Button, ...] = ()) -> Row:
+    """Show a fact with who stated it, where and when. If `named`, its label says what it is about."""
+    claim = claim_of(stored)
+    origin = f"{stored.speaker_name or claim.speaker} in {where(call, stored.place)}, {day(call, claim.time)}"
+    origin = f"reported by {origin}" if claim.is_report else origin
+    # Both are midnights in the speaker's zone, so noon names the same day in most others.
+    since = f"from {day(call, claim.since + _HALF_A_DAY)}" if claim.since else ""
+    until = f"until {day(call, claim.until - _HALF_A_DAY)}" if claim.until else ""
+    locked = "locked" if isinstance(stored, Fact) and stored.locked else ""
+    label = " · ".join(filter(None, [subject_of(call, stored) if named else "", claim.key]))
+    link = link_to(call, stored.place, claim.evidence[0].message_id) if claim.evidence else None
+    return Row(stated(claim), label, "; ".join(filter(None, [origin, since, until, locked, *notes])), link, buttons)
+
+
+def entry_row(call: Call, entry: Entry, source: Entry | None = None, buttons: tuple[Button, ...] = ()) -> Row:
+    """Show a message, or any other record with a link to the `source` message from which it came."""
+    label = entry.author_name or entry.author
+    if entry.kind is not Kind.MESSAGE:
+        label = f"{entry.kind.capitalize()} {entry.id}"
+    linked = source or entry
+    link = link_to(call, linked.place, linked.message_id)
+    return Row(
+        " ".join(entry.text.split()), label, f"{where(call, entry.place)}, {day(call, entry.time)}", link, buttons
+    )
+
+
+def cited_row(call: Call, cited: Fact | Cited) -> Row:
+    """Show a record of any kind."""
+    return fact_row(call, cited, named=True) if isinstance(cited, Fact) else entry_row(call, cited.entry, cited.source)
+
+
+def link_to(call: Call, place: Place, message_id: str) -> str | None:
+    """Return a message's address, if it is on the caller's platform."""
+    here = place.workspace == call.place.workspace or place.platform == call.platform.name
+    return call.platform.link(place, message_id) if message_id and here else None
+
+
+def literal(text: str) -> str:
+    """Put people's words on one line, where they can be no markup."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def rendered(view: View) -> str:
+    """Write a view's text and rows. Buttons are left out."""
+    return view.text if view.markdown else "\n".join([literal(view.text), *map(_item, view.rows)])
+
+
+def _item(row: Row) -> str:
+    label = f"**{literal(row.label)}**: " if row.label else ""
+    notes = "; ".join(filter(None, [literal(row.note), f"[source]({row.link})" if row.link else ""]))
+    return f"- {label}{literal(row.text)}" + (f" ({notes})" if notes else "")

@@ -1,0 +1,112 @@
+"""Searching, asking, and seeing where an answer came from."""
+
+import re
+from dataclasses import replace
+
+from bot.chat.access import Rank
+from bot.commands import facts
+from bot.commands.base import arguments, pages, rows, subjects
+from bot.commands.base.call import Call
+from bot.commands.base.syntax import UsageError
+from bot.protocol.views import Row, View
+from memory.records.entries import Kind, Question
+from memory.records.facts import About, Subject
+from memory.records.history import Validity
+from memory.text.secrets import storable
+from memory.text.terms import terms
+
+_KINDS = {"facts": Kind.FACT, "journal": Kind.JOURNAL, "messages": Kind.MESSAGE, "documents": Kind.DOCUMENT}
+# A match that lies further into a text than this might be cut off.
+_SURELY_SHOWN_CHARS = 200
+_LEAD_CHARS = 60
+_REPLY_CHARS = 150
+
+
+async def search(call: Call) -> View:
+    """Find records, best first."""
+    query = storable(await arguments.spelt_out(call, call.options["query"]))
+    kind = _KINDS.get(call.options.get("kind", ""))
+    hits = await call.memory.recaller.search(
+        await call.memory.scope(call.viewer),
+        Question(query, call.now, user=call.person.id),
+        kinds=[kind] if kind else None,
+        author=call.options.get("from"),
+        limit=pages.PAGE_ROWS + 1,
+        offset=pages.span(call)["offset"],
+    )
+    found = await call.memory.receipts.cite(call.viewer, (hit.entry.id for hit in hits))
+    shown = [_from_the_match(rows.cited_row(call, each), query) for each in found]
+    return pages.page(call, f"Found for: {pages.clipped(query, 100)}", shown, "I found nothing for that.")
+
+
+async def ask(call: Call) -> View:
+    """Have the model answer. Neither question nor answer is kept."""
+    question = await arguments.spelt_out(call, call.options["question"])
+    with call.using_the_model():
+        return View(await call.responder.privately(call.caller, question, shared=not call.viewer.alone), markdown=True)
+
+
+async def why(call: Call) -> View:
+    """Show the quotes behind a fact, or the memories behind the last reply."""
+    if "key" in call.options:
+        return await _behind_a_fact(call)
+    if subjects.chosen(call):
+        raise UsageError(call.command, "KEY is missing.")
+    reply, used = await call.memory.receipts.behind_last_reply(call.viewer)
+    if reply is None:
+        return View("I have no stored reply here.")
+    said = f'my reply "{pages.clipped(" ".join(reply.text.split()), _REPLY_CHARS)}"'
+    shown = [rows.cited_row(call, each) for each in pages.cut(call, used)]
+    return pages.page(call, f"What I had before me for {said}", shown, f"No memory stands behind {said}.")
+
+
+async def _behind_a_fact(call: Call) -> View:
+    held = await facts.held_meant(call)
+    quoted = await call.memory.messages.get(item.record for fact in held for item in fact.claim.evidence)
+    speakers = {entry.id: entry.author_name or entry.author for entry in quoted}
+    shown = []
+    for fact in held:
+        how = "" if fact.claim.evidence else "typed in a command"
+        shown.append(rows.fact_row(call, fact, how, f"confidence {fact.claim.confidence:.0%}", named=False))
+        for item in fact.claim.evidence:
+            link = rows.link_to(call, fact.place, item.message_id)
+            shown.append(Row(f'"{item.quote}"', speakers.get(item.record, ""), rows.day(call, item.time), link))
+    title = await subjects.title(call, held[0].claim.subject)
+    return pages.page(call, f"Why I believe this about {title}", pages.cut(call, shown), "")
+
+
+def _from_the_match(row: Row, query: str) -> Row:
+    """Start a long text near the first word that was searched for."""
+    wanted = set(terms(query))
+    at = next((word.start() for word in re.finditer(r"\w+", row.text) if wanted.intersection(terms(word[0]))), 0)
+    return replace(row, text=f"…{row.text[at - _LEAD_CHARS :]}") if at > _SURELY_SHOWN_CHARS else row
+
+
+async def timeline(call: Call) -> View:
+    """List what held when, and what was said of a thing, earliest first."""
+    subject = subjects.meant(call)
+    if subject.about is About.THING:
+        subject = await call.memory.timelines.person_called(call.viewer, subject.id) or subject
+    story = await call.memory.timelines.of(call.viewer, subject)
+    told = [
+        validity for validity in (*story.own, *story.linked) if _may_list(call, validity.fact.claim.subject, subject)
+    ]
+    dated = [(validity.start, _row(call, validity, subject)) for validity in told]
+    dated += [(cited.entry.time, rows.cited_row(call, cited)) for cited in story.entries]
+    shown = [row for _, row in pages.cut(call, sorted(dated, key=lambda pair: pair[0]))]
+    title = await subjects.title(call, subject)
+    return pages.page(call, f"The story of {title}, earliest first", shown, f"I know no story of {title}.")
+
+
+def _may_list(call: Call, of: Subject, asked: Subject) -> bool:
+    """As with `show`, only an admin is given another member's own facts as a list."""
+    return of.shared or of != asked or of.id == call.person.id or call.rank > Rank.MEMBER
+
+
+def _row(call: Call, validity: Validity, subject: Subject) -> Row:
+    first = validity.versions[0]
+    row = rows.fact_row(call, first, rows.learned(call, first), named=first.claim.subject != subject)
+    start = rows.day(call, validity.start)
+    opening = "From" if validity.start > call.now else "Since"
+    held = f"{start} to {rows.day(call, validity.end)}" if validity.end else f"{opening} {start}"
+    return replace(row, label=held, text=f"{row.label} = {row.text}")

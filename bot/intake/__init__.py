@@ -1,0 +1,1 @@
+"""Which messages are stored and answered, in what order, and recovery after downtime."""

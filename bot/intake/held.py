@@ -1,0 +1,59 @@
+"""Riding out a store that cannot be written, as on a full disk."""
+
+import logging
+from collections import deque
+from collections.abc import Awaitable, Callable
+from typing import TypeAlias
+
+from memory.store.database import Database, StoreError
+from memory.worker import Worker
+
+log = logging.getLogger(__name__)
+
+# Later messages are read from the platform's history afterwards. It has no list of erasures, so those always wait.
+MOST_HELD_MESSAGES = 10_000
+Work: TypeAlias = Callable[[], Awaitable[object]]
+
+
+class HeldEvents:
+    """Holds events, in order, from a failed write until there is room. Then `resume` picks up whatever else failed."""
+
+    def __init__(self, db: Database, resume: Work) -> None:
+        self._db = db
+        self._resume = resume
+        self._held: deque[Work] = deque()
+        self._failures_made_good = db.failed_writes
+        self.worker = Worker("Storing events", self.work_off)
+
+    @property
+    def stalled(self) -> bool:
+        return bool(self._held) or self._failures_made_good != self._db.failed_writes
+
+    async def store(self, work: Work, *, later: Work | None = None) -> None:
+        """Store an event, or hold it and raise, so that it is not acknowledged. A message gives its `later` form."""
+        try:
+            if self._held:
+                raise StoreError("An event waits in memory, as the store cannot be written: free some disk space.")
+            await work()
+        except StoreError:
+            if later is None or len(self._held) < MOST_HELD_MESSAGES:
+                self._held.append(later or work)
+            raise
+
+    async def work_off(self) -> None:
+        """Store what is held, and fail while that is impossible."""
+        if not self.stalled:
+            return
+        failures = self._db.failed_writes
+        await self._db.require_room()
+        while self._held:
+            try:
+                await self._held[0]()
+            except StoreError:
+                raise
+            except Exception:
+                log.exception("A held event failed")
+            self._held.popleft()
+        await self._resume()
+        self._failures_made_good = failures
+        log.info("The store can be written again.")

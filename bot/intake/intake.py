@@ -1,0 +1,119 @@
+"""Deciding which messages are stored, and which are answered."""
+
+import re
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+
+from bot.chat.access import Access, Rank
+from bot.chat.reminders import Reminders
+from bot.intake.queue import TurnQueue
+from bot.protocol.events import Incoming
+from memory import Memory
+from memory.records.entries import Entry, Place, Role
+from memory.records.policy import Mode
+from memory.store import sessions
+
+# Messages of people who opted out are not stored, so their second deliveries are told by these latest ids.
+_UNSTORED_IDS = 1000
+# Stands in the log for a bare mention, which has no text of its own.
+_BARE_MENTION = "Hello?"
+_STOP = re.compile(
+    r"(?:(?:hey|hi|ok|okay|please|pls|actually|now|just|(?:can|could|would) you)[\s,]+){0,4}"
+    r"(?:stop(?: (?:replying|answering|responding|talking))?|be quiet|quiet|hush|shush|shut up|"
+    r"go away|leave (?:us|me) alone|that['’]?s all)"
+    r"(?:[\s,]+(?:please|pls|thanks|thank you))?[\s.!?]*",
+    re.IGNORECASE,
+)
+
+
+class Intake:
+    """Commits a message before anything else happens to it."""
+
+    def __init__(
+        self,
+        memory: Memory,
+        access: Access,
+        queue: TurnQueue,
+        commitments: Reminders,
+        keep_files: Callable[[Incoming], None],
+    ) -> None:
+        self._memory = memory
+        self._access = access
+        self._queue = queue
+        self._commitments = commitments
+        self._keep_files = keep_files
+        self._unstored: deque[tuple[Place, str]] = deque(maxlen=_UNSTORED_IDS)
+
+    async def take(self, message: Incoming, *, answer: bool = True) -> bool:
+        """Store and answer a message as its channel's mode says. Tell whether the channel is now owed a notice."""
+        terms = await self._access.terms(message.place)
+        if terms.mode is Mode.OFF or message.role is Role.ASSISTANT:
+            return False
+        by_admin = terms.rank(message.author) > Rank.MEMBER
+        if message.role is Role.INTEGRATION:
+            if message.integration not in terms.policy.integrations:
+                return False
+        elif await self._is_for_the_bot(message, terms.mode):
+            await self._hear(replace(message, addressed=True), answer=answer, by_admin=by_admin)
+            return False
+        return terms.mode.overhears and await self._overhear(message, by_admin=by_admin) and not terms.announced
+
+    async def take_edited(self, message: Incoming, before: Entry | None) -> None:
+        """Answer a message that an edit has addressed to the bot. `before` is what the log held of it."""
+        if (
+            not (message.addressed and message.role is Role.PERSON)
+            or await self._access.mode(message.place) is Mode.OFF
+        ):
+            return
+        if before is None:
+            await self.take(message)
+        elif before.addressed:
+            # The edit erases it if its author has opted out since, and the next would then look like a new question.
+            self._unstored.append((message.place, message.id))
+        elif await self._memory.db.write(sessions.address, before.id):
+            self._queue.submit(message)
+
+    async def _is_for_the_bot(self, message: Incoming, mode: Mode) -> bool:
+        addressed = message.addressed or (mode is Mode.CHAT and not message.is_empty)
+        unprompted = bool(message.text) and not message.mentions
+        if not message.place.thread or mode is Mode.CHAT:
+            return addressed or (unprompted and self._queue.continues_burst(message))
+        # A second delivery must not change whom the bot is talking to.
+        if await self._memory.messages.find(message.place, message.id):
+            return addressed
+        partner = await self._memory.messages.partner(message.place)
+        follows_up = unprompted and (partner == message.author.id or self._queue.continues_burst(message))
+        stops = (addressed or follows_up) and asks_to_stop(message.text)
+        if partner and (stops or not (addressed or follows_up) or partner != message.author.id):
+            await self._memory.messages.set_partner(message.place, "")
+        return (addressed or follows_up) and not (stops and partner)
+
+    async def _overhear(self, message: Incoming, *, by_admin: bool) -> bool:
+        stored = replace(message, addressed=False).stored(by_admin=by_admin)
+        if new := bool(stored.text and (await self._memory.messages.add([stored], live=True)).stored):
+            await self._commitments.notice(message)
+        if new and message.attachments:
+            self._keep_files(message)
+        return new
+
+    async def _hear(self, message: Incoming, *, answer: bool, by_admin: bool) -> None:
+        if message.is_empty:
+            message = replace(message, text=_BARE_MENTION)
+        added = await self._memory.messages.add([message.stored(by_admin=by_admin)], live=True)
+        if not answer:
+            await self._memory.messages.mark_answered(added.stored, signal=False)
+            if added.stored and message.attachments:
+                self._keep_files(message)
+        elif added.stored:
+            self._queue.submit(message)
+        elif added.barred and (message.place, message.id) not in self._unstored:
+            self._unstored.append((message.place, message.id))
+            self._queue.submit(message)
+        if added.stored:
+            await self._commitments.notice(message)
+
+
+def asks_to_stop(text: str) -> bool:
+    """Tell whether a message does nothing but tell the bot to stop answering."""
+    return _STOP.fullmatch(text.strip()) is not None

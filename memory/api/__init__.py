@@ -1,0 +1,1 @@
+"""The operations that every surface calls, a class for each subject."""

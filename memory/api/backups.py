@@ -1,0 +1,74 @@
+"""Backups on a schedule."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from memory.clock import Clock
+from memory.store.backup import take
+from memory.store.sqlite.connection import explained
+from memory.store.sqlite.encryption import Keys
+from memory.worker import Worker
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 30
+# A failed backup may have read the whole store and filled the disk, so it is not tried again at once.
+RETRY_AFTER = timedelta(minutes=15)
+_NAME = "mnemobot-%Y%m%d-%H%M%S.db"
+
+
+def dated(folder: Path, time: datetime) -> Path:
+    """Name the backup of a moment."""
+    return folder / time.astimezone(UTC).strftime(_NAME)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Where backups go, how often, and how many stay. The files' names are the only record of them."""
+
+    folder: Path
+    every: timedelta
+    keep: int
+
+    def taken(self, now: datetime) -> list[datetime]:
+        """List when the folder's backups were taken, oldest first. One dated by a wrong clock does not count."""
+        times = []
+        for file in self.folder.glob("mnemobot-*.db"):
+            with suppress(ValueError):
+                times.append(datetime.strptime(file.name, _NAME).replace(tzinfo=UTC))
+        return sorted(time for time in times if time <= now)
+
+
+class Backups:
+    """Keeps to a schedule, across restarts."""
+
+    def __init__(self, store: Path, keys: Keys, schedule: Schedule, clock: Clock) -> None:
+        self._store = store
+        self._keys = keys
+        self._schedule = schedule
+        self._clock = clock
+        self._not_before = clock()
+        self.worker = Worker("The scheduled backup", self.take_if_due, POLL_SECONDS)
+
+    async def take_if_due(self) -> None:
+        """Take a backup if the last one is old enough. Older ones go only once the new one is verified."""
+        await asyncio.to_thread(self._take_if_due, self._clock())
+
+    def _take_if_due(self, now: datetime) -> None:
+        folder, taken = self._schedule.folder, self._schedule.taken(now)
+        if now < self._not_before or (taken and now - taken[-1] < self._schedule.every):
+            return
+        self._not_before = now + min(RETRY_AFTER, self._schedule.every)
+        with explained(folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            take.take(self._store, dated(folder, now), self._keys)
+            for time in self._schedule.taken(now)[: -self._schedule.keep]:
+                dated(folder, time).unlink(missing_ok=True)
+            for interrupted in folder.glob("mnemobot-*.db.partial*"):
+                if interrupted.name < dated(folder, now).name:
+                    interrupted.unlink(missing_ok=True)
+        log.info("Backed up to %s", dated(folder, now))

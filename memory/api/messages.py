@@ -1,0 +1,110 @@
+"""The log: every stored message, and each conversation's window onto it."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+
+from memory.clock import Clock
+from memory.records.entries import Entry, Message, Place, Role
+from memory.records.results import Added
+from memory.store import episodes, messages, people, records, replies, sessions, tombstones
+from memory.store.database import Database, GroupCommit
+from memory.store.sessions import Session
+from memory.text.secrets import prepared
+
+_CLOCK_CHECK_SECONDS = 60
+
+
+class Messages:
+    """Stores messages, and keeps track of which still wait for an answer."""
+
+    def __init__(self, db: Database, clock: Clock, quiet_seconds: float) -> None:
+        self._db = db
+        self._clock = clock
+        self._quiet_seconds = quiet_seconds
+        self._adding = GroupCommit[Added](db)
+        self._clock_checked = 0.0
+
+    async def add(self, batch: Iterable[Message], *, live: bool) -> Added:
+        """Commit the messages that are new. Those that are not `live` are distilled only on request."""
+        said = list(batch)
+        if live:
+            await self._check_clock(said)
+        return await self._adding.write(
+            lambda db: messages.add(db, [prepared(message) for message in said], self._quiet_seconds, live=live)
+        )
+
+    async def _check_clock(self, said: Sequence[Message]) -> None:
+        """An erasure bars what is older, so one made while the clock ran ahead would bar all until that date."""
+        now = self._clock()
+        if abs(now.timestamp() - self._clock_checked) < _CLOCK_CHECK_SECONDS:
+            return
+        # A platform dates its messages itself. The terminal's would agree with any clock, also one that runs behind.
+        times = [each.time for each in said if each.role is Role.PERSON and each.place.platform not in ("", "terminal")]
+        if times and abs((now - max(times)).total_seconds()) < tombstones.CLOCKS_AGREE_SECONDS:
+            self._clock_checked = now.timestamp()
+            await self._db.write(tombstones.bring_back, max(times))
+
+    async def add_reply(self, parts: Sequence[Message], answers: Sequence[Entry], prompt: Sequence[Entry]) -> None:
+        """Commit the bot's reply, linked to the messages that it answers and to all that its prompt held."""
+        await self._db.write(replies.add, [prepared(part) for part in parts], answers, prompt, self._quiet_seconds)
+
+    async def get(self, ids: Iterable[int]) -> list[Entry]:
+        """Load records, whatever their audience."""
+        return await self._db.read(records.get, list(ids))
+
+    async def writers(self, summaries: Sequence[Entry]) -> dict[int, dict[str, str]]:
+        """Return, for each journal entry, the id and name of each who wrote its messages."""
+        return await self._db.read(people.behind, summaries) if summaries else {}
+
+    async def find(self, place: Place, message_id: str) -> Entry | None:
+        """Load a message of a channel or of one of its threads."""
+        found = await self._db.glance(messages.find, place.workspace, place.channel, [message_id])
+        return found[0] if found else None
+
+    async def glimpse(self, batch: Sequence[Message]) -> list[Entry]:
+        """Give messages as a prompt may hold them, storing none: as stored if they are, and never if erased."""
+        return await self._db.read(messages.glimpse, [prepared(message) for message in batch])
+
+    async def active(self, platform: str, since: datetime) -> list[Place]:
+        """List a platform's conversations that have had a message since a time."""
+        return await self._db.read(messages.active, platform, since)
+
+    async def latest_ids(self, place: Place, limit: int) -> list[str]:
+        """List the platform's ids of a conversation's newest messages."""
+        return await self._db.read(messages.latest_ids, place, limit)
+
+    async def last_before(self, place: Place, time: datetime) -> Entry | None:
+        """Load a conversation's last message before a time."""
+        return await self._db.read(messages.last_before, place, time)
+
+    async def session(self, place: Place) -> Session:
+        """Load a conversation's window."""
+        return await self._db.read(sessions.load, place)
+
+    async def scroll(self, place: Place, start: datetime) -> None:
+        """Let a conversation's messages before a time out of its window."""
+        await self._db.write(sessions.scroll, place, start, self._clock())
+
+    async def hasten(self, conversation: int, before: datetime) -> None:
+        """Have a conversation's messages before a time distilled next, without waiting for it to go quiet."""
+        await self._db.write(episodes.hasten, conversation, before, self._clock())
+
+    async def start_afresh(self, place: Place) -> None:
+        """Empty a conversation's window. Long-term memory stays."""
+        await self._db.write(sessions.scroll, place, self._clock(), self._clock(), fresh=True)
+
+    async def partner(self, place: Place) -> str:
+        """Return the person whose follow-ups in a thread need no mention, or ''."""
+        return await self._db.glance(sessions.partner, place)
+
+    async def set_partner(self, place: Place, person: str) -> None:
+        """Note whose follow-ups in a thread need no mention."""
+        await self._db.write(sessions.set_partner, place, person)
+
+    async def unanswered(self, platform: str) -> list[Entry]:
+        """Load the messages on a platform that still wait for an answer."""
+        return await self._db.read(replies.due, platform)
+
+    async def mark_answered(self, ids: Collection[int], *, signal: bool) -> None:
+        """Note that messages need no answer any more, and whether they are still to be read for facts."""
+        await self._db.write(replies.settle, ids, signal=signal)

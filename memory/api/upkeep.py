@@ -1,0 +1,108 @@
+"""Clearing the files of what was erased, and ending messages whose retention is over."""
+
+import asyncio
+import logging
+import math
+import shutil
+from datetime import UTC, datetime, timedelta
+
+from memory.clock import Clock
+from memory.index.index import Index
+from memory.store import erasure, marks, places
+from memory.store.database import Database
+from memory.store.marks import Chore
+from memory.store.sqlite import keywords
+from memory.worker import Worker
+
+log = logging.getLogger(__name__)
+
+EXPIRE_EVERY = timedelta(minutes=10)
+_WARN_EVERY = timedelta(hours=1)
+# Left free by a sweep, so that messages can still be stored while it runs.
+_SPARE_BYTES = 16_000_000
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+
+
+class Upkeep:
+    """Does the chores that erasures leave in the database, whichever process left them."""
+
+    def __init__(self, db: Database, index: Index, clock: Clock) -> None:
+        self._db = db
+        self._index = index
+        self._clock = clock
+        self._next_expiry = _LONG_AGO
+        self._next_warning = _LONG_AGO
+        self.sweep_within = erasure.SWEEP_WITHIN
+        self._doing = {chore: asyncio.Lock() for chore in Chore}
+        self.worker = Worker("Upkeep", self._step)
+
+    async def empty_log(self) -> None:
+        """Take erased text out of the write-ahead log."""
+        await self._do(Chore.EMPTY_LOG, self._clock())
+
+    async def sweep(self, *, early: bool = False) -> bool:
+        """Do the chores that are due or, if `early`, all that are owed. False if another process holds some up.
+
+        Where the disk has no room for it, the database's sweep stays owed, and the log says so.
+        """
+        # A sweep is booked for the longest wait, so that a shorter one also applies to those already owed.
+        by = self._clock() + erasure.SWEEP_WITHIN - (timedelta() if early else self.sweep_within)
+        order = (Chore.EMPTY_LOG, Chore.SWEEP_TEXT, Chore.EMPTY_LOG, Chore.SWEEP_VECTORS)
+        done = {chore: await self._do(chore, by) for chore in order}
+        return all(done.values())
+
+    async def expire(self) -> None:
+        """Blank the messages that are older than their workspace keeps them."""
+        now = self._clock()
+        for workspace, days in (await self._db.read(places.retentions)).items():
+            while await self._db.write(erasure.expire, workspace, now - timedelta(days=days), now):
+                await self.empty_log()
+        self._next_expiry = now + EXPIRE_EVERY
+
+    def expire_soon(self) -> None:
+        """Apply a new retention period without waiting for the next round."""
+        self._next_expiry = _LONG_AGO
+        self.worker.wake()
+
+    async def _step(self) -> None:
+        if self._clock() >= self._next_expiry:
+            await self.expire()
+        await self.sweep()
+
+    async def _do(self, chore: Chore, by: datetime) -> bool:
+        async with self._doing[chore]:
+            serial = await self._db.read(marks.owed, chore, by)
+            if serial is None or (chore is Chore.SWEEP_TEXT and not self._has_room()):
+                return True
+            if chore is not Chore.EMPTY_LOG:
+                # Only a chore that is due counts as under way, so that an erasure meanwhile waits for the next.
+                await self._db.write(marks.hasten, chore, self._clock())
+            match chore:
+                case Chore.EMPTY_LOG:
+                    done = await self._db.empty_log()
+                case Chore.SWEEP_TEXT:
+                    done = await self._sweep_text()
+                case Chore.SWEEP_VECTORS:
+                    done = await self._index.rebuild()
+            if done:
+                await self._db.write(marks.settle, chore, serial)
+            return done
+
+    def _has_room(self) -> bool:
+        """A sweep passes the keyword index, and then the whole database, through the write-ahead log."""
+        path = self._db.path.resolve()
+        lacking = 2 * path.stat().st_size + _SPARE_BYTES - shutil.disk_usage(path.parent).free
+        if lacking > 0 and self._clock() >= self._next_warning:
+            self._next_warning = self._clock() + _WARN_EVERY
+            log.warning(
+                "The sweep that clears fragments of erased text waits for disk space: free %d MB more for %s.",
+                math.ceil(lacking / 1e6),
+                path.parent,
+            )
+        return lacking <= 0
+
+    async def _sweep_text(self) -> bool:
+        await self._db.write(keywords.rebuild)
+        await self._db.vacuum()
+        await self._db.write(marks.owe, Chore.EMPTY_LOG, _LONG_AGO)
+        return True

@@ -1,0 +1,93 @@
+"""Workspaces: their settings, channels and people."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+
+from memory.api.upkeep import Upkeep
+from memory.records.entries import Place
+from memory.records.policy import Policy
+from memory.store import episodes, marks, people, places
+from memory.store.database import Database, Db, moment
+
+
+class Workspaces:
+    """What is known of each workspace apart from its memories."""
+
+    def __init__(self, db: Database, upkeep: Upkeep, quiet_seconds: float) -> None:
+        self._db = db
+        self._upkeep = upkeep
+        self.default_quiet_seconds = quiet_seconds
+
+    async def all(self, platform: str | None = None) -> list[str]:
+        """List the workspaces, or those that a platform has served."""
+        return await self._db.read(places.workspaces, platform)
+
+    async def policy(self, workspace: str) -> Policy:
+        """Return a workspace's settings."""
+        return await self._db.glance(places.policy, workspace)
+
+    async def change_policy(self, workspace: str, change: Callable[[Policy], Policy]) -> Policy:
+        """Change a workspace's settings, with effect at once."""
+
+        def apply(db: Db) -> Policy:
+            chosen = change(places.policy(db, workspace))
+            places.set_policy(db, workspace, chosen)
+            episodes.retime(db, self.default_quiet_seconds)
+            return chosen
+
+        chosen = await self._db.write(apply)
+        self._upkeep.expire_soon()
+        return chosen
+
+    async def channels(self, workspace: str) -> list[Place]:
+        """List a workspace's stored channels, whatever their audience."""
+        return await self._db.read(places.channels, workspace)
+
+    async def describe(self, place: Place) -> None:
+        """Take a platform's new description of a channel."""
+        await self._db.write(places.update, place)
+
+    async def renumber(self, workspace: str, old: str, new: str) -> None:
+        """Give a channel a new id."""
+        await self._db.write(places.renumber, workspace, old, new)
+
+    async def standing(self, place: Place) -> tuple[Policy, datetime | None]:
+        """Return a place's workspace's settings, and when the bot said that it listens in its channel."""
+        return await self._db.glance(places.standing, place)
+
+    async def set_listening(self, place: Place, since: datetime | None) -> bool:
+        """Note that the bot starts or stops listening in a channel, and tell whether that is news."""
+        return await self._db.write(places.set_listening, place, since)
+
+    async def names(self, workspace: str, ids: Iterable[str]) -> dict[str, str]:
+        """Return the latest name of each of these people who has one."""
+        return await self._db.read(lambda db: people.current_names(db, places.workspace_id(db, workspace), ids))
+
+    async def called(self, workspace: str, name: str) -> list[str]:
+        """List the people who have gone by a name."""
+        named = await self._db.read(lambda db: people.all_names(db, places.workspace_id(db, workspace)))
+        return sorted({person for person, known in named if known.casefold() == name.casefold()})
+
+    async def dms_of(self, workspace: str, person: str) -> list[str]:
+        """List the channels that are a person's own DM."""
+        rooms = await self._db.read(lambda db: places.rooms(db, places.workspace_id(db, workspace)))
+        return [room.channel for room in rooms if room.owner == person]
+
+    async def heard_until(self, platform: str) -> datetime | None:
+        """Return the time up to which nothing on a platform was missed."""
+        seconds = await self._db.read(marks.mark, f"heard {platform}")
+        return None if seconds is None else moment(seconds)
+
+    async def set_heard(self, platform: str, until: datetime) -> None:
+        """Note that nothing on a platform was missed up to a time."""
+        await self._db.write(marks.set_mark, f"heard {platform}", until.timestamp())
+
+    async def belongs_to(self, platform: str, bot: str) -> bool:
+        """Tell whether a bot account is the first that served this store on a platform, as it is if none has."""
+
+        def claim(db: Db) -> bool:
+            first = marks.mark(db, f"bot {platform}") or bot
+            marks.set_mark(db, f"bot {platform}", first)
+            return bool(first == bot)
+
+        return await self._db.write(claim)

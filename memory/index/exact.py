@@ -1,0 +1,156 @@
+"""Exact search over window vectors, which are held in memory for the workspaces in use."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from memory.records.audience import Scope
+from memory.records.entries import Kind
+from memory.store import chunks
+from memory.store.chunks import Chunk
+from memory.store.database import Db
+from memory.store.packing import Floats, Ints
+
+# About 140 MB at 384 dimensions. Past this, a workspace's oldest windows are left out.
+MOST_OF_A_WORKSPACE = 250_000
+# Past this, the least recently used workspaces are dropped.
+MOST_IN_ALL = 2 * MOST_OF_A_WORKSPACE
+_LOAD_ROWS = 4096
+# So many rows, turned into floats, are still in the processor's cache when they are multiplied.
+_COMPARED_ROWS = 1024
+_KIND_NUMBERS = {kind.value: number for number, kind in enumerate(Kind)}
+_COLUMNS = np.dtype(
+    [("id", "i8"), ("room", "i8"), ("kind", "i8"), ("first", "f8"), ("last", "f8"), ("speakers", "i8"), ("size", "f8")]
+)
+
+# Gives the ids of the readable windows that some probes find for a vector.
+Search = Callable[[Floats], list[int]]
+
+
+@dataclass(frozen=True)
+class VectorQuery:
+    """A request for the nearest windows of some kinds, perhaps only those with certain speakers or of a period."""
+
+    kinds: tuple[Kind, ...]
+    limit: int
+    people: tuple[str, ...] = ()
+    period: tuple[float, float] | None = None
+
+
+class ExactSearch:
+    """Follows the store by serial, whichever process writes. Use it only inside `Database.read`, on that one thread."""
+
+    def __init__(self) -> None:
+        self._workspaces: OrderedDict[int, _Matrix] = OrderedDict()
+
+    def search(self, db: Db, scope: Scope, probes: Sequence[VectorQuery]) -> Search:
+        """Do all of a search that needs no vector. The rest must be done within the same read."""
+        matrix = self._matrix(db, scope.workspace)
+        fitting = matrix.fitting(scope, probes)
+
+        def nearest(vector: Floats) -> list[int]:
+            found = matrix.nearest(vector, fitting)
+            if len(chunks.existing(db, found)) == len(found):
+                return found
+            matrix.drop(set(matrix.ids()) - chunks.existing(db, matrix.ids()))
+            return matrix.nearest(vector, matrix.fitting(scope, probes))
+
+        return nearest
+
+    def kinds(self, db: Db, scope: Scope) -> frozenset[str]:
+        """Return the kinds of which the workspace has, or lately had, a window."""
+        return frozenset(self._matrix(db, scope.workspace).kinds)
+
+    def _matrix(self, db: Db, workspace: int) -> "_Matrix":
+        matrix = self._workspaces.setdefault(workspace, _Matrix())
+        self._workspaces.move_to_end(workspace)
+        rows, serial = iter(chunks.newer(db, workspace, matrix.serial)), matrix.serial
+        while batch := list(islice(rows, _LOAD_ROWS)):
+            matrix.put(batch)
+            serial = max(serial, *(window.serial for window in batch))
+        if serial > matrix.serial:
+            matrix.serial = serial
+            while sum(map(len, self._workspaces.values())) > MOST_IN_ALL:
+                self._workspaces.popitem(last=False)
+        return matrix
+
+
+class _Matrix:
+    """One workspace's windows, with their vectors packed as they are stored."""
+
+    def __init__(self) -> None:
+        self.serial = 0
+        self.kinds: set[str] = set()
+        self._row_of: dict[int, int] = {}
+        self._columns = np.zeros(0, _COLUMNS)
+        self._vectors = np.zeros((0, 0), np.int8)
+
+    def __len__(self) -> int:
+        return len(self._row_of)
+
+    def ids(self) -> list[int]:
+        return list(self._row_of)
+
+    def put(self, batch: list[Chunk]) -> None:
+        vectors = np.frombuffer(b"".join(window.vector for window in batch), np.int8).reshape(len(batch), -1)
+        sizes = np.maximum(np.linalg.norm(vectors.astype(np.float32), axis=1), 1).tolist()
+        rows = [self._row_of.setdefault(window.id, len(self._row_of)) for window in batch]
+        if len(self) > len(self._columns):
+            # In place, so that a large matrix is never held twice.
+            self._columns.resize(len(self) + len(self) // 16, refcheck=False)
+            self._vectors.resize((len(self._columns), vectors.shape[1]), refcheck=False)
+        self._vectors[rows] = vectors
+        self._columns[rows] = [
+            (one.id, one.room, _KIND_NUMBERS[one.kind], one.first, one.last, one.speakers, size)
+            for one, size in zip(batch, sizes, strict=True)
+        ]
+        self.kinds.update(window.kind for window in batch)
+        if len(self) > MOST_OF_A_WORKSPACE:
+            self.drop(self._oldest(len(self) - MOST_OF_A_WORKSPACE * 63 // 64))
+
+    def drop(self, ids: Iterable[int]) -> None:
+        for window in ids:
+            row, last = self._row_of.pop(window), len(self)
+            if row != last:
+                self._columns[row], self._vectors[row] = self._columns[last], self._vectors[last]
+                self._row_of[int(self._columns["id"][row])] = row
+
+    def fitting(self, scope: Scope, probes: Sequence[VectorQuery]) -> list[tuple[Ints, int]]:
+        """Return the rows from which each probe chooses, and how many."""
+        columns = self._columns[: len(self)]
+        readable = True if scope.whole else np.isin(columns["room"], list(scope.rooms))
+        kinds = (1 << columns["kind"]) * readable
+        choices = []
+        for probe in (probe for probe in probes if not self.kinds.isdisjoint(probe.kinds)):
+            fits = kinds & sum(1 << _KIND_NUMBERS[kind] for kind in probe.kinds) != 0
+            if probe.people:
+                fits &= columns["speakers"] & chunks.speaker_bits(probe.people) != 0
+            if probe.period:
+                fits &= (columns["last"] >= probe.period[0]) & (columns["first"] < probe.period[1])
+            choices.append((np.flatnonzero(fits), probe.limit))
+        return choices
+
+    def nearest(self, vector: Floats, fitting: list[tuple[Ints, int]]) -> list[int]:
+        if not (self._row_of and fitting):
+            return []
+        likeness = self._products(vector) / self._columns["size"][: len(self)]
+        chosen = np.concatenate([rows[_best(likeness[rows], limit)] for rows, limit in fitting])
+        return list(dict.fromkeys(self._columns["id"][chosen].tolist()))
+
+    def _products(self, vector: Floats) -> Floats:
+        held, starts = self._vectors[: len(self)], range(0, len(self), _COMPARED_ROWS)
+        return np.concatenate([held[first : first + _COMPARED_ROWS].astype(np.float32) @ vector for first in starts])
+
+    def _oldest(self, count: int) -> list[int]:
+        """Facts go last, since an old one may still hold."""
+        columns = self._columns[: len(self)]
+        age = np.where(columns["kind"] == _KIND_NUMBERS[Kind.FACT], -np.inf, -columns["last"])
+        ids: list[int] = columns["id"][_best(age, count)].tolist()
+        return ids
+
+
+def _best(scores: Floats, limit: int) -> Ints:
+    return np.argpartition(-scores, limit)[:limit] if len(scores) > limit else np.arange(len(scores))

@@ -1,0 +1,164 @@
+"""The facts that bear on a question, and which statements they have overtaken."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from memory.recall import hops
+from memory.recall.candidates import Pool
+from memory.recall.question import Wants
+from memory.recall.ranking import RecordScore, is_relevant, note_signals
+from memory.recall.standing import Outdated, slot_of, standing, states
+from memory.records.audience import Scope
+from memory.records.dreams import FADED_CONFIDENCE
+from memory.records.entries import Entry, Kind, Question
+from memory.records.facts import About, Fact, Subject
+from memory.records.history import Validity, validities
+from memory.records.results import Hit
+from memory.store import facts, records, search
+from memory.store.database import Db
+from memory.store.links import any_facts
+from memory.text.terms import terms
+
+_MOST_SPEAKERS = 6
+# Of the facts that rest on the sources of recalled summaries.
+_MOST_BEHIND_SUMMARIES = 60
+_MOST_QUOTES = 3
+_NAMED_WEIGHT = 0.3
+_ASKER_WEIGHT = 0.1
+_HELD_THEN_WEIGHT = 0.4
+
+
+@dataclass(frozen=True)
+class ShownFact:
+    """A fact to show. `current` is false for one that held in the time asked about, and holds no longer."""
+
+    fact: Fact
+    hit: Hit
+    current: bool
+    # When it held, if the question is about the past.
+    held: tuple[Validity, ...] = ()
+
+    @property
+    def relevant(self) -> bool:
+        return is_relevant(self.hit.signals) or "link" in self.hit.signals
+
+    def boosted(self, signal: str, weight: float) -> "ShownFact":
+        """Return it with one more signal, unless that has no weight."""
+        if not weight:
+            return self
+        signals = {**self.hit.signals, signal: weight}
+        return replace(self, hit=Hit(self.hit.entry, sum(signals.values()), signals))
+
+    def told_with(self, story: list[Validity]) -> "ShownFact":
+        """Return it with its own tenures."""
+        return replace(self, held=tuple(each for each in story if each.fact.id == self.fact.id)) if story else self
+
+
+@dataclass(frozen=True)
+class RecalledFacts:
+    """Facts, best first; the versions that no longer hold; and those of them that would pass for the answer."""
+
+    known: list[ShownFact]
+    outdated: Outdated
+    misleading: list[Fact]
+
+    def outdates(self, entry: Entry) -> bool:
+        """Tell whether a message or summary gives a value that has since been replaced or withdrawn."""
+        return self.outdated.rests_on_one(entry) or self.outdated.tells(entry, self.outdated.facts)
+
+    def misleads(self, entry: Entry) -> bool:
+        """Tell whether it gives such a value for the very thing that is asked about, and nothing newer."""
+        return self.outdated.tells(entry, self.misleading) and not any(
+            states(entry, item.fact) for item in self.known if item.relevant
+        )
+
+
+def facts_for(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: Collection[int]) -> RecalledFacts:
+    """Load what is known of the asker, of those asked about or present, and each fact that the search came upon."""
+    if not (scope.at_home or any_facts(db, scope)):
+        return RecalledFacts([], Outdated([], question.time), [])
+    trails = hops.follow(db, scope, question, pool)
+    reached = [subject for trail in trails for subject in (trail.subject, *(f.claim.subject for f in trail.steps))]
+    subjects = [*_people(question, pool), *reached]
+    versions = facts.of_subjects(db, scope, subjects)
+    rests = search.rested_on(db, shortlist)
+    if found := _come_upon(db, pool, shortlist, [source for _, source in rests]):
+        versions += facts.alike(db, scope, found, but=subjects)
+    if not versions:
+        return RecalledFacts([], Outdated([], question.time), [])
+    held, outdated = standing(versions, question.time), Outdated(versions, question.time, rests)
+    overtaken = outdated.facts
+    story, back_then = _story(versions, question, pool)
+    then = {fact.id for validity in back_then for fact in validity.versions}
+    ended = {validity.fact.id: validity.fact for validity in back_then if validity.end}
+    weighed = _weighed(db, question, pool, held, [*overtaken, *ended.values()])
+    asked = {slot_of(item.fact) for item in weighed if item.relevant}
+    weighed = [item for item in weighed if item.current or item.fact.id in ended]
+    links = hops.boosts(trails, ((item.fact, item.hit.signals) for item in weighed))
+    weighed = [item.boosted("link", links.get(item.fact.id, 0)) for item in weighed]
+    # A model tends to take the newest or the nearest line for the answer, so those that cannot be it are left out.
+    astray = hops.rivals(trails, links, [item.fact for item in weighed]) | _later(story, back_then, pool)
+    dated = _HELD_THEN_WEIGHT if pool.query.past_period else 0
+    wanted = [
+        item.told_with(story).boosted("then", dated * (item.fact.id in then and item.relevant))
+        for item in weighed
+        if item.fact.id not in astray and (item.relevant or (item.current and _in_profile(item, question)))
+    ]
+    misleading = [fact for fact in overtaken if slot_of(fact) in asked and fact.id not in then]
+    return RecalledFacts(sorted(wanted, key=lambda item: -item.hit.score), outdated, misleading)
+
+
+def _people(question: Question, pool: Pool) -> list[Subject]:
+    people = filter(None, (question.user, *pool.query.people, *question.speakers[:_MOST_SPEAKERS]))
+    return [Subject(About.PERSON, person) for person in people]
+
+
+def _come_upon(db: Db, pool: Pool, shortlist: Collection[int], sources: Collection[int]) -> set[int]:
+    """Return the facts that the search found, and those that rest on what else it found."""
+    found = [row.id for row in pool.others if row.kind == Kind.FACT]
+    behind = sorted(search.facts_quoting(db, sources))[-_MOST_BEHIND_SUMMARIES:] if sources else []
+    return {*found, *search.facts_quoting(db, shortlist), *behind}
+
+
+def _weighed(db: Db, question: Question, pool: Pool, held: list[Fact], overtaken: list[Fact]) -> list[ShownFact]:
+    by_id = {fact.id: fact for fact in (*overtaken, *held)}
+    current, vectors = {fact.id for fact in held}, search.vectors_of(db, by_id)
+    # These were read within the scope, which at home reaches past this workspace's rooms.
+    entries = records.get(db, by_id)
+    notes = [RecordScore(_words(by_id[one.id], one), vectors.get(one.id), one.time.timestamp()) for one in entries]
+    weighed = []
+    for entry, found in zip(entries, note_signals(pool, notes), strict=True):
+        fact = by_id[entry.id]
+        claim, person = fact.claim, None if fact.claim.subject.shared else fact.claim.subject.id
+        signals = found | {
+            "who": _NAMED_WEIGHT * (person in pool.query.people) + _ASKER_WEIGHT * (person == question.user),
+            # These only order facts that are about as relevant as each other.
+            "confidence": 0.05 * claim.confidence,
+            "corroboration": 0.05 * (1 - 1 / max(fact.support, len(claim.evidence))),
+        }
+        weighed.append(ShownFact(fact, Hit(entry, sum(signals.values()), signals), fact.id in current))
+    return weighed
+
+
+def _words(fact: Fact, entry: Entry) -> set[str]:
+    """People ask in the words that they stated a fact in, more often than by its key."""
+    return set(terms(" ".join([entry.text, *(item.quote for item in fact.claim.evidence[:_MOST_QUOTES])])))
+
+
+def _story(versions: list[Fact], question: Question, pool: Pool) -> tuple[list[Validity], list[Validity]]:
+    """If the question is about the past, return every tenure, and those of the period that it names, if any."""
+    period = pool.query.past_period
+    story = validities(versions, question.time) if period or Wants.PAST in pool.query.wants else []
+    return story, [validity for validity in story if period is None or validity.touches(period.start, period.end)]
+
+
+def _later(story: list[Validity], back_then: list[Validity], pool: Pool) -> set[int]:
+    """Pick the values that replaced those of the period asked about, unless the present is asked about too."""
+    ended = {slot_of(validity.fact) for validity in back_then if validity.end and Wants.LATEST not in pool.query.wants}
+    return {each.fact.id for each in story if slot_of(each.fact) in ended} - {each.fact.id for each in back_then}
+
+
+def _in_profile(item: ShownFact, question: Question) -> bool:
+    subject = item.fact.claim.subject
+    present = item.hit.signals["who"] > 0 or (not subject.shared and subject.id in question.speakers)
+    return present and not item.fact.claim.is_report and item.fact.claim.confidence > FADED_CONFIDENCE

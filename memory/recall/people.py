@@ -1,0 +1,178 @@
+"""Whom a question's words might name."""
+
+import re
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from memory.recall.question import WORD, Query, clipped, earlier_turn, following, read
+from memory.records.audience import Scope
+from memory.records.entries import Question
+from memory.store import people
+from memory.store.database import Db
+from memory.store.people import WordUse
+from memory.text.terms import STOP_WORDS, folded, terms, unspaced, words
+from memory.text.times import Period, period_in
+
+_SHORTEST_PREFIX = 3
+_SHORTEST_MISSPELT = 5
+_MOST_GUESSES = 5
+# A nickname is someone's once they have this many votes, and most of them.
+_VOTES_NEEDED = 2
+_INTRODUCED = re.compile(r"\b(?:(?:nick)?name(?: is|['’]s|:)|call me|go by|i['’]?m|i am) (?=(\w+)\b(?!['’]))")
+_CALLED = re.compile(
+    r"(?:\b(?:hi|hey|hello|thanks|thank you|morning|night|bye),? |, )(?=(\w+) ?(?:[,.!?]|$))|^@?(\w+)(?=[,:])"
+)
+
+Named = tuple[str, str]
+_CACHED_DIRECTORIES = 256
+_MOST_PEOPLE = 12
+_MOST_GUESSED_WORDS = 3
+
+
+class Directory:
+    """A workspace's people by the words of their names. Whether a name may be known here is for the caller to check."""
+
+    def __init__(self, names: Iterable[Named]) -> None:
+        self._by_word: dict[str, list[Named]] = defaultdict(list)
+        for person, name in names:
+            for word in set(words(name)):
+                self._by_word[word].append((person, name))
+        self._words = list(self._by_word)
+        self._unspaced = [word for word in self._words if unspaced(word) and len(word) > 1]
+
+    def exactly(self, word: str) -> list[Named]:
+        """Return each person and name that has this word."""
+        return self._by_word.get(word, [])
+
+    def within(self, run: str) -> list[str]:
+        """Return the names that stand in a run of text without spaces."""
+        return [word for word in self._unspaced if word in run]
+
+    def roughly(self, word: str) -> list[Named]:
+        """Return each person and name of which this word is the beginning, or a misspelling."""
+        like = [name for name in self._words if name.startswith(word)] if len(word) >= _SHORTEST_PREFIX else []
+        if not like and len(word) >= _SHORTEST_MISSPELT:
+            like = [name for name, *_ in process.extract(word, self._words, scorer=OSA.distance, score_cutoff=1)]
+        return [named for name in like[:_MOST_GUESSES] for named in self._by_word[name]]
+
+
+def fits(name: str, word: str, asked: Sequence[str], *, marked: bool) -> int:
+    """Count the words of a name that a question has, or 0 if `word` is no call to think of this name.
+
+    An unmarked word, with neither a capital nor an @, must be no everyday word, and either the name's first or
+    part of the whole name spelt out.
+    """
+    parts = words(name)
+    may_stand_for_it = word == parts[0] or f" {' '.join(parts)} " in f" {' '.join(asked)} "
+    if not marked and (word in STOP_WORDS or not may_stand_for_it):
+        return 0
+    return max(1, sum(part in asked for part in parts))
+
+
+def bearer(nickname: str, usages: Iterable[WordUse]) -> str | None:
+    """Work out who goes by a name: whoever introduces themselves by it, or answers when it is called."""
+    votes: Counter[str] = Counter()
+    for usage in usages:
+        text = folded(usage.text)
+        if nickname in _INTRODUCED.findall(text):
+            votes[usage.author] += _VOTES_NEEDED
+        elif usage.answerer and any(nickname in called for called in _CALLED.findall(text)):
+            votes[usage.answerer] += 1
+    for person, count in votes.most_common(1):
+        if count >= _VOTES_NEEDED and count * 2 > votes.total():
+            return person
+    return None
+
+
+class QuestionReader:
+    """Use it only inside `Database.read`, on that one thread."""
+
+    def __init__(self) -> None:
+        self._directories: OrderedDict[int, tuple[int, Directory]] = OrderedDict()
+
+    def read(self, db: Db, scope: Scope, question: Question) -> Query:
+        """Turn a question into what is searched for."""
+        asked = self._read_alone(db, scope, question)
+        if earlier := earlier_turn(question):
+            return following(asked, self._read_alone(db, scope, replace(question, text=earlier, mentions=())))
+        return asked
+
+    def people(self, db: Db, scope: Scope, name: str) -> list[str]:
+        """List those whom a name, a part of one or a nickname may mean."""
+        found = _named(db, scope, self._directory(db, scope.workspace), f"@{clipped(name)}")
+        return list(dict.fromkeys(person for group in found.values() for person in group))[:_MOST_PEOPLE]
+
+    def _read_alone(self, db: Db, scope: Scope, question: Question) -> Query:
+        period, text = _period(clipped(question.text), question.time)
+        found = _named(db, scope, self._directory(db, scope.workspace), text)
+        # A mention settles which of several namesakes is meant.
+        chosen = [person for group in found.values() for person in ({*group} & {*question.mentions} or group)]
+        asked_about = list(dict.fromkeys((*question.mentions, *chosen)))[:_MOST_PEOPLE]
+        return read(question, period, text, asked_about, list(found))
+
+    def _directory(self, db: Db, workspace: int) -> Directory:
+        serial = people.serial(db, workspace)
+        held = self._directories.pop(workspace, None)
+        if held is None or held[0] != serial:
+            held = serial, Directory(reversed(people.all_names(db, workspace)))
+        self._directories[workspace] = held
+        if len(self._directories) > _CACHED_DIRECTORIES:
+            self._directories.popitem(last=False)
+        return held[1]
+
+
+def _period(text: str, now: datetime) -> tuple[Period | None, str]:
+    """Nothing was said in a time to come, so that is searched for by its words and, as facts have it, its date."""
+    period, undated = period_in(text, now)
+    if period is None or period.start <= now.timestamp():
+        return period, undated
+    first, last = (datetime.fromtimestamp(time, now.tzinfo).date() for time in (period.start, period.end - 1))
+    return None, f"{text} {first}" if first == last else text
+
+
+def _named(db: Db, scope: Scope, directory: Directory, text: str) -> dict[str, list[str]]:
+    """Return each word that names someone, with those whom it may mean."""
+    asked = words(text)
+    found: dict[str, list[str]] = {}
+    guesses = 0
+    for word, marked in _name_like(directory, text).items():
+        meant = _best_known(db, scope, directory.exactly(word), word, asked, marked=marked)
+        if not meant and marked and word not in STOP_WORDS and guesses < _MOST_GUESSED_WORDS:
+            guesses += 1
+            meant = _guess(db, scope, directory, word)
+        if meant:
+            found[word] = meant
+    return found
+
+
+def _name_like(directory: Directory, text: str) -> dict[str, bool]:
+    """Return a text's words, and whether an @, or a capital that grammar does not explain, marks each as a name."""
+    found: dict[str, bool] = {}
+    for place, written in enumerate(WORD.findall(text)):
+        word = folded(written.lstrip("@"))
+        marked = written[0] == "@" or (written[0].isupper() and word != "i" and (place > 0 or word not in STOP_WORDS))
+        found[word] = found.get(word, False) or marked
+        if not word.isascii():
+            found |= {name: True for run in words(word) if unspaced(run) for name in directory.within(run)}
+    return found
+
+
+def _best_known(db: Db, scope: Scope, named: list[Named], word: str, asked: list[str], *, marked: bool) -> list[str]:
+    """Keep those whose name the scope may know, and of them the ones with most of their name in the question."""
+    scored = [(fit, person, name) for person, name in named if (fit := fits(name, word, asked, marked=marked))]
+    scored.sort(key=lambda item: -item[0])
+    known = [(fit, person) for fit, person, name in scored[: 2 * _MOST_PEOPLE] if people.known(db, scope, person, name)]
+    return [person for fit, person in known if fit == known[0][0]]
+
+
+def _guess(db: Db, scope: Scope, directory: Directory, word: str) -> list[str]:
+    usages = people.usages(db, scope, term[0]) if (term := terms(word)) else []
+    if person := bearer(word, usages):
+        return [person]
+    # A word that people use in its own right is no slip for a name.
+    return [] if usages else _best_known(db, scope, directory.roughly(word), word, [], marked=True)

@@ -1,0 +1,177 @@
+"""A question, read for whom, when and what it asks about."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from enum import Flag, auto
+
+from memory.records.entries import Question, Role
+from memory.text.terms import folded, terms, unspaced
+from memory.text.times import Period
+
+# Of a long paste, the start and the end say what is wanted.
+_READ_CHARS = 1200
+MAX_TERMS = 32
+# A follow-up has at most this many terms of its own.
+_FOLLOW_UP_TERMS = 3
+WORD = re.compile(r"@?[^\W_]+")
+_OWNING_WORD = re.compile(rf"({WORD.pattern})(['’]s\b)?")
+
+
+class Wants(Flag):
+    """What a question's wording asks for."""
+
+    WHEN = auto()
+    AMOUNT = auto()
+    NAME = auto()
+    LATEST = auto()
+    PAST = auto()
+    ASKER = auto()
+    BOT = auto()
+
+
+_CUES = {
+    Wants.WHEN: r"^\W*when\b|\bwhen (?:did|was|is|will|were|does|do|are|has)\b|\bhow long\b|\bago\b"
+    r"|\b(?:what|which) (?:day|date|month|year|time)\b|\bhow many (?:day|week|month|year)s\b",
+    Wants.AMOUNT: r"\bhow (?:many|much|long|old|often)\b",
+    Wants.NAME: r"\b(?:where|who|which|names?|called)\b",
+    Wants.LATEST: r"\b(?:now|current(?:ly)?|latest|still|recent(?:ly)?|these days|last time)\b",
+    Wants.PAST: r"\b(?:before|previous(?:ly)?|used? to|formerly|originally|earlier|history|old|first|when did)\b",
+    Wants.ASKER: r"(?<!tell )(?<!remind )(?<!show )(?<!give )\bme\b|\b(?:i|my|mine|myself|im)\b",
+    Wants.BOT: r"\b(?:did you|you (?:had |have )?(?:\w+ed|said|told|gave|wrote|made|sent)"
+    r"|your (?:answer|advice|reply))\b",
+}
+_COMPILED_CUES = [(want.value, re.compile(cue)) for want, cue in _CUES.items()]
+_REFERS_BACK = re.compile(
+    r"\b(?:he|she|it|they|him|her|them|his|its|their|that|those|there|then)\b|^\W*(?:and|(?:what|how) about)\b"
+)
+_LITERAL = re.compile(
+    r"\"([^\"]{3,80})\"|“([^”]{3,80})”|`([^`]{2,80})`|(?<!\w)'([^']{3,80})'(?!\w)"
+    r"|\b(\w+(?:[-_.:/#]+\w+)+|\w*\d\w*)"
+)
+_PLEASANTRIES = frozenset(
+    terms(
+        """hi hey hello yo sup morning afternoon evening night good great nice cool awesome fine well ok okay k yes yeah
+        yep nope sure thanks thank thx ty cheers please welcome sorry lol lmao haha hahaha hehe wow oh ah hmm bye
+        goodbye see later everyone guys folks bot going today much lot got sounds perfect np gm gn whats hows day"""
+    )
+)
+# Words about the asking itself, which the answer is unlikely to have.
+_ASKING = frozenset(
+    terms("remember remind recall tell say mention talk discuss know kind type sort likely many much please happen")
+)
+
+
+@dataclass(frozen=True)
+class Query:
+    """What is searched for."""
+
+    # For the embedder, without names and dates.
+    text: str
+    # The terms in order, without repeats.
+    terms: tuple[str, ...]
+    wants: Wants
+    now: float
+    period: Period | None = None
+    # Those asked about, and the terms by which they were named.
+    people: tuple[str, ...] = ()
+    name_terms: tuple[str, ...] = ()
+    # Quotations, ids and codes, folded, which count most where they stand exactly.
+    literals: tuple[str, ...] = ()
+    # What a follow-up takes from the turns before it.
+    earlier_text: str = ""
+    earlier_terms: tuple[str, ...] = ()
+
+    @property
+    def past_period(self) -> Period | None:
+        """The period asked about, if it has begun."""
+        return self.period if self.period and 0 < self.period.start < self.now else None
+
+    @classmethod
+    def blank(cls, question: Question) -> "Query":
+        """Return a query that asks for nothing."""
+        return cls("", (), Wants(0), question.time.timestamp())
+
+
+def clipped(text: str) -> str:
+    """Return as much of a question as is read."""
+    half = _READ_CHARS // 2
+    return (text if len(text) <= _READ_CHARS else f"{text[:half]} {text[-half:]}").encode(errors="replace").decode()
+
+
+def is_pleasantry(found: Collection[str]) -> bool:
+    """Tell whether some terms say nothing."""
+    return _PLEASANTRIES.issuperset(found)
+
+
+def is_small_talk(text: str) -> bool:
+    """Tell whether a message is only greeting, thanks or laughter."""
+    found = terms(clipped(text))
+    if found:
+        return is_pleasantry(found) and not re.search(r"(?i)\b(?:did|was|were)\b", text)
+    return not re.search(r"(?i)\b(?:who|what|when|where|which|why)\b(?!['’]?s up)", text)
+
+
+def earlier_turn(question: Question) -> str:
+    """Return the turn that a follow-up leans on, or '' if the question stands alone."""
+    own = [term for term in terms(clipped(question.text)) if term not in _ASKING]
+    if len(own) > _FOLLOW_UP_TERMS or (own and not _REFERS_BACK.search(folded(question.text))):
+        return ""
+    said = [turn for turn in question.previous if turn.text != question.text and not is_small_talk(turn.text)]
+    theirs = [turn for turn in said[-4:] if turn.role is Role.PERSON and turn.author == question.user]
+    return clipped((theirs or said)[-1].text) if said else ""
+
+
+def read(
+    question: Question, period: Period | None, undated: str, people: Collection[str], names: Collection[str]
+) -> Query:
+    """Read a question, given its period, its text without that, whom it names and by which words."""
+    text = clipped(question.text)
+    wants = _wants(text)
+    subject = _without(undated, names)
+    found = dict.fromkeys(terms(subject))
+    return Query(
+        subject if WORD.search(subject) else text,
+        tuple(term for term in found if term not in _ASKING)[:MAX_TERMS]
+        or tuple(found if not (people or period) else ()),
+        wants,
+        question.time.timestamp(),
+        period,
+        tuple(dict.fromkeys((*people, *([question.user] if question.user and Wants.ASKER in wants else [])))),
+        tuple(term for name in names for term in terms(name)),
+        _literals(subject),
+    )
+
+
+def following(query: Query, earlier: Query) -> Query:
+    """Complete a follow-up with what it leaves unsaid."""
+    return replace(
+        query,
+        people=query.people or earlier.people,
+        name_terms=query.name_terms or earlier.name_terms,
+        earlier_text=earlier.text,
+        earlier_terms=tuple(term for term in earlier.terms if term not in query.terms)[: MAX_TERMS // 4],
+    )
+
+
+def _wants(text: str) -> Wants:
+    lower = text.lower()
+    return Wants(sum(bit for bit, cue in _COMPILED_CUES if cue.search(lower)))
+
+
+def _without(text: str, names: Collection[str]) -> str:
+    """Take names out: people seldom use their own, so a name would draw what others said to them."""
+
+    def rest(found: re.Match[str]) -> str:
+        if folded(found[1].lstrip("@")) not in names:
+            return found[0]
+        return "my" if found[2] else "I"
+
+    for name in filter(unspaced, names):
+        text = text.replace(name, " ")
+    return _OWNING_WORD.sub(rest, text) if names else text
+
+
+def _literals(text: str) -> tuple[str, ...]:
+    quoted = (found[found.lastindex or 0] for found in _LITERAL.finditer(text))
+    return tuple(dict.fromkeys(folded(literal) for literal in quoted if len(literal) > 2))[:8]

@@ -1,0 +1,1 @@
+"""Frozen types, and the pure rules over them. No I/O."""

@@ -1,0 +1,56 @@
+"""The audience rule: what was said in A may be used in B only if everyone who can read B can read A."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memory.records.entries import Viewer, Visibility
+
+
+@dataclass(frozen=True)
+class StoredChannel:
+    """The unit of audience: a channel with its public threads, or, if `thread` is set, one private thread."""
+
+    id: int
+    channel: str
+    thread: str
+    visibility: Visibility
+    owner: str | None
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What one viewer may be shown, in the store's own ids. Every query that serves a viewer takes one."""
+
+    # 0 where nothing is stored yet.
+    workspace: int
+    conversation: int
+    rooms: frozenset[int]
+    # No room of the workspace is withheld.
+    whole: bool
+    # Set if one person alone sees the answer: they may also see what they stated about themselves in the workspace.
+    own: str = ""
+    # They are in their own DM, so that goes for every workspace.
+    at_home: bool = False
+
+
+def scope_of(viewer: Viewer, rooms: Sequence[StoredChannel], workspace: int, conversation: int) -> Scope:
+    """Work out which of a workspace's rooms a viewer may be shown."""
+    here = next((room for room in rooms if room.channel == viewer.place.channel and not room.thread), None)
+    visibility = viewer.place.visibility or (here.visibility if here else Visibility.PUBLIC)
+    at_home = visibility is Visibility.DM and (here is None or here.owner in (None, viewer.user))
+    alone = viewer.alone or at_home
+    readable = frozenset(room.id for room in rooms if _readable(room, viewer, visibility, alone=alone))
+    return Scope(workspace, conversation, readable, len(readable) == len(rooms), viewer.user if alone else "", at_home)
+
+
+def _readable(room: StoredChannel, viewer: Viewer, here: Visibility, *, alone: bool) -> bool:
+    # Whoever is in a thread can read its channel.
+    if room.channel == viewer.place.channel and room.thread in ("", viewer.place.thread):
+        return True
+    if room.visibility is Visibility.DM:
+        return alone and room.owner == viewer.user
+    if viewer.audience is not None:
+        if room.thread:
+            return room.thread in viewer.audience.private_threads
+        return room.channel in viewer.audience.channels
+    return room.visibility is Visibility.PUBLIC and not room.thread and here is not Visibility.ISOLATED

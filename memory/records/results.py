@@ -1,0 +1,65 @@
+"""What the public methods give back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+
+from memory.records.entries import Entry
+from memory.records.facts import Fact
+
+
+@dataclass(frozen=True)
+class Erased:
+    """What an erasure takes."""
+
+    messages: int = 0
+    facts: int = 0
+    journal_entries: int = 0
+    # Those of the facts that are shared.
+    shared: tuple[Fact, ...] = ()
+    # The stores of the bot's other processes that could not be opened, and that the counts leave out.
+    unreached: tuple[str, ...] = ()
+
+    def __add__(self, other: "Erased") -> "Erased":
+        return Erased(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
+
+
+@dataclass
+class Added:
+    """What became of a batch of messages."""
+
+    # The new records' ids.
+    stored: list[int] = field(default_factory=list)
+    known: int = 0
+    # Erased earlier, or by someone who has opted out.
+    barred: int = 0
+
+
+@dataclass
+class Consolidated:
+    """What a consolidation did. Failed episodes are still pending."""
+
+    episodes: int = 0
+    facts: int = 0
+    failed: int = 0
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A record that was found. Its signals add up to its score."""
+
+    entry: Entry
+    score: float
+    signals: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Recalled:
+    """The block as the model gets it, and every record whose text stands in it, best first."""
+
+    context: str = ""
+    hits: tuple[Hit, ...] = ()
+    # Each record's line by its id, with its day, for a prompt that takes only some.
+    lines: Mapping[int, str] = field(default_factory=dict)
+    # The name of each person, by id, from which the block's labels were made.
+    names: Mapping[str, str] = field(default_factory=dict)

@@ -1,0 +1,147 @@
+"""Windows: the units of search by meaning, and what Chroma has yet to hear of them."""
+
+import json
+import zlib
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from memory.store import marks
+from memory.store.database import Db, array, listed
+from memory.store.packing import pack, rows_of
+
+WINDOW_MESSAGES = 8
+_SERIAL_MARK = "window serial"
+_MIRROR_MARK = "chroma"
+_SELECT = """SELECT w.id, w.workspace_id, c.room, w.kind, w.serial, w.first, w.last, w.speakers, w.vector
+             FROM windows w CROSS JOIN conversations c ON c.id = w.conversation_id WHERE w.vector IS NOT NULL"""
+
+
+class ChunkKey(NamedTuple):
+    """What the members of a window have in common. A record outside any episode has a window to itself."""
+
+    conversation: int
+    workspace: int
+    kind: str
+    episode: int | None
+
+
+class Chunk(NamedTuple):
+    """A window as it was last summed up."""
+
+    id: int
+    workspace: int
+    room: int
+    kind: str
+    serial: int
+    first: float
+    last: float
+    speakers: int
+    vector: bytes
+
+
+@dataclass(frozen=True)
+class VectorChanges:
+    """What Chroma must do to be in step, up to a place in the queue."""
+
+    upto: int
+    current: list[Chunk]
+    gone: list[int]
+
+
+def speaker_bits(people: Iterable[str]) -> int:
+    """Return the bits that stand for these people. Several people share each bit."""
+    return sum({1 << zlib.crc32(person.encode(errors="replace")) % 63 for person in people})
+
+
+def seat(db: Db, groups: Sequence[ChunkKey]) -> list[int]:
+    """Find a window for each new member, opening one when its group's last is full."""
+    last: dict[ChunkKey, tuple[int, int]] = {}
+    seats = []
+    for group in groups:
+        window, size = last.get(group) or _last_of(db, group)
+        if not window or size >= WINDOW_MESSAGES or group.episode is None:
+            sql = "INSERT INTO windows (conversation_id, workspace_id, kind, episode_id) VALUES (?, ?, ?, ?)"
+            window, size = db.execute(sql, group).lastrowid or 0, 0
+        last[group] = window, size + 1
+        seats.append(window)
+    return seats
+
+
+def stale(db: Db, limit: int) -> list[int]:
+    """List windows that have lost a member or changed their room."""
+    return [row[0] for row in db.execute("SELECT id FROM windows WHERE vector IS NULL LIMIT ?", (limit,))]
+
+
+def sum_up(db: Db, ids: Collection[int]) -> None:
+    """Work out windows' vectors, times and speakers from their members."""
+    serial = (marks.mark(db, _SERIAL_MARK) or 0) + 1
+    marks.set_mark(db, _SERIAL_MARK, serial)
+    sql = """SELECT v.window_id, min(r.time), max(r.time), json_group_array(r.author), count(*),
+                    CAST(group_concat(v.vector, '') AS BLOB)
+             FROM vectors v CROSS JOIN records r ON r.id = v.record_id
+             WHERE v.window_id IN (SELECT value FROM json_each(?)) GROUP BY v.window_id"""
+    sums = [
+        (serial, first, last, speaker_bits(json.loads(authors)), pack(rows_of(vectors, size).sum(axis=0)), window)
+        for window, first, last, authors, size, vectors in db.execute(sql, (array(ids),))
+    ]
+    db.executemany("UPDATE windows SET serial = ?, first = ?, last = ?, speakers = ?, vector = ? WHERE id = ?", sums)
+
+
+def newer(db: Db, workspace: int, serial: int) -> Iterable[Chunk]:
+    """Read a workspace's windows that were summed up after a serial."""
+    return map(Chunk._make, db.execute(f"{_SELECT} AND w.workspace_id = ? AND w.serial > ?", (workspace, serial)))
+
+
+def existing(db: Db, ids: Iterable[int]) -> set[int]:
+    """Return those of these windows that are still stored."""
+    sql = "SELECT json_group_array(w.id) FROM json_each(?) j JOIN windows w ON w.id = j.value"
+    return set(listed(db, sql, (array(ids),)))
+
+
+def mirrored(db: Db, after: int, limit: int) -> list[Chunk]:
+    """Load a page of the windows that belong in Chroma."""
+    sql = f"{_SELECT} AND w.mirrored AND w.id > ? ORDER BY w.id LIMIT ?"
+    return [Chunk(*row) for row in db.execute(sql, (after, limit))]
+
+
+def unmirrored(db: Db, limit: int) -> VectorChanges | None:
+    """Load the oldest changes that Chroma has not seen."""
+    rows = db.execute("SELECT id, window_id FROM unmirrored ORDER BY id LIMIT ?", (limit,)).fetchall()
+    if not rows:
+        return None
+    ids = {row[1] for row in rows}
+    current = [
+        Chunk(*row) for row in db.execute(f"{_SELECT} AND w.id IN (SELECT value FROM json_each(?))", (array(ids),))
+    ]
+    return VectorChanges(rows[-1][0], current, sorted(ids - {window.id for window in current}))
+
+
+def lost_from_mirror(db: Db) -> bool:
+    """Tell whether a window that belonged in Chroma has gone, and Chroma has yet to hear of it."""
+    sql = "SELECT 1 FROM unmirrored WHERE NOT EXISTS (SELECT 1 FROM windows w WHERE w.id = window_id) LIMIT 1"
+    return db.execute(sql).fetchone() is not None
+
+
+def mirror_stamp(db: Db) -> str:
+    """Return the stamp of the Chroma folder that the queue applies to, or '' if there is none."""
+    return str(marks.mark(db, _MIRROR_MARK) or "")
+
+
+def start_mirror(db: Db) -> None:
+    """Disown Chroma's folder. The queue starts afresh, and will hold what changes while a new one is filled."""
+    db.execute("DELETE FROM unmirrored")
+    marks.set_mark(db, _MIRROR_MARK, "")
+
+
+def settle_mirror(db: Db, stamp: str, upto: int = 0) -> None:
+    """Note that the folder with this stamp has the changes up to a place in the queue."""
+    db.execute("DELETE FROM unmirrored WHERE id <= ?", (upto,))
+    marks.set_mark(db, _MIRROR_MARK, stamp)
+
+
+def _last_of(db: Db, group: ChunkKey) -> tuple[int, int]:
+    sql = """SELECT id, (SELECT count(*) FROM vectors WHERE window_id = windows.id) FROM windows
+             WHERE conversation_id = ? AND episode_id = ? ORDER BY id DESC LIMIT 1"""
+    row = db.execute(sql, (group.conversation, group.episode)).fetchone()
+    return (row[0], row[1]) if row else (0, 0)

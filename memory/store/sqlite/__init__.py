@@ -1,0 +1,1 @@
+"""What only SQLite needs: connections, encryption, migrations and the keyword index."""

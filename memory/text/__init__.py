@@ -1,0 +1,1 @@
+"""All that reads or cleans human language. No I/O."""

@@ -1,0 +1,143 @@
+"""What a member missed, told from the shape of the talk and with no model."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from memory.records.entries import Entry, Role
+from memory.text.terms import terms
+
+
+def _phrases(*alternatives: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(alternatives)})\b", re.IGNORECASE)
+
+
+# Code blocks, block quotes, a picture's description, and quotations of several words.
+_PASTED = re.compile(
+    r"```.*?(?:```|\Z)|^ *>>>.*|^ *(?:>|&gt;|<\w+> )[^\n]*|\[image: [^\]\n]{0,300}\]"
+    r"|[\"“«](?:[^\s\"“”«»]{1,40} ){2,100}[^\s\"“”«»]{1,40}[\"”»]",
+    re.DOTALL | re.MULTILINE,
+)
+_SENTENCE = re.compile(r"(?>(?:[^\n.!?。！？؟]|(?<![.!?])[.!?]++(?=\w))+)[.!?。！？؟]*")
+_QUESTION = re.compile(r"[?？؟](?![\w=])")
+_REQUEST = _phrases(
+    r"please|pls|plz|(?:can|could|would|will) (?:you|u)|(?:need|want|like) you to|your turn|over to you"
+)
+_DECIDED = _phrases(
+    r"(?:we|we've|we have|it's|it was|team) (?:all |finally |just )?(?:decided|agreed|settled|voted)",
+    r"(?:let's|we'll|we will|we're|we are) (?:go|going) with|(?:decision|decided|agreed|resolved)(?=: )",
+)
+_UNSETTLED = _phrases(r"if|unless|whether|until|once|maybe|perhaps|not|never|\w+n't")
+_SOLVED = _phrases(r"nvm|never ?mind|solved|figured (?:it|that) out|found it|got it|fixed it|thanks|thank you|thx")
+# "Right?" and "you sure?" are not left open.
+_LEAST_QUESTION_TERMS = 3
+# In a channel, so many of the next messages are read for an answer that does not say whom it is for.
+_NEARBY = 20
+_PROMPT = timedelta(minutes=30)
+_SHARED_TERMS = 2
+
+
+@dataclass(frozen=True)
+class Missed:
+    """Messages by others. Each is in one list at most, and each list is oldest first."""
+
+    # Questions and requests to the member, to which they have not answered.
+    asked: list[Entry]
+    # The rest of what names them, or replies to them.
+    mentions: list[Entry]
+    decisions: list[Entry]
+    open_questions: list[Entry]
+
+
+def sift(said: Sequence[Entry], member: str, names: Collection[str], theirs: Collection[str]) -> Missed:
+    """Sort messages, given oldest first. `theirs` are the ids of the member's messages that these reply to."""
+    talk, missed, calling = _Talk(said), Missed([], [], [], []), _calling(names)
+    for entry in said:
+        if entry.author == member or entry.role is not Role.PERSON:
+            continue
+        words = _PASTED.sub(" ", entry.text.replace("’", "'"))
+        called, asks = entry.reply_to in theirs or calling.search(words), _QUESTION.search(words)
+        if called and not entry.addressed and (asks or _REQUEST.search(words)):
+            if not talk.answered_by(member, entry):
+                missed.asked.append(entry)
+        elif _DECIDED.search(words) and _settles(words):
+            missed.decisions.append(entry)
+        elif called:
+            missed.mentions.append(entry)
+        elif asks and talk.is_open(entry, words):
+            missed.open_questions.append(entry)
+    return missed
+
+
+class _Talk:
+    """Messages by where they stand: in which conversation, in whose thread, and in reply to what."""
+
+    def __init__(self, said: Sequence[Entry]) -> None:
+        self._conversations: dict[int, list[Entry]] = defaultdict(list)
+        self._positions: dict[int, int] = {}
+        self._responses: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+        for entry in said:
+            self._positions[entry.id] = len(self._conversations[entry.conversation])
+            self._conversations[entry.conversation].append(entry)
+            for parent in {entry.reply_to or "", entry.place.thread} - {"", entry.message_id}:
+                self._responses[entry.place.channel, parent].append(entry)
+        self._names = {entry.author_name.casefold() for entry in said}
+
+    def after(self, entry: Entry) -> Iterator[Entry]:
+        """Give the replies to a message and its thread, then the next messages of its conversation."""
+        yield from self._responses.get((entry.place.channel, entry.message_id), ())
+        start = self._positions[entry.id] + 1
+        yield from self._conversations[entry.conversation][start : start + _NEARBY]
+
+    def answered_by(self, member: str, question: Entry) -> bool:
+        """Tell whether a member took a question up. A hello on their return, hours later, does not."""
+        responses = self._responses.get((question.place.channel, question.message_id), ())
+        asked = set(terms(question.text))
+        own = (each for each in self.after(question) if each.author == member)
+        return any(each in responses or _takes_up(each, question, asked, first=True) for each in own)
+
+    def is_open(self, question: Entry, words: str) -> bool:
+        """Tell whether a question was put to the room, and nobody seems to have taken it up."""
+        asked = set(terms(words))
+        aimed = words.startswith("@") or re.split(r"[:,] ", words)[0].casefold() in self._names
+        if question.addressed or question.reply_to or aimed or len(asked) < _LEAST_QUESTION_TERMS:
+            return False
+        responses = self._responses.get((question.place.channel, question.message_id), ())
+        if any(each.author != question.author for each in responses):
+            return False
+        later = [each for each in self.after(question) if each.role is not Role.INTEGRATION]
+        if any(_SOLVED.search(each.text) for each in later if each.author == question.author):
+            return False
+        others = [each for each in later if each.author != question.author and not each.reply_to]
+        return not any(_takes_up(each, question, asked, first=each is others[0]) for each in others)
+
+
+def _takes_up(later: Entry, question: Entry, asked: set[str], *, first: bool) -> bool:
+    name = question.author_name.casefold()
+    if question.place.thread or (name and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", later.text.casefold())):
+        return True
+    at_once = first and later.time - question.time <= _PROMPT and not _QUESTION.search(later.text)
+    return at_once or len(asked.intersection(terms(later.text))) >= _SHARED_TERMS
+
+
+def _settles(text: str) -> bool:
+    return any(
+        (found := _DECIDED.search(sentence))
+        and not _QUESTION.search(sentence)
+        and not _UNSETTLED.search(sentence[: found.start()])
+        for sentence in _SENTENCE.findall(text)
+    )
+
+
+def _calling(names: Collection[str]) -> re.Pattern[str]:
+    """Match a mention, or a name by which a line calls someone, as in "Ana, can you" and "…, Ana?"."""
+    whole = "|".join(re.escape(name) for name in names if name.strip()) or "(?!)"
+    first = "|".join([whole, *(re.escape(name.split()[0]) for name in names if name.strip())])
+    return re.compile(
+        rf"@(?:{whole})(?:(?<![a-z0-9])|(?![a-z0-9_]))"
+        rf"|(?:^|\b(?:hey|hi) )(?:{first})(?:[:,]| (?=(?:can|could|would|please)\b))"
+        rf"|, (?:{first})\?",
+        re.IGNORECASE | re.MULTILINE,
+    )

@@ -1,0 +1,101 @@
+"""What real recall shows on random, changing servers, beside an independent model of who can read what.
+
+`python -m tests.bot.platforms.discord.audience_trial 10000` runs that many queries.
+"""
+
+import asyncio
+import random
+import sys
+import tempfile
+from collections import Counter
+from functools import lru_cache
+
+from bot.chat.access import Access
+from bot.protocol.events import Person
+from memory import Memory, ModelSettings, open_model
+from memory.records.entries import Message, Place, Question
+from tests.bot.platforms.discord.live import Live
+from tests.bot.platforms.discord.random_servers import RandomServer
+from tests.standins.discord import DiscordServer, world
+from tests.standins.model import ModelServer
+
+QUERIES_PER_SERVER = 40
+CHANGE_CHANCE = 0.2
+ALONE_CHANCE = 0.4
+
+
+def place_of(conversation):
+    if not conversation.is_thread:
+        return Place(conversation.guild.id, conversation.id)
+    private = conversation.type == world.PRIVATE_THREAD
+    return Place(conversation.guild.id, conversation.parent.id, conversation.id, private_thread=private)
+
+
+async def plant(memory, server, rng):
+    """Store one word in each conversation, as public history, so that only the platform's proof protects it."""
+    words = {each: "".join(rng.choices("bcdfghjklmnpqrtvwxz", k=10)) for each in server.conversations}
+    said = [Message(place_of(each), word, "author", memory.clock(), word) for each, word in words.items()]
+    await memory.add(said)
+    return words
+
+
+async def query(live, server, words, rng):
+    here = rng.choice(server.conversations)
+    user, roles = member = rng.choice(server.present_in(here))
+    alone = rng.random() < ALONE_CHANCE
+    person = Person(user.id, user.name, groups=frozenset(role.id for role in roles))
+    viewer = await Access(live.memory, live.platform).viewer(place_of(here), person, alone=alone)
+
+    async def recalled(text):
+        context = (await live.memory.recall(viewer, Question(text, live.memory.clock(), max_chars=20_000))).context
+        return {each for each, word in words.items() if word in context}
+
+    shown = await recalled(" ".join(words.values()))
+    right = server.usable_by(member, here) if alone else server.usable_by_all(here)
+    # Recall drops what ranks far below its best match, so what is missing is asked for by itself.
+    outranked = right - shown
+    for each in outranked:
+        shown |= await recalled(f"Who said {words[each]}?")
+    return {
+        "queries": 1,
+        "leaked": len(shown - right),
+        "unreadable": len(words) - len(right),
+        "withheld": len(right - shown),
+        "asked for again": len(outranked),
+        "readable": len(right),
+    }
+
+
+async def trial(live, queries, seed=0):
+    """Count the conversations that leaked or were withheld, among those that were readable or not."""
+    rng, totals = random.Random(seed), Counter()
+    while totals["queries"] < queries:
+        server = RandomServer(rng, live.discord)
+        live.discord.join(server.guild)
+        await live.settle()
+        words = await plant(live.memory, server, rng)
+        for _ in range(min(QUERIES_PER_SERVER, queries - totals["queries"])):
+            if rng.random() < CHANGE_CHANCE:
+                server.change_something()
+                await live.settle()
+            totals.update(await query(live, server, words, rng))
+    return totals
+
+
+async def main(queries):
+    with tempfile.TemporaryDirectory() as folder:
+        async with (
+            DiscordServer() as discord,
+            ModelServer() as unused,
+            open_model(ModelSettings(base_url=unused.url)) as model,
+            Memory.open(folder, model=model) as memory,
+            Live(discord, memory, model) as live,
+        ):
+            # All of a server's queries have the same text, and embedding it anew would take most of the time.
+            encode = lru_cache(memory.index.embedder.encode)
+            memory.index.embedder.encode = lambda texts, **_: encode(tuple(texts)).copy()
+            sys.stdout.write(f"{dict(await trial(live, queries))}\n")
+
+
+if __name__ == "__main__":
+    asyncio.run(main(int(sys.argv[1])))
