@@ -3,13 +3,13 @@
 import logging
 from dataclasses import dataclass
 from datetime import datetime
-from enum import IntEnum
 
 from bot.protocol.events import Person
 from bot.protocol.platform import Platform, PlatformError
 from memory import Memory
 from memory.records.entries import Audience, Place, Viewer, Visibility
 from memory.records.policy import Mode, Policy
+from memory.records.rights import Rank
 
 log = logging.getLogger(__name__)
 
@@ -17,14 +17,6 @@ LISTENING_NOTICE = (
     "I'm listening in this channel from now on, and will remember what is said here. "
     "`/memory help` says what I store, and `/memory opt-out` keeps you out of it."
 )
-
-
-class Rank(IntEnum):
-    """What a person may edit. No rank widens what they may read."""
-
-    MEMBER = 0
-    APPOINTED = 1
-    ADMIN = 2
 
 
 @dataclass(frozen=True)
@@ -46,13 +38,9 @@ class Terms:
         """What the channel was last told still holds."""
         return self.listens == (self.listening_since is not None)
 
-    def rank(self, person: Person, *, of_workspace: bool = True) -> Rank:
-        """Return a person's rank in the workspace or, if not `of_workspace`, over this conversation alone."""
-        place = self.place
-        own_dm = place.visibility is Visibility.DM and (not of_workspace or place.workspace == f"dm-{place.channel}")
-        if person.is_admin or own_dm:
-            return Rank.ADMIN
-        return Rank.MEMBER if person.groups.isdisjoint(self.policy.admin_groups) else Rank.APPOINTED
+    def rank(self, person: Person) -> Rank:
+        """Return a person's rank in the workspace."""
+        return self.policy.rank_of(self.place, person.groups, platform_admin=person.is_admin)
 
 
 class Access:
@@ -73,7 +61,8 @@ class Access:
     async def viewer(self, place: Place, person: Person, *, alone: bool) -> Viewer:
         """Describe who will see an answer: the person `alone`, or everyone in the place."""
         alone = alone or place.visibility is Visibility.DM
-        return Viewer(place, person.id, alone, await self.audience(place, person if alone else None))
+        audience = await self.audience(place, person if alone else None)
+        return Viewer(place, person.id, alone, audience, await self.rank(place, person), person.name)
 
     async def terms(self, place: Place) -> Terms:
         """Look up all that decides what becomes of a message in a place."""
@@ -89,9 +78,9 @@ class Access:
         """Return what the bot stores and answers in a place."""
         return (await self.terms(place)).mode
 
-    async def rank(self, place: Place, person: Person, *, of_workspace: bool = True) -> Rank:
-        """Return a person's rank in the workspace or, if not `of_workspace`, over this conversation alone."""
-        return (await self.terms(place)).rank(person, of_workspace=of_workspace)
+    async def rank(self, place: Place, person: Person) -> Rank:
+        """Return a person's rank in the workspace."""
+        return (await self.terms(place)).rank(person)
 
     async def announce(self, place: Place) -> None:
         """Say in a channel, once, that the bot has started to listen. If it has stopped, the next start is news."""

@@ -11,7 +11,7 @@ from bot.chat.budget import clip
 from bot.chat.request import Answer, Request
 from memory import Memory
 from memory.api.confirmations import Waiting
-from memory.api.facts import NotEntitledError
+from memory.errors import NotEntitledError
 from memory.records.entries import Kind
 from memory.records.facts import About, Change, Claim, Subject, Verdict, holding, overlaps, same_value
 from memory.records.memos import Memo

@@ -5,7 +5,7 @@ import logging
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.chat.access import Access, Rank
+from bot.chat.access import Access
 from bot.chat.style import Style
 from bot.protocol.events import Caller, Incoming
 from bot.protocol.platform import Platform, PlatformError
@@ -13,6 +13,7 @@ from memory import Memory
 from memory.records.entries import Entry, Kind, Message, Role, Viewer
 from memory.records.memos import Memo, MemoRequest
 from memory.records.policy import Mode
+from memory.records.rights import Rank
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 
-from bot.chat.access import Rank
 from bot.commands.base import rows
 from bot.commands.base.call import Call, CommandError
 from bot.commands.base.catalog import ADMIN, DEFAULT, FORM, action
@@ -13,6 +12,7 @@ from memory.records.entries import Kind, Visibility
 from memory.records.facts import About, Change
 from memory.records.memos import MAX_CHARS, MemoRequest
 from memory.records.policy import Policy
+from memory.records.rights import Rank
 from memory.text.secrets import storable
 
 _MAX_QUIET_MINUTES = 24 * 60

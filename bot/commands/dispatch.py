@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from bot.chat.access import Access, Rank
+from bot.chat.access import Access
 from bot.chat.responder import Responder
 from bot.commands import (
     catch_up,
@@ -34,7 +34,8 @@ from bot.protocol.platform import Platform
 from bot.protocol.views import MAX_ACTION_CHARS, Form, View
 from memory import Memory
 from memory.errors import MnemobotError
-from memory.records.entries import Audience, Viewer
+from memory.records.entries import Audience, Viewer, Visibility
+from memory.records.rights import Rank
 from memory.text.secrets import storable
 
 MAX_SUGGESTIONS = 25
@@ -180,8 +181,8 @@ class Commands:
         confined = rank < needed
         if not confined:
             viewer = await self._access.viewer(place, person, alone=True)
-        elif handler.in_own_dm and await self._access.rank(place, person, of_workspace=False) >= needed:
-            viewer = Viewer(place, person.id, alone=True, audience=Audience())
+        elif handler.in_own_dm and place.visibility is Visibility.DM:
+            viewer = Viewer(place, person.id, alone=True, audience=Audience(), rank=rank, name=person.name)
         elif rank is Rank.APPOINTED:
             raise CommandError("An appointed admin cannot do that: ask one of the workspace's own admins.")
         else:

@@ -1,11 +1,11 @@
 """Listing and removing documents."""
 
-from bot.chat.access import Rank
 from bot.commands.base import pages, rows
 from bot.commands.base.call import Call, CommandError
 from bot.documents import wording
 from bot.protocol.views import Button, Row, View
 from memory.records.documents import Document, same_title
+from memory.records.rights import Rank
 
 _NONE = "There are no documents here. To add one, send me a PDF, Word, PowerPoint, Excel or text file."
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from bot.chat.access import Rank
 from bot.commands import facts
 from bot.commands.base import pages, rows
 from bot.commands.base.call import Call, CommandError
@@ -11,6 +10,7 @@ from bot.protocol.views import Button, Field, Form, View
 from memory.records.entries import Place, Visibility
 from memory.records.facts import MAX_VALUE_CHARS, About, Fact, Subject
 from memory.records.keys import MAX_KEY_CHARS
+from memory.records.rights import Rank
 
 
 async def home(call: Call) -> View:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from bot.chat import receipts
-from bot.chat.access import Rank
 from bot.commands.base import arguments, pages, rows, subjects, syntax
 from bot.commands.base.call import Call, CommandError
 from bot.commands.base.catalog import ADMIN, BUTTON, FORM, action
@@ -11,6 +10,7 @@ from bot.protocol.views import Button, Row, View
 from memory.records.entries import Place
 from memory.records.facts import About, Fact, Subject, holding
 from memory.records.keys import normalise
+from memory.records.rights import Rank
 
 
 async def show(call: Call) -> View:

@@ -1,12 +1,12 @@
 """Telling a member what the bot stores, and how its commands are typed."""
 
-from bot.chat.access import Rank
 from bot.commands.base import syntax
 from bot.commands.base.call import Call
 from bot.commands.base.catalog import ADMIN, GROUPS, MEMBER, find
 from bot.commands.channels import MODES
 from bot.protocol.views import Row, View
 from memory.records.entries import Visibility
+from memory.records.rights import Rank
 
 _ADMIN_TOPIC = "admin"
 _STORED = (

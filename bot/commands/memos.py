@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import tzinfo
 
 from bot.chat import receipts
-from bot.chat.access import Rank
 from bot.commands.base import arguments, pages, rows
 from bot.commands.base.call import Call, CommandError
 from bot.commands.base.catalog import ADMIN
@@ -15,6 +14,7 @@ from memory.records.entries import Kind, Visibility
 from memory.records.facts import About, Change, Proposal
 from memory.records.memos import BLOCK_NAMES, Memo, MemoRequest
 from memory.records.policy import Mode
+from memory.records.rights import Rank
 from memory.text.times import split_time
 
 # The forms that the commands' texts may take.

@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from bot.chat.access import Rank
 from bot.commands.base import rows
 from bot.commands.base.call import Call, CommandError
 from bot.commands.base.catalog import ADMIN, action
@@ -12,6 +11,7 @@ from bot.protocol.views import Button, Row, View
 from bot.wording import count
 from memory.records.entries import Role
 from memory.records.facts import Outcome, Verdict
+from memory.records.rights import Rank
 
 
 async def remember(call: Call, message: Incoming) -> View:
@@ -45,7 +45,7 @@ async def forget(call: Call, message: Incoming) -> View:
     asked = await log.find(place, stored.reply_to) if stored and stored.reply_to else None
     answers_them = message.role is Role.ASSISTANT and asked is not None and asked.author == call.person.id
     own = message.author.id == call.person.id or answers_them
-    if not own and await call.access.rank(place, call.person, of_workspace=False) is Rank.MEMBER:
+    if not own and not (await call.access.viewer(place, call.person, alone=True)).is_admin_here:
         raise CommandError("Only its author or an admin can have me forget a message.")
     erased = await call.memory.erasure.messages(place.workspace, place.channel, [message.id])
     if stored is None:

@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 
-from bot.chat.access import Rank
 from bot.commands import facts
 from bot.commands.base import arguments, pages, rows, subjects
 from bot.commands.base.call import Call
@@ -12,6 +11,7 @@ from bot.protocol.views import Row, View
 from memory.records.entries import Kind, Question
 from memory.records.facts import About, Subject
 from memory.records.history import Validity
+from memory.records.rights import Rank
 from memory.text.secrets import storable
 from memory.text.terms import terms
 

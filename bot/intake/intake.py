@@ -5,13 +5,14 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from bot.chat.access import Access, Rank
+from bot.chat.access import Access
 from bot.chat.reminders import Reminders
 from bot.intake.queue import TurnQueue
 from bot.protocol.events import Incoming
 from memory import Memory
 from memory.records.entries import Entry, Place, Role
 from memory.records.policy import Mode
+from memory.records.rights import Rank
 from memory.store import sessions
 
 # Messages of people who opted out are not stored, so their second deliveries are told by these latest ids.

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from memory.api.erasure import Erasure
 from memory.clock import Clock
-from memory.errors import MnemobotError
+from memory.errors import NotEntitledError
 from memory.records.entries import OPERATOR, Audience, Viewer, Visibility
 from memory.records.facts import (
     About,
@@ -29,10 +29,6 @@ from memory.write.gate import judge_command, names_a_credential, verdict_on
 from memory.write.reader import Screen
 
 _LOCKED = "An admin has locked that fact, so only an admin can remove it."
-
-
-class NotEntitledError(MnemobotError):
-    """Only an admin may make this edit."""
 
 
 class Facts:

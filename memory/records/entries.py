@@ -4,8 +4,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from memory.records.rights import Rank
+
 # The author of an edit made on the command line. No platform gives anyone such an id.
 OPERATOR = "(operator)"
+# With a DM's id after it, the id of the workspace of a DM that belongs to no community.
+OWN_WORKSPACE_PREFIX = "dm-"
 
 
 class Visibility(StrEnum):
@@ -55,6 +59,11 @@ class Place:
     name: str = field(default="", compare=False)
     category: str = field(default="", compare=False)
     platform: str = field(default="", compare=False)
+
+    @property
+    def is_own_workspace(self) -> bool:
+        """It is a DM that belongs to no community, and so is a workspace by itself."""
+        return self.workspace == f"{OWN_WORKSPACE_PREFIX}{self.channel}"
 
 
 @dataclass(frozen=True)
@@ -117,6 +126,20 @@ class Viewer:
     alone: bool = False
     # None where no platform can be asked, so that stored visibility decides.
     audience: Audience | None = None
+    # In the place's workspace.
+    rank: Rank = Rank.MEMBER
+    # What `user` goes by, which is noted with what they write.
+    name: str = field(default="", compare=False)
+
+    @property
+    def is_admin(self) -> bool:
+        """They are an admin of the workspace, appointed or not."""
+        return self.rank > Rank.MEMBER
+
+    @property
+    def is_admin_here(self) -> bool:
+        """They are an admin over this conversation, as everyone is over their own DM."""
+        return self.is_admin or self.place.visibility is Visibility.DM
 
 
 @dataclass(frozen=True)

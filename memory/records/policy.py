@@ -1,10 +1,12 @@
 """What a workspace's admins have chosen."""
 
+from collections.abc import Set
 from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict
 
-from memory.records.entries import Place
+from memory.records.entries import Place, Visibility
+from memory.records.rights import Rank
 
 
 class Mode(StrEnum):
@@ -41,3 +43,9 @@ class Policy(BaseModel):
     def mode_of(self, place: Place, default: Mode) -> Mode:
         """Return a channel's own mode, or else its category's. Threads inherit."""
         return self.modes.get(place.channel) or self.modes.get(place.category) or default
+
+    def rank_of(self, place: Place, groups: Set[str], *, platform_admin: bool) -> Rank:
+        """Return the rank in a place's workspace of someone who has these roles or user groups."""
+        if platform_admin or (place.visibility is Visibility.DM and place.is_own_workspace):
+            return Rank.ADMIN
+        return Rank.MEMBER if groups.isdisjoint(self.admin_groups) else Rank.APPOINTED

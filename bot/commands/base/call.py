@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from bot.chat.access import Access, Rank
+from bot.chat.access import Access
 from bot.chat.responder import Responder
 from bot.commands.base import syntax
 from bot.protocol.commands import Command
@@ -20,6 +20,7 @@ from memory.llm.model import ModelError
 from memory.records.entries import Place, Viewer
 from memory.records.facts import Fact
 from memory.records.policy import Mode
+from memory.records.rights import Rank
 from memory.store.audit import Action
 
 log = logging.getLogger(__name__)
@@ -66,7 +67,7 @@ class Call:
     @property
     def own_reach(self) -> str | None:
         """The workspace in which the caller's own data is meant. From a DM that belongs to none, None: all of them."""
-        return None if self.place.workspace == f"dm-{self.place.channel}" else self.place.workspace
+        return None if self.place.is_own_workspace else self.place.workspace
 
     @property
     def page(self) -> int:
