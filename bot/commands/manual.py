@@ -1,4 +1,4 @@
-"""The tables of docs/commands.md. To write them afresh: python -m bot.commands.manual docs/commands.md."""
+"""The tables of docs/using/commands.md. To write them afresh: python -m bot.commands.manual docs/using/commands.md."""
 
 import re
 import sys

@@ -73,7 +73,7 @@ def _learned(model: ModelClient, source: str) -> Iterator[Finding]:
         if model.takes_tools(name):
             yield Finding(f"{text}.")
         else:
-            yield Finding(f"{text}: for tools, see your server's flags in docs/models.md.", Level.WARNING)
+            yield Finding(f"{text}: for tools, see your server's flags in docs/running/models.md.", Level.WARNING)
 
 
 async def _structured(model: ModelClient) -> Finding:
@@ -95,7 +95,7 @@ async def _tools(model: ModelClient) -> Finding:
         return Finding("It calls tools.")
     return Finding(
         "It calls no tools, so it cannot search its memory, and facts cost a second call: "
-        "choose a model that does, and see docs/models.md for your server's flags.",
+        "choose a model that does, and see docs/running/models.md for your server's flags.",
         Level.WARNING,
     )
 

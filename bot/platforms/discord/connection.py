@@ -22,7 +22,8 @@ _NOT_THE_API = "MNEMOBOT_DISCORD_API_URL does not answer as Discord's API. It sh
 _CLOSE_CODES = {
     4004: _WRONG_TOKEN,
     4010: "Discord refused this number of shards. Give MNEMOBOT_DISCORD_SHARD the count that Discord asks of this bot.",
-    4011: "The bot is in too many servers for this number of shards. Set MNEMOBOT_DISCORD_SHARD: see docs/scaling.md.",
+    4011: "The bot is in too many servers for this number of shards. "
+    "Set MNEMOBOT_DISCORD_SHARD: see docs/running/scaling.md.",
     4014: "Discord refused the Message Content intent. Turn it on under Bot in the Developer Portal, and start again.",
 }
 PERMISSIONS = discord.Permissions(

@@ -56,7 +56,8 @@ class Shard:
         if self not in found and (earlier := next((shard for shard in found if shard.count != self.count), None)):
             raise MnemobotError(
                 f"There is no store in {self.folder(root)}, but {earlier.folder(root)} has one for another number of "
-                "shards: set MNEMOBOT_DISCORD_SHARD to match it, or move the memory over as docs/scaling.md says."
+                "shards: set MNEMOBOT_DISCORD_SHARD to match it, or move the memory over as "
+                "docs/running/scaling.md says."
             )
 
 

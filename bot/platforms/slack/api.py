@@ -220,7 +220,11 @@ class SlackApi:
             if not (isinstance(body, dict) and body.get("error")):
                 raise self._unreachable("its answer was not Slack's") from None
             code, scope = str(body["error"]), body.get("needed")
-            cure = f"add the {scope} scope to the app and reinstall it" if scope else "try again, or see docs/slack.md"
+            cure = (
+                f"add the {scope} scope to the app and reinstall it"
+                if scope
+                else "try again, or see docs/running/slack.md"
+            )
             raise SlackError(code, f"Slack refused {method} ({code}): {cure}.") from None
         except (aiohttp.ClientError, SlackClientError, TimeoutError) as error:
             raise self._unreachable(type(error).__name__) from None

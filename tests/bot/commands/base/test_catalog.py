@@ -6,12 +6,12 @@ from bot.commands.dispatch import HANDLERS
 from bot.commands.menu import ITEMS
 from tests.support import ROOT
 
-PAGE = ROOT / "docs" / "commands.md"
+PAGE = ROOT / "docs/using/commands.md"
 
 
 def test_manual_is_written_from_the_definitions():
     page = PAGE.read_text(encoding="utf-8")
-    assert page == manual.refreshed(page), "Run: python -m bot.commands.manual docs/commands.md"
+    assert page == manual.refreshed(page), "Run: python -m bot.commands.manual docs/using/commands.md"
     assert all(f"`/{command.group} {command.name}" in page for group in GROUPS for command in group.commands)
 
 

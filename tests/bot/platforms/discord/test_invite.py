@@ -25,4 +25,4 @@ async def test_link_asks_for_all_that_the_bot_needs_and_nothing_else(offline, di
 
 def test_link_installs_the_commands_and_is_the_one_in_the_manual():
     assert ASKED["scope"] == ["bot applications.commands"]
-    assert invite_link("APPLICATION_ID") in (ROOT / "docs/discord.md").read_text()
+    assert invite_link("APPLICATION_ID") in (ROOT / "docs/running/discord.md").read_text()

@@ -21,7 +21,7 @@ def test_manifest_keeps_within_slacks_limits():
 
 
 def test_docs_give_a_reason_for_exactly_the_scopes_asked_for():
-    page = (ROOT / "docs" / "slack.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/running/slack.md").read_text(encoding="utf-8")
     cells = re.findall(r"^\| (`[^|]+) \|", page, re.MULTILINE)
     documented = {scope for cell in cells for scope in re.findall(r"`(\w+:\w+|commands)`", cell)}
     assert documented == set(manifest()["oauth_config"]["scopes"]["bot"])
