@@ -21,7 +21,7 @@ async def test_a_folder_of_several_exports_is_read_whole_and_the_rest_is_named(c
         **{f"grid/{name}": value for name, value in GRID.items()},
         **{f"slack/{name}": value for name, value in (SLACK | {"board/2024-03-15.json": day}).items()},
         "discord/channels.json": [{"id": "20", "name": "general"}],
-        "discord/general.json": discord_export(said),
+        "discord/general.json": discord_export(said, {"content": "<@7> release is <t:1710495000:F>, see <#20>"}),
         "discord/media/a-0F0F0.json": {"retries": 3},
         "package/messages/c1/channel.json": {},
         "package/messages/c1/messages.json": [],
@@ -39,6 +39,7 @@ async def test_a_folder_of_several_exports_is_read_whole_and_the_rest_is_named(c
     found = await stored(cli)
     assert {"cut \ufffd… short", "My settings [file: a.json]", "To all", "From clay", "From glaze"} <= found.keys()
     assert all(any(words in text for text in found) for words in ("The kiln is mended.", "Page two is off."))
+    assert "@Ana release is 2024-03-15 09:30 UTC, see #general" in found
     assert found["Between us"]["visibility"] == "dm"
 
 
