@@ -19,7 +19,7 @@ from memory import MnemobotError, ModelSettings
 from memory.api.backups import Schedule
 from memory.budgets import Limits
 from memory.memory import DATABASE_FILE, DEFAULT_QUIET_SECONDS
-from memory.store.sqlite.encryption import Keys
+from memory.records.storage import Keys
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,11 @@ from datetime import UTC, date, datetime, time, timedelta
 from enum import StrEnum
 
 from memory.clock import Clock
+from memory.errors import StoreError
 from memory.llm.model import Job, ModelUnavailableError, Purpose, Usage
+from memory.records import storage
 from memory.store import places, usage
-from memory.store.database import Database, StoreError
+from memory.store.database import Database
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +104,7 @@ class Budgets:
         except StoreError as error:
             log.warning("A call's tokens are counted only until the bot stops: %s", error)
 
-    async def spent(self, workspace: str, days: int) -> list[usage.Spent]:
+    async def spent(self, workspace: str, days: int) -> list[storage.Spent]:
         """Total a workspace's calls by purpose, over so many days up to and with today."""
         first = self._clock().astimezone(UTC).date() - timedelta(days=days - 1)
         return await self._db.read(usage.by_purpose, workspace, first)

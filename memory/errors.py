@@ -7,3 +7,11 @@ class MnemobotError(Exception):
 
 class NotEntitledError(MnemobotError):
     """The viewer has no right to do this."""
+
+
+class StoreError(MnemobotError):
+    """The database could not be read or written. A failed write has changed nothing."""
+
+
+class WrongKeyError(MnemobotError):
+    """No key opens a file. An encrypted file looks random, so it may as well be no database at all."""

@@ -35,9 +35,9 @@ from memory.records.audience import Scope
 from memory.records.entries import Message, Question, Viewer
 from memory.records.facts import About, Fact, Subject
 from memory.records.results import Added, Consolidated, Erased, Recalled
+from memory.records.storage import Keys
 from memory.store import episodes, places
 from memory.store.database import Database
-from memory.store.sqlite.encryption import Keys
 from memory.worker import Worker
 from memory.write.dreaming.dreamer import Dreamer
 from memory.write.lookup import Lookup

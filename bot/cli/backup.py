@@ -13,10 +13,10 @@ from bot.wording import count
 from memory import MnemobotError
 from memory.api.backups import dated
 from memory.clock import wall_clock
+from memory.records.storage import NOTHING, Extent
 from memory.store import erasure, vectors
 from memory.store.backup import restore as restoring
 from memory.store.backup import take as backups
-from memory.store.backup.restore import NOTHING, Extent
 from memory.store.sqlite import keywords
 
 _REBUILT_ELSEWHERE = "Another mnemobot has the data folder open, and builds its vector index afresh."

@@ -18,8 +18,8 @@ from bot.cli.doctor import Check, report
 from bot.env_file import ENV_FILE
 from bot.settings import Settings
 from memory import MnemobotError
+from memory.errors import WrongKeyError
 from memory.store.backup import take
-from memory.store.sqlite.encryption import WrongKeyError
 
 _MODEL = ("OPENAI_BASE_URL", "OPENAI_API_KEY", "MNEMOBOT_MODEL", "MNEMOBOT_BACKGROUND_MODEL", "MNEMOBOT_CONTEXT_TOKENS")
 _STORE = ("MNEMOBOT_DISCORD_SHARD", "MNEMOBOT_DATA_DIR", "MNEMOBOT_DATA_KEY", "MNEMOBOT_OLD_DATA_KEY")

@@ -8,7 +8,7 @@ from bot.protocol.views import Row, View
 from bot.wording import count
 from memory.llm.client import ModelClient
 from memory.records.entries import Kind
-from memory.store.episodes import Backlog
+from memory.records.storage import Backlog
 
 # Discord drops an answer that takes a quarter of an hour.
 _CONSOLIDATE_SECONDS = 600

@@ -11,8 +11,8 @@ from bot.files.sheets import Matter, label
 from memory import Memory
 from memory.records.entries import Entry, Place, Visibility
 from memory.records.facts import About, Fact
+from memory.records.results import ChannelContents
 from memory.store import unscoped
-from memory.store.unscoped import ChannelContents
 from memory.text.quoting import plain_name
 
 README = """\

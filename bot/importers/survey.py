@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from bot.importers.records import Dumped, FoundMessage, ImportNote, Item, Skipped
+from memory.records.audience import narrower
 from memory.records.entries import Place
-from memory.store.places import narrower
 
 
 @dataclass

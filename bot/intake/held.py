@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
-from memory.store.database import Database, StoreError
+from memory.errors import StoreError
+from memory.store.database import Database
 from memory.worker import Worker
 
 log = logging.getLogger(__name__)

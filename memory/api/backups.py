@@ -8,9 +8,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from memory.clock import Clock
+from memory.records.storage import Keys
 from memory.store.backup import take
 from memory.store.sqlite.connection import explained
-from memory.store.sqlite.encryption import Keys
 from memory.worker import Worker
 
 log = logging.getLogger(__name__)

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from memory.records.entries import Viewer, Visibility
 
+# An import may narrow a channel's audience, but only its platform may widen it.
+_WIDEST_FIRST = [Visibility.PUBLIC, Visibility.PRIVATE, Visibility.ISOLATED, Visibility.DM]
+
 
 @dataclass(frozen=True)
 class StoredChannel:
@@ -54,3 +57,8 @@ def _readable(room: StoredChannel, viewer: Viewer, here: Visibility, *, alone: b
             return room.thread in viewer.audience.private_threads
         return room.channel in viewer.audience.channels
     return room.visibility is Visibility.PUBLIC and not room.thread and here is not Visibility.ISOLATED
+
+
+def narrower(one: Visibility, other: Visibility) -> Visibility:
+    """Return the visibility that shows less."""
+    return max(one, other, key=_WIDEST_FIRST.index)

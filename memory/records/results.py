@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 
-from memory.records.entries import Entry
+from memory.records.entries import Entry, Place
 from memory.records.facts import Fact
 
 
@@ -63,3 +63,12 @@ class Recalled:
     lines: Mapping[int, str] = field(default_factory=dict)
     # The name of each person, by id, from which the block's labels were made.
     names: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class ChannelContents:
+    """What was said in one room, and holds there."""
+
+    place: Place
+    facts: list[Fact] = field(default_factory=list)
+    journal: list[Entry] = field(default_factory=list)

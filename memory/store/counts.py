@@ -8,9 +8,10 @@ from memory.records.audience import Scope
 from memory.records.entries import Entry, Place
 from memory.records.facts import Fact
 from memory.records.results import Erased
+from memory.records.storage import Backlog
 from memory.store import erasure, facts, lineage, places, records
 from memory.store.database import Db, array
-from memory.store.episodes import SELECT_BACKLOG, Backlog
+from memory.store.episodes import SELECT_BACKLOG
 
 _WITHIN = f"workspace_id = :workspace AND {records.READABLE}"
 

@@ -12,12 +12,14 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeAlias, TypeVa
 
 import aiosqlite
 
+from memory.errors import StoreError
+from memory.records.storage import Keys
 from memory.store.sqlite import copies
-from memory.store.sqlite.connection import StoreError, connect, door, explained, impatient
-from memory.store.sqlite.encryption import Keys, rekey, unlock
+from memory.store.sqlite.connection import connect, door, explained, impatient
+from memory.store.sqlite.encryption import rekey, unlock
 from memory.store.sqlite.migrate import format_of, migrate
 
-__all__ = ["Database", "Db", "Row", "StoreError", "array", "listed", "moment"]
+__all__ = ["Database", "Db", "Row", "array", "listed", "moment"]
 
 # sqlcipher3 has the standard module's interface, but no type hints.
 Db: TypeAlias = sqlite3.Connection

@@ -1,11 +1,11 @@
 """Episodes: the timers and the work queue of consolidation."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime
 
 from memory.records.entries import Entry, Kind, Message, Role
 from memory.records.episodes import Episode, Pending, retry_seconds
+from memory.records.storage import Backlog
 from memory.store import places, records
 from memory.store.database import Db, Row, array
 
@@ -15,18 +15,6 @@ SELECT_BACKLOG = """
            count(*) FILTER (WHERE held), count(*) FILTER (WHERE attempts), coalesce(max(error), '')
     FROM episodes CROSS JOIN places USING (conversation_id) WHERE state != 'done'
 """
-
-
-@dataclass(frozen=True)
-class Backlog:
-    """How many episodes are not distilled yet."""
-
-    open: int
-    waiting: int
-    # Imported, and waiting for `mnemobot consolidate`.
-    held: int
-    failing: int
-    last_error: str
 
 
 def place_message(db: Db, conversation: int, message: Message, quiet_seconds: float, *, held: bool) -> int:

@@ -6,15 +6,13 @@ from datetime import datetime
 from functools import lru_cache
 from operator import itemgetter
 
-from memory.records.audience import Scope, StoredChannel, scope_of
+from memory.records.audience import Scope, StoredChannel, narrower, scope_of
 from memory.records.entries import OPERATOR, Place, Viewer, Visibility
 from memory.records.policy import Policy
 from memory.store import tombstones
 from memory.store.database import Db, Row, array, listed, moment
 from memory.store.recent import Recent
 
-# An import may narrow a channel's audience, but only its platform may widen it.
-_WIDEST_FIRST = [Visibility.PUBLIC, Visibility.PRIVATE, Visibility.ISOLATED, Visibility.DM]
 # By `tallies.rooms`, which no two sets of rooms share.
 _ROOMS = Recent[tuple[StoredChannel, ...]](64)
 _SCOPES = Recent[Scope](64)
@@ -44,11 +42,6 @@ def by_id(db: Db, conversations: Collection[int]) -> dict[int, Place]:
              FROM places WHERE conversation_id IN (SELECT value FROM json_each(?))"""
     rows = listed(db, sql, (array(conversations),)) if conversations else ()
     return {row[0]: _place(*row[1:]) for row in rows}
-
-
-def narrower(one: Visibility, other: Visibility) -> Visibility:
-    """Return the visibility that shows less."""
-    return max(one, other, key=_WIDEST_FIRST.index)
 
 
 def find(db: Db, place: Place) -> PlaceIds | None:

@@ -2,24 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
 
 from memory.records.audience import scope_of
-from memory.records.entries import Entry, Message, Place, Viewer, Visibility
+from memory.records.entries import Message, Place, Viewer, Visibility
 from memory.records.facts import Claim, Fact, Subject, holding
 from memory.records.policy import Mode
+from memory.records.results import ChannelContents
 from memory.store import facts, places, records, tombstones
 from memory.store.database import Db
-
-
-@dataclass
-class ChannelContents:
-    """What was said in one room, and holds there."""
-
-    place: Place
-    facts: list[Fact] = field(default_factory=list)
-    journal: list[Entry] = field(default_factory=list)
 
 
 def rooms(db: Db, workspace: str, now: datetime) -> list[ChannelContents]:

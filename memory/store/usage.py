@@ -1,26 +1,12 @@
 """The tokens that model calls have taken."""
 
 from collections import Counter
-from dataclasses import dataclass
 from datetime import date
 
 from memory.llm.model import Usage
+from memory.records.storage import Spent
 from memory.store import places, tombstones
 from memory.store.database import Db
-
-
-@dataclass(frozen=True)
-class Spent:
-    """What all the calls with one purpose cost."""
-
-    purpose: str
-    calls: int
-    prompt_tokens: int
-    completion_tokens: int
-
-    @property
-    def tokens(self) -> int:
-        return self.prompt_tokens + self.completion_tokens
 
 
 def add(db: Db, usage: Usage, day: date) -> None:

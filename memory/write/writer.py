@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from memory.budgets import Budgets, LimitError
 from memory.clock import Clock
-from memory.errors import MnemobotError
+from memory.errors import MnemobotError, StoreError
 from memory.index.index import Index
 from memory.llm.model import ChatModel, Job, ModelError, ModelUnavailableError, Purpose, Turn
 from memory.records.entries import Entry, Kind, Role, Viewer
@@ -20,7 +20,7 @@ from memory.records.episodes import Pending
 from memory.records.facts import Outcome, Trigger, Verdict
 from memory.records.results import Consolidated
 from memory.store import episodes, people, places, records, replies, verdicts
-from memory.store.database import Database, Db, StoreError
+from memory.store.database import Database, Db
 from memory.worker import Worker
 from memory.write import background as settings
 from memory.write import remember

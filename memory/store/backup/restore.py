@@ -2,44 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 import sqlcipher3
 
-from memory.errors import MnemobotError
+from memory.errors import MnemobotError, WrongKeyError
+from memory.records.storage import NOTHING, Extent, Keys, RestorePlan
 from memory.store import chunks, erasure, marks, places
 from memory.store.backup import replay, take
 from memory.store.backup.replay import Erasures
 from memory.store.database import Db, moment
 from memory.store.sqlite import copies
 from memory.store.sqlite.connection import connect, door, explained, require_alone
-from memory.store.sqlite.encryption import Keys, WrongKeyError, unlock
+from memory.store.sqlite.encryption import unlock
 from memory.store.sqlite.migrate import format_of, migrate
 
 _RESTORED_MARK = "restored"
-
-
-@dataclass(frozen=True)
-class Extent:
-    """How much a store holds, and how recent that is."""
-
-    messages: int
-    facts: int
-    newest: datetime | None
-    workspaces: frozenset[str]
-
-
-NOTHING = Extent(0, 0, None, frozenset())
-
-
-@dataclass(frozen=True)
-class RestorePlan:
-    """What a restore would bring, and what it would replace. `present` is None if that is too damaged to tell."""
-
-    backup: Extent
-    present: Extent | None
 
 
 def plan(file: Path, store: Path, keys: Keys) -> RestorePlan:

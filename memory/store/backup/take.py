@@ -9,12 +9,13 @@ from pathlib import Path
 from filelock import FileLock
 
 from memory.errors import MnemobotError
+from memory.records.storage import Keys
 from memory.store import marks
 from memory.store.database import Db, moment
 from memory.store.marks import Chore
 from memory.store.sqlite import copies, keywords
 from memory.store.sqlite.connection import connect, door, explained
-from memory.store.sqlite.encryption import Keys, unlock
+from memory.store.sqlite.encryption import unlock
 from memory.store.sqlite.migrate import format_of
 
 # SQLite reads no further than its last page, so any tool still opens the file.

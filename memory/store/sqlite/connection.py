@@ -8,7 +8,7 @@ from pathlib import Path
 import sqlcipher3
 from filelock import FileLock
 
-from memory.errors import MnemobotError
+from memory.errors import MnemobotError, StoreError
 
 # Long enough to outwait another process's sweep of a very large store.
 BUSY_MS = 120_000
@@ -24,10 +24,6 @@ _CURES = {
     "readonly": _ACCESS,
     "unable to open": _ACCESS,
 }
-
-
-class StoreError(MnemobotError):
-    """The database could not be read or written. A failed write has changed nothing."""
 
 
 def connect(path: Path, key: str | None) -> sqlite3.Connection:

@@ -3,28 +3,16 @@
 import logging
 import sqlite3
 from contextlib import closing
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import sqlcipher3
 
-from memory.errors import MnemobotError
+from memory.errors import StoreError, WrongKeyError
+from memory.records.storage import Keys
 from memory.store.sqlite import copies
-from memory.store.sqlite.connection import StoreError, connect, require_alone
+from memory.store.sqlite.connection import connect, require_alone
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Keys:
-    """The key that files are written with, and one that they may still have. None is no encryption."""
-
-    current: str | None = field(default=None, repr=False)
-    old: str | None = field(default=None, repr=False)
-
-
-class WrongKeyError(MnemobotError):
-    """No key opens a file. An encrypted file looks random, so it may as well be no database at all."""
 
 
 def unlock(path: Path, keys: Keys) -> tuple[sqlite3.Connection, str | None]:

@@ -4,9 +4,10 @@ import pytest
 
 from memory import Memory
 from memory.budgets import LimitError, Limits
+from memory.errors import StoreError
 from memory.llm.model import Job, Purpose
+from memory.records import storage
 from memory.store import usage
-from memory.store.database import StoreError
 from tests.standins.model import Reply, default_script, schema_name
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, dm, place
 from tests.standins.scripts import RESULTS, calling
@@ -37,7 +38,7 @@ async def test_tokens_are_recorded_by_purpose_workspace_and_day(chat, memory, cl
     await chat.say(ANA, "I have lived in Lisbon since May.", ELSEWHERE)
     await memory.consolidate()
     spent = {each.purpose: each for each in await memory.db.read(usage.by_purpose)}
-    assert spent["reply"] == usage.Spent("reply", 2, 10_000, 2)
+    assert spent["reply"] == storage.Spent("reply", 2, 10_000, 2)
     assert spent["signal"].tokens > 0 < spent["distil"].tokens
     assert (await memory.db.read(usage.by_purpose, "w"))[0].tokens == COST
     assert (await memory.db.read(usage.by_purpose, None, clock().date()))[0].tokens == COST

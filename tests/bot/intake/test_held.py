@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from bot.intake import held
+from memory.errors import StoreError
 from memory.records.entries import Kind, Visibility
 from memory.records.policy import Mode
 from memory.store import episodes
-from memory.store.database import StoreError
 from tests.standins.model import Reply, prompt_text, schema_name
 from tests.standins.parrot import parrot
 from tests.standins.platform import ANA, BO, GENERAL, place

@@ -8,8 +8,8 @@ from bot import settings
 from bot.monitoring import endpoint
 from memory import MnemobotError
 from memory.budgets import Limits
+from memory.errors import StoreError
 from memory.store import places
-from memory.store.database import StoreError
 from tests.standins.platform import ANA, BO
 from tests.support import free_port
 

@@ -9,9 +9,9 @@ import pytest
 
 from memory import Message, MnemobotError
 from memory.api.backups import RETRY_AFTER, Backups, Schedule, dated
+from memory.records.storage import Keys
 from memory.store import erasure
 from memory.store.backup import restore, take
-from memory.store.sqlite.encryption import Keys
 from tests.standins.platform import GENERAL
 from tests.support import files_holding
 

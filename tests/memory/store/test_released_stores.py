@@ -5,11 +5,11 @@ from contextlib import closing
 import pytest
 
 from memory import Memory, Message, Question, Viewer
+from memory.records.storage import Keys
 from memory.store.backup import restore
 from memory.store.dump import writing
 from memory.store.sqlite import copies, migrate
 from memory.store.sqlite.connection import connect
-from memory.store.sqlite.encryption import Keys
 from tests.fixtures.make_store import FORGOTTEN, KEY, OPTED_OUT, STORES
 from tests.standins.parrot import parrot
 from tests.standins.platform import ANA, BO, GENERAL, SECRET

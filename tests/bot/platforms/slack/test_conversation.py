@@ -8,8 +8,8 @@ from bot.chat.access import LISTENING_NOTICE
 from bot.chat.turn import APOLOGY
 from bot.platforms.slack import posting
 from memory import Place, Viewer
+from memory.errors import StoreError
 from memory.store import messages
-from memory.store.database import StoreError
 from tests.bot.platforms.slack.running import running
 from tests.standins.model import Reply, default_script, prompt_text, schema_name
 from tests.standins.slack import BOT_USER, TEAM

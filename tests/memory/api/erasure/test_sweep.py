@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from memory.api.erasure import OtherShards
+from memory.errors import StoreError
 from memory.records.entries import Kind
 from memory.store import marks
-from memory.store.database import StoreError
 from memory.store.erasure import SWEEP_WITHIN, owe_sweep
 from memory.store.packing import unpack
 from tests.memory.api.erasure.traces import WORD, history, spread, texts

@@ -9,9 +9,9 @@ from bot.protocol.events import Attachment
 from memory import Memory, Message, MnemobotError, Viewer
 from memory.records.entries import Kind
 from memory.records.facts import About, Subject
+from memory.records.storage import Keys
 from memory.store.backup import restore, take
 from memory.store.sqlite.connection import connect
-from memory.store.sqlite.encryption import Keys
 from tests.standins.parrot import parrot
 from tests.standins.platform import ANA, BO, GENERAL, RANDOM, SECRET, Chat, MemoryPlatform
 from tests.support import files_holding, serving

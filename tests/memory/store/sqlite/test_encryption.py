@@ -4,9 +4,10 @@ from functools import partial
 import pytest
 
 from memory import Memory, Message, MnemobotError, Question, Viewer
+from memory.errors import WrongKeyError
+from memory.records.storage import Keys
 from memory.store.backup import restore, take
 from memory.store.sqlite import copies
-from memory.store.sqlite.encryption import Keys, WrongKeyError
 from tests.standins.platform import GENERAL
 from tests.support import files_holding
 

@@ -5,10 +5,10 @@ import pytest
 import sqlcipher3
 
 from memory import MnemobotError
+from memory.records.storage import Keys
 from memory.store import marks
 from memory.store.database import Database
 from memory.store.sqlite import migrate
-from memory.store.sqlite.encryption import Keys
 
 SHIPPED = migrate.scripts()
 
