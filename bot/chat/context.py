@@ -11,7 +11,7 @@ from bot.chat.request import Request
 from memory import Memory
 from memory.llm.model import count_tokens
 from memory.recall.packing import fact_text, namesakes_note
-from memory.records.dreams import FADED_CONFIDENCE
+from memory.records.dreams import STALE_CONFIDENCE
 from memory.records.entries import Entry, Question, Role
 from memory.records.facts import About, Fact, Subject
 from memory.records.results import Recalled
@@ -170,7 +170,7 @@ async def render(
     lines, used = [], []
     for person, facts in held.items():
         room = share * (2 if person == chosen[0] else 1)
-        for fact in (fact for fact in facts if fact.id in entries and fact.claim.confidence > FADED_CONFIDENCE):
+        for fact in (fact for fact in facts if fact.id in entries and fact.claim.confidence > STALE_CONFIDENCE):
             line = fact_text(fact, request.labels, now)
             if count_tokens(line) <= room:
                 room -= count_tokens(line)

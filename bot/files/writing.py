@@ -43,7 +43,7 @@ async def render(memory: Memory, now: datetime) -> dict[str, str]:
         top = _folder("", workspace, workspace, taken)
         found = await memory.memos.all_blocks(workspace)
         blocks = {memo.entry.place.channel if memo.about is About.CHANNEL else "": memo.entry.text for memo in found}
-        rooms = await memory.db.read(unscoped.rooms, workspace, now)
+        rooms = await memory.db.read(unscoped.contents_by_channel, workspace, now)
         if "" in blocks or not all(room.place.visibility is Visibility.DM for room in rooms):
             files[f"{top}/persona.md"] = _block(Matter.PERSONA, Place(workspace, ""), blocks.get("", ""))
         for room in rooms:

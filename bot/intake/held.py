@@ -46,7 +46,7 @@ class HeldEvents:
         if not self.stalled:
             return
         failures = self._db.failed_writes
-        await self._db.require_room()
+        await self._db.require_space()
         while self._held:
             try:
                 await self._held[0]()

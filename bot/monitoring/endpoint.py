@@ -57,7 +57,7 @@ async def _listen(runner: web.AppRunner, host: str, port: int) -> None:
 async def _is_readable(memory: Memory) -> bool:
     try:
         async with asyncio.timeout(STORE_SECONDS):
-            await memory.db.glance(places.workspace_id, "")
+            await memory.db.quick_read(places.workspace_id, "")
     except (MnemobotError, TimeoutError):
         return False
     return True

@@ -46,7 +46,7 @@ class Confirmations:
 
     async def waiting(self, answer: Entry) -> Waiting | None:
         """Return what a message may be the answer to."""
-        return await self._db.glance(_waiting, answer)
+        return await self._db.quick_read(_waiting, answer)
 
     async def close(self, answer: Entry) -> None:
         """Note that a message has answered, whether yes or no."""

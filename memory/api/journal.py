@@ -11,7 +11,7 @@ from memory.recall.standing import standing
 from memory.records.entries import Entry, Kind, Viewer
 from memory.records.facts import Change, Fact
 from memory.records.reasons import Reason
-from memory.store import facts, journal, messages, places, records
+from memory.store import edits, facts, listing, messages, places, records
 from memory.store.database import Database, Db
 from memory.text.missed import Missed, sift
 from memory.text.secrets import storable
@@ -39,7 +39,7 @@ class Journal:
     async def newest(self, viewer: Viewer, channel: str | None, *, limit: int, offset: int = 0) -> list[int]:
         """List a page of entries, of one channel or of all."""
         return await self._db.read(
-            lambda db: journal.newest(db, places.scope(db, viewer), channel, limit=limit, offset=offset)
+            lambda db: listing.journal_page(db, places.scope(db, viewer), channel, limit=limit, offset=offset)
         )
 
     async def entry(self, viewer: Viewer, number: int) -> Entry:
@@ -58,7 +58,7 @@ class Journal:
             or Reason.CREDENTIAL in (await self._screen(Viewer(entry.place, ""), "summary", text)).found
         ):
             raise MnemobotError("That text holds a credential, which the journal never keeps: leave it out.")
-        await self._db.write(journal.rewrite, entry.id, storable(text), self._clock())
+        await self._db.write(edits.rewrite_by_id, entry.id, storable(text), self._clock())
         await self._upkeep.empty_log()
 
 

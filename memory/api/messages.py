@@ -58,12 +58,12 @@ class Messages:
 
     async def find(self, place: Place, message_id: str) -> Entry | None:
         """Load a message of a channel or of one of its threads."""
-        found = await self._db.glance(messages.find, place.workspace, place.channel, [message_id])
+        found = await self._db.quick_read(messages.find, place.workspace, place.channel, [message_id])
         return found[0] if found else None
 
     async def glimpse(self, batch: Sequence[Message]) -> list[Entry]:
         """Give messages as a prompt may hold them, storing none: as stored if they are, and never if erased."""
-        return await self._db.read(messages.glimpse, [prepared(message) for message in batch])
+        return await self._db.read(messages.as_entries, [prepared(message) for message in batch])
 
     async def active(self, platform: str, since: datetime) -> list[Place]:
         """List a platform's conversations that have had a message since a time."""
@@ -95,7 +95,7 @@ class Messages:
 
     async def partner(self, place: Place) -> str:
         """Return the person whose follow-ups in a thread need no mention, or ''."""
-        return await self._db.glance(sessions.partner, place)
+        return await self._db.quick_read(sessions.partner, place)
 
     async def set_partner(self, place: Place, person: str) -> None:
         """Note whose follow-ups in a thread need no mention."""

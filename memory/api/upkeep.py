@@ -10,7 +10,7 @@ from memory.clock import Clock
 from memory.index.index import Index
 from memory.store import erasure, marks, places
 from memory.store.database import Database
-from memory.store.marks import Chore
+from memory.store.marks import UpkeepTask
 from memory.store.sqlite import keywords
 from memory.worker import Worker
 
@@ -24,7 +24,7 @@ _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 class Upkeep:
-    """Does the chores that erasures leave in the database, whichever process left them."""
+    """Does the tasks that erasures leave in the database, whichever process left them."""
 
     def __init__(self, db: Database, index: Index, clock: Clock) -> None:
         self._db = db
@@ -33,22 +33,22 @@ class Upkeep:
         self._next_expiry = _LONG_AGO
         self._next_warning = _LONG_AGO
         self.sweep_within = erasure.SWEEP_WITHIN
-        self._doing = {chore: asyncio.Lock() for chore in Chore}
+        self._doing = {task: asyncio.Lock() for task in UpkeepTask}
         self.worker = Worker("Upkeep", self._step)
 
     async def empty_log(self) -> None:
         """Take erased text out of the write-ahead log."""
-        await self._do(Chore.EMPTY_LOG, self._clock())
+        await self._do(UpkeepTask.EMPTY_LOG, self._clock())
 
     async def sweep(self, *, early: bool = False) -> bool:
-        """Do the chores that are due or, if `early`, all that are owed. False if another process holds some up.
+        """Do the tasks that are due or, if `early`, all that are owed. False if another process holds some up.
 
         Where the disk has no room for it, the database's sweep stays owed, and the log says so.
         """
         # A sweep is booked for the longest wait, so that a shorter one also applies to those already owed.
         by = self._clock() + erasure.SWEEP_WITHIN - (timedelta() if early else self.sweep_within)
-        order = (Chore.EMPTY_LOG, Chore.SWEEP_TEXT, Chore.EMPTY_LOG, Chore.SWEEP_VECTORS)
-        done = {chore: await self._do(chore, by) for chore in order}
+        order = (UpkeepTask.EMPTY_LOG, UpkeepTask.SWEEP_TEXT, UpkeepTask.EMPTY_LOG, UpkeepTask.SWEEP_VECTORS)
+        done = {task: await self._do(task, by) for task in order}
         return all(done.values())
 
     async def expire(self) -> None:
@@ -69,23 +69,23 @@ class Upkeep:
             await self.expire()
         await self.sweep()
 
-    async def _do(self, chore: Chore, by: datetime) -> bool:
-        async with self._doing[chore]:
-            serial = await self._db.read(marks.owed, chore, by)
-            if serial is None or (chore is Chore.SWEEP_TEXT and not self._has_room()):
+    async def _do(self, task: UpkeepTask, by: datetime) -> bool:
+        async with self._doing[task]:
+            serial = await self._db.read(marks.owed, task, by)
+            if serial is None or (task is UpkeepTask.SWEEP_TEXT and not self._has_room()):
                 return True
-            if chore is not Chore.EMPTY_LOG:
-                # Only a chore that is due counts as under way, so that an erasure meanwhile waits for the next.
-                await self._db.write(marks.hasten, chore, self._clock())
-            match chore:
-                case Chore.EMPTY_LOG:
+            if task is not UpkeepTask.EMPTY_LOG:
+                # Only a task that is due counts as under way, so that an erasure meanwhile waits for the next.
+                await self._db.write(marks.hasten, task, self._clock())
+            match task:
+                case UpkeepTask.EMPTY_LOG:
                     done = await self._db.empty_log()
-                case Chore.SWEEP_TEXT:
+                case UpkeepTask.SWEEP_TEXT:
                     done = await self._sweep_text()
-                case Chore.SWEEP_VECTORS:
+                case UpkeepTask.SWEEP_VECTORS:
                     done = await self._index.rebuild()
             if done:
-                await self._db.write(marks.settle, chore, serial)
+                await self._db.write(marks.settle, task, serial)
             return done
 
     def _has_room(self) -> bool:
@@ -104,5 +104,5 @@ class Upkeep:
     async def _sweep_text(self) -> bool:
         await self._db.write(keywords.rebuild)
         await self._db.vacuum()
-        await self._db.write(marks.owe, Chore.EMPTY_LOG, _LONG_AGO)
+        await self._db.write(marks.owe, UpkeepTask.EMPTY_LOG, _LONG_AGO)
         return True

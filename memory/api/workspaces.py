@@ -24,7 +24,7 @@ class Workspaces:
 
     async def policy(self, workspace: str) -> Policy:
         """Return a workspace's settings."""
-        return await self._db.glance(places.policy, workspace)
+        return await self._db.quick_read(places.policy, workspace)
 
     async def change_policy(self, workspace: str, change: Callable[[Policy], Policy]) -> Policy:
         """Change a workspace's settings, with effect at once."""
@@ -53,7 +53,7 @@ class Workspaces:
 
     async def standing(self, place: Place) -> tuple[Policy, datetime | None]:
         """Return a place's workspace's settings, and when the bot said that it listens in its channel."""
-        return await self._db.glance(places.standing, place)
+        return await self._db.quick_read(places.standing, place)
 
     async def set_listening(self, place: Place, since: datetime | None) -> bool:
         """Note that the bot starts or stops listening in a channel, and tell whether that is news."""
@@ -70,7 +70,7 @@ class Workspaces:
 
     async def dms_of(self, workspace: str, person: str) -> list[str]:
         """List the channels that are a person's own DM."""
-        rooms = await self._db.read(lambda db: places.rooms(db, places.workspace_id(db, workspace)))
+        rooms = await self._db.read(lambda db: places.stored_channels(db, places.workspace_id(db, workspace)))
         return [room.channel for room in rooms if room.owner == person]
 
     async def heard_until(self, platform: str) -> datetime | None:

@@ -84,7 +84,7 @@ def label(window: Chunk) -> dict[str, str]:
 
 def among(scope: Scope, kinds: Sequence[Kind]) -> dict[str, Any]:
     """Return the filter for the readable windows of some kinds."""
-    return {"shelf": {"$in": [_documents(room, kind) for room in scope.rooms for kind in kinds]}}
+    return {"shelf": {"$in": [_documents(room, kind) for room in scope.channels for kind in kinds]}}
 
 
 def _blank_unused(path: Path) -> None:

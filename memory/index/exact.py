@@ -121,7 +121,7 @@ class _Matrix:
     def fitting(self, scope: Scope, probes: Sequence[VectorQuery]) -> list[tuple[Ints, int]]:
         """Return the rows from which each probe chooses, and how many."""
         columns = self._columns[: len(self)]
-        readable = True if scope.whole else np.isin(columns["room"], list(scope.rooms))
+        readable = True if scope.whole else np.isin(columns["room"], list(scope.channels))
         kinds = (1 << columns["kind"]) * readable
         choices = []
         for probe in (probe for probe in probes if not self.kinds.isdisjoint(probe.kinds)):

@@ -85,7 +85,7 @@ class Index:
     def suits_chroma(self, scope: Scope, probe: VectorQuery) -> bool:
         """Tell whether Chroma holds all that a probe asks for, and its filter can say so at little cost."""
         plain = not (probe.people or probe.period) and set(probe.kinds) <= set(IN_CHROMA)
-        return plain and 0 < len(scope.rooms) * len(probe.kinds) <= MOST_SHELVES
+        return plain and 0 < len(scope.channels) * len(probe.kinds) <= MOST_SHELVES
 
     async def nearest_in_chroma(self, scope: Scope, vector: Floats, probe: VectorQuery) -> list[int] | None:
         """Search Chroma for a probe that suits it, or return None if `search` must stand in for it."""

@@ -9,7 +9,7 @@ from memory.recall.question import Wants
 from memory.recall.ranking import RecordScore, is_relevant, note_signals
 from memory.recall.standing import Outdated, slot_of, standing, states
 from memory.records.audience import Scope
-from memory.records.dreams import FADED_CONFIDENCE
+from memory.records.dreams import STALE_CONFIDENCE
 from memory.records.entries import Entry, Kind, Question
 from memory.records.facts import About, Fact, Subject
 from memory.records.history import Validity, validities
@@ -161,4 +161,4 @@ def _later(story: list[Validity], back_then: list[Validity], pool: Pool) -> set[
 def _in_profile(item: ShownFact, question: Question) -> bool:
     subject = item.fact.claim.subject
     present = item.hit.signals["who"] > 0 or (not subject.shared and subject.id in question.speakers)
-    return present and not item.fact.claim.is_report and item.fact.claim.confidence > FADED_CONFIDENCE
+    return present and not item.fact.claim.is_report and item.fact.claim.confidence > STALE_CONFIDENCE

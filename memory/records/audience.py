@@ -27,7 +27,8 @@ class Scope:
     # 0 where nothing is stored yet.
     workspace: int
     conversation: int
-    rooms: frozenset[int]
+    # The ids of the readable `StoredChannel`s.
+    channels: frozenset[int]
     # No room of the workspace is withheld.
     whole: bool
     # Set if one person alone sees the answer: they may also see what they stated about themselves in the workspace.

@@ -7,7 +7,7 @@ from enum import StrEnum
 from memory.records.entries import Entry
 
 # A fact this unsure is found when it is asked about, but no longer stands in a profile.
-FADED_CONFIDENCE = 0.3
+STALE_CONFIDENCE = 0.3
 
 
 class DreamAction(StrEnum):

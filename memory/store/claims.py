@@ -48,21 +48,21 @@ class Stored(NamedTuple):
     own: list[Any]
 
 
-def add_record(db: Db, site: PlaceIds, kind: Kind, claim: Claim, text: str) -> int:
+def add_record(db: Db, place_ids: PlaceIds, kind: Kind, claim: Claim, text: str) -> int:
     """Store the record that a fact or a proposal hangs on, with its quotes."""
-    name = people.current_names(db, site.workspace, [claim.speaker]).get(claim.speaker, "")
-    record = records.add(db, site, kind, claim.time, text, claim.speaker, name)
+    name = people.current_names(db, place_ids.workspace, [claim.speaker]).get(claim.speaker, "")
+    record = records.add(db, place_ids, kind, claim.time, text, claim.speaker, name)
     records.quote(db, record, claim.evidence)
     records.link(db, record, claim.drew_on)
     return record
 
 
 def add(
-    db: Db, table: str, record: int, site: PlaceIds, claim: Claim, trigger: Trigger, now: datetime, **own: object
+    db: Db, table: str, record: int, place_ids: PlaceIds, claim: Claim, trigger: Trigger, now: datetime, **own: object
 ) -> None:
     """Store a claim on its record, with the columns that only its table has."""
     values = (
-        *(record, site.workspace, claim.subject.about, claim.subject.id, claim.key, claim.value, claim.change),
+        *(record, place_ids.workspace, claim.subject.about, claim.subject.id, claim.key, claim.value, claim.change),
         *(claim.confidence, claim.since and claim.since.timestamp(), claim.until and claim.until.timestamp()),
         *(claim.by_admin, trigger, now.timestamp()),
         *own.values(),

@@ -15,7 +15,7 @@ import aiosqlite
 from memory.errors import StoreError
 from memory.records.storage import Keys
 from memory.store.sqlite import copies
-from memory.store.sqlite.connection import connect, door, explained, impatient
+from memory.store.sqlite.connection import connect, explained, impatient, open_lock
 from memory.store.sqlite.encryption import rekey, unlock
 from memory.store.sqlite.migrate import format_of, migrate
 
@@ -77,7 +77,7 @@ class Database:
         with explained(self.path):
             return await self._reader.run(lambda db: _transact(db, "BEGIN", lambda: work(db, *args, **kwargs)))
 
-    async def glance(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def quick_read(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a look-up of a few rows, which must not wait behind a search: storing a message depends on it."""
         with explained(self.path):
             return await self._glancer.run(lambda db: _transact(db, "BEGIN", lambda: work(db, *args, **kwargs)))
@@ -93,7 +93,7 @@ class Database:
             self.failed_writes += 1
             raise
 
-    async def require_room(self) -> None:
+    async def require_space(self) -> None:
         """After a failed write, fail until there is room again. Call it before paying for an answer to store."""
         if (failures := self.failed_writes) != self._failures_outlived:
             await self.write(_try_room)
@@ -135,7 +135,7 @@ def moment(seconds: float) -> datetime:
 
 
 def _prepared(path: Path, keys: Keys) -> Db:
-    with door(path):
+    with open_lock(path):
         copies.discard_draft(path)
         if not path.exists():
             path.touch(mode=0o600)

@@ -16,15 +16,17 @@ _PASSAGES = """SELECT r.text FROM sources s CROSS JOIN records r ON r.id = s.rec
 _FILES = "(files)"
 
 
-def add(db: Db, site: PlaceIds, contents: Contents, time: datetime, message: Entry | None) -> Document:
+def add(db: Db, place_ids: PlaceIds, contents: Contents, time: datetime, message: Entry | None) -> Document:
     """Store a document, as shared with a message or by the operator."""
     author = (message.author, message.author_name) if message else ("", "")
-    head = records.add(db, site, Kind.DOCUMENT, time, "", *author)
-    values = (head, site.workspace, contents.name, contents.pages, len(contents.passages))
+    head = records.add(db, place_ids, Kind.DOCUMENT, time, "", *author)
+    values = (head, place_ids.workspace, contents.name, contents.pages, len(contents.passages))
     db.execute("INSERT INTO documents VALUES (?, ?, ?, ?, ?)", values)
     records.link(db, head, [message.id] if message else [])
     for passage in contents.passages:
-        records.link(db, records.add(db, site, Kind.DOCUMENT, time, cited(contents.name, passage), *author), [head])
+        records.link(
+            db, records.add(db, place_ids, Kind.DOCUMENT, time, cited(contents.name, passage), *author), [head]
+        )
     return _load(db, "e.id = :id", {"id": head})[0]
 
 
@@ -38,10 +40,10 @@ def everywhere(db: Db) -> list[Document]:
     return _load(db, "1", {})
 
 
-def namesakes(db: Db, site: PlaceIds, name: str) -> list[Document]:
+def namesakes(db: Db, place_ids: PlaceIds, name: str) -> list[Document]:
     """Load the documents of a title that have the audience of a conversation, newest first."""
     where = "d.workspace_id = :workspace AND room = (SELECT room FROM conversations WHERE id = :conversation)"
-    found = _load(db, where, {"workspace": site.workspace, "conversation": site.conversation})
+    found = _load(db, where, {"workspace": place_ids.workspace, "conversation": place_ids.conversation})
     return [document for document in found if same_title(document.name, name)]
 
 

@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass, replace
 from datetime import datetime, timedelta
 
 from memory.records.audience import Scope
-from memory.records.dreams import FADED_CONFIDENCE, Dream, DreamAction, Span, Step, Summary, SummarySlot
+from memory.records.dreams import STALE_CONFIDENCE, Dream, DreamAction, Span, Step, Summary, SummarySlot
 from memory.records.entries import Entry, Kind
 from memory.records.facts import About, Fact, Outcome, Subject
 from memory.records.reconcile import UNDONE
@@ -166,8 +166,8 @@ def write(db: Db, run: DreamRun, slot: SummarySlot, sources: Sequence[Entry], te
     dreams.finish(db, run, _task(slot, sources))
     if text:
         (channel,) = db.execute("SELECT channel_id FROM conversations WHERE id = ?", (slot.conversation,)).fetchone()
-        site = PlaceIds(run.workspace_id, channel, slot.conversation)
-        record = records.add(db, site, Kind.SUMMARY, sources[-1].time, text)
+        place_ids = PlaceIds(run.workspace_id, channel, slot.conversation)
+        record = records.add(db, place_ids, Kind.SUMMARY, sources[-1].time, text)
         records.link(db, record, (source.id for source in sources))
         db.execute("INSERT INTO summaries VALUES (?, ?, ?)", (record, slot.span, slot.start))
         dreams.add_step(db, run, DreamAction.SUMMARISED, record)
@@ -244,7 +244,7 @@ def fade(db: Db, run: DreamRun, before: datetime) -> None:
              AND NOT EXISTS (SELECT 1 FROM facts o WHERE (o.subject, o.about, o.key) = (f.subject, f.about, f.key)
                              AND o.workspace_id = f.workspace_id AND o.locked)"""
     for record, confidence in db.execute(sql, (run.workspace_id, before.timestamp())).fetchall():
-        db.execute("UPDATE facts SET confidence = ? WHERE record_id = ?", (FADED_CONFIDENCE, record))
+        db.execute("UPDATE facts SET confidence = ? WHERE record_id = ?", (STALE_CONFIDENCE, record))
         dreams.add_step(db, run, DreamAction.FADED, record, before=confidence)
 
 

@@ -1,10 +1,21 @@
-"""Edits of messages, which erase what came of the words that they remove."""
+"""Edits of messages and journal entries, which erase what came of the words that they remove."""
 
 from dataclasses import replace
 from datetime import datetime
 
 from memory.records.entries import Entry, Kind, Message
-from memory.store import documents, episodes, erasure, facts, lineage, messages, records, tombstones, unscoped, unstored
+from memory.store import (
+    documents,
+    episodes,
+    erasure,
+    facts,
+    lineage,
+    messages,
+    records,
+    tombstones,
+    unscoped,
+    unstored,
+)
 from memory.store.database import Db, Row
 from memory.store.lineage import Loss
 from memory.store.repeats import terms_of
@@ -57,6 +68,12 @@ def rewrite(db: Db, entry: Entry, text: str, now: datetime) -> None:
         _erase_for(db, entry.id, revision, Loss(terms_of(entry.text) - terms_of(text), text), text, now)
     else:
         records.rewrite(db, entry.id, text)
+
+
+def rewrite_by_id(db: Db, entry: int, text: str, now: datetime) -> None:
+    """Do the same for a record, if it is still stored. It still goes with its sources."""
+    for found in records.get(db, [entry]):
+        rewrite(db, found, text, now)
 
 
 def _unquoted(text: str) -> list[str]:

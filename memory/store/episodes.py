@@ -104,8 +104,8 @@ def finish(db: Db, episode: int, messages: list[Entry], summary: str) -> None:
     (journal,) = db.execute("SELECT journal_id FROM episodes WHERE id = ?", (episode,)).fetchone() or (None,)
     if summary and journal:
         records.rewrite(db, journal, summary)
-    elif summary and (site := places.find(db, messages[-1].place)):
-        journal = records.add(db, site, Kind.JOURNAL, messages[-1].time, summary)
+    elif summary and (place_ids := places.find(db, messages[-1].place)):
+        journal = records.add(db, place_ids, Kind.JOURNAL, messages[-1].time, summary)
     if journal:
         records.link(db, journal, (message.id for message in messages))
     sql = "UPDATE episodes SET state = 'done', held = 0, attempts = 0, error = '', journal_id = ? WHERE id = ?"

@@ -23,7 +23,7 @@ from memory.store import (
 )
 from memory.store.database import Db, array
 from memory.store.lineage import Affected, Loss
-from memory.store.marks import Chore
+from memory.store.marks import UpkeepTask
 from memory.store.sqlite import keywords
 
 SWEEP_WITHIN = timedelta(hours=24)
@@ -63,13 +63,13 @@ def _apply(db: Db, found: Affected, picked: Collection[int], now: datetime) -> E
 def owe_sweep(db: Db, now: datetime, *, at_once: bool = False) -> None:
     """Have the remains of an erasure cleared from the files. Call it after the erasure, in the same transaction."""
     wait = timedelta() if at_once else SWEEP_WITHIN
-    marks.owe(db, Chore.EMPTY_LOG, now)
-    marks.owe(db, Chore.SWEEP_TEXT, now, wait)
+    marks.owe(db, UpkeepTask.EMPTY_LOG, now)
+    marks.owe(db, UpkeepTask.SWEEP_TEXT, now, wait)
     # A restore or a reindex disowns all that Chroma holds.
     if chunks.lost_from_mirror(db) or not chunks.mirror_stamp(db):
-        marks.owe(db, Chore.SWEEP_VECTORS, now, wait)
+        marks.owe(db, UpkeepTask.SWEEP_VECTORS, now, wait)
     elif at_once:
-        marks.hasten(db, Chore.SWEEP_VECTORS, now)
+        marks.hasten(db, UpkeepTask.SWEEP_VECTORS, now)
 
 
 def delete_messages(db: Db, workspace: str, channel: str, ids: Collection[str], now: datetime) -> Erased:

@@ -22,10 +22,10 @@ def text_of(claim: Claim) -> str:
     return f"{thing}{claim.key.replace('_', ' ')}: {claim.value}"
 
 
-def add(db: Db, site: PlaceIds, claim: Claim, trigger: Trigger, now: datetime, *, locked: bool = False) -> int:
+def add(db: Db, place_ids: PlaceIds, claim: Claim, trigger: Trigger, now: datetime, *, locked: bool = False) -> int:
     """Store a new version."""
-    record = claims.add_record(db, site, Kind.FACT, claim, text_of(claim))
-    claims.add(db, "facts", record, site, claim, trigger, now, locked=locked)
+    record = claims.add_record(db, place_ids, Kind.FACT, claim, text_of(claim))
+    claims.add(db, "facts", record, place_ids, claim, trigger, now, locked=locked)
     return record
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from memory.records.audience import Scope
 from memory.records.entries import Kind
-from memory.store import facts, records
+from memory.store import facts, places, records, search
 from memory.store.database import Db, array, listed
 from memory.store.search import Filter
 from memory.store.sqlite import keywords
@@ -48,7 +48,7 @@ def in_channel(db: Db, scope: Scope, name: str) -> Scope:
     rooms = frozenset(
         room for room, *known in rows if wanted in (each.lstrip("#").casefold() for each in known if each)
     )
-    return replace(scope, rooms=rooms, whole=False, own="", at_home=False)
+    return replace(scope, channels=rooms, whole=False, own="", at_home=False)
 
 
 def totals(db: Db, scope: Scope, chosen: Selection) -> dict[Kind, int]:
@@ -92,6 +92,14 @@ def versions(db: Db, scope: Scope, chosen: Selection, keys: Collection[str] = ()
               CROSS JOIN conversations c ON c.id = r.conversation_id
               WHERE (f.workspace_id = :workspace{elsewhere}) AND {" AND ".join(conditions)}"""
     return listed(db, sql, _parameters(scope, chosen) | {"keys": array(keys)})
+
+
+def journal_page(db: Db, scope: Scope, channel: str | None, *, limit: int, offset: int) -> list[int]:
+    """List a page of the readable journal entries, of one channel or of all."""
+    if channel:
+        rooms = {room.id for room in places.stored_channels(db, scope.workspace) if room.channel == channel}
+        scope = replace(scope, channels=scope.channels & rooms)
+    return search.newest_fitting(db, scope, search.Filter((Kind.JOURNAL,)), offset + limit)[offset:]
 
 
 def _rows(chosen: Selection) -> str:

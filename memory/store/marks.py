@@ -10,7 +10,7 @@ from memory.store.database import Db
 _LONGEST_WAIT = timedelta(days=2)
 
 
-class Chore(StrEnum):
+class UpkeepTask(StrEnum):
     """What an erasure leaves to do."""
 
     SWEEP_TEXT = "sweep text"
@@ -18,30 +18,30 @@ class Chore(StrEnum):
     SWEEP_VECTORS = "sweep vectors"
 
 
-def owe(db: Db, chore: Chore, now: datetime, wait: timedelta = timedelta()) -> None:
+def owe(db: Db, task: UpkeepTask, now: datetime, wait: timedelta = timedelta()) -> None:
     """Have a chore done within some time."""
     # One that is due may be under way. Joining it would start it again at once, so a busy store would never rest.
-    name = _next(chore) if wait and owed(db, chore, now) is not None else chore
+    name = _next(task) if wait and owed(db, task, now) is not None else task
     sql = "INSERT INTO chores VALUES (?1, ?2, random()) ON CONFLICT DO UPDATE SET due = min(due, ?2), serial = random()"
     db.execute(sql, (name, (now + wait).timestamp()))
 
 
-def owed(db: Db, chore: Chore, by: datetime) -> int | None:
+def owed(db: Db, task: UpkeepTask, by: datetime) -> int | None:
     """Return the serial of a chore if it is due by a time."""
     sql = "SELECT serial FROM chores WHERE name = ?1 AND (due <= ?2 OR due > ?2 + ?3)"
-    row = db.execute(sql, (chore, by.timestamp(), _LONGEST_WAIT.total_seconds())).fetchone()
+    row = db.execute(sql, (task, by.timestamp(), _LONGEST_WAIT.total_seconds())).fetchone()
     return int(row[0]) if row else None
 
 
-def hasten(db: Db, chore: Chore, now: datetime) -> None:
+def hasten(db: Db, task: UpkeepTask, now: datetime) -> None:
     """Have a chore done now, if it is owed at all."""
-    db.execute("UPDATE chores SET due = min(due, ?) WHERE name = ?", (now.timestamp(), chore))
+    db.execute("UPDATE chores SET due = min(due, ?) WHERE name = ?", (now.timestamp(), task))
 
 
-def settle(db: Db, chore: Chore, serial: int) -> None:
+def settle(db: Db, task: UpkeepTask, serial: int) -> None:
     """Mark a chore done, unless it was asked for again meanwhile."""
-    if db.execute("DELETE FROM chores WHERE name = ? AND serial = ?", (chore, serial)).rowcount:
-        db.execute("UPDATE chores SET name = ? WHERE name = ?", (chore, _next(chore)))
+    if db.execute("DELETE FROM chores WHERE name = ? AND serial = ?", (task, serial)).rowcount:
+        db.execute("UPDATE chores SET name = ? WHERE name = ?", (task, _next(task)))
 
 
 def mark(db: Db, name: str) -> Any:
@@ -55,5 +55,5 @@ def set_mark(db: Db, name: str, value: str | float) -> None:
     db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", (name, value))
 
 
-def _next(chore: Chore) -> str:
-    return f"{chore} next"
+def _next(task: UpkeepTask) -> str:
+    return f"{task} next"

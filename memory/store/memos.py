@@ -19,14 +19,14 @@ MAX_ATTEMPTS = 11
 
 def commit(db: Db, where: Viewer, verdict: Verdict, trigger: Trigger, now: datetime, read: Iterable[int]) -> Verdict:
     """Record a verdict on a memo, and store the memo if it stands."""
-    site = places.ensure(db, where.place, current=False)
-    verdict, holders = store(db, site, where, verdict, now)
+    place_ids = places.ensure(db, where.place, current=False)
+    verdict, holders = store(db, place_ids, where, verdict, now)
     # The verdict holds a copy of the text, which must go when the memo does.
-    records.link(db, proposals.add(db, site, verdict, trigger, now, read=read), holders)
+    records.link(db, proposals.add(db, place_ids, verdict, trigger, now, read=read), holders)
     return verdict
 
 
-def store(db: Db, site: PlaceIds, where: Viewer, verdict: Verdict, now: datetime) -> tuple[Verdict, list[int]]:
+def store(db: Db, place_ids: PlaceIds, where: Viewer, verdict: Verdict, now: datetime) -> tuple[Verdict, list[int]]:
     """Weigh an accepted memo against those that stand. Return the final verdict, and the memos that say it."""
     if verdict.outcome is not Outcome.ACCEPTED:
         return verdict, []
@@ -36,7 +36,7 @@ def store(db: Db, site: PlaceIds, where: Viewer, verdict: Verdict, now: datetime
         return verdict, [memo.entry.id for memo in held if same_value(memo.entry.text, text)]
     if verdict.outcome is not Outcome.ACCEPTED:
         return verdict, []
-    return verdict, [_add(db, site, where.place.platform, verdict.claim, text, held)]
+    return verdict, [_add(db, place_ids, where.place.platform, verdict.claim, text, held)]
 
 
 def applying(db: Db, scope: Scope, viewer: Viewer, kinds: Collection[Kind]) -> list[Memo]:
@@ -105,8 +105,8 @@ def put_back(db: Db, reminder: int, now: datetime) -> None:
         db.execute(sql, (row[0], retry.timestamp(), reminder))
 
 
-def _add(db: Db, site: PlaceIds, platform: str, claim: Claim, text: str, held: list[Memo]) -> int:
-    record = claims.add_record(db, site, claim.kind, claim, text)
+def _add(db: Db, place_ids: PlaceIds, platform: str, claim: Claim, text: str, held: list[Memo]) -> int:
+    record = claims.add_record(db, place_ids, claim.kind, claim, text)
     # An edit carries the words of the version before it, so it goes with that, and is no more widely seen.
     edits = claim.kind is Kind.BLOCK and claim.value and claim.change is not Change.SET
     basis = held[-1:] if edits else []
@@ -116,7 +116,7 @@ def _add(db: Db, site: PlaceIds, platform: str, claim: Claim, text: str, held: l
         """INSERT INTO memos (record_id, workspace_id, about, topic, published, due, platform)
            VALUES (?, ?, ?, ?, ?, ?, ?)""",
         (
-            *(record, site.workspace, claim.subject.about, topic_of(claim), published),
+            *(record, place_ids.workspace, claim.subject.about, topic_of(claim), published),
             # A promise never ends, so under a platform every look for due reminders would pass all the old ones.
             *(claim.until and claim.until.timestamp(), platform if claim.kind is Kind.REMINDER else ""),
         ),

@@ -26,11 +26,11 @@ def add(db: Db, batch: Sequence[Message], default_quiet_seconds: float, *, live:
         if tombstones.bars_message(db, message):
             added.barred += 1
             continue
-        site = places.ensure(db, message.place, current=live)
-        if _record_of(db, site.channel, message.id):
+        place_ids = places.ensure(db, message.place, current=live)
+        if _record_of(db, place_ids.channel, message.id):
             added.known += 1
             continue
-        added.stored.append(_insert(db, site, message, quiet[message.place.workspace], live=live))
+        added.stored.append(_insert(db, place_ids, message, quiet[message.place.workspace], live=live))
     return added
 
 
@@ -43,7 +43,7 @@ def find(db: Db, workspace: str, channel: str, ids: Collection[str]) -> list[Ent
     return records.get(db, (row[0] for row in rows))
 
 
-def glimpse(db: Db, batch: Sequence[Message]) -> list[Entry]:
+def as_entries(db: Db, batch: Sequence[Message]) -> list[Entry]:
     """Give messages as entries, leaving out the erased."""
     entries = []
     for message in batch:
@@ -79,23 +79,23 @@ def latest(db: Db, conversation: int, *, limit: int, since: float = 0, before: d
 
 def latest_ids(db: Db, place: Place, limit: int) -> list[str]:
     """List the platform's ids of a conversation's newest messages."""
-    site = places.find(db, place)
-    return [entry.message_id for entry in latest(db, site.conversation, limit=limit)] if site else []
+    place_ids = places.find(db, place)
+    return [entry.message_id for entry in latest(db, place_ids.conversation, limit=limit)] if place_ids else []
 
 
 def last_before(db: Db, place: Place, time: datetime) -> Entry | None:
     """Load a conversation's last message before a time."""
-    site = places.find(db, place)
-    found = latest(db, site.conversation, limit=1, before=time) if site else []
+    place_ids = places.find(db, place)
+    found = latest(db, place_ids.conversation, limit=1, before=time) if place_ids else []
     return found[0] if found else None
 
 
 def with_answers(db: Db, place: Place, message_id: str) -> list[Entry]:
     """Load a message and the bot's replies to it."""
-    site = places.find(db, Place(place.workspace, place.channel))
+    place_ids = places.find(db, Place(place.workspace, place.channel))
     sql = """SELECT record_id FROM messages WHERE channel_id = ?1 AND external_id = ?2
              UNION SELECT record_id FROM messages WHERE channel_id = ?1 AND reply_to = ?2 AND role = 'assistant'"""
-    rows = db.execute(sql, (site and site.channel, message_id)).fetchall()
+    rows = db.execute(sql, (place_ids and place_ids.channel, message_id)).fetchall()
     return [entry for entry in records.get(db, (row[0] for row in rows)) if entry.place.thread in ("", place.thread)]
 
 
@@ -105,35 +105,35 @@ def _record_of(db: Db, channel: int, message_id: str | None) -> int | None:
     return int(row[0]) if row else None
 
 
-def _insert(db: Db, site: PlaceIds, message: Message, quiet_seconds: float, *, live: bool) -> int:
-    record = records.add(db, site, Kind.MESSAGE, message.time, message.text, message.author, message.author_name)
-    episode = episodes.place_message(db, site.conversation, message, quiet_seconds, held=not live)
+def _insert(db: Db, place_ids: PlaceIds, message: Message, quiet_seconds: float, *, live: bool) -> int:
+    record = records.add(db, place_ids, Kind.MESSAGE, message.time, message.text, message.author, message.author_name)
+    episode = episodes.place_message(db, place_ids.conversation, message, quiet_seconds, held=not live)
     due = live and message.addressed and message.role is Role.PERSON
     db.execute(
         """INSERT INTO messages (record_id, channel_id, external_id, role, reply_to, addressed, by_admin, episode_id,
                                  reply_due, signal_due) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
-            *(record, site.channel, message.id, message.role, message.reply_to),
+            *(record, place_ids.channel, message.id, message.role, message.reply_to),
             *(message.addressed, message.by_admin, episode, due, due),
         ),
     )
     if offset := message.time.utcoffset():
         db.execute("INSERT INTO offsets VALUES (?, ?)", (record, int(offset.total_seconds())))
     if message.role is Role.ASSISTANT:
-        _link_reply(db, site, record, message, live=live)
+        _link_reply(db, place_ids, record, message, live=live)
     else:
-        people.note_name(db, site.workspace, message.author, message.author_name, message.time)
+        people.note_name(db, place_ids.workspace, message.author, message.author_name, message.time)
     if message.role is Role.PERSON:
-        places.claim_dm(db, site, message.author)
+        places.claim_dm(db, place_ids, message.author)
     return record
 
 
-def _link_reply(db: Db, site: PlaceIds, record: int, reply: Message, *, live: bool) -> None:
-    question = _record_of(db, site.channel, reply.reply_to)
+def _link_reply(db: Db, place_ids: PlaceIds, record: int, reply: Message, *, live: bool) -> None:
+    question = _record_of(db, place_ids.channel, reply.reply_to)
     if not live:
         sql = """SELECT id FROM records WHERE conversation_id = ? AND kind = 'message' AND time <= ? AND id != ?
                  ORDER BY time DESC, id DESC LIMIT ?"""
-        values = (site.conversation, reply.time.timestamp(), record, _ASSUMED_PROMPT_MESSAGES)
+        values = (place_ids.conversation, reply.time.timestamp(), record, _ASSUMED_PROMPT_MESSAGES)
         earlier = [row[0] for row in db.execute(sql, values)]
         records.link(db, record, earlier, rests=False)
         if reply.reply_to is None and earlier:

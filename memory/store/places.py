@@ -80,12 +80,12 @@ def renumber(db: Db, workspace: str, old: str, new: str) -> None:
         set_policy(db, workspace, held.model_copy(update={"modes": modes, "digest_channel": digest}))
 
 
-def claim_dm(db: Db, site: PlaceIds, person: str) -> None:
+def claim_dm(db: Db, place_ids: PlaceIds, person: str) -> None:
     """Note that a person wrote here. A DM in which two people have written is the home of neither."""
     sql = """UPDATE channels SET owner = iif(owner IS NULL, ?1, '')
              WHERE id = ?2 AND visibility = 'dm' AND (owner IS NULL OR owner NOT IN (?1, ''))"""
     if person != OPERATOR:
-        db.execute(sql, (person, site.channel))
+        db.execute(sql, (person, place_ids.channel))
 
 
 def workspace_id(db: Db, workspace: str) -> int:
@@ -112,7 +112,7 @@ def channels(db: Db, workspace: str) -> list[Place]:
     return [place_of(row) for row in db.execute(sql, (workspace,))]
 
 
-def rooms(db: Db, workspace: int) -> tuple[StoredChannel, ...]:
+def stored_channels(db: Db, workspace: int) -> tuple[StoredChannel, ...]:
     """List a workspace's rooms."""
     sql = """SELECT json_group_array(json_array(id, external_id, thread, visibility, owner)) FROM (
                  SELECT id, external_id, '' AS thread, visibility, owner FROM channels WHERE workspace_id = ?1
@@ -138,7 +138,7 @@ def scope(db: Db, viewer: Viewer) -> Scope:
     )
 
     def work_out() -> Scope:
-        return scope_of(viewer, _ROOMS.get(stamp, lambda: rooms(db, workspace)), workspace, conversation)
+        return scope_of(viewer, _ROOMS.get(stamp, lambda: stored_channels(db, workspace)), workspace, conversation)
 
     # Places compare equal whatever their visibility.
     return _SCOPES.get((stamp, workspace, conversation, viewer, place.visibility), work_out)

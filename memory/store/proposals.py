@@ -13,7 +13,9 @@ from memory.store.places import PlaceIds
 from memory.text.terms import terms
 
 
-def add(db: Db, site: PlaceIds, verdict: Verdict, trigger: Trigger, now: datetime, *, read: Iterable[int] = ()) -> int:
+def add(
+    db: Db, place_ids: PlaceIds, verdict: Verdict, trigger: Trigger, now: datetime, *, read: Iterable[int] = ()
+) -> int:
     """Record a verdict. Without evidence it rests on all the messages `read`, since it may repeat any of them."""
     claim = verdict.claim
     sources = [item.record for item in claim.evidence] or list(read)
@@ -23,10 +25,10 @@ def add(db: Db, site: PlaceIds, verdict: Verdict, trigger: Trigger, now: datetim
     elif verdict.outcome is Outcome.REJECTED and sources and borrowed(db, claim.value, sources):
         # The model had the words from elsewhere, and erasing that would not find this copy.
         claim = replace(claim, value="")
-    record = claims.add_record(db, site, Kind.PROPOSAL, claim, "")
+    record = claims.add_record(db, place_ids, Kind.PROPOSAL, claim, "")
     records.link(db, record, sources)
     own = {"outcome": verdict.outcome, "reason": verdict.reason, "kind": claim.kind}
-    claims.add(db, "proposals", record, site, claim, trigger, now, **own)
+    claims.add(db, "proposals", record, place_ids, claim, trigger, now, **own)
     return record
 
 

@@ -29,13 +29,13 @@ def cite(db: Db, scope: Scope, ids: Sequence[int]) -> list[Fact | Cited]:
 
 def last_reply(db: Db, scope: Scope, place: Place) -> Entry | None:
     """Load the bot's latest reply in a thread, or in a channel and its readable threads."""
-    site = places.find(db, place)
+    place_ids = places.find(db, place)
     sql = f"""SELECT (SELECT id FROM records r CROSS JOIN messages m ON m.record_id = r.id
                       WHERE r.conversation_id = c.id AND kind = 'message' AND role = 'assistant'
                       ORDER BY time DESC, id DESC LIMIT 1) AS reply
               FROM conversations c WHERE channel_id = :channel AND :thread IN ('', thread) AND {records.READABLE}
               AND reply IS NOT NULL ORDER BY (SELECT time FROM records WHERE id = reply) DESC LIMIT 1"""
-    here = {"channel": site and site.channel, "thread": place.thread}
+    here = {"channel": place_ids and place_ids.channel, "thread": place.thread}
     row = db.execute(sql, records.readable(scope) | here).fetchone()
     return records.get(db, [row[0]])[0] if row else None
 

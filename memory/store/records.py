@@ -21,7 +21,12 @@ _ROLES = {role.value: role for role in Role}
 
 def readable(scope: Scope) -> dict[str, object]:
     """Return a scope as named parameters."""
-    return {"rooms": _as_array(scope.rooms), "workspace": scope.workspace, "own": scope.own, "at_home": scope.at_home}
+    return {
+        "rooms": _as_array(scope.channels),
+        "workspace": scope.workspace,
+        "own": scope.own,
+        "at_home": scope.at_home,
+    }
 
 
 def entry_of(row: Row) -> Entry:
@@ -43,13 +48,15 @@ def entry_of(row: Row) -> Entry:
     )
 
 
-def add(db: Db, site: PlaceIds, kind: Kind, time: datetime, text: str, author: str = "", author_name: str = "") -> int:
+def add(
+    db: Db, place_ids: PlaceIds, kind: Kind, time: datetime, text: str, author: str = "", author_name: str = ""
+) -> int:
     """Store a record, and make its text searchable."""
     sql = "INSERT INTO records (kind, conversation_id, time, author, author_name, text) VALUES (?, ?, ?, ?, ?, ?)"
-    record = db.execute(sql, (kind, site.conversation, time.timestamp(), author, author_name, text)).lastrowid
+    record = db.execute(sql, (kind, place_ids.conversation, time.timestamp(), author, author_name, text)).lastrowid
     assert record is not None
     if text:
-        keywords.index(db, record, site.workspace, text)
+        keywords.index(db, record, place_ids.workspace, text)
     return record
 
 

@@ -22,8 +22,8 @@ class Session:
 
 def load(db: Db, place: Place) -> Session:
     """Load a conversation's window. A thread's begins with the message that began it, and the answers to that."""
-    site = places.find(db, place)
-    conversation = site.conversation if site else 0
+    place_ids = places.find(db, place)
+    conversation = place_ids.conversation if place_ids else 0
     row = db.execute("SELECT window_start, fresh_at FROM conversations WHERE id = ?", (conversation,)).fetchone()
     start, fresh_at = row or (0, 0)
     turns = messages.latest(db, conversation, limit=_MOST_TURNS, since=start)
@@ -49,8 +49,10 @@ def scroll(db: Db, place: Place, start: datetime, now: datetime, *, fresh: bool 
 
 def partner(db: Db, place: Place) -> str:
     """Return the person whose follow-ups in a thread need no mention, or ''."""
-    site = places.find(db, place)
-    row = site and db.execute("SELECT partner FROM conversations WHERE id = ?", (site.conversation,)).fetchone()
+    place_ids = places.find(db, place)
+    row = (
+        place_ids and db.execute("SELECT partner FROM conversations WHERE id = ?", (place_ids.conversation,)).fetchone()
+    )
     if row and row[0] is not None:
         return str(row[0])
     opening = messages.with_answers(db, place, place.thread)
@@ -71,7 +73,7 @@ def address(db: Db, message: int) -> bool:
 
 def window_start(db: Db, place: Place) -> tuple[float, bool]:
     """Return when a conversation's window starts, and whether someone has had it start afresh."""
-    site = places.find(db, place)
+    place_ids = places.find(db, place)
     sql = "SELECT window_start, fresh_at FROM conversations WHERE id = ?"
-    start, fresh_at = db.execute(sql, (site and site.conversation,)).fetchone() or (0, 0)
+    start, fresh_at = db.execute(sql, (place_ids and place_ids.conversation,)).fetchone() or (0, 0)
     return start, bool(fresh_at)

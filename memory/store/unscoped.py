@@ -13,7 +13,7 @@ from memory.store import facts, places, records, tombstones
 from memory.store.database import Db
 
 
-def rooms(db: Db, workspace: str, now: datetime) -> list[ChannelContents]:
+def contents_by_channel(db: Db, workspace: str, now: datetime) -> list[ChannelContents]:
     """Load each channel with its public threads, and each private thread."""
     number = places.workspace_id(db, workspace)
     conversations = db.execute("SELECT * FROM places WHERE workspace_id = ? ORDER BY room", (number,)).fetchall()
@@ -34,9 +34,9 @@ def rooms(db: Db, workspace: str, now: datetime) -> list[ChannelContents]:
     ):
         versions[fact.claim.subject].append(fact)
         subjects[room_of[fact.conversation]].add(fact.claim.subject)
-    every = places.rooms(db, number)
+    every = places.stored_channels(db, number)
     for room, mentioned in subjects.items():
-        readable = scope_of(Viewer(found[room].place, ""), every, number, 0).rooms
+        readable = scope_of(Viewer(found[room].place, ""), every, number, 0).channels
         seen = (fact for subject in mentioned for fact in versions[subject] if room_of[fact.conversation] in readable)
         found[room].facts = [fact for fact in holding(seen, now=now) if room_of[fact.conversation] == room]
     return list(found.values())
@@ -91,8 +91,8 @@ def differing(db: Db, batch: Sequence[Message]) -> list[int]:
              WHERE m.channel_id = ? AND m.external_id = ?"""
     found = []
     for position, message in enumerate(batch):
-        site = places.find(db, Place(message.place.workspace, message.place.channel))
-        row = site and db.execute(sql, (site.channel, message.id)).fetchone()
+        place_ids = places.find(db, Place(message.place.workspace, message.place.channel))
+        row = place_ids and db.execute(sql, (place_ids.channel, message.id)).fetchone()
         # A platform spells mentions and links otherwise than its exports do.
         if row and (row["author"] != message.author or not (row["excused"] or row["text"] == message.text)):
             found.append(position)

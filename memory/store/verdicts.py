@@ -41,16 +41,16 @@ def commit_typed(db: Db, viewer: Viewer, name: str, verdict: Verdict, now: datet
     """Commit what a viewer, who goes by `name`, typed in a command."""
     if tombstones.opted_out(db, viewer.place.workspace, viewer.user):
         return replace(verdict, outcome=Outcome.REJECTED, reason="you have opted out")
-    site = places.ensure(db, viewer.place)
-    places.claim_dm(db, site, viewer.user)
+    place_ids = places.ensure(db, viewer.place)
+    places.claim_dm(db, place_ids, viewer.user)
     if verdict.kept:
-        people.note_name(db, site.workspace, viewer.user, name, now)
+        people.note_name(db, place_ids.workspace, viewer.user, name, now)
     return commit(db, viewer, [verdict], Trigger.COMMAND, now)[0]
 
 
 def _commit(db: Db, where: Viewer, verdict: Verdict, trigger: Trigger, now: datetime, read: Sequence[Entry]) -> Verdict:
     claim = verdict.claim
-    site = places.ensure(db, where.place, current=not read)
+    place_ids = places.ensure(db, where.place, current=not read)
     if tombstones.bars_claim(db, where.place.workspace, claim):
         verdict = replace(verdict, outcome=Outcome.REJECTED, reason="forgotten or opted out", redact=True)
     elif claim.is_report and consent.refuses_reports(db, where.place.workspace, claim.subject.id):
@@ -59,14 +59,14 @@ def _commit(db: Db, where: Viewer, verdict: Verdict, trigger: Trigger, now: date
         return memos.commit(db, where, verdict, trigger, now, [entry.id for entry in read])
     versions = facts.of_subjects(db, places.scope(db, where), [claim.subject])
     earlier = [found.verdict for found in proposals.drawn_from(db, (item.record for item in claim.evidence))]
-    verdict, repeated = reconcile(verdict, versions, earlier, site.conversation, trigger, now)
-    made = [proposals.add(db, site, verdict, trigger, now, read=[entry.id for entry in read])]
+    verdict, repeated = reconcile(verdict, versions, earlier, place_ids.conversation, trigger, now)
+    made = [proposals.add(db, place_ids, verdict, trigger, now, read=[entry.id for entry in read])]
     if repeated:
         facts.corroborate(db, repeated.id, claim)
     elif verdict.outcome is Outcome.ACCEPTED:
         held = holding((version for version in versions if version.claim.key == claim.key), now=now)
         locked = claim.by_admin and any(fact.locked for fact in held)
-        made.append(facts.add(db, site, claim, trigger, now, locked=locked))
+        made.append(facts.add(db, place_ids, claim, trigger, now, locked=locked))
     if verdict.outcome is not Outcome.REJECTED and (ended := _lender(db, claim, versions)):
         for record in made:
             records.link(db, record, [ended.id])
@@ -105,14 +105,14 @@ def overruling(db: Db, scope: Scope, proposal: Proposal, now: datetime) -> list[
 def accept(db: Db, proposal: Proposal, overruled: list[Fact], now: datetime) -> Fact | None:
     """Store a proposal where it was made, with the standing of what it overrules. None if its people have opted out."""
     claim = replace(proposal.verdict.claim, confidence=1.0)
-    site = places.find(db, proposal.place)
+    place_ids = places.find(db, proposal.place)
     refused = claim.is_report and consent.refuses_reports(db, proposal.place.workspace, claim.subject.id)
-    if site is None or refused or tombstones.bars_claim(db, proposal.place.workspace, claim):
+    if place_ids is None or refused or tombstones.bars_claim(db, proposal.place.workspace, claim):
         decline(db, proposal)
         return None
     proposals.decide(db, proposal.id, Outcome.ACCEPTED, APPROVED)
     claim = replace(claim, by_admin=claim.by_admin or bool(overruled))
-    stored = facts.add(db, site, claim, proposal.trigger, now, locked=any(fact.locked for fact in overruled))
+    stored = facts.add(db, place_ids, claim, proposal.trigger, now, locked=any(fact.locked for fact in overruled))
     drew_on = (one.id for one in _sources(db, proposal) if one.kind is Kind.FACT or one.role is Role.ASSISTANT)
     records.link(db, stored, drew_on)
     return facts.get(db, [stored])[0]
@@ -121,12 +121,12 @@ def accept(db: Db, proposal: Proposal, overruled: list[Fact], now: datetime) -> 
 def accept_memo(db: Db, proposal: Proposal, where: Viewer, now: datetime) -> Verdict:
     """Store a proposed memo where it was made. One for a channel or the workspace is now the word of `where.user`."""
     claim = proposal.verdict.claim
-    site = places.find(db, proposal.place)
-    if site is None or tombstones.bars_claim(db, proposal.place.workspace, claim):
+    place_ids = places.find(db, proposal.place)
+    if place_ids is None or tombstones.bars_claim(db, proposal.place.workspace, claim):
         decline(db, proposal)
         return Verdict(claim, Outcome.REJECTED, "forgotten or opted out")
     adopted = replace(claim, speaker=where.user) if claim.subject.shared else claim
-    verdict, holders = memos.store(db, site, where, Verdict(adopted, Outcome.ACCEPTED, APPROVED), now)
+    verdict, holders = memos.store(db, place_ids, where, Verdict(adopted, Outcome.ACCEPTED, APPROVED), now)
     proposals.decide(db, proposal.id, verdict.outcome, verdict.reason)
     if verdict.outcome is Outcome.ACCEPTED:
         proposals.credit(db, holders[0], claim, _sources(db, proposal))

@@ -83,7 +83,7 @@ class Lookup:
         found = dict.fromkeys(hit.entry.id for rank in zip_longest(*rankings) for hit in rank if hit)
         return await self._db.read(settings.with_found, setting, list(found), now)
 
-    async def scene(self, setting: Background, names: Collection[str]) -> GateContext:
+    async def gate_context(self, setting: Background, names: Collection[str]) -> GateContext:
         """Find the subjects that a model named, what holds of them, and which of those who are people can read here."""
         scene = await self._db.read(_scene, setting, names, self._clock())
         speakers = {message.author for message in setting.messages}

@@ -84,7 +84,7 @@ class ModelReader:
         messages, old = setting.messages, setting.old
         candidates = [extraction.candidate(noted, messages, prompt.held, old) for noted in found.facts]
         withheld = [extraction.withheld(one, extraction.located(one, messages, old).id) for one in found.private]
-        scene = replace(await self._lookup.scene(setting, {one.about for one in candidates}), withheld=withheld)
+        scene = replace(await self._lookup.gate_context(setting, {one.about for one in candidates}), withheld=withheld)
         judged = await asyncio.to_thread(lambda: [gate.judge(candidate, scene) for candidate in candidates])
         verdicts = await self._vetted(job, judged, scene)
         promises = (_promise(promised, scene) for promised in found.promises if scene.learn_unasked)

@@ -108,7 +108,7 @@ class Writer:
     async def signal_due(self) -> bool:
         """Read some of the answered messages that wait for it, and tell whether there were any."""
         async with self._signalling:
-            await self._db.require_room()
+            await self._db.require_space()
             due = await self._db.read(replies.signals_due, self.reader.parallel, await self._meter.deferred())
             # One conversation's messages in order, since a later one may correct an earlier.
             runs = [[one for one in due if one.conversation == each] for each in {one.conversation for one in due}]
@@ -117,7 +117,7 @@ class Writer:
 
     async def consolidate_due(self) -> bool:
         """Distil some of the episodes that have gone quiet, and tell whether there were any."""
-        await self._db.require_room()
+        await self._db.require_space()
         due = await self._db.read(episodes.due, self._clock(), self.reader.parallel, await self._meter.deferred())
         await _all([self._consolidate(episode, Consolidated()) for episode in due])
         return bool(due)

@@ -69,7 +69,7 @@ async def _search(use: Use) -> str:
 
 async def _read(use: Use, given: Arguments, scope: Scope, now: datetime) -> listing.Search:
     within = await use.memory.recaller.in_channel(scope, given.channel) if given.channel.strip() else scope
-    if given.channel.strip() and not within.rooms:
+    if given.channel.strip() and not within.channels:
         raise _UnclearError("Nothing from a channel of that name is available here.")
     sought = storable(given.words).strip().strip("*")
     titled = given.document.strip() or (given.within == "documents" and not sought)

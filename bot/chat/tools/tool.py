@@ -48,7 +48,7 @@ class Use:
         request, lookup = self.request, self.memory.lookup
         setting = await lookup.turn(request.viewer, request.stored, request.labels)
         recalled = [*(entry.text for entry in self.answer.used), *(file.text for file in request.files)]
-        return replace(await lookup.scene(setting, names), recalled=recalled, withheld=self.vetted.withheld)
+        return replace(await lookup.gate_context(setting, names), recalled=recalled, withheld=self.vetted.withheld)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from memory.store.backup import replay, take
 from memory.store.backup.replay import Erasures
 from memory.store.database import Db, moment
 from memory.store.sqlite import copies
-from memory.store.sqlite.connection import connect, door, explained, require_alone
+from memory.store.sqlite.connection import connect, explained, open_lock, require_alone
 from memory.store.sqlite.encryption import unlock
 from memory.store.sqlite.migrate import format_of, migrate
 
@@ -34,7 +34,7 @@ def perform(file: Path, store: Path, keys: Keys, now: datetime) -> Extent:
     """Restore a backup, whole or not at all. Return what is left of it after the later erasures."""
     with take.verified(file, store, keys) as (source, key), explained(store):
         store.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with door(store), copies.replacing(store) as draft, _present(store, keys) as later:
+        with open_lock(store), copies.replacing(store) as draft, _present(store, keys) as later:
             copies.write(source, draft, keys.current, db_key=key)
             with closing(connect(draft, keys.current)) as db:
                 migrate(db, file)
@@ -58,7 +58,7 @@ def _held(store: Path, keys: Keys) -> Iterator[Erasures | None]:
     if not store.exists():
         yield None
         return
-    with door(store), _present(store, keys) as later:
+    with open_lock(store), _present(store, keys) as later:
         yield later
 
 

@@ -12,9 +12,9 @@ from memory.errors import MnemobotError
 from memory.records.storage import Keys
 from memory.store import marks
 from memory.store.database import Db, moment
-from memory.store.marks import Chore
+from memory.store.marks import UpkeepTask
 from memory.store.sqlite import copies, keywords
-from memory.store.sqlite.connection import connect, door, explained
+from memory.store.sqlite.connection import connect, explained, open_lock
 from memory.store.sqlite.encryption import unlock
 from memory.store.sqlite.migrate import format_of
 
@@ -44,7 +44,7 @@ def take(store: Path, target: Path, keys: Keys) -> None:
             raise
         with closing(connect(draft, keys.current)) as copy:
             _require_sound(copy, store)
-            if marks.owed(copy, Chore.SWEEP_TEXT, _SOME_DAY) is not None:
+            if marks.owed(copy, UpkeepTask.SWEEP_TEXT, _SOME_DAY) is not None:
                 # Until the store's own sweep, its keyword index may hold erased words.
                 keywords.rebuild(copy)
                 copy.execute("VACUUM")
@@ -59,7 +59,7 @@ def as_it_is(store: Path, keys: Keys) -> Iterator[tuple[Db, str | None]]:
     with explained(store):
         if not store.exists():
             raise MnemobotError(f"There is no memory in {store.parent} yet: check MNEMOBOT_DATA_DIR.")
-        with door(store):
+        with open_lock(store):
             db, key = unlock(store, keys)
         with closing(db):
             if not format_of(db, store):

@@ -152,23 +152,23 @@ class DumpLoader:
 
     def _has_twin(self, db: Db, line: Line) -> bool:
         """Tell whether this store came to the same record on its own."""
-        site = None if line["type"] == Kind.MESSAGE else places.find(db, rows.place_of(line))
-        if site is None:
+        place_ids = None if line["type"] == Kind.MESSAGE else places.find(db, rows.place_of(line))
+        if place_ids is None:
             return False
         sql = """SELECT 1 FROM records WHERE conversation_id = ? AND kind = ? AND time = ? AND author = ?
                  AND (text = ? OR kind = 'journal') AND text != '' AND id <= ? AND id NOT IN (
                      SELECT journal_id FROM episodes WHERE journal_id = records.id AND id IS NOT ?)"""
         episode = self._episodes[_episode_name(line)].id if line.get("episode") else None
-        values = (site.conversation, line["type"], rows.time_of(line["time"]).timestamp())
+        values = (place_ids.conversation, line["type"], rows.time_of(line["time"]).timestamp())
         wording = (rows.text_of(line, "author"), rows.text_of(line, "text"))
         return db.execute(sql, (*values, *wording, self._last_before, episode)).fetchone() is not None
 
     def _add(self, db: Db, line: Line) -> int:
-        site = places.ensure(db, rows.place_of(line), current=False)
+        place_ids = places.ensure(db, rows.place_of(line), current=False)
         wording = (rows.text_of(line, key) for key in ("text", "author", "author_name"))
-        record = records.add(db, site, Kind(line["type"]), rows.time_of(line["time"]), *wording)
+        record = records.add(db, place_ids, Kind(line["type"]), rows.time_of(line["time"]), *wording)
         if line["type"] == Kind.MESSAGE:
-            self._add_message(db, site, record, line)
+            self._add_message(db, place_ids, record, line)
         else:
             db.execute("UPDATE uids SET uid = ? WHERE record_id = ?", (bytes.fromhex(line["uid"]), record))
             if line.get("episode"):
@@ -179,14 +179,14 @@ class DumpLoader:
                 rows.insert(db, table.name, {"record_id": record, **values})
         return record
 
-    def _add_message(self, db: Db, site: places.PlaceIds, record: int, line: Line) -> None:
+    def _add_message(self, db: Db, place_ids: places.PlaceIds, record: int, line: Line) -> None:
         episode = self._episodes[_episode_name(line)]
         if episode.id is None or not rows.holds(db, "episodes", {"id": episode.id, "state": episode.values["state"]}):
-            empty = {"conversation_id": site.conversation, "messages": 0, "chars": 0}
+            empty = {"conversation_id": place_ids.conversation, "messages": 0, "chars": 0}
             episode.id = rows.insert(db, "episodes", episode.values | empty)
         sql = "UPDATE episodes SET messages = messages + 1, chars = chars + ? WHERE id = ?"
         db.execute(sql, (len(rows.text_of(line, "text")), episode.id))
-        values = {"record_id": record, "channel_id": site.channel, "episode_id": episode.id}
+        values = {"record_id": record, "channel_id": place_ids.channel, "episode_id": episode.id}
         values |= {key: bool(line[key]) for key in ("addressed", "by_admin", "mined", "revised")}
         said = {"external_id": str(line["id"]), "role": Role(line["role"]), "reply_to": line.get("reply_to")}
         rows.insert(db, "messages", {**values, **said})
@@ -261,15 +261,15 @@ def _conversation(db: Db, line: Line) -> None:
     if rows.barred(db, place, line):
         return
     known = places.find(db, place)
-    site = places.ensure(db, place, current=False)
+    place_ids = places.ensure(db, place, current=False)
     if known:
         return
     sql = "UPDATE conversations SET window_start = ?, fresh_at = ?, partner = ? WHERE id = ?"
-    db.execute(sql, (float(line["window_start"]), float(line["fresh_at"]), line["partner"], site.conversation))
+    db.execute(sql, (float(line["window_start"]), float(line["fresh_at"]), line["partner"], place_ids.conversation))
     if not place.thread:
         since = line["listening_since"] and rows.time_of(line["listening_since"]).timestamp()
         sql = "UPDATE channels SET owner = ?, listening_since = ? WHERE id = ?"
-        db.execute(sql, (line["owner"], since, site.channel))
+        db.execute(sql, (line["owner"], since, place_ids.channel))
 
 
 def _episode_name(line: Line) -> Name:

@@ -103,8 +103,8 @@ def _value(db: Db, column: Column, value: Any) -> Any:
     if column.target == "workspaces":
         return places.workspace_id(db, str(value["workspace"])) or None
     if column.target:
-        site = places.find(db, place_of(value))
-        return site and (site.channel if column.target == "channels" else site.conversation)
+        place_ids = places.find(db, place_of(value))
+        return place_ids and (place_ids.channel if column.target == "channels" else place_ids.conversation)
     if column.type == "BLOB":
         return bytes.fromhex(value)
     if isinstance(value, str):

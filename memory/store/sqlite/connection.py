@@ -47,7 +47,7 @@ def connect(path: Path, key: str | None) -> sqlite3.Connection:
     return db
 
 
-def door(path: Path) -> FileLock:
+def open_lock(path: Path) -> FileLock:
     """Return the lock under which a store is opened, migrated or replaced."""
     return FileLock(path.with_name("open.lock"))
 
@@ -63,7 +63,7 @@ def impatient(db: sqlite3.Connection, busy_ms: int) -> Iterator[None]:
 
 
 def require_alone(db: sqlite3.Connection, path: Path, purpose: str) -> None:
-    """Fail if the file has any other connection. Hold its `door`, so that none comes afterwards."""
+    """Fail if the file has any other connection. Hold its `open_lock`, so that none comes afterwards."""
     db.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
     try:
         with impatient(db, _ALONE_BUSY_MS):

@@ -161,9 +161,9 @@ async def test_any_side_table_travels_with_its_record(memory, other, clock, tmp_
                                    icon BLOB, successor INTEGER REFERENCES records) STRICT"""
 
     def pin(db):
-        site = places.ensure(db, GENERAL)
-        first, second = (records.add(db, site, Kind.JOURNAL, clock() + timedelta(days), "x") for days in (1, 2))
-        db.execute("INSERT INTO pins VALUES (?, ?, 86400.5, x'ff', ?)", (first, site.channel, second))
+        place_ids = places.ensure(db, GENERAL)
+        first, second = (records.add(db, place_ids, Kind.JOURNAL, clock() + timedelta(days), "x") for days in (1, 2))
+        db.execute("INSERT INTO pins VALUES (?, ?, 86400.5, x'ff', ?)", (first, place_ids.channel, second))
         db.execute("INSERT INTO dream_steps VALUES (?, 0, 'merged', ?, '')", (first, second))
 
     for store in (memory, other):

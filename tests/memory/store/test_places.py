@@ -21,29 +21,32 @@ class UndoError(Exception):
 def change(db, rng):
     where = (rng.choice(WORKSPACES), rng.choice(CHANNELS), rng.choice(THREADS))
     place = Place(*where, rng.choice(list(Visibility)), private_thread=rng.random() < 0.5)
-    site = places.find(db, place)
-    match rng.randrange(8) if site else 0:
+    place_ids = places.find(db, place)
+    match rng.randrange(8) if place_ids else 0:
         case 0 | 1:
             places.ensure(db, place)
         case 2 | 3:
-            places.claim_dm(db, site, rng.choice(PEOPLE))
+            places.claim_dm(db, place_ids, rng.choice(PEOPLE))
         case 4:
             places.renumber(db, place.workspace, place.channel, rng.choice(CHANNELS))
         case 5:
-            db.execute("DELETE FROM conversations WHERE id = ? AND thread != ''", (site.conversation,))
+            db.execute("DELETE FROM conversations WHERE id = ? AND thread != ''", (place_ids.conversation,))
         case 6:
-            db.execute("DELETE FROM channels WHERE id = ?", (site.channel,))
+            db.execute("DELETE FROM channels WHERE id = ?", (place_ids.channel,))
         case 7:
             db.execute(
-                "INSERT OR IGNORE INTO conversations (channel_id, thread, private) VALUES (?, 't2', 1)", (site.channel,)
+                "INSERT OR IGNORE INTO conversations (channel_id, thread, private) VALUES (?, 't2', 1)",
+                (place_ids.channel,),
             )
 
 
 def check(db):
     workspace = places.workspace_id(db, "acme")
     for viewer in VIEWERS:
-        site = places.find(db, viewer.place)
-        afresh = scope_of(viewer, places.rooms(db, workspace), workspace, site.conversation if site else 0)
+        place_ids = places.find(db, viewer.place)
+        afresh = scope_of(
+            viewer, places.stored_channels(db, workspace), workspace, place_ids.conversation if place_ids else 0
+        )
         assert places.scope(db, viewer) == afresh
 
 

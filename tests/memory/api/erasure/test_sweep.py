@@ -40,8 +40,8 @@ async def test_sweep_removes_erased_vectors_within_the_stated_time(chat, memory,
         await until(lambda: not files_holding(data_dir, in_chroma))
 
 
-async def sweep_is_owed(memory, chore=marks.Chore.SWEEP_TEXT):
-    return await memory.db.read(marks.owed, chore, memory.clock() + SWEEP_WITHIN) is not None
+async def sweep_is_owed(memory, task=marks.UpkeepTask.SWEEP_TEXT):
+    return await memory.db.read(marks.owed, task, memory.clock() + SWEEP_WITHIN) is not None
 
 
 @pytest.mark.parametrize("hours", [1, 24])
