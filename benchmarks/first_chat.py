@@ -69,7 +69,7 @@ async def answers(folder: Path) -> None:
             platform = MemoryPlatform()
             async with (
                 Memory.open(folder, model=model) as memory,
-                serving(Bot(memory, model, platform, burst_seconds=0)) as bot,
+                serving(Bot(memory, platform, burst_seconds=0)) as bot,
             ):
                 await session(memory, Chat(bot, platform, wall_clock))
 

@@ -25,7 +25,7 @@ from bot.chat.budget import FULL
 from bot.chat.request import Request
 from bot.protocol.events import Person
 from memory import Memory, Message, ModelSettings, Viewer, open_model
-from memory.llm.model import ChatModel, count_tokens
+from memory.llm.model import count_tokens
 from tests.standins.model import ModelServer, prompt_text, schema_name
 from tests.standins.parrot import parrot
 from tests.standins.platform import ANA, Chat, MemoryPlatform, place
@@ -90,9 +90,9 @@ async def profile_sizes(memory: Memory) -> tuple[int, int]:
     return sum(map(count_tokens, lines)), max([len(await memory.facts(request.viewer, one.id)) for one in MEMBERS])
 
 
-async def ask(memory: Memory, model: ChatModel, clock: Calendar, channel: str) -> str:
+async def ask(memory: Memory, clock: Calendar, channel: str) -> str:
     platform = MemoryPlatform()
-    async with serving(Bot(memory, model, platform, burst_seconds=0)) as bot:
+    async with serving(Bot(memory, platform, burst_seconds=0)) as bot:
         await Chat(bot, platform, clock).say(ANA, ASKED, replace(CHANNEL, channel=channel))
     return platform.posts[-1].text
 
@@ -117,7 +117,7 @@ async def main(data: Path, *, embedded: bool) -> None:
             open_model(ModelSettings(base_url=server.url, context_tokens=CONTEXT_TOKENS)) as model,
             Memory.open(folder, model=model, clock=clock) as memory,
         ):
-            async with serving(Bot(memory, model, platform, burst_seconds=0)) as bot:
+            async with serving(Bot(memory, platform, burst_seconds=0)) as bot:
                 await replay(memory, Chat(bot, platform, clock), clock, days)
             print(f"{sum(map(len, days.values())):,} overheard messages; calls: {dict(calls)}", flush=True)
             for name, part in (("first month", prompts[:30]), ("last month", prompts[-30:]), ("year", prompts)):
@@ -133,7 +133,7 @@ async def main(data: Path, *, embedded: bool) -> None:
             print(f"Evidence recall, {len(cases):,} questions: {mean(before):.2%} before, {mean(after):.2%} after")
             changes = Counter((new > old) - (new < old) for old, new in zip(before, after, strict=True))
             print(f"Questions better after dreaming: {changes[1]}; worse: {changes[-1]}")
-            await ask(memory, model, clock, "random")
+            await ask(memory, clock, "random")
             print(f"The first week's fact is in the prompt: {ANSWER in prompts[-1]}")
             if embedded:
                 async with open_model(ModelSettings()) as real:

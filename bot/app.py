@@ -26,7 +26,6 @@ from bot.protocol.text import additions
 from bot.protocol.views import Form, View
 from memory import Memory
 from memory.errors import MnemobotError
-from memory.llm.model import ChatModel
 from memory.records.entries import Place
 from memory.worker import Worker
 
@@ -43,7 +42,6 @@ class Bot:
     def __init__(
         self,
         memory: Memory,
-        model: ChatModel,
         platform: Platform,
         *,
         burst_seconds: float = BURST_SECONDS,
@@ -54,9 +52,9 @@ class Bot:
         self._platform = platform
         self.deliveries = 0
         self._access = Access(memory, platform)
-        responder = Responder(memory, model, platform, self._access)
+        responder = Responder(memory, platform, self._access)
         self.turns = Turns(memory, platform, self._access, responder)
-        memory.writer.hosts[platform.name] = self.turns
+        memory.serve_for(platform.name, self.turns)
         self._queue = TurnQueue(self.turns, burst_seconds)
         self._commitments = Reminders(memory, platform, self._access, responder.style, only_for)
         self._files = files = SharedFiles(memory)

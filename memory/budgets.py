@@ -62,10 +62,10 @@ class LimitError(ModelUnavailableError):
 class Budgets:
     """Every call of the model passes here, before and after."""
 
-    def __init__(self, db: Database, clock: Clock) -> None:
+    def __init__(self, db: Database, clock: Clock, limits: Limits) -> None:
         self._db = db
         self._clock = clock
-        self.limits = Limits()
+        self.limits = limits
         # Since this process started.
         self.refusals: Counter[Limit] = Counter()
         self._day = date.min
@@ -95,7 +95,7 @@ class Budgets:
             self._asked[job.user] = [*self._recent(job.user), self._clock()]
 
     async def record(self, cost: Usage) -> None:
-        """Count a call. An answer that is paid for is never lost for want of room to count it."""
+        """Count a call. An answer that is paid for is never lost for want of space to count it."""
         await self._turn_day()
         self._workspaces[cost.job.workspace] += cost.tokens
         self._members[cost.job.user] += cost.tokens

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from memory.api.confirmations import Confirmations
 from memory.api.documents import Documents
-from memory.api.erasure import Erasure
+from memory.api.erasure import Erasure, OtherShards
 from memory.api.facts import Facts
 from memory.api.journal import Absence, Journal
 from memory.api.memos import Memos
@@ -23,7 +23,7 @@ from memory.api.stats import Stats
 from memory.api.timelines import Timelines
 from memory.api.upkeep import Upkeep
 from memory.api.workspaces import Workspaces
-from memory.budgets import Budgets
+from memory.budgets import Budgets, Limits
 from memory.clock import Clock, wall_clock
 from memory.errors import MnemobotError
 from memory.index.embedder import Embedder
@@ -40,7 +40,7 @@ from memory.store import episodes, places
 from memory.store.database import Database
 from memory.worker import Worker
 from memory.write.dreaming.dreamer import Dreamer
-from memory.write.lookup import Lookup
+from memory.write.lookup import Host, Lookup
 from memory.write.reader import Screen
 from memory.write.writer import Writer
 
@@ -55,22 +55,31 @@ class Memory:
     bot is built from, and may change in any release.
     """
 
-    def __init__(self, db: Database, index: Index, model: ChatModel, clock: Clock, quiet_seconds: float) -> None:
+    def __init__(
+        self,
+        db: Database,
+        index: Index,
+        model: ChatModel,
+        clock: Clock,
+        *,
+        quiet_seconds: float,
+        sweep_within: timedelta,
+        limits: Limits,
+        other_shards: OtherShards[Erasure],
+    ) -> None:
         self.db = db
         self.index = index
         self.clock = clock
         self.messages = Messages(db, clock, quiet_seconds)
-        self.budgets = Budgets(db, clock)
-        if isinstance(model, ModelClient):
-            model.meter = self.budgets
-        self.model = model
+        self.budgets = Budgets(db, clock, limits)
+        self.model = model = model.metered(self.budgets) if isinstance(model, ModelClient) else model
         self.recaller = Recaller(db, index)
         self.lookup = Lookup(db, self.recaller, clock)
         self.writer = Writer(db, index, model, self.lookup, self.budgets, clock)
         self.screen = Screen(db, self.writer.reader)
         self.confirmations = Confirmations(db, clock)
-        self.upkeep = Upkeep(db, index, clock)
-        self.erasure = Erasure(db, self.upkeep, clock)
+        self.upkeep = Upkeep(db, index, clock, sweep_within)
+        self.erasure = Erasure(db, self.upkeep, clock, other_shards)
         self.knowledge = Facts(db, self.erasure, self.screen, clock)
         self.memos = Memos(db, index, self.upkeep, self.screen, clock)
         self.dreamer = Dreamer(db, model if self.writer.reader.dreams else None, clock, self.lookup.where)
@@ -98,12 +107,15 @@ class Memory:
         old_key: str | None = None,
         clock: Clock = wall_clock,
         sweep_hours: float = 24,
+        limits: Limits | None = None,
+        other_shards: OtherShards[Erasure] | None = None,
     ) -> AsyncIterator[Self]:
         """Open the memory in a folder, creating it if need be. Without a model, the embedded one distils.
 
         With a `key` the database is encrypted. One that has no key, or has `old_key`, is converted first. With a
         `chroma_url`, a Chroma server takes the place of the embedded one. Fragments of erased text stay in the files
-        for at most `sweep_hours`.
+        for at most `sweep_hours`. Calls of the model are held to the `limits`, and forgetting a person everywhere also
+        reaches the `other_shards`.
         """
         path = _made(Path(folder))
         async with AsyncExitStack() as stack:
@@ -111,9 +123,16 @@ class Memory:
             index = Index(db, path / "chroma", Embedder(embedder), chroma_url)
             stack.push_async_callback(index.close)
             model = model or await stack.enter_async_context(open_model(ModelSettings()))
-            memory = cls(db, index, model, clock, quiet_seconds)
-            memory.upkeep.sweep_within = timedelta(hours=sweep_hours)
-            yield memory
+            yield cls(
+                db,
+                index,
+                model,
+                clock,
+                quiet_seconds=quiet_seconds,
+                sweep_within=timedelta(hours=sweep_hours),
+                limits=limits or Limits(),
+                other_shards=OtherShards(dict) if other_shards is None else other_shards,
+            )
 
     async def add(self, messages: Iterable[Message]) -> Added:
         """Store history, and return once it is searchable. Messages already stored, or erased earlier, are skipped."""
@@ -142,6 +161,10 @@ class Memory:
     async def scope(self, viewer: Viewer) -> Scope:
         """Work out what a viewer may be shown."""
         return await self.db.read(places.scope, viewer)
+
+    def serve_for(self, platform: str, host: Host) -> None:
+        """Have background writes ask a platform's host who can read a place, and tell it what they kept."""
+        self.lookup.hosts[platform] = host
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:

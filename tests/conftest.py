@@ -32,17 +32,17 @@ async def model(request, model_server):
 
 
 @pytest.fixture
-async def memory(data_dir, model, clock):
+async def memory(request, data_dir, model, clock):
     """A real store. Its background work runs only inside `async with memory.serving()`."""
-    async with Memory.open(data_dir, model=model, clock=clock) as opened:
+    async with Memory.open(data_dir, model=model, clock=clock, **getattr(request, "param", {})) as opened:
         yield opened
 
 
 @pytest.fixture
-async def chat(memory, model, clock):
+async def chat(memory, clock):
     """The real bot on an in-memory platform."""
     platform = MemoryPlatform()
-    async with serving(Bot(memory, model, platform, burst_seconds=0)) as bot:
+    async with serving(Bot(memory, platform, burst_seconds=0)) as bot:
         yield Chat(bot, platform, clock)
 
 

@@ -11,9 +11,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 MNEMOBOT = Path(sys.executable).with_name("mnemobot")
 SETTING_PREFIXES = ("MNEMOBOT_", "OPENAI_", "DISCORD_", "SLACK_")
+
+
+def opened_with(**options):
+    """Mark a test whose `memory` fixture is opened with these arguments."""
+    return pytest.mark.parametrize("memory", [options], indirect=True, ids=[""])
 
 
 class Clock:

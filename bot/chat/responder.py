@@ -15,7 +15,6 @@ from bot.protocol.events import Caller, Person
 from bot.protocol.platform import Platform
 from memory import Memory
 from memory.llm.model import (
-    ChatModel,
     ModelError,
     PromptTooLongError,
     Purpose,
@@ -44,12 +43,12 @@ _WRAPPING_TOKENS = 50
 class Responder:
     """Turns a request into an answer. It posts nothing."""
 
-    def __init__(self, memory: Memory, model: ChatModel, platform: Platform, access: Access) -> None:
+    def __init__(self, memory: Memory, platform: Platform, access: Access) -> None:
         self._memory = memory
-        self._model = model
+        self._model = memory.model
         self._platform = platform
         self._access = access
-        self.style = style_for(memory, model)
+        self.style = style_for(memory, memory.model)
 
     async def privately(self, caller: Caller, question: str, *, shared: bool = False) -> str:
         """Answer from all that the caller can read or, if it will be `shared`, that the place can. Nothing is kept."""

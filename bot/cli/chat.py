@@ -43,7 +43,7 @@ async def _chat(workspace: str, channel: str | None, visibility: Visibility | No
         # Nobody waits for the answers that a killed chat owed, but their facts are still to be stored.
         owed = await app.memory.messages.unanswered(platform.name)
         await app.memory.messages.mark_answered([entry.id for entry in owed], signal=True)
-        bot = Bot(app.memory, app.model, platform, burst_seconds=0, only_for=Caller(place, person))
+        bot = Bot(app.memory, platform, burst_seconds=0, only_for=Caller(place, person))
         await bot.run()
         await app.memory.index.catch_up()
         await app.memory.upkeep.sweep(early=True)

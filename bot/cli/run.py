@@ -36,13 +36,11 @@ def run() -> None:
 
 
 async def _serve(settings: Settings, platforms: list[Platform]) -> None:
-    async with runtime.opened(settings) as app, app.memory.serving():
-        # Only here, since lines piped into `chat` come as fast as they are answered.
-        app.memory.budgets.limits = replace(
-            settings.budgets, member_replies_per_minute=settings.member_replies_per_minute
-        )
+    # Only here is the rate limited, since lines piped into `chat` come as fast as they are answered.
+    limits = replace(settings.budgets, member_replies_per_minute=settings.member_replies_per_minute)
+    async with runtime.opened(settings, limits) as app, app.memory.serving():
         await sharding.drop_foreign(app.memory, settings.shard)
-        bots = [Bot(app.memory, app.model, platform) for platform in platforms]
+        bots = [Bot(app.memory, platform) for platform in platforms]
         async with _monitored(app, bots):
             await asyncio.gather(_check_model(app, platforms), app.memory.index.warm())
             await prepare_to_serve(app.memory)

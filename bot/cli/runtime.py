@@ -16,6 +16,7 @@ from bot import settings as settings_file
 from bot.cli import sharding
 from bot.settings import Settings
 from memory import Memory, open_model
+from memory.budgets import Limits
 from memory.llm.client import ModelClient
 
 T = TypeVar("T")
@@ -57,7 +58,7 @@ def configured() -> Settings:
 
 
 @asynccontextmanager
-async def opened(settings: Settings | None = None) -> AsyncIterator[App]:
+async def opened(settings: Settings | None = None, limits: Limits | None = None) -> AsyncIterator[App]:
     """Open the memory that the settings name. No model is contacted or started until it is used."""
     settings = settings or configured()
     if settings.log_level:
@@ -73,11 +74,11 @@ async def opened(settings: Settings | None = None) -> AsyncIterator[App]:
             key=settings.data_key,
             old_key=settings.old_data_key,
             sweep_hours=settings.sweep_hours,
+            limits=limits or settings.budgets,
+            other_shards=sharding.other_shards(settings),
         ) as memory,
     ):
-        memory.budgets.limits = settings.budgets
-        memory.erasure.other_shards = sharding.other_shards(settings)
-        yield App(settings, model, memory)
+        yield App(settings, model.metered(memory.budgets), memory)
 
 
 def set_log_level(level: str) -> None:

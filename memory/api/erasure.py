@@ -27,11 +27,11 @@ class Erasure:
     Wherever a workspace may be None, that means all of them, those in the `other_shards` too.
     """
 
-    def __init__(self, db: Database, upkeep: Upkeep, clock: Clock) -> None:
+    def __init__(self, db: Database, upkeep: Upkeep, clock: Clock, other_shards: "OtherShards[Erasure]") -> None:
         self._db = db
         self._upkeep = upkeep
         self._clock = clock
-        self.other_shards: OtherShards[Erasure] = OtherShards(dict)
+        self.other_shards = other_shards
 
     async def messages(self, workspace: str, channel: str, ids: Collection[str]) -> Erased:
         """Erase messages. `channel` may be their thread's id."""

@@ -26,13 +26,13 @@ _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 class Upkeep:
     """Does the tasks that erasures leave in the database, whichever process left them."""
 
-    def __init__(self, db: Database, index: Index, clock: Clock) -> None:
+    def __init__(self, db: Database, index: Index, clock: Clock, sweep_within: timedelta) -> None:
         self._db = db
         self._index = index
         self._clock = clock
         self._next_expiry = _LONG_AGO
         self._next_warning = _LONG_AGO
-        self.sweep_within = erasure.SWEEP_WITHIN
+        self._sweep_within = sweep_within
         self._doing = {task: asyncio.Lock() for task in UpkeepTask}
         self.worker = Worker("Upkeep", self._step)
 
@@ -46,7 +46,7 @@ class Upkeep:
         Where the disk has no room for it, the database's sweep stays owed, and the log says so.
         """
         # A sweep is booked for the longest wait, so that a shorter one also applies to those already owed.
-        by = self._clock() + erasure.SWEEP_WITHIN - (timedelta() if early else self.sweep_within)
+        by = self._clock() + erasure.SWEEP_WITHIN - (timedelta() if early else self._sweep_within)
         order = (UpkeepTask.EMPTY_LOG, UpkeepTask.SWEEP_TEXT, UpkeepTask.EMPTY_LOG, UpkeepTask.SWEEP_VECTORS)
         done = {task: await self._do(task, by) for task in order}
         return all(done.values())

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import AbstractContextManager, aclosing, asynccontextmanager, nullcontext
+from copy import copy
 from functools import partial
 from pathlib import Path
 
@@ -28,7 +29,7 @@ class ModelClient:
         self._settings = settings
         self._learned = learned
         self._connection = ServerConnection(settings, size)
-        self.meter: Metering | None = None
+        self._meter: Metering | None = None
         self._sizes = ContextSizes(learned, size, ceiling=settings.context_tokens or HOSTED_CONTEXT_TOKENS)
         self._right_of_way = ReplyPriority() if settings.local else None
 
@@ -44,6 +45,12 @@ class ModelClient:
     @property
     def small(self) -> bool:
         return self._settings.embedded
+
+    def metered(self, meter: Metering) -> "ModelClient":
+        """Return a client on the same connection, whose every call the meter admits and counts."""
+        client = copy(self)
+        client._meter = meter
+        return client
 
     def calls_tools(self, model: str | None = None) -> bool:
         return self._learned.read(self._key(model or self.name)).calls_tools and self.takes_tools(model)
@@ -90,8 +97,8 @@ class ModelClient:
 
     async def ask(self, job: Job, turns: Sequence[Turn], answer: type[Answer], *, max_tokens: int) -> Answer:
         """Return a structured answer, repaired where that is safe."""
-        if self.meter:
-            await self.meter.admit(job)
+        if self._meter:
+            await self._meter.admit(job)
         await self._connect()
         work = partial(ask, self._sender(self._model(job)), ModelRequest(job, turns, max_tokens, answer=answer), answer)
         if self._right_of_way and not job.awaited:
@@ -104,8 +111,8 @@ class ModelClient:
 
     async def _stream(self, request: ModelRequest) -> AsyncGenerator[str | ToolCall, None]:
         # A reply that has begun may finish its rounds of tools.
-        if self.meter and request.turns[-1].role != "tool":
-            await self.meter.admit(request.job)
+        if self._meter and request.turns[-1].role != "tool":
+            await self._meter.admit(request.job)
         with self._replying():
             await self._connect()
             async with aclosing(stream_reply(self._sender(self._model(request.job)), request)) as pieces:
@@ -113,7 +120,9 @@ class ModelClient:
                     yield piece
 
     def _sender(self, model: str) -> Sender:
-        return Sender(model, self._key(model), self._settings, self._connection, self._learned, self._sizes, self.meter)
+        return Sender(
+            model, self._key(model), self._settings, self._connection, self._learned, self._sizes, self._meter
+        )
 
     async def _connect(self) -> None:
         await self._connection.server()

@@ -66,7 +66,6 @@ class Writer:
         self._signalling = asyncio.Lock()
         self._distilling: dict[int, asyncio.Event] = {}
         self.reader = reader_for(model, index, lookup)
-        self.hosts = lookup.hosts
         self.signals = Worker("The signal", self.signal_due)
         self.consolidation = Worker("Consolidation", self.consolidate_due)
 
@@ -159,7 +158,7 @@ class Writer:
             if isinstance(found, Exception):
                 _log_failure("The signal left a message to consolidation", found)
                 await self._db.write(replies.settle, [message.id], signal=False)
-            elif host := self.hosts.get(message.place.platform):
+            elif host := self._lookup.hosts.get(message.place.platform):
                 await host.signalled(message, found.verdicts, found.requests, asked=found.asked)
 
     async def _consolidate(self, episode: int, report: Consolidated) -> bool:

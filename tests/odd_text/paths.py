@@ -49,7 +49,7 @@ class Trip:
             model = Small(client) if small else client
             async with (
                 Memory.open(folder, model=model, clock=clock) as memory,
-                serving(Bot(memory, model, platform, burst_seconds=0)) as bot,
+                serving(Bot(memory, platform, burst_seconds=0)) as bot,
             ):
                 yield cls(Chat(bot, platform, clock), memory, server, text)
 

@@ -85,7 +85,7 @@ async def play(name, script, **settings):
             ModelServer(script) as server,
             open_model(ModelSettings(base_url=server.url, model="recorded", context_tokens=32768, **settings)) as model,
             Memory.open(folder, model=model, clock=lambda: now) as memory,
-            serving(Bot(memory, model, platform, burst_seconds=0)) as bot,
+            serving(Bot(memory, platform, burst_seconds=0)) as bot,
         ):
             chat = Chat(bot, platform, lambda: now)
             for person, line in SCENES[name]:

@@ -12,7 +12,7 @@ from memory.records.entries import Question, Role, Viewer
 from memory.records.policy import Mode
 from tests.standins.model import Reply, default_script, prompt_text, schema_name
 from tests.standins.platform import ANA, BO, GENERAL, RANDOM, Chat, MemoryPlatform
-from tests.standins.small import Small
+from tests.standins.small import on_both
 from tests.support import files_holding, serving
 
 THREAD = replace(GENERAL, thread="t1")
@@ -202,9 +202,9 @@ async def test_a_file_deleted_while_it_is_read_is_not_kept(chat, memory):
     assert not await memory.documents.all()
 
 
-async def test_each_message_that_a_burst_replies_to_is_seen(memory, model, model_server, clock):
+async def test_each_message_that_a_burst_replies_to_is_seen(memory, model_server, clock):
     platform = MemoryPlatform()
-    async with serving(Bot(memory, model, platform, burst_seconds=1)) as bot:
+    async with serving(Bot(memory, platform, burst_seconds=1)) as bot:
         chat = Chat(bot, platform, clock)
         for quoted in [chat.message(BO, text) for text in ("Pelicans at dawn", "Herons at dusk")]:
             await bot.receive(chat.message(ANA, "Explain", quoted=quoted, reply_to=quoted.id))
@@ -213,11 +213,11 @@ async def test_each_message_that_a_burst_replies_to_is_seen(memory, model, model
     assert (len(platform.posts), "Pelicans" in prompt, "Herons" in prompt) == (1, True, True)
 
 
-@pytest.mark.parametrize("small", [False, True])
-async def test_a_picture_that_the_model_does_not_take_is_named(memory, model, model_server, clock, small):
+@on_both
+async def test_a_picture_that_the_model_does_not_take_is_named(memory, model_server, clock):
     model_server.refuses = {"image_url": Reply(status=400, error="This model does not support images")}
     platform = MemoryPlatform()
-    async with serving(Bot(memory, Small(model) if small else model, platform, burst_seconds=0)) as bot:
+    async with serving(Bot(memory, platform, burst_seconds=0)) as bot:
         await Chat(bot, platform, clock).say(ANA, "What is this?", attachments=file("a.png", PNG, "image/png"))
     assert platform.posts[0].text.endswith("I did not read `a.png`: my model did not accept the picture.")
 

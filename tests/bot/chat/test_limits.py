@@ -12,6 +12,7 @@ from tests.standins.model import Reply, default_script, schema_name
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, dm, place
 from tests.standins.scripts import RESULTS, calling
 from tests.standins.small import on_small
+from tests.support import opened_with
 
 ELSEWHERE = place("general", workspace="other")
 # The stand-in is told to report this many for each prompt, and adds one for "OK.".
@@ -46,8 +47,8 @@ async def test_tokens_are_recorded_by_purpose_workspace_and_day(chat, memory, cl
     assert await member_rows(memory) == [ANA.id]
 
 
+@opened_with(limits=Limits(workspace_daily_tokens=50_000))
 async def test_stats_show_an_admin_their_own_workspaces_tokens(chat, memory, clock):
-    memory.budgets.limits = Limits(workspace_daily_tokens=50_000)
     await chat.say(ANA, "Why?")
     clock.skip(days=1)
     await chat.say(ANA, "Why?")
@@ -57,8 +58,8 @@ async def test_stats_show_an_admin_their_own_workspaces_tokens(chat, memory, clo
     assert "tokens" not in str(await chat.command(ANA, "/memory-admin stats", dm(ANA)))
 
 
+@opened_with(limits=Limits(member_daily_tokens=COST))
 async def test_member_at_their_budget_is_told_once_and_still_stored(chat, memory, clock):
-    memory.budgets.limits = Limits(member_daily_tokens=COST)
     said = [await chat.say(ANA, "Why?", where) for where in (GENERAL, GENERAL, RANDOM, dm(ANA, "dm-1"))]
     await chat.say(BO, "And me?")
     answer, notice, others = posts(chat)
@@ -71,8 +72,8 @@ async def test_member_at_their_budget_is_told_once_and_still_stored(chat, memory
     assert posts(chat)[3:] == ["OK."]
 
 
+@opened_with(limits=Limits(member_replies_per_minute=2))
 async def test_rate_limit_is_said_once_and_lifts_after_a_minute(chat, memory, clock):
-    memory.budgets.limits = Limits(member_replies_per_minute=2)
     for _ in range(5):
         await chat.say(ANA, "Why?")
     clock.skip(seconds=61)
@@ -80,8 +81,8 @@ async def test_rate_limit_is_said_once_and_lifts_after_a_minute(chat, memory, cl
     assert ["faster" in text for text in posts(chat)] == [False, False, True, False]
 
 
+@opened_with(limits=Limits(member_daily_tokens=COST))
 async def test_private_question_counts_and_is_refused_at_the_limit(chat, memory, model_server):
-    memory.budgets.limits = Limits(member_daily_tokens=COST)
     assert "OK." in (await chat.command(ANA, "/memory ask who am I")).text
     assert "Your token budget" in (await chat.command(ANA, "/memory ask who am I")).text
     await chat.say(ANA, "Why?")
@@ -89,8 +90,8 @@ async def test_private_question_counts_and_is_refused_at_the_limit(chat, memory,
     assert len(model_server.requests) == 1
 
 
+@opened_with(limits=Limits(member_daily_tokens=1, member_replies_per_minute=1))
 async def test_reply_that_has_begun_finishes_its_tool_rounds(chat, memory, model_server):
-    memory.budgets.limits = Limits(member_daily_tokens=1, member_replies_per_minute=1)
     call = ("remember", {"key": "city", "value": "Lisbon", "quote": "I live in Lisbon"})
     model_server.script = calling(call, then=RESULTS)
     await chat.say(ANA, "I live in Lisbon")
@@ -98,8 +99,8 @@ async def test_reply_that_has_begun_finishes_its_tool_rounds(chat, memory, model
 
 
 @on_small
+@opened_with(limits=Limits(daily_tokens=1))
 async def test_forgetting_in_plain_words_works_at_a_limit(chat, memory):
-    memory.budgets.limits = Limits(daily_tokens=1)
     await chat.command(ANA, "/memory set address 1 Elm Street")
     await chat.say(ANA, "Why?")
     await chat.say(ANA, "forget my address")
@@ -107,8 +108,8 @@ async def test_forgetting_in_plain_words_works_at_a_limit(chat, memory):
     assert "forgotten" in chat.last_post
 
 
+@opened_with(limits=Limits(workspace_daily_tokens=COST))
 async def test_spent_workspace_waits_for_tomorrow_and_holds_up_no_other(chat, memory, clock, model_server):
-    memory.budgets.limits = Limits(workspace_daily_tokens=COST)
     await chat.say(ANA, "Why?")
     for n in range(10):
         for person in (ANA, BO):
@@ -125,8 +126,8 @@ async def test_spent_workspace_waits_for_tomorrow_and_holds_up_no_other(chat, me
     assert any("Heron" in str(body) for body in model_server.requests)
 
 
-async def test_total_budget_stops_every_call_but_the_check_at_start(chat, memory, model, model_server, clock):
-    memory.budgets.limits = Limits(daily_tokens=COST)
+@opened_with(limits=Limits(daily_tokens=COST))
+async def test_total_budget_stops_every_call_but_the_check_at_start(chat, memory, model_server, clock):
     await chat.say(ANA, "I have lived in Lisbon since May.")
     await chat.say(BO, "Why?", ELSEWHERE)
     assert "Today's token budget" in chat.last_post
@@ -136,22 +137,21 @@ async def test_total_budget_stops_every_call_but_the_check_at_start(chat, memory
         await memory.consolidate()
     assert len(model_server.requests) == 1
     model_server.models = None
-    await model.check()
+    await memory.model.check()
     assert len(model_server.requests) == 2
 
 
 @pytest.mark.parametrize("limit", ["daily_tokens", "workspace_daily_tokens", "member_daily_tokens"])
 async def test_budget_stays_spent_after_a_restart(chat, data_dir, model, clock, limit):
     await chat.say(ANA, "Why?")
-    async with Memory.open(data_dir, model=model, clock=clock) as restarted:
-        restarted.budgets.limits = Limits(**{limit: COST})
+    async with Memory.open(data_dir, model=model, clock=clock, limits=Limits(**{limit: COST})) as restarted:
         with pytest.raises(LimitError) as refusal:
             await restarted.budgets.check(Job(Purpose.REPLY, "w", ANA.id))
     assert timedelta(hours=21) < refusal.value.until - clock() <= timedelta(hours=23)
 
 
+@opened_with(limits=Limits(member_daily_tokens=COST))
 async def test_forgotten_member_leaves_no_count_and_gains_no_budget(chat, memory):
-    memory.budgets.limits = Limits(member_daily_tokens=COST)
     await chat.say(ANA, "Why?", dm(ANA, "dm-1"))
     await chat.say(BO, "Why?")
     await memory.erasure.person(None, ANA.id)
@@ -162,8 +162,8 @@ async def test_forgotten_member_leaves_no_count_and_gains_no_budget(chat, memory
     assert "Your token budget" in chat.last_post
 
 
+@opened_with(limits=Limits(member_daily_tokens=COST))
 async def test_member_who_opted_out_is_limited_but_not_recorded(chat, memory):
-    memory.budgets.limits = Limits(member_daily_tokens=COST)
     await memory.erasure.opt_out("w", ANA.id)
     await chat.say(ANA, "Why?")
     await chat.say(ANA, "Again?")

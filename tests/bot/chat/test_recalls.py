@@ -12,7 +12,7 @@ from memory.records.entries import Audience, Viewer, Visibility
 from memory.records.facts import About, Subject
 from tests.standins.parrot import reply_prompts
 from tests.standins.platform import ANA, BO, GENERAL, RANDOM, Chat, MemoryPlatform
-from tests.support import serving
+from tests.support import opened_with, serving
 
 WORD = "Zyxwomblat"
 
@@ -44,11 +44,11 @@ class Scene:
 
 
 @pytest.fixture
-async def scene(memory, model, model_server, clock, monkeypatch):
+async def scene(memory, model_server, clock, monkeypatch):
     monkeypatch.setattr(queue, "HEAD_START_SECONDS", 600)
     platform = MemoryPlatform()
     platform.prove = lambda place, asker: Audience(frozenset({GENERAL.channel}))
-    async with serving(Bot(memory, model, platform, burst_seconds=0.2)) as bot:
+    async with serving(Bot(memory, platform, burst_seconds=0.2)) as bot:
         scene = Scene(Chat(bot, platform, clock), memory, model_server)
         scene.told = await scene.chat.say(ANA, f"The release is called {WORD}")
         yield scene
@@ -121,8 +121,8 @@ async def test_a_turn_that_is_overdue_recalls_afresh(scene, monkeypatch):
     assert len(scene.recalled) == 2
 
 
+@opened_with(limits=Limits(daily_tokens=1))
 async def test_nothing_is_recalled_past_a_limit(scene, memory):
-    memory.budgets.limits = Limits(daily_tokens=1)
     memory.budgets.refusals.clear()
     await scene.ask()
     assert (scene.recalled, memory.budgets.refusals.total()) == ([], 1)

@@ -59,7 +59,7 @@ async def test_a_reminder_fires_once_after_restarts(data_dir, model, clock):
         platform = MemoryPlatform()
         async with (
             Memory.open(data_dir, model=model, clock=clock) as memory,
-            serving(Bot(memory, model, platform, burst_seconds=0)) as bot,
+            serving(Bot(memory, platform, burst_seconds=0)) as bot,
         ):
             await bot.connected(["w"], [])
             if run == 0:

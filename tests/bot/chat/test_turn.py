@@ -142,7 +142,7 @@ async def test_long_talk_stays_in_budget_with_a_summary_of_what_scrolled_out(mod
     async with (
         open_model(settings) as model,
         Memory.open(data_dir, model=model, clock=clock) as memory,
-        serving(Bot(memory, model, platform, burst_seconds=0)) as bot,
+        serving(Bot(memory, platform, burst_seconds=0)) as bot,
     ):
         chat = Chat(bot, platform, clock)
         for number in range(14):
@@ -207,10 +207,10 @@ async def test_unstorable_characters_do_not_lose_a_message(chat, memory):
     assert chat.last_post == "OK."
 
 
-async def test_second_stop_during_a_turn_leaves_nothing_running(memory, model, model_server, clock):
+async def test_second_stop_during_a_turn_leaves_nothing_running(memory, model_server, clock):
     model_server.script = lambda body: asyncio.Event().wait()
     platform = MemoryPlatform()
-    bot = Bot(memory, model, platform, burst_seconds=0)
+    bot = Bot(memory, platform, burst_seconds=0)
     running = asyncio.create_task(bot.run())
     await bot.receive(Chat(bot, platform, clock).message(ANA, "Hello"))
     await until(lambda: model_server.requests)

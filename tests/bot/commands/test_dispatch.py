@@ -60,11 +60,11 @@ async def test_button_checks_the_permission_again(chat):
     assert texts(await chat.command(ANA, "/memory show")) == ["Oslo"]
 
 
-async def test_button_works_in_a_bot_that_never_showed_it(chat, memory, model):
+async def test_button_works_in_a_bot_that_never_showed_it(chat, memory):
     for number in range(10):
         await chat.command(ANA, f"/memory set k{number} v{number}")
     first = await chat.command(ANA, "/memory show")
-    second = await Bot(memory, model, MemoryPlatform()).press(Caller(GENERAL, ANA), action(first, "Next"))
+    second = await Bot(memory, MemoryPlatform()).press(Caller(GENERAL, ANA), action(first, "Next"))
     assert texts(first) + texts(second) == [f"v{number}" for number in range(10)]
     assert texts(await chat.press(ANA, action(second, "Previous"))) == texts(first)
     assert "no page 9" in (await chat.command(ANA, "/memory show page:9")).text

@@ -92,10 +92,10 @@ async def test_digest_tells_once_a_day_of_new_writes_that_its_channel_can_read(c
     assert {(post.place.channel, post.text[:11]) for post in chat.platform.posts} == {("mods", "1 new write")}
 
 
-async def test_running_bot_posts_the_digest_by_itself(chat, memory, model):
+async def test_running_bot_posts_the_digest_by_itself(chat, memory):
     await chat.command(ADMIN, "/memory-admin config digest <#mods>")
     await dispute(chat, "First")
-    async with serving(Bot(memory, model, platform := MemoryPlatform())):
+    async with serving(Bot(memory, platform := MemoryPlatform())):
         (post,) = await until(lambda: platform.posts)
     assert "First" in post.text
 

@@ -15,9 +15,9 @@ from tests.support import serving, until
 
 
 @pytest.fixture
-def restart(chat, memory, model):
+def restart(chat, memory):
     async def connect(workspaces=("w",)):
-        async with serving(Bot(memory, model, chat.platform, burst_seconds=0)) as bot:
+        async with serving(Bot(memory, chat.platform, burst_seconds=0)) as bot:
             await bot.connected(workspaces, [GENERAL])
             await bot.idle(writes=True)
 

@@ -95,17 +95,17 @@ async def test_follow_ups_end_when_the_bot_is_told_to_stop(chat):
     assert len(answers(chat)) == 1
 
 
-async def test_follow_up_in_a_thread_is_answered_after_a_restart(chat, memory, model, clock):
+async def test_follow_up_in_a_thread_is_answered_after_a_restart(chat, memory, clock):
     await chat.say(ANA, "Hello", THREAD)
     platform = MemoryPlatform()
-    async with serving(Bot(memory, model, platform, burst_seconds=0)) as bot:
+    async with serving(Bot(memory, platform, burst_seconds=0)) as bot:
         await Chat(bot, platform, clock).overhear(ANA, "And another thing", THREAD, id="later")
     assert len(platform.posts) == 1
 
 
-async def test_burst_from_one_person_gets_one_reply(memory, model, model_server, clock):
+async def test_burst_from_one_person_gets_one_reply(memory, model_server, clock):
     platform = MemoryPlatform()
-    async with serving(Bot(memory, model, platform, burst_seconds=1.5)) as bot:
+    async with serving(Bot(memory, platform, burst_seconds=1.5)) as bot:
         chat = Chat(bot, platform, clock)
         await bot.receive(chat.message(ANA, "quick question"))
         await bot.receive(chat.message(ANA, "how do I rebase?", addressed=False))

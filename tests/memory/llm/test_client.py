@@ -94,7 +94,7 @@ async def test_usage_is_reported_once_a_call_and_estimated_if_need_be(server, co
     server.refuses = {"store": Reply(status=400, error="Unknown name: store")}
     server.script = lambda _: Reply('{"summary": "x"}', prompt_tokens=77)
     caller = await connect()
-    caller.model.meter = SimpleNamespace(admit=lambda _: asyncio.sleep(0), record=record)
+    caller.model = caller.model.metered(SimpleNamespace(admit=lambda _: asyncio.sleep(0), record=record))
     await caller.say("Hello")
     await caller.ask("Hello")
     assert [usage.job.purpose for usage in used] == [Purpose.CHECK, Purpose.REPLY, Purpose.DISTIL]

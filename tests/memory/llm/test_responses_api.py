@@ -33,8 +33,8 @@ async def test_call_goes_back_with_its_reasoning_and_nothing_is_stored(server, c
 
 async def test_structured_answer_is_strict_and_its_reasoning_is_counted(server, caller):
     used = []
-    caller.model.meter = SimpleNamespace(
-        admit=lambda _: asyncio.sleep(0), record=lambda u: asyncio.sleep(0, used.append(u))
+    caller.model = caller.model.metered(
+        SimpleNamespace(admit=lambda _: asyncio.sleep(0), record=lambda u: asyncio.sleep(0, used.append(u)))
     )
     server.script = lambda _: Reply('{"summary": "Tea"}', thinking_tokens=500, prompt_tokens=30)
     assert (await caller.ask()).summary == "Tea"

@@ -15,7 +15,8 @@ from tests.support import serving
 @pytest.fixture
 async def shown(memory, model, model_server, clock):
     platform = MemoryPlatform()
-    async with serving(Bot(memory, Small(model), platform, burst_seconds=0)) as bot:
+    memory.model = Small(model)
+    async with serving(Bot(memory, platform, burst_seconds=0)) as bot:
         chat = Chat(bot, platform, clock)
         await chat.say(ANA, "My favourite editor is Kakoune")
         await memory.knowledge.set(

@@ -6,7 +6,7 @@ import pytest
 
 from bot.app import Bot
 from bot.chat.responder import MAX_ROUNDS
-from memory import Message, ModelSettings, open_model
+from memory import Memory, Message, ModelSettings, open_model
 from memory.llm.model import count_tokens
 from memory.records.documents import Contents, Passage
 from tests.standins.model import Reply, default_script, prompt_text, schema_name
@@ -121,15 +121,21 @@ async def test_results_are_quoted_data_and_bad_arguments_get_a_cure(look, memory
 
 
 @pytest.mark.parametrize("context", [4096, 8192, 32768])
-async def test_a_model_that_never_stops_searching_is_bounded_in_calls_and_tokens(memory, model_server, clock, context):
-    await memory.add([said(day, ANA, f"kiln {day} " + "clay and glaze " * 200) for day in range(8)])
+async def test_a_model_that_never_stops_searching_is_bounded_in_calls_and_tokens(
+    data_dir, model_server, clock, context
+):
     greedy = Reply(calls=[("search_memory", {"words": "kiln"})] * 8)
     model_server.script = lambda body: (
         greedy if body.get("tools") and body.get("tool_choice") != "none" else default_script(body)
     )
     settings = ModelSettings(base_url=model_server.url, model="stand-in", context_tokens=context)
     platform = MemoryPlatform()
-    async with open_model(settings) as model, serving(Bot(memory, model, platform, burst_seconds=0)) as bot:
+    async with (
+        open_model(settings) as model,
+        Memory.open(data_dir, model=model, clock=clock) as memory,
+        serving(Bot(memory, platform, burst_seconds=0)) as bot,
+    ):
+        await memory.add([said(day, ANA, f"kiln {day} " + "clay and glaze " * 200) for day in range(8)])
         chat = Chat(bot, platform, clock)
         await chat.command(ADMIN, "/memory-admin block persona set " + "Be nice. " * 220)
         await chat.say(BO, "tell me of the kiln? " * 900)

@@ -89,7 +89,7 @@ async def main(queries):
             ModelServer() as unused,
             open_model(ModelSettings(base_url=unused.url)) as model,
             Memory.open(folder, model=model) as memory,
-            Live(discord, memory, model) as live,
+            Live(discord, memory) as live,
         ):
             # All of a server's queries have the same text, and embedding it anew would take most of the time.
             encode = lru_cache(memory.index.embedder.encode)

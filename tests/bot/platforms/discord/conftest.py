@@ -30,9 +30,9 @@ def bo(discord):
 
 
 @pytest.fixture
-async def offline(discord, memory, model):
+async def offline(discord, memory):
     """A bot that the test starts itself."""
-    bot = Live(discord, memory, model)
+    bot = Live(discord, memory)
     yield bot
     await bot.stop()
 

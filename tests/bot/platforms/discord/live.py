@@ -36,8 +36,8 @@ async def running(cli, discord, shard=0):
 class Live:
     """Starts and stops one bot on one store, as often as a test likes."""
 
-    def __init__(self, discord, memory, model):
-        self.discord, self.memory, self._model = discord, memory, model
+    def __init__(self, discord, memory):
+        self.discord, self.memory = discord, memory
         self._task = None
 
     async def __aenter__(self):
@@ -51,7 +51,7 @@ class Live:
         discord = self.discord
         settings = {"token": discord.token, "api_url": discord.api_url, "gateway_url": discord.gateway_url, **settings}
         self.platform = DiscordPlatform(**settings)
-        self.bot = Bot(self.memory, self._model, self.platform, burst_seconds=burst_seconds)
+        self.bot = Bot(self.memory, self.platform, burst_seconds=burst_seconds)
         identifies = discord.gateway.identifies
         with patch.object(client, "GUILD_WAIT_SECONDS", GUILD_WAIT_SECONDS):
             self._task = asyncio.create_task(self.bot.run())

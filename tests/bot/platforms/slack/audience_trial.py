@@ -125,7 +125,7 @@ async def trial(queries, model, seed=0):
         with TemporaryDirectory() as folder:
             async with SlackServer() as slack, Memory.open(folder, model=model) as memory:
                 populate(slack, rng)
-                async with running(slack, memory, model) as bot:
+                async with running(slack, memory) as bot:
                     planted = {}
                     for step in range(min(QUERIES_PER_WORKSPACE, queries - totals["queries"])):
                         if not step or rng.random() < CHANGE_CHANCE:

@@ -108,7 +108,7 @@ async def platform(acme, connect):
 
 
 @pytest.fixture
-async def bot(slack, acme, memory, model):
+async def bot(slack, acme, memory):
     """The real bot, in place of `core` and `platform`."""
-    async with running(slack, memory, model) as connected:
+    async with running(slack, memory) as connected:
         yield connected

@@ -86,7 +86,7 @@ async def measure(model):
     with TemporaryDirectory() as folder:
         async with SlackServer() as slack, Memory.open(folder, model=model) as memory:
             world = populate(slack)
-            async with running(slack, memory, model, clock=lambda: clock.seconds) as bot:
+            async with running(slack, memory, clock=lambda: clock.seconds) as bot:
                 await slack.wait_for(lambda: slack.count("users.list") >= USERS_LIST_PAGES)
                 calls["First start", ""] = Counter(method for method, _ in slack.calls)
                 asked = places(slack, world)

@@ -19,10 +19,10 @@ class WatchedBot(Bot):
 
 
 @asynccontextmanager
-async def running(slack, memory, model, *, burst_seconds=0, clock=lambda: 0):
+async def running(slack, memory, *, burst_seconds=0, clock=lambda: 0):
     """Give the bot once it has caught up. Unless `clock` moves, events are its only way to learn of a change."""
     platform = SlackPlatform(slack.bot_token, slack.app_token, api_url=slack.api_url, clock=clock)
-    async with serving(WatchedBot(memory, model, platform, burst_seconds=burst_seconds)) as bot:
+    async with serving(WatchedBot(memory, platform, burst_seconds=burst_seconds)) as bot:
         await asyncio.wait_for(bot.greeted.wait(), 60)
         await until(lambda: platform.waiting_since is None)
         await bot.idle(writes=True)

@@ -15,17 +15,17 @@ def reminders(slack, channel):
 
 
 async def test_reminder_fires_once_in_its_thread_after_a_restart_and_pings_only_its_owner(
-    slack, acme, memory, model, model_server, clock
+    slack, acme, memory, model_server, clock
 ):
     model_server.script = obliging()
-    async with running(slack, memory, model) as bot:
+    async with running(slack, memory) as bot:
         root = await slack.say(acme.general, acme.ana, "Release notes")
         await slack.mention(acme.general, acme.bo, f"remind me in 2 hours to tell <@{acme.ana}>", thread=root)
         await bot.idle(writes=True)
     assert reminders(slack, acme.general) == []
     clock.skip(minutes=121)
     for _ in range(2):
-        async with running(slack, memory, model):
+        async with running(slack, memory):
             await slack.wait_for_post(acme.general, "Reminder")
     assert reminders(slack, acme.general) == [(f"<@{acme.bo}> Reminder: tell @Ana", root)]
 

@@ -131,11 +131,11 @@ async def test_admin_rewrites_the_journal_and_settles_a_write_with_buttons(slack
     assert "Bergen" in (await slack.slash(acme.random, acme.bo, "/memory show about:workspace")).text
 
 
-async def test_button_outlives_a_restart_and_checks_the_permission_again(slack, acme, memory, model):
-    async with running(slack, memory, model):
+async def test_button_outlives_a_restart_and_checks_the_permission_again(slack, acme, memory):
+    async with running(slack, memory):
         await slack.slash(acme.general, acme.bo, "/memory set city Oslo")
         preview = await slack.slash(acme.general, acme.ana, f"/memory-admin purge <@{acme.bo}|bo>")
-    async with running(slack, memory, model):
+    async with running(slack, memory):
         for is_admin in (False, True):
             slack.users[acme.ana]["is_admin"] = is_admin
             await slack.press(preview, "Purge")

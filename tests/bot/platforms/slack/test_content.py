@@ -123,11 +123,11 @@ async def test_mention_inside_a_forward_addresses_nobody(slack, acme, core, plat
 
 
 @pytest.mark.parametrize("how", ["file_deleted", "tombstone", "taken off", "while away"])
-async def test_deleted_files_document_goes_and_its_neighbour_stays(slack, acme, memory, model, recalls, data_dir, how):
+async def test_deleted_files_document_goes_and_its_neighbour_stays(slack, acme, memory, recalls, data_dir, how):
     gone = slack.add_file("east.txt", b"The east kiln fires at zanzibarite.")
     stays = slack.add_file("west.txt", b"The west kiln fires at noon.")
     left = [stays] if how == "taken off" else [{"id": gone["id"], "mode": "tombstone"}, stays]
-    async with running(slack, memory, model) as bot:
+    async with running(slack, memory) as bot:
         ts = await slack.say(acme.general, acme.bo, "For the studio", files=[gone, stays])
         await bot.idle(writes=True)
         assert await recalls("zanzibarite")
@@ -135,7 +135,7 @@ async def test_deleted_files_document_goes_and_its_neighbour_stays(slack, acme, 
             await (slack.delete_file(gone) if how == "file_deleted" else slack.change(acme.general, ts, files=left))
     if how == "while away":
         slack.change(acme.general, ts, files=left)
-        async with running(slack, memory, model):
+        async with running(slack, memory):
             pass
     assert (await recalls("zanzibarite"), await recalls("noon")) == (False, True)
     assert files_holding(data_dir, "at zanzibarite") == []

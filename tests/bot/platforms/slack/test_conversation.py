@@ -225,31 +225,31 @@ async def test_first_mention_in_a_thread_reads_that_thread(slack, acme, prompt_f
     assert prompt.index("Tea or coffee?") < prompt.index("Rooibos")
 
 
-async def test_burst_from_one_person_gets_one_reply(slack, acme, memory, model, model_server):
-    async with running(slack, memory, model, burst_seconds=1) as bot:
+async def test_burst_from_one_person_gets_one_reply(slack, acme, memory, model_server):
+    async with running(slack, memory, burst_seconds=1) as bot:
         await asyncio.gather(*(slack.dm(acme.bo, text) for text in ("so", "about the kiln", "when?")))
         await bot.idle(writes=False)
     assert answers(slack, slack.dm_of(acme.bo)) == ["OK."]
     assert "about the kiln" in prompt_text(model_server.requests[0])
 
 
-async def test_mention_while_the_bot_is_down_is_answered_once(slack, acme, memory, model):
-    async with running(slack, memory, model):
+async def test_mention_while_the_bot_is_down_is_answered_once(slack, acme, memory):
+    async with running(slack, memory):
         root = await slack.say(acme.general, acme.bo, "before")
     await slack.mention(acme.general, acme.bo, "anyone?")
     await slack.mention(acme.general, acme.ana, "in a thread?", thread=root)
     await slack.dm(acme.bo, "a first DM")
     for _ in range(2):
-        async with running(slack, memory, model):
+        async with running(slack, memory):
             assert answers(slack, acme.general) == ["OK.", "OK."]
             assert answers(slack, slack.dm_of(acme.bo)) == ["OK."]
 
 
-async def test_follow_up_needs_no_mention_after_a_restart_until_another_speaks(slack, acme, memory, model):
-    async with running(slack, memory, model) as bot:
+async def test_follow_up_needs_no_mention_after_a_restart_until_another_speaks(slack, acme, memory):
+    async with running(slack, memory) as bot:
         root = await slack.mention(acme.general, acme.bo, "hi")
         await bot.idle(writes=True)
-    async with running(slack, memory, model) as bot:
+    async with running(slack, memory) as bot:
         for user, replies in ((acme.bo, 2), (acme.ana, 2), (acme.bo, 2)):
             await slack.say(acme.general, user, "and then?", thread=root)
             await bot.idle(writes=True)

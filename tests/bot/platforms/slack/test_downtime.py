@@ -17,8 +17,8 @@ WORD = "zanzibarite"
 
 
 @pytest.fixture
-def start(slack, acme, memory, model):
-    return lambda: running(slack, memory, model)
+def start(slack, acme, memory):
+    return lambda: running(slack, memory)
 
 
 @pytest.fixture

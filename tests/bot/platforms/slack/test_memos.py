@@ -5,16 +5,14 @@ from tests.standins.model import prompt_text
 from tests.standins.scripts import calling, last_reply_request, obliging
 
 
-async def test_reminder_is_in_the_profiles_zone_and_fires_once_after_restarts(
-    slack, acme, memory, model, model_server, clock
-):
+async def test_reminder_is_in_the_profiles_zone_and_fires_once_after_restarts(slack, acme, memory, model_server, clock):
     model_server.script = obliging()
-    async with running(slack, memory, model):
+    async with running(slack, memory):
         await slack.mention(acme.general, acme.ana, "remind me on 1 July at 10am to send the notes")
         await slack.wait_for_post(acme.general, "at 10:00 WEST")
     clock.skip(days=367)
     for _ in range(2):
-        async with running(slack, memory, model):
+        async with running(slack, memory):
             pass
     (reminder,) = (post["text"] for post in slack.posts(acme.general) if "Reminder" in post["text"])
     assert reminder.startswith(f"<@{acme.ana}> ")

@@ -14,7 +14,7 @@ from memory.store.erasure import SWEEP_WITHIN, owe_sweep
 from memory.store.packing import unpack
 from tests.memory.api.erasure.traces import WORD, history, spread, texts
 from tests.standins.platform import ADMIN, ANA, BO
-from tests.support import files_holding, until
+from tests.support import files_holding, opened_with, until
 
 
 async def test_sweep_leaves_no_fragment_of_a_forgotten_persons_words(memory, data_dir, clock):
@@ -44,9 +44,8 @@ async def sweep_is_owed(memory, task=marks.UpkeepTask.SWEEP_TEXT):
     return await memory.db.read(marks.owed, task, memory.clock() + SWEEP_WITHIN) is not None
 
 
-@pytest.mark.parametrize("hours", [1, 24])
+@pytest.mark.parametrize(("memory", "hours"), [({"sweep_hours": 1}, 1), ({}, 24)], indirect=["memory"])
 async def test_erasures_share_one_sweep_that_is_due_by_the_first_of_them(chat, memory, clock, hours):
-    memory.upkeep.sweep_within = timedelta(hours=hours)
     for _ in range(4):
         await chat.delete(await chat.overhear(ANA, f"The venue is called {WORD}"))
         await memory.upkeep.sweep()
@@ -88,8 +87,8 @@ async def test_sweep_waits_for_disk_space_and_says_so(cli, memory, clock, tmp_pa
     assert not await sweep_is_owed(memory)
 
 
+@opened_with(sweep_hours=1)
 async def test_erasure_during_a_sweep_waits_its_own_time_for_the_next(chat, memory, clock, monkeypatch):
-    memory.upkeep.sweep_within = timedelta(hours=1)
     said = [await chat.overhear(ANA, f"The {thing} is called {WORD}") for thing in ("venue", "band")]
     vacuum, sweeps = memory.db.vacuum, []
 

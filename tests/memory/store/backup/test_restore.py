@@ -33,7 +33,7 @@ class Site:
     async def running(self):
         async with (
             Memory.open(self.folder, model=self.model, clock=self.clock) as memory,
-            serving(Bot(memory, self.model, self.chat.platform, burst_seconds=0)) as self.chat.bot,
+            serving(Bot(memory, self.chat.platform, burst_seconds=0)) as self.chat.bot,
         ):
             yield memory
 
