@@ -15,7 +15,7 @@ from memory.errors import NotEntitledError
 from memory.records.entries import Kind
 from memory.records.facts import About, Change, Claim, Subject, Verdict, holding, overlaps, same_value
 from memory.records.memos import Memo
-from memory.store.audit import Action
+from memory.records.results import Action
 
 ERASE = 'Erase this for good? Answer "yes" to confirm.'
 ERASE_ALL = 'Erase this for good, with its earlier values and any said elsewhere? Answer "yes" to confirm.'

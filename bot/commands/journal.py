@@ -7,7 +7,7 @@ from bot.commands.base.syntax import UsageError
 from bot.protocol.views import Button, Field, Form, View
 from memory.api.journal import MAX_ENTRY_CHARS
 from memory.records.entries import Entry
-from memory.store.receipts import Cited
+from memory.records.results import Cited
 
 _PAGE_ENTRIES = 4
 

@@ -14,8 +14,7 @@ from bot.wording import count, counted
 from memory.api.stats import PersonalData
 from memory.records.entries import Kind, Place, Visibility
 from memory.records.facts import Claim, Fact, holding
-from memory.records.results import Erased
-from memory.store.audit import Action
+from memory.records.results import Action, Erased
 
 FILE_NAME = "my-memory.jsonl"
 # Discord takes 10 MB.

@@ -16,7 +16,7 @@ from bot.wording import count
 from memory import Memory
 from memory.records.entries import Kind, Place, Viewer, Visibility
 from memory.records.facts import About, Change, Outcome, Proposal
-from memory.store.audit import Action
+from memory.records.results import Action
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from memory import Memory, MnemobotError
 from memory.records.entries import OPERATOR, Kind, Viewer
 from memory.records.facts import About, Change, Fact, Subject, Verdict
 from memory.records.memos import MemoRequest
+from memory.records.results import Action
 from memory.store import unscoped
-from memory.store.audit import Action
 
 
 async def apply(memory: Memory, edit: Edit) -> None:

@@ -5,9 +5,11 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from memory.clock import Clock
 from memory.records.audience import Scope
-from memory.records.entries import Viewer
-from memory.store import places
+from memory.records.entries import Place, Viewer
+from memory.records.results import Action
+from memory.store import audit, people, places, tombstones
 from memory.store.database import Database, Db
+from memory.text.secrets import storable
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -25,3 +27,24 @@ class Operations:
     ) -> T:
         """Run a query within the viewer's scope, which is worked out in the same transaction."""
         return await self._db.read(lambda db: query(db, places.scope(db, viewer), *args, **kwargs))
+
+    async def _audit(
+        self,
+        viewer: Viewer,
+        action: str,
+        *,
+        person: str = "",
+        detail: str = "",
+        place: Place | None = None,
+        wide: bool = False,
+    ) -> None:
+        """Record an edit for the admins who can read its place or, if `wide`, for all. No content may go into it."""
+        taken, where = Action(self._clock(), viewer.user, action, person, detail, wide), place or viewer.place
+
+        def add(db: Db) -> None:
+            audit.add(db, where, taken)
+            if viewer.user and not tombstones.opted_out(db, where.workspace, viewer.user):
+                workspace = places.workspace_id(db, where.workspace)
+                people.note_name(db, workspace, viewer.user, storable(viewer.name), taken.time)
+
+        await self._db.write(add)

@@ -8,6 +8,7 @@ from memory.api.upkeep import Upkeep
 from memory.clock import Clock
 from memory.index.index import Index
 from memory.recall.lessons import returning
+from memory.records import results
 from memory.records.entries import Entry, Kind, Viewer
 from memory.records.facts import About, Change, Outcome, Subject, Trigger, Verdict, holding
 from memory.records.memos import COMMITMENTS, Memo, MemoRequest, Refusal, standing
@@ -175,4 +176,4 @@ class Memos:
             erasure.owe_sweep(db, now)
         if memo.about is not About.PERSON:
             action = "undo" if kind is Kind.BLOCK else "drop"
-            audit.add(db, viewer.place, audit.Action(now, viewer.user, action, detail=memo.label))
+            audit.add(db, viewer.place, results.Action(now, viewer.user, action, detail=memo.label))

@@ -8,10 +8,9 @@ from memory.clock import Clock
 from memory.errors import MnemobotError
 from memory.records.entries import Entry, Place, Viewer
 from memory.records.facts import Fact, Outcome, Proposal, Verdict
+from memory.records.results import Action, Cited
 from memory.store import audit, marks, people, places, proposals, receipts, tombstones, verdicts
-from memory.store.audit import Action
 from memory.store.database import Database, Db, moment
-from memory.store.receipts import Cited
 from memory.text.secrets import storable
 
 

@@ -9,9 +9,9 @@ from memory.records.audience import Scope
 from memory.records.entries import Kind, Viewer
 from memory.records.facts import About, Subject, upcoming
 from memory.records.history import Validity, validities
+from memory.records.results import Cited
 from memory.store import links, places, receipts
 from memory.store.database import Database, Db
-from memory.store.receipts import Cited
 
 _MOST_LINKS = 200
 _MOST_ENTRIES = 40

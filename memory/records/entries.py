@@ -1,6 +1,6 @@
 """The frozen records that memory takes and gives."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -131,6 +131,11 @@ class Viewer:
     # What `user` goes by, which is noted with what they write.
     name: str = field(default="", compare=False)
 
+    @classmethod
+    def operator(cls, place: Place) -> "Viewer":
+        """Return the viewer as whom the command line and the files act."""
+        return cls(place, OPERATOR, rank=Rank.ADMIN)
+
     @property
     def is_admin(self) -> bool:
         """They are an admin of the workspace, appointed or not."""
@@ -140,6 +145,26 @@ class Viewer:
     def is_admin_here(self) -> bool:
         """They are an admin over this conversation, as everyone is over their own DM."""
         return self.is_admin or self.place.visibility is Visibility.DM
+
+    @property
+    def runs_a_community(self) -> bool:
+        """They are one of a community's own admins. Anyone can open a DM, and be the admin of that."""
+        return self.rank is Rank.ADMIN and not self.place.is_own_workspace
+
+    def is_admin_of(self, place: Place) -> bool:
+        """Tell whether their rank holds in a place. A DM shows what they stated in other workspaces too."""
+        return self.is_admin and place.workspace == self.place.workspace
+
+    def as_member(self) -> "Viewer":
+        """Return the viewer without their rank, so that what they state has only a member's weight."""
+        return replace(self, rank=Rank.MEMBER)
+
+    def as_admin(self, needed: Rank = Rank.APPOINTED) -> "Viewer":
+        """Return the viewer for an admin's work, or raise. Without the rank, one may do it on one's own DM alone."""
+        if self.rank < needed and self.place.visibility is Visibility.DM:
+            return replace(self, alone=True, audience=Audience())
+        self.rank.require(needed)
+        return self
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from memory.records.entries import Kind, Place
 MAX_VALUE_CHARS = 2000
 # A statement is read for facts within this time, unless it is imported.
 _READ_WITHIN = timedelta(days=2)
+MAX_NAME_CHARS = 80
 
 
 class About(StrEnum):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from datetime import datetime
 
 from memory.records.entries import Entry, Place
 from memory.records.facts import Fact
@@ -72,3 +73,23 @@ class ChannelContents:
     place: Place
     facts: list[Fact] = field(default_factory=list)
     journal: list[Entry] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Cited:
+    """A record other than a fact, and the first readable message behind it."""
+
+    entry: Entry
+    source: Entry | None
+
+
+@dataclass(frozen=True)
+class Action:
+    """One edit or erasure. The ids of people who were forgotten since are empty."""
+
+    time: datetime
+    actor: str
+    action: str
+    person: str = ""
+    detail: str = ""
+    workspace_wide: bool = False

@@ -1,24 +1,10 @@
 """The audit trail of edits and erasures. It says who did what, and never holds the content."""
 
-from dataclasses import dataclass
-from datetime import datetime
-
 from memory.records.audience import Scope
 from memory.records.entries import Place
+from memory.records.results import Action
 from memory.store import places, records
 from memory.store.database import Db, moment
-
-
-@dataclass(frozen=True)
-class Action:
-    """One edit or erasure. The ids of people who were forgotten since are empty."""
-
-    time: datetime
-    actor: str
-    action: str
-    person: str = ""
-    detail: str = ""
-    workspace_wide: bool = False
 
 
 def add(db: Db, place: Place, action: Action) -> None:

@@ -1,21 +1,13 @@
 """Records as a person is shown them: each with the message that it came from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind, Place
 from memory.records.facts import Fact
+from memory.records.results import Cited
 from memory.store import facts, places, records
 from memory.store.database import Db
-
-
-@dataclass(frozen=True)
-class Cited:
-    """A record other than a fact, and the first readable message behind it."""
-
-    entry: Entry
-    source: Entry | None
 
 
 def cite(db: Db, scope: Scope, ids: Sequence[int]) -> list[Fact | Cited]:

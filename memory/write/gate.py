@@ -25,7 +25,6 @@ from memory.write import grounds, quotes
 from memory.write.proposals import ME, GateContext, ProposedFact
 from memory.write.values import checkable
 
-MAX_NAME_CHARS = 80
 ASKED_CONFIDENCE = 0.95
 OVERHEARD_CONFIDENCE = 0.8
 DOUBTFUL_CONFIDENCE = 0.5

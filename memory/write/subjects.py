@@ -7,11 +7,10 @@ from datetime import datetime
 from memory.recall.links import Links, is_alias
 from memory.records.audience import Scope
 from memory.records.entries import Place
-from memory.records.facts import About, Subject
+from memory.records.facts import MAX_NAME_CHARS, About, Subject
 from memory.store import links, people
 from memory.store.database import Db
 from memory.text.quoting import Labels
-from memory.write.gate import MAX_NAME_CHARS
 from memory.write.proposals import ME
 
 # "Bo's leave" is about Bo.

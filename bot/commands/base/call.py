@@ -20,8 +20,8 @@ from memory.llm.model import ModelError
 from memory.records.entries import Place, Viewer
 from memory.records.facts import Fact
 from memory.records.policy import Mode
+from memory.records.results import Action
 from memory.records.rights import Rank
-from memory.store.audit import Action
 
 log = logging.getLogger(__name__)
 

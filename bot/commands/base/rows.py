@@ -7,7 +7,7 @@ from bot.commands.base.call import Call
 from bot.protocol.views import Button, Row, View
 from memory.records.entries import Entry, Kind, Place, Visibility
 from memory.records.facts import About, Change, Claim, Fact, Proposal
-from memory.store.receipts import Cited
+from memory.records.results import Cited
 
 _HALF_A_DAY = timedelta(hours=12)
 _MARKUP = re.compile(r"[\\`*\[\]<>~|]|(?<![^\W_])_|_(?![^\W_])|^[#+-]")

@@ -4,9 +4,8 @@ from bot.commands.base import arguments, rows
 from bot.commands.base.call import Call, CommandError
 from bot.commands.base.catalog import ADMIN
 from bot.commands.base.syntax import UsageError
-from memory.records.facts import About, Subject
+from memory.records.facts import MAX_NAME_CHARS, About, Subject
 from memory.text.secrets import storable
-from memory.write.gate import MAX_NAME_CHARS
 
 SHARED = "shared"
 HERE = "here"

@@ -5,6 +5,7 @@ import pytest
 
 from bot.importers import loading
 from memory import Memory, MnemobotError
+from memory.records import results
 from memory.records.entries import Kind, Question, Viewer
 from memory.records.facts import About, Subject
 from memory.records.memos import MemoRequest
@@ -41,7 +42,7 @@ async def saved(chat, memory, model_server, clock, tmp_path):
     await chat.delete(await chat.say(ANA, "never mind", dm(ANA)))
     await memory.knowledge.set(Viewer(dm(ANA), ANA.id), HER, "pets", "a ferret")
     await memory.workspaces.change_policy("w", lambda _: Policy(learn_unasked=False))
-    await memory.db.write(audit.add, GENERAL, audit.Action(clock(), BO.id, "lock", ANA.id))
+    await memory.db.write(audit.add, GENERAL, results.Action(clock(), BO.id, "lock", ANA.id))
     for kind, about, due in (
         (Kind.BLOCK, About.WORKSPACE, None),
         (Kind.INSTRUCTION, About.CHANNEL, None),
