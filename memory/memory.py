@@ -18,9 +18,11 @@ from memory.api.facts import Facts
 from memory.api.journal import Absence, Journal
 from memory.api.memos import Memos
 from memory.api.messages import Messages
+from memory.api.overview import Overview
 from memory.api.review import Audit, Receipts, Review
 from memory.api.stats import Stats
 from memory.api.timelines import Timelines
+from memory.api.transfer import Transfer
 from memory.api.upkeep import Upkeep
 from memory.api.workspaces import Workspaces
 from memory.budgets import Budgets, Limits
@@ -89,6 +91,8 @@ class Memory:
         self.journal = Journal(db, self.upkeep, self.screen, clock)
         self.receipts = Receipts(db)
         self.review = Review(db, clock)
+        self.transfer = Transfer(db, self.messages, clock)
+        self.overview = Overview(db, clock)
         self.timelines = Timelines(db, clock)
         self.absence = Absence(db, clock)
         self.workspaces = Workspaces(db, self.upkeep, quiet_seconds)

@@ -11,13 +11,9 @@ from bot.cli import runtime
 from bot.settings import Settings
 from bot.wording import count
 from memory import MnemobotError
-from memory.api.backups import dated
+from memory.api import backups
 from memory.clock import wall_clock
 from memory.records.storage import NOTHING, Extent
-from memory.store import erasure, vectors
-from memory.store.backup import restore as restoring
-from memory.store.backup import take as backups
-from memory.store.sqlite import keywords
 
 _REBUILT_ELSEWHERE = "Another mnemobot has the data folder open, and builds its vector index afresh."
 
@@ -25,11 +21,7 @@ _REBUILT_ELSEWHERE = "Another mnemobot has the data folder open, and builds its 
 def backup(file: Annotated[Path, typer.Argument(help="The file to write, or a folder for a dated one.")]) -> None:
     """Write a consistent, verified copy of all memory. The bot may keep running."""
     settings = settings_file.load()
-    target = settings_file.expanded(file)
-    target = dated(target, wall_clock()) if target.is_dir() else target
-    if not target.parent.is_dir():
-        raise MnemobotError(f"There is no folder {target.parent}: create it, or give another path.")
-    backups.take(settings.store, target, settings.keys)
+    target = backups.back_up(settings.store, settings_file.expanded(file), settings.keys, wall_clock())
     encrypted = ", encrypted" if settings.data_key else ""
     typer.echo(f"Backed up to {target} ({decimal(target.stat().st_size)}{encrypted}).")
 
@@ -40,7 +32,7 @@ def restore(
 ) -> None:
     """Verify a backup, and put it in the place of all memory. What was erased since then stays erased."""
     settings, source = settings_file.load(), settings_file.expanded(file)
-    plan = restoring.plan(source, settings.store, settings.keys)
+    plan = backups.plan_restore(source, settings.store, settings.keys)
     if plan.present != NOTHING and not yes:
         typer.echo(f"The backup holds {_described(plan.backup)}.")
         typer.echo(f"It replaces {_described(plan.present)} in {settings.data_dir}, for good.")
@@ -48,7 +40,7 @@ def restore(
             typer.echo("They have no workspace in common, so this may be another bot's backup, or another shard's.")
         if not runtime.confirmed("Restore?"):
             raise MnemobotError("Nothing was restored: answer y, or give --yes.")
-    kept = restoring.perform(source, settings.store, settings.keys, wall_clock())
+    kept = backups.restore(source, settings.store, settings.keys, wall_clock())
     typer.echo(f"Restored {_described(kept)}.")
     if (kept.messages, kept.facts) != (plan.backup.messages, plan.backup.facts):
         messages, facts = plan.backup.messages - kept.messages, plan.backup.facts - kept.facts
@@ -62,18 +54,10 @@ def reindex() -> None:
     async def work() -> None:
         async with runtime.opened() as app:
             memory = app.memory
-            # A model that cannot be loaded must fail before it costs the vectors that there are.
-            await memory.index.embedder.embed(["check"])
-            await memory.db.write(erasure.owe_sweep, memory.clock())
-            await memory.db.write(keywords.rebuild)
-            after: int | None = 0
-            while after is not None:
-                after = await memory.db.write(keywords.index_again, after)
-            await memory.db.write(vectors.start_afresh)
-            await memory.db.write(erasure.owe_sweep, memory.clock())
-            total = await memory.index.backlog()
+            await memory.upkeep.reset_index()
+            total = await memory.overview.unindexed()
             with runtime.progress("Embedding", total) as advance:
-                await memory.index.catch_up(advance)
+                await memory.upkeep.update_index(advance)
             if not await memory.upkeep.sweep(early=True):
                 runtime.say(_REBUILT_ELSEWHERE)
             typer.echo(f"Reindexed {count(total, 'record')}.")

@@ -38,14 +38,14 @@ async def _chat(workspace: str, channel: str | None, visibility: Visibility | No
         name = (await app.memory.workspaces.names(workspace, [person.id])).get(person.id, person.id)
         platform = TerminalPlatform(place, Person(person.id, name, person.is_admin, timezone=person.timezone))
         if sys.stdin.isatty():
-            await asyncio.gather(app.model.check(), app.memory.index.warm())
+            await asyncio.gather(app.model.check(), app.memory.upkeep.warm_index())
             runtime.say(f"You are {name} in #{place.channel}. Try /memory help; Ctrl+D ends the chat.")
         # Nobody waits for the answers that a killed chat owed, but their facts are still to be stored.
         owed = await app.memory.messages.unanswered(platform.name)
         await app.memory.messages.mark_answered([entry.id for entry in owed], signal=True)
         bot = Bot(app.memory, platform, burst_seconds=0, only_for=Caller(place, person))
         await bot.run()
-        await app.memory.index.catch_up()
+        await app.memory.upkeep.update_index()
         await app.memory.upkeep.sweep(early=True)
         if bot.turns.failed:
             raise typer.Exit(1)

@@ -5,7 +5,6 @@ import typer
 from bot.cli import runtime
 from bot.wording import count
 from memory import MnemobotError
-from memory.store import episodes
 
 
 def consolidate() -> None:
@@ -20,7 +19,7 @@ def consolidate() -> None:
 
 async def distil_pending(app: runtime.App) -> None:
     """Distil every pending episode, after saying what that will cost."""
-    pending = len(await app.memory.db.read(episodes.pending))
+    pending = await app.memory.overview.undistilled()
     if not pending:
         typer.echo("Nothing to distil.")
         return
@@ -29,7 +28,7 @@ async def distil_pending(app: runtime.App) -> None:
     await app.model.check()
     with runtime.progress("Distilling", pending) as advance:
         report = await app.memory.writer.consolidate(progress=advance)
-    await app.memory.index.catch_up()
+    await app.memory.upkeep.update_index()
     typer.echo(f"Distilled {count(report.episodes, 'episode')}, with {count(report.facts, 'new fact')}.")
     if report.failed:
         raise MnemobotError(

@@ -38,8 +38,8 @@ def add(
             place = await _place(opened.memory, workspace, channel, private=private)
             for contents in read:
                 typer.echo(wording.receipt(await opened.memory.documents.add(place, contents), contents.name))
-            with runtime.progress("Indexing", await opened.memory.index.backlog()) as advance:
-                await opened.memory.index.catch_up(advance)
+            with runtime.progress("Indexing", await opened.memory.overview.unindexed()) as advance:
+                await opened.memory.upkeep.update_index(advance)
 
     runtime.run(work())
 

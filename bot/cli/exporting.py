@@ -3,14 +3,12 @@
 import json
 import os
 import sys
-import threading
+from typing import Any
 
 import typer
 
 from bot.cli import runtime
 from memory import MnemobotError
-from memory.store.database import Db
-from memory.store.dump import writing
 
 # JSON allows these in a string, but many programs take them for the end of a line.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -18,27 +16,21 @@ _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 def export() -> None:
     """Write all memory, DMs included, to standard output as JSON Lines, which `import` reads back."""
-    stopped = threading.Event()
 
     async def work() -> None:
         async with runtime.opened() as app:
             if not await app.memory.workspaces.all():
                 runtime.say(f"{app.settings.data_dir} holds no memory. If it should, check MNEMOBOT_DATA_DIR.")
-            try:
-                await app.memory.db.read(_write, stopped)
-            finally:
-                stopped.set()
+            await app.memory.transfer.export(_write)
 
     runtime.run(work())
 
 
-def _write(db: Db, stopped: threading.Event) -> None:
+def _write(line: dict[str, Any]) -> None:
     try:
-        for line in writing.lines(db):
-            if stopped.is_set():
-                return
-            sys.stdout.write(json.dumps(line, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
-        sys.stdout.flush()
+        sys.stdout.write(json.dumps(line, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
+        if line["type"] == "end":
+            sys.stdout.flush()
     except OSError as error:
         # Python flushes once more as it exits, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

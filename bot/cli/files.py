@@ -82,7 +82,7 @@ async def _apply(repo: Repository, shown: EditPlan, exported: datetime, seen: di
             except MnemobotError as error:
                 refused += 1
                 typer.echo(f"{edit.where}: refused: {error}")
-        await memory.index.catch_up()
+        await memory.upkeep.update_index()
         typer.echo(f"Applied {len(plan.edits) - refused} of {len(shown.edits) + len(shown.conflicts)} edits.")
         if not (refused or plan.conflicts or shown.conflicts) and repo.edited() == seen:
             await _write(memory, repo, "Apply edits")

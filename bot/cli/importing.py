@@ -10,7 +10,7 @@ import typer
 from bot.cli import runtime, sharding
 from bot.cli.consolidate import distil_pending
 from bot.importers import cautions, formats
-from bot.importers.loading import Loaded, Loader
+from bot.importers.loading import load
 from bot.importers.records import DateOrder, Options, Skipped
 from bot.importers.sources import Files, files_at
 from bot.importers.survey import Survey, survey
@@ -18,7 +18,7 @@ from bot.settings import Settings
 from bot.wording import count
 from memory import MnemobotError
 from memory.records.entries import Kind, Visibility
-from memory.store import episodes
+from memory.records.results import Imported
 from memory.text.quoting import neutralise
 
 
@@ -83,35 +83,35 @@ async def _import(
     async with runtime.opened(settings) as app:
         total = found.messages + found.dumped
         runtime.say(f"Importing {count(total, 'record')}. If this is interrupted, run it again to resume.")
-        with runtime.progress("Importing", total + await app.memory.index.backlog()) as advance:
-            loaded = await Loader(app.memory, found, advance).load(name, files, options)
-        _report(found, loaded)
+        with runtime.progress("Importing", total + await app.memory.overview.unindexed()) as advance:
+            imported = await load(app.memory, name, files, options, found, advance)
+        _report(found, imported)
         if distil:
             await distil_pending(app)
-        elif pending := len(await app.memory.db.read(episodes.pending)):
+        elif pending := await app.memory.overview.undistilled():
             calls = count(pending, "model call")
             runtime.say(f"`mnemobot consolidate` will distil {count(pending, 'episode')}, in at most {calls}.")
 
 
-def _report(found: Survey, loaded: Loaded) -> None:
-    messages = loaded.stored[Kind.MESSAGE]
-    others = loaded.stored.total() - messages
+def _report(found: Survey, imported: Imported) -> None:
+    messages = imported.stored[Kind.MESSAGE]
+    others = imported.stored.total() - messages
     typer.echo(f"Imported {count(messages, 'message')}" + (f" and {count(others, 'other record')}." if others else "."))
     for number, reason in (
-        (loaded.known, "stored already"),
-        (loaded.barred, "erased earlier, or by someone who has opted out"),
-        (loaded.switched_off, "in channels where the bot is switched off"),
+        (imported.known, "stored already"),
+        (imported.barred, "erased earlier, or by someone who has opted out"),
+        (imported.switched_off, "in channels where the bot is switched off"),
         (found.skipped[Skipped.SYSTEM], "joins, pins and other notices"),
         (found.skipped[Skipped.EMPTY], "without text"),
-        (loaded.clashes, "with the id of a different message"),
+        (imported.clashes, "with the id of a different message"),
     ):
         if number:
             typer.echo(f"Left out {number:,}: {reason}.")
-    for where in loaded.first_clashes:
+    for where in imported.first_clashes:
         runtime.say(f"{where}: a different message is stored under this id, and was kept.")
-    if loaded.isolated:
+    if imported.isolated:
         runtime.say(
-            f"The export does not say who can read {count(loaded.isolated, 'channel')}. Such a channel reads only "
+            f"The export does not say who can read {count(imported.isolated, 'channel')}. Such a channel reads only "
             "itself until the bot sees its permissions. If everyone may read it, run this again with "
             "--visibility public."
         )

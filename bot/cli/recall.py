@@ -63,7 +63,7 @@ async def _one(workspace: str | None, query: BatchLine, max_chars: int, *, expla
         if known and query.workspace not in known:
             choices = ", ".join(known[:10])
             raise MnemobotError(f"There is no workspace {query.workspace}: give --workspace with one of {choices}.")
-        await app.memory.index.catch_up()
+        await app.memory.upkeep.update_index()
         recalled = await _ask(app.memory, query, max_chars)
     if not recalled.context:
         runtime.say("Nothing is recalled.")
@@ -77,8 +77,8 @@ async def _one(workspace: str | None, query: BatchLine, max_chars: int, *, expla
 
 async def _batch(defaults: Mapping[str, str], max_chars: int, *, explain: bool) -> None:
     async with runtime.opened() as app:
-        await app.memory.index.catch_up()
-        await app.memory.index.warm()
+        await app.memory.upkeep.update_index()
+        await app.memory.upkeep.warm_index()
         for query in _queries(defaults):
             started = time.perf_counter()
             recalled = await _ask(app.memory, query, max_chars)

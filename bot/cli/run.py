@@ -42,7 +42,7 @@ async def _serve(settings: Settings, platforms: list[Platform]) -> None:
         await sharding.drop_foreign(app.memory, settings.shard)
         bots = [Bot(app.memory, platform) for platform in platforms]
         async with _monitored(app, bots):
-            await asyncio.gather(_check_model(app, platforms), app.memory.index.warm())
+            await asyncio.gather(_check_model(app, platforms), app.memory.upkeep.warm_index())
             await prepare_to_serve(app.memory)
             log.info("Memory is in %s; the model is %s", settings.data_dir, app.model.name)
             try:

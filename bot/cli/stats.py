@@ -1,15 +1,11 @@
 """`mnemobot stats`."""
 
-from datetime import datetime, timedelta
-
 import typer
 from rich.filesize import decimal
 
 from bot.cli import runtime
-from bot.monitoring.metrics import bytes_in
+from memory.api.overview import Overview
 from memory.records.entries import Kind
-from memory.store import counts, episodes, usage, vectors
-from memory.store.database import Db
 from memory.text.quoting import neutralise
 
 RECENT_DAYS = 30
@@ -21,19 +17,16 @@ def stats() -> None:
 
     async def work() -> list[str]:
         async with runtime.opened() as app:
-            folder, key = app.settings.data_dir, app.settings.data_key
-            head = f"Store: {folder}, {decimal(bytes_in(folder))}, {'encrypted' if key else 'not encrypted'}"
-            return [head, *await app.memory.db.read(_report, app.memory.clock())]
+            overview, settings = app.memory.overview, app.settings
+            encrypted = "encrypted" if settings.data_key else "not encrypted"
+            head = f"Store: {settings.data_dir}, {decimal(await overview.size())}, {encrypted}"
+            return [head, *await _stored(overview), "", *await _waiting(overview), "", *await _tokens(overview)]
 
     typer.echo("\n".join(runtime.run(work())))
 
 
-def _report(db: Db, now: datetime) -> list[str]:
-    return [*_stored(db), "", *_waiting(db), "", *_tokens(db, now)]
-
-
-def _stored(db: Db) -> list[str]:
-    counted = counts.by_workspace(db)
+async def _stored(overview: Overview) -> list[str]:
+    counted = await overview.records()
     if not counted:
         return ["Nothing is stored yet."]
     rows: list[list[str | int]] = [
@@ -44,26 +37,24 @@ def _stored(db: Db) -> list[str]:
     return ["", *_table(["Workspace", "Messages", "Facts", "Journal entries"], rows)]
 
 
-def _waiting(db: Db) -> list[str]:
-    backlog = episodes.backlog(db)
+async def _waiting(overview: Overview) -> list[str]:
+    backlog = await overview.backlog()
     rows: list[list[str | int]] = [
         ["Episodes still open", backlog.open],
         ["Episodes waiting for the model", backlog.waiting],
         ["Imported episodes, waiting for `mnemobot consolidate`", backlog.held],
-        ["Records waiting for a vector", vectors.backlog(db)],
+        ["Records waiting for a vector", await overview.unindexed()],
     ]
     failing = [f"{backlog.failing:,} of these episodes have failed: {backlog.last_error}"] if backlog.failing else []
     return [*_table(["Backlog", ""], rows), *failing]
 
 
-def _tokens(db: Db, now: datetime) -> list[str]:
-    today, recent = (
-        {spent.purpose: spent.tokens for spent in usage.by_purpose(db, since=now.date() - timedelta(days))}
-        for days in (0, RECENT_DAYS - 1)
-    )
+async def _tokens(overview: Overview) -> list[str]:
+    today = {spent.purpose: spent.tokens for spent in await overview.spent(days=1)}
+    recent = {spent.purpose: spent.tokens for spent in await overview.spent(days=RECENT_DAYS)}
     rows: list[list[str | int]] = [
         [spent.purpose, today.get(spent.purpose, 0), recent.get(spent.purpose, 0), spent.tokens, spent.calls]
-        for spent in usage.by_purpose(db)
+        for spent in await overview.spent()
     ]
     head = ["Tokens for", "Today (UTC)", f"{RECENT_DAYS} days", "Ever", "Calls ever"]
     return _table(head, rows) if rows else ["No model has been called yet."]

@@ -7,13 +7,12 @@ from memory.records.entries import OPERATOR, Kind, Viewer
 from memory.records.facts import About, Change, Fact, Subject, Verdict
 from memory.records.memos import MemoRequest
 from memory.records.results import Action
-from memory.store import unscoped
 
 
 async def apply(memory: Memory, edit: Edit) -> None:
     """Make one edit, or raise MnemobotError with the reason why not."""
     slot = edit.slot
-    place = await memory.db.read(unscoped.stored_place, slot.place)
+    place = await memory.transfer.stored_place(slot.place)
     if place is None:
         raise MnemobotError("memory has no such channel.")
     viewer = Viewer(place, OPERATOR)

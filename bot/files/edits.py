@@ -10,7 +10,6 @@ from bot.files.repository import Repository
 from bot.files.sheets import Editable, Matter, Sheet
 from memory import Memory
 from memory.records.facts import About
-from memory.store import unscoped
 
 
 @dataclass(frozen=True)
@@ -67,9 +66,7 @@ async def plan(memory: Memory, edits: list[Edit], exported: datetime) -> EditPla
             continue
         moved_on = set(now) != set(edit.old)
         if slot.subject and not moved_on:
-            moved_on = await memory.db.read(
-                unscoped.changed_since, slot.place.workspace, slot.subject, slot.key, exported
-            )
+            moved_on = await memory.transfer.changed_since(slot.place.workspace, slot.subject, slot.key, exported)
         if moved_on:
             planned.conflicts.append((edit, now))
         else:
@@ -84,7 +81,7 @@ async def _require_known(memory: Memory, edit: Edit) -> None:
     if edit.old or subject is None or subject.about is About.THING:
         return
     if subject.about is About.PERSON:
-        known = await memory.db.read(unscoped.knows, workspace, subject.id)
+        known = await memory.transfer.knows(workspace, subject.id)
     elif subject.about is About.CHANNEL:
         known = subject.id in {place.channel for place in await memory.workspaces.channels(workspace)}
     else:

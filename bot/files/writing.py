@@ -12,7 +12,6 @@ from memory import Memory
 from memory.records.entries import Entry, Place, Visibility
 from memory.records.facts import About, Fact
 from memory.records.results import ChannelContents
-from memory.store import unscoped
 from memory.text.quoting import plain_name
 
 README = """\
@@ -43,7 +42,7 @@ async def render(memory: Memory, now: datetime) -> dict[str, str]:
         top = _folder("", workspace, workspace, taken)
         found = await memory.memos.all_blocks(workspace)
         blocks = {memo.entry.place.channel if memo.about is About.CHANNEL else "": memo.entry.text for memo in found}
-        rooms = await memory.db.read(unscoped.contents_by_channel, workspace, now)
+        rooms = await memory.transfer.contents(workspace, now)
         if "" in blocks or not all(room.place.visibility is Visibility.DM for room in rooms):
             files[f"{top}/persona.md"] = _block(Matter.PERSONA, Place(workspace, ""), blocks.get("", ""))
         for room in rooms:

@@ -6,7 +6,7 @@ from bot.importers import fields, parsing
 from bot.importers.records import BadRecordError, Dumped, located
 from bot.importers.sources import SourceFile
 from memory.errors import MnemobotError
-from memory.store.dump.tables import FORMAT
+from memory.records.storage import EXPORT_FORMAT
 
 
 def read(file: SourceFile) -> Iterator[Dumped]:
@@ -16,7 +16,7 @@ def read(file: SourceFile) -> Iterator[Dumped]:
         with located(where):
             line = fields.as_object(value)
             kind = fields.required(line, "type")
-            if kind == "export" and line.get("format") not in range(1, FORMAT + 1):
+            if kind == "export" and line.get("format") not in range(1, EXPORT_FORMAT + 1):
                 raise BadRecordError("a newer mnemobot wrote this export: upgrade mnemobot.")
         yield Dumped(where, dict(line))
     if kind != "end":

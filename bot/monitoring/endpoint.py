@@ -12,9 +12,6 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from bot.app import Bot
 from bot.monitoring.metrics import Metrics
 from memory import Memory, MnemobotError
-from memory.store import places
-
-STORE_SECONDS = 5
 
 
 @asynccontextmanager
@@ -23,7 +20,8 @@ async def serving(address: tuple[str, int], memory: Memory, bots: Sequence[Bot])
     metrics = Metrics(memory, bots)
 
     async def show_health(_: web.Request) -> web.Response:
-        parts = {"store": await _is_readable(memory)} | {bot.platform.name: bot.platform.is_online for bot in bots}
+        parts = {"store": await memory.overview.is_readable()}
+        parts |= {bot.platform.name: bot.platform.is_online for bot in bots}
         healthy = all(parts.values())
         status = HTTPStatus.OK if healthy else HTTPStatus.SERVICE_UNAVAILABLE
         return web.json_response({"healthy": healthy, **parts}, status=status)
@@ -52,12 +50,3 @@ async def _listen(runner: web.AppRunner, host: str, port: int) -> None:
         raise MnemobotError(
             f"Cannot serve health checks on port {port} of {host} ({cause}): change MNEMOBOT_HEALTH_ADDRESS."
         ) from None
-
-
-async def _is_readable(memory: Memory) -> bool:
-    try:
-        async with asyncio.timeout(STORE_SECONDS):
-            await memory.db.quick_read(places.workspace_id, "")
-    except (MnemobotError, TimeoutError):
-        return False
-    return True

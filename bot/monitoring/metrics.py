@@ -1,11 +1,8 @@
 """The bot's figures, in Prometheus's format. No label names a person, a channel or a workspace."""
 
 import asyncio
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Histogram, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, SummaryMetricFamily
@@ -13,7 +10,6 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Summa
 from bot.app import Bot
 from memory import Memory
 from memory.budgets import Limit
-from memory.store import episodes, usage
 
 TICK_SECONDS = 0.05
 _Kind = type[CounterMetricFamily | GaugeMetricFamily]
@@ -70,22 +66,22 @@ class Metrics:
         yield seconds
 
     async def _of_store(self) -> list[Metric]:
-        db, meter = self._memory.db, self._memory.budgets
-        spent, backlog = await db.read(usage.by_purpose), await db.read(episodes.backlog)
+        overview, budgets = self._memory.overview, self._memory.budgets
+        spent, backlog = await overview.spent(), await overview.backlog()
         tokens = CounterMetricFamily("mnemobot_tokens", "Tokens in the store's life.", labels=["purpose", "part"])
         for each in spent:
             tokens.add_metric([each.purpose, "prompt"], each.prompt_tokens)
             tokens.add_metric([each.purpose, "completion"], each.completion_tokens)
         calls = {each.purpose: each.calls for each in spent}
         pending = {state: getattr(backlog, state) for state in ("open", "waiting", "held", "failing")}
-        refusals = {limit.value: meter.refusals[limit] for limit in Limit}
-        size = await asyncio.to_thread(bytes_in, db.path.parent)
+        refusals = {limit.value: budgets.refusals[limit] for limit in Limit}
+        size = await overview.size()
         return [
             tokens,
             _family(CounterMetricFamily, "model_calls", "Model calls in the store's life.", "purpose", calls),
             _family(CounterMetricFamily, "refusals", "Model calls that a limit stopped.", "limit", refusals),
             _family(GaugeMetricFamily, "episodes", "Episodes not yet distilled.", "state", pending),
-            GaugeMetricFamily("mnemobot_deferred_workspaces", "Those out of budget.", len(await meter.deferred())),
+            GaugeMetricFamily("mnemobot_deferred_workspaces", "Those out of budget.", len(await budgets.deferred())),
             GaugeMetricFamily("mnemobot_store_bytes", "The size of the data folder.", size),
         ]
 
@@ -95,13 +91,3 @@ def _family(kind: _Kind, name: str, about: str, label: str, values: Mapping[str,
     for labelled, value in values.items():
         family.add_metric([labelled], value)
     return family
-
-
-def bytes_in(folder: Path) -> int:
-    """Total the bytes below a folder, in which files may come and go meanwhile."""
-    total = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(FileNotFoundError):
-                total += Path(parent, name).stat().st_size
-    return total

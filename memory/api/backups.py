@@ -1,4 +1,4 @@
-"""Backups on a schedule."""
+"""Backups: taking one, restoring one, and keeping to a schedule. They work on files, with no memory open."""
 
 import asyncio
 import logging
@@ -8,10 +8,14 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from memory.clock import Clock
+from memory.errors import MnemobotError
 from memory.records.storage import Keys
 from memory.store.backup import take
+from memory.store.backup.restore import plan_restore, restore
 from memory.store.sqlite.connection import explained
 from memory.worker import Worker
+
+__all__ = ["Backups", "Schedule", "back_up", "dated", "plan_restore", "restore"]
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +28,15 @@ _NAME = "mnemobot-%Y%m%d-%H%M%S.db"
 def dated(folder: Path, time: datetime) -> Path:
     """Name the backup of a moment."""
     return folder / time.astimezone(UTC).strftime(_NAME)
+
+
+def back_up(store: Path, target: Path, keys: Keys, now: datetime) -> Path:
+    """Write a verified copy of a store to a file, or to a dated one in a folder, and return its path. It blocks."""
+    target = dated(target, now) if target.is_dir() else target
+    if not target.parent.is_dir():
+        raise MnemobotError(f"There is no folder {target.parent}: create it, or give another path.")
+    take.take(store, target, keys)
+    return target
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
-"""Clearing the files of what was erased, and ending messages whose retention is over."""
+"""Keeping the index up to date, clearing the files of what was erased, and ending messages past their retention."""
 
 import asyncio
 import logging
 import math
 import shutil
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from memory.clock import Clock
 from memory.index.index import Index
-from memory.store import erasure, marks, places
+from memory.store import erasure, marks, places, vectors
 from memory.store.database import Database
 from memory.store.marks import UpkeepTask
 from memory.store.sqlite import keywords
@@ -35,6 +36,26 @@ class Upkeep:
         self._sweep_within = sweep_within
         self._doing = {task: asyncio.Lock() for task in UpkeepTask}
         self.worker = Worker("Upkeep", self._step)
+
+    async def update_index(self, progress: Callable[[int], None] | None = None) -> None:
+        """Make all that is stored searchable. `progress` gets the size of each batch."""
+        await self._index.catch_up(progress)
+
+    async def warm_index(self) -> None:
+        """Load what a search needs, so that the first question does not wait for it."""
+        await self._index.warm()
+
+    async def reset_index(self) -> None:
+        """Build the keyword index afresh and discard every vector. `update_index` and an early `sweep` do the rest."""
+        # A model that cannot be loaded must fail before it costs the vectors that there are.
+        await self._index.embedder.embed(["check"])
+        await self._db.write(erasure.owe_sweep, self._clock())
+        await self._db.write(keywords.rebuild)
+        after: int | None = 0
+        while after is not None:
+            after = await self._db.write(keywords.index_again, after)
+        await self._db.write(vectors.start_afresh)
+        await self._db.write(erasure.owe_sweep, self._clock())
 
     async def empty_log(self) -> None:
         """Take erased text out of the write-ahead log."""

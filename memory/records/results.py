@@ -1,10 +1,11 @@
-"""What the public methods give back."""
+"""What the operations give back."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 
-from memory.records.entries import Entry, Place
+from memory.records.entries import Entry, Kind, Place
 from memory.records.facts import Fact
 
 
@@ -33,6 +34,21 @@ class Added:
     known: int = 0
     # Erased earlier, or by someone who has opted out.
     barred: int = 0
+
+
+@dataclass
+class Imported:
+    """What became of an import."""
+
+    stored: Counter[Kind] = field(default_factory=Counter)
+    known: int = 0
+    barred: int = 0
+    switched_off: int = 0
+    # How many messages have the id of another, and where the first few stand.
+    clashes: int = 0
+    first_clashes: list[str] = field(default_factory=list)
+    # Channels that read only themselves, for want of permissions.
+    isolated: int = 0
 
 
 @dataclass

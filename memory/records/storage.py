@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+EXPORT_FORMAT = 1
+
 
 @dataclass(frozen=True)
 class Keys:

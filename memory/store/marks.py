@@ -50,6 +50,11 @@ def mark(db: Db, name: str) -> Any:
     return row[0] if row else None
 
 
+def starting_with(db: Db, prefix: str) -> list[Any]:
+    """Read the marks whose names begin alike."""
+    return [row[0] for row in db.execute("SELECT value FROM marks WHERE name LIKE ?", (f"{prefix}%",))]
+
+
 def set_mark(db: Db, name: str, value: str | float) -> None:
     """Write a mark."""
     db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", (name, value))

@@ -21,7 +21,7 @@ from memory.store.sqlite.migrate import format_of, migrate
 _RESTORED_MARK = "restored"
 
 
-def plan(file: Path, store: Path, keys: Keys) -> RestorePlan:
+def plan_restore(file: Path, store: Path, keys: Keys) -> RestorePlan:
     """Verify a backup, and check that it could be restored now."""
     with take.verified(file, store, keys) as (source, _), explained(store), _held(store, keys) as later:
         present = None if later else NOTHING
@@ -30,7 +30,7 @@ def plan(file: Path, store: Path, keys: Keys) -> RestorePlan:
         return RestorePlan(_extent(source), present)
 
 
-def perform(file: Path, store: Path, keys: Keys, now: datetime) -> Extent:
+def restore(file: Path, store: Path, keys: Keys, now: datetime) -> Extent:
     """Restore a backup, whole or not at all. Return what is left of it after the later erasures."""
     with take.verified(file, store, keys) as (source, key), explained(store):
         store.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

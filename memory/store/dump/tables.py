@@ -5,7 +5,6 @@ from typing import Any
 
 from memory.store.database import Db
 
-FORMAT = 1
 Line = dict[str, Any]
 
 # Written and read by code of their own, which knows these columns. Those after a bar are derived or operational.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from memory.records import storage
 from memory.records.entries import Kind, Role
 from memory.store.database import Db, Row, moment
 from memory.store.dump import tables
@@ -16,7 +17,7 @@ _PLACE_KEYS = {
 
 def lines(db: Db) -> Iterator[Line]:
     """Give each workspace's places and records, these in the order of their storing; then the rest."""
-    yield {"type": "export", "format": tables.FORMAT}
+    yield {"type": "export", "format": storage.EXPORT_FORMAT}
     sides = tables.sides(db)
     for workspace in db.execute("SELECT * FROM workspaces ORDER BY external_id").fetchall():
         yield from _places(db, workspace)

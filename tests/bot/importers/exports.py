@@ -3,12 +3,10 @@
 import json
 import zipfile
 
-from bot.importers import formats
-from bot.importers.loading import Loader
+from bot.importers import formats, loading
 from bot.importers.records import FoundMessage, Options
 from bot.importers.sources import files_at
 from bot.importers.survey import survey
-from memory.store.dump import writing
 
 
 def read(path, **options):
@@ -23,11 +21,12 @@ def messages(path, **options):
 async def load(memory, path, progress=lambda _: None, **options):
     found = survey(read(path, **options), lambda _: None)
     with files_at(str(path)) as files:
-        return await Loader(memory, found, progress).load(str(path), files, Options(**options))
+        return await loading.load(memory, str(path), files, Options(**options), found, progress)
 
 
 async def dump(memory, kind=None):
-    lines = await memory.db.read(lambda db: list(writing.lines(db)))
+    lines = []
+    await memory.transfer.export(lines.append)
     return [line for line in lines if kind in (None, line["type"])]
 
 

@@ -37,7 +37,7 @@ def release(request):
 async def old(request, release, data_dir, model, clock):
     key = None if request.param == "store" else KEY
     if key:
-        restore.perform(release / "encrypted-backup.db", data_dir / "memory.db", Keys(key), clock())
+        restore.restore(release / "encrypted-backup.db", data_dir / "memory.db", Keys(key), clock())
     else:
         unpacked(release, data_dir)
     async with Memory.open(data_dir, model=model, key=key) as memory:

@@ -41,7 +41,7 @@ class Site:
         take.take(self.store, self.folder.with_name(name), Keys())
 
     def restore(self, name="backup"):
-        return restore.perform(self.folder.with_name(name), self.store, Keys(), self.clock())
+        return restore.restore(self.folder.with_name(name), self.store, Keys(), self.clock())
 
     def rows(self, kind=None):
         with closing(connect(self.store, None)) as db:
@@ -256,7 +256,7 @@ async def test_damaged_store_still_hands_on_its_erasures_and_its_losses_are_none
         for page in filter(None, pages):
             file.seek((page - 1) * 4096)
             file.write(b"\xff" * 4096)
-    assert restore.plan(site.folder.with_name("backup"), site.store, Keys()).present is None
+    assert restore.plan_restore(site.folder.with_name("backup"), site.store, Keys()).present is None
     site.restore()
     assert KEPT in site.rows()
     assert not await site.holds(WORD)

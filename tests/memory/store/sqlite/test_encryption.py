@@ -103,9 +103,9 @@ async def test_backup_from_before_the_key_is_restored_encrypted(fill, opened, da
     take.take(data_dir / "memory.db", tmp_path / "plain.db", Keys())
     take.take(data_dir / "memory.db", tmp_path / "keyed.db", Keys(KEY))
     await fill(key=KEY)
-    restore.perform(tmp_path / "plain.db", data_dir / "memory.db", Keys(KEY), clock())
+    restore.restore(tmp_path / "plain.db", data_dir / "memory.db", Keys(KEY), clock())
     assert files_holding(tmp_path, WORD) == ["plain.db"]
     async with opened(key=KEY) as memory:
         assert await recalls(memory)
     with pytest.raises(WrongKeyError):
-        restore.plan(tmp_path / "keyed.db", tmp_path / "new" / "memory.db", Keys())
+        restore.plan_restore(tmp_path / "keyed.db", tmp_path / "new" / "memory.db", Keys())
