@@ -11,10 +11,11 @@ from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
 from bot import env_file
-from bot.platforms.discord.shards import Shard
+from bot.platforms.registry import PLATFORM_NAMES, PlatformSettings, Shard
+from bot.setting_types import Token, WebAddress
 from memory import MnemobotError, ModelSettings
 from memory.api.backups import Schedule
 from memory.budgets import Limits
@@ -23,7 +24,7 @@ from memory.records.storage import Keys
 
 log = logging.getLogger(__name__)
 
-_PREFIXES = ("MNEMOBOT_", "DISCORD_", "SLACK_", "OPENAI_")
+_PREFIXES = ("MNEMOBOT_", "OPENAI_", *(f"{name.upper()}_" for name in PLATFORM_NAMES))
 _QUOTES = ('""', "''", "“”", "‘’")
 _SCHEME = re.compile(r"^(bot|bearer)\s+", re.IGNORECASE)
 _LIKENESS = 0.8
@@ -38,22 +39,6 @@ _NEEDS = {
     "MNEMOBOT_BACKUP_HOURS": ("MNEMOBOT_BACKUP_DIR",),
     "MNEMOBOT_BACKUPS_KEPT": ("MNEMOBOT_BACKUP_DIR",),
 }
-
-
-def _token(text: str) -> str:
-    if not (text.isascii() and text.isprintable()) or " " in text:
-        raise ValueError
-    return text
-
-
-def _address(*schemes: str) -> AfterValidator:
-    def check(url: str) -> str:
-        parts = urlsplit(url)
-        if parts.scheme not in schemes or not parts.hostname or parts.port == 0:
-            raise ValueError
-        return url
-
-    return AfterValidator(check)
 
 
 def _listening_address(text: str) -> tuple[str, int]:
@@ -78,26 +63,18 @@ def expanded(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib's raises for an unknown user
 
 
-_Token = Annotated[str, AfterValidator(_token)]
-_WebAddress = Annotated[str, _address("http", "https")]
-_SocketAddress = Annotated[str, _address("ws", "wss")]
 _Folder = Annotated[Path, AfterValidator(_of_shard)]
 _FOLDER = "a folder's path, in single quotes if it has backslashes"
-_TOKEN = "a token, pasted whole and with no spaces"
 _BUDGET = "a whole number of tokens, or 0 for no limit"
-_WEB_ADDRESS = "an address that starts with http:// or https://"
 
 
-class Settings(BaseModel):
+class Settings(PlatformSettings):
     """Each field's alias is its name in the environment, and its description says what a valid value is."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    discord_token: _Token | None = Field(None, alias="DISCORD_TOKEN", description=_TOKEN, repr=False)
-    slack_bot_token: _Token | None = Field(None, alias="SLACK_BOT_TOKEN", description=_TOKEN, repr=False)
-    slack_app_token: _Token | None = Field(None, alias="SLACK_APP_TOKEN", description=_TOKEN, repr=False)
-    api_key: _Token | None = Field(None, alias="OPENAI_API_KEY", description=_TOKEN, repr=False)
-    base_url: _WebAddress | None = Field(None, alias="OPENAI_BASE_URL", description=_WEB_ADDRESS, repr=False)
+    api_key: Token = Field(None, alias="OPENAI_API_KEY")
+    base_url: WebAddress = Field(None, alias="OPENAI_BASE_URL", repr=False)
     model: str | None = Field(None, alias="MNEMOBOT_MODEL")
     background_model: str | None = Field(None, alias="MNEMOBOT_BACKGROUND_MODEL")
     context_tokens: int | None = Field(
@@ -107,10 +84,7 @@ class Settings(BaseModel):
         None, alias="MNEMOBOT_MODEL_TIMEOUT_SECONDS", gt=0, description="a number of seconds, such as 120"
     )
     embedder: str | None = Field(None, alias="MNEMOBOT_EMBEDDER")
-    chroma_url: _WebAddress | None = Field(None, alias="MNEMOBOT_CHROMA_URL", description=_WEB_ADDRESS, repr=False)
-    shard: Annotated[Shard, BeforeValidator(Shard.parse)] = Field(
-        Shard(), alias="MNEMOBOT_DISCORD_SHARD", description="a shard's number from 0 and the count, such as 0/2 or 1/2"
-    )
+    chroma_url: WebAddress = Field(None, alias="MNEMOBOT_CHROMA_URL", repr=False)
     data_dir: _Folder = Field(
         default_factory=lambda: user_data_path("mnemobot", appauthor=False),
         validate_default=True,
@@ -144,11 +118,6 @@ class Settings(BaseModel):
         alias="MNEMOBOT_HEALTH_ADDRESS",
         description="a port such as 9464, or a host and port such as 0.0.0.0:9464",
     )
-    discord_api_url: _WebAddress | None = Field(None, alias="MNEMOBOT_DISCORD_API_URL", description=_WEB_ADDRESS)
-    discord_gateway_url: _SocketAddress | None = Field(
-        None, alias="MNEMOBOT_DISCORD_GATEWAY_URL", description="an address that starts with ws:// or wss://"
-    )
-    slack_api_url: _WebAddress | None = Field(None, alias="MNEMOBOT_SLACK_API_URL", description=_WEB_ADDRESS)
 
     def require_own_store(self) -> None:
         """Refuse to begin an empty store beside those of another number of shards."""

@@ -1,19 +1,17 @@
 """`mnemobot doctor`."""
 
 from collections.abc import AsyncIterator, Iterator
-from typing import TypeAlias
 
 import typer
 
 from bot import env_file
 from bot import settings as settings_file
 from bot.cli import runtime
-from bot.cli.checks import model, platforms, storage
-from bot.cli.checks.findings import Finding, Level
+from bot.cli.checks import model, storage
+from bot.platforms.registry import PLATFORMS
+from bot.protocol.findings import Check, Finding, Level
 from bot.settings import Settings
 from memory import MnemobotError
-
-Check: TypeAlias = Iterator[Finding] | AsyncIterator[Finding]
 
 
 def doctor() -> None:
@@ -61,17 +59,15 @@ def _settings() -> Iterator[Finding]:
     source = f"{env_file.ENV_FILE.absolute()} and " if env_file.ENV_FILE.is_file() else ""
     yield Finding(f"Those from {source}the environment are valid.")
     yield from storage.env_file()
-    if not (settings.discord_token or settings.slack_bot_token or settings.slack_app_token):
+    if not any(entry.has_token(settings) for entry in PLATFORMS):
         yield Finding("No platform has a token, so `mnemobot run` cannot start: run `mnemobot setup`.", Level.WARNING)
 
 
 def _checks(settings: Settings) -> Iterator[tuple[str, Check]]:
-    if settings.discord_token:
-        yield "Discord", platforms.discord(settings)
-    if settings.slack_bot_token or settings.slack_app_token:
-        yield "Slack", platforms.slack_bot_token(settings)
-        yield "Slack", platforms.slack_app_token(settings)
-    yield "Model", model.abilities(settings)
+    for entry in PLATFORMS:
+        if entry.has_token(settings):
+            yield from ((entry.title, check(settings)) for check in entry.checks)
+    yield "Model", model.works(settings)
     yield "Embedder", storage.embedder(settings)
     if settings.chroma_url:
         yield "Chroma", storage.chroma_server(settings)

@@ -10,6 +10,7 @@ import typer
 from bot.cli import runtime
 from bot.documents import reading, wording
 from bot.documents.reading import UnreadableError
+from bot.platforms.registry import PLATFORM_NAMES
 from memory import Memory, MnemobotError
 from memory.records.documents import Contents, one_document
 from memory.records.entries import Place, Visibility
@@ -89,8 +90,8 @@ def _bytes_of(file: Path) -> bytes:
 
 
 async def _place(memory: Memory, workspace: str, channel: str, *, private: bool) -> Place:
-    """On Discord and Slack a place must be known, so that a slip cannot choose the wrong audience, or none."""
-    served = [*await memory.workspaces.all("discord"), *await memory.workspaces.all("slack")]
+    """On a chat platform a place must be known, so that a slip cannot choose the wrong audience, or none."""
+    served = [each for platform in PLATFORM_NAMES for each in await memory.workspaces.all(platform)]
     if served and workspace not in await memory.workspaces.all():
         raise MnemobotError(
             f"There is no workspace {workspace}: give --workspace with one that `mnemobot stats` lists."
@@ -101,7 +102,7 @@ async def _place(memory: Memory, workspace: str, channel: str, *, private: bool)
     ]
     if len(found) > 1:
         raise MnemobotError(f"Several channels are called {channel}: give {' or '.join(p.channel for p in found)}.")
-    if not found and any(each.platform in ("discord", "slack") for each in known):
+    if not found and any(each.platform in PLATFORM_NAMES for each in known):
         raise MnemobotError(f"The bot knows no channel {channel} in {workspace}: mention it there first.")
     if found and private and found[0].visibility is Visibility.PUBLIC:
         raise MnemobotError(f"{channel} is a public channel: leave --private out, or choose another.")

@@ -2,24 +2,29 @@
 
 import sys
 from enum import StrEnum
+from functools import partial
 from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import typer
 
-from bot.cli import runtime, sharding
+from bot.cli import runtime
 from bot.cli.consolidate import distil_pending
-from bot.importers import cautions, formats
+from bot.importers import cautions
+from bot.importers.formats import Formats
 from bot.importers.loading import load
 from bot.importers.records import DateOrder, Options, Skipped
 from bot.importers.sources import Files, files_at
 from bot.importers.survey import Survey, survey
+from bot.platforms.registry import PLATFORM_NAMES, PLATFORMS
 from bot.settings import Settings
 from bot.wording import count
 from memory import MnemobotError
 from memory.records.entries import Kind, Visibility
 from memory.records.results import Imported
 from memory.text.quoting import neutralise
+
+FORMATS = Formats([entry.export_format() for entry in PLATFORMS])
 
 
 class Presumed(StrEnum):
@@ -39,15 +44,15 @@ def import_(
     timezone: Annotated[str | None, typer.Option(help="For times without a zone, such as Europe/Oslo.")] = None,
     date_order: Annotated[DateOrder | None, typer.Option(help="How to read a date such as 01/02/2024.")] = None,
 ) -> None:
-    """Load a Slack export, DiscordChatExporter's JSON, JSON Lines of messages, or the output of `export`."""
+    """Load {formats}, or the output of `export`."""
     if workspace is not None and not (workspace := workspace.strip()):
         raise MnemobotError("--workspace cannot be empty: give an id, or leave the option out.")
     options = Options(workspace, Visibility(visibility) if visibility else None, _zone(timezone), date_order)
     settings = runtime.configured()
     with files_at(file) as files:
         with runtime.progress("Checking", None) as advance:
-            found = survey(formats.read(file, files, options), advance)
-        sharding.require_served(settings.shard, (workspace for workspace, _ in found.channels))
+            found = survey(FORMATS.read(file, files, options), advance)
+        settings.shard.require_served(workspace for workspace, _ in found.channels)
         for note in found.notes:
             runtime.say(neutralise(note))
         misplaced = [*cautions.unused_workspace(found, options), *runtime.run(_unreachable(settings, found))]
@@ -63,6 +68,9 @@ def import_(
         runtime.run(_import(settings, file, files, options, found, distil=not no_distill))
 
 
+import_.__doc__ = str(import_.__doc__).format(formats=FORMATS.names)
+
+
 def _zone(name: str | None) -> ZoneInfo | None:
     try:
         return ZoneInfo(name) if name is not None else None
@@ -74,7 +82,7 @@ async def _unreachable(settings: Settings, found: Survey) -> list[str]:
     if not settings.store.exists():
         return []
     async with runtime.opened(settings) as app:
-        return await cautions.unreachable(app.memory, found)
+        return await cautions.unreachable(app.memory, found, PLATFORM_NAMES)
 
 
 async def _import(
@@ -84,7 +92,7 @@ async def _import(
         total = found.messages + found.dumped
         runtime.say(f"Importing {count(total, 'record')}. If this is interrupted, run it again to resume.")
         with runtime.progress("Importing", total + await app.memory.overview.unindexed()) as advance:
-            imported = await load(app.memory, name, files, options, found, advance)
+            imported = await load(app.memory, partial(FORMATS.read, name, files), options, found, advance)
         _report(found, imported)
         if distil:
             await distil_pending(app)

@@ -60,8 +60,11 @@ def _repeated(arguments: list[str]) -> str | None:
 
 
 def _app(names: Iterable[str]) -> typer.Typer:
+    from bot.platforms.registry import PLATFORMS
+
+    titles = " and ".join(entry.title for entry in PLATFORMS)
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.callback()(_about)
+    app.callback(help=f"A {titles} bot with a memory that a whole community can trust.")(_options)
     for name in names:
         command = resolve_name(COMMANDS[name])
         if isinstance(command, typer.Typer):
@@ -79,9 +82,9 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def _about(
+def _options(
     _: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """A Discord and Slack bot with a memory that a whole community can trust."""
+    """Take the options that come before a subcommand."""

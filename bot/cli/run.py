@@ -14,6 +14,7 @@ from dataclasses import replace
 from bot.app import Bot
 from bot.cli import runtime, sharding
 from bot.monitoring import logs
+from bot.platforms.registry import PLATFORMS
 from bot.protocol.platform import Platform
 from bot.settings import Settings
 from memory import Memory, MnemobotError
@@ -75,32 +76,10 @@ def _monitored(app: runtime.App, bots: list[Bot]) -> AbstractAsyncContextManager
 
 
 def _platforms(settings: Settings) -> list[Platform]:
-    """Import only the libraries that are needed, as each takes a while."""
-    platforms: list[Platform] = []
-    if settings.discord_token:
-        from bot.platforms.discord.platform import DiscordPlatform
-
-        urls = {"api_url": settings.discord_api_url, "gateway_url": settings.discord_gateway_url}
-        platforms.append(DiscordPlatform(settings.discord_token, shard=settings.shard, **urls))
-        # Slack gives each event to one connection, so only one process may have any.
-        if settings.shard.number:
-            return platforms
-    elif settings.shard.count > 1:
-        raise MnemobotError("MNEMOBOT_DISCORD_SHARD is set, but DISCORD_TOKEN is not: set both, or neither.")
-    if settings.slack_bot_token and settings.slack_app_token:
-        from bot.platforms.slack.platform import SlackPlatform
-
-        platforms.append(
-            SlackPlatform(settings.slack_bot_token, settings.slack_app_token, api_url=settings.slack_api_url)
-        )
-    elif settings.slack_bot_token or settings.slack_app_token:
-        missing = "SLACK_APP_TOKEN (xapp-…)" if settings.slack_bot_token else "SLACK_BOT_TOKEN (xoxb-…)"
-        raise MnemobotError(f"Slack needs two tokens, and only one is set: set {missing} in .env too.")
-    if not platforms:
-        raise MnemobotError(
-            "No platform token is set: put DISCORD_TOKEN, or SLACK_BOT_TOKEN and SLACK_APP_TOKEN, in .env, "
-            "or try `mnemobot chat`."
-        )
+    served = (entry.create(settings) for entry in PLATFORMS if entry.is_sharded or settings.shard.number == 0)
+    if not (platforms := [platform for platform in served if platform]):
+        tokens = ", or ".join(" and ".join(entry.tokens) for entry in PLATFORMS)
+        raise MnemobotError(f"No platform token is set: put {tokens}, in .env, or try `mnemobot chat`.")
     return platforms
 
 

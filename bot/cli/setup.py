@@ -1,66 +1,76 @@
 """`mnemobot setup`."""
 
 import getpass
-import json
 import os
 import secrets
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 
 import typer
 
 from bot import env_file
 from bot import settings as settings_file
 from bot.cli import runtime
-from bot.cli.checks import model, platforms, storage
-from bot.cli.doctor import Check, report
+from bot.cli.checks import model, storage
+from bot.cli.doctor import report
 from bot.env_file import ENV_FILE
+from bot.platforms.registry import PLATFORMS
+from bot.protocol.findings import Check
 from bot.settings import Settings
 from memory import MnemobotError
 from memory.errors import WrongKeyError
 from memory.store.backup import take
 
 _MODEL = ("OPENAI_BASE_URL", "OPENAI_API_KEY", "MNEMOBOT_MODEL", "MNEMOBOT_BACKGROUND_MODEL", "MNEMOBOT_CONTEXT_TOKENS")
-_STORE = ("MNEMOBOT_DISCORD_SHARD", "MNEMOBOT_DATA_DIR", "MNEMOBOT_DATA_KEY", "MNEMOBOT_OLD_DATA_KEY")
-_ADDRESSES = ("MNEMOBOT_DISCORD_API_URL", "MNEMOBOT_DISCORD_GATEWAY_URL", "MNEMOBOT_SLACK_API_URL")
+_STORE = (str(Settings.model_fields["shard"].alias), "MNEMOBOT_DATA_DIR", "MNEMOBOT_DATA_KEY", "MNEMOBOT_OLD_DATA_KEY")
+_ADDRESSES = [name for entry in PLATFORMS for name in entry.addresses]
 
 
 def setup() -> None:
-    """Walk through Discord, Slack, the model and storage, check each answer, and write .env."""
+    """Walk through {platforms}, the model and storage, check each answer, and write .env."""
     runtime.say(f"Each answer is saved in {ENV_FILE.absolute()} once it works. Enter skips, or keeps what is there.")
     settings_file.given()
     env_file.update(ENV_FILE, {})
     with suppress(EOFError):
-        for step in (_discord, _slack, _model, _encryption, _backups):
+        for entry in PLATFORMS:
+            runtime.say(f"\n{entry.title}")
+            entry.setup(_Questions(entry.title))
+        for step in (_model, _encryption, _backups):
             step()
     given = settings_file.given()
-    start = "run" if given.keys() & {"DISCORD_TOKEN", "SLACK_BOT_TOKEN"} else "chat"
+    start = "run" if any(entry.tokens[0] in given for entry in PLATFORMS) else "chat"
     runtime.say(f"\nDone. In this folder, `mnemobot doctor` checks everything, and `mnemobot {start}` starts the bot.")
 
 
-def _discord() -> None:
-    runtime.say(
-        "\nDiscord\nAt https://discord.com/developers/applications, create an application. On its Bot page, choose "
-        "Reset Token.\nTo let the bot listen in channels, turn on the Message Content intent there too."
-    )
-    _token("Discord", "Bot token", "DISCORD_TOKEN", platforms.discord)
+setup.__doc__ = str(setup.__doc__).format(platforms=", ".join(entry.title for entry in PLATFORMS))
 
 
-def _slack() -> None:
-    runtime.say("\nSlack")
-    if "SLACK_BOT_TOKEN" not in settings_file.given():
-        if not _agrees("Set up Slack?", default=False):
-            return
-        from bot.platforms.slack.manifest import manifest
+@dataclass(frozen=True)
+class _Questions:
+    """The `SetupQuestions` of one platform."""
 
-        runtime.say("At https://api.slack.com/apps, choose Create New App, then From a manifest, and paste this:\n")
-        typer.echo(json.dumps(manifest()))
-        runtime.say("\nUnder Install App, install it, and copy the Bot User OAuth Token.")
-    _token("Slack", "Bot token, xoxb-…", "SLACK_BOT_TOKEN", platforms.slack_bot_token)
-    if "SLACK_BOT_TOKEN" in settings_file.given():
-        runtime.say("Under Basic Information, generate an app-level token with the scope connections:write.")
-        _token("Slack", "App token, xapp-…", "SLACK_APP_TOKEN", platforms.slack_app_token)
+    topic: str
+
+    def say(self, text: str) -> None:
+        runtime.say(text)
+
+    def show(self, text: str) -> None:
+        typer.echo(text)
+
+    def agrees(self, question: str) -> bool:
+        return _agrees(question, default=False)
+
+    def is_set(self, name: str) -> bool:
+        return name in settings_file.given()
+
+    def token(self, label: str, name: str, check: Callable[[Settings], Check]) -> None:
+        while token := _ask(label + _kept(name), secret=True):
+            if _accept(self.topic, {name: token}, check):
+                return
+        if self.is_set(name):
+            _works(self.topic, {}, check, name)
 
 
 def _model() -> None:
@@ -95,8 +105,12 @@ def _encryption() -> None:
             _save({"MNEMOBOT_DATA_KEY": key})
             return
     given = settings_file.given()
-    question = "Encrypt the memory and its backups, as Discord's terms ask?"
-    if "MNEMOBOT_DATA_KEY" not in given and _agrees(question, default="DISCORD_TOKEN" in given):
+    asking = [entry for entry in PLATFORMS if entry.terms_ask_encryption]
+    terms = " and ".join(f"{entry.title}'s" for entry in asking)
+    question = f"Encrypt the memory and its backups, as {terms} terms ask?"
+    if "MNEMOBOT_DATA_KEY" not in given and _agrees(
+        question, default=any(entry.tokens[0] in given for entry in asking)
+    ):
         _save({"MNEMOBOT_DATA_KEY": secrets.token_urlsafe(32)})
         runtime.say(f"Copy MNEMOBOT_DATA_KEY from {ENV_FILE} to a safe place: without it, no backup can be read.")
 
@@ -105,14 +119,6 @@ def _backups() -> None:
     while folder := _ask("A folder for scheduled backups" + _kept("MNEMOBOT_BACKUP_DIR")):
         if _accept("Backups", {"MNEMOBOT_BACKUP_DIR": str(settings_file.expanded(folder).absolute())}, storage.backups):
             return
-
-
-def _token(topic: str, label: str, name: str, check: Callable[[Settings], Check]) -> None:
-    while token := _ask(label + _kept(name), secret=True):
-        if _accept(topic, {name: token}, check):
-            return
-    if name in settings_file.given():
-        _works(topic, {}, check, name)
 
 
 def _accept(topic: str, answers: Mapping[str, str], check: Callable[[Settings], Check]) -> bool:

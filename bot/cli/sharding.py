@@ -1,11 +1,11 @@
 """What one shard's process does about the others."""
 
 import logging
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from bot.platforms.discord.shards import Shard, stored
+from bot.platforms.registry import PLATFORM_NAMES, Shard
 from bot.settings import Settings
 from memory import Memory, MnemobotError
 from memory.api.erasure import Erasure, OtherShards
@@ -20,7 +20,7 @@ def other_shards(settings: Settings) -> OtherShards[Erasure]:
     @asynccontextmanager
     async def erasure_of(shard: Shard) -> AsyncIterator[Erasure]:
         folder = shard.folder(root)
-        if shard not in stored(root):
+        if not shard.has_store(root):
             raise MnemobotError(f"There is no store in {folder}.")
         async with Memory.open(
             folder, embedder=settings.embedder, chroma_url=settings.chroma_url, key=settings.data_key
@@ -30,19 +30,9 @@ def other_shards(settings: Settings) -> OtherShards[Erasure]:
     return OtherShards(lambda: {str(shard): partial(erasure_of, shard) for shard in settings.shard.others(root)})
 
 
-def require_served(shard: Shard, workspaces: Iterable[str]) -> None:
-    """Refuse another shard's history, which here no question would find and no deletion would reach."""
-    for workspace in workspaces:
-        if not shard.serves(workspace):
-            raise MnemobotError(
-                f"Workspace {workspace} is not served by {shard}: import it on its own, with "
-                f"MNEMOBOT_DISCORD_SHARD={shard.home_of(workspace)}/{shard.count}."
-            )
-
-
 async def drop_foreign(memory: Memory, shard: Shard) -> None:
     """Erase what a store restored from a wider one holds for other shards, since their deletions never come here."""
-    for workspace in [*await memory.workspaces.all("discord"), *await memory.workspaces.all("slack")]:
+    for workspace in [each for platform in PLATFORM_NAMES for each in await memory.workspaces.all(platform)]:
         if not shard.serves(workspace):
             log.info("Workspace %s belongs to another shard: erasing this copy", workspace)
             await memory.erasure.place(workspace, None, deleted=True)

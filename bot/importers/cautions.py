@@ -1,7 +1,7 @@
 """What the operator should know before history is stored, and before model calls are spent on it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bot.importers.records import Options
 from bot.importers.survey import Survey
@@ -35,9 +35,9 @@ def unused_options(found: Survey, options: Options) -> Iterator[str]:
         yield "--date-order is not used: no date in the file needs it."
 
 
-async def unreachable(memory: Memory, found: Survey) -> list[str]:
+async def unreachable(memory: Memory, found: Survey, platforms: Iterable[str]) -> list[str]:
     """Describe the history that the bot, going by the platforms that it has served, may never recall."""
-    served = {*await memory.workspaces.all("discord"), *await memory.workspaces.all("slack")}
+    served = {each for platform in platforms for each in await memory.workspaces.all(platform)}
     workspaces = {workspace for workspace, _ in found.channels}
     cautions = []
     # A Discord DM is a workspace of its own, which the bot learns of only when someone writes there.

@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from bot.importers import formats
 from bot.importers.records import Dumped, FoundMessage, Item, Options
-from bot.importers.sources import Files
 from bot.importers.survey import Survey
 from memory import Memory
 from memory.records.results import Imported
@@ -18,12 +16,16 @@ _BATCH_CHARS = 4_000_000
 
 
 async def load(
-    memory: Memory, name: str, files: Files, options: Options, found: Survey, progress: Callable[[int], None]
+    memory: Memory,
+    read: Callable[[Options], Iterator[Item]],
+    options: Options,
+    found: Survey,
+    progress: Callable[[int], None],
 ) -> Imported:
     """Store what was scanned, and return once it is searchable."""
     unknown = [found.channels[key] for key in found.audience_unknown]
     importing = await memory.transfer.begin_import(found.channels.values(), unknown, options.visibility)
-    items = formats.read(name, files, replace(options, assistants=await memory.transfer.bot_ids()))
+    items = read(replace(options, assistants=await memory.transfer.bot_ids()))
     more = asyncio.Event()
 
     async def store() -> None:

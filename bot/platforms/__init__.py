@@ -1,1 +1,1 @@
-"""Adapters for Discord, Slack and the terminal."""
+"""A folder for each chat platform, their registry, what the adapters share, and the terminal."""

@@ -14,7 +14,7 @@ class Person:
 
     id: str
     name: str
-    # Has Manage Server on Discord, or is an admin or owner on Slack.
+    # The platform lets them manage the workspace.
     is_admin: bool = False
     # Ids of their roles or user groups.
     groups: frozenset[str] = frozenset()

@@ -8,7 +8,7 @@ from itertools import cycle, islice
 from pydantic import BaseModel
 
 from bot.cli import runtime
-from bot.cli.checks.findings import Finding, Level
+from bot.protocol.findings import Finding, Level
 from bot.settings import Settings
 from memory import MnemobotError, open_model
 from memory.llm.client import ModelClient
@@ -48,7 +48,7 @@ async def reachable(settings: Settings) -> AsyncIterator[Finding]:
         yield Finding(f"The server answers, and has {model.name}.")
 
 
-async def abilities(settings: Settings) -> AsyncIterator[Finding]:
+async def works(settings: Settings) -> AsyncIterator[Finding]:
     """Check that the model replies, answers in JSON, calls tools and reads a prompt of the full size."""
     async with open_model(settings.chat_model, notes=settings.data_dir / runtime.MODEL_NOTES) as in_service:
         for finding in _learned(in_service, "Earlier calls proved"):

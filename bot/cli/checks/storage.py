@@ -7,8 +7,9 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
-from bot.cli.checks.findings import Finding, Level
 from bot.env_file import ENV_FILE
+from bot.platforms.registry import PLATFORMS
+from bot.protocol.findings import Finding, Level
 from bot.settings import Settings
 from memory import MnemobotError
 from memory.api.backups import Schedule
@@ -68,9 +69,10 @@ def disk(settings: Settings) -> Iterator[Finding]:
 
 def store(settings: Settings) -> Iterator[Finding]:
     """Check the key, the format, every page, and whether work is stuck."""
-    if settings.discord_token and not settings.data_key:
-        cure = "run `mnemobot setup`, or set MNEMOBOT_DATA_KEY"
-        yield Finding(f"It is not encrypted, as Discord's terms ask: {cure}.", Level.WARNING)
+    for entry in PLATFORMS:
+        if entry.terms_ask_encryption and entry.has_token(settings) and not settings.data_key:
+            cure = "run `mnemobot setup`, or set MNEMOBOT_DATA_KEY"
+            yield Finding(f"It is not encrypted, as {entry.title}'s terms ask: {cure}.", Level.WARNING)
     settings.require_own_store()
     if not settings.store.exists():
         yield Finding("There is none yet: the first start creates it.")

@@ -1,1 +1,3 @@
 """The Discord adapter."""
+
+PLATFORM = "discord"

@@ -12,14 +12,14 @@ from typing import Any
 import discord
 from discord.gateway import DiscordWebSocket
 
-from bot.platforms.discord import recheck
+from bot.platforms.discord import PLATFORM, recheck
 from bot.platforms.discord.connection import Application, invite_link
 from bot.platforms.discord.failures import attempt
 from bot.platforms.discord.incoming import Translator, has_content, is_spoken, may_have_new_text
 from bot.platforms.discord.interactions import Interactions
 from bot.platforms.discord.order import EventOrder
 from bot.platforms.discord.payloads import State
-from bot.platforms.discord.places import PLATFORM, Places, workspace_of
+from bot.platforms.discord.places import Places, workspace_of
 from bot.platforms.discord.shards import Shard
 from bot.platforms.inbox import ANY_TIME, Inbox
 from bot.platforms.overflow import History, Overflow

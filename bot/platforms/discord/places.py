@@ -6,14 +6,13 @@ from collections.abc import Iterator
 
 import discord
 
-from bot.platforms.discord import permissions
+from bot.platforms.discord import PLATFORM, permissions
 from bot.platforms.discord.failures import attempt
 from bot.platforms.discord.permissions import MANAGE_THREADS, Member, Readers
 from bot.protocol.events import Person
 from bot.protocol.platform import PlatformError
 from memory.records.entries import Audience, Place, Visibility
 
-PLATFORM = "discord"
 DM_PREFIX = "dm-"
 OBFUSCATED_NAME = "___hidden___"
 # Each membership of a private thread costs a request, and autocomplete has three seconds in all.

@@ -10,13 +10,13 @@ from functools import partial
 import discord
 
 from bot.commands.base.catalog import GROUPS, MESSAGE_ACTIONS
-from bot.platforms.discord import commands, connection
+from bot.platforms.discord import PLATFORM, commands, connection
 from bot.platforms.discord.client import Client
 from bot.platforms.discord.failures import attempt
 from bot.platforms.discord.incoming import is_spoken, person
 from bot.platforms.discord.markdown import posts, render
 from bot.platforms.discord.permissions import READ_MESSAGE_HISTORY
-from bot.platforms.discord.places import DM_PREFIX, PLATFORM
+from bot.platforms.discord.places import DM_PREFIX
 from bot.platforms.discord.shards import Shard
 from bot.platforms.inbox import Inbox
 from bot.platforms.streaming import StreamingDraft

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -14,7 +15,7 @@ _FOLDER = re.compile(r"shard-(\d+)-of-(\d+)")
 
 @dataclass(frozen=True, order=True)
 class Shard:
-    """A share of the bot's Discord servers. Shard 0 also has the DMs, and Slack."""
+    """A share of the bot's Discord servers. Shard 0 also has the DMs, and every other platform."""
 
     number: int = 0
     count: int = 1
@@ -38,6 +39,15 @@ class Shard:
         """Tell whether a workspace's events come here."""
         return self.home_of(workspace) == self.number
 
+    def require_served(self, workspaces: Iterable[str]) -> None:
+        """Refuse another shard's history, which here no question would find and no deletion would reach."""
+        for workspace in workspaces:
+            if not self.serves(workspace):
+                raise MnemobotError(
+                    f"Workspace {workspace} is not served by {self}: import it on its own, with "
+                    f"MNEMOBOT_DISCORD_SHARD={self.home_of(workspace)}/{self.count}."
+                )
+
     def folder(self, root: Path) -> Path:
         """The count is in the name, since a store opened under another count would see its servers as left."""
         return root / f"shard-{self.number}-of-{self.count}" if self.count > 1 else root
@@ -46,13 +56,17 @@ class Shard:
         """Return the folder that all shards share, given this one's own."""
         return folder.parent if self.count > 1 else folder
 
+    def has_store(self, root: Path) -> bool:
+        """Tell whether this shard has a store below the folder that all share."""
+        return os.access(self.folder(root) / DATABASE_FILE, os.F_OK)
+
     def others(self, root: Path) -> list["Shard"]:
         """List the other shards of this count, found or not, and any stores that remain from another count."""
-        return sorted({*(Shard(number, self.count) for number in range(self.count)), *stored(root)} - {self})
+        return sorted({*(Shard(number, self.count) for number in range(self.count)), *_stored(root)} - {self})
 
     def require_own_store(self, root: Path) -> None:
         """Refuse to start with an empty memory beside the full one of another count."""
-        found = stored(root)
+        found = _stored(root)
         if self not in found and (earlier := next((shard for shard in found if shard.count != self.count), None)):
             raise MnemobotError(
                 f"There is no store in {self.folder(root)}, but {earlier.folder(root)} has one for another number of "
@@ -61,8 +75,8 @@ class Shard:
             )
 
 
-def stored(root: Path) -> list[Shard]:
+def _stored(root: Path) -> list[Shard]:
     """List the shards that have a store below a folder."""
     named = (_FOLDER.fullmatch(folder.name) for folder in root.glob("shard-*"))
     shards = [Shard(), *(Shard(int(found[1]), int(found[2])) for found in named if found)]
-    return sorted(shard for shard in shards if os.access(shard.folder(root) / DATABASE_FILE, os.F_OK))
+    return sorted(shard for shard in shards if shard.has_store(root))

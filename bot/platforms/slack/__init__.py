@@ -1,1 +1,3 @@
 """The Slack adapter."""
+
+PLATFORM = "slack"

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+from bot.platforms.slack import PLATFORM
 from bot.platforms.slack.api import RATE_LIMITED, SlackApi, SlackError
 from bot.platforms.slack.audience import Channel
 from bot.platforms.slack.cache import Cache
 from bot.platforms.slack.text import Json
 from memory.records.entries import Place, Visibility
 
-PLATFORM = "slack"
 # No event reports a pending invitation to share, so a channel in which the bot answers is described again this often.
 DESCRIPTION_SECONDS = 60
 ROOMS = "public_channel,private_channel,mpim"

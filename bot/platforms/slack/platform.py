@@ -9,8 +9,8 @@ from datetime import datetime
 import aiohttp
 
 from bot.platforms.inbox import Inbox
+from bot.platforms.slack import PLATFORM
 from bot.platforms.slack.api import TIMEOUT_SECONDS, Identity, SlackApi, check_token_shape, check_token_shapes
-from bot.platforms.slack.channels import PLATFORM
 from bot.platforms.slack.connection import Connection
 from bot.platforms.slack.evidence import can_read, prove_audience
 from bot.platforms.slack.history import MESSAGE_ID, read_history
@@ -21,12 +21,6 @@ from bot.protocol.platform import Core, Draft, PlatformError, Posted
 from memory.errors import MnemobotError
 from memory.records.entries import Audience, Place
 from memory.records.policy import Mode
-
-# Only a configuration token may read an app's manifest.
-EVENTS_ADVICE = (
-    "Slack does not say which events the app gets. One made from the manifest of mnemobot 0.1 lacks file_deleted: "
-    "add it under Event Subscriptions, so that a deleted file's document is always erased."
-)
 
 log = logging.getLogger(__name__)
 

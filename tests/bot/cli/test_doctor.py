@@ -8,7 +8,9 @@ import pytest
 from bot import settings
 from bot.cli import doctor
 from bot.cli.checks import model as model_checks
-from bot.cli.checks import platforms, storage
+from bot.cli.checks import storage
+from bot.platforms.discord import entry as discord_entry
+from bot.platforms.slack import entry as slack_entry
 from memory import Memory, Message, Place
 from memory.api.backups import dated
 from tests.standins.discord import DiscordServer
@@ -70,21 +72,23 @@ async def test_one_failure_does_not_hide_the_others_and_nothing_is_created(cli, 
 
 async def test_discord_token_and_intent_each_have_their_cure(examine):
     async with DiscordServer(message_content=False) as discord:
-        assert re.search("warn.*Message Content.*Developer Portal", await examine(platforms.discord, **discord.env))
-        assert re.search("FAIL.*Reset Token", await examine(platforms.discord, **discord.env | {"DISCORD_TOKEN": "x"}))
+        assert re.search("warn.*Message Content.*Developer Portal", await examine(discord_entry.check, **discord.env))
+        assert re.search(
+            "FAIL.*Reset Token", await examine(discord_entry.check, **discord.env | {"DISCORD_TOKEN": "x"})
+        )
 
 
 async def test_optional_slack_scope_warns_and_a_required_one_fails(examine):
     async with SlackServer() as slack:
         slack.scopes.remove("files:read")
-        assert re.search("warn.*files:read", await examine(platforms.slack_bot_token, **slack.environment))
+        assert re.search("warn.*files:read", await examine(slack_entry.check_bot_token, **slack.environment))
         slack.scopes.remove("chat:write")
-        assert re.search("FAIL.*chat:write.*reinstall", await examine(platforms.slack_bot_token, **slack.environment))
+        assert re.search("FAIL.*chat:write.*reinstall", await examine(slack_entry.check_bot_token, **slack.environment))
 
 
 async def test_model_that_calls_no_tools_warns_and_one_that_writes_no_json_fails(examine, model_server):
     model_server.script = lambda _: "Hello there."
-    shown = await examine(model_checks.abilities)
+    shown = await examine(model_checks.works)
     assert re.search("warn.*calls no tools", shown)
     assert re.search("FAIL.*JSON", shown)
     assert re.search("warn.*whether it reads them is unknown", shown)
@@ -93,14 +97,14 @@ async def test_model_that_calls_no_tools_warns_and_one_that_writes_no_json_fails
 async def test_context_that_is_cut_in_silence_is_found(examine, model_server):
     model_server.reports_usage = False
     model_server.script = lambda body: able(body, reads_chars=4096 * 3)
-    shown = await examine(model_checks.abilities, MNEMOBOT_CONTEXT_TOKENS="32768")
+    shown = await examine(model_checks.works, MNEMOBOT_CONTEXT_TOKENS="32768")
     assert re.search("FAIL.*set MNEMOBOT_CONTEXT_TOKENS=4096", shown)
 
 
 async def test_context_limit_that_the_server_states_is_reported(examine, model_server):
     refusal = Reply(status=400, error="This model's maximum context length is 6000 tokens.")
     model_server.script = lambda body: refusal if len(prompt_text(body)) > 6000 * 3 else able(body)
-    shown = await examine(model_checks.abilities, MNEMOBOT_CONTEXT_TOKENS="32768")
+    shown = await examine(model_checks.works, MNEMOBOT_CONTEXT_TOKENS="32768")
     assert re.search("warn.*set MNEMOBOT_CONTEXT_TOKENS=6000", shown)
 
 

@@ -2,8 +2,10 @@
 
 import json
 import zipfile
+from functools import partial
 
-from bot.importers import formats, loading
+from bot.cli.importing import FORMATS
+from bot.importers import loading
 from bot.importers.records import FoundMessage, Options
 from bot.importers.sources import files_at
 from bot.importers.survey import survey
@@ -11,7 +13,7 @@ from bot.importers.survey import survey
 
 def read(path, **options):
     with files_at(str(path)) as files:
-        return list(formats.read(str(path), files, Options(**options)))
+        return list(FORMATS.read(str(path), files, Options(**options)))
 
 
 def messages(path, **options):
@@ -21,7 +23,7 @@ def messages(path, **options):
 async def load(memory, path, progress=lambda _: None, **options):
     found = survey(read(path, **options), lambda _: None)
     with files_at(str(path)) as files:
-        return await loading.load(memory, str(path), files, Options(**options), found, progress)
+        return await loading.load(memory, partial(FORMATS.read, str(path), files), Options(**options), found, progress)
 
 
 async def dump(memory, kind=None):

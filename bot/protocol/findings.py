@@ -1,5 +1,6 @@
-"""What a check finds. One that cannot go on raises a MnemobotError instead."""
+"""What a check of `doctor` or `setup` finds. One that cannot go on raises a MnemobotError instead."""
 
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -18,3 +19,6 @@ class Finding:
 
     text: str
     level: Level = Level.OK
+
+
+Check = Iterator[Finding] | AsyncIterator[Finding]
