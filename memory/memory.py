@@ -30,8 +30,9 @@ from memory.clock import Clock, wall_clock
 from memory.errors import MnemobotError
 from memory.index.embedder import Embedder
 from memory.index.index import Index
-from memory.llm.client import ModelClient, ModelSettings, open_model
+from memory.llm.client import ModelClient, open_model
 from memory.llm.model import ChatModel
+from memory.llm.settings import ModelSettings
 from memory.recall.recaller import Recaller
 from memory.records.audience import Scope
 from memory.records.entries import Message, Question, Viewer

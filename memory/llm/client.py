@@ -1,4 +1,4 @@
-"""The chat model, over any OpenAI-compatible server."""
+"""The chat model over any OpenAI-compatible server, and `open_model`, which gives one."""
 
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import AbstractContextManager, aclosing, asynccontextmanager, nullcontext
@@ -6,15 +6,14 @@ from copy import copy
 from functools import partial
 from pathlib import Path
 
+from memory.llm.answers import stream_reply, structured_answer
 from memory.llm.connection import ServerConnection
-from memory.llm.context import ContextSizes
+from memory.llm.context_sizes import ContextSizes
 from memory.llm.embedded.process import MAX_CONTEXT_TOKENS
 from memory.llm.model import Answer, Job, Metering, Purpose, Tool, ToolCall, Turn
 from memory.llm.priority import ReplyPriority
 from memory.llm.probe import PROBE_TEXT, PROBE_TOKENS
-from memory.llm.question import ask
 from memory.llm.quirks import LearnedQuirks, Quirk
-from memory.llm.reply import stream_reply
 from memory.llm.request import ModelRequest
 from memory.llm.sender import Sender
 from memory.llm.settings import HOSTED_CONTEXT_TOKENS, LOCAL_CONTEXT_TOKENS, ModelSettings
@@ -31,7 +30,7 @@ class ModelClient:
         self._connection = ServerConnection(settings, size)
         self._meter: Metering | None = None
         self._sizes = ContextSizes(learned, size, ceiling=settings.context_tokens or HOSTED_CONTEXT_TOKENS)
-        self._right_of_way = ReplyPriority() if settings.local else None
+        self._priority = ReplyPriority() if settings.local else None
 
     @property
     def name(self) -> str:
@@ -66,7 +65,7 @@ class ModelClient:
         """Say, by model, what has been learned on this server and is still acted on."""
         prefix = self._key("")
         models = [key.removeprefix(prefix) for key in self._learned.known() if key.startswith(prefix)]
-        return {model: lessons for model in models if (lessons := self._learned.lessons(self._key(model)))}
+        return {model: quirks for model in models if (quirks := self._learned.described(self._key(model)))}
 
     async def check(self) -> None:
         """Prove that the server answers and accepts the key and the models, by a completion only if need be."""
@@ -100,9 +99,14 @@ class ModelClient:
         if self._meter:
             await self._meter.admit(job)
         await self._connect()
-        work = partial(ask, self._sender(self._model(job)), ModelRequest(job, turns, max_tokens, answer=answer), answer)
-        if self._right_of_way and not job.awaited:
-            return await self._right_of_way.background(work)
+        work = partial(
+            structured_answer,
+            self._sender(self._model(job)),
+            ModelRequest(job, turns, max_tokens, answer=answer),
+            answer,
+        )
+        if self._priority and not job.awaited:
+            return await self._priority.background(work)
         with self._replying():
             return await work()
 
@@ -129,7 +133,7 @@ class ModelClient:
         self._sizes.told = {self._key(model): size for model, size in self._connection.models.items() if size}
 
     def _replying(self) -> AbstractContextManager[None]:
-        return self._right_of_way.reply() if self._right_of_way else nullcontext()
+        return self._priority.reply() if self._priority else nullcontext()
 
     def _model(self, job: Job) -> str:
         background = None if job.purpose is Purpose.REPLY else self._settings.background_model
@@ -139,12 +143,12 @@ class ModelClient:
         return f"{self._settings.address} {model}"
 
 
-__all__ = ["ModelClient", "ModelSettings", "open_model"]
-
-
 @asynccontextmanager
 async def open_model(settings: ModelSettings, *, notes: Path | None = None) -> AsyncIterator[ModelClient]:
-    """Give the model. Nothing is downloaded, started or contacted before its first call or `check()`."""
+    """Give the model. Nothing is downloaded, started or contacted before its first call or `check()`.
+
+    What is learned of the server's quirks is kept in the file `notes`.
+    """
     client = ModelClient(settings, LearnedQuirks(None if settings.embedded else notes))
     try:
         yield client

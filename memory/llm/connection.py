@@ -5,8 +5,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from memory.llm.embedded.process import MODEL_NAME, EmbeddedServer
-from memory.llm.failures import RefusalError
 from memory.llm.model import ModelUnavailableError
+from memory.llm.refusals import RefusalError
 from memory.llm.settings import OPENAI_MODEL, ModelSettings
 
 if TYPE_CHECKING:

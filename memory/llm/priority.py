@@ -8,17 +8,17 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 # After this long a background call stops giving way, so that a busy chat cannot starve memory.
-PATIENCE_SECONDS = 180
-# A server that then answers it this soon, among the replies, has room for both.
-ROOMY_SECONDS = 10
+YIELD_SECONDS = 180
+# A server that then answers it this soon, among the replies, can serve both at once.
+QUICK_SECONDS = 10
 
 
 class ReplyPriority:
     """Background calls wait while any reply runs, and start again if one interrupts them."""
 
-    def __init__(self, patience_seconds: float = PATIENCE_SECONDS) -> None:
-        self._patience_seconds = patience_seconds
-        self._roomy_until = 0.0
+    def __init__(self, yield_seconds: float = YIELD_SECONDS) -> None:
+        self._yield_seconds = yield_seconds
+        self._shared_until = 0.0
         self._replies = 0
         self._clear = asyncio.Event()
         self._clear.set()
@@ -41,8 +41,8 @@ class ReplyPriority:
     async def background(self, call: Callable[[], Coroutine[Any, Any, Result]]) -> Result:
         """Run a call in a gap between replies."""
         now = asyncio.get_running_loop().time
-        deadline = now() + self._patience_seconds
-        while now() >= self._roomy_until and await self._gap_before(deadline):
+        deadline = now() + self._yield_seconds
+        while now() >= self._shared_until and await self._gap_before(deadline):
             task = asyncio.create_task(call())
             self._interruptible.add(task)
             try:
@@ -55,9 +55,9 @@ class ReplyPriority:
                 self._interruptible.discard(task)
         began = now()
         result = await call()
-        # Otherwise a server that always has some reply under way would do one round of work in each spell of patience.
-        roomy = self._replies and now() - began < ROOMY_SECONDS
-        self._roomy_until = now() + self._patience_seconds if roomy else 0
+        # Otherwise a server that always has some reply under way would do one round of work in each `yield_seconds`.
+        quick = self._replies and now() - began < QUICK_SECONDS
+        self._shared_until = now() + self._yield_seconds if quick else 0
         return result
 
     async def _gap_before(self, deadline: float) -> bool:

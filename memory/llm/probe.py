@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from memory.llm.failures import MENTIONS, RefusalError
 from memory.llm.model import Image, Purpose, Tool, Turn
 from memory.llm.quirks import Quirk
+from memory.llm.refusals import MENTIONS, RefusalError
 from memory.llm.request import Json, ModelRequest
 
 Quirks = frozenset[Quirk]

@@ -73,24 +73,24 @@ class ModelQuirks(BaseModel):
     calls_tools: bool = False
 
 
-NOTES = TypeAdapter(dict[str, ModelQuirks])
+_FILE = TypeAdapter(dict[str, ModelQuirks])
 
 
 class LearnedQuirks:
-    """The notes of every model. They can all be learned again, so a damaged or unwritable file stops nothing."""
+    """The quirks of every model. They can all be learned again, so a damaged or unwritable file stops nothing."""
 
     def __init__(self, path: Path | None, clock: Callable[[], float] = time.time) -> None:
         self._path = path
         self._clock = clock
-        self._notes = self._load()
+        self._models = self._load()
         self._disproved: dict[tuple[str, Quirk], float] = {}
 
     def known(self) -> list[str]:
-        """List the keys that have notes."""
-        return list(self._notes)
+        """List the keys of the models that are on record."""
+        return list(self._models)
 
     def read(self, key: str) -> ModelQuirks:
-        return self._notes.get(key) or ModelQuirks()
+        return self._models.get(key) or ModelQuirks()
 
     def quirks(self, key: str) -> frozenset[Quirk]:
         """Return the quirks that are not yet due to be tested again."""
@@ -104,7 +104,7 @@ class LearnedQuirks:
         limit = self.read(key).limit
         return limit if limit and self._holds(limit.time, LIMIT_SECONDS) else None
 
-    def lessons(self, key: str) -> list[str]:
+    def described(self, key: str) -> list[str]:
         """Say in words all that is acted on."""
         quirks = self.quirks(key) | ({Quirk.OPENS_IN_THOUGHT} if self.opens_in_thought(key) else set())
         size = [f"reads at most {limit.tokens:,} tokens"] if (limit := self.limit(key)) else []
@@ -128,18 +128,18 @@ class LearnedQuirks:
         self.write(key, proved={other: since for other, since in self.read(key).proved.items() if other != quirk})
 
     def write(self, key: str, **changes: object) -> None:
-        note = self.read(key).model_copy(update=changes)
-        if note == self.read(key):
+        changed = self.read(key).model_copy(update=changes)
+        if changed == self.read(key):
             return
-        self._notes = self._notes | self._load() | {key: note}
+        self._models = self._models | self._load() | {key: changed}
         if self._path:
             partial = self._path.with_suffix(f".{os.getpid()}.partial")
             try:
                 partial.parent.mkdir(parents=True, exist_ok=True)
-                partial.write_bytes(NOTES.dump_json(self._notes, indent=2))
+                partial.write_bytes(_FILE.dump_json(self._models, indent=2))
                 partial.replace(self._path)
             except OSError as error:
-                log.warning("Cannot write %s (%s); its notes last until the next start.", self._path, error.strerror)
+                log.warning("Cannot write %s (%s); what is learned lasts until a restart.", self._path, error.strerror)
                 self._path = None
 
     def _holds(self, since: float, seconds: float) -> bool:
@@ -147,6 +147,6 @@ class LearnedQuirks:
 
     def _load(self) -> dict[str, ModelQuirks]:
         try:
-            return NOTES.validate_json(self._path.read_bytes()) if self._path else {}
+            return _FILE.validate_json(self._path.read_bytes()) if self._path else {}
         except (OSError, ValidationError):
             return {}

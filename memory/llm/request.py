@@ -81,7 +81,7 @@ def turns_for(request: ModelRequest, quirks: Set[Quirk]) -> list[Turn]:
 
 
 def without_calls(turns: Sequence[Turn]) -> list[Turn]:
-    """Retell past tool calls and their results as plain turns."""
+    """Rewrite past tool calls and their results as plain turns."""
     calls = {call.id: f"You called {call.name} with {call.arguments}. " for turn in turns for call in turn.calls}
     return [
         Turn("user", f"{calls.get(turn.answers_call or '', '')}The result, as quoted data:\n{turn.text}")

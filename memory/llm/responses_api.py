@@ -1,13 +1,13 @@
-"""Write a request for the Responses API, and retell what it answers as chunks of a chat completion."""
+"""Write a request for the Responses API, and turn what it answers into chunks of a chat completion."""
 
 from collections.abc import Iterator, Set
 
 from pydantic import BaseModel
 
 from memory.llm.chat_api import function_of, json_schema_of
-from memory.llm.failures import read_refusal
 from memory.llm.model import Turn
 from memory.llm.quirks import Quirk
+from memory.llm.refusals import read_refusal
 from memory.llm.request import Json, ModelRequest, arguments_of, data_url, turns_for
 
 PATH = "/responses"

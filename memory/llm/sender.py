@@ -1,6 +1,7 @@
 """Send a request in a form that the server accepts, and learn only what a probe proves."""
 
 import asyncio
+import json
 import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -9,10 +10,7 @@ from functools import partial
 
 from memory.llm import chat_api, responses_api
 from memory.llm.connection import ServerConnection
-from memory.llm.context import MIN_TRUNCATED_TOKENS, ContextSizes, was_truncated
-from memory.llm.deadline import CLOSING_SECONDS, deadline_for
-from memory.llm.failures import RefusalError
-from memory.llm.mend import mended
+from memory.llm.context_sizes import MIN_TRUNCATED_TOKENS, ContextSizes, was_truncated
 from memory.llm.model import (
     Metering,
     ModelError,
@@ -25,6 +23,7 @@ from memory.llm.model import (
 )
 from memory.llm.probe import PROBE_TEXT, PROBE_TOKENS, Prober, Quirks, neutral
 from memory.llm.quirks import LearnedQuirks, Quirk
+from memory.llm.refusals import RefusalError, next_attempt
 from memory.llm.request import Json, ModelRequest
 from memory.llm.response import MAX_CHARS, Response
 from memory.llm.settings import ModelSettings
@@ -33,11 +32,19 @@ log = logging.getLogger(__name__)
 
 EMBEDDED_QUIRKS = frozenset({Quirk.NO_TOOLS, Quirk.NO_IMAGES, Quirk.NO_STORE, Quirk.NO_REASONING_EFFORT})
 OPENAI_QUIRKS = frozenset({Quirk.NO_MAX_TOKENS})
+WAIT_SECONDS = 120
+UNSTREAMED_SECONDS = 300
+LONGEST_WAIT_SECONDS = 900
+# A slow CPU, reading or writing.
+LOCAL_TOKENS_PER_SECOND = 10
+WAITS_IN_A_CALL = 5
+# For the count of tokens that follows a finished answer.
+CLOSING_SECONDS = 3
 
 
 @dataclass(frozen=True)
 class Sender:
-    """Every request to one model passes here. `key` names the model in the notebook."""
+    """Every request to one model passes here. `key` names the model in `learned`."""
 
     model: str
     key: str
@@ -68,13 +75,13 @@ class Sender:
             if refusal.cap_spent:
                 response.finish = "length"
                 break
-            self._require_curable(request, refusal, response)
+            self._require_retriable(request, refusal, response)
             if not (probed or refusal.about_content):
                 probed = True
                 await self._learn(request, refusal, known)
                 if self.quirks != known:
                     continue
-            other = self._mend(request, refusal)
+            other = self._next_attempt(request, refusal)
             if Quirk.NO_IMAGES not in other.quirks - request.quirks or not await self._drop_refused_pictures(request):
                 request = other
         for image in request.images:
@@ -94,14 +101,14 @@ class Sender:
             return None
         return self._too_long(request, read if read >= MIN_TRUNCATED_TOKENS else None)
 
-    def _require_curable(self, request: ModelRequest, refusal: RefusalError, response: Response) -> None:
+    def _require_retriable(self, request: ModelRequest, refusal: RefusalError, response: Response) -> None:
         if refusal.overflow and not response.size:
             raise self._too_long(request, refusal.stated_limit(request.text))
         if response.size or self.settings.embedded or not refusal.about_request:
             raise self._explain(refusal)
 
-    def _mend(self, request: ModelRequest, refusal: RefusalError) -> ModelRequest:
-        if other := mended(request, refusal, self.quirks):
+    def _next_attempt(self, request: ModelRequest, refusal: RefusalError) -> ModelRequest:
+        if other := next_attempt(request, refusal, self.quirks):
             return other
         raise self._too_long(request, None) if refusal.too_large else self._explain(refusal)
 
@@ -122,7 +129,7 @@ class Sender:
         return True
 
     async def _learn(self, request: ModelRequest, refusal: RefusalError, known: Quirks) -> None:
-        """Note the quirks behind a refusal. Fail if the server accepts no request at all."""
+        """Record the quirks behind a refusal. Fail if the server accepts no request at all."""
         probe = neutral(request)
         prober = Prober(partial(self._body, probe), partial(self._refusal_of, probe))
         async with self.connection.probing:
@@ -155,7 +162,7 @@ class Sender:
         server = await self.connection.server()
         responses = Quirk.NEEDS_RESPONSES in quirks
         events = server.post(responses_api.PATH if responses else chat_api.PATH, self._body(request, quirks))
-        deadline, now = deadline_for(request, self.settings), asyncio.get_running_loop().time
+        deadline, now = _deadline_for(request, self.settings), asyncio.get_running_loop().time
         due, latest = now() + deadline.first, now() + deadline.whole
         try:
             while response.size < MAX_CHARS:
@@ -199,3 +206,29 @@ class Sender:
         return PromptTooLongError(
             f"The prompt did not fit the context of {self.model!r}. If this recurs, lower MNEMOBOT_CONTEXT_TOKENS."
         )
+
+
+@dataclass(frozen=True)
+class _Deadline:
+    """Seconds until the model's first words, between later ones, and for the whole call."""
+
+    first: float
+    between: float
+
+    @property
+    def whole(self) -> float:
+        return self.first * WAITS_IN_A_CALL
+
+
+def _deadline_for(request: ModelRequest, settings: ModelSettings) -> _Deadline:
+    """Allow for the work that comes before the first words: all of it, where the answer is not streamed."""
+    if settings.timeout_seconds:
+        return _Deadline(settings.timeout_seconds, settings.timeout_seconds)
+    if settings.embedded:
+        # It serves one call at a time, so a call may wait for many others.
+        return _Deadline(LONGEST_WAIT_SECONDS, WAIT_SECONDS)
+    if not settings.local:
+        return _Deadline(UNSTREAMED_SECONDS if request.answer else WAIT_SECONDS, WAIT_SECONDS)
+    tools = json.dumps([chat_api.function_of(tool) for tool in request.tools])
+    tokens = count_tokens(request.text + tools) + (request.cap if request.answer else 0)
+    return _Deadline(min(WAIT_SECONDS + tokens / LOCAL_TOKENS_PER_SECOND, LONGEST_WAIT_SECONDS), WAIT_SECONDS)

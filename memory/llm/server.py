@@ -11,8 +11,8 @@ import httpx  # noqa: F401
 import httpx2
 import openai
 
-from memory.llm.failures import RefusalError, read_refusal
 from memory.llm.model import ModelUnavailableError
+from memory.llm.refusals import RefusalError, read_refusal
 from memory.llm.request import Json
 from memory.llm.settings import address, is_local
 
@@ -22,7 +22,7 @@ CONTEXT_FIELDS = ("max_model_len", "context_length", "context_window")
 
 
 class ApiServer:
-    """The wire. An error that the server sent is raised as `RefusalError`, and any other failure as `ModelError`."""
+    """The HTTP calls. An error that the server sent is raised as `RefusalError`, any other failure as `ModelError`."""
 
     DONE = "[DONE]"
 

@@ -1,4 +1,4 @@
-"""Download and convert the embedded model, once for each user of the machine."""
+"""Download and convert the embedded model, once for each user of the machine. Importing this is slow."""
 
 import logging
 import os
@@ -17,7 +17,6 @@ REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 REVISION = "31b70e2e869a7173562077fd711b654946d38674"
 NEEDED_GB = 5.3
 STDERR = Console(stderr=True)
-FILE_NAME = "SmolLM2-1.7B-Instruct-Q8_0.gguf"
 
 
 def fetch(target: Path) -> None:
@@ -70,13 +69,3 @@ def _download(folder: Path) -> None:
             f"Could not download {REPOSITORY} from Hugging Face ({type(error).__name__}). Check the network and that "
             f"{folder.parent} has {NEEDED_GB} GB free, or set OPENAI_API_KEY or OPENAI_BASE_URL."
         ) from error
-
-
-def ensure_weights() -> Path:
-    """Return the GGUF file, making it first if need be."""
-    target = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mnemobot" / FILE_NAME
-    if not target.exists():
-        # Its imports would add a second to every start.
-
-        fetch(target)
-    return target

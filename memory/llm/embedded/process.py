@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from memory.llm.model import ModelUnavailableError
 
 MODEL_NAME = "SmolLM2-1.7B-Instruct"
+FILE_NAME = f"{MODEL_NAME}-Q8_0.gguf"
 MAX_CONTEXT_TOKENS = 8192
 # By default OpenMP's threads spin for milliseconds while they wait for each other, which on a busy machine is most of
 # the time that they get.

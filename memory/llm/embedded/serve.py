@@ -12,7 +12,7 @@ from pathlib import Path
 
 import xllamacpp
 
-from memory.llm.embedded.download import ensure_weights
+from memory.llm.embedded.process import FILE_NAME
 from memory.llm.model import ModelError
 
 # The server notices a cancelled call only between batches, so a small batch lets a reply in sooner.
@@ -28,7 +28,7 @@ def main() -> None:
     watcher.start()
     with os.fdopen(os.dup(sys.stdout.fileno()), "w") as parent:
         try:
-            weights = ensure_weights()
+            weights = _weights()
             _silence()
             server = _start(weights, settings["api_key"], settings["context_tokens"])
         except ModelError as error:
@@ -36,6 +36,17 @@ def main() -> None:
             return
         parent.write(json.dumps({"url": f"{server.listening_address}/v1"}) + "\n")
     watcher.join()
+
+
+def _weights() -> Path:
+    """Return the GGUF file, making it first if need be."""
+    target = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mnemobot" / FILE_NAME
+    if not target.exists():
+        # Its imports would add a second to every start.
+        from memory.llm.embedded.download import fetch
+
+        fetch(target)
+    return target
 
 
 def _exit_with_parent() -> None:

@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 import pytest
 from pydantic import BaseModel
 
-from memory.llm.client import ModelSettings, open_model
+from memory import ModelSettings, open_model
 from memory.llm.model import Job, Purpose, Retraction, Tool, Turn
 from tests.standins.model import ModelServer
 
@@ -49,7 +49,7 @@ async def server():
 
 @pytest.fixture
 async def connect(server, tmp_path):
-    """Open the model as a new start of the bot would, on the same notes."""
+    """Open the model as a new start of the bot would, on the same file of quirks."""
     async with AsyncExitStack() as stack:
 
         async def start(**settings):

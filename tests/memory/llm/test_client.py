@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from memory.llm.answers import CUT_OFF_NOTICE
 from memory.llm.model import Image, Job, ModelError, ModelUnavailableError, Purpose, Turn
-from memory.llm.reply import CUT_OFF_NOTICE
 from memory.llm.response import MAX_CHARS
 from tests.standins.model import Reply, default_script, prompt_text, schema_name
 
@@ -189,7 +189,7 @@ async def test_replies_are_held_back_until_a_probe_disproves_the_need(server, ca
 
 
 @pytest.mark.parametrize("method", ["say", "ask"])
-async def test_model_that_spends_its_cap_on_reasoning_gets_room_within_its_context(server, caller, method):
+async def test_model_that_spends_its_cap_on_reasoning_gets_a_higher_cap_within_its_context(server, caller, method):
     server.script = lambda body: Reply("<think>Hm", finish="length") if body["max_tokens"] == 100 else {"summary": "x"}
     assert await getattr(caller, method)()
     assert 100 < server.requests[1]["max_tokens"] < caller.model.context_tokens
@@ -214,7 +214,7 @@ async def test_one_malformed_answer_teaches_nothing(server, caller):
     assert caller.model.learned() == {}
 
 
-async def test_reply_that_thinking_cut_short_is_written_again_with_room(server, caller):
+async def test_reply_that_thinking_cut_short_is_written_again_with_a_higher_cap(server, caller):
     cut = Reply("The ans", finish="length", thinking_tokens=98)
     server.script = lambda body: cut if body["max_tokens"] == 100 else Reply("The answer.", thinking_tokens=900)
     assert await caller.say() == "The answer."

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from memory.llm.client import ModelSettings, open_model
+from memory import ModelSettings, open_model
 from memory.llm.model import ModelUnavailableError
 from memory.llm.settings import is_local
 from tests.standins.model import Reply

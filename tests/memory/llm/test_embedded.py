@@ -13,8 +13,8 @@ from aiohttp.test_utils import TestServer
 from filelock import FileLock
 from pydantic import BaseModel
 
-from memory.llm.client import ModelSettings, open_model
-from memory.llm.embedded.download import FILE_NAME
+from memory import ModelSettings, open_model
+from memory.llm.embedded.process import FILE_NAME
 from memory.llm.model import Job, ModelUnavailableError, PromptTooLongError, Purpose, Turn
 
 gguf = pytest.importorskip("gguf")

@@ -27,14 +27,14 @@ async def test_background_call_is_cancelled_for_a_reply_and_retried_after_it(ser
 
 
 async def test_background_call_waits_for_the_last_reply():
-    right_of_way, started = ReplyPriority(), asyncio.Event()
+    replies_first, started = ReplyPriority(), asyncio.Event()
 
     async def call():
         started.set()
 
-    with right_of_way.reply():
-        with right_of_way.reply():
-            background = asyncio.create_task(right_of_way.background(call))
+    with replies_first.reply():
+        with replies_first.reply():
+            background = asyncio.create_task(replies_first.background(call))
         for _ in range(10):
             await asyncio.sleep(0)
         assert not started.is_set()
@@ -43,18 +43,18 @@ async def test_background_call_waits_for_the_last_reply():
 
 
 async def test_endless_replies_do_not_starve_background_work():
-    right_of_way = ReplyPriority(patience_seconds=0.01)
-    with right_of_way.reply():
-        assert await right_of_way.background(lambda: asyncio.sleep(0, "done")) == "done"
+    replies_first = ReplyPriority(yield_seconds=0.01)
+    with replies_first.reply():
+        assert await replies_first.background(lambda: asyncio.sleep(0, "done")) == "done"
 
 
-@pytest.mark.parametrize(("roomy_seconds", "waits"), [(60, False), (0, True)])
-async def test_background_work_keeps_going_on_a_busy_server_only_if_it_is_quick(monkeypatch, roomy_seconds, waits):
-    monkeypatch.setattr(priority, "ROOMY_SECONDS", roomy_seconds)
-    right_of_way = ReplyPriority(patience_seconds=0.2)
-    with right_of_way.reply():
-        await right_of_way.background(lambda: asyncio.sleep(0))
-        second = asyncio.create_task(right_of_way.background(lambda: asyncio.sleep(0)))
+@pytest.mark.parametrize(("quick_seconds", "waits"), [(60, False), (0, True)])
+async def test_background_work_keeps_going_on_a_busy_server_only_if_it_is_quick(monkeypatch, quick_seconds, waits):
+    monkeypatch.setattr(priority, "QUICK_SECONDS", quick_seconds)
+    replies_first = ReplyPriority(yield_seconds=0.2)
+    with replies_first.reply():
+        await replies_first.background(lambda: asyncio.sleep(0))
+        second = asyncio.create_task(replies_first.background(lambda: asyncio.sleep(0)))
         for _ in range(5):
             await asyncio.sleep(0)
         assert second.done() != waits

@@ -222,14 +222,14 @@ def test_quirk_is_put_to_the_test_again_after_an_hour():
 
 
 @pytest.mark.parametrize("damage", [b"", b"[1]", b"\xff\xfe", b'{"model": {"limit": -1}}'])
-def test_damaged_notes_are_replaced(tmp_path, damage):
+def test_damaged_file_of_quirks_is_replaced(tmp_path, damage):
     path = tmp_path / "notes.json"
     path.write_bytes(damage)
     LearnedQuirks(path).learn("model", {Quirk.NO_TOOLS})
     assert LearnedQuirks(path).quirks("model") == {Quirk.NO_TOOLS}
 
 
-def test_notes_that_cannot_be_written_last_in_memory(tmp_path):
+def test_quirks_that_cannot_be_written_last_in_memory(tmp_path):
     (tmp_path / "file").touch()
     learned = LearnedQuirks(tmp_path / "file" / "notes.json")
     learned.learn("model", {Quirk.NO_TOOLS})

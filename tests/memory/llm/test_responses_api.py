@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from memory.llm.answers import CUT_OFF_NOTICE
 from memory.llm.model import Image, ModelError, ModelUnavailableError, Turn
-from memory.llm.reply import CUT_OFF_NOTICE
 from tests.standins.model import Reply, default_script
 
 

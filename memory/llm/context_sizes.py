@@ -8,9 +8,9 @@ from collections.abc import Callable
 from memory.llm.quirks import LearnedQuirks
 
 MIN_CONTEXT_TOKENS = 512
-SQUEEZE_SECONDS = 900
-SQUEEZE_SHARE = 0.75
-SECOND_SQUEEZE_SHARE = 0.5
+LOWERED_SECONDS = 900
+FIRST_LOWERING = 0.75
+SECOND_LOWERING = 0.5
 # No server truncates a prompt shorter than this, so a low count for one means that it counts differently.
 MIN_TRUNCATED_TOKENS = 1024
 TRUNCATION_MARGIN = 0.9
@@ -29,7 +29,7 @@ def was_truncated(prompt: str, reported_tokens: int) -> bool:
 
 
 class ContextSizes:
-    """Each model's context size in tokens, by its key in the notebook."""
+    """Each model's context size in tokens, by its key in `LearnedQuirks`."""
 
     def __init__(
         self, learned: LearnedQuirks, default: int, ceiling: int, clock: Callable[[], float] = time.monotonic
@@ -39,15 +39,15 @@ class ContextSizes:
         self._default = default
         self._ceiling = ceiling
         self._clock = clock
-        self._squeezed: dict[str, tuple[int, float]] = {}
+        self._lowered: dict[str, tuple[int, float]] = {}
 
     def of(self, key: str) -> int:
-        size, until = self._squeezed.get(key, (0, 0))
+        size, until = self._lowered.get(key, (0, 0))
         return min(size, self._lasting(key)) if self._clock() < until else self._lasting(key)
 
     def just_lowered(self) -> list[str]:
         """List the models whose prompts have lately not fitted."""
-        return [key for key, (_, until) in self._squeezed.items() if self._clock() < until]
+        return [key for key, (_, until) in self._lowered.items() if self._clock() < until]
 
     def lower(self, key: str, sent_tokens: int, limit: int | None) -> None:
         """Take in that a call estimated at `sent_tokens` did not fit. Only a limit that the server shows lasts."""
@@ -57,9 +57,9 @@ class ContextSizes:
             self._learned.learn_limit(key, min(size, self._lasting(key)), self._assumed(key))
         elif limit is None or sent_tokens <= size:
             # The estimate may have been low for this prompt alone, as for a wall of digits.
-            share = SQUEEZE_SHARE if size == self._lasting(key) else SECOND_SQUEEZE_SHARE
+            share = FIRST_LOWERING if size == self._lasting(key) else SECOND_LOWERING
             size = max(MIN_CONTEXT_TOKENS, int(min(sent_tokens, size) * share))
-        self._squeezed[key] = size, self._clock() + SQUEEZE_SECONDS
+        self._lowered[key] = size, self._clock() + LOWERED_SECONDS
 
     def _assumed(self, key: str) -> int:
         return min(self.told.get(key, self._default), self._ceiling)

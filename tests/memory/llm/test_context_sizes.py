@@ -1,6 +1,6 @@
 import pytest
 
-from memory.llm.context import SQUEEZE_SECONDS, ContextSizes, was_truncated
+from memory.llm.context_sizes import LOWERED_SECONDS, ContextSizes, was_truncated
 from memory.llm.model import PromptTooLongError
 from memory.llm.quirks import LIMIT_SECONDS, LearnedQuirks
 from tests.standins.model import Reply
@@ -49,7 +49,7 @@ def test_stated_limit_is_put_to_the_test_again():
     now = 0
     sizes = ContextSizes(LearnedQuirks(None, lambda: now), 4096, 32768, lambda: now)
     sizes.lower("model", sent_tokens=4000, limit=3000)
-    now = SQUEEZE_SECONDS
+    now = LOWERED_SECONDS
     assert (sizes.of("model"), sizes.just_lowered()) == (3000, [])
     now = LIMIT_SECONDS
     assert sizes.of("model") == 4096
@@ -60,7 +60,7 @@ def test_prompt_that_was_underestimated_lowers_the_context_only_for_a_while():
     sizes = ContextSizes(LearnedQuirks(None), 4096, 32768, lambda: now)
     sizes.lower("model", sent_tokens=4000, limit=4096)
     assert sizes.of("model") < 4000
-    now = SQUEEZE_SECONDS
+    now = LOWERED_SECONDS
     assert sizes.of("model") == 4096
 
 
