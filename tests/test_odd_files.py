@@ -10,7 +10,7 @@ from bot.commands.base import syntax
 from bot.commands.base.catalog import COMMANDS
 from bot.documents import extracting, passages
 from bot.files import reading
-from bot.files.sheets import Matter
+from bot.files.contents import FileKind
 from memory import MnemobotError, Place
 from tests.bot.importers.exports import GRID, SLACK, discord_export, line, read, write_zip
 
@@ -71,4 +71,4 @@ def test_text_that_took_quadratic_time_is_read():
     assert len(text_files.composed("\u0301\u0316" * 300_000)) == 600_000
     assert syntax.parse(COMMANDS["memory", "ask"], "“ " * 200_000)
     with pytest.raises(MnemobotError, match="whom is this heading about"):
-        reading.read("a", "## a" + " #" * 500_000 + "x", Matter.FACTS, Place("w", "c"))
+        reading.read("a", "## a" + " #" * 500_000 + "x", FileKind.FACTS, Place("w", "c"))

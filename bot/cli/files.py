@@ -103,10 +103,10 @@ def _show(plan: EditPlan) -> None:
 
 
 def _heading(edit: Edit) -> str:
-    subject = edit.slot.subject
+    subject = edit.item.subject
     return f"{edit.where} ({subject.about} {neutralise(subject.id)})" if subject else edit.where
 
 
 def _lines(edit: Edit, values: Iterable[str]) -> list[str]:
-    key = f"{edit.slot.key}: " if edit.slot.subject else ""
+    key = f"{edit.item.key}: " if edit.item.subject else ""
     return [key + neutralise(line) for value in values for line in storable(value).split("\n")]

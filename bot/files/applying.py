@@ -1,7 +1,7 @@
 """Making an edit as an admin's command would, through the same gate."""
 
+from bot.files.contents import FileKind
 from bot.files.edits import Edit
-from bot.files.sheets import Matter
 from memory import Memory, MnemobotError
 from memory.records.entries import OPERATOR, Kind, Viewer
 from memory.records.facts import About, Change, Fact, Subject, Verdict
@@ -11,26 +11,26 @@ from memory.records.results import Action
 
 async def apply(memory: Memory, edit: Edit) -> None:
     """Make one edit, or raise MnemobotError with the reason why not."""
-    slot = edit.slot
-    place = await memory.transfer.stored_place(slot.place)
+    item = edit.item
+    place = await memory.transfer.stored_place(item.place)
     if place is None:
         raise MnemobotError("memory has no such channel.")
     viewer = Viewer(place, OPERATOR)
-    if slot.subject:
-        await _change_fact(memory, viewer, slot.subject, edit)
-    elif slot.matter is Matter.JOURNAL:
-        entry = await memory.journal.entry(viewer, int(slot.key))
+    if item.subject:
+        await _change_fact(memory, viewer, item.subject, edit)
+    elif item.kind is FileKind.JOURNAL:
+        entry = await memory.journal.entry(viewer, int(item.key))
         await (memory.journal.rewrite(entry, edit.new[0]) if edit.new else memory.erasure.records([entry.id]))
     else:
-        about = About.WORKSPACE if slot.matter is Matter.PERSONA else About.CHANNEL
+        about = About.WORKSPACE if item.kind is FileKind.PERSONA else About.CHANNEL
         wanted = MemoRequest(Kind.BLOCK, about, "".join(edit.new), Change.SET if edit.new else Change.RETRACT)
         _require_kept(await memory.memos.set(viewer, wanted, by_admin=True))
-    person = slot.subject.id if slot.subject and not slot.subject.shared else ""
-    await memory.audit.record(place, Action(memory.clock(), OPERATOR, f"edited the {slot.matter} in a file", person))
+    person = item.subject.id if item.subject and not item.subject.shared else ""
+    await memory.audit.record(place, Action(memory.clock(), OPERATOR, f"edited the {item.kind} in a file", person))
 
 
 async def _change_fact(memory: Memory, viewer: Viewer, subject: Subject, edit: Edit) -> None:
-    key = edit.slot.key
+    key = edit.item.key
     steps = _steps(edit, await memory.knowledge.current(viewer, subject, key))
     judged = [
         await memory.knowledge.judge(viewer, subject, key, value, by_admin=True, change=how) for how, value in steps

@@ -4,21 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from bot.files import reading, sheets, writing
+from bot.files import contents, reading, writing
+from bot.files.contents import Editable, FileKind, FileValues
 from bot.files.reading import UnclearError
 from bot.files.repository import Repository
-from bot.files.sheets import Editable, Matter, Sheet
 from memory import Memory
 from memory.records.facts import About
 
 
 @dataclass(frozen=True)
 class Edit:
-    """A slot's values as exported, and as edited. A removal has the line on which it stood."""
+    """An item's values as exported, and as edited. A removal has the line on which it stood."""
 
     file: str
     line: int
-    slot: Editable
+    item: Editable
     old: tuple[str, ...]
     new: tuple[str, ...]
 
@@ -43,30 +43,30 @@ def found_in(repository: Repository) -> list[Edit]:
     edits = []
     for path, data in repository.edited().items():
         name, exported = str(repository.folder / path), repository.last.files[path] if repository.last else ""
-        if data is None or not (kind := sheets.labelled(exported)):
+        if data is None or not (label := contents.labelled(exported)):
             continue
-        old, new = _exported(name, exported), reading.read(name, reading.decoded(name, data), *kind)
-        for slot, line in (old.lines | new.lines).items():
-            before, after = old.values.get(slot, []), new.values.get(slot, [])
-            if slot.matter is Matter.JOURNAL and not before:
-                raise UnclearError(name, line, f"entry {slot.key} was not exported here: only the bot adds entries.")
+        old, new = _exported(name, exported), reading.read(name, reading.decoded(name, data), *label)
+        for item, line in (old.lines | new.lines).items():
+            before, after = old.values.get(item, []), new.values.get(item, [])
+            if item.kind is FileKind.JOURNAL and not before:
+                raise UnclearError(name, line, f"entry {item.key} was not exported here: only the bot adds entries.")
             if set(before) != set(after):
-                edits.append(Edit(name, line, slot, tuple(before), tuple(after)))
+                edits.append(Edit(name, line, item, tuple(before), tuple(after)))
     return edits
 
 
 async def plan(memory: Memory, edits: list[Edit], exported: datetime) -> EditPlan:
-    """Leave out the edits that memory has already, and set apart those whose slot has changed since the export."""
+    """Leave out the edits that memory has already, and set apart those whose item has changed since the export."""
     files = await writing.render(memory, memory.clock())
-    stored = _values(files, {(edit.slot.matter, edit.slot.place) for edit in edits})
+    stored = _values(files, {(edit.item.kind, edit.item.place) for edit in edits})
     planned = EditPlan()
     for edit in edits:
-        slot, now = edit.slot, stored.get(edit.slot, [])
+        item, now = edit.item, stored.get(edit.item, [])
         if set(now) == set(edit.new):
             continue
         moved_on = set(now) != set(edit.old)
-        if slot.subject and not moved_on:
-            moved_on = await memory.transfer.changed_since(slot.place.workspace, slot.subject, slot.key, exported)
+        if item.subject and not moved_on:
+            moved_on = await memory.transfer.changed_since(item.place.workspace, item.subject, item.key, exported)
         if moved_on:
             planned.conflicts.append((edit, now))
         else:
@@ -77,7 +77,7 @@ async def plan(memory: Memory, edits: list[Edit], exported: datetime) -> EditPla
 
 async def _require_known(memory: Memory, edit: Edit) -> None:
     """A mistyped id would make a fact about nobody."""
-    subject, workspace = edit.slot.subject, edit.slot.place.workspace
+    subject, workspace = edit.item.subject, edit.item.place.workspace
     if edit.old or subject is None or subject.about is About.THING:
         return
     if subject.about is About.PERSON:
@@ -92,11 +92,11 @@ async def _require_known(memory: Memory, edit: Edit) -> None:
         raise UnclearError(edit.file, edit.line, f"memory knows no {subject.about} {subject.id}: {cure}.")
 
 
-def _exported(name: str, text: str) -> Sheet:
-    kind = sheets.labelled(text)
-    return reading.read(name, reading.decoded(name, text.encode()), *kind) if kind else Sheet()
+def _exported(name: str, text: str) -> FileValues:
+    label = contents.labelled(text)
+    return reading.read(name, reading.decoded(name, text.encode()), *label) if label else FileValues()
 
 
 def _values(files: Mapping[str, str], wanted: set[object]) -> dict[Editable, list[str]]:
-    read = (_exported(path, text) for path, text in files.items() if sheets.labelled(text) in wanted)
-    return {slot: values for sheet in read for slot, values in sheet.values.items()}
+    read = (_exported(path, text) for path, text in files.items() if contents.labelled(text) in wanted)
+    return {item: values for file in read for item, values in file.values.items()}

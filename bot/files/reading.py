@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from bot import text_files
-from bot.files.sheets import Editable, Matter, Sheet
+from bot.files.contents import Editable, FileKind, FileValues
 from memory.errors import MnemobotError
 from memory.records.entries import Place
 from memory.records.facts import About, Subject
@@ -43,22 +43,22 @@ def decoded(name: str, data: bytes) -> str:
     return text_files.composed(text.rstrip("\x1a"))
 
 
-def read(name: str, text: str, matter: Matter, place: Place) -> Sheet:
+def read(name: str, text: str, kind: FileKind, place: Place) -> FileValues:
     """Read a file's values."""
     if mark := _CONFLICT_MARK.search(text):
         raise UnclearError(name, text.count("\n", 0, mark.start()) + 1, "a merge is unfinished here: finish it.")
-    sheet = Sheet()
-    if matter in (Matter.PERSONA, Matter.CHARTER):
+    parsed = FileValues()
+    if kind in (FileKind.PERSONA, FileKind.CHARTER):
         lines = _LABEL.sub("", text).replace("\xa0", " ").strip().split("\n")
         if body := "\n".join(line.rstrip() for line in lines):
-            sheet.add(Editable(matter, place), body, text.count("\n", 0, max(text.find(lines[0].rstrip()), 0)) + 1)
+            parsed.add(Editable(kind, place), body, text.count("\n", 0, max(text.find(lines[0].rstrip()), 0)) + 1)
     elif not text.strip():
         raise UnclearError(name, 1, "the file is empty, as after a failed save: to remove all, leave its title.")
-    elif matter is Matter.FACTS:
-        _read_facts(name, text, place, sheet)
+    elif kind is FileKind.FACTS:
+        _read_facts(name, text, place, parsed)
     else:
-        _read_journal(name, text, place, sheet)
-    return sheet
+        _read_journal(name, text, place, parsed)
+    return parsed
 
 
 def _lines(name: str, text: str) -> Iterator[tuple[int, str, bool]]:
@@ -74,7 +74,7 @@ def _lines(name: str, text: str) -> Iterator[tuple[int, str, bool]]:
         titled = titled or bool(words)
 
 
-def _read_facts(name: str, text: str, place: Place, sheet: Sheet) -> None:
+def _read_facts(name: str, text: str, place: Place, parsed: FileValues) -> None:
     subject = None
     found: list[tuple[Editable, list[str], int]] = []
     for number, words, indented in _lines(name, text):
@@ -88,11 +88,11 @@ def _read_facts(name: str, text: str, place: Place, sheet: Sheet) -> None:
         elif subject is None:
             raise UnclearError(name, number, f"whom is this fact about? Put it under {_HEADINGS}.")
         else:
-            found.append((Editable(Matter.FACTS, place, subject, key), [fact[2]], number))
-    for slot, parts, number in found:
+            found.append((Editable(FileKind.FACTS, place, subject, key), [fact[2]], number))
+    for item, parts, number in found:
         if not (value := _plain(parts)):
-            raise UnclearError(name, number, f"`{slot.key}` has no value: give it one, or remove the line.")
-        sheet.add(slot, value, number)
+            raise UnclearError(name, number, f"`{item.key}` has no value: give it one, or remove the line.")
+        parsed.add(item, value, number)
 
 
 def _subject(heading: str, place: Place) -> Subject | None:
@@ -104,7 +104,7 @@ def _subject(heading: str, place: Place) -> Subject | None:
     return Subject(about, chosen.casefold() if about is About.THING else chosen) if chosen else None
 
 
-def _read_journal(name: str, text: str, place: Place, sheet: Sheet) -> None:
+def _read_journal(name: str, text: str, place: Place, parsed: FileValues) -> None:
     entries: dict[Editable, tuple[int, list[str]]] = {}
     parts: list[str] | None = None
     for number, words, _ in _lines(name, text):
@@ -112,16 +112,16 @@ def _read_journal(name: str, text: str, place: Place, sheet: Sheet) -> None:
         if words.startswith(("##", "# ")):
             if not (entry := _ENTRY.fullmatch(words.rstrip("# "))):
                 raise UnclearError(name, number, "only the bot adds entries: keep each heading's `(entry N)`.")
-            if (slot := Editable(Matter.JOURNAL, place, key=str(int(entry[1])))) in entries:
-                raise UnclearError(name, number, f"entry {slot.key} stands twice: keep one.")
-            entries[slot] = number, (parts := [])
+            if (item := Editable(FileKind.JOURNAL, place, key=str(int(entry[1])))) in entries:
+                raise UnclearError(name, number, f"entry {item.key} stands twice: keep one.")
+            entries[item] = number, (parts := [])
         elif parts is None:
             raise UnclearError(name, number, "this text belongs to no entry: put it under a heading, or remove it.")
         else:
             parts.append(words)
-    for slot, (number, lines) in entries.items():
+    for item, (number, lines) in entries.items():
         if lines:
-            sheet.add(slot, _plain(lines), number)
+            parsed.add(item, _plain(lines), number)
 
 
 def _plain(parts: list[str]) -> str:

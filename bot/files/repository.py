@@ -14,7 +14,7 @@ from dulwich.object_store import iter_tree_contents
 from dulwich.objects import Commit, ObjectID
 from dulwich.repo import Repo
 
-from bot.files import reading, sheets
+from bot.files import contents, reading
 from bot.files.writing import README
 from memory.errors import MnemobotError
 
@@ -115,7 +115,7 @@ class Repository:
                     for item in listed
                     if item.path and item.sha and item.path.endswith(b".md")
                 }
-                ours = {path: text for path, text in texts.items() if sheets.labelled(text)}
+                ours = {path: text for path, text in texts.items() if contents.labelled(text)}
                 return Export(datetime.fromisoformat(as_of[1]), ours)
         return None
 

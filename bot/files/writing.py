@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import groupby
 from urllib.parse import quote
 
-from bot.files.sheets import Matter, label
+from bot.files.contents import FileKind, label
 from memory import Memory
 from memory.records.entries import Entry, Place, Visibility
 from memory.records.facts import About, Fact
@@ -42,14 +42,14 @@ async def render(memory: Memory, now: datetime) -> dict[str, str]:
         top = _folder("", workspace, workspace, taken)
         found = await memory.memos.all_blocks(workspace)
         blocks = {memo.entry.place.channel if memo.about is About.CHANNEL else "": memo.entry.text for memo in found}
-        rooms = await memory.transfer.contents(workspace, now)
-        if "" in blocks or not all(room.place.visibility is Visibility.DM for room in rooms):
-            files[f"{top}/persona.md"] = _block(Matter.PERSONA, Place(workspace, ""), blocks.get("", ""))
-        for room in rooms:
-            place = room.place
+        channels = await memory.transfer.contents(workspace, now)
+        if "" in blocks or not all(channel.place.visibility is Visibility.DM for channel in channels):
+            files[f"{top}/persona.md"] = _block(FileKind.PERSONA, Place(workspace, ""), blocks.get("", ""))
+        for channel in channels:
+            place = channel.place
             name = "-".join(filter(None, (place.name, place.channel * (place.channel != place.name), place.thread)))
             folder = _folder(f"{top}/", name, f"{place.channel} {place.thread}", taken)
-            files |= {f"{folder}/{path}": text for path, text in _of_room(room, blocks.get(place.channel, ""))}
+            files |= {f"{folder}/{path}": text for path, text in _of_channel(channel, blocks.get(place.channel, ""))}
     return files
 
 
@@ -62,26 +62,26 @@ def _folder(parent: str, name: str, identity: str, taken: set[str]) -> str:
     return parent + safe
 
 
-def _of_room(room: ChannelContents, charter: str) -> Iterator[tuple[str, str]]:
-    place = room.place
+def _of_channel(channel: ChannelContents, charter: str) -> Iterator[tuple[str, str]]:
+    place = channel.place
     is_channel = not place.thread and place.visibility is not Visibility.DM
     where = f"#{plain_name(place.name or place.channel)} ({place.visibility})"
     if not is_channel:
         where = f"a private thread of {where}" if place.thread else "a DM"
-    if room.facts or is_channel:
-        yield "facts.md", _page(Matter.FACTS, place, f"Facts stated in {where}", _facts(room.facts))
+    if channel.facts or is_channel:
+        yield "facts.md", _page(FileKind.FACTS, place, f"Facts stated in {where}", _facts(channel.facts))
     if is_channel or (charter and not place.thread):
-        yield "charter.md", _block(Matter.CHARTER, place, charter)
-    for month, entries in groupby(room.journal, lambda entry: f"{entry.time:%Y-%m}"):
-        yield f"journal/{month}.md", _page(Matter.JOURNAL, place, f"Journal of {where}, {month}", _entries(entries))
+        yield "charter.md", _block(FileKind.CHARTER, place, charter)
+    for month, entries in groupby(channel.journal, lambda entry: f"{entry.time:%Y-%m}"):
+        yield f"journal/{month}.md", _page(FileKind.JOURNAL, place, f"Journal of {where}, {month}", _entries(entries))
 
 
-def _page(matter: Matter, place: Place, title: str, sections: Iterable[str]) -> str:
-    return "\n\n".join([label(matter, place), f"# {title}", *sections]) + "\n"
+def _page(kind: FileKind, place: Place, title: str, sections: Iterable[str]) -> str:
+    return "\n\n".join([label(kind, place), f"# {title}", *sections]) + "\n"
 
 
-def _block(matter: Matter, place: Place, text: str) -> str:
-    return f"{label(matter, place)}\n\n{text}".strip() + "\n"
+def _block(kind: FileKind, place: Place, text: str) -> str:
+    return f"{label(kind, place)}\n\n{text}".strip() + "\n"
 
 
 def _facts(facts: Iterable[Fact]) -> Iterator[str]:

@@ -129,7 +129,7 @@ async def test_a_newer_value_is_a_conflict_and_other_edits_go_through(desk, memo
         await desk.state("city", "Oslo", GENERAL if meanwhile == "restated" else RANDOM)
     desk.edit(FACTS, "- city: Tromsø", "- city: Bergen\n## billing (thing)\n- owner: Bo")
     plan = await desk.apply()
-    assert [(edit.slot.key, edit.line) for edit, _ in plan.conflicts] == [("city", 7)]
+    assert [(edit.item.key, edit.line) for edit, _ in plan.conflicts] == [("city", 7)]
     assert await desk.values("city") == ([] if meanwhile == "forgotten" else ["Oslo"])
     assert await desk.values("owner", subject=Subject(About.THING, "billing")) == ["Bo"]
 
@@ -229,7 +229,7 @@ async def test_names_and_values_stay_text(desk, tmp_path):
     await desk.state("motto", odd, place("../../x -->", workspace=".git"), Subject(About.THING, "a (person u-bo) <!--"))
     await desk.export()
     desk.edit("git-*/x-*/facts.md", "motto: a", "motto: z")
-    ((old, new, subject),) = [(edit.old, edit.new, edit.slot.subject) for edit in (await desk.apply()).edits]
+    ((old, new, subject),) = [(edit.old, edit.new, edit.item.subject) for edit in (await desk.apply()).edits]
     assert (old, new, subject.id) == ((odd,), (f"z{odd[1:]}",), "a (person u-bo) <!--")
     assert {path.name for path in tmp_path.iterdir()} == {"data", "files"}
 

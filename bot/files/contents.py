@@ -11,7 +11,7 @@ from memory.records.facts import Subject
 _LABEL = re.compile(r"<!-- mnemobot (\[.*\]) -->")
 
 
-class Matter(StrEnum):
+class FileKind(StrEnum):
     """The kinds of file."""
 
     FACTS = "facts"
@@ -24,37 +24,37 @@ class Matter(StrEnum):
 class Editable:
     """One thing that can be edited: a fact by its subject and key, a journal entry by its number, or a block."""
 
-    matter: Matter
+    kind: FileKind
     place: Place
     subject: Subject | None = None
     key: str = ""
 
 
 @dataclass
-class Sheet:
-    """A file's values, and the line on which each slot begins."""
+class FileValues:
+    """A file's values, and the line on which each item begins."""
 
     values: dict[Editable, list[str]] = field(default_factory=dict)
     lines: dict[Editable, int] = field(default_factory=dict)
     _seen: set[tuple[Editable, str]] = field(default_factory=set)
 
-    def add(self, slot: Editable, value: str, line: int) -> None:
+    def add(self, item: Editable, value: str, line: int) -> None:
         """Note a value, unless it stands there already."""
-        if (slot, value) not in self._seen:
-            self._seen.add((slot, value))
-            self.values.setdefault(slot, []).append(value)
-        self.lines.setdefault(slot, line)
+        if (item, value) not in self._seen:
+            self._seen.add((item, value))
+            self.values.setdefault(item, []).append(value)
+        self.lines.setdefault(item, line)
 
 
-def label(matter: Matter, place: Place) -> str:
+def label(kind: FileKind, place: Place) -> str:
     """Write a file's first line."""
-    ids = json.dumps([matter, place.workspace, place.channel, place.thread]).replace(">", "\\u003e")
+    ids = json.dumps([kind, place.workspace, place.channel, place.thread]).replace(">", "\\u003e")
     return f"<!-- mnemobot {ids} -->"
 
 
-def labelled(text: str) -> tuple[Matter, Place] | None:
+def labelled(text: str) -> tuple[FileKind, Place] | None:
     """Read a file's first line, as it was exported."""
     if found := _LABEL.match(text):
-        matter, *ids = json.loads(found[1])
-        return Matter(matter), Place(*ids)
+        kind, *ids = json.loads(found[1])
+        return FileKind(kind), Place(*ids)
     return None
