@@ -1,1 +1,1 @@
-"""Judge a chat model by what the installed bot remembers with it. See docs/developing/evaluation.md."""
+"""Judge a chat model by what the installed bot remembers with it. See docs/running/evaluation.md."""

@@ -1,4 +1,4 @@
-"""Judge a chat model by what the installed mnemobot remembers with it. See docs/developing/evaluation.md.
+"""Judge a chat model by what the installed mnemobot remembers with it. See docs/running/evaluation.md.
 
 The model under test is set as for the bot, in the environment or in .env. The judge's key is JUDGE_API_KEY.
 The exit status is 0 if every must that was measured is met, 1 if one is not, and 2 if a part could not finish.
