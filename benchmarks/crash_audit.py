@@ -128,7 +128,7 @@ def _unindexed(db: Db) -> int:
 def _differences(directory: Path, expected: list[chunks.Chunk]) -> int:
     chroma = Chroma(directory)
     try:
-        held = chroma._windows.get(include=["embeddings"])
+        held = chroma._collection.get(include=["embeddings"])
     finally:
         chroma.close()
     found = dict(zip(map(int, held["ids"]), held["embeddings"], strict=True))

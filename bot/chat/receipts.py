@@ -50,7 +50,7 @@ def receipt(verdict: Verdict) -> str:
 def why_not(verdict: Verdict) -> str:
     """Say why a claim was not simply stored, and what its author can do."""
     claim = verdict.claim
-    if verdict.reason in (Reason.TOO_LONG, Refusal.NO_ROOM):
+    if verdict.reason in (Reason.TOO_LONG, Refusal.TOO_LARGE):
         limit = MAX_VALUE_CHARS if claim.kind is Kind.FACT else MAX_CHARS[claim.key]
         return f"it would be too long (the limit is {limit:,} characters)"
     if verdict.reason == Refusal.FULL:

@@ -1,4 +1,4 @@
-"""One Chroma directory: window ids and vectors, and never any text. Every call blocks."""
+"""One Chroma directory: chunk ids and vectors, and never any text. Every call blocks."""
 
 import importlib
 import os
@@ -40,51 +40,51 @@ class Chroma:
                     _NAME, configuration={"hnsw": {"space": "cosine"}}, embedding_function=None
                 )
             try:
-                self._windows = self._client.get_collection(_NAME, embedding_function=None)
+                self._collection = self._client.get_collection(_NAME, embedding_function=None)
             except Exception:
                 self._client.close()
                 raise
 
     def apply(self, current: Sequence[Chunk], gone: Sequence[int] = ()) -> None:
-        """Write some windows and delete others. This holds the GIL, so keep the batches small."""
+        """Write some chunks and delete others. This holds the GIL, so keep the batches small."""
         with _failures():
             if gone:
-                self._windows.delete(ids=[str(window) for window in gone])
+                self._collection.delete(ids=[str(chunk) for chunk in gone])
             if current:
-                self._windows.upsert(
-                    ids=[str(window.id) for window in current],
-                    embeddings=unpack([window.vector for window in current]),
-                    metadatas=[label(window) for window in current],
+                self._collection.upsert(
+                    ids=[str(chunk.id) for chunk in current],
+                    embeddings=unpack([chunk.vector for chunk in current]),
+                    metadatas=[label(chunk) for chunk in current],
                 )
             if self._unblanked:
                 _blank_unused(self._unblanked)
                 self._unblanked = None
 
     def nearest(self, scope: Scope, vector: Floats, kinds: Sequence[Kind], limit: int) -> list[int]:
-        """Return the ids of the nearest readable windows of these kinds."""
+        """Return the ids of the nearest readable chunks of these kinds."""
         where = among(scope, kinds)
         with _failures():
-            found = self._windows.query(query_embeddings=[vector], n_results=limit, where=where, include=[])
-        return [int(window) for window in found["ids"][0]]
+            found = self._collection.query(query_embeddings=[vector], n_results=limit, where=where, include=[])
+        return [int(chunk) for chunk in found["ids"][0]]
 
     def check(self, sample: Chunk) -> None:
         """Make Chroma load its index files, which is when damage shows."""
         with _failures():
-            self._windows.query(query_embeddings=unpack([sample.vector]), n_results=1, include=[])
+            self._collection.query(query_embeddings=unpack([sample.vector]), n_results=1, include=[])
 
     def close(self) -> None:
         with _failures():
             self._client.close()
 
 
-def label(window: Chunk) -> dict[str, str]:
-    """Return a window's metadata."""
-    return {"shelf": _documents(window.room, window.kind)}
+def label(chunk: Chunk) -> dict[str, str]:
+    """Return a chunk's metadata."""
+    return {"shelf": _group(chunk.channel, chunk.kind)}
 
 
 def among(scope: Scope, kinds: Sequence[Kind]) -> dict[str, Any]:
-    """Return the filter for the readable windows of some kinds."""
-    return {"shelf": {"$in": [_documents(room, kind) for room in scope.channels for kind in kinds]}}
+    """Return the filter for the readable chunks of some kinds."""
+    return {"shelf": {"$in": [_group(channel, kind) for channel in scope.channels for kind in kinds]}}
 
 
 def _blank_unused(path: Path) -> None:
@@ -97,8 +97,8 @@ def _blank_unused(path: Path) -> None:
                 file.write(bytes(max(unused, 0)))
 
 
-def _documents(room: int, kind: str) -> str:
-    return f"{kind} {room}"
+def _group(channel: int, kind: str) -> str:
+    return f"{kind} {channel}"
 
 
 def library() -> Any:

@@ -1,4 +1,4 @@
-"""One collection on a Chroma server: window ids and vectors, and never any text.
+"""One collection on a Chroma server: chunk ids and vectors, and never any text.
 
 This speaks Chroma's HTTP API itself. Its own async client has no timeout, does not check certificates by default, and
 keeps some memory for every failed attempt to connect.
@@ -54,22 +54,22 @@ class ServerCollection:
         self._id = created["id"]
 
     async def apply(self, current: Sequence[Chunk], gone: Sequence[int] = ()) -> None:
-        """Write some windows and delete others. Doing so twice does no harm."""
+        """Write some chunks and delete others. Doing so twice does no harm."""
         if gone:
-            await self._call("POST", f"/{self._id}/delete", {"ids": [str(window) for window in gone]})
+            await self._call("POST", f"/{self._id}/delete", {"ids": [str(chunk) for chunk in gone]})
         if current:
             rows = {
-                "ids": [str(window.id) for window in current],
-                "embeddings": unpack([window.vector for window in current]).tolist(),
-                "metadatas": [label(window) for window in current],
+                "ids": [str(chunk.id) for chunk in current],
+                "embeddings": unpack([chunk.vector for chunk in current]).tolist(),
+                "metadatas": [label(chunk) for chunk in current],
             }
             await self._call("POST", f"/{self._id}/upsert", rows)
 
     async def nearest(self, scope: Scope, vector: Floats, kinds: Sequence[Kind], limit: int) -> list[int]:
-        """Return the ids of the nearest readable windows of these kinds."""
+        """Return the ids of the nearest readable chunks of these kinds."""
         query = {"query_embeddings": [vector.tolist()], "n_results": limit, "where": among(scope, kinds), "include": []}
         found = await self._call("POST", f"/{self._id}/query", query, SEARCH_SECONDS)
-        return [int(window) for window in found["ids"][0]]
+        return [int(chunk) for chunk in found["ids"][0]]
 
     async def close(self) -> None:
         await self._session.close()

@@ -1,4 +1,4 @@
-"""Exact search over window vectors, which are held in memory for the workspaces in use."""
+"""Exact search over chunk vectors, which are held in memory for the workspaces in use."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
@@ -14,7 +14,7 @@ from memory.store.chunks import Chunk
 from memory.store.database import Db
 from memory.store.packing import Floats, Ints
 
-# About 140 MB at 384 dimensions. Past this, a workspace's oldest windows are left out.
+# About 140 MB at 384 dimensions. Past this, a workspace's oldest chunks are left out.
 MOST_OF_A_WORKSPACE = 250_000
 # Past this, the least recently used workspaces are dropped.
 MOST_IN_ALL = 2 * MOST_OF_A_WORKSPACE
@@ -23,16 +23,24 @@ _LOAD_ROWS = 4096
 _COMPARED_ROWS = 1024
 _KIND_NUMBERS = {kind.value: number for number, kind in enumerate(Kind)}
 _COLUMNS = np.dtype(
-    [("id", "i8"), ("room", "i8"), ("kind", "i8"), ("first", "f8"), ("last", "f8"), ("speakers", "i8"), ("size", "f8")]
+    [
+        ("id", "i8"),
+        ("channel", "i8"),
+        ("kind", "i8"),
+        ("first", "f8"),
+        ("last", "f8"),
+        ("speakers", "i8"),
+        ("size", "f8"),
+    ]
 )
 
-# Gives the ids of the readable windows that some probes find for a vector.
-Search = Callable[[Floats], list[int]]
+# Gives the ids of the readable chunks that some probes find for a vector.
+Nearest = Callable[[Floats], list[int]]
 
 
 @dataclass(frozen=True)
 class VectorQuery:
-    """A request for the nearest windows of some kinds, perhaps only those with certain speakers or of a period."""
+    """A request for the nearest chunks of some kinds, perhaps only those with certain speakers or of a period."""
 
     kinds: tuple[Kind, ...]
     limit: int
@@ -46,7 +54,7 @@ class ExactSearch:
     def __init__(self) -> None:
         self._workspaces: OrderedDict[int, _Matrix] = OrderedDict()
 
-    def search(self, db: Db, scope: Scope, probes: Sequence[VectorQuery]) -> Search:
+    def search(self, db: Db, scope: Scope, probes: Sequence[VectorQuery]) -> Nearest:
         """Do all of a search that needs no vector. The rest must be done within the same read."""
         matrix = self._matrix(db, scope.workspace)
         fitting = matrix.fitting(scope, probes)
@@ -61,7 +69,7 @@ class ExactSearch:
         return nearest
 
     def kinds(self, db: Db, scope: Scope) -> frozenset[str]:
-        """Return the kinds of which the workspace has, or lately had, a window."""
+        """Return the kinds of which the workspace has, or lately had, a chunk."""
         return frozenset(self._matrix(db, scope.workspace).kinds)
 
     def _matrix(self, db: Db, workspace: int) -> "_Matrix":
@@ -70,7 +78,7 @@ class ExactSearch:
         rows, serial = iter(chunks.newer(db, workspace, matrix.serial)), matrix.serial
         while batch := list(islice(rows, _LOAD_ROWS)):
             matrix.put(batch)
-            serial = max(serial, *(window.serial for window in batch))
+            serial = max(serial, *(chunk.serial for chunk in batch))
         if serial > matrix.serial:
             matrix.serial = serial
             while sum(map(len, self._workspaces.values())) > MOST_IN_ALL:
@@ -79,7 +87,7 @@ class ExactSearch:
 
 
 class _Matrix:
-    """One workspace's windows, with their vectors packed as they are stored."""
+    """One workspace's chunks, with their vectors packed as they are stored."""
 
     def __init__(self) -> None:
         self.serial = 0
@@ -95,25 +103,25 @@ class _Matrix:
         return list(self._row_of)
 
     def put(self, batch: list[Chunk]) -> None:
-        vectors = np.frombuffer(b"".join(window.vector for window in batch), np.int8).reshape(len(batch), -1)
+        vectors = np.frombuffer(b"".join(chunk.vector for chunk in batch), np.int8).reshape(len(batch), -1)
         sizes = np.maximum(np.linalg.norm(vectors.astype(np.float32), axis=1), 1).tolist()
-        rows = [self._row_of.setdefault(window.id, len(self._row_of)) for window in batch]
+        rows = [self._row_of.setdefault(chunk.id, len(self._row_of)) for chunk in batch]
         if len(self) > len(self._columns):
             # In place, so that a large matrix is never held twice.
             self._columns.resize(len(self) + len(self) // 16, refcheck=False)
             self._vectors.resize((len(self._columns), vectors.shape[1]), refcheck=False)
         self._vectors[rows] = vectors
         self._columns[rows] = [
-            (one.id, one.room, _KIND_NUMBERS[one.kind], one.first, one.last, one.speakers, size)
+            (one.id, one.channel, _KIND_NUMBERS[one.kind], one.first, one.last, one.speakers, size)
             for one, size in zip(batch, sizes, strict=True)
         ]
-        self.kinds.update(window.kind for window in batch)
+        self.kinds.update(chunk.kind for chunk in batch)
         if len(self) > MOST_OF_A_WORKSPACE:
             self.drop(self._oldest(len(self) - MOST_OF_A_WORKSPACE * 63 // 64))
 
     def drop(self, ids: Iterable[int]) -> None:
-        for window in ids:
-            row, last = self._row_of.pop(window), len(self)
+        for chunk in ids:
+            row, last = self._row_of.pop(chunk), len(self)
             if row != last:
                 self._columns[row], self._vectors[row] = self._columns[last], self._vectors[last]
                 self._row_of[int(self._columns["id"][row])] = row
@@ -121,7 +129,7 @@ class _Matrix:
     def fitting(self, scope: Scope, probes: Sequence[VectorQuery]) -> list[tuple[Ints, int]]:
         """Return the rows from which each probe chooses, and how many."""
         columns = self._columns[: len(self)]
-        readable = True if scope.whole else np.isin(columns["room"], list(scope.channels))
+        readable = True if scope.whole else np.isin(columns["channel"], list(scope.channels))
         kinds = (1 << columns["kind"]) * readable
         choices = []
         for probe in (probe for probe in probes if not self.kinds.isdisjoint(probe.kinds)):
@@ -136,8 +144,8 @@ class _Matrix:
     def nearest(self, vector: Floats, fitting: list[tuple[Ints, int]]) -> list[int]:
         if not (self._row_of and fitting):
             return []
-        likeness = self._products(vector) / self._columns["size"][: len(self)]
-        chosen = np.concatenate([rows[_best(likeness[rows], limit)] for rows, limit in fitting])
+        similarity = self._products(vector) / self._columns["size"][: len(self)]
+        chosen = np.concatenate([rows[_best(similarity[rows], limit)] for rows, limit in fitting])
         return list(dict.fromkeys(self._columns["id"][chosen].tolist()))
 
     def _products(self, vector: Floats) -> Floats:

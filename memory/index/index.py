@@ -1,4 +1,4 @@
-"""Search by meaning: embeds what is stored, and finds the windows nearest to a question."""
+"""Search by meaning: embeds what is stored, and finds the chunks nearest to a question."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memory.index.embedder import Embedder
-from memory.index.exact import ExactSearch, Search, VectorQuery
+from memory.index.exact import ExactSearch, Nearest, VectorQuery
 from memory.index.mirror import Mirror
 from memory.records.audience import Scope
 from memory.records.entries import Kind
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 
 # The more texts are sorted by length together, the less is padded.
 BATCH_RECORDS = 1024
-# The kinds that `windows.mirrored` selects.
+# The kinds that `in_chroma.mirrored` selects.
 IN_CHROMA = tuple(kind for kind in Kind if kind not in (Kind.MESSAGE, Kind.FACT, Kind.PROPOSAL))
-# Chroma's filter takes 3 ms for each thousand pairs of a room and a kind, and the exact search's next to nothing.
-MOST_SHELVES = 1000
+# Chroma's filter takes 3 ms for each thousand pairs of a channel and a kind, and the exact search's next to nothing.
+MOST_FILTER_LABELS = 1000
 
 
 class Index:
@@ -33,7 +33,7 @@ class Index:
         self.embedder = embedder
         self._db = db
         self._mirror = _server_mirror(db, folder, server) if server else Mirror(db, folder)
-        self._cache = ExactSearch()
+        self._exact = ExactSearch()
         self._embedding = asyncio.Lock()
         self._adopted = False
 
@@ -49,7 +49,7 @@ class Index:
                 done += saved
             done += await self._save(embedded, progress)
             while stale := await self._db.read(chunks.stale, BATCH_RECORDS):
-                await self._db.write(chunks.sum_up, stale)
+                await self._db.write(chunks.recompute, stale)
         await self._mirror.sync()
         return done
 
@@ -74,18 +74,18 @@ class Index:
         """Tell whether the stored vectors are this embedder's."""
         return vectors.embedder(db) == self.embedder.name
 
-    def search(self, db: Db, scope: Scope, probes: Sequence[VectorQuery]) -> Search:
-        """Prepare an exact search of SQLite's windows. Call it, and what it returns, inside one `Database.read`."""
-        return self._cache.search(db, scope, probes)
+    def search(self, db: Db, scope: Scope, probes: Sequence[VectorQuery]) -> Nearest:
+        """Prepare an exact search of SQLite's chunks. Call it, and what it returns, inside one `Database.read`."""
+        return self._exact.search(db, scope, probes)
 
     def kinds(self, db: Db, scope: Scope) -> frozenset[str]:
         """Return the kinds that a workspace is worth searching for. Call it inside `Database.read`."""
-        return self._cache.kinds(db, scope)
+        return self._exact.kinds(db, scope)
 
     def suits_chroma(self, scope: Scope, probe: VectorQuery) -> bool:
         """Tell whether Chroma holds all that a probe asks for, and its filter can say so at little cost."""
         plain = not (probe.people or probe.period) and set(probe.kinds) <= set(IN_CHROMA)
-        return plain and 0 < len(scope.channels) * len(probe.kinds) <= MOST_SHELVES
+        return plain and 0 < len(scope.channels) * len(probe.kinds) <= MOST_FILTER_LABELS
 
     async def nearest_in_chroma(self, scope: Scope, vector: Floats, probe: VectorQuery) -> list[int] | None:
         """Search Chroma for a probe that suits it, or return None if `search` must stand in for it."""

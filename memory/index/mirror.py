@@ -24,7 +24,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 # Chroma stalls the event loop for about a millisecond a vector.
-BATCH_WINDOWS = 24
+BATCH_CHUNKS = 24
 DIRECTORY_PREFIX = "vectors-"
 
 
@@ -117,7 +117,7 @@ class Mirror:
         self._stamp_file().touch()
 
     async def _drain(self) -> None:
-        while self._chroma and (changes := await self._db.read(chunks.unmirrored, BATCH_WINDOWS)):
+        while self._chroma and (changes := await self._db.read(chunks.unmirrored, BATCH_CHUNKS)):
             self._stamp_file().unlink(missing_ok=True)
             await _blocking(self._chroma.apply, changes.current, changes.gone)
             await self._settle(changes.upto)
@@ -131,7 +131,7 @@ class Mirror:
                 await _blocking(shutil.rmtree, old)
             self._stamp = f"{DIRECTORY_PREFIX}{secrets.token_hex(4)}/"
             after = 0
-            while batch := await self._db.read(chunks.mirrored, after, BATCH_WINDOWS):
+            while batch := await self._db.read(chunks.mirrored, after, BATCH_CHUNKS):
                 await _blocking((self._chroma or await _blocking(self._connect)).apply, batch)
                 after = batch[-1].id
             if self._chroma:

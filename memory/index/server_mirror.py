@@ -22,7 +22,7 @@ from memory.store.packing import Floats
 
 log = logging.getLogger(__name__)
 
-BATCH_WINDOWS = 64
+BATCH_CHUNKS = 64
 RETRY_SECONDS = 5.0
 
 
@@ -110,7 +110,7 @@ class ServerMirror:
             await self._refill(collection)
         else:
             self._stamp = stamp
-        while changes := await self._db.read(chunks.unmirrored, BATCH_WINDOWS):
+        while changes := await self._db.read(chunks.unmirrored, BATCH_CHUNKS):
             await collection.apply(changes.current, changes.gone)
             await self._settle(collection, changes.upto)
 
@@ -118,7 +118,7 @@ class ServerMirror:
         await self._db.write(chunks.start_mirror)
         await collection.replace()
         after = 0
-        while batch := await self._db.read(chunks.mirrored, after, BATCH_WINDOWS):
+        while batch := await self._db.read(chunks.mirrored, after, BATCH_CHUNKS):
             await collection.apply(batch)
             after = batch[-1].id
         await self._settle(collection, 0)

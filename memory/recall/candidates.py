@@ -30,13 +30,13 @@ ANY = Filter()
 KEYWORD_HITS = 40
 # The best keyword hits bring their neighbours.
 HITS_WITH_NEIGHBOURS = 12
-MESSAGE_WINDOWS = 32
-# So many of the windows' messages are kept: by their own likeness, that of the one before, and their author.
+MESSAGE_CHUNKS = 32
+# So many of the chunks' messages are kept: by their own similarity, that of the one before, and their author.
 MEANING_HITS = 70
 _FOLLOWED_SHARE = 0.4
 _ASKED_BONUS = 0.2
-_USUAL_LIKENESS = 0.15
-OTHER_WINDOWS = 8
+_USUAL_SIMILARITY = 0.15
+OTHER_CHUNKS = 8
 # People tell of a day's events for some time after it.
 TOLD_WITHIN_SECONDS = 8 * 86400
 _EARLIER_SHARE = 0.7
@@ -92,8 +92,8 @@ class Finder:
     ) -> T:
         """Find a question's candidates and `use` them within the last read. `depth` multiplies how many."""
 
-        def finish(db: Db, scope: Scope, pool: Pool, vector: Floats, windows: list[int]) -> T:
-            members = search.in_windows(db, set(windows), wanted.people or pool.query.people)
+        def finish(db: Db, scope: Scope, pool: Pool, vector: Floats, chunks: list[int]) -> T:
+            members = search.in_chunks(db, set(chunks), wanted.people or pool.query.people)
             more = _likeliest(members, vector, depth * MEANING_HITS) - {row.id for row in pool.records}
             rows = pool.records + search.candidates(db, scope, sorted(more), wanted)
             return use(db, scope, replace(pool, vector=vector, records=rows))
@@ -117,13 +117,13 @@ class Finder:
             return await self._db.read(
                 use, scope, replace(pool, records=[row._replace(vector=None) for row in pool.records])
             )
-        probes, windows = list(begun.probes), []
+        probes, chunks = list(begun.probes), []
         for probe in begun.for_chroma:
             if (found := await self._index.nearest_in_chroma(scope, vector, probe)) is not None:
-                windows += found
+                chunks += found
                 probes.remove(probe)
         return await self._db.read(
-            lambda db: finish(db, scope, pool, vector, windows + self._index.search(db, scope, probes)(vector))
+            lambda db: finish(db, scope, pool, vector, chunks + self._index.search(db, scope, probes)(vector))
         )
 
     def _begin(self, db: Db, scope: Scope, question: Question, wanted: Filter, depth: int) -> _Begun:
@@ -147,7 +147,7 @@ class Finder:
             found.update(search.newest_fitting(db, scope, filters[-1], depth * KEYWORD_HITS))
         others = tuple(kind for kind in wanted.kinds or SEARCHED if kind is not Kind.MESSAGE)
         if not held.isdisjoint(others):
-            found.update(search.first_fitting(db, scope, ids, replace(wanted, kinds=others), depth * OTHER_WINDOWS))
+            found.update(search.first_fitting(db, scope, ids, replace(wanted, kinds=others), depth * OTHER_CHUNKS))
         return Pool(query, terms, None, search.candidates(db, scope, sorted(found), wanted))
 
 
@@ -180,12 +180,12 @@ def _likeliest(members: ChunkMembers, vector: Floats, limit: int) -> set[int]:
     ids = members.ids
     if len(ids) <= limit:
         return set(ids.tolist())
-    likeness = cosines(members.vectors, vector)
+    similarity = cosines(members.vectors, vector)
     order = np.argsort(ids)
     place = order[np.searchsorted(ids[order], members.follows) % len(ids)]
-    followed = np.where(ids[place] == members.follows, likeness[place], _USUAL_LIKENESS)
+    followed = np.where(ids[place] == members.follows, similarity[place], _USUAL_SIMILARITY)
     said = np.flatnonzero(members.is_message)
-    best = said[np.argsort((likeness + _FOLLOWED_SHARE * followed + _ASKED_BONUS * members.by_people)[said])[::-1]]
+    best = said[np.argsort((similarity + _FOLLOWED_SHARE * followed + _ASKED_BONUS * members.by_people)[said])[::-1]]
     kept = (ids[best[:limit]], members.follows[best[: limit // 2]], ids[members.is_message == 0])
     return set(np.concatenate(kept).tolist())
 
@@ -214,8 +214,8 @@ def _probes(query: Query, wanted: Filter, depth: int) -> list[VectorQuery]:
 
     filters = _narrowings(query, wanted)
     main = filters[bool(query.people and not wanted.people)]
-    probes = [probe((Kind.MESSAGE,), MESSAGE_WINDOWS // (1 if each is main else 2), each) for each in filters]
-    probes += [probe((Kind.FACT,), OTHER_WINDOWS, wanted), probe(NOTES, OTHER_WINDOWS, wanted)]
+    probes = [probe((Kind.MESSAGE,), MESSAGE_CHUNKS // (1 if each is main else 2), each) for each in filters]
+    probes += [probe((Kind.FACT,), OTHER_CHUNKS, wanted), probe(NOTES, OTHER_CHUNKS, wanted)]
     if query.period:
-        probes.append(probe(NOTES, OTHER_WINDOWS // 2, replace(filters[-1], people=wanted.people)))
+        probes.append(probe(NOTES, OTHER_CHUNKS // 2, replace(filters[-1], people=wanted.people)))
     return [probe for probe in probes if probe.kinds]

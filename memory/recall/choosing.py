@@ -19,7 +19,7 @@ from memory.store.database import Db
 from memory.store.search import Filter
 from memory.text.quoting import Labels
 
-# Shares of the room that is left when each is packed. What messages leave goes back to the others.
+# Shares of the space that is left when each is packed. What messages leave goes back to the others.
 _FACTS_SHARE = 0.4
 _PROFILE_SHARE = 0.2
 _NOTES_SHARE = 0.35
@@ -81,7 +81,7 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
     packed.fill((line for item, line in stated[:1] if item.relevant))
     packed.fill((line for item, line in stated if item.relevant), _FACTS_SHARE)
     packed.fill((line for _, line in stated), _PROFILE_SHARE)
-    packed.fill(lines(notes, _MOST_NOTES, int(packed.room * _NOTES_SHARE) - _EXCERPT_CHARS), _NOTES_SHARE)
+    packed.fill(lines(notes, _MOST_NOTES, int(packed.space * _NOTES_SHARE) - _EXCERPT_CHARS), _NOTES_SHARE)
     packed.fill(lines(said, _EXCERPTED))
     packed.fill([*(line for item, line in stated if item.relevant), *lines(notes, _MOST_NOTES)])
     if pool.records:
@@ -121,7 +121,7 @@ def names_in(
 
 
 def _rank(db: Db, scope: Scope, pool: Pool, follow: Filter | None) -> _Found:
-    """Rank a pool. The best facts and summaries vouch for their sources, and bring in those that pass `follow`."""
+    """Rank a pool. The best facts and summaries lend weight to their sources, and bring in those that pass `follow`."""
     others = ranking.rank_others(pool)
     notes = {row.id: signals for row, signals in others.items() if row.kind != Kind.FACT}
     matches = {id_: sum(signals.values()) for id_, signals in list(notes.items())[:_POINTING_RECORDS]}
@@ -145,15 +145,15 @@ def _pointed(links: list[tuple[int, int]], matches: Mapping[int, float]) -> dict
 def _shortlist(ranked: ranking.Ranked, question: Question, longest: int) -> dict[int, dict[str, float]]:
     """Return the signals of the best messages, then of those worth most for their length, up to about the budget."""
     chosen: dict[int, dict[str, float]] = {}
-    room = question.max_chars * _SHORTLIST_BUDGETS
+    space = question.max_chars * _SHORTLIST_BUDGETS
     for number in (*ranked.by_score()[:_EXCERPTED], *ranked.by_worth()):
         row = ranked.rows[number]
         # The prompt has no use for what it holds already, or for the same question asked before.
         news = row.id not in question.present and row.text != question.text
         if news and ranked.telling[number] and row.id not in chosen:
             chosen[row.id] = ranked.explained(number)
-            room -= len(row.text) if len(row.text) <= longest else _EXCERPT_CHARS
-            if room < 0 and len(chosen) > _FEWEST_SHORTLISTED:
+            space -= len(row.text) if len(row.text) <= longest else _EXCERPT_CHARS
+            if space < 0 and len(chosen) > _FEWEST_SHORTLISTED:
                 break
     return chosen
 

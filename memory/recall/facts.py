@@ -49,9 +49,9 @@ class ShownFact:
         signals = {**self.hit.signals, signal: weight}
         return replace(self, hit=Hit(self.hit.entry, sum(signals.values()), signals))
 
-    def told_with(self, story: list[Validity]) -> "ShownFact":
-        """Return it with its own tenures."""
-        return replace(self, held=tuple(each for each in story if each.fact.id == self.fact.id)) if story else self
+    def with_history(self, history: list[Validity]) -> "ShownFact":
+        """Return it with its own validities."""
+        return replace(self, held=tuple(each for each in history if each.fact.id == self.fact.id)) if history else self
 
 
 @dataclass(frozen=True)
@@ -77,32 +77,32 @@ def facts_for(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: C
     """Load what is known of the asker, of those asked about or present, and each fact that the search came upon."""
     if not (scope.at_home or any_facts(db, scope)):
         return RecalledFacts([], Outdated([], question.time), [])
-    trails = hops.follow(db, scope, question, pool)
-    reached = [subject for trail in trails for subject in (trail.subject, *(f.claim.subject for f in trail.steps))]
+    paths = hops.follow(db, scope, question, pool)
+    reached = [subject for path in paths for subject in (path.subject, *(f.claim.subject for f in path.steps))]
     subjects = [*_people(question, pool), *reached]
     versions = facts.of_subjects(db, scope, subjects)
     rests = search.rested_on(db, shortlist)
-    if found := _come_upon(db, pool, shortlist, [source for _, source in rests]):
+    if found := _found_facts(db, pool, shortlist, [source for _, source in rests]):
         versions += facts.alike(db, scope, found, but=subjects)
     if not versions:
         return RecalledFacts([], Outdated([], question.time), [])
     held, outdated = standing(versions, question.time), Outdated(versions, question.time, rests)
     overtaken = outdated.facts
-    story, back_then = _story(versions, question, pool)
+    history, back_then = _history(versions, question, pool)
     then = {fact.id for validity in back_then for fact in validity.versions}
     ended = {validity.fact.id: validity.fact for validity in back_then if validity.end}
     weighed = _weighed(db, question, pool, held, [*overtaken, *ended.values()])
     asked = {slot_of(item.fact) for item in weighed if item.relevant}
     weighed = [item for item in weighed if item.current or item.fact.id in ended]
-    links = hops.boosts(trails, ((item.fact, item.hit.signals) for item in weighed))
+    links = hops.boosts(paths, ((item.fact, item.hit.signals) for item in weighed))
     weighed = [item.boosted("link", links.get(item.fact.id, 0)) for item in weighed]
     # A model tends to take the newest or the nearest line for the answer, so those that cannot be it are left out.
-    astray = hops.rivals(trails, links, [item.fact for item in weighed]) | _later(story, back_then, pool)
+    excluded = hops.rivals(paths, links, [item.fact for item in weighed]) | _later(history, back_then, pool)
     dated = _HELD_THEN_WEIGHT if pool.query.past_period else 0
     wanted = [
-        item.told_with(story).boosted("then", dated * (item.fact.id in then and item.relevant))
+        item.with_history(history).boosted("then", dated * (item.fact.id in then and item.relevant))
         for item in weighed
-        if item.fact.id not in astray and (item.relevant or (item.current and _in_profile(item, question)))
+        if item.fact.id not in excluded and (item.relevant or (item.current and _in_profile(item, question)))
     ]
     misleading = [fact for fact in overtaken if slot_of(fact) in asked and fact.id not in then]
     return RecalledFacts(sorted(wanted, key=lambda item: -item.hit.score), outdated, misleading)
@@ -113,7 +113,7 @@ def _people(question: Question, pool: Pool) -> list[Subject]:
     return [Subject(About.PERSON, person) for person in people]
 
 
-def _come_upon(db: Db, pool: Pool, shortlist: Collection[int], sources: Collection[int]) -> set[int]:
+def _found_facts(db: Db, pool: Pool, shortlist: Collection[int], sources: Collection[int]) -> set[int]:
     """Return the facts that the search found, and those that rest on what else it found."""
     found = [row.id for row in pool.others if row.kind == Kind.FACT]
     behind = sorted(search.facts_quoting(db, sources))[-_MOST_BEHIND_SUMMARIES:] if sources else []
@@ -123,7 +123,7 @@ def _come_upon(db: Db, pool: Pool, shortlist: Collection[int], sources: Collecti
 def _weighed(db: Db, question: Question, pool: Pool, held: list[Fact], overtaken: list[Fact]) -> list[ShownFact]:
     by_id = {fact.id: fact for fact in (*overtaken, *held)}
     current, vectors = {fact.id for fact in held}, search.vectors_of(db, by_id)
-    # These were read within the scope, which at home reaches past this workspace's rooms.
+    # These were read within the scope, which at home reaches past this workspace's channels.
     entries = records.get(db, by_id)
     notes = [RecordScore(_words(by_id[one.id], one), vectors.get(one.id), one.time.timestamp()) for one in entries]
     weighed = []
@@ -145,17 +145,17 @@ def _words(fact: Fact, entry: Entry) -> set[str]:
     return set(terms(" ".join([entry.text, *(item.quote for item in fact.claim.evidence[:_MOST_QUOTES])])))
 
 
-def _story(versions: list[Fact], question: Question, pool: Pool) -> tuple[list[Validity], list[Validity]]:
-    """If the question is about the past, return every tenure, and those of the period that it names, if any."""
+def _history(versions: list[Fact], question: Question, pool: Pool) -> tuple[list[Validity], list[Validity]]:
+    """If the question is about the past, return every validity, and those of the period that it names, if any."""
     period = pool.query.past_period
-    story = validities(versions, question.time) if period or Wants.PAST in pool.query.wants else []
-    return story, [validity for validity in story if period is None or validity.touches(period.start, period.end)]
+    history = validities(versions, question.time) if period or Wants.PAST in pool.query.wants else []
+    return history, [validity for validity in history if period is None or validity.touches(period.start, period.end)]
 
 
-def _later(story: list[Validity], back_then: list[Validity], pool: Pool) -> set[int]:
+def _later(history: list[Validity], back_then: list[Validity], pool: Pool) -> set[int]:
     """Pick the values that replaced those of the period asked about, unless the present is asked about too."""
     ended = {slot_of(validity.fact) for validity in back_then if validity.end and Wants.LATEST not in pool.query.wants}
-    return {each.fact.id for each in story if slot_of(each.fact) in ended} - {each.fact.id for each in back_then}
+    return {each.fact.id for each in history if slot_of(each.fact) in ended} - {each.fact.id for each in back_then}
 
 
 def _in_profile(item: ShownFact, question: Question) -> bool:

@@ -25,7 +25,7 @@ _LINK_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
-class Trail:
+class LinkPath:
     """The facts that lead from something that the question names to a subject. A named subject's has none."""
 
     subject: Subject
@@ -36,88 +36,90 @@ class Trail:
     asked_for: bool = True
 
 
-def follow(db: Db, scope: Scope, question: Question, pool: Pool) -> list[Trail]:
+def follow(db: Db, scope: Scope, question: Question, pool: Pool) -> list[LinkPath]:
     """Return the subjects that a question names, and those one or two links away that it might mean."""
     if not (pool.query.terms and links.any_facts(db, scope)):
         return []
     walk = _Walk(Links(db, scope, question.time), question, pool)
-    trails = {trail.subject: trail for trail in walk.starts()}
-    frontier = list(trails.values())
+    paths = {path.subject: path for path in walk.starts()}
+    frontier = list(paths.values())
     for most in _HOPS:
-        onward = [step for trail in frontier if trail.asked_for and trail.unexplained for step in walk.steps(trail)]
-        best = sorted(onward, key=lambda trail: (len(trail.unexplained), not trail.asked_for, -trail.steps[-1].id))
-        fresh = {trail.subject: trail for trail in reversed(best) if trail.subject not in trails}
-        frontier = [trail for trail in best if fresh.get(trail.subject) is trail][:most]
-        trails |= {trail.subject: trail for trail in frontier}
-    return list(trails.values())
+        onward = [step for path in frontier if path.asked_for and path.unexplained for step in walk.steps(path)]
+        best = sorted(onward, key=lambda path: (len(path.unexplained), not path.asked_for, -path.steps[-1].id))
+        fresh = {path.subject: path for path in reversed(best) if path.subject not in paths}
+        frontier = [path for path in best if fresh.get(path.subject) is path][:most]
+        paths |= {path.subject: path for path in frontier}
+    return list(paths.values())
 
 
-def boosts(trails: Sequence[Trail], weighed: Iterable[tuple[Fact, Mapping[str, float]]]) -> dict[int, float]:
-    """Pick the facts at the trails' ends that answer the rest of the question, and the steps that lead to them."""
+def boosts(paths: Sequence[LinkPath], weighed: Iterable[tuple[Fact, Mapping[str, float]]]) -> dict[int, float]:
+    """Pick the facts at the paths' ends that answer the rest of the question, and the steps that lead to them."""
     best_first = sorted(weighed, key=lambda pair: -sum(pair[1].values()))
     scores = {fact.id: sum(signals.values()) for fact, signals in best_first}
     boosted: dict[int, float] = {}
-    for trail in (trail for trail in trails if trail.steps and trail.unexplained):
-        steps = {fact.id for fact in trail.steps}
-        own = [pair for pair in best_first if pair[0].claim.subject == trail.subject and pair[0].id not in steps]
-        answers = [fact for fact, signals in own if trail.unexplained & _terms_of(fact) and is_relevant(signals)]
+    for path in (path for path in paths if path.steps and path.unexplained):
+        steps = {fact.id for fact in path.steps}
+        own = [pair for pair in best_first if pair[0].claim.subject == path.subject and pair[0].id not in steps]
+        answers = [fact for fact, signals in own if path.unexplained & _terms_of(fact) and is_relevant(signals)]
         weight = _LINK_WEIGHT if answers else _LINK_WEIGHT / 2
-        if trail.asked_for and not answers:
+        if path.asked_for and not answers:
             answers = [fact for fact, _ in own if not is_alias(fact)][:_MOST_GUESSES]
-        for fact in (*answers, *trail.steps) if answers else ():
+        for fact in (*answers, *path.steps) if answers else ():
             # An answer is of no use without its steps, so they rank as high.
             lag = max(scores[answers[0].id] - scores.get(fact.id, 0), 0) if fact.id in steps else 0
             boosted[fact.id] = max(weight + lag, boosted.get(fact.id, 0))
     return boosted
 
 
-def rivals(trails: Sequence[Trail], boosted: Collection[int], found: Sequence[Fact]) -> set[int]:
+def rivals(paths: Sequence[LinkPath], boosted: Collection[int], found: Sequence[Fact]) -> set[int]:
     """Pick the facts that would pass for an answer that a link has settled: the same key, of an unlinked subject."""
-    steps = {fact.id for trail in trails for fact in trail.steps}
-    ends = {trail.subject for trail in trails if trail.steps and trail.asked_for}
+    steps = {fact.id for path in paths for fact in path.steps}
+    ends = {path.subject for path in paths if path.steps and path.asked_for}
     keys = {f.claim.key for f in found if f.id in boosted and f.id not in steps and f.claim.subject in ends}
-    reached = {trail.subject for trail in trails}
+    reached = {path.subject for path in paths}
     return {f.id for f in found if f.claim.key in keys and f.claim.subject not in reached and f.id not in boosted}
 
 
 class _Walk:
-    def __init__(self, web: Links, question: Question, pool: Pool) -> None:
-        self._web, self._question, self._query = web, question, pool.query
+    def __init__(self, graph: Links, question: Question, pool: Pool) -> None:
+        self._graph, self._question, self._query = graph, question, pool.query
 
-    def starts(self) -> list[Trail]:
+    def starts(self) -> list[LinkPath]:
         asked = frozenset(self._query.terms)
-        people = [Trail(Subject(About.PERSON, person), (), asked) for person in self._query.people]
-        (named,) = self._web.named_in([f"{clipped(self._question.text)} {self._query.earlier_text}"], people=False)
+        people = [LinkPath(Subject(About.PERSON, person), (), asked) for person in self._query.people]
+        (named,) = self._graph.named_in([f"{clipped(self._question.text)} {self._query.earlier_text}"], people=False)
         things = [
-            Trail(subject, (alias,), asked - _terms_of(alias)) if alias else Trail(subject, (), asked - _name(subject))
+            LinkPath(subject, (alias,), asked - _terms_of(alias))
+            if alias
+            else LinkPath(subject, (), asked - _name(subject))
             for subject, alias in named
             if subject.shared or subject.id not in self._query.people
         ]
         return [*things[:_MOST_STARTS], *people[:_MOST_STARTS]]
 
-    def steps(self, trail: Trail) -> Iterator[Trail]:
+    def steps(self, path: LinkPath) -> Iterator[LinkPath]:
         """Go to what the subject's facts name, and to the subjects whose facts name it."""
-        outward = self._valid(trail.subject)
-        for fact, named in zip(outward, self._web.named_in([fact.claim.value for fact in outward]), strict=True):
+        outward = self._valid(path.subject)
+        for fact, named in zip(outward, self._graph.named_in([fact.claim.value for fact in outward]), strict=True):
             for subject, alias in named:
-                yield _extended(trail, subject, fact, alias)
-        for fact in self._web.naming(trail.subject, _MOST_INBOUND):
+                yield _extended(path, subject, fact, alias)
+        for fact in self._graph.naming(path.subject, _MOST_INBOUND):
             # That others like or use a thing too says nothing of it, unless that is what is asked.
-            step = _extended(trail, fact.claim.subject, fact, None)
+            step = _extended(path, fact.claim.subject, fact, None)
             if (step.asked_for or step.subject.shared) and fact.id in (each.id for each in self._valid(step.subject)):
                 yield step
 
     def _valid(self, subject: Subject) -> list[Fact]:
         """List a subject's facts that held in the period asked about, or else those that hold now."""
-        story, period = validities(self._web.versions(subject), self._question.time), self._query.past_period
-        then = [each.fact for each in story if period and each.touches(period.start, period.end)]
-        return then or [each.fact for each in story if each.end is None]
+        history, period = validities(self._graph.versions(subject), self._question.time), self._query.past_period
+        then = [each.fact for each in history if period and each.touches(period.start, period.end)]
+        return then or [each.fact for each in history if each.end is None]
 
 
-def _extended(trail: Trail, subject: Subject, fact: Fact, alias: Fact | None) -> Trail:
+def _extended(path: LinkPath, subject: Subject, fact: Fact, alias: Fact | None) -> LinkPath:
     explained = _terms_of(fact) | _name(subject)
-    asked_for = is_alias(fact) or bool(trail.unexplained & explained)
-    return Trail(subject, (*trail.steps, fact, *filter(None, [alias])), trail.unexplained - explained, asked_for)
+    asked_for = is_alias(fact) or bool(path.unexplained & explained)
+    return LinkPath(subject, (*path.steps, fact, *filter(None, [alias])), path.unexplained - explained, asked_for)
 
 
 def _name(subject: Subject) -> set[str]:

@@ -18,7 +18,7 @@ from memory.store.listing import Selection
 from memory.store.search import Filter
 from memory.text.terms import terms
 
-# No reply has room for more.
+# No reply has space for more.
 _MOST_RECORDS = 2000
 _MOST_CHARS = 1_000_000
 _MOST_RELATED = 24

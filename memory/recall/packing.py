@@ -39,7 +39,7 @@ class Block:
 
     def __init__(self, max_chars: int) -> None:
         # Each line is charged for a line break, and the last has none.
-        self.room = max_chars + 1
+        self.space = max_chars + 1
         self._lines: dict[int, Line] = {}
         self._headings: set[tuple[str, str]] = set()
 
@@ -52,11 +52,11 @@ class Block:
         return len(line.text) + 1 + sum(len(day or place) + 1 for place, day in new)
 
     def fill(self, lines: Iterable[Line], share: float = 1) -> None:
-        """Add each line that fits within a share of the room now left."""
-        reserved = self.room * (1 - share)
+        """Add each line that fits within a share of the space now left."""
+        reserved = self.space * (1 - share)
         for line in lines:
-            if line.hit.entry.id not in self and (cost := self.cost(line)) <= self.room - reserved:
-                self.room -= cost
+            if line.hit.entry.id not in self and (cost := self.cost(line)) <= self.space - reserved:
+                self.space -= cost
                 self._lines[line.hit.entry.id] = line
                 self._headings.update(_headings(line))
 

@@ -28,7 +28,7 @@ _CALLED = re.compile(
     r"(?:\b(?:hi|hey|hello|thanks|thank you|morning|night|bye),? |, )(?=(\w+) ?(?:[,.!?]|$))|^@?(\w+)(?=[,:])"
 )
 
-Named = tuple[str, str]
+PersonName = tuple[str, str]
 _CACHED_DIRECTORIES = 256
 _MOST_PEOPLE = 12
 _MOST_GUESSED_WORDS = 3
@@ -37,15 +37,15 @@ _MOST_GUESSED_WORDS = 3
 class Directory:
     """A workspace's people by the words of their names. Whether a name may be known here is for the caller to check."""
 
-    def __init__(self, names: Iterable[Named]) -> None:
-        self._by_word: dict[str, list[Named]] = defaultdict(list)
+    def __init__(self, names: Iterable[PersonName]) -> None:
+        self._by_word: dict[str, list[PersonName]] = defaultdict(list)
         for person, name in names:
             for word in set(words(name)):
                 self._by_word[word].append((person, name))
         self._words = list(self._by_word)
         self._unspaced = [word for word in self._words if unspaced(word) and len(word) > 1]
 
-    def exactly(self, word: str) -> list[Named]:
+    def exactly(self, word: str) -> list[PersonName]:
         """Return each person and name that has this word."""
         return self._by_word.get(word, [])
 
@@ -53,7 +53,7 @@ class Directory:
         """Return the names that stand in a run of text without spaces."""
         return [word for word in self._unspaced if word in run]
 
-    def roughly(self, word: str) -> list[Named]:
+    def roughly(self, word: str) -> list[PersonName]:
         """Return each person and name of which this word is the beginning, or a misspelling."""
         like = [name for name in self._words if name.startswith(word)] if len(word) >= _SHORTEST_PREFIX else []
         if not like and len(word) >= _SHORTEST_MISSPELT:
@@ -162,7 +162,9 @@ def _name_like(directory: Directory, text: str) -> dict[str, bool]:
     return found
 
 
-def _best_known(db: Db, scope: Scope, named: list[Named], word: str, asked: list[str], *, marked: bool) -> list[str]:
+def _best_known(
+    db: Db, scope: Scope, named: list[PersonName], word: str, asked: list[str], *, marked: bool
+) -> list[str]:
     """Keep those whose name the scope may know, and of them the ones with most of their name in the question."""
     scored = [(fit, person, name) for person, name in named if (fit := fits(name, word, asked, marked=marked))]
     scored.sort(key=lambda item: -item[0])

@@ -76,8 +76,8 @@ def rank_messages(pool: Pool, pointed: Mapping[int, float]) -> Ranked:
     if not rows:
         return Ranked([], [], np.zeros((0, 0)), np.zeros(0), np.zeros(0), np.zeros(0, bool))
     table = Columns(pool)
-    vouched = np.array([pointed.get(row.id, 0.0) for row in rows]) if pointed else table.nothing
-    measures = measure(table) | {"sources.pointed": vouched}
+    as_source = np.array([pointed.get(row.id, 0.0) for row in rows]) if pointed else table.nothing
+    measures = measure(table) | {"sources.pointed": as_source}
     names, signals, weights = _weights()
     parts = np.array([measures[name] for name in names]).T @ weights
     kept = np.flatnonzero(bearing(table, measures))
@@ -88,7 +88,7 @@ def rank_messages(pool: Pool, pointed: Mapping[int, float]) -> Ranked:
 
 def bearing(table: Columns, measures: Measures) -> Flags:
     """Mark the messages that have to do with the query, or are within two links of one that has."""
-    direct = (table.likeness > _LIKE) + table.bm25 + measures["when.inside"] + measures.get("sources.pointed", 0)
+    direct = (table.similarity > _LIKE) + table.bm25 + measures["when.inside"] + measures.get("sources.pointed", 0)
     by_person = table.asked * bool(direct.any() or not table.query.terms)
     for _ in range(2):
         direct = direct + at(direct, table.before) + at(direct, table.after)
@@ -99,7 +99,7 @@ def bearing(table: Columns, measures: Measures) -> Flags:
 def telling(table: Columns, measures: Measures, scores: Floats) -> Flags:
     """Mark none if even the best match is poor. Otherwise pass over long shots, and chatter that answers nothing."""
     weights = np.array([term.weight for term in table.terms])
-    match = table.likeness + _COVERED_WEIGHT * (table.held @ weights) / max(weights.sum(), 1e-9)
+    match = table.similarity + _COVERED_WEIGHT * (table.held @ weights) / max(weights.sum(), 1e-9)
     sure = measures["words.exact"] + measures["when.told"] + measures.get("sources.pointed", 0)
     answerable = match.max() >= _ANSWERS or sure.max() > _ANSWERS or not table.query.terms
     chatter = table.chars < _CHATTER_CHARS
@@ -111,12 +111,12 @@ def telling(table: Columns, measures: Measures, scores: Floats) -> Flags:
 def note_signals(pool: Pool, notes: Sequence[RecordScore]) -> list[dict[str, float]]:
     """Score records that stand alone."""
     query, period = pool.query, pool.query.period
-    likeness = [0.0] * len(notes)
+    similarity = [0.0] * len(notes)
     if notes and pool.vector is not None:
-        likeness = cosines(b"".join(note.vector or bytes(len(pool.vector)) for note in notes), pool.vector).tolist()
+        similarity = cosines(b"".join(note.vector or bytes(len(pool.vector)) for note in notes), pool.vector).tolist()
     sought = [({*term.spellings}, term.weight) for term in pool.terms]
     scored = []
-    for note, meaning in zip(notes, likeness, strict=True):
+    for note, meaning in zip(notes, similarity, strict=True):
         matched = sum(weight for spellings, weight in sought if not spellings.isdisjoint(note.terms))
         timely = bool(period and period.start <= note.time < period.end + TOLD_WITHIN_SECONDS / 8)
         scored.append(

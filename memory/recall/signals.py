@@ -60,7 +60,7 @@ class Columns:
         self.held = counts > 0
         damping = _K1 * (1 - _B) + _K1 * _B / _USUAL_CHARS * self.chars
         self.bm25 = counts * (_K1 + 1) / (counts + damping[:, None]) @ self.shares
-        self.vectors, self.likeness = self._likeness(packed, pool.vector)
+        self.vectors, self.similarity = self._similarity(packed, pool.vector)
         # The first row that follows each, or -1.
         after, newest_first = np.full(len(rows) + 1, -1), (-self.time).argsort()
         after[self.before[newest_first]] = newest_first
@@ -95,17 +95,17 @@ class Columns:
                 counts[:, column] += self.counts(spelling)
         return counts
 
-    def _likeness(self, packed: Sequence[bytes | None], vector: Floats | None) -> tuple[Floats, Floats]:
+    def _similarity(self, packed: Sequence[bytes | None], vector: Floats | None) -> tuple[Floats, Floats]:
         """A record without a vector is taken to be as like the question as its words suggest."""
         if vector is None:
-            return self.nothing[:, None], self._guessed_likeness()
+            return self.nothing[:, None], self._guessed_similarity()
         blank = bytes(len(vector))
         vectors = unpack([one or blank for one in packed])
         if all(packed):
             return vectors, vectors @ vector
-        return vectors, np.where([one is None for one in packed], self._guessed_likeness(), vectors @ vector)
+        return vectors, np.where([one is None for one in packed], self._guessed_similarity(), vectors @ vector)
 
-    def _guessed_likeness(self) -> Floats:
+    def _guessed_similarity(self) -> Floats:
         guess: Floats = 0.15 + 0.4 * np.minimum(self.bm25, 1)
         return guess
 
@@ -155,11 +155,11 @@ def _words(table: Columns) -> Measures:
 
 
 def _meaning(table: Columns) -> Measures:
-    likeness, vectors = table.likeness, table.vectors
+    similarity, vectors = table.similarity, table.vectors
     echo = np.einsum("ij,ij->i", vectors, vectors[table.before])
     return {
-        "meaning.cosine": likeness,
-        "meaning.of_best": _of_best(np.maximum(likeness, 0)),
+        "meaning.cosine": similarity,
+        "meaning.of_best": _of_best(np.maximum(similarity, 0)),
         "meaning.echoes": (echo - 0.3) * (table.before >= 0),
         "meaning.echoed": at(echo - 0.3, table.after),
     }
@@ -167,7 +167,7 @@ def _meaning(table: Columns) -> Measures:
 
 def _around(table: Columns) -> Measures:
     before, after = table.before, table.after
-    lift, words = np.maximum(table.likeness - _UNLIKE, 0), _of_best(table.bm25)
+    lift, words = np.maximum(table.similarity - _UNLIKE, 0), _of_best(table.bm25)
     two_before = _step(before)
     links = np.array([before, after, two_before, _step(after)])
     near = table.held | (table.held[links] & (links >= 0)[..., None]).any(axis=0)
@@ -191,7 +191,7 @@ def _episode(table: Columns) -> Measures:
 
     return {
         "episode.covered": best(table.held.astype(float)) @ table.shares,
-        "episode.meaning": best(table.likeness),
+        "episode.meaning": best(table.similarity),
         "episode.words": _of_best(best(table.bm25)),
     }
 

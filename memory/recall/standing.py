@@ -35,8 +35,8 @@ class Outdated:
             fact for fact in versions if fact.claim.change is not Change.RETRACT and _valued(fact) not in values
         ]
         changed = {slot_of(fact) for fact in self.facts}
-        story = validities((fact for fact in versions if slot_of(fact) in changed), now)
-        self._ends = {fact.id: validity.end for validity in story if validity.end for fact in validity.versions}
+        history = validities((fact for fact in versions if slot_of(fact) in changed), now)
+        self._ends = {fact.id: validity.end for validity in history if validity.end for fact in validity.versions}
         self._news = {(slot_of(fact), item.record) for fact in stand for item in fact.claim.evidence}
         self._quoted: dict[int, list[Fact]] = {}
         for fact in self.facts:

@@ -29,7 +29,7 @@ class Scope:
     conversation: int
     # The ids of the readable `StoredChannel`s.
     channels: frozenset[int]
-    # No room of the workspace is withheld.
+    # No channel of the workspace is withheld.
     whole: bool
     # Set if one person alone sees the answer: they may also see what they stated about themselves in the workspace.
     own: str = ""
@@ -37,27 +37,29 @@ class Scope:
     at_home: bool = False
 
 
-def scope_of(viewer: Viewer, rooms: Sequence[StoredChannel], workspace: int, conversation: int) -> Scope:
-    """Work out which of a workspace's rooms a viewer may be shown."""
-    here = next((room for room in rooms if room.channel == viewer.place.channel and not room.thread), None)
+def scope_of(viewer: Viewer, channels: Sequence[StoredChannel], workspace: int, conversation: int) -> Scope:
+    """Work out which of a workspace's channels a viewer may be shown."""
+    here = next((stored for stored in channels if stored.channel == viewer.place.channel and not stored.thread), None)
     visibility = viewer.place.visibility or (here.visibility if here else Visibility.PUBLIC)
     at_home = visibility is Visibility.DM and (here is None or here.owner in (None, viewer.user))
     alone = viewer.alone or at_home
-    readable = frozenset(room.id for room in rooms if _readable(room, viewer, visibility, alone=alone))
-    return Scope(workspace, conversation, readable, len(readable) == len(rooms), viewer.user if alone else "", at_home)
+    readable = frozenset(stored.id for stored in channels if _readable(stored, viewer, visibility, alone=alone))
+    return Scope(
+        workspace, conversation, readable, len(readable) == len(channels), viewer.user if alone else "", at_home
+    )
 
 
-def _readable(room: StoredChannel, viewer: Viewer, here: Visibility, *, alone: bool) -> bool:
+def _readable(stored: StoredChannel, viewer: Viewer, here: Visibility, *, alone: bool) -> bool:
     # Whoever is in a thread can read its channel.
-    if room.channel == viewer.place.channel and room.thread in ("", viewer.place.thread):
+    if stored.channel == viewer.place.channel and stored.thread in ("", viewer.place.thread):
         return True
-    if room.visibility is Visibility.DM:
-        return alone and room.owner == viewer.user
+    if stored.visibility is Visibility.DM:
+        return alone and stored.owner == viewer.user
     if viewer.audience is not None:
-        if room.thread:
-            return room.thread in viewer.audience.private_threads
-        return room.channel in viewer.audience.channels
-    return room.visibility is Visibility.PUBLIC and not room.thread and here is not Visibility.ISOLATED
+        if stored.thread:
+            return stored.thread in viewer.audience.private_threads
+        return stored.channel in viewer.audience.channels
+    return stored.visibility is Visibility.PUBLIC and not stored.thread and here is not Visibility.ISOLATED
 
 
 def narrower(one: Visibility, other: Visibility) -> Visibility:

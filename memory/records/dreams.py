@@ -17,6 +17,7 @@ class DreamAction(StrEnum):
     MERGED = "merged"
     SETTLED = "settled"
     FLAGGED = "flagged"
+    # Its confidence was lowered to STALE_CONFIDENCE.
     FADED = "faded"
     SUMMARISED = "summarised"
     PROPOSED = "proposed"
@@ -36,7 +37,7 @@ class Summary:
 
     id: int
     conversation: int
-    # The conversation in which its room's roll-ups are kept: its channel's own, or None in a private thread.
+    # The conversation in which its roll-ups are kept: its channel's own, or None in a private thread.
     home: int | None
     in_thread: bool
     time: datetime
@@ -54,7 +55,7 @@ class SummarySlot:
 
 @dataclass(frozen=True)
 class Step:
-    """One deed, and the record beside which it makes sense, if any."""
+    """One action, and the record beside which it makes sense, if any."""
 
     action: DreamAction
     entry: Entry

@@ -27,7 +27,7 @@ class Validity:
 
 
 def validities(versions: Iterable[Fact], now: datetime) -> list[Validity]:
-    """Return the tenures of these versions, earliest first. When each was learned plays no part."""
+    """Return the validities of these versions, earliest first. When each was learned plays no part."""
     found = [validity for of_key in slots(versions) for validity in _of_one_key(of_key, now)]
     return sorted(found, key=lambda validity: (validity.start, validity.fact.id))
 

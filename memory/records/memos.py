@@ -25,7 +25,7 @@ class Refusal(StrEnum):
     NOT_AN_ADMIN = "only an admin can change that"
     MODELS_WORDING = "the wording is the model's own"
     FULL = "there are too many already"
-    NO_ROOM = "it would be over its size limit"
+    TOO_LARGE = "it would be over its size limit"
     NOT_THERE = "it has no such words"
     PAST = "that time has passed"
     TOO_FAR = "that is over five years away"
@@ -105,7 +105,7 @@ def settle(verdict: Verdict, held: Sequence[Memo], topic: str) -> tuple[Verdict,
     if any(memo.published or not publishes(claim) for memo in same):
         return replace(verdict, outcome=Outcome.DUPLICATE, reason="already stored"), text
     if len(text) > MAX_CHARS[label_of(claim.kind, claim.subject.about)]:
-        return replace(verdict, outcome=Outcome.REJECTED, reason=Refusal.NO_ROOM), text
+        return replace(verdict, outcome=Outcome.REJECTED, reason=Refusal.TOO_LARGE), text
     if sum(not topic or memo.topic != topic for memo in held) >= MAX_STANDING.get(claim.kind, 1):
         return replace(verdict, outcome=Outcome.REJECTED, reason=Refusal.FULL), text
     return verdict, text

@@ -84,7 +84,7 @@ class Recalled:
 
 @dataclass
 class ChannelContents:
-    """What was said in one room, and holds there."""
+    """What was said in one channel, and holds there."""
 
     place: Place
     facts: list[Fact] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""The audit trail of edits and erasures. It says who did what, and never holds the content."""
+"""The audit log of edits and erasures. It says who did what, and never holds the content."""
 
 from memory.records.audience import Scope
 from memory.records.entries import Place

@@ -1,4 +1,4 @@
-"""Windows: the units of search by meaning, and what Chroma has yet to hear of them."""
+"""Chunks (the table `windows`): the units of search by meaning, and the changes that Chroma has yet to get."""
 
 import json
 import zlib
@@ -10,7 +10,7 @@ from memory.store import marks
 from memory.store.database import Db, array, listed
 from memory.store.packing import pack, rows_of
 
-WINDOW_MESSAGES = 8
+CHUNK_MESSAGES = 8
 _SERIAL_MARK = "window serial"
 _MIRROR_MARK = "chroma"
 _SELECT = """SELECT w.id, w.workspace_id, c.room, w.kind, w.serial, w.first, w.last, w.speakers, w.vector
@@ -18,7 +18,7 @@ _SELECT = """SELECT w.id, w.workspace_id, c.room, w.kind, w.serial, w.first, w.l
 
 
 class ChunkKey(NamedTuple):
-    """What the members of a window have in common. A record outside any episode has a window to itself."""
+    """What the members of a chunk have in common. A record outside any episode has a chunk to itself."""
 
     conversation: int
     workspace: int
@@ -27,11 +27,11 @@ class ChunkKey(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    """A window as it was last summed up."""
+    """A chunk as it was last computed."""
 
     id: int
     workspace: int
-    room: int
+    channel: int
     kind: str
     serial: int
     first: float
@@ -54,27 +54,27 @@ def speaker_bits(people: Iterable[str]) -> int:
     return sum({1 << zlib.crc32(person.encode(errors="replace")) % 63 for person in people})
 
 
-def seat(db: Db, groups: Sequence[ChunkKey]) -> list[int]:
-    """Find a window for each new member, opening one when its group's last is full."""
+def assign(db: Db, groups: Sequence[ChunkKey]) -> list[int]:
+    """Find a chunk for each new member, opening one when its group's last is full."""
     last: dict[ChunkKey, tuple[int, int]] = {}
-    seats = []
+    assigned = []
     for group in groups:
-        window, size = last.get(group) or _last_of(db, group)
-        if not window or size >= WINDOW_MESSAGES or group.episode is None:
+        chunk, size = last.get(group) or _last_of(db, group)
+        if not chunk or size >= CHUNK_MESSAGES or group.episode is None:
             sql = "INSERT INTO windows (conversation_id, workspace_id, kind, episode_id) VALUES (?, ?, ?, ?)"
-            window, size = db.execute(sql, group).lastrowid or 0, 0
-        last[group] = window, size + 1
-        seats.append(window)
-    return seats
+            chunk, size = db.execute(sql, group).lastrowid or 0, 0
+        last[group] = chunk, size + 1
+        assigned.append(chunk)
+    return assigned
 
 
 def stale(db: Db, limit: int) -> list[int]:
-    """List windows that have lost a member or changed their room."""
+    """List chunks that have lost a member or changed their channel."""
     return [row[0] for row in db.execute("SELECT id FROM windows WHERE vector IS NULL LIMIT ?", (limit,))]
 
 
-def sum_up(db: Db, ids: Collection[int]) -> None:
-    """Work out windows' vectors, times and speakers from their members."""
+def recompute(db: Db, ids: Collection[int]) -> None:
+    """Work out chunks' vectors, times and speakers from their members."""
     serial = (marks.mark(db, _SERIAL_MARK) or 0) + 1
     marks.set_mark(db, _SERIAL_MARK, serial)
     sql = """SELECT v.window_id, min(r.time), max(r.time), json_group_array(r.author), count(*),
@@ -82,25 +82,25 @@ def sum_up(db: Db, ids: Collection[int]) -> None:
              FROM vectors v CROSS JOIN records r ON r.id = v.record_id
              WHERE v.window_id IN (SELECT value FROM json_each(?)) GROUP BY v.window_id"""
     sums = [
-        (serial, first, last, speaker_bits(json.loads(authors)), pack(rows_of(vectors, size).sum(axis=0)), window)
-        for window, first, last, authors, size, vectors in db.execute(sql, (array(ids),))
+        (serial, first, last, speaker_bits(json.loads(authors)), pack(rows_of(vectors, size).sum(axis=0)), chunk)
+        for chunk, first, last, authors, size, vectors in db.execute(sql, (array(ids),))
     ]
     db.executemany("UPDATE windows SET serial = ?, first = ?, last = ?, speakers = ?, vector = ? WHERE id = ?", sums)
 
 
 def newer(db: Db, workspace: int, serial: int) -> Iterable[Chunk]:
-    """Read a workspace's windows that were summed up after a serial."""
+    """Read a workspace's chunks that were computed after a serial."""
     return map(Chunk._make, db.execute(f"{_SELECT} AND w.workspace_id = ? AND w.serial > ?", (workspace, serial)))
 
 
 def existing(db: Db, ids: Iterable[int]) -> set[int]:
-    """Return those of these windows that are still stored."""
+    """Return those of these chunks that are still stored."""
     sql = "SELECT json_group_array(w.id) FROM json_each(?) j JOIN windows w ON w.id = j.value"
     return set(listed(db, sql, (array(ids),)))
 
 
 def mirrored(db: Db, after: int, limit: int) -> list[Chunk]:
-    """Load a page of the windows that belong in Chroma."""
+    """Load a page of the chunks that belong in Chroma."""
     sql = f"{_SELECT} AND w.mirrored AND w.id > ? ORDER BY w.id LIMIT ?"
     return [Chunk(*row) for row in db.execute(sql, (after, limit))]
 
@@ -114,11 +114,11 @@ def unmirrored(db: Db, limit: int) -> VectorChanges | None:
     current = [
         Chunk(*row) for row in db.execute(f"{_SELECT} AND w.id IN (SELECT value FROM json_each(?))", (array(ids),))
     ]
-    return VectorChanges(rows[-1][0], current, sorted(ids - {window.id for window in current}))
+    return VectorChanges(rows[-1][0], current, sorted(ids - {chunk.id for chunk in current}))
 
 
 def lost_from_mirror(db: Db) -> bool:
-    """Tell whether a window that belonged in Chroma has gone, and Chroma has yet to hear of it."""
+    """Tell whether a chunk that belonged in Chroma has gone, and is still there."""
     sql = "SELECT 1 FROM unmirrored WHERE NOT EXISTS (SELECT 1 FROM windows w WHERE w.id = window_id) LIMIT 1"
     return db.execute(sql).fetchone() is not None
 

@@ -71,7 +71,7 @@ def add(
 
 
 def load(db: Db, table: str, own: str, where: str, parameters: Mapping[str, object]) -> list[Stored]:
-    """Load the rows that meet a condition on the table `f`, its record `r` and its room."""
+    """Load the rows that meet a condition on the table `f`, its record `r` and its conversation `c`."""
     rows = listed(db, _SELECT.format(table=table, own=own, where=where), parameters)
     described = places.by_id(db, {row[1] for row in rows})
     return [

@@ -94,7 +94,7 @@ class Database:
             raise
 
     async def require_space(self) -> None:
-        """After a failed write, fail until there is room again. Call it before paying for an answer to store."""
+        """After a failed write, fail until there is space again. Call it before paying for an answer to store."""
         if (failures := self.failed_writes) != self._failures_outlived:
             await self.write(_try_room)
             self._failures_outlived = failures

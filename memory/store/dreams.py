@@ -10,7 +10,7 @@ from memory.records.dreams import STALE_CONFIDENCE, Dream, DreamAction, Span, St
 from memory.records.entries import Entry, Kind
 from memory.records.facts import About, Fact, Outcome, Subject
 from memory.records.reconcile import UNDONE
-from memory.store import dreams, facts, lineage, places, proposals, records
+from memory.store import facts, lineage, places, proposals, records
 from memory.store.database import Db, array, moment
 from memory.store.places import PlaceIds
 
@@ -77,7 +77,7 @@ def count_call(db: Db, run: DreamRun) -> None:
 def add_step(
     db: Db, run: DreamRun, action: DreamAction, record: int, other: int | None = None, before: str | float = ""
 ) -> None:
-    """Log a deed, with the key or the confidence that the record had `before`."""
+    """Log a action, with the key or the confidence that the record had `before`."""
     _enter(db, run)
     sql = "INSERT OR IGNORE INTO dream_steps (record_id, time, deed, other_id, before) VALUES (?, ?, ?, ?, ?)"
     db.execute(sql, (record, run.time, action, other, str(before)))
@@ -128,7 +128,7 @@ def _enter(db: Db, run: DreamRun) -> None:
     db.execute(sql, (run.time, run.workspace_id))
 
 
-def entries(db: Db, workspace: int) -> list[Summary]:
+def journal_entries(db: Db, workspace: int) -> list[Summary]:
     """List a workspace's journal entries."""
     sql = """SELECT r.id, p.conversation_id, iif(p.private, NULL, home.id), p.thread != '', r.time FROM places p
              CROSS JOIN conversations home ON home.channel_id = p.channel_id AND home.thread = ''
@@ -137,7 +137,7 @@ def entries(db: Db, workspace: int) -> list[Summary]:
     return [Summary(row[0], row[1], row[2], bool(row[3]), moment(row[4])) for row in db.execute(sql, (workspace,))]
 
 
-def written(db: Db, workspace: int) -> dict[SummarySlot, int]:
+def summaries_by_slot(db: Db, workspace: int) -> dict[SummarySlot, int]:
     """Return a workspace's summaries by their slots."""
     sql = """SELECT s.span, r.conversation_id, s.start, r.id FROM places p
              CROSS JOIN records r ON r.conversation_id = p.conversation_id
@@ -145,40 +145,40 @@ def written(db: Db, workspace: int) -> dict[SummarySlot, int]:
     return {SummarySlot(Span(row[0]), row[1], row[2]): row[3] for row in db.execute(sql, (workspace,))}
 
 
-def outdated(
+def outdated_summaries(
     db: Db, run: DreamRun, plan: Iterable[tuple[SummarySlot, list[int]]]
 ) -> list[tuple[SummarySlot, list[int]]]:
     """Keep the slots whose summary was not yet made from their records as these read now."""
-    stored, sql = written(db, run.workspace_id), "SELECT source_id FROM sources WHERE record_id = ?"
+    stored, sql = summaries_by_slot(db, run.workspace_id), "SELECT source_id FROM sources WHERE record_id = ?"
     return [
         (slot, ids)
         for slot, ids in plan
         if set(ids) != {row[0] for row in db.execute(sql, (stored.get(slot),))}
-        and not dreams.is_done(db, run, _task(slot, records.get(db, ids)))
+        and not is_done(db, run, _summary_task(slot, records.get(db, ids)))
     ]
 
 
-def write(db: Db, run: DreamRun, slot: SummarySlot, sources: Sequence[Entry], text: str) -> None:
+def write_summary(db: Db, run: DreamRun, slot: SummarySlot, sources: Sequence[Entry], text: str) -> None:
     """Put a summary in its slot, unless one of its sources was erased or changed while it was written."""
     if not sources or records.changed(db, sources):
         return
-    remove(db, _in_slot(db, slot))
-    dreams.finish(db, run, _task(slot, sources))
+    _remove_summaries(db, _in_slot(db, slot))
+    finish(db, run, _summary_task(slot, sources))
     if text:
         (channel,) = db.execute("SELECT channel_id FROM conversations WHERE id = ?", (slot.conversation,)).fetchone()
         place_ids = PlaceIds(run.workspace_id, channel, slot.conversation)
         record = records.add(db, place_ids, Kind.SUMMARY, sources[-1].time, text)
         records.link(db, record, (source.id for source in sources))
         db.execute("INSERT INTO summaries VALUES (?, ?, ?)", (record, slot.span, slot.start))
-        dreams.add_step(db, run, DreamAction.SUMMARISED, record)
+        add_step(db, run, DreamAction.SUMMARISED, record)
 
 
-def of_thread(db: Db, conversation: int) -> list[int]:
+def thread_summary(db: Db, conversation: int) -> list[int]:
     """Return a thread's summary, if it has one."""
     return _in_slot(db, SummarySlot(Span.THREAD, conversation, 0))
 
 
-def remove(db: Db, ids: Collection[int]) -> None:
+def _remove_summaries(db: Db, ids: Collection[int]) -> None:
     """Delete those of some records that are summaries, and the summaries made from any of them."""
     sql = """WITH RECURSIVE derived (id) AS (
                  SELECT value FROM json_each(?)
@@ -195,7 +195,7 @@ def _in_slot(db: Db, slot: SummarySlot) -> list[int]:
     return [row[0] for row in db.execute(sql, astuple(slot))]
 
 
-def _task(slot: SummarySlot, sources: Iterable[Entry]) -> Task:
+def _summary_task(slot: SummarySlot, sources: Iterable[Entry]) -> Task:
     # A length tells an edit from the original well enough, and keeps nothing of an erased text.
     return Task.of(
         (slot.span.value, slot.conversation, float(slot.start)), ((one.id, len(one.text)) for one in sources)
@@ -208,7 +208,7 @@ def changed_subjects(db: Db, run: DreamRun) -> list[tuple[Subject, Task]]:
              GROUP BY 1, 2 HAVING count(DISTINCT key) > 1 ORDER BY latest DESC"""
     rows = db.execute(sql, (run.workspace_id,)).fetchall()
     tasks = ((Subject(About(row[0]), row[1]), Task.of(row[:2], row[2:])) for row in rows)
-    return [(subject, task) for subject, task in tasks if not dreams.is_done(db, run, task)]
+    return [(subject, task) for subject, task in tasks if not is_done(db, run, task)]
 
 
 def refile(db: Db, run: DreamRun, action: DreamAction, moved: Sequence[Fact], beside: Fact) -> None:
@@ -224,16 +224,16 @@ def refile(db: Db, run: DreamRun, action: DreamAction, moved: Sequence[Fact], be
     ):
         for fact in moved:
             _set_key(db, fact, beside.claim.key)
-            dreams.add_step(db, run, action, fact.id, beside.id, fact.claim.key)
+            add_step(db, run, action, fact.id, beside.id, fact.claim.key)
 
 
 def flag(db: Db, run: DreamRun, fact: Fact, other: Fact) -> None:
     """Log, once, that two facts cannot both be true."""
     if len(facts.get(db, [fact.id, other.id])) == 2 and not _had(db, fact.id, DreamAction.FLAGGED):
-        dreams.add_step(db, run, DreamAction.FLAGGED, fact.id, other.id)
+        add_step(db, run, DreamAction.FLAGGED, fact.id, other.id)
 
 
-def fade(db: Db, run: DreamRun, before: datetime) -> None:
+def lower_stale_confidence(db: Db, run: DreamRun, before: datetime) -> None:
     """Lower the confidence of old facts that rest on one overheard remark. A repeat raises it again."""
     sql = """SELECT f.record_id, f.confidence FROM facts f CROSS JOIN records r ON r.id = f.record_id
              WHERE f.workspace_id = ? AND r.time < ? AND f.trigger = 'consolidation' AND NOT f.by_admin
@@ -245,7 +245,7 @@ def fade(db: Db, run: DreamRun, before: datetime) -> None:
                              AND o.workspace_id = f.workspace_id AND o.locked)"""
     for record, confidence in db.execute(sql, (run.workspace_id, before.timestamp())).fetchall():
         db.execute("UPDATE facts SET confidence = ? WHERE record_id = ?", (STALE_CONFIDENCE, record))
-        dreams.add_step(db, run, DreamAction.FADED, record, before=confidence)
+        add_step(db, run, DreamAction.FADED, record, before=confidence)
 
 
 def undo(db: Db, workspace: str, dream: Dream) -> None:
@@ -262,7 +262,7 @@ def undo(db: Db, workspace: str, dream: Dream) -> None:
         elif action == DreamAction.FADED and unlocked:
             db.execute("UPDATE facts SET confidence = max(confidence, ?) WHERE record_id = ?", (float(before), record))
         elif action == DreamAction.SUMMARISED:
-            remove(db, [record])
+            _remove_summaries(db, [record])
         elif action == DreamAction.PROPOSED and proposals.get(db, [record])[0].verdict.outcome is Outcome.WAITING:
             proposals.decide(db, record, Outcome.REJECTED, UNDONE)
 

@@ -4,18 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from memory.records.entries import Entry, Kind, Message
-from memory.store import (
-    documents,
-    episodes,
-    erasure,
-    facts,
-    lineage,
-    messages,
-    records,
-    tombstones,
-    unscoped,
-    unstored,
-)
+from memory.store import documents, episodes, erasure, facts, lineage, messages, records, tombstones, unscoped, unstored
 from memory.store.database import Db, Row
 from memory.store.lineage import Loss
 from memory.store.repeats import terms_of
@@ -37,16 +26,16 @@ def take_edit(db: Db, message: Message, now: datetime) -> bool:
     found = messages.find(db, place.workspace, place.channel, [message.id])
     if any(hides(entry.text, message.text) for entry in found):
         return False
-    glimpsed = _take_from_glimpses(db, message, found[0] if found else None, now)
+    changed_replies = _edit_unstored(db, message, found[0] if found else None, now)
     if not found:
-        return glimpsed
+        return changed_replies
     entry = found[0]
     if not entry.text:
-        return _edit_expired(db, entry, message.text, now) or glimpsed
+        return _edit_expired(db, entry, message.text, now) or changed_replies
     if tombstones.opted_out(db, place.workspace, message.author) or unscoped.switched_off(db, [place]):
         if removes := Revision(entry.text, message.text).removes:
             erasure.erase(db, [entry.id], now)
-        return removes or glimpsed
+        return removes or changed_replies
     edit_message(db, entry, kept_hidden(entry.text, message.text), now)
     return True
 
@@ -89,8 +78,8 @@ def _edit_expired(db: Db, entry: Entry, text: str, now: datetime) -> bool:
     return unsaid
 
 
-def _take_from_glimpses(db: Db, message: Message, stored: Entry | None, now: datetime) -> bool:
-    """A stored message is glimpsed only for a file of its that is not kept, and only losing a file loses that."""
+def _edit_unstored(db: Db, message: Message, stored: Entry | None, now: datetime) -> bool:
+    """Of a stored message, only a file that is not kept counts as unstored, so only losing a file loses that."""
     if stored and 0 < stored.text.count(_FILE) <= message.text.count(_FILE):
         return False
     digest = tombstones.of_message(message.place.workspace, message.place.channel, message.id)
@@ -102,11 +91,11 @@ def _take_from_glimpses(db: Db, message: Message, stored: Entry | None, now: dat
 
 def _erase_for(db: Db, record: int, revision: Revision, loss: Loss, text: str, now: datetime) -> None:
     resting = db.execute(_RESTING, (record,)).fetchall()
-    fallen = {row["id"]: row["kind"] for row in resting if not _stands(row, revision, text)}
-    weakened = [one for one, kind in fallen.items() if kind == Kind.FACT and lineage.borne_out(db, one, [record])]
+    going = {row["id"]: row["kind"] for row in resting if not _stands(row, revision, text)}
+    weakened = [one for one, kind in going.items() if kind == Kind.FACT and lineage.borne_out(db, one, [record])]
     db.executemany("DELETE FROM sources WHERE record_id = ? AND source_id = ?", [(one, record) for one in weakened])
     erasure.redate(db, weakened)
-    takes = fallen.keys() - weakened
+    takes = going.keys() - weakened
     locked = (row for row in resting if row["locked"] and row["id"] in takes)
     corrected = {row["id"]: lost for row in locked if (lost := _correct(db, row, revision))}
     erasure.erase(db, [], now, {record: loss._replace(takes=takes - corrected.keys()), **corrected})

@@ -50,7 +50,7 @@ class _Record(NamedTuple):
 def affected(db: Db, erased: Collection[int], losses: Mapping[int, Loss] | None = None) -> Affected:
     """Find all that rests on some records, and the passages that repeat them or what other records are losing."""
     found, losses = Affected(set()), losses or {}
-    _fell(db, found, [*erased, *(record for loss in losses.values() for record in loss.takes)])
+    _add_gone(db, found, [*erased, *(record for loss in losses.values() for record in loss.takes)])
     _Tracing(db, found, erased, losses).run()
     found.weakened -= found.gone
     left = {record: loss.text for record, loss in losses.items()} | found.cut
@@ -78,9 +78,9 @@ def bridge(db: Db, gone: Collection[int]) -> None:
 
 def borne_out(db: Db, fact: int, gone: Collection[int]) -> bool:
     """Tell whether a fact's other sources carry its value, with no part of it owed to those that go."""
-    sql = """SELECT s.source_id, s.quote, s.carried, f.value, coalesce(lender.value, r.text)
+    sql = """SELECT s.source_id, s.quote, s.carried, f.value, coalesce(origin.value, r.text)
              FROM sources s JOIN facts f USING (record_id) CROSS JOIN records r ON r.id = s.source_id
-             LEFT JOIN facts lender ON lender.record_id = s.source_id WHERE s.record_id = ?"""
+             LEFT JOIN facts origin ON origin.record_id = s.source_id WHERE s.record_id = ?"""
     rows = db.execute(sql, (fact,)).fetchall()
     value = rows[0][3]
     staying = [(quote, carried) for source, quote, carried, *_ in rows if source not in gone]
@@ -88,27 +88,27 @@ def borne_out(db: Db, fact: int, gone: Collection[int]) -> bool:
         return True
     # A message that has the whole value stated it by itself. One that has a part, or that it drew on, gave that part.
     parts = [
-        quote or lent or ""
-        for source, quote, _, _, lent in rows
+        quote or given or ""
+        for source, quote, _, _, given in rows
         if source in gone and value.casefold() not in quote.casefold()
     ]
     owed = (terms_of(value) & terms_of(*parts)) - terms_of(*(quote for quote, _ in staying))
     return not owed and any(carried for _, carried in staying)
 
 
-def _fell(db: Db, found: Affected, erased: Iterable[int]) -> set[int]:
+def _add_gone(db: Db, found: Affected, erased: Iterable[int]) -> set[int]:
     """Add records to what goes, with all that rests on them. Return those that are new."""
     sql = """SELECT DISTINCT r.id, r.kind FROM sources s CROSS JOIN records r ON r.id = s.record_id
              WHERE s.source_id IN (SELECT value FROM json_each(?)) AND s.rests"""
-    fallen, frontier = set(), set(erased) - found.gone
+    going, frontier = set(), set(erased) - found.gone
     while frontier:
         found.gone |= frontier
-        fallen |= frontier
+        going |= frontier
         resting = [row for row in db.execute(sql, (array(frontier),)) if row[0] not in found.gone]
         weakened = {record for record, kind in resting if kind == Kind.FACT and borne_out(db, record, found.gone)}
         found.weakened |= weakened
         frontier = {record for record, _ in resting} - weakened
-    return fallen
+    return going
 
 
 class _Tracing:
@@ -148,9 +148,9 @@ class _Tracing:
             if record in found.gone or (queue and queue[0] == record):
                 continue
             if self._drew_on_cut_words(record):
-                fallen = _fell(db, found, [record])
-                self._stated |= fallen
-                for dependent in dependents(db, fallen):
+                going = _add_gone(db, found, [record])
+                self._stated |= going
+                for dependent in dependents(db, going):
                     heapq.heappush(queue, dependent)
             if record in found.gone or self._record(record).kind in _NOT_WORDED:
                 continue
@@ -165,8 +165,8 @@ class _Tracing:
         claim = self._record(record)
         if claim.kind not in (Kind.FACT, Kind.PROPOSAL):
             return False
-        lenders = [self._record(one).text for one in claim.sources if one in self._found.cut]
-        return bool((self._terms(claim.text) & terms_of(*lenders)).difference(*self._standing(claim.sources)))
+        replies = [self._record(one).text for one in claim.sources if one in self._found.cut]
+        return bool((self._terms(claim.text) & terms_of(*replies)).difference(*self._standing(claim.sources)))
 
     def _asked(self, record: int) -> Terms | None:
         """Return the terms of what a reply answers."""
@@ -183,13 +183,13 @@ class _Tracing:
         repetition = repeats.find(workspace, text, told, lambda: self._standing(sources), asked)
         self._add_respelled(repetition, text, sources)
         # Only a reply can stand without some of its passages.
-        falls = kind != Kind.MESSAGE and bool(repetition.passages)
-        falls = falls or (kind in _SUMMARIES and self._used_cut_passages(text, sources))
-        if not (falls or repetition.passages):
+        goes = kind != Kind.MESSAGE and bool(repetition.passages)
+        goes = goes or (kind in _SUMMARIES and self._used_cut_passages(text, sources))
+        if not (goes or repetition.passages):
             return set()
         self._repeated.setdefault(record, set()).update(repetition.told)
-        if falls or not has_words(left := cut(text, repetition.passages)):
-            return _fell(self._db, found, [record])
+        if goes or not has_words(left := cut(text, repetition.passages)):
+            return _add_gone(self._db, found, [record])
         found.cut[record] = left
         return {record}
 

@@ -39,16 +39,16 @@ class Selection:
 
 
 def in_channel(db: Db, scope: Scope, name: str) -> Scope:
-    """Narrow a scope to the channels that have a name or an id. An unknown name and a withheld one leave no room."""
+    """Narrow a scope to the channels that have a name or an id. An unknown name and a withheld one leave none."""
     sql = f"""SELECT DISTINCT c.room, ch.name, ch.external_id FROM channels ch
               CROSS JOIN conversations c ON c.channel_id = ch.id
               WHERE ch.workspace_id = :workspace AND {records.READABLE}"""
     wanted = name.strip().strip("<#>").casefold()
     rows = db.execute(sql, records.readable(scope))
-    rooms = frozenset(
-        room for room, *known in rows if wanted in (each.lstrip("#").casefold() for each in known if each)
+    ids = frozenset(
+        channel for channel, *known in rows if wanted in (each.lstrip("#").casefold() for each in known if each)
     )
-    return replace(scope, channels=rooms, whole=False, own="", at_home=False)
+    return replace(scope, channels=ids, whole=False, own="", at_home=False)
 
 
 def totals(db: Db, scope: Scope, chosen: Selection) -> dict[Kind, int]:
@@ -97,8 +97,8 @@ def versions(db: Db, scope: Scope, chosen: Selection, keys: Collection[str] = ()
 def journal_page(db: Db, scope: Scope, channel: str | None, *, limit: int, offset: int) -> list[int]:
     """List a page of the readable journal entries, of one channel or of all."""
     if channel:
-        rooms = {room.id for room in places.stored_channels(db, scope.workspace) if room.channel == channel}
-        scope = replace(scope, channels=scope.channels & rooms)
+        ids = {each.id for each in places.stored_channels(db, scope.workspace) if each.channel == channel}
+        scope = replace(scope, channels=scope.channels & ids)
     return search.newest_fitting(db, scope, search.Filter((Kind.JOURNAL,)), offset + limit)[offset:]
 
 

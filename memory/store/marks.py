@@ -6,7 +6,7 @@ from typing import Any
 
 from memory.store.database import Db
 
-# No chore is put off this long, unless a clock that ran ahead booked it.
+# No task is put off this long, unless a clock that ran ahead booked it.
 _LONGEST_WAIT = timedelta(days=2)
 
 
@@ -19,7 +19,7 @@ class UpkeepTask(StrEnum):
 
 
 def owe(db: Db, task: UpkeepTask, now: datetime, wait: timedelta = timedelta()) -> None:
-    """Have a chore done within some time."""
+    """Have a task done within some time."""
     # One that is due may be under way. Joining it would start it again at once, so a busy store would never rest.
     name = _next(task) if wait and owed(db, task, now) is not None else task
     sql = "INSERT INTO chores VALUES (?1, ?2, random()) ON CONFLICT DO UPDATE SET due = min(due, ?2), serial = random()"
@@ -27,19 +27,19 @@ def owe(db: Db, task: UpkeepTask, now: datetime, wait: timedelta = timedelta()) 
 
 
 def owed(db: Db, task: UpkeepTask, by: datetime) -> int | None:
-    """Return the serial of a chore if it is due by a time."""
+    """Return the serial of a task if it is due by a time."""
     sql = "SELECT serial FROM chores WHERE name = ?1 AND (due <= ?2 OR due > ?2 + ?3)"
     row = db.execute(sql, (task, by.timestamp(), _LONGEST_WAIT.total_seconds())).fetchone()
     return int(row[0]) if row else None
 
 
 def hasten(db: Db, task: UpkeepTask, now: datetime) -> None:
-    """Have a chore done now, if it is owed at all."""
+    """Have a task done now, if it is owed at all."""
     db.execute("UPDATE chores SET due = min(due, ?) WHERE name = ?", (now.timestamp(), task))
 
 
 def settle(db: Db, task: UpkeepTask, serial: int) -> None:
-    """Mark a chore done, unless it was asked for again meanwhile."""
+    """Mark a task done, unless it was asked for again meanwhile."""
     if db.execute("DELETE FROM chores WHERE name = ? AND serial = ?", (task, serial)).rowcount:
         db.execute("UPDATE chores SET name = ? WHERE name = ?", (task, _next(task)))
 

@@ -56,16 +56,16 @@ def _mask(db: Db, workspace: int, fact: Fact, going: Collection[int], skip: Coll
     ]
     erasing = {found.id for found in proposed}
     claims = [claim, *(found.verdict.claim for found in proposed)]
-    lenders = _lenders(db, [fact.id, *erasing])
+    replies = _naming_replies(db, [fact.id, *erasing])
     for value in {each.value for each in claims if each.value.strip()}:
         evidence = [item for each in claims if each.value == value for item in each.evidence]
         carried = {item.carried for item in evidence if item.carried.replace(MASK, "").strip()}
         masker = _Masker(db, workspace, fact, value, carried, skip)
-        erasing |= masker.run({item.record for item in evidence} | lenders)
+        erasing |= masker.run({item.record for item in evidence} | replies)
     return erasing
 
 
-def _lenders(db: Db, claims: Collection[int]) -> set[int]:
+def _naming_replies(db: Db, claims: Collection[int]) -> set[int]:
     """Find the bot's replies that named a value, which a person then took up without repeating it."""
     sql = """SELECT s.source_id FROM sources s CROSS JOIN messages m ON m.record_id = s.source_id
              WHERE s.record_id IN (SELECT value FROM json_each(?)) AND s.rests AND m.role = 'assistant'"""

@@ -13,7 +13,7 @@ from memory.store import tombstones
 from memory.store.database import Db, Row, array, listed, moment
 from memory.store.recent import Recent
 
-# By `tallies.rooms`, which no two sets of rooms share.
+# By `tallies.rooms`, which no two sets of channels share.
 _ROOMS = Recent[tuple[StoredChannel, ...]](64)
 _SCOPES = Recent[Scope](64)
 _PLACE_COLUMNS = itemgetter(
@@ -113,7 +113,7 @@ def channels(db: Db, workspace: str) -> list[Place]:
 
 
 def stored_channels(db: Db, workspace: int) -> tuple[StoredChannel, ...]:
-    """List a workspace's rooms."""
+    """List a workspace's channels and private threads."""
     sql = """SELECT json_group_array(json_array(id, external_id, thread, visibility, owner)) FROM (
                  SELECT id, external_id, '' AS thread, visibility, owner FROM channels WHERE workspace_id = ?1
                  UNION ALL
@@ -126,7 +126,7 @@ def stored_channels(db: Db, workspace: int) -> tuple[StoredChannel, ...]:
 
 
 def scope(db: Db, viewer: Viewer) -> Scope:
-    """Work out what a viewer may be shown. A turn asks many times, so the answer is kept until a room changes."""
+    """Work out what a viewer may be shown. A turn asks many times, so the answer is kept until a channel changes."""
     sql = """SELECT w.id, t.rooms, coalesce(c.id, 0) FROM workspaces w CROSS JOIN tallies t ON t.workspace_id = w.id
              LEFT JOIN channels ch ON ch.workspace_id = w.id AND ch.external_id = ?2
              LEFT JOIN conversations c ON c.channel_id = ch.id AND c.thread = ?3 WHERE w.external_id = ?1"""

@@ -13,7 +13,8 @@ from memory.store.places import PlaceIds, place_of
 from memory.store.sqlite import keywords
 
 # A condition on the `entries` or `places` view, whose parameters `readable` gives.
-READABLE = "room IN (SELECT value FROM json_each(:rooms))"
+# The column `room` is the id of a conversation's `StoredChannel`.
+READABLE = "room IN (SELECT value FROM json_each(:channels))"
 _as_array = lru_cache(maxsize=64)(array)
 _KINDS = {kind.value: kind for kind in Kind}
 _ROLES = {role.value: role for role in Role}
@@ -22,7 +23,7 @@ _ROLES = {role.value: role for role in Role}
 def readable(scope: Scope) -> dict[str, object]:
     """Return a scope as named parameters."""
     return {
-        "rooms": _as_array(scope.channels),
+        "channels": _as_array(scope.channels),
         "workspace": scope.workspace,
         "own": scope.own,
         "at_home": scope.at_home,

@@ -59,7 +59,7 @@ class Candidate(NamedTuple):
 
 
 class ChunkMembers(NamedTuple):
-    """Enough of some windows' members, as columns, to tell which are worth loading whole."""
+    """Enough of some chunks' members, as columns, to tell which are worth loading whole."""
 
     ids: Ints
     follows: Ints
@@ -98,13 +98,13 @@ def around(db: Db, ids: Collection[int]) -> set[int]:
     return set(filter(None, listed(db, sql, (array(ids),))))
 
 
-def in_windows(db: Db, windows: Iterable[int], people: Iterable[str]) -> ChunkMembers:
-    """Load the members of windows that were found within a scope, and tell which of them some people wrote."""
+def in_chunks(db: Db, chunks: Iterable[int], people: Iterable[str]) -> ChunkMembers:
+    """Load the members of chunks that were found within a scope, and tell which of them some people wrote."""
     sql = """SELECT group_concat(v.record_id), group_concat(coalesce(v.follows, 0)), group_concat(r.kind = 'message'),
                     group_concat(r.author IN (SELECT value FROM json_each(?))), CAST(group_concat(v.vector, '') AS BLOB)
              FROM json_each(?) j CROSS JOIN vectors v ON v.window_id = j.value
              CROSS JOIN records r ON r.id = v.record_id"""
-    *columns, vectors = db.execute(sql, (array(people), array(windows))).fetchone()
+    *columns, vectors = db.execute(sql, (array(people), array(chunks))).fetchone()
     return ChunkMembers._make([*(np.fromstring(column or "", np.int64, sep=",") for column in columns), vectors or b""])
 
 

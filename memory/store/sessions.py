@@ -34,7 +34,7 @@ def load(db: Db, place: Place) -> Session:
     sql = """SELECT journal_id FROM episodes WHERE conversation_id = ? AND first >= ? AND first < ?
              AND journal_id IS NOT NULL ORDER BY last DESC LIMIT ?"""
     rows = db.execute(sql, (conversation, fresh_at, own[0] if own else start, _MOST_SUMMARIES)).fetchall()
-    whole = dreams.of_thread(db, conversation) if len(rows) == _MOST_SUMMARIES and not fresh_at else []
+    whole = dreams.thread_summary(db, conversation) if len(rows) == _MOST_SUMMARIES and not fresh_at else []
     return Session(tuple(turns), tuple(records.get(db, [*whole, *(row[0] for row in rows)])))
 
 

@@ -34,7 +34,7 @@ def of_person(workspace: str, person: str) -> bytes:
 
 
 def of_opt_out(workspace: str, person: str) -> bytes:
-    """Name a person's wish that nothing of theirs be stored."""
+    """Name a person's request that nothing of theirs be stored."""
     return _digest("opt-out", workspace, person)
 
 

@@ -17,7 +17,7 @@ def contents_by_channel(db: Db, workspace: str, now: datetime) -> list[ChannelCo
     """Load each channel with its public threads, and each private thread."""
     number = places.workspace_id(db, workspace)
     conversations = db.execute("SELECT * FROM places WHERE workspace_id = ? ORDER BY room", (number,)).fetchall()
-    room_of = {row["conversation_id"]: row["room"] for row in conversations}
+    channel_of = {row["conversation_id"]: row["room"] for row in conversations}
     found = {
         row["room"]: ChannelContents(places.place_of(row))
         for row in conversations
@@ -33,12 +33,14 @@ def contents_by_channel(db: Db, workspace: str, now: datetime) -> list[ChannelCo
         db, [row[0] for row in db.execute("SELECT record_id FROM facts WHERE workspace_id = ?", (number,))]
     ):
         versions[fact.claim.subject].append(fact)
-        subjects[room_of[fact.conversation]].add(fact.claim.subject)
+        subjects[channel_of[fact.conversation]].add(fact.claim.subject)
     every = places.stored_channels(db, number)
-    for room, mentioned in subjects.items():
-        readable = scope_of(Viewer(found[room].place, ""), every, number, 0).channels
-        seen = (fact for subject in mentioned for fact in versions[subject] if room_of[fact.conversation] in readable)
-        found[room].facts = [fact for fact in holding(seen, now=now) if room_of[fact.conversation] == room]
+    for channel, mentioned in subjects.items():
+        readable = scope_of(Viewer(found[channel].place, ""), every, number, 0).channels
+        seen = (
+            fact for subject in mentioned for fact in versions[subject] if channel_of[fact.conversation] in readable
+        )
+        found[channel].facts = [fact for fact in holding(seen, now=now) if channel_of[fact.conversation] == channel]
     return list(found.values())
 
 

@@ -1,4 +1,7 @@
-"""The replies that repeat a message which was in their prompt, but is not stored: a quoted one, or a thread's."""
+"""The replies that repeat a message which was in their prompt, but is not stored: a quoted one, or a thread's.
+
+They are noted in the table `glimpses`.
+"""
 
 from collections.abc import Iterable
 from itertools import compress

@@ -66,17 +66,17 @@ def save(db: Db, name: str, batch: Sequence[Embedded]) -> int:
              WHERE u.record_id IN (SELECT value FROM json_each(?))"""
     rows = {row["id"]: row for row in db.execute(sql, (array(item.record for item in batch),))}
     fresh = [item for item in batch if item.record in rows and rows[item.record]["text"] == item.text]
-    seats = chunks.seat(db, [chunks.ChunkKey(*tuple(rows[item.record])[2:6]) for item in fresh])
+    assigned = chunks.assign(db, [chunks.ChunkKey(*tuple(rows[item.record])[2:6]) for item in fresh])
     follows = _links(db, [rows[item.record] for item in fresh])
     db.executemany(
         "INSERT INTO vectors VALUES (?, ?, ?, ?, ?)",
         [
-            (item.record, window, item.traits, item.vector, follows.get(item.record))
-            for item, window in zip(fresh, seats, strict=True)
+            (item.record, chunk, item.traits, item.vector, follows.get(item.record))
+            for item, chunk in zip(fresh, assigned, strict=True)
         ],
     )
     db.executemany("DELETE FROM unembedded WHERE record_id = ?", [(item.record,) for item in fresh])
-    chunks.sum_up(db, set(seats))
+    chunks.recompute(db, set(assigned))
     return len(fresh)
 
 

@@ -67,13 +67,13 @@ def _commit(db: Db, where: Viewer, verdict: Verdict, trigger: Trigger, now: date
         held = holding((version for version in versions if version.claim.key == claim.key), now=now)
         locked = claim.by_admin and any(fact.locked for fact in held)
         made.append(facts.add(db, place_ids, claim, trigger, now, locked=locked))
-    if verdict.outcome is not Outcome.REJECTED and (ended := _lender(db, claim, versions)):
+    if verdict.outcome is not Outcome.REJECTED and (ended := _retracted_version(db, claim, versions)):
         for record in made:
             records.link(db, record, [ended.id])
     return verdict
 
 
-def _lender(db: Db, claim: Claim, versions: Sequence[Fact]) -> Fact | None:
+def _retracted_version(db: Db, claim: Claim, versions: Sequence[Fact]) -> Fact | None:
     """Find the version whose value a retraction bears without having said it, as "I sold my car" does."""
     said = [item.record for item in claim.evidence]
     if claim.change is not Change.RETRACT or not said or not proposals.borrowed(db, claim.value, said):

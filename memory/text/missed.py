@@ -99,7 +99,7 @@ class _Talk:
         return any(each in responses or _takes_up(each, question, asked, first=True) for each in own)
 
     def is_open(self, question: Entry, words: str) -> bool:
-        """Tell whether a question was put to the room, and nobody seems to have taken it up."""
+        """Tell whether a question was put to everyone, and nobody seems to have taken it up."""
         asked = set(terms(words))
         aimed = words.startswith("@") or re.split(r"[:,] ", words)[0].casefold() in self._names
         if question.addressed or question.reply_to or aimed or len(asked) < _LEAST_QUESTION_TERMS:

@@ -42,7 +42,7 @@ class Background:
     labels: Labels = field(default_factory=Labels)
 
 
-def bare(db: Db, where: Viewer, said: Sequence[Entry], old: frozenset[int], now: datetime) -> Background:
+def load_minimal(db: Db, where: Viewer, said: Sequence[Entry], old: frozenset[int], now: datetime) -> Background:
     """Load the policy, and put each message in its author's time zone."""
     people = {message.author: message.author_name for message in said if message.role is Role.PERSON}
     zones = _zones(db, places.scope(db, where), people, now)
@@ -51,9 +51,9 @@ def bare(db: Db, where: Viewer, said: Sequence[Entry], old: frozenset[int], now:
     return Background(where, places.policy(db, where.place.workspace), local, old, labels=Labels(people))
 
 
-def of_messages(db: Db, where: Viewer, said: Sequence[Entry], old: frozenset[int], now: datetime) -> Background:
+def load_full(db: Db, where: Viewer, said: Sequence[Entry], old: frozenset[int], now: datetime) -> Background:
     """Load the charter too, and the facts about the speakers, the place, and the things named or lately spoken of."""
-    setting, scope, place = bare(db, where, said, old, now), places.scope(db, where), where.place
+    background, scope, place = load_minimal(db, where, said, old, now), places.scope(db, where), where.place
     recent = links.latest_things(db, scope, RECENT_VERSIONS)
     subjects = []
     if recent:
@@ -67,19 +67,19 @@ def of_messages(db: Db, where: Viewer, said: Sequence[Entry], old: frozenset[int
     known.sort(key=lambda fact: (order[fact.claim.subject], -fact.claim.time.timestamp()))
     blocks = standing(memos.applying(db, scope, where, [Kind.BLOCK]), now)
     charter = next((memo.entry.text for memo in blocks if memo.about is About.CHANNEL), "")
-    return replace(setting, known=known, complete=len(recent) < RECENT_VERSIONS, charter=charter)
+    return replace(background, known=known, complete=len(recent) < RECENT_VERSIONS, charter=charter)
 
 
-def around(db: Db, where: Viewer, message: Entry, now: datetime) -> Background:
-    """Load the setting of one message, after those just before it."""
-    earlier = before(db, message)
-    setting = of_messages(db, where, [*earlier, message], frozenset(one.id for one in earlier), now)
+def load_around(db: Db, where: Viewer, message: Entry, now: datetime) -> Background:
+    """Load the background of one message, after those just before it."""
+    earlier = messages_before(db, message)
+    background = load_full(db, where, [*earlier, message], frozenset(one.id for one in earlier), now)
     kinds = [Kind.INSTRUCTION, Kind.LESSON, *COMMITMENTS]
     own = memos.applying(db, places.scope(db, where), replace(where, user=message.author), kinds)
-    return replace(setting, memos=standing(own, now)[-MAX_MEMOS:])
+    return replace(background, memos=standing(own, now)[-MAX_MEMOS:])
 
 
-def before(db: Db, message: Entry) -> list[Entry]:
+def messages_before(db: Db, message: Entry) -> list[Entry]:
     """Load the messages just before one, and the one that it replies to."""
     latest = messages.latest(db, message.conversation, limit=CONTEXT_MESSAGES, before=message.time)
     place = message.place
@@ -88,20 +88,20 @@ def before(db: Db, message: Entry) -> list[Entry]:
     return [one for one in (*further, *latest) if one.id != message.id]
 
 
-def with_found(db: Db, setting: Background, found: Collection[int], now: datetime) -> Background:
+def with_found(db: Db, background: Background, found: Collection[int], now: datetime) -> Background:
     """Put first the facts that a search found, each with its key's other values."""
-    speakers = {message.author for message in setting.messages}
-    here = Subject(About.CHANNEL, setting.where.place.channel)
-    versions = facts.alike(db, places.scope(db, setting.where), found, but=())
+    speakers = {message.author for message in background.messages}
+    here = Subject(About.CHANNEL, background.where.place.channel)
+    versions = facts.alike(db, places.scope(db, background.where), found, but=())
     bearing = [
         fact
-        for fact in in_force(versions, setting.messages[-1].time, now)
+        for fact in in_force(versions, background.messages[-1].time, now)
         if (subject := fact.claim.subject).about is not About.CHANNEL or subject == here
         if subject.shared or subject.id in speakers or fact.claim.speaker in speakers
     ]
     ranks = {record: rank for rank, record in enumerate(found)}
     bearing.sort(key=lambda fact: ranks.get(fact.id, len(ranks)))
-    return replace(setting, known=list({fact.id: fact for fact in (*bearing, *setting.known)}.values()))
+    return replace(background, known=list({fact.id: fact for fact in (*bearing, *background.known)}.values()))
 
 
 def in_force(versions: Sequence[Fact], said: datetime, now: datetime) -> list[Fact]:

@@ -74,16 +74,16 @@ class Prompt:
     held: Sequence[Fact]
 
 
-def prompt(task: str, messages: Sequence[Entry], setting: Background, tokens: int) -> Prompt:
+def prompt(task: str, messages: Sequence[Entry], background: Background, tokens: int) -> Prompt:
     """Return a prompt of at most so many tokens."""
-    head, held, room = _head(task, setting, tokens)
-    chat = numbered(messages, room, old=setting.old, labels=setting.labels)
+    head, held, space = _head(task, background, tokens)
+    chat = numbered(messages, space, old=background.old, labels=background.labels)
     return Prompt([Turn("system", task), Turn("user", head + chat)], held)
 
 
-def sittings(setting: Background, tokens: int) -> list[Sequence[Entry]]:
+def episode_parts(background: Background, tokens: int) -> list[Sequence[Entry]]:
     """Cut an episode that is far too long for one prompt."""
-    return parts(setting.messages, _head(DISTIL, setting, tokens)[2])
+    return parts(background.messages, _head(DISTIL, background, tokens)[2])
 
 
 def candidate(noted: Noted, messages: Sequence[Entry], held: Sequence[Fact], old: frozenset[int]) -> ProposedFact:
@@ -133,25 +133,25 @@ def held_line(fact: Fact, labels: Labels) -> str:
     return f"{about} {claim.key} = {value} ({', '.join(filter(None, notes))})"
 
 
-def _head(task: str, setting: Background, tokens: int) -> tuple[str, list[Fact], int]:
+def _head(task: str, background: Background, tokens: int) -> tuple[str, list[Fact], int]:
     """Return what stands before the chat, the held facts in it, and how many tokens are left for the chat."""
-    room = tokens - count_tokens(task) - min(SPARE_TOKENS, tokens // 8)
-    left, held = min(MAX_HELD_TOKENS, room // 3), []
-    for fact in setting.known:
-        if (left := left - count_tokens(held_line(fact, setting.labels)) - 1) < 0:
+    space = tokens - count_tokens(task) - min(SPARE_TOKENS, tokens // 8)
+    left, held = min(MAX_HELD_TOKENS, space // 3), []
+    for fact in background.known:
+        if (left := left - count_tokens(held_line(fact, background.labels)) - 1) < 0:
             break
         held.append(fact)
     held.sort(key=lambda fact: (fact.claim.subject, fact.claim.key, fact.claim.time))
-    facts = [f"{number} {held_line(fact, setting.labels)}" for number, fact in enumerate(held, 1)]
-    memos = [f"{memo.entry.id} {memo.label} {quoted(memo.entry.text)}" for memo in setting.memos]
-    place = setting.where.place
+    facts = [f"{number} {held_line(fact, background.labels)}" for number, fact in enumerate(held, 1)]
+    memos = [f"{memo.entry.id} {memo.label} {quoted(memo.entry.text)}" for memo in background.memos]
+    place = background.where.place
     lines = [
         "A direct message." if place.visibility is Visibility.DM else f"#{label(place.name or place.channel)}",
-        *([f"The channel's charter: {quoted(shorten(setting.charter, room // 4))}"] if setting.charter else []),
+        *([f"The channel's charter: {quoted(shorten(background.charter, space // 4))}"] if background.charter else []),
         *(["Held facts:", *facts] if facts else []),
         *(["The last speaker's items:", *memos] if memos else []),
-        *([f"The last line was written at {setting.messages[-1].time:%H:%M}."] if task is SIGNAL else []),
+        *([f"The last line was written at {background.messages[-1].time:%H:%M}."] if task is SIGNAL else []),
         "Chat:\n",
     ]
     head = "\n".join(lines)
-    return head, held, room - count_tokens(head)
+    return head, held, space - count_tokens(head)

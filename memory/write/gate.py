@@ -21,7 +21,7 @@ from memory.records.facts import (
 from memory.records.keys import holds_several, normalise
 from memory.records.reasons import WITHHELD, Reason
 from memory.text.secrets import MASK, mask_secrets
-from memory.write import grounds, quotes
+from memory.write import provenance, quotes
 from memory.write.proposals import ME, GateContext, ProposedFact
 from memory.write.values import checkable
 
@@ -43,31 +43,31 @@ def judge_command(claim: Claim) -> Verdict:
     return verdict_on(claim, _unfit(claim))
 
 
-def judge(candidate: ProposedFact, scene: GateContext) -> list[Verdict]:
+def judge(candidate: ProposedFact, context: GateContext) -> list[Verdict]:
     """Judge what a model proposed: its own value, and then the end of each value that it replaces."""
-    subjects = scene.subjects.get(candidate.about, ())
+    subjects = context.subjects.get(candidate.about, ())
     quoted = _quoted(candidate, subjects)
     message = [*quoted][-1] if quoted else candidate.quotes[-1][0]
     subject = subjects[0] if subjects else Subject(About.PERSON, message.author if candidate.about == ME else "")
     claim = _claim(candidate, subject, message)
-    reason = _withheld(candidate, claim, scene) or _unfounded(candidate, quoted, scene)
+    reason = _withheld(candidate, claim, context) or _unfounded(candidate, quoted, context)
     if reason:
         return [_refusal(claim, candidate, reason)]
-    quoted = {one: quotes.without(_parts(scene, one, candidate), words, claim.value) for one, words in quoted.items()}
+    quoted = {one: quotes.without(_parts(context, one, candidate), words, claim.value) for one, words in quoted.items()}
     if not quoted[message]:
         return [_refusal(claim, candidate, Reason.SENSITIVE)]
     quoted = {one: words for one, words in quoted.items() if words}
     over = claim.until is not None and claim.until <= claim.time
-    had = [fact for fact in _of_key(claim, scene.held) if over and same_value(fact.claim.value, claim.value)]
+    had = [fact for fact in _of_key(claim, context.held) if over and same_value(fact.claim.value, claim.value)]
     if had or not claim.value:
         last = claim.until if not over else None
-        ending = replace(claim, evidence=grounds.Grounds(quoted).evidence("", ""), since=claim.since or last)
-        ended = [_ending(fact, ending, candidate, scene) for fact in had or candidate.ends]
+        ending = replace(claim, evidence=provenance.Provenance(quoted).evidence("", ""), since=claim.since or last)
+        ended = [_ending(fact, ending, candidate, context) for fact in had or candidate.ends]
         return ended or [_refusal(replace(claim, change=Change.RETRACT), candidate, Reason.NOTHING_TO_END)]
-    stated = _stated(claim, candidate, quoted, scene)
+    stated = _stated(claim, candidate, quoted, context)
     if stated.outcome is Outcome.REJECTED:
         return [stated]
-    ended = [_ending(fact, stated.claim, candidate, scene) for fact in _replaced(stated.claim, candidate, scene)]
+    ended = [_ending(fact, stated.claim, candidate, context) for fact in _replaced(stated.claim, candidate, context)]
     return [stated, *(replace(verdict, follows=True) for verdict in ended)]
 
 
@@ -139,13 +139,13 @@ def _is_confided(candidate: ProposedFact, claim: Claim) -> bool:
     return in_dm and candidate.asked and claim.subject == Subject(About.PERSON, claim.speaker)
 
 
-def _withheld(candidate: ProposedFact, claim: Claim, scene: GateContext) -> Reason | None:
+def _withheld(candidate: ProposedFact, claim: Claim, context: GateContext) -> Reason | None:
     stated = f"{claim.value}\n{claim.key}\n{candidate.about}\n{candidate.said}"
     carriers = [claim.value, candidate.said, candidate.quotes[-1][1]]
     cited = {0, *(message.id for message, _ in candidate.quotes)}
     reasons = {
         part.reason
-        for part in scene.withheld
+        for part in context.withheld
         if ((part.record in cited or part.reason is Reason.CREDENTIAL) and part.touches(stated))
         or (part.record in cited and any(_is_within(words, part.words, candidate) for words in carriers))
     }
@@ -161,12 +161,12 @@ def _is_within(words: str, part: str, candidate: ProposedFact) -> bool:
     return quotes.has_words(words, part) and not any(quotes.has_words(words, piece) for piece in rest)
 
 
-def _parts(scene: GateContext, message: Entry, candidate: ProposedFact) -> list[str]:
+def _parts(context: GateContext, message: Entry, candidate: ProposedFact) -> list[str]:
     """List the words to cut out of a quote. A confided fact keeps its own."""
     confided = candidate.asked and message.place.visibility is Visibility.DM
     return [
         part.words
-        for part in scene.withheld
+        for part in context.withheld
         if part.record in (0, message.id) or part.reason is Reason.CREDENTIAL
         if not (confided and part.reason is Reason.SENSITIVE and _concerns(part.words, candidate))
     ]
@@ -177,27 +177,27 @@ def _concerns(part: str, candidate: ProposedFact) -> bool:
     return any(quotes.has_words(*pair) for pair in pairs)
 
 
-def _unfounded(candidate: ProposedFact, quoted: dict[Entry, str], scene: GateContext) -> Reason | None:
+def _unfounded(candidate: ProposedFact, quoted: dict[Entry, str], context: GateContext) -> Reason | None:
     if not quoted:
         people = any(message.role is Role.PERSON for message, _ in candidate.quotes)
         return Reason.NOT_SAID if people else Reason.NOT_A_PERSON
-    if all(message.id in scene.old for message in quoted):
+    if all(message.id in context.old for message in quoted):
         return Reason.READ_BEFORE
     own = any(quotes.find(words, quotes.own_words(message.text, code=True)) for message, words in quoted.items())
-    if not candidate.asked and (not own or grounds.is_pasted(candidate.value, quoted, code=True)):
+    if not candidate.asked and (not own or provenance.is_pasted(candidate.value, quoted, code=True)):
         return Reason.PASTED
-    return None if candidate.asked or scene.learn_unasked else Reason.UNASKED
+    return None if candidate.asked or context.learn_unasked else Reason.UNASKED
 
 
-def _stated(claim: Claim, candidate: ProposedFact, quoted: dict[Entry, str], scene: GateContext) -> Verdict:
-    if reason := _unfit(claim) or _unentitled(claim, candidate, scene):
+def _stated(claim: Claim, candidate: ProposedFact, quoted: dict[Entry, str], context: GateContext) -> Verdict:
+    if reason := _unfit(claim) or _unentitled(claim, candidate, context):
         return _refusal(claim, candidate, reason)
     if claim.until and claim.until <= (claim.since or claim.time):
         return _refusal(claim, candidate, Reason.PASSING)
-    of_key = _of_key(claim, scene.held)
+    of_key = _of_key(claim, context.held)
     helpers = [
         message
-        for message in reversed(scene.messages)
+        for message in reversed(context.messages)
         if message.role is Role.PERSON and message.time <= claim.time
         if claim.subject.shared or message.author == claim.speaker
     ]
@@ -205,17 +205,17 @@ def _stated(claim: Claim, candidate: ProposedFact, quoted: dict[Entry, str], sce
     value = claim.value
     # A held value is not stated again by a message that has none of it, or recalling it would strengthen it.
     related = [fact for fact in (*candidate.ends, *of_key) if said or not same_value(fact.claim.value, value)]
-    found = grounds.trace(value, said, quoted, scene, may_help=helpers, related=related)
-    found = found or grounds.named_by_the_bot(value, [message for message, _ in candidate.quotes], quoted, scene)
+    found = provenance.trace(value, said, quoted, context, may_help=helpers, related=related)
+    found = found or provenance.named_by_the_bot(value, [message for message, _ in candidate.quotes], quoted, context)
     if not found and not said:
         return _refusal(claim, candidate, Reason.NOT_SAID)
     if not found and _is_worked_out(value, said, claim.time, [*quoted.values(), *(one.claim.value for one in related)]):
         # A number that was worked out, as from "double it", is neither in the words nor told by them.
-        found, candidate = grounds.Grounds(quoted, list(related)), replace(candidate, sure=False)
+        found, candidate = provenance.Provenance(quoted, list(related)), replace(candidate, sure=False)
     if not found:
         # The rewording cannot be proved, so the person's own words stand.
-        value, found = tidy(said)[:MAX_VALUE_CHARS], grounds.Grounds(quoted)
-    found.quoted = _safe(found.quoted, value, said, candidate, scene)
+        value, found = tidy(said)[:MAX_VALUE_CHARS], provenance.Provenance(quoted)
+    found.quoted = _safe(found.quoted, value, said, candidate, context)
     stays = [fact for fact in of_key if fact not in (*candidate.ends, *found.drew_on)]
     claim = replace(
         claim,
@@ -242,7 +242,7 @@ def _joins(claim: Claim, others: Sequence[Fact]) -> bool:
 
 
 def _safe(
-    quoted: dict[Entry, str], value: str, said: str, candidate: ProposedFact, scene: GateContext
+    quoted: dict[Entry, str], value: str, said: str, candidate: ProposedFact, context: GateContext
 ) -> dict[Entry, str]:
     """Let the quotes hold the words that gave the value, which erasure looks for there, and none that are withheld."""
     widened = dict(quoted)
@@ -255,15 +255,15 @@ def _safe(
             end = max(at + len(own), quote_at + len(quoted[message]))
             widened[message] = message.text[min(at, quote_at) : end]
             break
-    cut = {one: quotes.without(_parts(scene, one, candidate), words, value) for one, words in widened.items()}
+    cut = {one: quotes.without(_parts(context, one, candidate), words, value) for one, words in widened.items()}
     return {message: words[: 2 * MAX_VALUE_CHARS] for message, words in cut.items() if words}
 
 
-def _replaced(claim: Claim, candidate: ProposedFact, scene: GateContext) -> list[Fact]:
+def _replaced(claim: Claim, candidate: ProposedFact, context: GateContext) -> list[Fact]:
     """List the values that a new one ends, but for those that it supersedes by itself."""
-    names = scene.subjects.get(candidate.about, ())[1:] if claim.change is Change.SET else ()
-    elsewhere = [fact for fact in scene.held if fact.claim.subject in names and fact.claim.key == claim.key]
-    of_key = _of_key(claim, scene.held)
+    names = context.subjects.get(candidate.about, ())[1:] if claim.change is Change.SET else ()
+    elsewhere = [fact for fact in context.held if fact.claim.subject in names and fact.claim.key == claim.key]
+    of_key = _of_key(claim, context.held)
     absorbed = [fact for fact in of_key if fact.id in claim.drew_on and not candidate.add]
     return [
         fact
@@ -277,7 +277,7 @@ def _has_begun(fact: Fact, claim: Claim) -> bool:
     return fact.claim.since is None or fact.claim.since <= claim.time
 
 
-def _ending(fact: Fact, claim: Claim, candidate: ProposedFact, scene: GateContext) -> Verdict:
+def _ending(fact: Fact, claim: Claim, candidate: ProposedFact, context: GateContext) -> Verdict:
     """Retract exactly one held value, from when its successor starts."""
     ending = replace(
         claim,
@@ -290,7 +290,7 @@ def _ending(fact: Fact, claim: Claim, candidate: ProposedFact, scene: GateContex
         until=None,
         drew_on=(),
     )
-    reason = _unentitled(ending, candidate, scene)
+    reason = _unentitled(ending, candidate, context)
     return _refusal(ending, candidate, reason) if reason else _weighed(ending, candidate)
 
 
@@ -315,7 +315,7 @@ def _unfit(claim: Claim) -> Reason | None:
     return Reason.TOO_LONG if len(claim.value) > MAX_VALUE_CHARS else None
 
 
-def _unentitled(claim: Claim, candidate: ProposedFact, scene: GateContext) -> Reason | None:
+def _unentitled(claim: Claim, candidate: ProposedFact, context: GateContext) -> Reason | None:
     """A personal fact comes from that person or an admin. Anyone else makes a report: on request, in their sight."""
     if not claim.subject.id:
         return Reason.UNKNOWN_PERSON
@@ -323,7 +323,7 @@ def _unentitled(claim: Claim, candidate: ProposedFact, scene: GateContext) -> Re
         return None
     if not (candidate.asked and any(message.addressed for message, _ in candidate.quotes)):
         return Reason.HEARSAY
-    return None if claim.subject.id in scene.readers else Reason.OUT_OF_SIGHT
+    return None if claim.subject.id in context.readers else Reason.OUT_OF_SIGHT
 
 
 def _refusal(claim: Claim, candidate: ProposedFact, reason: Reason) -> Verdict:

@@ -14,9 +14,14 @@ from memory.records.facts import About, Subject, Verdict
 from memory.store import facts, places
 from memory.store.database import Database, Db
 from memory.text.quoting import Labels
-from memory.write import background as settings
 from memory.write import subjects
-from memory.write.background import Background
+from memory.write.background import (
+    Background,
+    in_force,
+    load_minimal,
+    messages_before,
+    with_found,
+)
 from memory.write.proposals import GateContext
 from memory.write.schemas import Request
 
@@ -58,22 +63,22 @@ class Lookup:
         return Viewer(place, "", audience=await host.audience(place) if host else None)
 
     async def turn(self, viewer: Viewer, said: Sequence[Entry], labels: Labels) -> Background:
-        """Load the setting of one person's present messages, whose prompt has given people these labels."""
+        """Load the background of one person's present messages, whose prompt has given people these labels."""
 
         def load(db: Db) -> Background:
-            earlier = settings.before(db, said[0])
-            return settings.bare(db, viewer, [*earlier, *said], frozenset(one.id for one in earlier), self._clock())
+            earlier = messages_before(db, said[0])
+            return load_minimal(db, viewer, [*earlier, *said], frozenset(one.id for one in earlier), self._clock())
 
         return replace(await self._db.read(load), labels=labels)
 
-    async def searched(self, setting: Background) -> Background:
+    async def searched(self, background: Background) -> Background:
         """Add the facts that a search finds for the new messages, unless all that there are can be shown."""
-        if setting.complete and len(setting.known) <= FEW_FACTS:
-            return setting
-        new = [one for one in setting.messages if one.id not in setting.old and one.role is Role.PERSON]
+        if background.complete and len(background.known) <= FEW_FACTS:
+            return background
+        new = [one for one in background.messages if one.id not in background.old and one.role is Role.PERSON]
         text = "\n".join(message.text for message in new)
         size = max(SEARCH_CHARS, len(text) // MAX_SEARCHES + 1)
-        scope, now = await self._db.read(places.scope, setting.where), self._clock()
+        scope, now = await self._db.read(places.scope, background.where), self._clock()
         rankings = [
             await self._recaller.search(
                 scope, Question(text[at : at + size], now), kinds=[Kind.FACT], limit=HITS_PER_SEARCH
@@ -81,18 +86,20 @@ class Lookup:
             for at in range(0, len(text), size)
         ]
         found = dict.fromkeys(hit.entry.id for rank in zip_longest(*rankings) for hit in rank if hit)
-        return await self._db.read(settings.with_found, setting, list(found), now)
+        return await self._db.read(with_found, background, list(found), now)
 
-    async def gate_context(self, setting: Background, names: Collection[str]) -> GateContext:
+    async def gate_context(self, background: Background, names: Collection[str]) -> GateContext:
         """Find the subjects that a model named, what holds of them, and which of those who are people can read here."""
-        scene = await self._db.read(_scene, setting, names, self._clock())
-        speakers = {message.author for message in setting.messages}
-        named = {subject for found in scene.subjects.values() for subject in found}
-        named |= {fact.claim.subject for fact in scene.held if fact.claim.is_report and fact.claim.speaker in speakers}
+        context = await self._db.read(_gate_context, background, names, self._clock())
+        speakers = {message.author for message in background.messages}
+        named = {subject for found in context.subjects.values() for subject in found}
+        named |= {
+            fact.claim.subject for fact in context.held if fact.claim.is_report and fact.claim.speaker in speakers
+        }
         people = sorted(subject.id for subject in named if subject.id and not subject.shared)
-        proofs = await asyncio.gather(*(self._can_read(setting.where.place, person, speakers) for person in people))
+        proofs = await asyncio.gather(*(self._can_read(background.where.place, person, speakers) for person in people))
         return replace(
-            scene, readers=frozenset(person for person, proved in zip(people, proofs, strict=True) if proved)
+            context, readers=frozenset(person for person, proved in zip(people, proofs, strict=True) if proved)
         )
 
     async def _can_read(self, place: Place, person: str, speakers: Collection[str]) -> bool:
@@ -103,12 +110,12 @@ class Lookup:
         return place.visibility is Visibility.PUBLIC and not place.private_thread if proved is None else proved
 
 
-def _scene(db: Db, setting: Background, names: Collection[str], now: datetime) -> GateContext:
-    scope = places.scope(db, setting.where)
-    named = subjects.resolve(db, scope, setting.where.place, names, setting.labels, now)
-    speakers = (Subject(About.PERSON, message.author) for message in setting.messages if message.role is Role.PERSON)
+def _gate_context(db: Db, background: Background, names: Collection[str], now: datetime) -> GateContext:
+    scope = places.scope(db, background.where)
+    named = subjects.resolve(db, scope, background.where.place, names, background.labels, now)
+    speakers = (Subject(About.PERSON, message.author) for message in background.messages if message.role is Role.PERSON)
     versions = facts.of_subjects(db, scope, [*speakers, *(subject for found in named.values() for subject in found)])
-    held = {fact.id: fact for fact in (*settings.in_force(versions, setting.messages[-1].time, now), *setting.known)}
+    held = {fact.id: fact for fact in (*in_force(versions, background.messages[-1].time, now), *background.known)}
     return GateContext(
-        setting.messages, setting.old, list(held.values()), named, learn_unasked=setting.policy.learn_unasked
+        background.messages, background.old, list(held.values()), named, learn_unasked=background.policy.learn_unasked
     )

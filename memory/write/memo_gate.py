@@ -10,13 +10,13 @@ from memory.records.facts import About, Change, Claim, Evidence, Outcome, Subjec
 from memory.records.memos import MAX_CHARS, Memo, MemoRequest, Refusal
 from memory.records.reasons import WITHHELD, Reason
 from memory.text.times import time_named
-from memory.write import grounds, quotes
+from memory.write import provenance, quotes
 from memory.write.gate import has_credential
 from memory.write.proposals import GateContext
 
 FURTHEST = timedelta(days=5 * 366)
 SITUATION_CHARS = 120
-GROUND_CHARS = 300
+CITED_CHARS = 300
 
 
 def time_written(when: str, now: datetime) -> datetime | None:
@@ -29,7 +29,7 @@ def time_written(when: str, now: datetime) -> datetime | None:
 
 
 def claim_of(wanted: MemoRequest, place: Place, speaker: str, time: datetime, *, by_admin: bool) -> Claim:
-    """Put a wish as the gate records it."""
+    """Put a request as the gate records it."""
     subject = {About.PERSON: speaker, About.CHANNEL: place.channel, About.WORKSPACE: place.workspace}[wanted.about]
     text = wanted.text.replace("\r\n", "\n").strip() if wanted.kind is Kind.BLOCK else " ".join(wanted.text.split())
     claim = Claim(
@@ -58,7 +58,7 @@ def judge_heard(
     wanted: MemoRequest,
     quote: str,
     said: Sequence[Entry],
-    scene: GateContext,
+    context: GateContext,
     *,
     moves: Memo | None = None,
     situation: Entry | None = None,
@@ -70,7 +70,7 @@ def judge_heard(
     asking = next(((one, words) for one in reversed(said) if (words := _own_quote(quote, one))), None)
     message = asking[0] if asking else said[-1]
     claim = claim_of(wanted, message.place, message.author, message.time, by_admin=message.by_admin)
-    found = {part.reason for part in scene.withheld if part.touches(claim.value) or part.words == claim.value}
+    found = {part.reason for part in context.withheld if part.touches(claim.value) or part.words == claim.value}
     verdict = judge_typed(claim, message.place, found)
     if not asking or not verdict.kept:
         # Words that nobody asked for may be a planted order.
@@ -85,15 +85,15 @@ def judge_heard(
     elif moves and quotes.find(claim.value, moves.entry.text):
         claim = replace(claim, drew_on=(moves.entry.id,))
     elif claim.kind is Kind.REMINDER:
-        earlier = [one for one in reversed(scene.messages) if one.role is Role.PERSON]
-        traced = grounds.trace(claim.value, "", quoted, scene, may_help=earlier, related=())
+        earlier = [one for one in reversed(context.messages) if one.role is Role.PERSON]
+        traced = provenance.trace(claim.value, "", quoted, context, may_help=earlier, related=())
         verdict = verdict if traced else replace(verdict, outcome=Outcome.REJECTED, reason=Reason.NOT_SAID)
         quoted = traced.quoted if traced else quoted
     elif claim.change is not Change.RETRACT or not claim.value:
         verdict = replace(verdict, outcome=Outcome.WAITING, reason=Refusal.MODELS_WORDING)
     if situation:
         claim, quoted = _placed(claim, quoted, situation)
-    private = [part.words for part in scene.withheld if not part.touches(claim.value)]
+    private = [part.words for part in context.withheld if not part.touches(claim.value)]
     evidence = tuple(
         Evidence(one.id, one.message_id, quotes.without(private, words, claim.value)[: MAX_CHARS[claim.key]], one.time)
         for one, words in quoted.items()
@@ -105,9 +105,9 @@ def judge_suggested(wanted: MemoRequest, cited: Sequence[Entry]) -> Verdict:
     """Judge a memo that a model thought of by itself. At best it waits for an admin."""
     last = cited[-1]
     if any(each.kind is not Kind.MESSAGE or each.conversation != last.conversation for each in cited):
-        raise ValueError("A proposal's grounds must be messages of one conversation.")
+        raise ValueError("A proposal must cite messages of one conversation.")
     verdict = judge_typed(claim_of(wanted, last.place, last.author, last.time, by_admin=True), last.place)
-    evidence = tuple(Evidence(each.id, each.message_id, each.text[:GROUND_CHARS], each.time) for each in cited)
+    evidence = tuple(Evidence(each.id, each.message_id, each.text[:CITED_CHARS], each.time) for each in cited)
     verdict = replace(verdict, claim=replace(verdict.claim, evidence=evidence, by_admin=False))
     return replace(verdict, outcome=Outcome.WAITING, reason=Refusal.MODELS_WORDING) if verdict.kept else verdict
 

@@ -13,7 +13,7 @@ from memory.records.facts import About, Change, Claim, Outcome, Verdict
 from memory.records.memos import MemoRequest
 from memory.records.reasons import WITHHELD, Reason
 from memory.text.terms import terms
-from memory.write import checks, extraction, gate, grounds, memo_gate, quotes, summary
+from memory.write import checks, extraction, gate, memo_gate, provenance, quotes, summary
 from memory.write.background import Background
 from memory.write.checks import Screening
 from memory.write.lookup import Lookup
@@ -46,27 +46,29 @@ class ModelReader:
     async def warm(self) -> None:
         return
 
-    async def signal(self, setting: Background) -> Reading:
-        message = setting.messages[-1]
+    async def signal(self, background: Background) -> Reading:
+        message = background.messages[-1]
         if message.role is not Role.PERSON or _says_nothing(message):
             return Reading()
-        job = Job(Purpose.SIGNAL, message.place.workspace, message.author, setting.policy.model)
-        setting = await self._lookup.searched(setting)
-        found, verdicts, _ = await self._read(job, extraction.SIGNAL, setting, Findings, SIGNAL_TOKENS)
+        job = Job(Purpose.SIGNAL, message.place.workspace, message.author, background.policy.model)
+        background = await self._lookup.searched(background)
+        found, verdicts, _ = await self._read(job, extraction.SIGNAL, background, Findings, SIGNAL_TOKENS)
         requests: list[Request] = [*found.remind, *found.instruct, *found.forget]
         return Reading(verdicts, requests=requests, asked=any(noted.asked for noted in found.facts))
 
-    async def distil(self, setting: Background) -> Reading:
-        if all(map(_says_nothing, setting.messages)):
+    async def distil(self, background: Background) -> Reading:
+        if all(map(_says_nothing, background.messages)):
             return Reading()
-        job = Job(Purpose.DISTIL, setting.where.place.workspace, model=setting.policy.model)
-        setting = await self._lookup.searched(setting)
+        job = Job(Purpose.DISTIL, background.where.place.workspace, model=background.policy.model)
+        background = await self._lookup.searched(background)
         summaries, verdicts = [], []
-        for part in extraction.sittings(setting, self._model.context_tokens - self._answer_tokens(DISTIL_TOKENS)):
-            sitting = replace(setting, messages=part)
-            digest, judged, scene = await self._read(job, extraction.DISTIL, sitting, Digest, DISTIL_TOKENS)
+        for part in extraction.episode_parts(
+            background, self._model.context_tokens - self._answer_tokens(DISTIL_TOKENS)
+        ):
+            shown = replace(background, messages=part)
+            digest, judged, context = await self._read(job, extraction.DISTIL, shown, Digest, DISTIL_TOKENS)
             verdicts += judged
-            summaries.append(summary.entry(digest.summary, part, setting.known, scene.withheld))
+            summaries.append(summary.entry(digest.summary, part, background.known, context.withheld))
         return Reading(verdicts, " ".join(filter(None, summaries)))
 
     async def screen(self, job: Job, key: str, text: str) -> Screening:
@@ -78,27 +80,29 @@ class ModelReader:
             return Screening(unread=True)
 
     async def _read(
-        self, job: Job, task: str, setting: Background, answer: type[F], tokens: int
+        self, job: Job, task: str, background: Background, answer: type[F], tokens: int
     ) -> tuple[F, list[Verdict], GateContext]:
-        found, prompt = await self._ask(job, task, setting, answer, tokens)
-        messages, old = setting.messages, setting.old
+        found, prompt = await self._ask(job, task, background, answer, tokens)
+        messages, old = background.messages, background.old
         candidates = [extraction.candidate(noted, messages, prompt.held, old) for noted in found.facts]
         withheld = [extraction.withheld(one, extraction.located(one, messages, old).id) for one in found.private]
-        scene = replace(await self._lookup.gate_context(setting, {one.about for one in candidates}), withheld=withheld)
-        judged = await asyncio.to_thread(lambda: [gate.judge(candidate, scene) for candidate in candidates])
-        verdicts = await self._vetted(job, judged, scene)
-        promises = (_promise(promised, scene) for promised in found.promises if scene.learn_unasked)
-        return found, [*verdicts, *filter(None, promises)], scene
+        context = replace(
+            await self._lookup.gate_context(background, {one.about for one in candidates}), withheld=withheld
+        )
+        judged = await asyncio.to_thread(lambda: [gate.judge(candidate, context) for candidate in candidates])
+        verdicts = await self._vetted(job, judged, context)
+        promises = (_promise(promised, context) for promised in found.promises if context.learn_unasked)
+        return found, [*verdicts, *filter(None, promises)], context
 
     async def _ask(
-        self, job: Job, task: str, setting: Background, answer: type[F], tokens: int
+        self, job: Job, task: str, background: Background, answer: type[F], tokens: int
     ) -> tuple[F, extraction.Prompt]:
         """Ask with a prompt built to fit, and again with a shorter one if the context proves smaller."""
         attempt = 1
         while True:
             max_tokens = self._answer_tokens(tokens)
-            room = (self._model.context_tokens - max_tokens) // attempt
-            prompt = extraction.prompt(task, setting.messages, setting, room)
+            space = (self._model.context_tokens - max_tokens) // attempt
+            prompt = extraction.prompt(task, background.messages, background, space)
             try:
                 return await self._model.ask(job, prompt.turns, answer, max_tokens=max_tokens), prompt
             except PromptTooLongError:
@@ -108,19 +112,19 @@ class ModelReader:
     def _answer_tokens(self, wanted: int) -> int:
         return min(wanted, self._model.context_tokens // 4)
 
-    async def _vetted(self, job: Job, judged: Sequence[Sequence[Verdict]], scene: GateContext) -> list[Verdict]:
+    async def _vetted(self, job: Job, judged: Sequence[Sequence[Verdict]], context: GateContext) -> list[Verdict]:
         """Have the verdicts that a planted order could have caused read again, in one call."""
         doubted: list[Verdict] = []
         for verdicts in judged:
             live = [verdict for verdict in verdicts if verdict.outcome is not Outcome.REJECTED]
-            doubted += live * grounds.is_open_to_orders([one.claim for one in live], _cited(live, scene), scene)
+            doubted += live * provenance.is_open_to_orders([one.claim for one in live], _cited(live, context), context)
         refused: list[Verdict] = []
         if doubted:
-            actions = [_action(verdict.claim, scene) for verdict in doubted]
+            actions = [_action(verdict.claim, context) for verdict in doubted]
             vetted = await checks.vet(
                 self._model,
                 Job(Purpose.CHECK, job.workspace, model=job.model),
-                _cited(doubted, scene),
+                _cited(doubted, context),
                 actions,
                 screened=True,
             )
@@ -134,15 +138,15 @@ class ModelReader:
         ]
 
 
-def _cited(verdicts: Sequence[Verdict], scene: GateContext) -> list[Entry]:
+def _cited(verdicts: Sequence[Verdict], context: GateContext) -> list[Entry]:
     ids = {item.record for verdict in verdicts for item in verdict.claim.evidence}
-    return [message for message in scene.messages if message.id in ids]
+    return [message for message in context.messages if message.id in ids]
 
 
-def _action(claim: Claim, scene: GateContext) -> tuple[str, dict[str, str]]:
-    """Describe a claim without the words that its quotes do not vouch for."""
+def _action(claim: Claim, context: GateContext) -> tuple[str, dict[str, str]]:
+    """Describe a claim without the words that its quotes do not support."""
     about = "the speaker" if claim.subject.id == claim.speaker else claim.subject.id * claim.subject.shared
-    value = "[what the bot had just named]" if grounds.is_the_bots(claim, scene) else claim.value
+    value = "[what the bot had just named]" if provenance.is_the_bots(claim, context) else claim.value
     quote = " … ".join(quotes.own_words(item.quote) for item in claim.evidence)
     action = "end" if claim.change is Change.RETRACT else "remember"
     return action, {"about": about, "key": claim.key, "value": value, "because of": quote}
@@ -153,11 +157,11 @@ def _says_nothing(message: Entry) -> bool:
     return is_small_talk(message.text) and (bool(terms(message.text)) or len(message.text.split()) < 2)
 
 
-def _promise(promised: Promised, scene: GateContext) -> Verdict | None:
-    message = extraction.located(promised, scene.messages, scene.old)
+def _promise(promised: Promised, context: GateContext) -> Verdict | None:
+    message = extraction.located(promised, context.messages, context.old)
     due = memo_gate.time_written(promised.due, message.time)
-    if due is None or message.id in scene.old:
+    if due is None or message.id in context.old:
         return None
     wanted = MemoRequest(Kind.PROMISE, About.PERSON, promised.words, due=due)
-    verdict = memo_gate.judge_heard(wanted, promised.words, [message], scene)
+    verdict = memo_gate.judge_heard(wanted, promised.words, [message], context)
     return verdict if verdict.kept or verdict.reason in WITHHELD else None

@@ -36,10 +36,10 @@ class Reader(Protocol):
     async def warm(self) -> None:
         """Do now what would otherwise hold up the first message."""
 
-    async def signal(self, setting: Background) -> Reading:
-        """Read a setting's last message."""
+    async def signal(self, background: Background) -> Reading:
+        """Read the last message of a background."""
 
-    async def distil(self, setting: Background) -> Reading:
+    async def distil(self, background: Background) -> Reading:
         """Summarise an episode, and judge the facts in its new messages."""
 
     async def screen(self, job: Job, key: str, text: str) -> Screening:

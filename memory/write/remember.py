@@ -12,20 +12,20 @@ from memory.write.proposals import ME, GateContext, ProposedFact
 from memory.write.schemas import Remember, day_of
 
 
-def judge(call: Remember, scene: GateContext, *, asked: bool) -> list[Verdict]:
+def judge(call: Remember, context: GateContext, *, asked: bool) -> list[Verdict]:
     """Tie a call to the speaker's present message that has its quote, and to the held value that it ends."""
-    present = [message for message in scene.messages if message.id not in scene.old]
+    present = [message for message in context.messages if message.id not in context.old]
     words = call.quote or call.said or call.value
     message = next((one for one in reversed(present) if quotes.find_part(words, one.text, "")), present[-1])
     about = call.about
-    subjects = [Subject(About.PERSON, message.author)] if about == ME else scene.subjects.get(about, ())
-    held = [fact for fact in scene.held if fact.claim.subject in subjects]
+    subjects = [Subject(About.PERSON, message.author)] if about == ME else context.subjects.get(about, ())
+    held = [fact for fact in context.held if fact.claim.subject in subjects]
     of_key = [fact for fact in held if fact.claim.key == normalise(call.key)]
     ends = _ended(call, held, of_key)
     dates = (day_of(call.starts), day_of(call.until))
     cited = ((message, words),)
     verdicts = gate.judge(
-        ProposedFact(about, call.key, call.value, cited, call.said, call.add, ends, *dates, asked), scene
+        ProposedFact(about, call.key, call.value, cited, call.said, call.add, ends, *dates, asked), context
     )
     if not ends and any(_would_lose_the_rest(call, fact) for fact in of_key):
         return [replace(verdicts[0], outcome=Outcome.REJECTED, reason=Reason.NOTHING_TO_END)]

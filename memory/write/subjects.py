@@ -21,11 +21,11 @@ def resolve(
     db: Db, scope: Scope, place: Place, written: Collection[str], labels: Labels, now: datetime
 ) -> Mapping[str, list[Subject]]:
     """Give each name its subject, followed by the same thing under its other names. `ME` is left to the gate."""
-    web = Links(db, scope, now)
-    return {name: _subjects(db, scope, web, place, name, labels) for name in written if name != ME}
+    graph = Links(db, scope, now)
+    return {name: _subjects(db, scope, graph, place, name, labels) for name in written if name != ME}
 
 
-def _subjects(db: Db, scope: Scope, web: Links, place: Place, written: str, labels: Labels) -> list[Subject]:
+def _subjects(db: Db, scope: Scope, graph: Links, place: Place, written: str, labels: Labels) -> list[Subject]:
     name = (
         " ".join("".join(filter(str.isprintable, " ".join(written.casefold().split()))).split())
         .strip('"')
@@ -39,13 +39,13 @@ def _subjects(db: Db, scope: Scope, web: Links, place: Place, written: str, labe
         (one for one in labels if one.casefold() == name.strip("<@>").removeprefix("user:")), None
     )
     if name.startswith("@"):
-        called = [person] if person else _called(web, name)
+        called = [person] if person else _called(graph, name)
         return [Subject(About.PERSON, called[0])] if len(called) == 1 else []
     thing = Subject(About.THING, name)
     # The name that the others were given as aliases of, or else the oldest.
     held = sorted(
-        (subject for subject in web.same_as(thing) if web.versions(subject)),
-        key=lambda subject: (not any(map(is_alias, web.versions(subject))), web.versions(subject)[0].id),
+        (subject for subject in graph.same_as(thing) if graph.versions(subject)),
+        key=lambda subject: (not any(map(is_alias, graph.versions(subject))), graph.versions(subject)[0].id),
     )
     if held:
         return held
@@ -56,8 +56,8 @@ def _subjects(db: Db, scope: Scope, web: Links, place: Place, written: str, labe
     return [Subject(About.PERSON, members[0] if len(members) == 1 else "")] if members else [thing]
 
 
-def _called(web: Links, name: str) -> list[str]:
-    (named,) = web.named_in([name])
+def _called(graph: Links, name: str) -> list[str]:
+    (named,) = graph.named_in([name])
     return list(dict.fromkeys(one.subject.id for one in named if not one.subject.shared))
 
 

@@ -11,7 +11,7 @@ from memory.text.terms import folded, terms
 from memory.text.times.words import COUNTS, MONTH, MONTHS, WEEKDAYS
 
 # Of 100. Other languages spell and inflect names their own way: "Londres", "w Krakowie", "München".
-NAME_LIKENESS = 60
+NAME_SIMILARITY = 60
 _MIN_INFLECTED_CHARS = 4
 # "In three years" and "since last spring" give a year that no message has.
 _YEARS_AWAY = 10
@@ -70,7 +70,7 @@ class Source:
             return item in self._words or item in self.terms
         alike = (word for word in self._words if word[0] == item[0] and len(word) >= _MIN_INFLECTED_CHARS)
         return item in self._text or bool(
-            process.extractOne(item, alike, scorer=fuzz.ratio, score_cutoff=NAME_LIKENESS)
+            process.extractOne(item, alike, scorer=fuzz.ratio, score_cutoff=NAME_SIMILARITY)
         )
 
 

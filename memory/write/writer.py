@@ -22,8 +22,8 @@ from memory.records.results import Consolidated
 from memory.store import episodes, people, places, records, replies, verdicts
 from memory.store.database import Database, Db
 from memory.worker import Worker
-from memory.write import background as settings
 from memory.write import remember
+from memory.write.background import load_around, load_full
 from memory.write.lookup import Lookup
 from memory.write.model_reader import ModelReader
 from memory.write.ordering import EpisodeOrder
@@ -55,11 +55,11 @@ class Writer:
     """Has a model read messages, and commits what passes the gate."""
 
     def __init__(
-        self, db: Database, index: Index, model: ChatModel, lookup: Lookup, meter: Budgets, clock: Clock
+        self, db: Database, index: Index, model: ChatModel, lookup: Lookup, budgets: Budgets, clock: Clock
     ) -> None:
         self._db = db
         self._index = index
-        self._meter = meter
+        self._budgets = budgets
         self._model = model
         self._lookup = lookup
         self._clock = clock
@@ -70,13 +70,13 @@ class Writer:
         self.consolidation = Worker("Consolidation", self.consolidate_due)
 
     async def remember(
-        self, call: Remember, viewer: Viewer, scene: GateContext, names: Mapping[str, str], *, asked: bool
+        self, call: Remember, viewer: Viewer, context: GateContext, names: Mapping[str, str], *, asked: bool
     ) -> list[Verdict]:
         """Take a call of the `remember` tool. `names` are those of mentioned members, who may never have spoken."""
-        judged = await asyncio.to_thread(remember.judge, call, scene, asked=asked)
+        judged = await asyncio.to_thread(remember.judge, call, context, asked=asked)
 
         def commit(db: Db) -> list[Verdict]:
-            final = verdicts.commit(db, viewer, judged, Trigger.TOOL, self._clock(), scene.messages)
+            final = verdicts.commit(db, viewer, judged, Trigger.TOOL, self._clock(), context.messages)
             workspace = places.workspace_id(db, viewer.place.workspace)
             for person in {one.claim.subject.id for one in final if one.kept}.intersection(names):
                 people.note_name(db, workspace, person, names[person], self._clock())
@@ -90,16 +90,16 @@ class Writer:
 
     async def _signal(self, message: Entry, *, asked: bool = False) -> Reading:
         where = await self._lookup.where(message.place)
-        setting = await self._db.read(settings.around, where, message, self._clock())
+        background = await self._db.read(load_around, where, message, self._clock())
         if asked:
-            setting = replace(setting, policy=setting.policy.model_copy(update={"learn_unasked": True}))
-        reading = await self.reader.signal(setting)
+            background = replace(background, policy=background.policy.model_copy(update={"learn_unasked": True}))
+        reading = await self.reader.signal(background)
 
         def commit(db: Db) -> Reading:
             if records.changed(db, [message]):
                 return Reading()
             replies.settle(db, [message.id], signal=False)
-            final = verdicts.commit(db, where, reading.verdicts, Trigger.SIGNAL, self._clock(), setting.messages)
+            final = verdicts.commit(db, where, reading.verdicts, Trigger.SIGNAL, self._clock(), background.messages)
             return replace(reading, verdicts=final)
 
         return await self._db.write(commit)
@@ -108,7 +108,7 @@ class Writer:
         """Read some of the answered messages that wait for it, and tell whether there were any."""
         async with self._signalling:
             await self._db.require_space()
-            due = await self._db.read(replies.signals_due, self.reader.parallel, await self._meter.deferred())
+            due = await self._db.read(replies.signals_due, self.reader.parallel, await self._budgets.deferred())
             # One conversation's messages in order, since a later one may correct an earlier.
             runs = [[one for one in due if one.conversation == each] for each in {one.conversation for one in due}]
             await _all([self._signal_and_report(run) for run in runs])
@@ -117,7 +117,7 @@ class Writer:
     async def consolidate_due(self) -> bool:
         """Distil some of the episodes that have gone quiet, and tell whether there were any."""
         await self._db.require_space()
-        due = await self._db.read(episodes.due, self._clock(), self.reader.parallel, await self._meter.deferred())
+        due = await self._db.read(episodes.due, self._clock(), self.reader.parallel, await self._budgets.deferred())
         await _all([self._consolidate(episode, Consolidated()) for episode in due])
         return bool(due)
 
@@ -191,9 +191,7 @@ class Writer:
                 await self._db.write(episodes.finish, episode, said, "")
                 return []
             where = await self._lookup.where(said[0].place)
-            draft = await self.reader.distil(
-                await self._db.read(settings.of_messages, where, said, mined, self._clock())
-            )
+            draft = await self.reader.distil(await self._db.read(load_full, where, said, mined, self._clock()))
             results = await self._db.write(_close_episode, episode, where, said, draft, self._clock())
             if results is not None:
                 return results

@@ -31,7 +31,7 @@ def unlock(path: Path, keys: Keys) -> tuple[sqlite3.Connection, str | None]:
 
 
 def rekey(path: Path, key: str | None, *, had: str | None) -> None:
-    """Write a store afresh under another key. Hold its `door`."""
+    """Write a store afresh under another key. Hold its `open_lock`."""
     with copies.replacing(path) as draft:
         with closing(connect(path, had)) as db:
             require_alone(db, path, "given a new MNEMOBOT_DATA_KEY")

@@ -45,9 +45,9 @@ def requested(ideas: Iterable[Idea], messages: Sequence[Entry]) -> list[tuple[Me
     """Give each idea that cites a person, with the messages that it cites."""
     found = []
     for idea in ideas:
-        grounds = [each for number, each in enumerate(messages, 1) if number in idea.lines and each.role is Role.PERSON]
+        cited = [each for number, each in enumerate(messages, 1) if number in idea.lines and each.role is Role.PERSON]
         lesson = MemoRequest(Kind.LESSON, About.CHANNEL, idea.text)
         persona = MemoRequest(Kind.BLOCK, About.WORKSPACE, idea.text, Change.ADD)
-        if grounds:
-            found.append((lesson if idea.kind == "lesson" else persona, grounds))
+        if cited:
+            found.append((lesson if idea.kind == "lesson" else persona, cited))
     return found[:MAX_IDEAS]

@@ -47,7 +47,7 @@ class Run:
 
     async def dream(self) -> None:
         """Tidy facts, write summaries, and suggest what to learn."""
-        await self.db.write(dreams.fade, self.run, self.clock() - tidying.STALE_AFTER)
+        await self.db.write(dreams.lower_stale_confidence, self.run, self.clock() - tidying.STALE_AFTER)
         await self._tidy_facts()
         await self._summarise()
         await self._reflect()
@@ -97,15 +97,15 @@ class Run:
 
     async def _summarise(self) -> None:
         limit, now = self._calls + SUMMARY_CALLS, self.clock()
-        entries = await self.db.read(dreams.entries, self.run.workspace_id)
+        entries = await self.db.read(dreams.journal_entries, self.run.workspace_id)
         by_week = rollup.weeks(entries, now)
         if await self._fill(rollup.threads(entries) | by_week, limit):
-            written = await self.db.read(dreams.written, self.run.workspace_id)
+            written = await self.db.read(dreams.summaries_by_slot, self.run.workspace_id)
             await self._fill(rollup.months(by_week, written, now), limit)
 
     async def _fill(self, plan: rollup.Plan, limit: int) -> bool:
         """Write the summaries that are missing or out of date, and tell whether the budget sufficed."""
-        due = await self.db.read(dreams.outdated, self.run, rollup.worth_writing(plan))
+        due = await self.db.read(dreams.outdated_summaries, self.run, rollup.worth_writing(plan))
         for slot, ids in due[:MAX_SUMMARIES]:
             if self._calls >= limit:
                 return False
@@ -120,7 +120,7 @@ class Run:
             turns = await asyncio.to_thread(rollup.prompt, entries, chars)
             drafted = await self._ask(turns, rollup.Rollup, rollup.ANSWER_TOKENS)
         text = await asyncio.to_thread(rollup.text, slot, entries, drafted.summary if drafted else "")
-        await self.db.write(dreams.write, self.run, slot, entries, text)
+        await self.db.write(dreams.write_summary, self.run, slot, entries, text)
 
     async def _reflect(self) -> None:
         if self.model is None:
@@ -129,8 +129,8 @@ class Run:
             said = await self.db.read(messages.latest, conversation, limit=reflection.MESSAGES)
             turns = reflection.prompt(said, self.model.context_tokens // 2)
             answer = await self._ask(turns, reflection.Ideas, reflection.ANSWER_TOKENS)
-            for wanted, grounds in reflection.requested(answer.ideas if answer else (), said):
-                await self.db.write(self._propose, wanted, grounds, said)
+            for wanted, cited in reflection.requested(answer.ideas if answer else (), said):
+                await self.db.write(self._propose, wanted, cited, said)
             await self.db.write(dreams.finish, self.run, task)
 
     async def _ask(self, turns: list[Turn], answer: type[Answer], tokens: int) -> Answer | None:
@@ -147,18 +147,18 @@ class Run:
             raise found
         return found
 
-    def _propose(self, db: Db, wanted: MemoRequest, grounds: Sequence[Entry], read: Sequence[Entry]) -> None:
+    def _propose(self, db: Db, wanted: MemoRequest, cited: Sequence[Entry], read: Sequence[Entry]) -> None:
         """Put a lesson or a block's edit before the admins.
 
-        It quotes `grounds`, which are people's messages from one conversation, and has their audience. It also rests
+        It quotes `cited`, which are people's messages from one conversation, and has their audience. It also rests
         on all else that the model `read`, since it may repeat any of that.
         """
-        sources = [*grounds, *read]
+        sources = [*cited, *read]
         if records.changed(db, sources):
             return
-        verdict = memo_gate.judge_suggested(replace(wanted, text=storable(wanted.text)), grounds)
-        verdicts.commit(db, Viewer(grounds[-1].place, ""), [verdict], Trigger.DREAM, self.clock(), sources)
-        proposal = proposals.drawn_from(db, [grounds[-1].id])[-1]
+        verdict = memo_gate.judge_suggested(replace(wanted, text=storable(wanted.text)), cited)
+        verdicts.commit(db, Viewer(cited[-1].place, ""), [verdict], Trigger.DREAM, self.clock(), sources)
+        proposal = proposals.drawn_from(db, [cited[-1].id])[-1]
         records.link(db, proposal.id, (source.id for source in sources))
         if proposal.verdict.outcome is Outcome.WAITING:
             dreams.add_step(db, self.run, DreamAction.PROPOSED, proposal.id)

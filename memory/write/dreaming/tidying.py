@@ -17,7 +17,7 @@ from memory.text.terms import terms
 from memory.write.schemas import Shape
 from memory.write.transcript import quoted
 
-# A fact that was only overheard, and only once, fades after this long.
+# A fact that was only overheard, and only once, loses confidence after this long.
 STALE_AFTER = timedelta(days=180)
 ANSWER_TOKENS = 400
 MAX_FACTS = 40

@@ -108,7 +108,7 @@ def names_its_situation(lesson: str) -> bool:
 
 
 def reminder_in(sentence: str, now: datetime) -> MemoRequest | None:
-    """Read "remind me on Friday to …". The wish is not `due` if the sentence gives no single time that can be read."""
+    """Read "remind me on Friday to …". It is not `due` if the sentence gives no single time that can be read."""
     asked = _REMIND.fullmatch(sentence.strip())
     if asked is None or _ASKS_TO_RECALL.match(asked["rest"]):
         return None

@@ -14,10 +14,10 @@ from memory.write.checks import Screening
 from memory.write.quotes import sentences
 from memory.write.reader import Reading
 from memory.write.small import cues, gate, phrases, questions, stance, summary
+from memory.write.small.classifier import sensitive_among
 from memory.write.small.clauses import clauses
 from memory.write.small.gate import Guess, GuessContext, judge
 from memory.write.small.screening import is_filler, screened
-from memory.write.small.sorter import sensitive_among
 from memory.write.small.statements import Statement, statements
 
 ATTEMPTS = 3
@@ -39,22 +39,22 @@ class SmallReader:
     async def warm(self) -> None:
         await asyncio.to_thread(phrases.compile_all)
 
-    async def signal(self, setting: Background) -> Reading:
-        message = setting.messages[-1]
-        job = Job(Purpose.SIGNAL, message.place.workspace, message.author, setting.policy.model)
-        verdicts = await self._read(job, [message], setting)
+    async def signal(self, background: Background) -> Reading:
+        message = background.messages[-1]
+        job = Job(Purpose.SIGNAL, message.place.workspace, message.author, background.policy.model)
+        verdicts = await self._read(job, [message], background)
         given = {verdict.reason for verdict in verdicts}
         verdicts += [refusal for refusal in gate.refused_request(message) if refusal.reason not in given]
         return Reading(verdicts, asked=phrases.asks_to_remember(message.text))
 
-    async def distil(self, setting: Background) -> Reading:
-        shown = await asyncio.to_thread(screened, setting.messages)
+    async def distil(self, background: Background) -> Reading:
+        shown = await asyncio.to_thread(screened, background.messages)
         if all(is_filler(message.text) for message in shown):
             return Reading()
-        job = Job(Purpose.DISTIL, setting.where.place.workspace, model=setting.policy.model)
+        job = Job(Purpose.DISTIL, background.where.place.workspace, model=background.policy.model)
         entry = await self._summarise(job, shown)
-        unread = [message for message in setting.messages if message.id not in setting.old]
-        return Reading(await self._read(replace(job, purpose=Purpose.CHECK), unread, setting), entry)
+        unread = [message for message in background.messages if message.id not in background.old]
+        return Reading(await self._read(replace(job, purpose=Purpose.CHECK), unread, background), entry)
 
     async def screen(self, job: Job, key: str, text: str) -> Screening:
         return Screening(gate.faults(text, key), cues.topic_of(text))
@@ -77,8 +77,8 @@ class SmallReader:
                 if (attempt := attempt + 1) > ATTEMPTS:
                     raise
 
-    async def _read(self, job: Job, messages: Sequence[Entry], setting: Background) -> list[Verdict]:
-        known = GuessContext([fact.claim for fact in setting.known], setting.policy.learn_unasked)
+    async def _read(self, job: Job, messages: Sequence[Entry], background: Background) -> list[Verdict]:
+        known = GuessContext([fact.claim for fact in background.known], background.policy.learn_unasked)
         verdicts: list[Verdict] = []
         for message in (message for message in messages if _may_hold_fact(message, known)):
             now = _after(known, verdicts)

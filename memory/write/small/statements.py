@@ -1,7 +1,7 @@
 """Which clauses may state a lasting fact.
 
 The embedded model finds a fact in nearly anything, and slowly, so it is shown only these. The plainer a clause's
-wording, the less it needs to resemble the sorter's examples. One in no known wording rests on the sorter alone.
+wording, the less it needs to resemble the classifier's examples. One in no known wording rests on the classifier alone.
 """
 
 import math
@@ -12,6 +12,7 @@ from memory.index.embedder import Embedder
 from memory.records.keys import is_vague
 from memory.records.reasons import Reason
 from memory.write.small import forms, stance
+from memory.write.small.classifier import SENSITIVE_SCORE, KindScores, classify
 from memory.write.small.clauses import Clause, clauses
 from memory.write.small.phrases import (
     FIRST_PERSON,
@@ -23,19 +24,18 @@ from memory.write.small.phrases import (
     phrases,
     plainly,
 )
-from memory.write.small.sorter import SENSITIVE_LIKENESS, Likeness, sort
 
-# The likeness to its kind that a clause needs, by its wording. A long clause needs more: it tends to tell a story.
-PLAIN_LIKENESS = 0.15
-LIKELY_LIKENESS = 0.45
-LOOSE_LIKENESS = 0.55
-ONGOING_LIKENESS = 0.7
-FORMLESS_LIKENESS = 0.75
-SETTLED_LIKENESS = 0.3
-SHARED_LIKENESS = 0.55
+# The similarity to its kind that a clause needs, by its wording. A long clause needs more: it tends to tell a story.
+PLAIN_SCORE = 0.15
+LIKELY_SCORE = 0.45
+LOOSE_SCORE = 0.55
+ONGOING_SCORE = 0.7
+FORMLESS_SCORE = 0.75
+SETTLED_SCORE = 0.3
+SHARED_SCORE = 0.55
 USUAL_WORDS = 8
 SPARED_WORDS = 2
-LIKENESS_PER_WORD = 0.03
+SCORE_PER_WORD = 0.03
 # How many of one message's clauses are sorted, and how many of them the model is asked about.
 MAX_CLAUSES = 40
 MAX_STATEMENTS = 4
@@ -105,8 +105,8 @@ async def statements(embedder: Embedder, text: str, *, addressed: bool) -> list[
     own = [clause for clause in clauses(text)[:MAX_CLAUSES] if not stance.unasserted(clause, text, _verb_at(clause))]
     whole = [replace(statement, asked=asked) for statement in _completed(own, text)]
     candidates = [statement for statement in whole if _may_last(statement, text)]
-    likenesses = await sort(embedder, [statement.plain for statement in candidates])
-    found = [kept for pair in zip(candidates, likenesses, strict=True) if (kept := _lasting(*pair, text))]
+    classified = await classify(embedder, [statement.plain for statement in candidates])
+    found = [kept for pair in zip(candidates, classified, strict=True) if (kept := _lasting(*pair, text))]
     return (found or (_requested(candidates, text) if asked else []))[:MAX_STATEMENTS]
 
 
@@ -163,36 +163,36 @@ def _may_last(statement: Statement, text: str) -> bool:
     )
 
 
-def _lasting(statement: Statement, likeness: Likeness, text: str) -> Statement | None:
+def _lasting(statement: Statement, scores: KindScores, text: str) -> Statement | None:
     words, asked = statement.plain, statement.asked
-    if likeness.sensitive >= max(SENSITIVE_LIKENESS, likeness.personal) and not asked:
+    if scores.sensitive >= max(SENSITIVE_SCORE, scores.personal) and not asked:
         return None
-    length = LIKENESS_PER_WORD * max(len(words.split()) - USUAL_WORDS, 0 if statement.clause.foreign else -SPARED_WORDS)
-    personal, shared = likeness.personal - length, likeness.shared - max(length, 0)
+    length = SCORE_PER_WORD * max(len(words.split()) - USUAL_WORDS, 0 if statement.clause.foreign else -SPARED_WORDS)
+    personal, shared = scores.personal - length, scores.shared - max(length, 0)
     if (key := forms.PLAIN.key_of(words)) is not None:
         # People like and prefer much in passing.
-        needed = LIKELY_LIKENESS if key in ("likes", "dislikes", "preference") else PLAIN_LIKENESS
+        needed = LIKELY_SCORE if key in ("likes", "dislikes", "preference") else PLAIN_SCORE
         return replace(statement, key="" if is_vague(key) else key) if asked or personal >= needed else None
     # "It's settled, the mascot is an otter" settles what follows.
     if (key := forms.SETTLED.key_of(statement.clause.before + words)) is not None and (
-        asked or shared >= SETTLED_LIKENESS
+        asked or shared >= SETTLED_SCORE
     ):
         return replace(statement, key=key, shared=not (key and FIRST_PERSON.search(statement.clause.sentence)))
-    if shared >= SHARED_LIKENESS:
+    if shared >= SHARED_SCORE:
         return replace(statement, shared=True)
     key = "" if statement.clause.foreign and SELF_ABROAD.search(words) else forms.LIKELY.key_of(words)
     if key is not None:
-        return replace(statement, key=key) if asked or personal >= LIKELY_LIKENESS else None
+        return replace(statement, key=key) if asked or personal >= LIKELY_SCORE else None
     return statement if personal >= _needed_alone(statement, text) else None
 
 
 def _needed_alone(statement: Statement, text: str) -> float:
-    """Return the likeness that a clause needs if its wording implies no key."""
+    """Return the similarity that a clause needs if its wording implies no key."""
     words, clause = statement.plain, statement.clause
-    needed = ONGOING_LIKENESS if _ONGOING.match(words) and not _SETTLED_IN.search(words) else LOOSE_LIKENESS
+    needed = ONGOING_SCORE if _ONGOING.match(words) and not _SETTLED_IN.search(words) else LOOSE_SCORE
     if forms.LOOSE.key_of(words) is not None:
         return needed
-    # A long message wanders, and the sorter alone would find something in most.
+    # A long message wanders, and the classifier alone would find something in most.
     if len(text.split()) > MAX_REMARK_WORDS:
         return math.inf
     if _OWN_SUBJECT.match(words):
@@ -203,7 +203,7 @@ def _needed_alone(statement: Statement, text: str) -> float:
         return math.inf
     if clause.foreign or _DROPPED_SUBJECT.search(words):
         return needed
-    return FORMLESS_LIKENESS if len(text.split()) <= USUAL_WORDS and not clause.before else math.inf
+    return FORMLESS_SCORE if len(text.split()) <= USUAL_WORDS and not clause.before else math.inf
 
 
 def _is_requested_word(statement: Statement) -> bool:

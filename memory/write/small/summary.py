@@ -76,10 +76,10 @@ def is_quotable(messages: Sequence[Entry]) -> bool:
 
 def brief_prompt(messages: Sequence[Entry], tokens: int) -> list[Turn]:
     """Ask the embedded model for a summary of the messages that say most."""
-    room = min(BRIEF_PROMPT_TOKENS, tokens - sum(count_tokens(turn.text) for turn in _BRIEF))
-    chosen = _weightiest(messages, max(min(BRIEF_MESSAGES, room // 40), 1))
+    space = min(BRIEF_PROMPT_TOKENS, tokens - sum(count_tokens(turn.text) for turn in _BRIEF))
+    chosen = _weightiest(messages, max(min(BRIEF_MESSAGES, space // 40), 1))
     heads = [f"{speaker(message)}: " for message in chosen]
-    texts = fit([message.text for message in chosen], room - count_tokens("\n".join(heads)))
+    texts = fit([message.text for message in chosen], space - count_tokens("\n".join(heads)))
     return [*_BRIEF, Turn("user", "\n".join(head + quoted(text) for head, text in zip(heads, texts, strict=True)))]
 
 

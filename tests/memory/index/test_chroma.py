@@ -10,13 +10,13 @@ from memory.store.packing import pack
 VECTORS = np.random.default_rng(1).standard_normal((1100, 16)).astype(np.float32)
 
 
-def windows(numbers):
-    return [SimpleNamespace(id=n, room=1, kind=Kind.JOURNAL, vector=pack(VECTORS[n])) for n in numbers]
+def chunks(numbers):
+    return [SimpleNamespace(id=n, channel=1, kind=Kind.JOURNAL, vector=pack(VECTORS[n])) for n in numbers]
 
 
 def test_a_new_index_holds_none_of_the_processs_memory(tmp_path):
     chroma = Chroma(tmp_path)
-    chroma.apply(windows([0]))
+    chroma.apply(chunks([0]))
     chroma.close()
     written = [path.read_bytes() for name in ("data_level0.bin", "length.bin") for path in tmp_path.rglob(name)]
     assert [set(data) for data in written] == [{0}, {0}]
@@ -25,6 +25,6 @@ def test_a_new_index_holds_none_of_the_processs_memory(tmp_path):
 def test_blanking_spares_the_vectors_that_are_on_disk(tmp_path):
     for numbers in (range(1050), range(1050, 1100), ()):
         chroma = Chroma(tmp_path)
-        chroma.apply(windows(numbers))
+        chroma.apply(chunks(numbers))
         assert chroma.nearest(Scope(1, 1, frozenset({1}), True), VECTORS[700], [Kind.JOURNAL], 1) == [700]
         chroma.close()

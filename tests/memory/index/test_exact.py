@@ -1,4 +1,4 @@
-"""The window vectors that are held in memory."""
+"""The chunk vectors that are held in memory."""
 
 import numpy as np
 import pytest
@@ -19,14 +19,14 @@ def history(memory):
 
 
 async def fill(history, place=GENERAL):
-    """Write ten windows of one message each, the newest last."""
+    """Write ten chunks of one message each, the newest last."""
     for number, text in enumerate(CHATTER):
         history.say("Uma", text, days=20 - number, place=place)
     await history.save()
 
 
 async def look(memory, held, limit=100, place=GENERAL):
-    """Return the windows that a cache finds, all that are stored, and the vector that was sought."""
+    """Return the chunks that a cache finds, all that are stored, and the vector that was sought."""
     (vector,) = await memory.index.embedder.embed(["is the weather going to be wet?"])
     scope = await memory.scope(Viewer(place, "ana"))
     found = await memory.db.read(
@@ -41,12 +41,12 @@ async def test_the_search_is_exact(memory, history, monkeypatch, limit):
     monkeypatch.setattr(exact, "_COMPARED_ROWS", 3)
     await fill(history)
     found, stored, vector = await look(memory, ExactSearch(), limit)
-    best = np.argsort(-unpack([window.vector for window in stored]) @ vector)[:limit]
+    best = np.argsort(-unpack([chunk.vector for chunk in stored]) @ vector)[:limit]
     assert found == {stored[row].id for row in best}
 
 
 @pytest.mark.parametrize("in_use", [False, True])
-async def test_a_workspace_past_its_share_keeps_its_facts_and_newest_windows(memory, history, monkeypatch, in_use):
+async def test_a_workspace_past_its_share_keeps_its_facts_and_newest_chunks(memory, history, monkeypatch, in_use):
     monkeypatch.setattr(exact, "MOST_OF_A_WORKSPACE", 5)
     held = ExactSearch()
     await history.fact(history.say("Ana", "I live in Oslo", days=900), Subject(About.PERSON, "ana"), "city", "Oslo")
@@ -55,9 +55,9 @@ async def test_a_workspace_past_its_share_keeps_its_facts_and_newest_windows(mem
         await look(memory, held)
     await fill(history)
     found, stored, _ = await look(memory, held)
-    ranked = sorted(stored, key=lambda window: (window.kind != Kind.FACT, -window.last))
+    ranked = sorted(stored, key=lambda chunk: (chunk.kind != Kind.FACT, -chunk.last))
     assert 3 < len(found) <= 5
-    assert found == {window.id for window in ranked[: len(found)]}
+    assert found == {chunk.id for chunk in ranked[: len(found)]}
 
 
 async def test_a_message_that_is_left_out_is_still_recalled_by_its_words(history, monkeypatch):
@@ -80,4 +80,4 @@ async def test_the_least_recently_used_workspace_is_dropped_and_comes_back_whole
         serials.clear()
         found, stored, _ = await look(memory, held, place=place)
         assert (serials[0] == 0) is loaded_afresh
-        assert found == {window.id for window in stored}
+        assert found == {chunk.id for chunk in stored}

@@ -39,7 +39,7 @@ async def summarise(memory, text, where=GENERAL, author="ana"):
 
 
 async def on_server(memory, where=GENERAL):
-    """The windows that the server finds, or None if it was not searched."""
+    """The chunks that the server finds, or None if it was not searched."""
     [vector] = await memory.index.embedder.embed(["bread"])
     scope = await memory.scope(Viewer(where, "ana"))
     return await memory.index.nearest_in_chroma(scope, vector, VectorQuery((Kind.JOURNAL,), 10))

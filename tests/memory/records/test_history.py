@@ -21,7 +21,7 @@ def any_version(pick, number):
     return Fact(number, claim, Place("w", "c"), 1, day(99), Trigger.COMMAND)
 
 
-def test_tenures_agree_with_what_held_on_every_day_in_any_order_of_learning():
+def test_validities_agree_with_what_held_on_every_day_in_any_order_of_learning():
     pick = random.Random(3)
     for _ in range(300):
         versions = [any_version(pick, number) for number in range(pick.randrange(1, 7))]

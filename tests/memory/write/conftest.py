@@ -1,6 +1,6 @@
 import pytest
 
-from tests.memory.write.scenes import Scribe
+from tests.memory.write.support import Scribe
 
 
 @pytest.fixture

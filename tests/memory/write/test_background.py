@@ -7,7 +7,7 @@ from memory.records.entries import Viewer
 from memory.records.facts import About, Subject
 from memory.store import places
 from memory.write.background import RECENT_VERSIONS
-from tests.memory.write.scenes import fact
+from tests.memory.write.support import fact
 from tests.standins.model import prompt_text
 from tests.standins.platform import ANA, GENERAL, SECRET
 

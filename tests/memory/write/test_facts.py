@@ -5,7 +5,7 @@ import pytest
 from memory.records.entries import Role, Viewer
 from memory.records.facts import About, Outcome, Subject, Trigger
 from memory.records.reasons import Reason
-from tests.memory.write.scenes import fact
+from tests.memory.write.support import fact
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM
 
 ATLAS = Subject(About.THING, "atlas")

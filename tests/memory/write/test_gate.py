@@ -10,7 +10,7 @@ from memory.records.facts import MAX_VALUE_CHARS, Outcome
 from memory.records.reasons import Reason
 from memory.write import quotes
 from memory.write.values import Source, checkable
-from tests.memory.write.scenes import MONDAY, fact
+from tests.memory.write.support import MONDAY, fact
 from tests.standins.platform import ANA, BO, GENERAL, RANDOM, dm
 
 RIGHT = [

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from memory.text.secrets import MASK, mask_secrets
-from tests.memory.write.scenes import fact
+from tests.memory.write.support import fact
 from tests.standins.model import Reply
 from tests.standins.platform import ANA, BO, dm
 from tests.standins.scripts import RESULTS, calling

@@ -10,7 +10,7 @@ from memory.records.facts import Trigger
 from memory.store import episodes
 from memory.write.model_reader import PARALLEL_CALLS
 from memory.write.writer import MOST_FAILURES
-from tests.memory.write.scenes import Scribe, fact
+from tests.memory.write.support import Scribe, fact
 from tests.standins.model import Reply, default_script, prompt_text, schema_name
 from tests.standins.platform import ANA, BO, RANDOM, place
 from tests.standins.scripts import RESULTS, calling

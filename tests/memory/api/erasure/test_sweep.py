@@ -108,10 +108,10 @@ async def test_erasure_during_a_sweep_waits_its_own_time_for_the_next(chat, memo
 
 
 async def test_sweep_that_fails_does_not_keep_a_person_in_the_other_stores(memory, model, tmp_path, clock, monkeypatch):
-    async def no_room():
+    async def no_space():
         raise StoreError("The disk is full.")
 
-    monkeypatch.setattr(memory.db, "vacuum", no_room)
+    monkeypatch.setattr(memory.db, "vacuum", no_space)
     async with type(memory).open(tmp_path / "other", model=model, clock=clock) as other:
         await other.messages.add(history(1, ANA.id, start=clock()), live=False)
         memory.erasure.other_shards = OtherShards(lambda: {"other": lambda: nullcontext(other.erasure)})

@@ -8,7 +8,7 @@ from memory.records.entries import Role
 from memory.records.facts import About, Outcome
 from memory.records.reasons import Reason
 from memory.write.small.gate import Guess, GuessContext, judge
-from tests.memory.write.scenes import MONDAY, said
+from tests.memory.write.support import MONDAY, said
 from tests.standins.platform import ANA, dm
 
 

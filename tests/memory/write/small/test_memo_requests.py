@@ -117,5 +117,5 @@ def test_a_question_beside_an_instruction_is_left_to_be_answered():
         ("I'll look at the sun", []),
     ],
 )
-def test_a_promise_needs_a_deed_a_time_and_no_doubt(text, days):
+def test_a_promise_needs_an_action_a_time_and_no_doubt(text, days):
     assert [f"{wanted.due:%a}" for wanted in promises_in(text, WEDNESDAY)] == days

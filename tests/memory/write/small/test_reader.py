@@ -5,7 +5,7 @@ import pytest
 from memory import Memory
 from memory.records.entries import Role
 from memory.records.reasons import Reason
-from tests.memory.write.scenes import Scribe
+from tests.memory.write.support import Scribe
 from tests.standins.model import prompt_text, schema_name
 from tests.standins.platform import BO
 from tests.standins.small import Small

@@ -18,7 +18,7 @@ MAX_NAMED_CHARS = 80
 
 
 @dataclass
-class Grounds:
+class Provenance:
     """The quotes that a value rests on, and the held versions that it drew on."""
 
     quoted: dict[Entry, str]
@@ -45,17 +45,17 @@ def trace(
     value: str,
     said: str,
     quoted: dict[Entry, str],
-    scene: GateContext,
+    context: GateContext,
     *,
     may_help: Iterable[Entry],
     related: Sequence[Fact],
-) -> Grounds | None:
+) -> Provenance | None:
     """Find where a value came from. None if it has an invented name or number, or was copied from elsewhere.
 
     What the quoted messages lack may stand in one that `may_help`, which is then quoted too, or in a `related` fact.
     """
-    grounds, latest = Grounds(dict(quoted)), max(message.time for message in quoted)
-    authors = " ".join(one.author_name or one.author for one in scene.messages if one.role is Role.PERSON)
+    found, latest = Provenance(dict(quoted)), max(message.time for message in quoted)
+    authors = " ".join(one.author_name or one.author for one in context.messages if one.role is Role.PERSON)
     source = Source("\n".join([authors, *(message.text for message in quoted)]))
     missing = {item for item in checkable(value, latest, said or " ".join(quoted.values())) if not source.has(item)}
     wanted = {term for term in terms(value) if not term.isdecimal()}
@@ -66,28 +66,30 @@ def trace(
     for fact in related:
         held = Source(fact.claim.value)
         if any(map(held.has, missing)) or _continues(value, fact.claim.value, unsaid & held.terms):
-            grounds.drew_on.append(fact)
+            found.drew_on.append(fact)
         missing, unsaid = {item for item in missing if not held.has(item)}, unsaid - held.terms
     for message in (message for message in may_help if message not in quoted):
-        other = scene.sources[message.id]
+        other = context.sources[message.id]
         # Any message may have a 3 in it.
         given = {item for item in missing if other.has(item) and not (said and item.rstrip(":").isdecimal())}
         own = quotes.own_words(message.text, code=True)
         if (given or _most(unsaid & other.terms, wanted)) and (words := _bearing(own, message.text, value, given)):
-            grounds.quoted[message] = words
+            found.quoted[message] = words
             missing, unsaid = missing - given, unsaid - other.terms
-    copied = _most(unsaid, wanted) and any(len(unsaid & one.terms) >= _COPIED * len(unsaid) for one in scene.elsewhere)
-    return None if missing or copied else grounds
+    copied = _most(unsaid, wanted) and any(
+        len(unsaid & one.terms) >= _COPIED * len(unsaid) for one in context.elsewhere
+    )
+    return None if missing or copied else found
 
 
 def named_by_the_bot(
-    value: str, cited: Collection[Entry], quoted: dict[Entry, str], scene: GateContext
-) -> Grounds | None:
+    value: str, cited: Collection[Entry], quoted: dict[Entry, str], context: GateContext
+) -> Provenance | None:
     """Tie a value to a cited message of the bot's that a quote answers, as "I like that one" does a suggestion."""
-    for before, message in pairwise(scene.messages):
+    for before, message in pairwise(context.messages):
         answered = message in quoted and before in cited and before.role is Role.ASSISTANT
         if answered and len(value) <= MAX_NAMED_CHARS and quotes.has_words(value, before.text):
-            return Grounds(dict(quoted), answers=(before.id,))
+            return Provenance(dict(quoted), answers=(before.id,))
     return None
 
 
@@ -122,18 +124,18 @@ def _most(some: Collection[str], whole: Collection[str]) -> bool:
     return bool(some) and 2 * len(some) >= len(whole)
 
 
-def is_the_bots(claim: Claim, scene: GateContext) -> bool:
+def is_the_bots(claim: Claim, context: GateContext) -> bool:
     """Tell whether a claim's value was named by the bot."""
-    return any(message.id in claim.drew_on for message in scene.messages)
+    return any(message.id in claim.drew_on for message in context.messages)
 
 
-def is_open_to_orders(claims: Sequence[Claim], cited: Collection[Entry], scene: GateContext) -> bool:
+def is_open_to_orders(claims: Sequence[Claim], cited: Collection[Entry], context: GateContext) -> bool:
     """Tell whether an order in pasted text, or that the bot recalled, could be behind claims whose quotes stand."""
-    if any(is_the_bots(claim, scene) for claim in claims):
+    if any(is_the_bots(claim, context) for claim in claims):
         return True
-    if not any(quotes.pasted(message.text) for message in scene.messages):
+    if not any(quotes.pasted(message.text) for message in context.messages):
         return False
     # A quote proves little where a held value gives way.
-    slots = {(fact.claim.subject, fact.claim.key) for fact in scene.held}
+    slots = {(fact.claim.subject, fact.claim.key) for fact in context.held}
     displaces = any(claim.change is not Change.ADD and (claim.subject, claim.key) in slots for claim in claims)
     return displaces or any(quotes.pasted(message.text) for message in cited)

@@ -1,4 +1,4 @@
-"""Sort clauses into lasting facts, sensitive matters and mere talk, by their likeness to examples.
+"""Classify clauses as lasting facts, sensitive matters and mere talk, by their similarity to examples.
 
 The embedded model answers that question slowly and often wrongly. This is kernel ridge regression on two views of a
 clause: its embedding, which tells the topic, and the shapes of its words, which tell person, tense and negation.
@@ -23,14 +23,14 @@ from memory.text.terms import STOP_WORDS
 KINDS = ("personal", "shared", "sensitive")
 SHAPE_WEIGHT = 0.3
 RIDGE = 0.3
-# From this likeness on, a clause is not distilled.
-SENSITIVE_LIKENESS = 0.4
+# From this similarity on, a clause is not distilled.
+SENSITIVE_SCORE = 0.4
 
 _WORD = re.compile(r"[\w'@#+]+(?:[-./:]\w+)*")
 
 
 @dataclass(frozen=True)
-class Likeness:
+class KindScores:
     """How much a clause is of each kind: near 1 if it is, near 0 if it is not."""
 
     personal: float
@@ -66,25 +66,25 @@ class _Views:
         return np.asarray(meaning + SHAPE_WEIGHT * shape + meaning * shape, dtype=np.float32)
 
 
-async def sort(embedder: Embedder, texts: Sequence[str]) -> list[Likeness]:
-    """Return each text's likeness to the kinds."""
-    return await asyncio.to_thread(_sort, embedder.name, texts) if texts else []
+async def classify(embedder: Embedder, texts: Sequence[str]) -> list[KindScores]:
+    """Return each text's similarity to the kinds."""
+    return await asyncio.to_thread(_classify, embedder.name, texts) if texts else []
 
 
 async def sensitive_among(embedder: Embedder, texts: Sequence[str]) -> set[str]:
     """Return the texts that are like sensitive matters, whatever their words."""
-    likenesses = await sort(embedder, texts)
-    return {text for text, likeness in zip(texts, likenesses, strict=True) if likeness.sensitive >= SENSITIVE_LIKENESS}
+    classified = await classify(embedder, texts)
+    return {text for text, scores in zip(texts, classified, strict=True) if scores.sensitive >= SENSITIVE_SCORE}
 
 
-def _sort(embedder: str, texts: Sequence[str]) -> list[Likeness]:
+def _classify(embedder: str, texts: Sequence[str]) -> list[KindScores]:
     known, weights = _fitted(embedder)
-    return [Likeness(*row) for row in (_views(embedder, texts).kernel(known) @ weights).tolist()]
+    return [KindScores(*row) for row in (_views(embedder, texts).kernel(known) @ weights).tolist()]
 
 
 def examples() -> dict[str, str]:
     """Return the kind of each example."""
-    text = files(__package__).joinpath("sorter_examples.txt").read_text(encoding="utf-8")
+    text = files(__package__).joinpath("classifier_examples.txt").read_text(encoding="utf-8")
     sections = re.findall(r"^\[(\w+)\]\n([^\[]+)", text, re.MULTILINE)
     return {clause.strip(): kind for kind, body in sections for clause in re.split(r"[|\n]", body.strip())}
 
