@@ -14,7 +14,7 @@ from tests.standins.model import Reply
 def test_opening_a_model_loads_no_client_and_starts_nothing():
     program = """
 import asyncio, sys
-from memory.llm.connect import ModelSettings, open_model
+from memory import ModelSettings, open_model
 async def main():
     async with open_model(ModelSettings()) as model:
         print(model.small, model.context_tokens, len(asyncio.all_tasks()), {"openai", "xllamacpp"} & set(sys.modules))
