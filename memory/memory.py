@@ -81,7 +81,7 @@ class Memory:
         self.writer = Writer(db, index, model, self.lookup, self.budgets, clock)
         self.screen = Screen(db, self.writer.reader)
         self.confirmations = Confirmations(db, clock)
-        self.upkeep = Upkeep(db, index, clock, sweep_within)
+        self.upkeep = Upkeep(db, index, self.writer, clock, sweep_within)
         self.erasure = Erasure(db, self.upkeep, clock, other_shards)
         self.knowledge = Facts(db, self.erasure, self.screen, clock)
         self.memos = Memos(db, index, self.upkeep, self.screen, clock)
@@ -155,9 +155,7 @@ class Memory:
 
     async def consolidate(self) -> Consolidated:
         """Distil every pending episode into a journal entry and facts."""
-        report = await self.writer.consolidate()
-        await self.index.catch_up()
-        return report
+        return await self.upkeep.consolidate()
 
     async def forget(self, workspace: str, person: str) -> Erased:
         """Erase all that a person wrote in a workspace and every fact about them, down to the bytes on disk."""

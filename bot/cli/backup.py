@@ -49,7 +49,7 @@ def restore(
 
 
 def reindex() -> None:
-    """Build the keyword index, every vector and Chroma afresh from the stored text."""
+    """Build the keyword index, every vector and the vector index afresh from the stored text."""
 
     async def work() -> None:
         async with runtime.opened() as app:

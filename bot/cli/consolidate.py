@@ -27,8 +27,7 @@ async def distil_pending(app: runtime.App) -> None:
     runtime.say(f"Distilling {count(pending, 'episode')} takes at most {calls}, besides short ones for facts.")
     await app.model.check()
     with runtime.progress("Distilling", pending) as advance:
-        report = await app.memory.writer.consolidate(progress=advance)
-    await app.memory.upkeep.update_index()
+        report = await app.memory.upkeep.consolidate(advance)
     typer.echo(f"Distilled {count(report.episodes, 'episode')}, with {count(report.facts, 'new fact')}.")
     if report.failed:
         raise MnemobotError(

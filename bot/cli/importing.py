@@ -10,13 +10,13 @@ import typer
 
 from bot.cli import runtime
 from bot.cli.consolidate import distil_pending
-from bot.importers import cautions
+from bot.importers import mismatches
 from bot.importers.formats import Formats
 from bot.importers.loading import load
 from bot.importers.records import DateOrder, Options, Skipped
+from bot.importers.scanning import Scan, scan
 from bot.importers.sources import Files, files_at
-from bot.importers.survey import Survey, survey
-from bot.platforms.registry import PLATFORM_NAMES, PLATFORMS
+from bot.platforms.registry import PLATFORMS
 from bot.settings import Settings
 from bot.wording import count
 from memory import MnemobotError
@@ -51,12 +51,12 @@ def import_(
     settings = runtime.configured()
     with files_at(file) as files:
         with runtime.progress("Checking", None) as advance:
-            found = survey(FORMATS.read(file, files, options), advance)
+            found = scan(FORMATS.read(file, files, options), advance)
         settings.shard.require_served(workspace for workspace, _ in found.channels)
         for note in found.notes:
             runtime.say(neutralise(note))
-        misplaced = [*cautions.unused_workspace(found, options), *runtime.run(_unreachable(settings, found))]
-        warnings = [*cautions.unused_options(found, options), *misplaced]
+        misplaced = [*mismatches.unused_workspace(found, options), *runtime.run(_unreachable(settings, found))]
+        warnings = [*mismatches.unused_options(found, options), *misplaced]
         for warning in warnings:
             runtime.say(neutralise(f"Warning: {warning}"))
         can_ask = file != "-" and sys.stdin.isatty()
@@ -78,18 +78,16 @@ def _zone(name: str | None) -> ZoneInfo | None:
         raise MnemobotError(f"There is no time zone {name!r}: give one such as Europe/Oslo or UTC.") from None
 
 
-async def _unreachable(settings: Settings, found: Survey) -> list[str]:
+async def _unreachable(settings: Settings, found: Scan) -> list[str]:
     if not settings.store.exists():
         return []
     async with runtime.opened(settings) as app:
-        return await cautions.unreachable(app.memory, found, PLATFORM_NAMES)
+        return await mismatches.unreachable(app.memory, found, {each.name: each.channel_id for each in PLATFORMS})
 
 
-async def _import(
-    settings: Settings, name: str, files: Files, options: Options, found: Survey, *, distil: bool
-) -> None:
+async def _import(settings: Settings, name: str, files: Files, options: Options, found: Scan, *, distil: bool) -> None:
     async with runtime.opened(settings) as app:
-        total = found.messages + found.dumped
+        total = found.messages + found.dump_lines
         runtime.say(f"Importing {count(total, 'record')}. If this is interrupted, run it again to resume.")
         with runtime.progress("Importing", total + await app.memory.overview.unindexed()) as advance:
             imported = await load(app.memory, partial(FORMATS.read, name, files), options, found, advance)
@@ -101,7 +99,7 @@ async def _import(
             runtime.say(f"`mnemobot consolidate` will distil {count(pending, 'episode')}, in at most {calls}.")
 
 
-def _report(found: Survey, imported: Imported) -> None:
+def _report(found: Scan, imported: Imported) -> None:
     messages = imported.stored[Kind.MESSAGE]
     others = imported.stored.total() - messages
     typer.echo(f"Imported {count(messages, 'message')}" + (f" and {count(others, 'other record')}." if others else "."))

@@ -19,7 +19,6 @@ from bot.protocol.platform import Platform
 from bot.settings import Settings
 from memory import Memory, MnemobotError
 from memory.api.backups import Backups
-from memory.index import chroma
 from memory.llm.model import ModelUnavailableError
 
 log = logging.getLogger(__name__)
@@ -85,8 +84,7 @@ def _platforms(settings: Settings) -> list[Platform]:
 
 async def prepare_to_serve(memory: Memory) -> None:
     """Do now what would otherwise be done at first use, among the first messages."""
-    await asyncio.to_thread(chroma.library)
-    await memory.writer.reader.warm()
+    await memory.upkeep.warm_background_work()
     # The libraries' objects are most of the heap, and a full collection would stop everything to visit them.
     gc.freeze()
     sys.setswitchinterval(SWITCH_SECONDS)

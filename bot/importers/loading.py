@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from bot.importers.records import Dumped, FoundMessage, Item, Options
-from bot.importers.survey import Survey
+from bot.importers.records import DumpLine, FoundMessage, Item, Options
+from bot.importers.scanning import Scan
 from memory import Memory
 from memory.records.results import Imported
 
@@ -19,7 +19,7 @@ async def load(
     memory: Memory,
     read: Callable[[Options], Iterator[Item]],
     options: Options,
-    found: Survey,
+    found: Scan,
     progress: Callable[[int], None],
 ) -> Imported:
     """Store what was scanned, and return once it is searchable."""
@@ -31,7 +31,7 @@ async def load(
     async def store() -> None:
         while batch := _next_batch(items):
             before = importing.result.stored.total()
-            if lines := [(item.where, item.line) for item in batch if isinstance(item, Dumped)]:
+            if lines := [(item.where, item.line) for item in batch if isinstance(item, DumpLine)]:
                 await importing.add_lines(lines)
             if messages := [(item.where, item.message) for item in batch if isinstance(item, FoundMessage)]:
                 await importing.add_messages(messages)

@@ -123,7 +123,7 @@ def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-# Decimal keeps every digit of a Slack id, and a data frame writes NaN for what is missing.
+# Decimal keeps every digit of an id such as 1700000000.000100, and a data frame writes NaN for what is missing.
 _DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None, object_pairs_hook=_once_each)
 
 

@@ -45,7 +45,7 @@ class FoundMessage:
 
 
 @dataclass(frozen=True)
-class Dumped:
+class DumpLine:
     """A line of `mnemobot export`, and where it stands."""
 
     where: str
@@ -66,7 +66,7 @@ class ImportNote:
     text: str
 
 
-Item = FoundMessage | Dumped | Skipped | ImportNote
+Item = FoundMessage | DumpLine | Skipped | ImportNote
 
 
 class BadRecordError(MnemobotError):

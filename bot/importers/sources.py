@@ -143,7 +143,7 @@ def _unzipped(name: str, archive: zipfile.ZipFile, packed_bytes: int) -> Files:
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:
-    """Slack and macOS write names in UTF-8 without saying so, and some Windows tools write backslashes."""
+    """Some exports and macOS write names in UTF-8 without saying so, and some Windows tools write backslashes."""
     try:
         name = member.filename.encode("cp437").decode()
     except UnicodeError:

@@ -110,7 +110,10 @@ def _argument(value: object, *, own: bool) -> object:
 
 
 def _is_literal(record: logging.LogRecord) -> bool:
-    """Tell a constant from an f-string, by the code of the function that is logging it at this moment."""
+    """Tell a constant from an f-string, by the code of the function that is logging it at this moment.
+
+    `logging` cannot tell them apart. If the frame is not found, as behind a queue, the message is withheld.
+    """
     frame = inspect.currentframe()
     while frame and (frame.f_code.co_filename, frame.f_code.co_name) != (record.pathname, record.funcName):
         frame = frame.f_back

@@ -56,7 +56,12 @@ class Metrics:
             (GaugeMetricFamily, "turns", "Turns that run or wait.", lambda bot: bot.queue.turns),
             (CounterMetricFamily, "deliveries", "Messages delivered, repeats too.", lambda bot: bot.deliveries),
             (CounterMetricFamily, "apologies", "Turns that the model failed.", lambda bot: bot.turns.failed),
-            (CounterMetricFamily, "turned_away", "Questions that found no room.", lambda bot: bot.queue.turned_away),
+            (
+                CounterMetricFamily,
+                "turned_away",
+                "Questions that met a full queue.",
+                lambda bot: bot.queue.turned_away,
+            ),
         )
         for kind, name, about, read in figures:
             yield _family(kind, name, about, "platform", {platform: read(bot) for platform, bot in bots.items()})

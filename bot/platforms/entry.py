@@ -49,6 +49,8 @@ class PlatformEntry(Generic[S]):
     checks: Sequence[Callable[[S], Check]]
     setup: Callable[[SetupQuestions], None]
     export_format: Callable[[], "ExportFormat"]
+    # The pattern of its channels' ids.
+    channel_id: str
     # Otherwise only the first shard's process serves it.
     is_sharded: bool = False
     terms_ask_encryption: bool = False

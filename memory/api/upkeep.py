@@ -1,4 +1,4 @@
-"""Keeping the index up to date, clearing the files of what was erased, and ending messages past their retention."""
+"""Work on the whole store: distilling, indexing, clearing the files of what was erased, and ending old messages."""
 
 import asyncio
 import logging
@@ -8,12 +8,15 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from memory.clock import Clock
+from memory.index import chroma
 from memory.index.index import Index
+from memory.records.results import Consolidated
 from memory.store import erasure, marks, places, vectors
 from memory.store.database import Database
 from memory.store.marks import UpkeepTask
 from memory.store.sqlite import keywords
 from memory.worker import Worker
+from memory.write.writer import Writer
 
 log = logging.getLogger(__name__)
 
@@ -25,17 +28,24 @@ _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 class Upkeep:
-    """Does the tasks that erasures leave in the database, whichever process left them."""
+    """Does the work that is left waiting in the database, whichever process left it."""
 
-    def __init__(self, db: Database, index: Index, clock: Clock, sweep_within: timedelta) -> None:
+    def __init__(self, db: Database, index: Index, writer: Writer, clock: Clock, sweep_within: timedelta) -> None:
         self._db = db
         self._index = index
+        self._writer = writer
         self._clock = clock
         self._next_expiry = _LONG_AGO
         self._next_warning = _LONG_AGO
         self._sweep_within = sweep_within
         self._doing = {task: asyncio.Lock() for task in UpkeepTask}
         self.worker = Worker("Upkeep", self._step)
+
+    async def consolidate(self, progress: Callable[[int], None] | None = None) -> Consolidated:
+        """Close every open episode, distil all that are pending, and make the results searchable."""
+        report = await self._writer.consolidate(progress=progress)
+        await self._index.catch_up()
+        return report
 
     async def update_index(self, progress: Callable[[int], None] | None = None) -> None:
         """Make all that is stored searchable. `progress` gets the size of each batch."""
@@ -44,6 +54,11 @@ class Upkeep:
     async def warm_index(self) -> None:
         """Load what a search needs, so that the first question does not wait for it."""
         await self._index.warm()
+
+    async def warm_background_work(self) -> None:
+        """Load what indexing and writing would otherwise load at first use, among the first messages."""
+        await asyncio.to_thread(chroma.library)
+        await self._writer.reader.warm()
 
     async def reset_index(self) -> None:
         """Build the keyword index afresh and discard every vector. `update_index` and an early `sweep` do the rest."""

@@ -99,12 +99,8 @@ class ModelClient:
         if self._meter:
             await self._meter.admit(job)
         await self._connect()
-        work = partial(
-            structured_answer,
-            self._sender(self._model(job)),
-            ModelRequest(job, turns, max_tokens, answer=answer),
-            answer,
-        )
+        request = ModelRequest(job, turns, max_tokens, answer=answer)
+        work = partial(structured_answer, self._sender(self._model(job)), request, answer)
         if self._priority and not job.awaited:
             return await self._priority.background(work)
         with self._replying():

@@ -40,8 +40,8 @@ def blocks_of(root: Tag) -> list[Block]:
 class _Flow:
     """Text as it flows from tag to tag. There is no recursion, since tags that are never closed nest without end."""
 
-    def __init__(self, allowance: SizeLimit, *, structured: bool) -> None:
-        self._allowance = allowance
+    def __init__(self, size_limit: SizeLimit, *, structured: bool) -> None:
+        self._size_limit = size_limit
         self._structured = structured
         self._blocks: list[Block] = []
         self._text: list[str] = []
@@ -137,13 +137,13 @@ class _Flow:
                 for more in range(_number(cell, "colspan")):
                     row[column] = (text if cell.name == "th" or not more else ""), _number(cell, "rowspan")
                     column += 1
-                self._allowance.spend(_number(cell, "colspan") - 1)
-            self._allowance.spend(sum(len(text) + 1 for text, _ in above.values()))
+                self._size_limit.spend(_number(cell, "colspan") - 1)
+            self._size_limit.spend(sum(len(text) + 1 for text, _ in above.values()))
             above = {column: (text, left - 1) for column, (text, left) in row.items() if left > 1}
             yield [row.get(column, ("", 0))[0] for column in range(max(row, default=-1) + 1)]
 
     def _line(self, tag: Tag) -> str:
-        blocks = _Flow(self._allowance, structured=False).read(tag)
+        blocks = _Flow(self._size_limit, structured=False).read(tag)
         return " ".join(word for block in blocks if isinstance(block, Text) for word in block.text.split())
 
     def _next_item(self) -> None:
@@ -168,7 +168,7 @@ class _Flow:
             self._gap = " " * text[-1].isspace()
 
     def _write(self, text: str) -> None:
-        self._allowance.spend(len(text))
+        self._size_limit.spend(len(text))
         self._text += [self._gap, self._bullet, text]
         self._gap = self._bullet = ""
 

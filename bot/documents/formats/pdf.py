@@ -24,11 +24,11 @@ def read(data: bytes) -> Extract:
     reader = PdfReader(io.BytesIO(data))
     if reader.is_encrypted and not reader.decrypt(""):
         raise RefusedError("it has a password, so save a copy without one")
-    extract, allowance, bare = Extract(pages=len(reader.pages)), SizeLimit(), []
+    extract, size_limit, bare = Extract(pages=len(reader.pages)), SizeLimit(), []
     for number, page in enumerate(reader.pages, 1):
         printed = page.extract_text()
         text = "\n".join([printed, *dict.fromkeys(_annotations(page))])
-        allowance.spend(len(text))
+        size_limit.spend(len(text))
         extract.blocks.append(Text(_LIGATURE.sub(lambda it: unicodedata.normalize("NFKC", it[0]), text), page=number))
         # A scan may be stamped with its page's number.
         if not any(map(str.isalpha, printed)) and (not printed.strip() or len(page.images)):

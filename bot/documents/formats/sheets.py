@@ -27,11 +27,11 @@ def read(data: bytes) -> Extract:
     """Read each sheet that is shown. A formula gives the value that was saved with it, or else itself."""
     values, formulas = (load_workbook(io.BytesIO(data), read_only=True, data_only=only) for only in (True, False))
     blocks: list[Block] = []
-    hidden, allowance = 0, SizeLimit()
+    hidden, size_limit = 0, SizeLimit()
     for sheet, twin in zip(values.worksheets, formulas.worksheets, strict=True):
         if sheet.sheet_state != "visible":
             hidden += 1
-        elif found := list(grid.blocks_of(_rows(sheet, twin, allowance), "row")):
+        elif found := list(grid.blocks_of(_rows(sheet, twin, size_limit), "row")):
             blocks += [Heading(1, sheet.title), *found]
     with ZipFile(io.BytesIO(data)) as archive:
         unread = {kind: len(list(filter(name.fullmatch, archive.namelist()))) for kind, name in _UNREAD.items()}
@@ -40,7 +40,7 @@ def read(data: bytes) -> Extract:
     return Extract(blocks, not_read(hidden_sheet=hidden, **unread, labelled_shape=shapes))
 
 
-def _rows(sheet: Any, twin: Any, allowance: SizeLimit) -> Iterator[grid.Row]:
+def _rows(sheet: Any, twin: Any, size_limit: SizeLimit) -> Iterator[grid.Row]:
     # Many programs state a sheet's extent wrongly, and the library would stop there.
     sheet.reset_dimensions()
     twin.reset_dimensions()
@@ -48,7 +48,7 @@ def _rows(sheet: Any, twin: Any, allowance: SizeLimit) -> Iterator[grid.Row]:
         cells = [_cell(cell, formula) for cell, formula in zip(row, written, strict=True)]
         while cells and not cells[-1]:
             cells.pop()
-        allowance.spend(len(cells) + sum(map(len, cells)))
+        size_limit.spend(len(cells) + sum(map(len, cells)))
         yield number, cells
 
 

@@ -19,7 +19,7 @@ def read(data: bytes) -> Extract:
     """Read each slide that is shown, from top to bottom, and then its speaker's notes."""
     blocks: list[Block] = []
     unread: Counter[str] = Counter()
-    allowance = SizeLimit()
+    size_limit = SizeLimit()
     for number, slide in enumerate(Presentation(io.BytesIO(data)).slides, 1):
         if slide.element.get("show") in ("0", "false"):
             unread["hidden_slide"] += 1
@@ -33,7 +33,7 @@ def read(data: bytes) -> Extract:
         unread["comment_list"] += sum(link.reltype.endswith("/comments") for link in slide.part.rels.values())
         if words or found:
             found.insert(0, Heading(1, f"slide {number}: {words}" if words else f"slide {number}"))
-        allowance.spend(sum(len(text) for block in found for text in strings(block)))
+        size_limit.spend(sum(len(text) for block in found for text in strings(block)))
         blocks += found
     return Extract(blocks, not_read(**unread))
 

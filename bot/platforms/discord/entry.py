@@ -78,6 +78,7 @@ ENTRY = PlatformEntry(
     [check],
     _setup,
     _export_format,
+    channel_id=r"[0-9]+",
     is_sharded=True,
     terms_ask_encryption=True,
 )

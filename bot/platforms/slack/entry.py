@@ -84,5 +84,12 @@ def _export_format() -> "ExportFormat":
 
 # Not sharded: Slack gives each event to one connection, so only one process may have any.
 ENTRY = PlatformEntry(
-    PLATFORM, "Slack", SlackSettings, _create, [check_bot_token, check_app_token], _setup, _export_format
+    PLATFORM,
+    "Slack",
+    SlackSettings,
+    _create,
+    [check_bot_token, check_app_token],
+    _setup,
+    _export_format,
+    channel_id=r"[CGD][A-Z0-9]+",
 )

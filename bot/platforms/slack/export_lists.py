@@ -184,13 +184,13 @@ def _conversations(
     """Take each conversation's files from `days`. Of two that have one folder, the narrower gets it."""
     places = {}
     for name, listed in LISTS.items():
-        for where, room in records(files[root / name]) if root / name in files else ():
+        for where, conversation in records(files[root / name]) if root / name in files else ():
             with located(where):
-                channel, title = fields.required(room, "id"), fields.label(room, "name")
+                channel, title = fields.required(conversation, "id"), fields.label(conversation, "name")
                 visibility = listed
-                if listed is not Visibility.DM and fields.flag(room, "is_ext_shared"):
+                if listed is not Visibility.DM and fields.flag(conversation, "is_ext_shared"):
                     visibility = Visibility.ISOLATED
-                elif listed is Visibility.PUBLIC and fields.flag(room, "is_private"):
+                elif listed is Visibility.PUBLIC and fields.flag(conversation, "is_private"):
                     visibility = Visibility.PRIVATE
             places[unicodedata.normalize("NFC", title) or channel] = Place("", channel, "", visibility, name=title)
     for folder, place in places.items():

@@ -7,8 +7,8 @@ from functools import partial
 from bot.cli.importing import FORMATS
 from bot.importers import loading
 from bot.importers.records import FoundMessage, Options
+from bot.importers.scanning import scan
 from bot.importers.sources import files_at
-from bot.importers.survey import survey
 
 
 def read(path, **options):
@@ -21,7 +21,7 @@ def messages(path, **options):
 
 
 async def load(memory, path, progress=lambda _: None, **options):
-    found = survey(read(path, **options), lambda _: None)
+    found = scan(read(path, **options), lambda _: None)
     with files_at(str(path)) as files:
         return await loading.load(memory, partial(FORMATS.read, str(path), files), Options(**options), found, progress)
 

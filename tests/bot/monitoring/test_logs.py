@@ -54,6 +54,14 @@ def test_library_keeps_its_own_words_and_numbers_but_no_data(written):
     assert "test_logs.py:" in written().splitlines()[-1]
 
 
+def test_library_message_is_withheld_when_it_is_formatted_after_its_call_has_returned(caplog):
+    def reconnect():
+        library.warning("Reconnecting")
+
+    reconnect()
+    assert WITHHELD in SafeFormatter([], structured=False).format(caplog.records[0])
+
+
 async def test_failure_that_asyncio_reports_holds_no_text(written):
     asyncio.get_running_loop().call_soon(int, SAID)
     await until(written)

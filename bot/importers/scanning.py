@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from bot.importers.records import Dumped, FoundMessage, ImportNote, Item, Skipped
+from bot.importers.records import DumpLine, FoundMessage, ImportNote, Item, Skipped
 from memory.records.audience import narrower
 from memory.records.entries import Place
 
 
 @dataclass
-class Survey:
+class Scan:
     """What a path holds."""
 
     messages: int = 0
-    dumped: int = 0
+    dump_lines: int = 0
     skipped: Counter[Skipped] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     # Each channel by its workspace and id, as narrow as any of its messages says.
@@ -22,17 +22,17 @@ class Survey:
     audience_unknown: set[tuple[str, str]] = field(default_factory=set)
 
 
-def survey(items: Iterable[Item], progress: Callable[[int], None]) -> Survey:
+def scan(items: Iterable[Item], progress: Callable[[int], None]) -> Scan:
     """Read everything once, or stop at the first fault."""
-    found = Survey()
+    found = Scan()
     for item in items:
         progress(1)
         match item:
             case FoundMessage():
                 found.messages += 1
                 _note_channel(found, item)
-            case Dumped():
-                found.dumped += 1
+            case DumpLine():
+                found.dump_lines += 1
             case Skipped():
                 found.skipped[item] += 1
             case ImportNote():
@@ -40,7 +40,7 @@ def survey(items: Iterable[Item], progress: Callable[[int], None]) -> Survey:
     return found
 
 
-def _note_channel(found: Survey, item: FoundMessage) -> None:
+def _note_channel(found: Scan, item: FoundMessage) -> None:
     place = item.message.place
     key = place.workspace, place.channel
     held = found.channels.get(key) or replace(place, thread="", private_thread=False)
