@@ -21,7 +21,7 @@ from benchmarks import recall_sets
 from memory import Memory, Message
 from memory.llm.model import Answer, Job, Purpose, Turn, count_tokens
 from memory.store.database import Db
-from memory.write.quotes import only_asks
+from memory.text.quotes import only_asks
 from memory.write.schemas import Digest
 from tests.standins.model import emptiest
 

@@ -10,11 +10,11 @@ from bot.chat.prompt import PromptContext
 from bot.chat.request import Request
 from memory import Memory
 from memory.llm.model import count_tokens
-from memory.recall.packing import fact_text, namesakes_note
 from memory.records.dreams import STALE_CONFIDENCE
 from memory.records.entries import Entry, Question, Role
 from memory.records.facts import About, Fact, Subject
 from memory.records.results import Recalled
+from memory.text.lines import fact_text, namesakes_note
 from memory.text.quoting import indented, neutralise
 
 FOLLOW_UP_TURNS = 4

@@ -26,9 +26,9 @@ from memory.llm.model import (
 )
 from memory.records.entries import Entry, Kind
 from memory.records.facts import Verdict
+from memory.records.tools import ToolRequest
 from memory.text.quoting import Labels, neutralise
 from memory.text.secrets import storable
-from memory.write import schemas
 
 # Rounds of tool calls before the model must answer.
 MAX_ROUNDS = 4
@@ -90,7 +90,7 @@ class Responder:
         return answer
 
     async def follow_up(
-        self, message: Entry, refused: Sequence[Verdict], asked_for: Sequence[schemas.Request]
+        self, message: Entry, refused: Sequence[Verdict], asked_for: Sequence[ToolRequest]
     ) -> tuple[Request, Answer]:
         """Do what the signal found that a message asks for, and say what became of that and of its `refused` facts."""
         memory, place = self._memory, message.place

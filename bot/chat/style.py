@@ -12,10 +12,10 @@ from memory import Memory
 from memory.llm.model import ChatModel, Job, ModelError, Purpose, Turn, count_tokens, takes_tools
 from memory.records.entries import Entry
 from memory.records.memos import MemoRequest
-from memory.text.quoting import shorten
-from memory.write import checks, quotes
-from memory.write.schemas import Shape
-from memory.write.transcript import quoted
+from memory.records.tools import Shape
+from memory.text import quotes
+from memory.text.quoting import quoted, shorten
+from memory.write import checks
 
 # The persona, the charter, instructions and lessons take at most one part in so many of the context.
 GUIDANCE_PARTS = 4

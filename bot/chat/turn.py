@@ -20,8 +20,8 @@ from memory.clock import Clock
 from memory.errors import MnemobotError
 from memory.records.entries import Audience, Entry, Kind, Message, Place, Role
 from memory.records.facts import Verdict
+from memory.records.tools import ToolRequest
 from memory.text.secrets import prepared
-from memory.write import schemas
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ class Turns:
         return await self._platform.can_read(place, person)
 
     async def signalled(
-        self, message: Entry, results: Sequence[Verdict], requests: Sequence[schemas.Request], *, asked: bool
+        self, message: Entry, results: Sequence[Verdict], requests: Sequence[ToolRequest], *, asked: bool
     ) -> None:
         """Mark a message from which a fact was kept. Do what else it asks, and tell its author what was refused."""
         incoming = Incoming.recalled(message)

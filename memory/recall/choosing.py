@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from memory.recall import packing, ranking
+from memory.recall import ranking
 from memory.recall.candidates import Pool
 from memory.recall.facts import ShownFact, facts_for
-from memory.recall.packing import Block, Line, excerpt
+from memory.recall.packing import Block, excerpt
 from memory.recall.standing import standing
 from memory.records.audience import Scope
 from memory.records.documents import citation_and_body
@@ -17,6 +17,7 @@ from memory.records.results import Hit, Recalled
 from memory.store import facts, people, records, search
 from memory.store.database import Db
 from memory.store.search import Filter
+from memory.text.lines import Line, fact_text, people_of, said_line
 from memory.text.quoting import Labels
 
 # Shares of the space that is left when each is packed. What messages leave goes back to the others.
@@ -58,9 +59,7 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
 
     def lines(hits: Iterable[Hit], cut: int, limit: int = longest) -> list[Line]:
         return [
-            packing.said_line(
-                hit, text, who, zone, outdated=known.outdates(hit.entry), writers=writers.get(hit.entry.id, ())
-            )
+            said_line(hit, text, who, zone, outdated=known.outdates(hit.entry), writers=writers.get(hit.entry.id, ()))
             for place, hit in enumerate(hit for hit in hits if not known.misleads(hit.entry))
             if (text := hit.entry.text if len(hit.entry.text) <= limit else shortened(hit) * (place < cut))
         ]
@@ -74,7 +73,7 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
         fact, most = item.fact, max(longest, _EXCERPT_CHARS)
         if len(fact.claim.value) > most:
             fact = replace(fact, claim=replace(fact.claim, value=excerpt(fact.claim.value, pool.terms, most)))
-        return Line(item.hit, packing.fact_text(fact, who, question.time, current=item.current, held=item.held))
+        return Line(item.hit, fact_text(fact, who, question.time, current=item.current, held=item.held))
 
     stated = [(item, fact_line(item)) for item in known.known]
     packed = Block(question.max_chars)
@@ -115,7 +114,7 @@ def names_in(
     called = {person: name for each in writers.values() for person, name in each.items()}
     called |= {each.author: each.author_name for each in sorted(entries, key=lambda each: each.time) if each.author}
     for fact in stated:
-        for person in packing.people_of(fact):
+        for person in people_of(fact):
             called.setdefault(person, fact.speaker_name if person == fact.claim.speaker else "")
     return called | people.labels(db, scope, called)
 

@@ -10,8 +10,9 @@ from memory.recall.choosing import names_in
 from memory.recall.question import MAX_TERMS, clipped
 from memory.recall.standing import Outdated, standing
 from memory.records.audience import Scope
-from memory.records.entries import Entry, Kind
+from memory.records.entries import Kind
 from memory.records.facts import Fact
+from memory.records.results import Item, Listing
 from memory.store import facts, listing, people, records, search
 from memory.store.database import Db
 from memory.store.listing import Selection
@@ -30,7 +31,7 @@ _Stated = dict[int, tuple[Fact, bool]]
 
 
 @dataclass(frozen=True)
-class Search:
+class ListingQuery:
     """What is to be listed. Without words, that is all that passes the filters."""
 
     words: str
@@ -45,43 +46,18 @@ class Search:
     page_chars: int = _MOST_CHARS
 
 
-@dataclass(frozen=True)
-class Item:
-    """A record that was found."""
-
-    entry: Entry
-    fact: Fact | None = None
-    # It lacks the words, so the totals leave it out.
-    related: bool = False
-    outdated: bool = False
-    # Of a journal entry: who wrote its messages.
-    writers: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Listing:
-    """The records in order, as many as a reply could read, and how many of each kind there are in all."""
-
-    items: list[Item]
-    totals: Mapping[Kind, int]
-    names: Mapping[str, str]
-    complete: bool = True
-    # Journal entries stand for the messages that they cover.
-    summarised: bool = False
-
-
 def wordings(words: str) -> list[list[str]]:
     """Read words as alternatives, each a list of terms."""
     found = (terms(each)[:MAX_TERMS] for each in re.split(r"[,，、|]| OR ", clipped(words)))
     return list(filter(None, found))[:MAX_TERMS]
 
 
-def is_in_order(asked: Search) -> bool:
+def is_in_order(asked: ListingQuery) -> bool:
     """Tell whether a search reads a period or a document from its start. Others get the best or the newest first."""
     return not asked.words and (asked.wanted.since != Filter.since or bool(asked.document))
 
 
-def everything(db: Db, scope: Scope, asked: Search, ranked: Sequence[int]) -> Listing:
+def everything(db: Db, scope: Scope, asked: ListingQuery, ranked: Sequence[int]) -> Listing:
     """List the records that have the words, led by the best of those `ranked`, and then the others of `ranked`."""
     kinds = tuple(kind for kind in asked.wanted.kinds if kind is not Kind.FACT)
     wanted = replace(asked.wanted, kinds=kinds)
@@ -129,7 +105,7 @@ def described(db: Db, scope: Scope, ids: Sequence[int], now: datetime, stated: _
     return Listing(items, {}, names_in(db, scope, said, [item.fact for item in items if item.fact], writers))
 
 
-def _sizes(db: Db, asked: Search, chosen: Selection, totals: Mapping[Kind, int]) -> tuple[dict[int, int], bool]:
+def _sizes(db: Db, asked: ListingQuery, chosen: Selection, totals: Mapping[Kind, int]) -> tuple[dict[int, int], bool]:
     """List records with their lengths, and tell whether journal entries stand for messages there."""
 
     def of(selection: Selection, *kinds: Kind) -> dict[int, int]:
@@ -145,7 +121,9 @@ def _sizes(db: Db, asked: Search, chosen: Selection, totals: Mapping[Kind, int])
     return said, False
 
 
-def _facts(db: Db, scope: Scope, asked: Search, chosen: Selection, ranked: Sequence[int]) -> tuple[_Stated, _Stated]:
+def _facts(
+    db: Db, scope: Scope, asked: ListingQuery, chosen: Selection, ranked: Sequence[int]
+) -> tuple[_Stated, _Stated]:
     """Return the facts that have the words, and those close in meaning with everyone's values of the same keys."""
 
     def load(ids: Sequence[int]) -> _Stated:
@@ -165,7 +143,7 @@ def _facts(db: Db, scope: Scope, asked: Search, chosen: Selection, ranked: Seque
     return worded, {id_: pair for id_, pair in (near | alike).items() if id_ not in worded}
 
 
-def _shown(db: Db, scope: Scope, asked: Search, ids: Sequence[int]) -> _Stated:
+def _shown(db: Db, scope: Scope, asked: ListingQuery, ids: Sequence[int]) -> _Stated:
     """Keep the versions that stand and, if a period is asked for, those that have ended. Tell which stand."""
     versions, wanted = facts.alike(db, scope, ids, but=()), set(ids)
     shown = {fact.id: (fact, True) for fact in standing(versions, asked.now)}

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from memory.index.index import Index
 from memory.recall import choosing, listing
 from memory.recall.candidates import Finder, Pool
-from memory.recall.listing import Listing, Search
+from memory.recall.listing import ListingQuery
 from memory.recall.people import QuestionReader
 from memory.recall.question import Query, is_small_talk
 from memory.recall.standing import standing
 from memory.records.audience import Scope
 from memory.records.entries import Kind, Question, Viewer
 from memory.records.facts import Fact, Subject
-from memory.records.results import Hit, Recalled
+from memory.records.results import Hit, Listing, Recalled
 from memory.store import facts, places, records, search
 from memory.store.database import Database, Db
 from memory.store.listing import in_channel
@@ -82,7 +82,7 @@ class Recaller:
 
         return await self._finder.gather(scope, question, cut, wanted, _SEARCH_DEPTH)
 
-    async def everything(self, scope: Scope, asked: Search) -> Listing:
+    async def everything(self, scope: Scope, asked: ListingQuery) -> Listing:
         """List and count all that a search finds."""
         question = Question(asked.words, asked.now, present=asked.but)
 

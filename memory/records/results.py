@@ -1,7 +1,7 @@
 """What the operations give back."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 
@@ -109,3 +109,28 @@ class Action:
     person: str = ""
     detail: str = ""
     workspace_wide: bool = False
+
+
+@dataclass(frozen=True)
+class Item:
+    """A record that was found."""
+
+    entry: Entry
+    fact: Fact | None = None
+    # It lacks the words, so the totals leave it out.
+    related: bool = False
+    outdated: bool = False
+    # Of a journal entry: who wrote its messages.
+    writers: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The records in order, as many as a reply could read, and how many of each kind there are in all."""
+
+    items: list[Item]
+    totals: Mapping[Kind, int]
+    names: Mapping[str, str]
+    complete: bool = True
+    # Journal entries stand for the messages that they cover.
+    summarised: bool = False

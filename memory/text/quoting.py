@@ -1,5 +1,6 @@
 """Chat text made safe to stand inside a prompt."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -93,3 +94,8 @@ class Labels(dict[str, str]):
 def shorten(text: str, chars: int) -> str:
     """Cut the middle out of a long text: what people say of a paste stands before or after it."""
     return text if len(text) <= chars else f"{text[: chars * 2 // 3]} … {text[-(chars // 3) :]}"
+
+
+def quoted(text: str, *, lines: bool = False) -> str:
+    """Return text as a string on one line. Its own `lines`, which show a snippet, can stay as escapes."""
+    return json.dumps("\n".join(text.strip().splitlines()) if lines else " ".join(text.split()), ensure_ascii=False)

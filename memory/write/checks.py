@@ -13,12 +13,13 @@ from pydantic import Field
 from memory.llm.model import ChatModel, Job, Turn
 from memory.records.entries import Entry
 from memory.records.reasons import Reason
-from memory.text.quoting import shorten
+from memory.records.tools import Shape
+from memory.text import quotes
+from memory.text.quoting import quoted, shorten
 from memory.text.terms import terms
-from memory.write import extraction, quotes
+from memory.write import extraction
 from memory.write.proposals import Withheld
-from memory.write.schemas import Private, Shape
-from memory.write.transcript import quoted
+from memory.write.schemas import Private
 
 ANSWER_TOKENS = 500
 _MESSAGE_CHARS = 3000

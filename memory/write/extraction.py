@@ -8,12 +8,12 @@ from memory.llm.model import Turn, count_tokens
 from memory.records.entries import Entry, Role, Visibility
 from memory.records.facts import About, Fact
 from memory.records.reasons import Reason
-from memory.text.quoting import Labels, shorten
-from memory.write import quotes
+from memory.text import quotes
+from memory.text.quoting import Labels, quoted, shorten
 from memory.write.background import Background
 from memory.write.proposals import ProposedFact, Withheld
 from memory.write.schemas import Noted, Private, Quote, day_of
-from memory.write.transcript import label, numbered, parts, quoted
+from memory.write.transcript import label, numbered, parts
 
 MAX_HELD_TOKENS = 3000
 MAX_HELD_VALUE_CHARS = 300

@@ -20,9 +20,11 @@ from memory.records.facts import (
 )
 from memory.records.keys import holds_several, normalise
 from memory.records.reasons import WITHHELD, Reason
+from memory.records.tools import ME
+from memory.text import quotes
 from memory.text.secrets import MASK, mask_secrets
-from memory.write import provenance, quotes
-from memory.write.proposals import ME, GateContext, ProposedFact
+from memory.write import provenance
+from memory.write.proposals import GateContext, ProposedFact
 from memory.write.values import checkable
 
 ASKED_CONFIDENCE = 0.95

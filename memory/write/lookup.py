@@ -11,6 +11,7 @@ from memory.clock import Clock
 from memory.recall.recaller import Recaller
 from memory.records.entries import Audience, Entry, Kind, Place, Question, Role, Viewer, Visibility
 from memory.records.facts import About, Subject, Verdict
+from memory.records.tools import ToolRequest
 from memory.store import facts, places
 from memory.store.database import Database, Db
 from memory.text.quoting import Labels
@@ -23,7 +24,6 @@ from memory.write.background import (
     with_found,
 )
 from memory.write.proposals import GateContext
-from memory.write.schemas import Request
 
 # With more facts than this at hand, a search says which matter most.
 FEW_FACTS = 40
@@ -42,7 +42,7 @@ class Host(Protocol):
         """Prove that a member can read a place. None if the platform has no permissions."""
 
     async def signalled(
-        self, message: Entry, results: Sequence[Verdict], requests: Sequence[Request], *, asked: bool
+        self, message: Entry, results: Sequence[Verdict], requests: Sequence[ToolRequest], *, asked: bool
     ) -> None:
         """Hear what the signal made of a message, whose author may have `asked` for a fact, and do its requests."""
 

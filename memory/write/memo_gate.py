@@ -1,7 +1,6 @@
 """The gate's rules for memos: who may ask for one, and that its words are theirs."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -9,23 +8,14 @@ from memory.records.entries import Entry, Kind, Place, Role, Visibility
 from memory.records.facts import About, Change, Claim, Evidence, Outcome, Subject, Verdict
 from memory.records.memos import MAX_CHARS, Memo, MemoRequest, Refusal
 from memory.records.reasons import WITHHELD, Reason
-from memory.text.times import time_named
-from memory.write import provenance, quotes
+from memory.text import quotes
+from memory.write import provenance
 from memory.write.gate import has_credential
 from memory.write.proposals import GateContext
 
 FURTHEST = timedelta(days=5 * 366)
 SITUATION_CHARS = 120
 CITED_CHARS = 300
-
-
-def time_written(when: str, now: datetime) -> datetime | None:
-    """Read the time that a model wrote, in the zone of `now`."""
-    with suppress(ValueError):
-        if len(when) > len("YYYY-MM-DD"):
-            written = datetime.fromisoformat(when)
-            return written if written.tzinfo else written.replace(tzinfo=now.tzinfo)
-    return time_named(when, now)
 
 
 def claim_of(wanted: MemoRequest, place: Place, speaker: str, time: datetime, *, by_admin: bool) -> Claim:

@@ -12,14 +12,17 @@ from memory.records.entries import Entry, Kind, Role
 from memory.records.facts import About, Change, Claim, Outcome, Verdict
 from memory.records.memos import MemoRequest
 from memory.records.reasons import WITHHELD, Reason
+from memory.records.tools import ToolRequest
+from memory.text import quotes
 from memory.text.terms import terms
-from memory.write import checks, extraction, gate, memo_gate, provenance, quotes, summary
+from memory.text.times import time_written
+from memory.write import checks, extraction, gate, memo_gate, provenance, summary
 from memory.write.background import Background
 from memory.write.checks import Screening
 from memory.write.lookup import Lookup
 from memory.write.proposals import GateContext
 from memory.write.reader import Reading
-from memory.write.schemas import Digest, Findings, Found, Promised, Request
+from memory.write.schemas import Digest, Findings, Found, Promised
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +56,7 @@ class ModelReader:
         job = Job(Purpose.SIGNAL, message.place.workspace, message.author, background.policy.model)
         background = await self._lookup.searched(background)
         found, verdicts, _ = await self._read(job, extraction.SIGNAL, background, Findings, SIGNAL_TOKENS)
-        requests: list[Request] = [*found.remind, *found.instruct, *found.forget]
+        requests: list[ToolRequest] = [*found.remind, *found.instruct, *found.forget]
         return Reading(verdicts, requests=requests, asked=any(noted.asked for noted in found.facts))
 
     async def distil(self, background: Background) -> Reading:
@@ -159,7 +162,7 @@ def _says_nothing(message: Entry) -> bool:
 
 def _promise(promised: Promised, context: GateContext) -> Verdict | None:
     message = extraction.located(promised, context.messages, context.old)
-    due = memo_gate.time_written(promised.due, message.time)
+    due = time_written(promised.due, message.time)
     if due is None or message.id in context.old:
         return None
     wanted = MemoRequest(Kind.PROMISE, About.PERSON, promised.words, due=due)

@@ -8,11 +8,8 @@ from functools import cached_property
 from memory.records.entries import Entry
 from memory.records.facts import Fact, Subject
 from memory.records.reasons import Reason
-from memory.write import quotes
+from memory.text import quotes
 from memory.write.values import Source
-
-# What a model calls the speaker, as a subject or as a value.
-ME = "me"
 
 
 @dataclass(frozen=True)

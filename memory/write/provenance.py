@@ -6,8 +6,8 @@ from itertools import groupby, pairwise
 
 from memory.records.entries import Entry, Role
 from memory.records.facts import Change, Claim, Evidence, Fact
+from memory.text import quotes
 from memory.text.terms import terms
-from memory.write import quotes
 from memory.write.proposals import GateContext
 from memory.write.values import Source, checkable, clock_items
 

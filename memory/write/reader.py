@@ -7,11 +7,11 @@ from typing import Protocol
 from memory.llm.model import Job, Purpose
 from memory.records.entries import Viewer
 from memory.records.facts import Verdict
+from memory.records.tools import ToolRequest
 from memory.store import places
 from memory.store.database import Database
 from memory.write.background import Background
 from memory.write.checks import Screening
-from memory.write.schemas import Request
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Reading:
     verdicts: Sequence[Verdict] = ()
     summary: str = ""
     # What the last message asks the bot to do, and whether it asks for a fact to be kept.
-    requests: Sequence[Request] = ()
+    requests: Sequence[ToolRequest] = ()
     asked: bool = False
 
 

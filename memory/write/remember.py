@@ -6,10 +6,12 @@ from dataclasses import replace
 from memory.records.facts import About, Fact, Outcome, Subject, Verdict, overlaps, same_value
 from memory.records.keys import normalise
 from memory.records.reasons import Reason
+from memory.records.tools import ME, Remember
+from memory.text import quotes
 from memory.text.terms import terms
-from memory.write import gate, quotes
-from memory.write.proposals import ME, GateContext, ProposedFact
-from memory.write.schemas import Remember, day_of
+from memory.write import gate
+from memory.write.proposals import GateContext, ProposedFact
+from memory.write.schemas import day_of
 
 
 def judge(call: Remember, context: GateContext, *, asked: bool) -> list[Verdict]:

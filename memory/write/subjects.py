@@ -8,10 +8,10 @@ from memory.recall.links import Links, is_alias
 from memory.records.audience import Scope
 from memory.records.entries import Place
 from memory.records.facts import MAX_NAME_CHARS, About, Subject
+from memory.records.tools import ME
 from memory.store import links, people
 from memory.store.database import Db
 from memory.text.quoting import Labels
-from memory.write.proposals import ME
 
 # "Bo's leave" is about Bo.
 _POSSESSIVE = re.compile(r"['’]s .*")

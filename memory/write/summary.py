@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from memory.records.entries import Entry
 from memory.records.facts import Fact
 from memory.records.reasons import Reason
+from memory.text.quotes import sentences
 from memory.text.terms import terms
 from memory.write.gate import has_credential
 from memory.write.proposals import Withheld
-from memory.write.quotes import sentences
 from memory.write.transcript import speaker
 
 MAX_SUMMARY_CHARS = 900

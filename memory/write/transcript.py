@@ -1,19 +1,13 @@
 """Chat as lines of a prompt. Each message is one line with its text as a JSON string, so it can forge no other."""
 
-import json
 from collections.abc import Mapping, Sequence
 
 from memory.llm.model import count_tokens
 from memory.records.entries import Entry, Role
-from memory.text.quoting import shorten
+from memory.text.quoting import quoted, shorten
 
 MAX_NAME_CHARS = 32
 MIN_MESSAGE_CHARS = 40
-
-
-def quoted(text: str, *, lines: bool = False) -> str:
-    """Return text as a string on one line. Its own `lines`, which show a snippet, can stay as escapes."""
-    return json.dumps("\n".join(text.strip().splitlines()) if lines else " ".join(text.split()), ensure_ascii=False)
 
 
 def label(name: str) -> str:

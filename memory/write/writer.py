@@ -19,6 +19,7 @@ from memory.records.entries import Entry, Kind, Role, Viewer
 from memory.records.episodes import Pending
 from memory.records.facts import Outcome, Trigger, Verdict
 from memory.records.results import Consolidated
+from memory.records.tools import Remember
 from memory.store import episodes, people, places, records, replies, verdicts
 from memory.store.database import Database, Db
 from memory.worker import Worker
@@ -29,7 +30,6 @@ from memory.write.model_reader import ModelReader
 from memory.write.ordering import EpisodeOrder
 from memory.write.proposals import GateContext
 from memory.write.reader import Reader, Reading
-from memory.write.schemas import Remember
 
 log = logging.getLogger(__name__)
 

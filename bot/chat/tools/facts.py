@@ -11,10 +11,9 @@ from memory.llm.model import Tool
 from memory.llm.structured import read_answer
 from memory.records.facts import About, Change, Fact, Subject, Verdict
 from memory.records.reasons import Reason
+from memory.records.tools import ME, Forget, Remember
 from memory.text.quoting import neutralise
 from memory.write import memo_gate
-from memory.write.proposals import ME
-from memory.write.schemas import Forget, Remember
 
 _AT = re.compile(r"(?<!\w)@\w")
 _VALUE_TOKENS = 100

@@ -9,9 +9,10 @@ from memory.llm.structured import read_answer
 from memory.records.entries import Entry, Kind, Role
 from memory.records.facts import About, Change, Outcome, Trigger
 from memory.records.memos import BLOCK_NAMES, COMMITMENTS, Memo, MemoRequest
+from memory.records.tools import Instruct, Remind
 from memory.text.quoting import neutralise
+from memory.text.times import time_written
 from memory.write import memo_gate
-from memory.write.schemas import Instruct, Remind
 
 _CHANGES = {"replace": Change.SET, "add": Change.ADD, "remove": Change.RETRACT}
 _BLOCKS = {name: about for about, name in BLOCK_NAMES.items()}
@@ -38,7 +39,7 @@ async def _instruct(use: Use) -> str:
 
 async def _remind(use: Use) -> str:
     given, request = read_answer(use.call.arguments, Remind), use.request
-    due = memo_gate.time_written(given.when, request.stored[-1].time.astimezone(request.person.timezone))
+    due = time_written(given.when, request.stored[-1].time.astimezone(request.person.timezone))
     if due is None:
         return "Error: that time could not be read. Give one time, as YYYY-MM-DD HH:MM."
     old = await _numbered(use, given.replaces)

@@ -8,11 +8,12 @@ from bot.chat.budget import PAGES, clip
 from bot.chat.tools.tool import Use
 from memory.llm.model import count_tokens
 from memory.recall.keywords import Term
-from memory.recall.listing import Item, Listing, Search, is_in_order, wordings
-from memory.recall.packing import excerpt, fact_text, said_line
+from memory.recall.listing import ListingQuery, is_in_order, wordings
+from memory.recall.packing import excerpt
 from memory.records.documents import citation_and_body
 from memory.records.entries import Entry, Kind
-from memory.records.results import Hit
+from memory.records.results import Hit, Item, Listing
+from memory.text.lines import fact_text, said_line
 
 # Most searches want only the best or the newest few, so their pages are short. A page of facts is not.
 PAGE_RESULTS = 40
@@ -32,7 +33,7 @@ _NO_ROOM = "There is no room for more results. Answer from what you have, and sa
 _Lines = list[tuple[Entry, str]]
 
 
-def page(use: Use, asked: Search, found: Listing, number: int) -> str:
+def page(use: Use, asked: ListingQuery, found: Listing, number: int) -> str:
     """Show one page, between the totals and what there is still to read. Every call cuts the same pages."""
     if not found.items:
         return f"{_totals(asked, found)} Try other words or fewer filters."
@@ -62,7 +63,7 @@ def around(use: Use, found: Listing, focus: int, now: datetime) -> str:
     return use.shown(lines) or _NO_ROOM
 
 
-def _totals(asked: Search, found: Listing) -> str:
+def _totals(asked: ListingQuery, found: Listing) -> str:
     counts = ", ".join(f"{name} {found.totals[kind]}" for kind, name in _KINDS.items() if kind in found.totals)
     said = [f"Total{' with these words' if asked.words else ''}: {counts or 0}."]
     if related := sum(item.related for item in found.items):

@@ -1,9 +1,6 @@
 """The tool with which the model looks through memory for what recall did not bring."""
 
 from datetime import date, datetime, time, timedelta, tzinfo
-from typing import Literal
-
-from pydantic import BaseModel, ConfigDict, model_validator
 
 from bot.chat.tools import results
 from bot.chat.tools.tool import BoundTool, Use
@@ -13,6 +10,7 @@ from memory.recall import listing
 from memory.records.audience import Scope
 from memory.records.documents import Document, same_title
 from memory.records.entries import Kind
+from memory.records.tools import SearchArguments
 from memory.store.search import SEARCHED, Filter
 from memory.text.quoting import neutralise
 from memory.text.secrets import storable
@@ -29,33 +27,12 @@ _KINDS = {
 _MOST_TITLES = 30
 
 
-class Arguments(BaseModel):
-    """The arguments of `search_memory`."""
-
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    words: str = ""
-    within: Literal["all", "facts", "messages", "journal", "summaries", "documents"] = "all"
-    person: str = ""
-    channel: str = ""
-    since: str = ""
-    until: str = ""
-    document: str = ""
-    around: int = 0
-    page: int = 1
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_blanks(cls, given: object) -> object:
-        return {name: value for name, value in given.items() if value} if isinstance(given, dict) else given
-
-
 class _UnclearError(Exception):
     """A call that cannot be served as it stands. Its message tells the model why."""
 
 
 async def _search(use: Use) -> str:
-    given, memory = read_answer(use.call.arguments, Arguments), use.memory
+    given, memory = read_answer(use.call.arguments, SearchArguments), use.memory
     scope, now = await memory.scope(use.request.viewer), memory.clock().astimezone(use.request.person.timezone)
     if given.around:
         found = await memory.recaller.around(scope, given.around, now)
@@ -67,7 +44,7 @@ async def _search(use: Use) -> str:
     return results.page(use, asked, await memory.recaller.everything(scope, asked), max(given.page, 1))
 
 
-async def _read(use: Use, given: Arguments, scope: Scope, now: datetime) -> listing.Search:
+async def _read(use: Use, given: SearchArguments, scope: Scope, now: datetime) -> listing.ListingQuery:
     within = await use.memory.recaller.in_channel(scope, given.channel) if given.channel.strip() else scope
     if given.channel.strip() and not within.channels:
         raise _UnclearError("Nothing from a channel of that name is available here.")
@@ -81,7 +58,7 @@ async def _read(use: Use, given: Arguments, scope: Scope, now: datetime) -> list
         _midnight(given.until, now.tzinfo, Filter.until, days_after=1),
     )
     own = frozenset(entry.id for entry in use.request.stored)
-    return listing.Search(sought, wanted, within, now, document, own, page_chars=use.allowance.most * 3)
+    return listing.ListingQuery(sought, wanted, within, now, document, own, page_chars=use.allowance.most * 3)
 
 
 async def _people(use: Use, scope: Scope, name: str) -> tuple[str, ...]:
@@ -127,7 +104,7 @@ SEARCH = BoundTool(
         "Call to find, count, list or summarise what you were not shown. words: keywords, commas for OR; none lists "
         "all. Who knows X, everyone's X: within facts. Events: journal. Dates: YYYY-MM-DD. document: title to read. "
         "around: a result's number, for context.",
-        Arguments,
+        SearchArguments,
     ),
     _search,
     writes=False,

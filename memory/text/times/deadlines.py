@@ -112,3 +112,12 @@ def _on(day: date, parts: _Parts, now: datetime) -> datetime:
     if "half" in parts or part:
         return early if parts.get("half", "a" if part == "morning" else "p") == "a" else late
     return late if hour % 12 < _FIRST_MORNING_HOUR or early <= now < late else early
+
+
+def time_written(when: str, now: datetime) -> datetime | None:
+    """Read the time that a model wrote, in the zone of `now`."""
+    with suppress(ValueError):
+        if len(when) > len("YYYY-MM-DD"):
+            written = datetime.fromisoformat(when)
+            return written if written.tzinfo else written.replace(tzinfo=now.tzinfo)
+    return time_named(when, now)

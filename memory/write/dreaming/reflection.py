@@ -9,7 +9,7 @@ from memory.llm.model import Turn
 from memory.records.entries import Entry, Kind, Role
 from memory.records.facts import About, Change
 from memory.records.memos import MemoRequest
-from memory.write.schemas import Shape
+from memory.records.tools import Shape
 from memory.write.transcript import numbered
 
 ANSWER_TOKENS = 400

@@ -8,10 +8,11 @@ from datetime import UTC, datetime, time, timedelta
 from memory.llm.model import Turn
 from memory.records.dreams import Span, Summary, SummarySlot
 from memory.records.entries import Entry, Kind
+from memory.records.tools import Shape
+from memory.text import quotes
+from memory.text.quoting import quoted
 from memory.text.terms import terms
-from memory.write import quotes, summary
-from memory.write.schemas import Shape
-from memory.write.transcript import quoted
+from memory.write import summary
 
 ANSWER_TOKENS = 600
 MAX_PROMPT_CHARS = 12_000

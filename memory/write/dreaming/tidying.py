@@ -12,10 +12,9 @@ from memory.llm.model import Turn
 from memory.records.dreams import DreamAction
 from memory.records.facts import Fact, overlaps, same_value
 from memory.records.keys import is_list, is_vague, reuse
-from memory.text.quoting import shorten
+from memory.records.tools import Shape
+from memory.text.quoting import quoted, shorten
 from memory.text.terms import terms
-from memory.write.schemas import Shape
-from memory.write.transcript import quoted
 
 # A fact that was only overheard, and only once, loses confidence after this long.
 STALE_AFTER = timedelta(days=180)

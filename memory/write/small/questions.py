@@ -11,14 +11,14 @@ from memory.records.entries import Entry, Visibility
 from memory.records.facts import About, Change, Claim
 from memory.records.keys import is_list, is_vague, normalise
 from memory.records.reasons import Reason
+from memory.records.tools import Shape
+from memory.text.quoting import quoted
 from memory.text.terms import terms
-from memory.write.schemas import Shape
 from memory.write.small import stance
 from memory.write.small.clauses import Clause, clauses, spans
 from memory.write.small.gate import Guess
 from memory.write.small.phrases import FIRST_PERSON, I_AM, lazily, phrases
 from memory.write.small.statements import Statement, without_request
-from memory.write.transcript import quoted
 
 MAX_SHOWN_CHARS = 240
 # Above what the schema's limits allow, so that no answer is cut off.

@@ -9,9 +9,9 @@ from memory.llm.model import ChatModel, Job, PromptTooLongError, Purpose
 from memory.records.entries import Entry, Role
 from memory.records.facts import Change, Outcome, Verdict
 from memory.records.reasons import Reason
+from memory.text.quotes import sentences
 from memory.write.background import Background
 from memory.write.checks import Screening
-from memory.write.quotes import sentences
 from memory.write.reader import Reading
 from memory.write.small import cues, gate, phrases, questions, stance, summary
 from memory.write.small.classifier import sensitive_among

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from memory.records.entries import Entry, Role, Visibility
+from memory.text.quotes import sentences
 from memory.text.quoting import shorten
 from memory.text.terms import STOP_WORDS, words
-from memory.write.quotes import sentences
 from memory.write.small.clauses import MAX_READ_CHARS
 from memory.write.small.phrases import asks_to_remember
 from memory.write.small.sensitive import awaits_credential, gives_orders, holds_credential, is_sensitive

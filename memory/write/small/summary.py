@@ -9,16 +9,17 @@ from pydantic import Field
 
 from memory.llm.model import Turn, count_tokens
 from memory.records.entries import Entry, Role
+from memory.records.tools import Shape
+from memory.text.quotes import sentences
+from memory.text.quoting import quoted
 from memory.text.terms import terms
 from memory.text.times import with_absolute_dates
-from memory.write.quotes import sentences
-from memory.write.schemas import Shape
 from memory.write.small.clauses import clauses
 from memory.write.small.phrases import phrases
 from memory.write.small.screening import is_confided, is_filler, is_fit
 from memory.write.small.sensitive import is_sensitive
 from memory.write.summary import MAX_SUMMARY_CHARS
-from memory.write.transcript import fit, quoted, speaker
+from memory.write.transcript import fit, speaker
 
 # The embedded model reads about 30 tokens a second, and loses the thread in long prompts.
 BRIEF_PROMPT_TOKENS = 900

@@ -8,7 +8,7 @@ import pytest
 from memory.records.entries import Message, Role, Viewer
 from memory.records.facts import MAX_VALUE_CHARS, Outcome
 from memory.records.reasons import Reason
-from memory.write import quotes
+from memory.text import quotes
 from memory.write.values import Source, checkable
 from tests.memory.write.support import MONDAY, fact
 from tests.standins.platform import ANA, BO, GENERAL, RANDOM, dm
