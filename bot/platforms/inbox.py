@@ -26,7 +26,7 @@ class Inbox:
     def __init__(self) -> None:
         self._tasks: dict[asyncio.Task[Any], tuple[Hashable, datetime | None]] = {}
         self._waiting: Counter[Hashable] = Counter()
-        self._room = asyncio.Event()
+        self._space = asyncio.Event()
         self._abandoned_since: datetime | None = None
 
     @property
@@ -46,12 +46,12 @@ class Inbox:
         """Tell whether a channel has had its share. One in which nothing waits never has."""
         return self._waiting[channel] >= (MOST_IN_A_CHANNEL if len(self._tasks) < CROWD else 1)
 
-    async def wait_for_room(self) -> None:
+    async def wait_for_space(self) -> None:
         """Return at once, unless the inbox is full."""
         if self.is_full:
             log.warning("Events arrive faster than they can be stored, so no more are read for now.")
-            self._room.clear()
-            await self._room.wait()
+            self._space.clear()
+            await self._space.wait()
 
     def start(
         self, work: Coroutine[Any, Any, None], channel: Hashable = None, time: datetime | None = None
@@ -82,7 +82,7 @@ class Inbox:
         if not self._waiting[channel]:
             del self._waiting[channel]
         if len(self._tasks) <= 0.9 * MOST_EVENTS:
-            self._room.set()
+            self._space.set()
         if not task.cancelled() and (error := task.exception()):
             report("An event could not be handled", error)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 MIN_LIMIT_UNITS = 100
-# Bounded, so that reopening and closing a block always leaves room for its code.
+# Bounded, so that reopening and closing a block always leaves space for its code.
 _FENCE = re.compile(r"(?P<indent> {0,12})(?P<marker>`{3,10}(?=[^`]*$)|~{3,10}(?!~))[ \t]*(?P<language>\S*)")
 _MAX_LANGUAGE_CHARS = 20
 _ZERO_WIDTH_JOINER = "\u200d"
@@ -53,7 +53,7 @@ def split(markdown: str, limit: int) -> list[str]:
     A cut depends only on the text near it, so the earlier posts of a growing reply stay as they are.
     """
     if limit < MIN_LIMIT_UNITS:
-        raise ValueError(f"A post must have room for {MIN_LIMIT_UNITS} units.")
+        raise ValueError(f"A post must have space for {MIN_LIMIT_UNITS} units.")
     parts = []
     # A model's JSON can carry half of a surrogate pair, which no platform takes.
     whole = markdown.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
@@ -67,22 +67,22 @@ def split(markdown: str, limit: int) -> list[str]:
 
 def _cuts(text: str, limit: int) -> Iterator[int]:
     """Yield the places to cut, best first."""
-    room = len(truncate(text, limit))
-    if room == len(text):
-        yield room
-    window = text[: room + 2]
+    space = len(truncate(text, limit))
+    if space == len(text):
+        yield space
+    window = text[: space + 2]
 
     def breaks(pattern: re.Pattern[str], start: int) -> list[int]:
-        return [match.start() for match in pattern.finditer(window, start) if 0 < match.start() <= room][::-1]
+        return [match.start() for match in pattern.finditer(window, start) if 0 < match.start() <= space][::-1]
 
-    ends = [(cut, in_code) for cut, in_code in _line_ends(window) if 0 < cut <= room][::-1]
-    yield from (cut for cut, in_code in ends if cut >= room // 2 and not in_code and window.startswith("\n\n", cut))
+    ends = [(cut, in_code) for cut, in_code in _line_ends(window) if 0 < cut <= space][::-1]
+    yield from (cut for cut, in_code in ends if cut >= space // 2 and not in_code and window.startswith("\n\n", cut))
     # A line of code stays whole if it can, however short that leaves the post.
-    yield from (cut for cut, in_code in ends if cut >= room // 2 or in_code)
-    yield from breaks(_SENTENCE, room // 2)
-    yield from breaks(_WORD, room // 2)
-    yield from (cut for cut in range(min(room, len(text) - 1), room // 2, -1) if not _joins(text[cut - 1], text[cut]))
-    yield from range(room, 0, -1)
+    yield from (cut for cut, in_code in ends if cut >= space // 2 or in_code)
+    yield from breaks(_SENTENCE, space // 2)
+    yield from breaks(_WORD, space // 2)
+    yield from (cut for cut in range(min(space, len(text) - 1), space // 2, -1) if not _joins(text[cut - 1], text[cut]))
+    yield from range(space, 0, -1)
 
 
 def _joins(before: str, after: str) -> bool:

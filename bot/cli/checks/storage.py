@@ -55,7 +55,7 @@ async def chroma_server(settings: Settings) -> AsyncIterator[Finding]:
 
 
 def disk(settings: Settings) -> Iterator[Finding]:
-    """Check the room for the store, and for a sweep, which writes all of it again."""
+    """Check the space for the store, and for a sweep, which writes all of it again."""
     free = _free(settings.data_dir, "MNEMOBOT_DATA_DIR")
     wanted = SPARE_BYTES + 2 * _size(settings.store)
     if free >= wanted:
@@ -92,7 +92,7 @@ def store(settings: Settings) -> Iterator[Finding]:
 
 
 def backups(settings: Settings) -> Iterator[Finding]:
-    """Check that backups are scheduled, have room, and are being taken."""
+    """Check that backups are scheduled, have space, and are being taken."""
     if settings.backups is None:
         yield Finding("None are scheduled: set MNEMOBOT_BACKUP_DIR, unless you take your own.", Level.WARNING)
         return

@@ -15,10 +15,9 @@ from discord.gateway import DiscordWebSocket
 from bot.platforms.discord import PLATFORM, recheck
 from bot.platforms.discord.connection import Application, invite_link
 from bot.platforms.discord.failures import attempt
-from bot.platforms.discord.incoming import Translator, has_content, is_spoken, may_have_new_text
+from bot.platforms.discord.incoming import State, Translator, has_content, is_spoken, may_have_new_text
 from bot.platforms.discord.interactions import Interactions
 from bot.platforms.discord.order import EventOrder
-from bot.platforms.discord.payloads import State
 from bot.platforms.discord.places import Places, workspace_of
 from bot.platforms.discord.shards import Shard
 from bot.platforms.inbox import ANY_TIME, Inbox
@@ -103,14 +102,14 @@ class Client(discord.Client):
     def _pause(self, socket: DiscordWebSocket) -> None:
         """Stand in for discord.py's next read. Its heartbeat has a thread of its own, and a lost session is resumed."""
 
-        async def wait_for_room() -> None:
+        async def wait_for_space() -> None:
             del socket.poll_event
             hearing = self.places.hearing
             self.places.set_hearing(False)
-            await self._inbox.wait_for_room()
+            await self._inbox.wait_for_space()
             self.places.set_hearing(hearing)
 
-        socket.poll_event = wait_for_room  # type: ignore[method-assign]
+        socket.poll_event = wait_for_space  # type: ignore[method-assign]
 
     @asynccontextmanager
     async def _turn(self, workspace: str, channel: int | None = None) -> AsyncIterator[None]:

@@ -8,8 +8,8 @@ from weakref import WeakValueDictionary
 
 
 @dataclass
-class _Line:
-    gate: asyncio.Lock = field(default_factory=asyncio.Lock)
+class _Locks:
+    workspace: asyncio.Lock = field(default_factory=asyncio.Lock)
     channels: WeakValueDictionary[int, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
 
@@ -17,19 +17,19 @@ class EventOrder:
     """A channel's events run one at a time. An event of the whole workspace runs after all before it, and alone."""
 
     def __init__(self) -> None:
-        self._lines: WeakValueDictionary[str, _Line] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[str, _Locks] = WeakValueDictionary()
 
     @asynccontextmanager
     async def turn(self, workspace: str, channel: int | None) -> AsyncIterator[None]:
         """Wait for the earlier events that this one must not overtake."""
-        line = self._lines.setdefault(workspace, _Line())
-        async with line.gate:
+        locks = self._locks.setdefault(workspace, _Locks())
+        async with locks.workspace:
             if channel is None:
-                for earlier in list(line.channels.values()):
+                for earlier in list(locks.channels.values()):
                     async with earlier:
                         pass
                 yield
                 return
-        # Leaving the gate does not yield to another task, so a channel's events join its line in order.
-        async with line.channels.setdefault(channel, asyncio.Lock()):
+        # Releasing that lock does not yield to another task, so a channel's events queue in order.
+        async with locks.channels.setdefault(channel, asyncio.Lock()):
             yield

@@ -1,10 +1,11 @@
 """Describe Discord's channels as places, and prove their audiences from discord.py's cache."""
 
 import asyncio
-import time
+import math
 from collections.abc import Iterator
 
 import discord
+from cachetools import FIFOCache, TTLCache
 
 from bot.platforms.discord import PLATFORM, permissions
 from bot.platforms.discord.failures import attempt
@@ -38,8 +39,8 @@ class Places:
         self._readers: dict[int, Readers] = {}
         self.hearing = False
         # Only refusals are kept, since a stale one withholds and never leaks.
-        self._non_members: dict[tuple[int, str], float] = {}
-        self._threads: dict[int, discord.Thread] = {}
+        self._non_members: TTLCache[tuple[int, str], bool] = TTLCache(math.inf, NON_MEMBER_SECONDS)
+        self._threads: FIFOCache[int, discord.Thread] = FIFOCache(MAX_THREADS_HELD)
 
     def invalidate(self, guild: discord.Guild) -> None:
         """Drop what was proved about a server."""
@@ -66,7 +67,7 @@ class Places:
             with attempt("look up a channel"):
                 channel = await self._client.fetch_channel(channel_id)
         if isinstance(channel, discord.Thread):
-            self._hold(channel)
+            self._threads[channel.id] = channel
             return self._describe(guild, channel.parent_id, channel)
         return self._describe(guild, channel_id)
 
@@ -81,12 +82,6 @@ class Places:
         """Look a thread up, unless it is known."""
         if place.thread and (guild := self._guild(place)) and not self.thread(place):
             await self.locate(guild, int(place.thread))
-
-    def _hold(self, thread: discord.Thread) -> None:
-        self._threads.pop(thread.id, None)
-        self._threads[thread.id] = thread
-        if len(self._threads) > MAX_THREADS_HELD:
-            del self._threads[next(iter(self._threads))]
 
     def channels(self, guild: discord.Guild) -> list[Place]:
         """Return every channel of a server, in sight or not."""
@@ -175,8 +170,6 @@ class Places:
         moderated = {thread for thread in threads if readers.grants(member, str(thread.parent_id), MANAGE_THREADS)}
         latest = sorted(set(threads) - moderated, key=lambda thread: thread.last_message_id or thread.id, reverse=True)
         doubtful = latest[:MAX_THREADS_CHECKED]
-        now = time.monotonic()
-        self._non_members = {key: expiry for key, expiry in self._non_members.items() if expiry > now}
         proofs = await asyncio.gather(*(self._has_joined(thread, member.id) for thread in doubtful))
         joined = {thread for thread, proved in zip(doubtful, proofs, strict=True) if proved}
         return frozenset(str(thread.id) for thread in moderated | joined)
@@ -188,7 +181,7 @@ class Places:
             with attempt("check a thread's member"):
                 await asyncio.wait_for(thread.fetch_member(int(user)), THREAD_CHECK_SECONDS)
         except PlatformError:
-            self._non_members[thread.id, user] = time.monotonic() + NON_MEMBER_SECONDS
+            self._non_members[thread.id, user] = True
             return False
         return True
 

@@ -1,9 +1,13 @@
 """Look-ups that are kept, and that events keep true."""
 
 import asyncio
+import math
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
+
+from cachetools import TTLCache
 
 T = TypeVar("T")
 
@@ -27,18 +31,23 @@ class Cache(Generic[T]):
         clock: Callable[[], float],
         lifetime_seconds: float = LIFETIME_SECONDS,
     ) -> None:
-        self._fetch, self._clock, self._lifetime_seconds = fetch, clock, lifetime_seconds
-        # In order of expiry.
-        self._values: dict[str, tuple[float, T]] = {}
+        self._fetch = fetch
+        self._values: TTLCache[str, T] = TTLCache(math.inf, lifetime_seconds, clock)
         self._fetches: dict[str, _Fetch[T]] = {}
 
     async def get(self, key: str = "") -> T:
         """Return a value, fetching it unless it is fresh."""
-        return self._values[key][1] if key in self else await self.renew(key)
+        with suppress(KeyError):
+            return self._values[key]
+        return await self.renew(key)
 
     def peek(self, key: str = "") -> T | None:
         """Return a value if it is fresh."""
-        return self._values[key][1] if key in self else None
+        # This runs for each member of a channel, and TTLCache.get is three times as slow.
+        try:
+            return self._values[key]
+        except KeyError:
+            return None
 
     async def renew(self, key: str = "") -> T:
         """Fetch a value. Meanwhile others get the one that is kept."""
@@ -50,19 +59,17 @@ class Cache(Generic[T]):
         return await asyncio.shield(self._fetches[key].task)
 
     def __contains__(self, key: str) -> bool:
-        while self._values and self._values[oldest := next(iter(self._values))][0] <= self._clock():
-            del self._values[oldest]
         return key in self._values
 
     def put(self, key: str, value: T) -> None:
         """Keep a value that is newer than any fetch."""
         self.drop(key)
-        self._values[key] = (self._clock() + self._lifetime_seconds, value)
+        self._values[key] = value
 
     def change(self, key: str, change: Callable[[T], None]) -> None:
         """Change a value in place, and any that is on its way. Doing so twice must be the same as once."""
-        if key in self:
-            change(self._values[key][1])
+        if (kept := self.peek(key)) is not None:
+            change(kept)
         if key in self._fetches:
             self._fetches[key].changes.append(change)
 

@@ -1,5 +1,7 @@
 """Keep what was looked up in step with the events that report a change."""
 
+from cachetools import FIFOCache
+
 from bot.platforms.slack.text import Json
 from bot.platforms.slack.workspace import Workspace
 
@@ -19,7 +21,7 @@ class Changes:
     def __init__(self, workspace: Workspace) -> None:
         self._me, self._people = workspace.identity.user, workspace.people
         self._channels, self._members = workspace.channels, workspace.members
-        self._times: dict[tuple[str, str], float] = {}
+        self._times: FIFOCache[tuple[str, str], float] = FIFOCache(MOST_REMEMBERED)
 
     def note(self, kind: str, channel: str, event: Json, *, is_retry: bool) -> None:
         """Take any event."""
@@ -50,8 +52,6 @@ class Changes:
         self._members.bot_moved(channel)
 
     def _is_late(self, channel: str, user: str, event: Json) -> bool:
-        time, latest = float(event.get("event_ts") or 0), self._times.pop((channel, user), 0)
+        time, latest = float(event.get("event_ts") or 0), self._times.get((channel, user), 0)
         self._times[channel, user] = max(time, latest)
-        if len(self._times) > MOST_REMEMBERED:
-            del self._times[next(iter(self._times))]
         return time < latest

@@ -14,7 +14,7 @@ from memory.records.entries import Place, Visibility
 
 # No event reports a pending invitation to share, so a channel in which the bot answers is described again this often.
 DESCRIPTION_SECONDS = 60
-ROOMS = "public_channel,private_channel,mpim"
+CHANNEL_TYPES = "public_channel,private_channel,mpim"
 _SHARED = ("is_ext_shared", "is_pending_ext_shared", "is_org_shared", "is_shared")
 
 log = logging.getLogger(__name__)
@@ -38,9 +38,9 @@ class Channels:
         self, api: SlackApi, team: str, clock: Callable[[], float], counted: Callable[[str, int], None]
     ) -> None:
         self._api, self._team, self._counted = api, team, counted
-        self._rooms = Cache(self._fetch_rooms, clock)
+        self._joined = Cache(self._fetch_joined, clock)
         self._described = Cache(self._describe, clock, DESCRIPTION_SECONDS)
-        # Rooms that were taken off the list until they are described again.
+        # Channels that were taken off the list until they are described again.
         self._doubted: set[str] = set()
         # How often each has changed, which tells a description that an event has overtaken.
         self._changes: Counter[str] = Counter()
@@ -48,12 +48,12 @@ class Channels:
         self._dm_ids: dict[str, str] = {}
         self._dms: dict[str, Channel] = {}
 
-    async def rooms(self) -> Mapping[str, Channel]:
+    async def joined(self) -> Mapping[str, Channel]:
         """Return the channels and group DMs that the bot is in."""
         for channel in list(self._doubted):
             await self.confirm(channel)
         try:
-            return await self._rooms.get()
+            return await self._joined.get()
         except SlackError as error:
             log.warning("The bot's channels could not be listed, so their memory is withheld: %s", error)
             return {}
@@ -62,9 +62,9 @@ class Channels:
         """Return a conversation, if the bot is in it."""
         if channel in self._dms:
             return self._dms[channel]
-        listed = self._rooms.peek()
+        listed = self._joined.peek()
         if listed is None and not self._api.is_limited("users.conversations"):
-            listed = dict(await self.rooms())
+            listed = dict(await self.joined())
         try:
             return (listed or {}).get(channel) or await self._described.get(channel)
         except SlackError as error:
@@ -75,14 +75,14 @@ class Channels:
             return None
 
     async def confirm(self, channel: str) -> None:
-        """Describe a room again, unless that was done just now. If Slack cannot at once, what is known stands."""
+        """Describe a channel again, unless that was done just now. If Slack cannot at once, what is known stands."""
         if channel not in self._dms:
             with suppress(SlackError):
                 await self._described.get(channel)
 
     def may_be_in(self, channel: str) -> bool:
-        """Tell whether a room could be one of the bot's, without asking."""
-        listed = self._rooms.peek()
+        """Tell whether a channel could be one of the bot's, without asking."""
+        listed = self._joined.peek()
         return listed is None or channel in listed or channel in self._doubted
 
     async def place(self, channel: str, thread: str = "") -> Place:
@@ -91,11 +91,11 @@ class Channels:
 
     async def in_sight(self) -> list[Place]:
         """Return every conversation that the bot is in, DMs too, or raise SlackError."""
-        rooms = await self._rooms.get()
+        joined = await self._joined.get()
         async for dm in self._api.pages("users.conversations", "channels", types="im"):
             if dm.get("user") and not _channel_of(dm).shared:
                 self.note_dm(dm["user"], dm["id"])
-        return [self._place(channel.id, "", channel) for channel in (*rooms.values(), *self._dms.values())]
+        return [self._place(channel.id, "", channel) for channel in (*joined.values(), *self._dms.values())]
 
     async def dm_with(self, user: str) -> Channel:
         """Return a person's DM with the bot, or raise SlackError."""
@@ -120,32 +120,32 @@ class Channels:
         self._list(channel, None)
 
     async def renew(self) -> None:
-        """List the rooms again, or raise SlackError."""
-        await self._rooms.renew()
+        """List the channels again, or raise SlackError."""
+        await self._joined.renew()
 
     def clear(self) -> None:
         """Stop trusting anything, since events were missed."""
         self._changes[""] += 1
         self._doubted.clear()
-        self._rooms.clear()
+        self._joined.clear()
         self._described.clear()
 
     def _place(self, channel: str, thread: str, known: Channel | None) -> Place:
         visibility, name = (known.visibility, known.name) if known else (Visibility.ISOLATED, "")
         return Place(self._team, channel, thread, visibility=visibility, name=name, platform=PLATFORM)
 
-    def _list(self, channel: str, room: Channel | None) -> None:
-        def change(rooms: dict[str, Channel]) -> None:
-            if room and not room.direct:
-                rooms[channel] = room
+    def _list(self, channel: str, found: Channel | None) -> None:
+        def change(joined: dict[str, Channel]) -> None:
+            if found and not found.direct:
+                joined[channel] = found
             else:
-                rooms.pop(channel, None)
+                joined.pop(channel, None)
 
-        self._rooms.change("", change)
+        self._joined.change("", change)
 
-    async def _fetch_rooms(self, _: str) -> dict[str, Channel]:
-        listed = self._api.pages("users.conversations", "channels", types=ROOMS)
-        return {room["id"]: _channel_of(room) async for room in listed}
+    async def _fetch_joined(self, _: str) -> dict[str, Channel]:
+        listed = self._api.pages("users.conversations", "channels", types=CHANNEL_TYPES)
+        return {found["id"]: _channel_of(found) async for found in listed}
 
     async def _describe(self, channel: str, *, patient: bool = False) -> Channel | None:
         before = self._changes[""], self._changes[channel]

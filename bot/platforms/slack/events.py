@@ -7,6 +7,8 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from weakref import WeakValueDictionary
 
+from cachetools import FIFOCache
+
 from bot.platforms.inbox import ANY_TIME, Inbox
 from bot.platforms.overflow import History, Overflow
 from bot.platforms.slack import text
@@ -56,7 +58,7 @@ class Events:
         self._channels, self._translator, self._changes = workspace.channels, workspace.translator, Changes(workspace)
         self._catch_up = catch_up
         self._after_drops: asyncio.Task[None] | None = None
-        self._latest: dict[Place, datetime] = {}
+        self._latest: FIFOCache[Place, datetime] = FIFOCache(MOST_LATEST)
         self._inbox, self._overflow = inbox, Overflow(inbox)
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -69,7 +71,7 @@ class Events:
         time = text.time_of(event["ts"]) if kind in _MESSAGES and "ts" in event else None
         if time and self._is_to_be_heard(event):
             thread = text.thread_of(event)
-            self._note_active(Place(self._me.team, channel, thread), time)
+            self._latest[Place(self._me.team, channel, thread)] = time
             history = partial(self._history_of, channel, thread)
             if self._overflow.sheds(channel, thread, position_of(event["ts"]), time, history):
                 raise PutOffError
@@ -108,12 +110,6 @@ class Events:
     def _history_of(self, channel: str, thread: str) -> History[Json]:
         read = partial(messages_in, self._workspace.api, channel, thread)
         return History(partial(self.turn, channel), read, partial(self._take, channel))
-
-    def _note_active(self, place: Place, time: datetime) -> None:
-        self._latest.pop(place, None)
-        self._latest[place] = time
-        if len(self._latest) > MOST_LATEST:
-            del self._latest[next(iter(self._latest))]
 
     async def _check_channel(self, channel: str, body: Json) -> None:
         """Learn from what a message says about its channel, which may be newer than what was looked up."""

@@ -9,20 +9,20 @@ from typing import Any
 
 from bot.platforms.slack.api import SlackApi, SlackError
 from bot.platforms.slack.cache import Cache
-from bot.platforms.slack.channels import ROOMS
+from bot.platforms.slack.channels import CHANNEL_TYPES
 
 PAGE_MEMBERS = 1000
-# Slack allows 100 calls a minute for a room's members, and as few as 20 for a person's rooms.
-ROOMS_WORTH_A_PERSON = 3
+# Slack allows 100 calls a minute for a channel's members, and as few as 20 for a person's channels.
+CHANNELS_WORTH_A_PERSON = 3
 # For one question, which leaves some calls to others. What is still in doubt is withheld until the next.
 MOST_PEOPLE_ASKED = 5
-MOST_ROOMS_ASKED = 80
+MOST_CHANNELS_ASKED = 80
 # Of the lists that were used within this time, the latest are renewed before they expire.
 RENEWED_SECONDS = 86_400
 MOST_PEOPLE_RENEWED = 50
-MOST_ROOMS_RENEWED = 200
+MOST_CHANNELS_RENEWED = 200
 
-# For each of some rooms, the people who must all be in it.
+# For each of some channels, the people who must all be in it.
 Needed = Mapping[str, frozenset[str]]
 
 log = logging.getLogger(__name__)
@@ -33,6 +33,7 @@ class _Lists(Cache[set[str]]):
 
     def __init__(self, fetch: Callable[[str], Coroutine[Any, Any, set[str]]], clock: Callable[[], float]) -> None:
         super().__init__(fetch, clock)
+        self._clock = clock
         self._used: dict[str, float] = {}
 
     def use(self, key: str) -> set[str] | None:
@@ -47,27 +48,27 @@ class _Lists(Cache[set[str]]):
 
 
 class Members:
-    """Keeps lists by room and by person. Either can show that someone is in a room, or is not."""
+    """Keeps lists by channel and by person. Either can show that someone is in a channel, or is not."""
 
     def __init__(self, api: SlackApi, clock: Callable[[], float]) -> None:
         self._api = api
-        self._of_room, self._of_person = _Lists(self._fetch_members, clock), _Lists(self._fetch_rooms, clock)
-        # Slack's count of each room's members, moved by the events since. It need not be the list's length.
+        self._of_channel, self._of_person = _Lists(self._fetch_members, clock), _Lists(self._fetch_channels, clock)
+        # Slack's count of each channel's members, moved by the events since. It need not be the list's length.
         self._counts: dict[str, int] = {}
 
-    async def of(self, room: str) -> frozenset[str] | None:
+    async def of(self, channel: str) -> frozenset[str] | None:
         """Return everyone in a conversation, or None if that is unknown."""
         try:
-            return frozenset(self._of_room.use(room) or await self._of_room.get(room))
+            return frozenset(self._of_channel.use(channel) or await self._of_channel.get(channel))
         except SlackError as error:
             log.warning("A conversation's members could not be listed, so memory is withheld: %s", error)
             return None
 
     async def look_up(self, needed: Needed) -> None:
-        """Find out whether each room has its people. One person's rooms usually rule out most of the others."""
+        """Find out whether each channel has its people. One person's channels usually rule out most of the others."""
         for _ in range(MOST_PEOPLE_ASKED):
             doubts = self._judge(needed)[1]
-            if len(doubts) <= (1 if all(len(needed[room]) == 1 for room in doubts) else ROOMS_WORTH_A_PERSON):
+            if len(doubts) <= (1 if all(len(needed[channel]) == 1 for channel in doubts) else CHANNELS_WORTH_A_PERSON):
                 break
             try:
                 await self._of_person.get(next(iter(doubts.values())))
@@ -75,79 +76,83 @@ class Members:
                 log.debug("A person's channels could not be listed: %s", error)
                 break
         doubted = list(self._judge(needed)[1])
-        if len(doubted) > MOST_ROOMS_ASKED:
-            log.warning("The memory of %d conversations is withheld from one answer.", len(doubted) - MOST_ROOMS_ASKED)
-        await asyncio.gather(*map(self.of, doubted[:MOST_ROOMS_ASKED]))
+        if len(doubted) > MOST_CHANNELS_ASKED:
+            log.warning(
+                "The memory of %d conversations is withheld from one answer.", len(doubted) - MOST_CHANNELS_ASKED
+            )
+        await asyncio.gather(*map(self.of, doubted[:MOST_CHANNELS_ASKED]))
 
     def proved(self, needed: Needed) -> dict[str, frozenset[str]]:
-        """Return the rooms that are known to have their people."""
-        return {room: needed[room] for room in self._judge(needed)[0]}
+        """Return the channels that are known to have their people."""
+        return {channel: needed[channel] for channel in self._judge(needed)[0]}
 
-    def moved(self, room: str, user: str, *, joined: bool) -> None:
-        """Note that someone has joined or left a room."""
-        listed = self._of_room.peek(room)
-        if room in self._counts and (listed is None or (user in listed) != joined):
-            self._counts[room] += 1 if joined else -1
+    def moved(self, channel: str, user: str, *, joined: bool) -> None:
+        """Note that someone has joined or left a channel."""
+        listed = self._of_channel.peek(channel)
+        if channel in self._counts and (listed is None or (user in listed) != joined):
+            self._counts[channel] += 1 if joined else -1
         move = set.add if joined else set.discard
-        self._of_room.change(room, lambda users: move(users, user))
-        self._of_person.change(user, lambda rooms: move(rooms, room))
+        self._of_channel.change(channel, lambda users: move(users, user))
+        self._of_person.change(user, lambda channels: move(channels, channel))
 
-    def counted(self, room: str, count: int) -> None:
-        """Take Slack's count of a room's members. Another than was expected shows that an event was missed."""
-        if self._counts.get(room, count) != count:
-            self._of_room.drop(room)
-        self._counts[room] = count
+    def counted(self, channel: str, count: int) -> None:
+        """Take Slack's count of a channel's members. Another than was expected shows that an event was missed."""
+        if self._counts.get(channel, count) != count:
+            self._of_channel.drop(channel)
+        self._counts[channel] = count
 
-    def doubt(self, room: str, user: str) -> None:
-        """Stop trusting whether someone is in a room."""
-        self._of_room.drop(room)
-        self._counts.pop(room, None)
+    def doubt(self, channel: str, user: str) -> None:
+        """Stop trusting whether someone is in a channel."""
+        self._of_channel.drop(channel)
+        self._counts.pop(channel, None)
         self._of_person.drop(user)
 
-    def bot_moved(self, room: str) -> None:
-        """Stop trusting who is in a room that the bot has joined or left. It hears only of those that it is in."""
-        self.doubt(room, "")
+    def bot_moved(self, channel: str) -> None:
+        """Stop trusting who is in a channel that the bot has joined or left. It hears only of those that it is in."""
+        self.doubt(channel, "")
         self._of_person.clear()
 
     def renewals(self) -> list[Callable[[], Awaitable[object]]]:
         """Return the calls that fetch again the lists that are in use."""
-        kinds = ((self._of_room, MOST_ROOMS_RENEWED), (self._of_person, MOST_PEOPLE_RENEWED))
+        kinds = ((self._of_channel, MOST_CHANNELS_RENEWED), (self._of_person, MOST_PEOPLE_RENEWED))
         keys = [(key, lists) for lists, most in kinds for key in lists.latest(most)]
         # In an order that stays, so that each comes at even intervals, and that mixes the two rate limits.
         return [partial(lists.renew, key) for key, lists in sorted(keys, key=lambda pair: hash(pair[0]))]
 
     def clear(self) -> None:
         """Stop trusting anything, since events were missed."""
-        self._of_room.clear()
+        self._of_channel.clear()
         self._of_person.clear()
         self._counts.clear()
 
     def _judge(self, needed: Needed) -> tuple[list[str], dict[str, str]]:
-        """Return the rooms that have their people, and those in doubt, each with a person whose rooms are unknown."""
+        """Return the channels that have their people, and those in doubt, each with a person yet to be looked up."""
         proved, doubts = [], {}
         by_person = {people: self._shared_by(people) for people in set(needed.values())}
-        for room, people in needed.items():
+        for channel, people in needed.items():
             shared, unknown = by_person[people]
-            if (listed := self._of_room.use(room)) is not None:
-                proved += [room] * (people <= listed)
-            elif shared is None or room in shared:
+            if (listed := self._of_channel.use(channel)) is not None:
+                proved += [channel] * (people <= listed)
+            elif shared is None or channel in shared:
                 if unknown:
-                    doubts[room] = unknown
+                    doubts[channel] = unknown
                 else:
-                    proved.append(room)
+                    proved.append(channel)
         return proved, doubts
 
     def _shared_by(self, people: frozenset[str]) -> tuple[set[str] | None, str]:
-        """Return the rooms that all those with a list are in, if any has one, and one of those without."""
+        """Return the channels that all those with a list are in, if any has one, and one of those without."""
         lists = {user: self._of_person.use(user) for user in people}
-        known = [rooms for rooms in lists.values() if rooms is not None]
-        # The newest account is likely to be in the fewest rooms.
-        unknown = max((user for user, rooms in lists.items() if rooms is None), default="")
+        known = [channels for channels in lists.values() if channels is not None]
+        # The newest account is likely to be in the fewest channels.
+        unknown = max((user for user, channels in lists.items() if channels is None), default="")
         return set.intersection(*known) if known else None, unknown
 
-    async def _fetch_members(self, room: str) -> set[str]:
-        return {u async for u in self._api.pages("conversations.members", "members", channel=room, limit=PAGE_MEMBERS)}
+    async def _fetch_members(self, channel: str) -> set[str]:
+        return {
+            u async for u in self._api.pages("conversations.members", "members", channel=channel, limit=PAGE_MEMBERS)
+        }
 
-    async def _fetch_rooms(self, user: str) -> set[str]:
-        listed = self._api.pages("users.conversations", "channels", types=ROOMS, user=user, patient=False)
-        return {room["id"] async for room in listed}
+    async def _fetch_channels(self, user: str) -> set[str]:
+        listed = self._api.pages("users.conversations", "channels", types=CHANNEL_TYPES, user=user, patient=False)
+        return {channel["id"] async for channel in listed}

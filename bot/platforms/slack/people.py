@@ -71,8 +71,8 @@ class People:
 
     def __init__(self, api: SlackApi, team: str, clock: Callable[[], float]) -> None:
         self._api, self._team = api, team
-        self._roster = Cache(self._fetch_roster, clock)
-        # Those whom the roster lacks.
+        self._listed = Cache(self._fetch_listed, clock)
+        # Those whom the list of users lacks.
         self._accounts = Cache(self._fetch_account, clock)
         self._groups = Cache(self._fetch_groups, clock)
 
@@ -113,7 +113,7 @@ class People:
         unknown = sum(self._known(user) is None for user in users)
         if unknown > (0 if self._api.is_limited("users.info") else MAX_SINGLE_LOOKUPS):
             try:
-                await self._roster.get()
+                await self._listed.get()
             except SlackError as error:
                 log.warning("The workspace's members could not be listed: %s", error)
         accounts = await self._accounts_of(users)
@@ -122,16 +122,16 @@ class People:
     def user_changed(self, user: str, now: Json | None) -> None:
         """Take a user as they are now or, given None, stop trusting what is known of them."""
 
-        def unlist(roster: dict[str, Account]) -> None:
-            roster.pop(user, None)
+        def unlist(listed: dict[str, Account]) -> None:
+            listed.pop(user, None)
 
         if now is None:
             self._accounts.drop(user)
-            self._roster.change("", unlist)
+            self._listed.change("", unlist)
         else:
             account = _account_of(now, self._team)
             self._accounts.put(user, account)
-            self._roster.change("", lambda roster: roster.update({user: account}))
+            self._listed.change("", lambda listed: listed.update({user: account}))
 
     def groups_changed(self) -> None:
         """Stop trusting what is known of user groups."""
@@ -139,17 +139,17 @@ class People:
 
     async def renew(self) -> None:
         """List everyone again, or raise SlackError."""
-        await self._roster.renew()
+        await self._listed.renew()
         if self._groups.peek() is not None:
             await self._groups.renew()
 
     def clear(self) -> None:
         """Stop trusting anything, since events were missed."""
-        for cache in (self._accounts, self._groups, self._roster):
+        for cache in (self._accounts, self._groups, self._listed):
             cache.clear()
 
     def _known(self, user: str) -> Account | None:
-        return (self._roster.peek() or {}).get(user) or self._accounts.peek(user)
+        return (self._listed.peek() or {}).get(user) or self._accounts.peek(user)
 
     async def _accounts_of(self, users: Collection[str]) -> dict[str, Account]:
         known = {user: account for user in users if (account := self._known(user))}
@@ -164,7 +164,7 @@ class People:
                 raise
             return _stranger(user)
 
-    async def _fetch_roster(self, _: str) -> dict[str, Account]:
+    async def _fetch_listed(self, _: str) -> dict[str, Account]:
         return {user["id"]: _account_of(user, self._team) async for user in self._api.pages("users.list", "members")}
 
     async def _fetch_groups(self, _: str) -> tuple[UserGroup, ...]:

@@ -12,7 +12,6 @@ from bot.platforms.inbox import Inbox
 from bot.platforms.slack import PLATFORM
 from bot.platforms.slack.api import TIMEOUT_SECONDS, Identity, SlackApi, check_token_shape, check_token_shapes
 from bot.platforms.slack.connection import Connection
-from bot.platforms.slack.evidence import can_read, prove_audience
 from bot.platforms.slack.history import MESSAGE_ID, read_history
 from bot.platforms.slack.manifest import OPTIONAL_SCOPES, REQUIRED_SCOPES
 from bot.platforms.slack.workspace import Workspace
@@ -75,12 +74,12 @@ class SlackPlatform:
         workspace = self._workspace
         if place.workspace != workspace.identity.team:
             return Audience(frozenset({place.channel}))
-        return await prove_audience(workspace, place.channel, asker.id if asker else None)
+        return await workspace.prove_audience(place.channel, asker.id if asker else None)
 
     async def can_read(self, place: Place, person: str) -> bool:
         """Prove that a member can read a conversation now."""
         workspace = self._workspace
-        return place.workspace == workspace.identity.team and await can_read(workspace, place.channel, person)
+        return place.workspace == workspace.identity.team and await workspace.can_read(place.channel, person)
 
     def reply(self, message: Incoming) -> AbstractAsyncContextManager[Draft]:
         """Start answering a message."""

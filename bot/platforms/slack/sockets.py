@@ -32,7 +32,7 @@ class Socket(SocketModeClient):
         self.successor: Socket | None = None
         self.socket_mode_request_listeners.append(_Handler(app).handle)  # type: ignore[arg-type]
         # The client reads no further frame until these return.
-        self.on_message_listeners.append(lambda _: inbox.wait_for_room())
+        self.on_message_listeners.append(lambda _: inbox.wait_for_space())
         self.on_close_listeners.append(self._on_close)
 
     @property

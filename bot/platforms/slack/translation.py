@@ -115,7 +115,7 @@ class Translator:
 
     async def _public_channels(self) -> dict[str, str]:
         # Slack hides a private channel's name from those who are not in it.
-        return {room.id: room.name for room in (await self._channels.rooms()).values() if room.public}
+        return {each.id: each.name for each in (await self._channels.joined()).values() if each.public}
 
     def _attachment(self, file: File) -> Attachment:
         read = partial(self._api.download, file.url)

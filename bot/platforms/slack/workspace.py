@@ -1,15 +1,17 @@
-"""The parts that serve one Slack workspace."""
+"""All that is looked up of one Slack workspace, and the audiences that it proves."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
 from bot.platforms.slack.api import Identity, SlackApi, SlackError
+from bot.platforms.slack.audience import Channel, Readers, Standing, must_belong, readable, readers_in, sole_reader
 from bot.platforms.slack.channels import Channels
 from bot.platforms.slack.members import Members
 from bot.platforms.slack.people import People
 from bot.platforms.slack.posting import Poster
 from bot.platforms.slack.translation import Translator
+from memory.records.entries import Audience
 
 # Well within the time for which a look-up is kept.
 RENEW_SECONDS = 600.0
@@ -44,6 +46,46 @@ class Workspace:
                 for renew in renewals:
                     await asyncio.sleep(RENEW_SECONDS / len(renewals))
                     running.create_task(_tried(renew))
+
+    async def prove_audience(self, here: str, asker: str | None) -> Audience:
+        """Prove what everyone in the conversation `here` can read or, given `asker`, what they can."""
+        if not asker:
+            await self.channels.confirm(here)
+        if (readers := await self._readers(here, asker)) is None:
+            return Audience(frozenset({here}))
+        await self.members.look_up(_needed(await self._sources(), here, readers))
+        # That may have waited for a rate limit, while people came and went.
+        sources = await self._sources()
+        if (readers := await self._readers(here, asker)) is None:
+            return Audience(frozenset({here}))
+        members = self.members.proved(_needed(sources, here, readers))
+        if asker and (dm := self.channels.known_dm_with(asker)):
+            sources.append(dm)
+            members[dm.id] = frozenset({asker})
+        return Audience(readable(readers, sources, members) | {here})
+
+    async def can_read(self, channel: str, user: str) -> bool:
+        """Prove that someone can read a conversation that the bot is in."""
+        found, standing = await self.channels.find(channel), (await self.people.standings([user]))[user]
+        if found is None or standing not in (Standing.MEMBER, Standing.GUEST):
+            return False
+        return (found.public and standing is Standing.MEMBER) or user in (await self.members.of(channel) or ())
+
+    async def _sources(self) -> list[Channel]:
+        return list((await self.channels.joined()).values())
+
+    async def _readers(self, here: str, asker: str | None) -> Readers | None:
+        if asker:
+            return sole_reader(asker, (await self.people.standings([asker]))[asker])
+        channel = await self.channels.find(here)
+        if channel is None or channel.shared:
+            return None
+        present = await self.members.of(here)
+        return None if present is None else readers_in(channel, await self.people.standings(present))
+
+
+def _needed(sources: list[Channel], here: str, readers: Readers) -> dict[str, frozenset[str]]:
+    return {source.id: needed for source in sources if source.id != here and (needed := must_belong(source, readers))}
 
 
 async def _tried(renew: Callable[[], Awaitable[object]]) -> None:

@@ -156,7 +156,7 @@ async def test_lists_in_use_are_renewed_without_a_question(slack, acme, connect,
 
 
 async def test_rooms_past_a_questions_share_are_withheld_until_the_next(slack, acme, connect, monkeypatch):
-    monkeypatch.setattr(members, "MOST_ROOMS_ASKED", 6)
+    monkeypatch.setattr(members, "MOST_CHANNELS_ASKED", 6)
     team = [slack.add_user(f"User{n}") for n in range(20)]
     here, *others = [slack.add_channel(f"p{n}", *team, kind="group") for n in range(11)]
     async with connect() as platform:
