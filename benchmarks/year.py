@@ -26,6 +26,7 @@ from bot.chat.request import Request
 from bot.protocol.events import Person
 from memory import Memory, Message, ModelSettings, Viewer, open_model
 from memory.llm.model import count_tokens
+from memory.records.rights import Rank
 from tests.standins.model import ModelServer, prompt_text, schema_name
 from tests.standins.parrot import parrot
 from tests.standins.platform import ANA, Chat, MemoryPlatform, place
@@ -127,7 +128,10 @@ async def main(data: Path, *, embedded: bool) -> None:
             before, runs, actions = await evidence_recall(memory, cases), [], Counter()
             while dream := await memory.dreamer.dream(CHANNEL.workspace):
                 runs.append(dream.calls)
-                actions.update(step.action.value for step in await memory.dreamer.steps(Viewer(CHANNEL, ANA.id), dream))
+                actions.update(
+                    step.action.value
+                    for step in await memory.review.dream_steps(Viewer(CHANNEL, ANA.id, rank=Rank.ADMIN), dream)
+                )
             print(f"Dreams: {len(runs)} runs, {sum(runs)} calls, at most {max(runs)} in one; {dict(actions)}")
             after = await evidence_recall(memory, cases)
             print(f"Evidence recall, {len(cases):,} questions: {mean(before):.2%} before, {mean(after):.2%} after")

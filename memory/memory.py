@@ -15,13 +15,14 @@ from memory.api.confirmations import Confirmations
 from memory.api.documents import Documents
 from memory.api.erasure import Erasure, OtherShards
 from memory.api.facts import Facts
-from memory.api.journal import Absence, Journal
+from memory.api.journal import Journal
 from memory.api.memos import Memos
 from memory.api.messages import Messages
 from memory.api.overview import Overview
-from memory.api.review import Audit, Receipts, Review
+from memory.api.policies import Policies
+from memory.api.privacy import Privacy
+from memory.api.review import Review
 from memory.api.stats import Stats
-from memory.api.timelines import Timelines
 from memory.api.transfer import Transfer
 from memory.api.upkeep import Upkeep
 from memory.api.workspaces import Workspaces
@@ -83,20 +84,18 @@ class Memory:
         self.confirmations = Confirmations(db, clock)
         self.upkeep = Upkeep(db, index, self.writer, clock, sweep_within)
         self.erasure = Erasure(db, self.upkeep, clock, other_shards)
-        self.knowledge = Facts(db, self.erasure, self.screen, clock)
+        self.knowledge = Facts(db, clock, self.erasure, self.screen)
         self.memos = Memos(db, index, self.upkeep, self.screen, clock)
         self.dreamer = Dreamer(db, model if self.writer.reader.dreams else None, clock, self.lookup.where)
-        self.documents = Documents(db, self.upkeep, clock)
-        self.audit = Audit(db)
-        self.stats = Stats(db)
-        self.journal = Journal(db, self.upkeep, self.screen, clock)
-        self.receipts = Receipts(db)
-        self.review = Review(db, clock)
+        self.documents = Documents(db, clock, self.upkeep, self.erasure)
+        self.stats = Stats(db, clock, self.budgets, model)
+        self.journal = Journal(db, clock, self.upkeep, self.erasure, self.screen, self.writer)
+        self.review = Review(db, clock, self.dreamer)
         self.transfer = Transfer(db, self.messages, clock)
         self.overview = Overview(db, clock)
-        self.timelines = Timelines(db, clock)
-        self.absence = Absence(db, clock)
+        self.privacy = Privacy(db, clock, self.erasure)
         self.workspaces = Workspaces(db, self.upkeep, quiet_seconds)
+        self.policies = Policies(db, clock, self.workspaces, self.memos)
 
     @classmethod
     @asynccontextmanager

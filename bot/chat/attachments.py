@@ -160,7 +160,7 @@ class SharedFiles:
         )
 
     async def _keep(self, file: Attachment, message: Entry, contents: Contents) -> Kept | None:
-        kept = await self._memory.documents.share(message, contents, over_others=message.by_admin)
+        kept = await self._memory.documents.share(message, contents)
         if kept and file.id and not await self._memory.db.write(documents.identify, kept.document.entry, file.id):
             await self._memory.erasure.records([kept.document.entry.id])
             raise UnreadableError("it has been deleted")

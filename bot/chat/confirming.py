@@ -15,7 +15,6 @@ from memory.errors import NotEntitledError
 from memory.records.entries import Kind
 from memory.records.facts import About, Change, Claim, Subject, Verdict, holding, overlaps, same_value
 from memory.records.memos import Memo
-from memory.records.results import Action
 
 ERASE = 'Erase this for good? Answer "yes" to confirm.'
 ERASE_ALL = 'Erase this for good, with its earlier values and any said elsewhere? Answer "yes" to confirm.'
@@ -34,7 +33,7 @@ async def ask_to_erase(
     own = subject == Subject(About.PERSON, request.person.id)
     viewer = replace(request.viewer, alone=request.viewer.alone or own)
     try:
-        versions = await memory.knowledge.erasable(viewer, subject, key, by_admin=message.by_admin)
+        versions = await memory.knowledge.erasable(viewer, subject, key)
     except NotEntitledError as error:
         answer.refusals += 1
         return answer.tell(str(error))
@@ -82,7 +81,7 @@ async def settle(memory: Memory, request: Request, answer: Answer, waiting: Wait
     by_admin = request.stored[-1].by_admin
     for claim in {(claim.subject, claim.key): claim for claim in waiting.erase}.values():
         values = {one.value for one in waiting.erase if (one.subject, one.key) == (claim.subject, claim.key)}
-        answer.tell(await _erase(memory, request, claim, values, by_admin=by_admin))
+        answer.tell(await _erase(memory, request, claim, values))
     for proposal in waiting.keep:
         there = replace(request.viewer, place=proposal.place)
         verdict = await memory.confirmations.keep(there, proposal)
@@ -96,15 +95,11 @@ async def settle(memory: Memory, request: Request, answer: Answer, waiting: Wait
     answer.acted = answer.confirmed = True
 
 
-async def _erase(memory: Memory, request: Request, claim: Claim, values: Collection[str], *, by_admin: bool) -> str:
+async def _erase(memory: Memory, request: Request, claim: Claim, values: Collection[str]) -> str:
     own = claim.subject == Subject(About.PERSON, request.person.id)
     viewer = replace(request.viewer, alone=request.viewer.alone or own)
     try:
-        erased = await memory.knowledge.forget(viewer, claim.subject, claim.key, by_admin=by_admin, only=values)
+        await memory.knowledge.forget(viewer, claim.subject, claim.key, only=values)
     except NotEntitledError as error:
         return str(error)
-    if erased and not own:
-        person = "" if claim.subject.shared else claim.subject.id
-        action = Action(memory.clock(), request.person.id, "forgot a fact", person)
-        await memory.audit.record(erased[-1].place, action, request.person.name)
     return f"I've forgotten that, for good: {receipts.named(claim)}."

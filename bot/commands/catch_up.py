@@ -17,8 +17,8 @@ from memory.text.times import time_past
 async def catch_up(call: Call) -> View:
     """List what is asked of the caller, then decisions, open questions, mentions and summaries."""
     typed = call.options.get("since")
-    since = _time(typed, call.now) if typed else await call.memory.absence.began(call.viewer)
-    news = await call.memory.absence.news(call.viewer, call.person.name, since)
+    since = _time(typed, call.now) if typed else await call.memory.journal.away_since(call.viewer)
+    news = await call.memory.journal.news(call.viewer, since)
     missed = news.missed
     sections: dict[tuple[str, str], list[Row]] = {
         ("Asked of you", "Asked of you"): _rows(call, missed.asked),
@@ -26,7 +26,7 @@ async def catch_up(call: Call) -> View:
         ("Open question", "Open questions"): _rows(call, missed.open_questions),
         ("Mention", "Mentions"): _rows(call, missed.mentions),
         ("Summary", "Summaries"): [
-            rows.cited_row(call, each) for each in await call.memory.receipts.cite(call.viewer, news.journal)
+            rows.cited_row(call, each) for each in await call.memory.review.cite(call.viewer, news.journal)
         ],
     }
     shown = [replace(row, label=f"{label} · {row.label}") for (label, _), each in sections.items() for row in each]

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from bot.commands.base import arguments, pages, rows
+from bot.commands.base import pages, rows
 from bot.commands.base.call import Call, CommandError
 from bot.commands.base.catalog import DEFAULT
 from bot.protocol.views import Row, View
 from memory.records.entries import Place, Visibility
-from memory.records.policy import Mode, Policy
+from memory.records.policy import Mode
 
 MODES = {
     Mode.OFF: "I store nothing and never reply",
@@ -32,7 +32,7 @@ async def channel(call: Call) -> View:
         return await _set_mode(call, target, list(places.values()))
     if target in call.channels:
         return await _feeds(call, places[target])
-    own = (await call.memory.workspaces.policy(call.place.workspace)).modes.get(target)
+    own = (await call.memory.policies.of(call.viewer)).modes.get(target)
     mode = f"Its mode is {own}: {MODES[own]}." if own else "It has no mode of its own."
     return View(f"{mode} To see what feeds a channel, run this command in it.")
 
@@ -45,13 +45,7 @@ async def new(call: Call) -> View:
 
 async def _set_mode(call: Call, target: str, places: list[Place]) -> View:
     mode = None if call.options["mode"] == DEFAULT else Mode(call.options["mode"])
-
-    def change(policy: Policy) -> Policy:
-        others = {key: held for key, held in policy.modes.items() if key != target}
-        return policy.model_copy(update={"modes": others | ({target: mode} if mode else {})})
-
-    await call.memory.workspaces.change_policy(call.place.workspace, change)
-    await call.audit(f"set the mode {mode or DEFAULT} for", detail=f"channel:{target}", wide=True)
+    await call.memory.policies.set_mode(call.viewer, target, mode)
     # A channel of which nothing is stored yet is told with the first message that is overheard.
     for place in places:
         if target in (place.channel, place.category):
@@ -66,8 +60,8 @@ async def _set_mode(call: Call, target: str, places: list[Place]) -> View:
 
 async def _feeds(call: Call, place: Place) -> View:
     mode = await call.access.mode(place)
-    there = await arguments.channel_names(call.memory, await call.access.viewer(place, call.person, alone=False))
-    feeding = [f"#{name}" for key, name in there.items() if key in call.channels and key != place.channel]
+    there = await call.access.viewer(place, call.person, alone=False)
+    feeding = [rows.channel_called(call, each.channel) for each in await call.memory.stats.feeding(call.viewer, there)]
     told = f"The mode of {rows.channel_called(call, place.channel)} is {mode}: {MODES[mode]}."
     shown = [Row(name) for name in pages.cut(call, feeding, _PAGE_CHANNELS)]
     heading = f"{told}\nEveryone in it can read these channels, so their memory feeds it"

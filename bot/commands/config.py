@@ -1,26 +1,18 @@
 """A workspace's settings."""
 
+import math
 import re
-from collections.abc import Callable
 
 from bot.commands.base import rows
 from bot.commands.base.call import Call, CommandError
 from bot.commands.base.catalog import ADMIN, DEFAULT, FORM, action
 from bot.commands.base.syntax import UsageError
 from bot.protocol.views import Button, Field, Form, Row, View
-from memory.records.entries import Kind, Visibility
-from memory.records.facts import About, Change
-from memory.records.memos import MAX_CHARS, MemoRequest
-from memory.records.policy import Policy
-from memory.records.rights import Rank
-from memory.text.secrets import storable
+from memory.records.facts import About
+from memory.records.memos import MAX_CHARS
 
-_MAX_QUIET_MINUTES = 24 * 60
-_MAX_RETENTION_DAYS = 36_500
-_NOT_FOR_APPOINTED = ("model", "retention-days", "add-admins", "remove-admins")
 _SWITCH = {"on": True, "yes": True, "true": True, DEFAULT: True, "off": False, "no": False, "false": False}
 _NONE = (DEFAULT, "off", "none")
-_MODEL_NAME = re.compile(r"[\w./:@+-]{1,100}", re.ASCII)
 _ID = re.compile(r"<?@?!?([\w.:-]{1,80})>?")
 _CHANNEL = re.compile(r"(?:^|\s)<?#\S")
 # What a setting is given, if not a value. It takes one of these at a time.
@@ -35,8 +27,6 @@ _FOR_ONE_CHANNEL = {
     "retention-days": f"To erase one channel: /{ADMIN} purge #CHANNEL",
 }
 
-_Change = Callable[[Policy], dict[str, object]]
-
 
 async def config(call: Call) -> View:
     """Show the settings, or change one."""
@@ -46,17 +36,11 @@ async def config(call: Call) -> View:
         return await _listed(call, "This workspace's settings", setting)
     if setting is None:
         raise UsageError(call.command, "Say which setting to change.")
-    if setting in _NOT_FOR_APPOINTED and call.rank is not Rank.ADMIN:
-        raise CommandError(f"An appointed admin cannot change {setting}: ask one of the workspace's own admins.")
+    call.memory.policies.require_right(call.viewer, setting)
     _refuse_unused(call, setting)
     if setting == "retention-days" and (asked := await _before_erasing(call)):
         return asked
-    if setting == "persona":
-        await _set_persona(call)
-    else:
-        change, workspace = _CHANGES[setting](call), call.place.workspace
-        await call.memory.workspaces.change_policy(workspace, lambda held: held.model_copy(update=change(held)))
-    await call.audit("changed the setting", detail=setting, wide=True)
+    await _change(call, setting)
     return await _listed(call, "Saved.", setting)
 
 
@@ -82,7 +66,7 @@ async def persona_form(call: Call) -> Form:
 
 async def suggest_value(call: Call) -> list[str]:
     """List the usual values of the setting chosen so far."""
-    policy = await call.memory.workspaces.policy(call.place.workspace)
+    policy = await call.memory.policies.of(call.viewer)
     return {
         "quiet-minutes": ["5", "15", "60", DEFAULT],
         "retention-days": ["30", "90", "365", DEFAULT],
@@ -93,7 +77,7 @@ async def suggest_value(call: Call) -> list[str]:
 
 
 async def _listed(call: Call, heading: str, only: str | None) -> View:
-    policy = await call.memory.workspaces.policy(call.place.workspace)
+    policy = await call.memory.policies.of(call.viewer)
     quiet = policy.quiet_seconds or call.memory.workspaces.default_quiet_seconds
     digest = policy.digest_channel
     settings = {
@@ -114,8 +98,7 @@ async def _listed(call: Call, heading: str, only: str | None) -> View:
 async def _before_erasing(call: Call) -> View | None:
     """A shorter retention erases at once, so it is confirmed like any other erasure."""
     days, confirmed = _retention_of(call)
-    held = (await call.memory.workspaces.policy(call.place.workspace)).retention_days
-    if confirmed or days is None or (held and days >= held):
+    if confirmed or not await call.memory.policies.retention_erases(call.viewer, days):
         return None
     return View(
         f"This erases the text of every message older than {days:g} days, now and from now on. Facts and the journal "
@@ -127,11 +110,7 @@ async def _before_erasing(call: Call) -> View | None:
 def _retention_of(call: Call) -> tuple[float | None, bool]:
     typed = _value(call).casefold()
     days = typed.removesuffix("confirm").strip()
-    return _number(days, "days", _MAX_RETENTION_DAYS), days != typed
-
-
-def _retention(call: Call) -> _Change:
-    return _setting("retention_days", _retention_of(call)[0])
+    return _number(days), days != typed
 
 
 async def _persona(call: Call) -> str:
@@ -139,76 +118,47 @@ async def _persona(call: Call) -> str:
     return block.entry.text if block else ""
 
 
-async def _set_persona(call: Call) -> None:
-    """The persona is a block, so that it has a history."""
-    text = _value(call)
-    cleared = text.casefold() == DEFAULT
-    wanted = MemoRequest(
-        Kind.BLOCK, About.WORKSPACE, "" if cleared else text, Change.RETRACT if cleared else Change.SET
-    )
-    verdict = await call.memory.memos.set(await call.writer(), wanted, name=call.person.name, by_admin=True)
-    if not verdict.kept:
-        raise CommandError(f"Not saved: {verdict.reason}.")
+async def _change(call: Call, setting: str) -> None:
+    policies, viewer = call.memory.policies, call.viewer
+    match setting:
+        case "persona":
+            await policies.set_persona(await call.writer(), _unless_default(call))
+        case "model":
+            await policies.set_model(viewer, _unless_default(call))
+        case "quiet-minutes":
+            await policies.set_quiet_minutes(viewer, _number(_value(call).casefold()))
+        case "retention-days":
+            await policies.set_retention(viewer, _retention_of(call)[0])
+        case "learn-unasked":
+            if (on := _SWITCH.get(_value(call).casefold())) is None:
+                raise CommandError("learn-unasked is on or off.")
+            await policies.set_learning(viewer, unasked=on)
+        case "digest":
+            await policies.set_digest(viewer, _digest_channel(call))
+        case "add-admins" | "remove-admins":
+            if not (role := call.options.get("role")):
+                raise CommandError("Give the role or user group, as @NAME.")
+            await policies.appoint(viewer, role, appointed=setting == "add-admins")
+        case _:
+            await policies.allow_integration(viewer, _integration(call), allowed=setting == "allow-integration")
 
 
-def _model(call: Call) -> _Change:
-    # Anyone can open a DM and be its admin, but the operator pays for the model.
-    if not call.person.is_admin:
-        raise CommandError("In a DM, the bot's operator chooses the model.")
-    name = _value(call)
-    if not _MODEL_NAME.fullmatch(name) or storable(name) != name:
-        raise CommandError("That is no model's name: give it as the model server lists it, or default.")
-    return _setting("model", None if name.casefold() == DEFAULT else name)
-
-
-def _quiet(call: Call) -> _Change:
-    minutes = _number(_value(call).casefold(), "minutes", _MAX_QUIET_MINUTES)
-    return _setting("quiet_seconds", minutes and minutes * 60)
-
-
-def _learning(call: Call) -> _Change:
-    if (on := _SWITCH.get(_value(call).casefold())) is None:
-        raise CommandError("learn-unasked is on or off.")
-    return _setting("learn_unasked", on)
-
-
-def _digest(call: Call) -> _Change:
+def _digest_channel(call: Call) -> str | None:
     typed = call.options.get("value", "").casefold()
     channel = call.options.get("channel") or (call.place.channel if typed == "here" else None)
     if channel is None and typed not in _NONE:
         raise CommandError("Give the moderators' channel, or off.")
-    if channel == call.place.channel and call.place.visibility is Visibility.DM:
-        raise CommandError("A digest goes to a channel, not to a DM: name one.")
-    return _setting("digest_channel", channel)
+    return channel
 
 
-def _admins(call: Call) -> _Change:
-    if not (role := call.options.get("role")):
-        raise CommandError("Give the role or user group, as @NAME.")
-    # Discord gives @everyone the server's id.
-    if role == call.place.workspace:
-        raise CommandError("That role is everyone: pick a narrower one.")
-    return _membership("admin_groups", role, add=call.options["setting"] == "add-admins")
-
-
-def _integrations(call: Call) -> _Change:
+def _integration(call: Call) -> str:
     if not (found := _ID.fullmatch(call.options.get("role") or _value(call))):
         raise CommandError("Give the bot's or webhook's id. \"Remember this\" on one of its posts shows it.")
-    return _membership("integrations", found[1], add=call.options["setting"] == "allow-integration")
+    return found[1]
 
 
-def _setting(field: str, value: object) -> _Change:
-    return lambda _: {field: value}
-
-
-def _membership(field: str, member: str, *, add: bool) -> _Change:
-    def change(policy: Policy) -> dict[str, object]:
-        others = tuple(each for each in getattr(policy, field) if each != member)
-        if not add and member not in getattr(policy, field):
-            raise CommandError(f"That one is not on the list: /{ADMIN} config shows it.")
-        return {field: (*others, member) if add else others}
-
-    return change
+def _unless_default(call: Call) -> str | None:
+    return None if (typed := _value(call)).casefold() == DEFAULT else typed
 
 
 def _value(call: Call) -> str:
@@ -217,22 +167,8 @@ def _value(call: Call) -> str:
     return call.options["value"]
 
 
-def _number(typed: str, unit: str, most: int) -> float | None:
+def _number(typed: str) -> float | None:
+    """What is no number is in no setting's range, and so is refused with that range."""
     if typed in _NONE:
         return None
-    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]{1,2})?", typed) or not 1 <= float(typed) <= most:
-        raise CommandError(f"Give a number of {unit} from 1 to {most:,}, or {DEFAULT}.")
-    return float(typed)
-
-
-_CHANGES: dict[str, Callable[[Call], _Change]] = {
-    "model": _model,
-    "quiet-minutes": _quiet,
-    "retention-days": _retention,
-    "learn-unasked": _learning,
-    "digest": _digest,
-    "add-admins": _admins,
-    "remove-admins": _admins,
-    "allow-integration": _integrations,
-    "block-integration": _integrations,
-}
+    return float(typed) if re.fullmatch(r"[0-9]{1,6}(\.[0-9]{1,2})?", typed) else math.nan

@@ -1,4 +1,4 @@
-"""From a command, a button or a form to its handler, by way of the one permission check."""
+"""From a command, a button or a form to its handler."""
 
 from collections.abc import Awaitable, Mapping
 from dataclasses import replace
@@ -25,7 +25,7 @@ from bot.commands import (
     stats,
 )
 from bot.commands.base import arguments, combinations, pages, subjects, syntax
-from bot.commands.base.call import Call, CommandError, Handler
+from bot.commands.base.call import Call, Handler
 from bot.commands.base.catalog import ADMIN, BUTTON, COMMANDS, FORM, MEMBER, find
 from bot.commands.help import explain, suggest_topics
 from bot.protocol.commands import Command
@@ -34,7 +34,6 @@ from bot.protocol.platform import Platform
 from bot.protocol.views import MAX_ACTION_CHARS, Form, View
 from memory import Memory
 from memory.errors import MnemobotError
-from memory.records.entries import Audience, Viewer, Visibility
 from memory.records.rights import Rank
 from memory.text.secrets import storable
 
@@ -175,21 +174,15 @@ class Commands:
         return await fact_keys.run_as_meant(await arguments.resolved(call), typed, handler.run)
 
     async def _call(self, caller: Caller, command: Command, handler: Handler, options: Mapping[str, str]) -> Call:
-        place, person = caller.place, caller.person
-        rank = await self._access.rank(place, person)
+        viewer = await self._access.viewer(caller.place, caller.person, alone=True)
         needed = max(handler.rank, Rank.APPOINTED if command.group == ADMIN else Rank.MEMBER)
-        confined = rank < needed
-        if not confined:
-            viewer = await self._access.viewer(place, person, alone=True)
-        elif handler.in_own_dm and place.visibility is Visibility.DM:
-            viewer = Viewer(place, person.id, alone=True, audience=Audience(), rank=rank, name=person.name)
-        elif rank is Rank.APPOINTED:
-            raise CommandError("An appointed admin cannot do that: ask one of the workspace's own admins.")
+        if handler.in_own_dm:
+            viewer = viewer.as_admin(needed)
         else:
-            raise CommandError("Only an admin can do that. /memory help lists what you can do.")
+            viewer.rank.require(needed)
         channels = await arguments.channel_names(self._memory, viewer)
         parts = (self._memory, self._platform, self._access, self._responder)
-        return Call(*parts, caller, command, options, rank, viewer, channels, confined)
+        return Call(*parts, caller, command, options, viewer, channels)
 
 
 async def _answer(work: Awaitable[Shown]) -> Shown | View:

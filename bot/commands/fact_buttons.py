@@ -4,13 +4,12 @@ from dataclasses import replace
 
 from bot.commands import facts
 from bot.commands.base import pages, rows
-from bot.commands.base.call import Call, CommandError
+from bot.commands.base.call import Call
 from bot.commands.base.catalog import BUTTON, FORM, MEMBER, action
 from bot.protocol.views import Button, Field, Form, View
 from memory.records.entries import Place, Visibility
 from memory.records.facts import MAX_VALUE_CHARS, About, Fact, Subject
 from memory.records.keys import MAX_KEY_CHARS
-from memory.records.rights import Rank
 
 
 async def home(call: Call) -> View:
@@ -40,18 +39,19 @@ async def edit_form(call: Call) -> Form:
     """Ask for a fact's new value."""
     fact = await _editable(call)
     held = await call.memory.knowledge.current(call.viewer, fact.claim.subject, fact.claim.key)
-    # A value from behind another door must not be offered for this one.
+    # A value from a place with another audience must not be offered for this one.
     values = [each.claim.value for each in held if each.place == fact.place] or [fact.claim.value]
-    field = _value_field(_home_of(call, fact), ", ".join(values)[:MAX_VALUE_CHARS])
+    place = await call.memory.knowledge.place_to_edit(call.viewer, fact)
+    field = _value_field(place, ", ".join(values)[:MAX_VALUE_CHARS])
     return Form(f"Edit {fact.claim.key}", action(BUTTON, "edit", fact=fact.id), (field,))
 
 
 async def edit(call: Call) -> View:
     """Give a fact a new value, for the audience that the old one has."""
     fact = await _editable(call)
-    subject = fact.claim.subject
-    by_admin = call.rank > Rank.MEMBER and (fact.locked or subject != Subject(About.PERSON, call.person.id))
-    return await facts.store(call, _home_of(call, fact), subject, fact.claim.key, by_admin=by_admin)
+    subject, place = fact.claim.subject, await call.memory.knowledge.place_to_edit(call.viewer, fact)
+    as_admin = fact.locked or subject.person != call.person.id
+    return await facts.store(call, place, subject, fact.claim.key, as_admin=as_admin)
 
 
 async def forget(call: Call) -> View:
@@ -69,19 +69,7 @@ async def adopt(call: Call) -> View:
 
 
 async def _editable(call: Call) -> Fact:
-    fact = await call.memory.knowledge.version(call.viewer, int(call.options["fact"]))
-    if fact is None:
-        raise CommandError("That fact is gone. /memory show lists those that I have.")
-    if not facts.may_edit(call, fact):
-        raise CommandError("Only an admin can change that fact.")
-    return fact
-
-
-def _home_of(call: Call, fact: Fact) -> Place:
-    """Return where a fact was stated, unless the caller can no longer be shown to belong there."""
-    place, audience = fact.place, call.viewer.audience
-    shut_out = place.private_thread and place.thread not in (audience.private_threads if audience else ())
-    return place if rows.is_readable(call, place) and not shut_out else call.place
+    return await call.memory.knowledge.editable(call.viewer, int(call.options["fact"]))
 
 
 def _value_field(place: Place, value: str) -> Field:

@@ -10,7 +10,6 @@ from bot.protocol.views import Button, Row, View
 from memory.records.entries import Place
 from memory.records.facts import About, Fact, Subject, holding
 from memory.records.keys import normalise
-from memory.records.rights import Rank
 
 
 async def show(call: Call) -> View:
@@ -46,13 +45,8 @@ async def reports(call: Call) -> View:
 
 async def unreport(call: Call) -> View:
     """Erase one report about the caller, and leave their own word."""
-    found = [fact for fact in await call.memory.knowledge.reports(call.viewer) if str(fact.id) == call.options["fact"]]
-    if not found:
-        raise CommandError("That report is gone. /memory reports lists those that I have.")
-    if found[0].locked:
-        raise CommandError("An admin has locked that fact, so only an admin can remove it.")
-    await call.memory.erasure.facts(found)
-    return View(f"Erased for good: the report on your {found[0].claim.key}.")
+    report = await call.memory.knowledge.erase_report(call.viewer, int(call.options["fact"]))
+    return View(f"Erased for good: the report on your {report.claim.key}.")
 
 
 async def history(call: Call) -> View:
@@ -69,8 +63,9 @@ async def history(call: Call) -> View:
 
 async def set_fact(call: Call) -> View:
     """Store a fact, with the audience of the place where it was typed."""
-    by_admin = call.command.group == ADMIN
-    return await store(call, call.place, subjects.meant(call), call.options["key"], by_admin=by_admin)
+    return await store(
+        call, call.place, subjects.meant(call), call.options["key"], as_admin=call.command.group == ADMIN
+    )
 
 
 async def forget(call: Call) -> View:
@@ -81,17 +76,7 @@ async def forget(call: Call) -> View:
 async def undo(call: Call) -> View:
     """Take back the latest version that the caller stated: of any fact, or of the one named."""
     knowledge, key = call.memory.knowledge, call.options.get("key")
-    subject = subjects.meant(call) if key else subjects.chosen(call)
-    stated = [
-        fact
-        for fact in await knowledge.stated(call.viewer)
-        if subject in (None, fact.claim.subject) and (not key or fact.claim.key == normalise(key))
-    ]
-    if not stated:
-        raise CommandError("I have stored nothing like that from you, so there is nothing to undo.")
-    last = stated[-1]
-    await knowledge.undo(last, by_admin=call.rules(last))
-    await call.audit("undid a fact", subjects.person_of(last.claim.subject), place=last.place)
+    last = await knowledge.undo(call.viewer, subjects.meant(call) if key else subjects.chosen(call), key)
     held = await knowledge.current(call.viewer, last.claim.subject, last.claim.key)
     now = f"It is now: {', '.join(fact.claim.value for fact in held)}" if held else "It has no value now."
     title = await subjects.title(call, last.claim.subject)
@@ -100,25 +85,15 @@ async def undo(call: Call) -> View:
 
 async def lock(call: Call) -> View:
     """Let only admins change a fact."""
-    held = await held_meant(call)
-    claim = held[0].claim
-    # The admin may see a newer value than the people here do, and theirs must hold too.
-    held += await call.memory.knowledge.current(await call.writer(), claim.subject, claim.key)
-    held = _ruled(call, held)
-    await call.memory.knowledge.lock(held, locked=True)
-    await call.audit_fact("locked", held[0])
+    claim = (await held_meant(call))[0].claim
+    await call.memory.knowledge.lock(call.viewer, await call.writer(), claim.subject, claim.key)
     return View(f"Locked: {claim.key}. Only an admin can change it, and a member's value waits for review.")
 
 
 async def unlock(call: Call) -> View:
     """Let members change a fact again."""
-    locked = [fact for fact in await versions_meant(call) if fact.locked]
-    if not locked:
-        raise CommandError("That fact is not locked.")
-    locked = _ruled(call, locked)
-    await call.memory.knowledge.lock(locked, locked=False)
-    await call.audit_fact("unlocked", locked[-1])
-    claim = locked[-1].claim
+    meant = (await versions_meant(call))[0].claim
+    claim = (await call.memory.knowledge.unlock(call.viewer, meant.subject, meant.key)).claim
     still = " An admin stated it, so a member's other value still waits for review."
     return View(f"Unlocked: {claim.key}.{still if claim.by_admin and claim.subject.shared else ''}")
 
@@ -130,44 +105,34 @@ async def adopt(call: Call) -> View:
 
 async def adopted(call: Call, held: Sequence[Fact]) -> View:
     """Restate some values as the admin's own."""
-    held = _ruled(call, held)
-    for fact in held:
-        verdict = await call.memory.knowledge.adopt(call.person.id, call.person.name, fact)
-        if not verdict.kept:
-            raise CommandError(f"Not adopted: {verdict.reason}.")
-    claim = held[0].claim
-    await call.audit_fact("adopted", await _latest(call, claim.subject, claim.key))
-    values = ", ".join(fact.claim.value for fact in held)
-    return View(f"Adopted: {claim.key} = {values}\nIt is now your statement, and stays if its source is erased.")
+    held = await call.memory.knowledge.adopt(call.viewer, [fact.id for fact in held])
+    key, values = held[0].claim.key, ", ".join(fact.claim.value for fact in held)
+    return View(f"Adopted: {key} = {values}\nIt is now your statement, and stays if its source is erased.")
 
 
-async def store(call: Call, place: Place, subject: Subject, key: str, *, by_admin: bool) -> View:
+async def store(call: Call, place: Place, subject: Subject, key: str, *, as_admin: bool) -> View:
     """Store the `value` option as said in a place, and say where it will be used."""
-    await call.require_on(place)
     writer = await call.access.viewer(place, call.person, alone=False)
     value = await arguments.spelt_out(call, call.options["value"])
-    verdict = await call.memory.knowledge.set(writer, subject, key, value, name=call.person.name, by_admin=by_admin)
+    verdict = await call.memory.knowledge.set(writer if as_admin else writer.as_member(), subject, key, value)
     if not verdict.kept:
         return View(receipts.receipt(verdict))
-    if by_admin:
-        await call.audit_fact("set", await _latest(call, subject, key))
     title = await subjects.title(call, subject)
     return View(f"Saved for {title}: {verdict.claim.key} = {verdict.claim.value}\n{rows.reach(place)}")
 
 
 async def erase(call: Call, subject: Subject, key: str) -> View:
     """Erase a fact, if the caller may."""
-    erased = await call.memory.knowledge.forget(call.viewer, subject, key, by_admin=call.rank > Rank.MEMBER)
+    erased = await call.memory.knowledge.forget(call.viewer, subject, key)
     if not erased:
         raise await _no_such_fact(call, subject, key)
-    await call.audit("forgot a fact", subjects.person_of(subject), place=erased[-1].place)
     return View(f"Forgotten for good: {erased[0].claim.key}.")
 
 
 async def versions_meant(call: Call) -> list[Fact]:
     """Load the versions of the fact that the options name. There is at least one."""
     subject, key = subjects.meant(call), call.options["key"]
-    if versions := await call.memory.knowledge.history(call.viewer, subject, key):
+    if versions := await call.memory.knowledge.versions(call.viewer, subject, key):
         return versions
     raise await _no_such_fact(call, subject, key)
 
@@ -179,12 +144,6 @@ async def held_meant(call: Call) -> list[Fact]:
     raise CommandError("That fact has ended: history lists its past values.")
 
 
-def may_edit(call: Call, fact: Fact) -> bool:
-    """Tell whether a fact is the caller's to change."""
-    own = fact.claim.subject == Subject(About.PERSON, call.person.id)
-    return call.rules(fact) or (own and not fact.locked)
-
-
 def editable_rows(call: Call, held: Sequence[Fact], *, named: bool) -> list[Row]:
     """Show facts, with buttons on those that the caller may change."""
     shown = []
@@ -194,18 +153,12 @@ def editable_rows(call: Call, held: Sequence[Fact], *, named: bool) -> list[Row]
             Button(f"Edit {name}", action(FORM, "edit", fact=fact.id)),
             Button(f"Forget {name}", action(BUTTON, "forget", fact=fact.id), "danger"),
         )
-        shown.append(rows.fact_row(call, fact, named=named, buttons=buttons if may_edit(call, fact) else ()))
+        shown.append(
+            rows.fact_row(
+                call, fact, named=named, buttons=buttons if call.memory.knowledge.may_edit(call.viewer, fact) else ()
+            )
+        )
     return shown
-
-
-def _ruled(call: Call, versions: Sequence[Fact]) -> list[Fact]:
-    if ruled := [fact for fact in versions if call.rules(fact)]:
-        return ruled
-    raise CommandError("That fact was stated in another workspace: ask one of its admins.")
-
-
-async def _latest(call: Call, subject: Subject, key: str) -> Fact | None:
-    return max(await call.memory.knowledge.history(call.viewer, subject, key), key=lambda fact: fact.id, default=None)
 
 
 async def _no_such_fact(call: Call, subject: Subject, key: str) -> CommandError:

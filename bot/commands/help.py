@@ -6,7 +6,6 @@ from bot.commands.base.catalog import ADMIN, GROUPS, MEMBER, find
 from bot.commands.channels import MODES
 from bot.protocol.views import Row, View
 from memory.records.entries import Visibility
-from memory.records.rights import Rank
 
 _ADMIN_TOPIC = "admin"
 _STORED = (
@@ -27,7 +26,7 @@ async def explain(call: Call) -> View:
         return View(f"{syntax.usage(command)}\n{command.description}.", options)
     if group == ADMIN:
         return View(f"{_listed(ADMIN)}\n\n/{MEMBER} help {_ADMIN_TOPIC} NAME explains one.")
-    admins = f" /{MEMBER} help {_ADMIN_TOPIC} lists an admin's." if call.rank > Rank.MEMBER else ""
+    admins = f" /{MEMBER} help {_ADMIN_TOPIC} lists an admin's." if call.viewer.is_admin else ""
     more = f"/{MEMBER} help NAME explains a command.{admins}"
     return View("\n\n".join([await _here(call), _STORED, _listed(MEMBER), more]))
 

@@ -18,7 +18,7 @@ async def read(call: Call) -> View:
     ids = await call.memory.journal.newest(call.viewer, call.options.get("channel"), **span)
     shown = [
         rows.entry_row(call, each.entry, each.source, _buttons(each.entry) if call.command.group == ADMIN else ())
-        for each in await call.memory.receipts.cite(call.viewer, ids)
+        for each in await call.memory.review.cite(call.viewer, ids)
         if isinstance(each, Cited)
     ]
     empty = "The journal has no entries yet. One is written when a conversation has gone quiet."
@@ -32,12 +32,10 @@ async def manage(call: Call) -> View:
         return await read(call)
     entry = await _entry(call)
     if wanted == "delete" and call.confirmed:
-        await call.memory.erasure.records([entry.id])
-        await call.audit("deleted a journal entry", place=entry.place)
+        await call.memory.journal.delete(call.viewer, entry.id)
         return View(f"Journal entry {entry.id} is deleted. The messages that it summarised stay.")
     if wanted == "edit" and "text" in call.options:
-        await call.memory.journal.rewrite(entry, await arguments.spelt_out(call, call.options["text"]))
-        await call.audit(f"edited journal entry {entry.id}", place=entry.place)
+        await call.memory.journal.rewrite(call.viewer, entry.id, await arguments.spelt_out(call, call.options["text"]))
         return View(f"Journal entry {entry.id} is rewritten.")
     shown = (rows.entry_row(call, entry),)
     if wanted == "delete":

@@ -14,7 +14,6 @@ from memory.records.entries import Kind, Visibility
 from memory.records.facts import About, Change, Proposal
 from memory.records.memos import BLOCK_NAMES, Memo, MemoRequest
 from memory.records.policy import Mode
-from memory.records.rights import Rank
 from memory.text.times import split_time
 
 # The forms that the commands' texts may take.
@@ -101,18 +100,14 @@ async def block(call: Call) -> View:
 
 async def accept(call: Call, proposal: Proposal) -> str:
     """Accept a block's edit or a lesson that waits for review, and say what came of it."""
-    claim = proposal.verdict.claim
-    if call.confined and claim.subject.about is About.WORKSPACE:
-        raise CommandError("Only one of the workspace's admins can accept that.")
     there = await call.access.viewer(proposal.place, call.person, alone=False)
     verdict = await call.memory.review.accept_memo(call.viewer, proposal.id, there)
-    await call.audit(f"accepted write {proposal.id}", place=proposal.place)
     return _plain(receipts.memo_receipt(verdict, proposal.place, call.person.timezone))
 
 
 async def _keep(call: Call, wanted: MemoRequest, note: str = "") -> View:
     memos, writer = call.memory.memos, await call.writer()
-    verdict = await memos.set(writer, wanted, name=call.person.name, by_admin=call.rank > Rank.MEMBER)
+    verdict = await memos.set(writer, wanted, name=call.person.name, by_admin=call.viewer.is_admin)
     published = False
     if verdict.kept and wanted.about is About.WORKSPACE:
         held = [memo for memo in await memos.standing(writer, [wanted.kind]) if memo.about is wanted.about]
@@ -125,7 +120,7 @@ async def _end(call: Call, held: list[Memo], number: str) -> View:
     memo = next((memo for memo in held if str(memo.entry.id) == number.lstrip("#")), None)
     if memo is None:
         raise UsageError(call.command, "There is nothing with that number: run the command alone to see the list.")
-    verdict = await call.memory.memos.end(call.viewer, memo, by_admin=call.rank > Rank.MEMBER)
+    verdict = await call.memory.memos.end(call.viewer, memo, by_admin=call.viewer.is_admin)
     return View(receipts.ending_receipt(verdict, memo))
 
 

@@ -16,14 +16,14 @@ from memory.records.rights import Rank
 
 async def remember(call: Call, message: Incoming) -> View:
     """Store a message, and read it for facts, which stay its author's own statements."""
-    await call.require_on(message.place)
+    policy = await call.memory.workspaces.policy(message.place.workspace)
+    policy.require_on(message.place)
     if message.role is Role.ASSISTANT:
         raise CommandError("I take no facts from my own words: pick a person's message.")
-    policy = await call.memory.workspaces.policy(message.place.workspace)
     if message.role is Role.INTEGRATION and message.integration not in policy.integrations:
         allow = Button("Allow it", action(ADMIN, "config", setting="allow-integration", value=message.integration))
         told = f"I store an integration's posts only once an admin has allowed it. Its id is {message.integration}."
-        return View(told, buttons=(allow,) if call.rank > Rank.MEMBER else ())
+        return View(told, buttons=(allow,) if call.viewer.is_admin else ())
     by_admin = await call.access.rank(message.place, message.author) > Rank.MEMBER
     said = replace(message, addressed=False).stored(by_admin=by_admin)
     if not said.text:
@@ -40,17 +40,10 @@ async def remember(call: Call, message: Incoming) -> View:
 
 async def forget(call: Call, message: Incoming) -> View:
     """Erase a message: one's own, the bot's answer to one's own, or, for an admin, any."""
-    log, place = call.memory.messages, message.place
-    stored = await log.find(place, message.id)
-    asked = await log.find(place, stored.reply_to) if stored and stored.reply_to else None
-    answers_them = message.role is Role.ASSISTANT and asked is not None and asked.author == call.person.id
-    own = message.author.id == call.person.id or answers_them
-    if not own and not (await call.access.viewer(place, call.person, alone=True)).is_admin_here:
-        raise CommandError("Only its author or an admin can have me forget a message.")
-    erased = await call.memory.erasure.messages(place.workspace, place.channel, [message.id])
-    if stored is None:
+    viewer = await call.access.viewer(message.place, call.person, alone=True)
+    erased = await call.memory.privacy.forget_message(viewer, message.stored())
+    if erased is None:
         return View("I had not stored that message, and now never will.")
-    await call.audit("forgot a message", "" if own else message.author.id, place=place)
     facts = f" That includes {count(erased.facts, 'fact')}." if erased.facts else ""
     return View(f"I have forgotten that message, and all that came of it.{facts} It is still in the chat.")
 

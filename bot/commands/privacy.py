@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bot.commands.base import arguments, pages, rows
-from bot.commands.base.call import Call, CommandError
+from bot.commands.base.call import Call
 from bot.commands.base.catalog import ADMIN, BUTTON, MEMBER, action
 from bot.commands.base.syntax import UsageError
 from bot.protocol.views import Button, Download, View
 from bot.wording import count, counted
-from memory.api.stats import PersonalData
+from memory.api.privacy import PersonalData
 from memory.records.entries import Kind, Place, Visibility
 from memory.records.facts import Claim, Fact, holding
-from memory.records.results import Action, Erased
+from memory.records.results import Erased
 
 FILE_NAME = "my-memory.jsonl"
-# Discord takes 10 MB.
+# Under the 10 MB that the strictest platform takes.
 _MOST_PLAIN_BYTES = 8 * 2**20
 
 _Line = dict[str, object]
@@ -25,7 +25,7 @@ _Line = dict[str, object]
 
 async def opt_out(call: Call) -> View:
     """Store nothing more of the caller's."""
-    if unreached := await call.memory.erasure.opt_out(call.own_reach, call.person.id):
+    if unreached := await call.memory.privacy.opt_out(call.viewer):
         return View(f"You have opted out only in part. {_missed(unreached, 'opt-out')}")
     return View(
         f"From now on I store nothing of yours {_where(call)}. I still answer you, and keep neither side of it.\n"
@@ -35,7 +35,7 @@ async def opt_out(call: Call) -> View:
 
 async def opt_in(call: Call) -> View:
     """End the caller's opt-out."""
-    if not await call.memory.erasure.opt_in(call.own_reach, call.person.id):
+    if not await call.memory.privacy.opt_in(call.viewer):
         return View("You had not opted out.")
     if await call.memory.erasure.opted_out(None, call.person.id):
         return View(
@@ -47,22 +47,19 @@ async def opt_in(call: Call) -> View:
 
 async def forget_me(call: Call) -> View:
     """Erase the caller, after a preview."""
-    erased = await call.memory.stats.count_of_person(call.viewer, call.own_reach, call.person.id)
+    erased = await call.memory.privacy.preview_forget_me(call.viewer)
     if not call.confirmed:
         keep = "An admin can adopt a shared fact first, so that it stays."
         asked = f"This erases all that you wrote {_where(call)}, and every fact about you: {counted(erased)}."
-        elsewhere = await call.memory.erasure.preview_other_shards(call.own_reach, call.person.id)
+        elsewhere = await call.memory.privacy.preview_other_shards(call.viewer)
         if elsewhere.messages:
             asked += f" From other servers it takes {count(elsewhere.messages, 'message')} more, and their facts."
         if elsewhere.unreached:
             asked += f"\n{_missed(elsewhere.unreached, 'forget-me')}"
         return _preview(call, asked, erased, keep, f"/{MEMBER} forget-me confirm", "Forget me")
-    if unreached := (await call.memory.erasure.person(call.own_reach, call.person.id)).unreached:
+    if unreached := (await call.memory.privacy.forget_me(call.viewer)).unreached:
         return View(f"You are forgotten only in part. {_missed(unreached, 'forget-me')}")
-    # Their DM is gone, and a record would bring it back.
-    if call.place.visibility is not Visibility.DM:
-        await call.memory.audit.record(call.place, Action(call.memory.clock(), "", "asked to be forgotten"))
-    others = ", and all that other servers held" if call.own_reach is None and call.memory.erasure.other_shards else ""
+    others = ", and all that other servers held" if call.memory.privacy.reaches_other_shards(call.viewer) else ""
     return View(
         f"You are forgotten {_where(call)}. I erased {counted(erased)}{others}.\n"
         "I will remember what you say from now on, unless you use /memory opt-out."
@@ -74,8 +71,6 @@ async def purge(call: Call) -> View:
     user, channel = call.options.get("user"), call.options.get("channel")
     if not (user or channel) and call.place.visibility is Visibility.DM:
         channel = call.place.channel
-    if call.confined and (user or channel != call.place.channel):
-        raise CommandError("You can purge only this DM.")
     if user and not channel:
         return await _purge_member(call, user)
     if channel and not user:
@@ -86,24 +81,20 @@ async def purge(call: Call) -> View:
 async def _purge_member(call: Call, user: str) -> View:
     name = await arguments.name_of(call, user)
     if not call.confirmed:
-        erased = await call.memory.stats.count_of_person(call.viewer, call.place.workspace, user)
+        erased = await call.memory.privacy.preview_purge_member(call.viewer, user)
         typed = f"@{name}" if await call.memory.stats.called(call.viewer, name) == {user} else f"<@{user}>"
         return _purge_preview(call, f"all that {name} wrote, and every fact about them", erased, typed)
-    await call.memory.erasure.person(call.place.workspace, user)
-    actor = "" if user == call.person.id else call.person.id
-    purged = Action(call.memory.clock(), actor, "purged a member", workspace_wide=True)
-    await call.memory.audit.record(call.place, purged, call.person.name)
+    await call.memory.privacy.purge_member(call.viewer, user)
     return View(f"{name} is erased from this workspace's memory.")
 
 
 async def _purge_channel(call: Call, channel: str) -> View:
     name = rows.channel_called(call, channel)
     if not call.confirmed:
-        erased = await call.memory.stats.count_of_channel(call.viewer, channel)
+        erased = await call.memory.privacy.preview_purge_channel(call.viewer, channel)
         typed = name if name.startswith("#") else "" if channel == call.place.channel else "#CHANNEL"
         return _purge_preview(call, f"all that I have of {name}, with its threads", erased, typed)
-    await call.memory.erasure.place(call.place.workspace, channel, deleted=False)
-    await call.audit("purged", detail=f"channel:{channel}", wide=not call.confined)
+    await call.memory.privacy.purge_channel(call.viewer, channel)
     return View(f"All that I had of {name} is erased. Its mode stays as it was.")
 
 
@@ -140,7 +131,7 @@ def _missed(stores: tuple[str, ...], command: str) -> str:
 
 
 def _where(call: Call) -> str:
-    return "in this workspace" if call.own_reach else "anywhere"
+    return "anywhere" if call.place.is_own_workspace else "in this workspace"
 
 
 def _quoted(target: str) -> str:
@@ -149,7 +140,7 @@ def _quoted(target: str) -> str:
 
 async def export(call: Call) -> View:
     """Send the caller all that they wrote, and the readable facts about them, as JSON Lines."""
-    own = await call.memory.stats.personal_data(call.viewer, call.own_reach)
+    own = await call.memory.privacy.export(call.viewer)
     data = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in _lines(call, own)).encode()
     file = (
         Download(FILE_NAME, data)
@@ -157,7 +148,7 @@ async def export(call: Call) -> View:
         else Download(f"{FILE_NAME}.gz", gzip.compress(data))
     )
     messages = count(sum(entry.kind is Kind.MESSAGE for entry in own.entries), "message")
-    partial = call.own_reach is None and call.memory.erasure.other_shards
+    partial = call.memory.privacy.reaches_other_shards(call.viewer)
     rest = " Some servers keep their memory apart: use this command in each of them too." if partial else ""
     return View(f"Your data: {messages} and {count(len(own.facts), 'version')} of facts.{rest}", file=file)
 

@@ -42,10 +42,9 @@ async def review(call: Call) -> View:
 async def _accept(call: Call, proposal: Proposal) -> str:
     if proposal.verdict.claim.kind is not Kind.FACT:
         return await memos.accept(call, proposal)
-    # What it would overrule may stand outside the DM to which the caller is confined.
-    viewer = await call.access.viewer(call.place, call.person, alone=True) if call.confined else call.viewer
-    fact = await call.memory.review.accept(viewer, proposal.id, may_overrule=not call.confined)
-    await call.audit_fact("accepted", fact)
+    # `call.viewer` reads only the DM of a member, and the operation must see what the write would overrule.
+    viewer = await call.access.viewer(call.place, call.person, alone=True)
+    fact = await call.memory.review.accept(viewer, proposal.id)
     claim = fact.claim
     held = await call.memory.knowledge.current(viewer, claim.subject, claim.key)
     overtaken = claim.change is not Change.RETRACT and all(each.id != fact.id for each in held)
@@ -55,12 +54,11 @@ async def _accept(call: Call, proposal: Proposal) -> str:
 
 async def _reject(call: Call, proposal: Proposal) -> str:
     await call.memory.review.reject(call.viewer, proposal.id)
-    await call.audit(f"rejected write {proposal.id}", place=proposal.place)
     return f"Rejected write {proposal.id}."
 
 
 async def _queue(call: Call) -> View:
-    waiting = await call.memory.audit.writes(call.viewer, Outcome.WAITING, **pages.span(call))
+    waiting = await call.memory.review.writes(call.viewer, Outcome.WAITING, **pages.span(call))
     heading = f"Writes that wait. Decide one with /{ADMIN} review accept|reject NUMBER"
     return pages.page(call, heading, [await _row(call, proposal) for proposal in waiting], "No writes wait for you.")
 
@@ -126,10 +124,10 @@ async def audit(call: Call) -> View:
     """List one trail, newest first."""
     trail, span = call.options.get("what", "writes"), pages.span(call)
     if trail == "edits":
-        edits = await call.memory.audit.edits(call.viewer, wide=not call.confined, **span)
-        shown = [await _edit_row(call, edit) for edit in edits]
+        edits = await call.memory.review.edits(call.viewer, **span)
+        shown = [await _edit_row(call, edit, actor) for edit, actor in edits]
     else:
-        writes = await call.memory.audit.writes(call.viewer, Outcome.REJECTED if trail == "rejected" else None, **span)
+        writes = await call.memory.review.writes(call.viewer, Outcome.REJECTED if trail == "rejected" else None, **span)
         shown = [_write_row(call, write) for write in writes]
     others = [Button(other.capitalize(), call.again(what=other, page=None)) for other in _TRAILS if other != trail]
     return pages.page(call, f"{_TRAILS[trail]}, newest first", shown, f"{_TRAILS[trail]}: none yet.", *others)
@@ -142,13 +140,11 @@ def _write_row(call: Call, proposal: Proposal) -> Row:
     return row if row.text else replace(row, text="(not kept)")
 
 
-async def _edit_row(call: Call, edit: Action) -> Row:
-    # Whoever took a readable action may be named, though they have written nothing readable.
-    named = await call.memory.workspaces.names(call.place.workspace, [edit.actor])
-    actor = named.get(edit.actor, edit.actor) or "Someone now forgotten"
+async def _edit_row(call: Call, edit: Action, actor: str) -> Row:
     person = f"of {await arguments.name_of(call, edit.person)}" if edit.person else ""
     text = " ".join(filter(None, [edit.action, await _detail(call, edit.detail), person]))
-    return Row(text, actor, f"{rows.day(call, edit.time)}, {edit.time.astimezone(call.person.timezone):%H:%M}")
+    when = f"{rows.day(call, edit.time)}, {edit.time.astimezone(call.person.timezone):%H:%M}"
+    return Row(text, actor or "Someone now forgotten", when)
 
 
 async def _detail(call: Call, detail: str) -> str:

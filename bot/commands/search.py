@@ -1,4 +1,4 @@
-"""Searching, asking, and seeing where an answer came from."""
+"""Searching, asking, timelines, and seeing where an answer came from."""
 
 import re
 from dataclasses import replace
@@ -9,9 +9,8 @@ from bot.commands.base.call import Call
 from bot.commands.base.syntax import UsageError
 from bot.protocol.views import Row, View
 from memory.records.entries import Kind, Question
-from memory.records.facts import About, Subject
+from memory.records.facts import Subject
 from memory.records.history import Validity
-from memory.records.rights import Rank
 from memory.text.secrets import storable
 from memory.text.terms import terms
 
@@ -34,7 +33,7 @@ async def search(call: Call) -> View:
         limit=pages.PAGE_ROWS + 1,
         offset=pages.span(call)["offset"],
     )
-    found = await call.memory.receipts.cite(call.viewer, (hit.entry.id for hit in hits))
+    found = await call.memory.review.cite(call.viewer, (hit.entry.id for hit in hits))
     shown = [_from_the_match(rows.cited_row(call, each), query) for each in found]
     return pages.page(call, f"Found for: {pages.clipped(query, 100)}", shown, "I found nothing for that.")
 
@@ -52,7 +51,7 @@ async def why(call: Call) -> View:
         return await _behind_a_fact(call)
     if subjects.chosen(call):
         raise UsageError(call.command, "KEY is missing.")
-    reply, used = await call.memory.receipts.behind_last_reply(call.viewer)
+    reply, used = await call.memory.review.behind_last_reply(call.viewer)
     if reply is None:
         return View("I have no stored reply here.")
     said = f'my reply "{pages.clipped(" ".join(reply.text.split()), _REPLY_CHARS)}"'
@@ -84,23 +83,12 @@ def _from_the_match(row: Row, query: str) -> Row:
 
 async def timeline(call: Call) -> View:
     """List what held when, and what was said of a thing, earliest first."""
-    subject = subjects.meant(call)
-    if subject.about is About.THING:
-        subject = await call.memory.timelines.person_called(call.viewer, subject.id) or subject
-    story = await call.memory.timelines.of(call.viewer, subject)
-    told = [
-        validity for validity in (*story.own, *story.linked) if _may_list(call, validity.fact.claim.subject, subject)
-    ]
-    dated = [(validity.start, _row(call, validity, subject)) for validity in told]
-    dated += [(cited.entry.time, rows.cited_row(call, cited)) for cited in story.entries]
+    found = await call.memory.knowledge.timeline(call.viewer, subjects.meant(call))
+    dated = [(validity.start, _row(call, validity, found.subject)) for validity in found.values]
+    dated += [(cited.entry.time, rows.cited_row(call, cited)) for cited in found.entries]
     shown = [row for _, row in pages.cut(call, sorted(dated, key=lambda pair: pair[0]))]
-    title = await subjects.title(call, subject)
+    title = await subjects.title(call, found.subject)
     return pages.page(call, f"The story of {title}, earliest first", shown, f"I know no story of {title}.")
-
-
-def _may_list(call: Call, of: Subject, asked: Subject) -> bool:
-    """As with `show`, only an admin is given another member's own facts as a list."""
-    return of.shared or of != asked or of.id == call.person.id or call.rank > Rank.MEMBER
 
 
 def _row(call: Call, validity: Validity, subject: Subject) -> Row:

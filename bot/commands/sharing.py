@@ -23,7 +23,7 @@ async def share(call: Call) -> View:
     name, rest, *_ = [*call.options["line"].removeprefix(f"/{MEMBER} ").split(maxsplit=1), ""]
     if (name := name.casefold()) not in _SHAREABLE:
         raise syntax.UsageError(call.command, f"Start with one of: {', '.join(_SHAREABLE)}.")
-    await call.require_on(call.place)
+    (await call.memory.workspaces.policy(call.place.workspace)).require_on(call.place)
     command, viewer = COMMANDS[MEMBER, name], await call.writer()
     options = syntax.checked(command, syntax.parse(command, rest))
     public = replace(call, command=command, options=options, viewer=viewer)

@@ -1,16 +1,12 @@
 """What is stored and what waits, and distilling it now."""
 
-import asyncio
-from contextlib import suppress
-
 from bot.commands.base.call import Call
 from bot.protocol.views import Row, View
 from bot.wording import count
-from memory.llm.client import ModelClient
 from memory.records.entries import Kind
 from memory.records.storage import Backlog
 
-# Discord drops an answer that takes a quarter of an hour.
+# A platform may drop an answer that takes a quarter of an hour.
 _CONSOLIDATE_SECONDS = 600
 _RECENT_DAYS = 30
 _NAMES = {Kind.MESSAGE: "Messages", Kind.FACT: "Versions of facts", Kind.JOURNAL: "Journal entries"}
@@ -26,32 +22,22 @@ async def stats(call: Call) -> View:
     pending = f"{backlog.open:,} still going, {backlog.waiting:,} due, {backlog.held:,} imported"
     shown.append(Row(pending, "Conversations to distil"))
     if backlog.failing:
-        # The error may name the operator's server.
-        shown.append(Row(f"{backlog.failing:,}", "Failing", backlog.last_error if call.person.is_admin else ""))
-    if not call.confined:
-        shown += [*await _learned(call), *await _tokens(call)]
+        shown.append(Row(f"{backlog.failing:,}", "Failing", backlog.last_error))
+    if call.viewer.is_admin:
+        shown += [*await _quirks(call), *await _tokens(call)]
     return View("In the channels that you can read", tuple(shown))
 
 
-async def _learned(call: Call) -> list[Row]:
-    """Show what is known of the models that serve this workspace, and of none that another has chosen."""
-    model = call.memory.model
-    if not isinstance(model, ModelClient):
-        return []
-    # Until a server has named its one model, `name` is empty.
-    used = {*model.configured(), (await call.memory.workspaces.policy(call.place.workspace)).model}
+async def _quirks(call: Call) -> list[Row]:
     return [
-        Row(", ".join(lessons), f"Learned about the model {name}", "The bot adapts, and tests this again by itself.")
-        for name, lessons in model.learned().items()
-        if name in used or not model.name
+        Row(", ".join(quirks), f"Learned about the model {name}", "The bot adapts, and tests this again by itself.")
+        for name, quirks in (await call.memory.stats.model_quirks(call.viewer)).items()
     ]
 
 
 async def _tokens(call: Call) -> list[Row]:
-    """A cost reveals no content, so it is given for the whole workspace."""
-    meter, workspace = call.memory.budgets, call.place.workspace
-    today, month = [await meter.spent(workspace, days) for days in (1, _RECENT_DAYS)]
-    budget = meter.limits.workspace_daily_tokens
+    today, month = [await call.memory.stats.spent(call.viewer, days) for days in (1, _RECENT_DAYS)]
+    budget = call.memory.budgets.limits.workspace_daily_tokens
     return [
         Row(
             f"{sum(each.tokens for each in spent):,}{f' of {limit:,}' if limit else ''}",
@@ -65,10 +51,8 @@ async def _tokens(call: Call) -> list[Row]:
 async def consolidate(call: Call) -> View:
     """Distil the workspace's pending episodes, and report on those that the caller can read."""
     before = await call.memory.stats.counts(call.viewer)
-    with suppress(TimeoutError), call.using_the_model():
-        async with asyncio.timeout(_CONSOLIDATE_SECONDS):
-            await call.memory.writer.consolidate(call.place.workspace)
-    await call.audit("had everything distilled", wide=True)
+    with call.using_the_model():
+        await call.memory.journal.consolidate(call.viewer, _CONSOLIDATE_SECONDS)
     after = await call.memory.stats.counts(call.viewer)
     facts, entries = (max(after.records.get(k, 0) - before.records.get(k, 0), 0) for k in (Kind.FACT, Kind.JOURNAL))
     left = _pending(after.backlog)

@@ -3,10 +3,9 @@
 from bot.files.contents import FileKind
 from bot.files.edits import Edit
 from memory import Memory, MnemobotError
-from memory.records.entries import OPERATOR, Kind, Viewer
-from memory.records.facts import About, Change, Fact, Subject, Verdict
+from memory.records.entries import Kind, Viewer
+from memory.records.facts import About, Change, Fact, Verdict
 from memory.records.memos import MemoRequest
-from memory.records.results import Action
 
 
 async def apply(memory: Memory, edit: Edit) -> None:
@@ -15,29 +14,18 @@ async def apply(memory: Memory, edit: Edit) -> None:
     place = await memory.transfer.stored_place(item.place)
     if place is None:
         raise MnemobotError("memory has no such channel.")
-    viewer = Viewer(place, OPERATOR)
+    viewer = Viewer.operator(place)
     if item.subject:
-        await _change_fact(memory, viewer, item.subject, edit)
+        held = await memory.knowledge.current(viewer, item.subject, item.key)
+        await memory.knowledge.set_from_file(viewer, item.subject, item.key, _steps(edit, held))
     elif item.kind is FileKind.JOURNAL:
-        entry = await memory.journal.entry(viewer, int(item.key))
-        await (memory.journal.rewrite(entry, edit.new[0]) if edit.new else memory.erasure.records([entry.id]))
+        journal, number = memory.journal, int(item.key)
+        await (journal.rewrite(viewer, number, edit.new[0]) if edit.new else journal.delete(viewer, number))
     else:
         about = About.WORKSPACE if item.kind is FileKind.PERSONA else About.CHANNEL
         wanted = MemoRequest(Kind.BLOCK, about, "".join(edit.new), Change.SET if edit.new else Change.RETRACT)
         _require_kept(await memory.memos.set(viewer, wanted, by_admin=True))
-    person = item.subject.id if item.subject and not item.subject.shared else ""
-    await memory.audit.record(place, Action(memory.clock(), OPERATOR, f"edited the {item.kind} in a file", person))
-
-
-async def _change_fact(memory: Memory, viewer: Viewer, subject: Subject, edit: Edit) -> None:
-    key = edit.item.key
-    steps = _steps(edit, await memory.knowledge.current(viewer, subject, key))
-    judged = [
-        await memory.knowledge.judge(viewer, subject, key, value, by_admin=True, change=how) for how, value in steps
-    ]
-    # A value that will be refused goes first, so that the old ones stay and the refusal is on record.
-    for verdict in sorted(judged, key=lambda verdict: verdict.kept):
-        _require_kept(await memory.knowledge.commit(viewer, verdict))
+        await memory.review.note_file_edit(viewer, item.kind)
 
 
 def _steps(edit: Edit, held: list[Fact]) -> list[tuple[Change, str]]:

@@ -6,6 +6,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from memory.clock import Clock
 from memory.records.audience import Scope
 from memory.records.entries import Place, Viewer
+from memory.records.facts import Fact
 from memory.records.results import Action
 from memory.store import audit, people, places, tombstones
 from memory.store.database import Database, Db
@@ -48,3 +49,7 @@ class Operations:
                 people.note_name(db, workspace, viewer.user, storable(viewer.name), taken.time)
 
         await self._db.write(add)
+
+    async def _audit_fact(self, viewer: Viewer, action: str, fact: Fact) -> None:
+        """Record an edit of a fact for the admins who can read it."""
+        await self._audit(viewer, action, person=fact.claim.subject.person, detail=f"fact:{fact.id}", place=fact.place)

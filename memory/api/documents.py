@@ -1,27 +1,30 @@
-"""Documents, as people add, list and replace them. They are removed like any other record."""
+"""Documents, as people add, list, replace and remove them."""
 
+from memory.api.base import Operations
+from memory.api.erasure import Erasure
 from memory.api.upkeep import Upkeep
 from memory.clock import Clock
-from memory.records.documents import Contents, Document, Kept, cited, versions
+from memory.errors import MnemobotError, NotEntitledError
+from memory.records.documents import Contents, Document, Kept, cited, same_title, versions
 from memory.records.entries import Entry, Place, Viewer
 from memory.store import documents, erasure, places, records
 from memory.store.database import Database, Db
 
 
-class Documents:
+class Documents(Operations):
     """A document has the audience of its place. A version replaces only those that have the same audience."""
 
-    def __init__(self, db: Database, upkeep: Upkeep, clock: Clock) -> None:
-        self._db = db
+    def __init__(self, db: Database, clock: Clock, upkeep: Upkeep, erasing: Erasure) -> None:
+        super().__init__(db, clock)
         self._upkeep = upkeep
-        self._clock = clock
+        self._erasure = erasing
 
-    async def share(self, message: Entry, contents: Contents, *, over_others: bool) -> Kept | None:
-        """Keep a stored message's file in place of its author's earlier one, and of anyone's if `over_others`.
+    async def share(self, message: Entry, contents: Contents) -> Kept | None:
+        """Keep a stored message's file in place of its author's earlier one, and of anyone's if they are an admin.
 
         None if the message or its file has gone meanwhile, or a later version stands already.
         """
-        return await self._tidied(await self._db.write(self._share, message, contents, over_others))
+        return await self._tidied(await self._db.write(self._share, message, contents))
 
     async def add(self, place: Place, contents: Contents) -> Kept:
         """Keep the operator's file in place of any of its name."""
@@ -31,36 +34,66 @@ class Documents:
 
     async def readable(self, viewer: Viewer) -> list[Document]:
         """List the documents that a viewer may be shown, newest first."""
-        return await self._db.read(lambda db: documents.readable(db, places.scope(db, viewer)))
+        return await self._read(viewer, documents.readable)
+
+    def may_remove(self, viewer: Viewer, document: Document) -> bool:
+        """Tell whether a readable document is the viewer's to remove."""
+        return viewer.is_admin or document.entry.author == viewer.user
+
+    async def removable(self, viewer: Viewer, name: str) -> Document:
+        """Find a readable document by its number, name or title, or raise if the viewer may not remove it."""
+        readable = await self.readable(viewer)
+        found = (
+            [each for each in readable if name == str(each.entry.id)]
+            or [each for each in readable if name == each.name]
+            or [each for each in readable if same_title(name, each.name)]
+        )
+        if len(found) > 1:
+            numbers = " or ".join(str(each.entry.id) for each in found)
+            raise MnemobotError(f"Several documents have that name: give its number, {numbers}.")
+        if not found:
+            raise MnemobotError("You can read no document of that name or number. /memory documents lists them.")
+        if not self.may_remove(viewer, found[0]):
+            raise NotEntitledError("Only whoever shared a document, or an admin, can remove it.")
+        return found[0]
+
+    async def remove(self, viewer: Viewer, name: str) -> Document:
+        """Erase the `removable` document for good."""
+        document = await self.removable(viewer, name)
+        await self._erasure.records([document.entry.id])
+        await self._audit(viewer, "removed a document", person=document.entry.author, place=document.entry.place)
+        return document
 
     async def all(self) -> list[Document]:
         """List every document, for the operator."""
         return await self._db.read(documents.everywhere)
 
-    def _share(self, db: Db, message: Entry, contents: Contents, over_others: bool) -> Kept | None:
-        stored, site = records.get(db, [message.id]), places.find(db, message.place)
-        if not (stored and site and documents.names(stored[0].text, contents.name)):
+    def _share(self, db: Db, message: Entry, contents: Contents) -> Kept | None:
+        stored, where = records.get(db, [message.id]), places.find(db, message.place)
+        if not (stored and where and documents.names(stored[0].text, contents.name)):
             return None
         texts = [cited(contents.name, passage) for passage in contents.passages]
-        for other_shard in documents.shared_with(db, [message.id]):
-            if documents.texts(db, [other_shard.entry.id]) == texts:
-                return Kept(other_shard, unchanged=True, notes=contents.notes)
-        held = [each for each in documents.namesakes(db, site, contents.name) if each.message_id != message.message_id]
-        older = versions(contents.name, [each for each in held if over_others or each.entry.author == message.author])
+        for shared in documents.shared_with(db, [message.id]):
+            if documents.texts(db, [shared.entry.id]) == texts:
+                return Kept(shared, unchanged=True, notes=contents.notes)
+        held = [each for each in documents.namesakes(db, where, contents.name) if each.message_id != message.message_id]
+        older = versions(
+            contents.name, [each for each in held if message.by_admin or each.entry.author == message.author]
+        )
         if any(each.entry.time > message.time for each in older):
             return None
         erasure.erase(db, [each.entry.id for each in older], self._clock())
-        return _kept(documents.add(db, site, contents, message.time, message), contents, older, held)
+        return _kept(documents.add(db, where, contents, message.time, message), contents, older, held)
 
     def _add(self, db: Db, place: Place, contents: Contents) -> Kept:
-        site = places.ensure(db, place, current=False)
-        held = documents.namesakes(db, site, contents.name)
+        where = places.ensure(db, place, current=False)
+        held = documents.namesakes(db, where, contents.name)
         older = versions(contents.name, held)
         texts = [cited(contents.name, passage) for passage in contents.passages]
         if [each.entry.author for each in older] == [""] and documents.texts(db, [older[0].entry.id]) == texts:
             return Kept(older[0], unchanged=True, notes=contents.notes)
         erasure.erase(db, [each.entry.id for each in older], self._clock())
-        return _kept(documents.add(db, site, contents, self._clock(), None), contents, older, held)
+        return _kept(documents.add(db, where, contents, self._clock(), None), contents, older, held)
 
     async def _tidied(self, kept: Kept | None) -> Kept | None:
         if kept and kept.replaced:

@@ -1,4 +1,4 @@
-"""Every way in which something is forgotten."""
+"""Every way in which something is forgotten, for a platform, the operator, or an operation that has checked rights."""
 
 import logging
 from collections.abc import Awaitable, Callable, Collection, Mapping
@@ -61,7 +61,7 @@ class Erasure:
         return await self._db.read(erasure.preview_person, workspace, person)
 
     async def preview_other_shards(self, workspace: str | None, person: str) -> Erased:
-        """Count what it would take from the siblings, which `preview` leaves out."""
+        """Count what it would take from the other shards, which `preview` leaves out."""
         counts, unreached = await self._elsewhere(workspace, lambda other: other.preview(None, person))
         return sum(counts, Erased(unreached=unreached))
 
@@ -76,7 +76,7 @@ class Erasure:
         return sum(counts, erased + Erased(unreached=unreached))
 
     async def opt_out(self, workspace: str | None, person: str) -> tuple[str, ...]:
-        """Store nothing more of a person's. Return the siblings that could not be told."""
+        """Store nothing more of a person's. Return the other shards that could not be told."""
         await self._db.write(consent.opt_out, workspace, person, self._clock())
         return (await self._elsewhere(workspace, lambda other: other.opt_out(None, person)))[1]
 

@@ -1,17 +1,21 @@
-"""The queue of writes that wait for an admin."""
+"""What waits for an admin, what was decided and done, and why."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
+from memory.api.base import Operations
 from memory.clock import Clock
-from memory.errors import MnemobotError
+from memory.errors import MnemobotError, NotEntitledError
+from memory.records.audience import Scope
+from memory.records.dreams import Dream, Step
 from memory.records.entries import Entry, Place, Viewer
-from memory.records.facts import Fact, Outcome, Proposal, Verdict
+from memory.records.facts import About, Fact, Outcome, Proposal, Verdict
 from memory.records.results import Action, Cited
-from memory.store import audit, marks, people, places, proposals, receipts, tombstones, verdicts
+from memory.records.rights import Rank
+from memory.store import audit, dreams, marks, people, places, proposals, receipts, verdicts
 from memory.store.database import Database, Db, moment
-from memory.text.secrets import storable
+from memory.write.dreaming.dreamer import Dreamer
 
 
 @dataclass(frozen=True)
@@ -23,50 +27,123 @@ class Unreported:
     last: int
 
 
-class Review:
-    """An admin sees, and decides, only the writes that were proposed where they can read."""
+class Review(Operations):
+    """An admin sees, and decides, only what happened where they can read. Anyone may follow a readable source."""
 
-    def __init__(self, db: Database, clock: Clock) -> None:
-        self._db = db
-        self._clock = clock
+    def __init__(self, db: Database, clock: Clock, dreamer: Dreamer) -> None:
+        super().__init__(db, clock)
+        self._dreamer = dreamer
 
     async def waiting(self, viewer: Viewer, write: int) -> Proposal:
         """Load a write that waits."""
         return await self._db.read(_waiting, viewer, write)
 
-    async def accept(self, viewer: Viewer, write: int, *, may_overrule: bool = True) -> Fact:
-        """Store a waiting write, with the audience of the place where it was proposed."""
+    async def accept(self, viewer: Viewer, write: int) -> Fact:
+        """Store a waiting fact, with the audience of the place where it was proposed."""
 
         def accept(db: Db) -> Fact | None:
             proposal = _waiting(db, viewer, write)
+            # What it would overrule may stand outside the DM of which alone a member is the admin.
             overruled = verdicts.overruling(db, places.scope(db, viewer), proposal, self._clock())
-            if overruled and not may_overrule:
-                raise MnemobotError("That would overrule an admin, so ask one to set the value.")
+            if overruled and not viewer.is_admin:
+                raise NotEntitledError("That would overrule an admin, so ask one to set the value.")
             return verdicts.accept(db, proposal, overruled, self._clock())
 
-        if fact := await self._db.write(accept):
-            return fact
-        raise MnemobotError(f"Write {write} is rejected instead: it was forgotten since, or its author has opted out.")
+        if not (fact := await self._db.write(accept)):
+            raise MnemobotError(
+                f"Write {write} is rejected instead: it was forgotten since, or its author has opted out."
+            )
+        await self._audit_fact(viewer, "accepted", fact)
+        return fact
 
     async def accept_memo(self, viewer: Viewer, write: int, there: Viewer) -> Verdict:
         """Store a waiting memo. `there` is the viewer that everyone shares in the place where it was proposed."""
-        return await self._db.write(
-            lambda db: verdicts.accept_memo(db, _waiting(db, viewer, write), there, self._clock())
-        )
+
+        def accept(db: Db) -> Verdict:
+            proposal = _waiting(db, viewer, write)
+            if proposal.verdict.claim.subject.about is About.WORKSPACE and not viewer.is_admin:
+                raise NotEntitledError("Only one of the workspace's admins can accept that.")
+            return verdicts.accept_memo(db, proposal, there, self._clock())
+
+        verdict = await self._db.write(accept)
+        await self._audit(viewer, f"accepted write {write}", place=there.place)
+        return verdict
 
     async def reject(self, viewer: Viewer, write: int) -> None:
         """Turn a waiting write down."""
-        await self._db.write(lambda db: verdicts.decline(db, _waiting(db, viewer, write)))
+
+        def reject(db: Db) -> Place:
+            proposal = _waiting(db, viewer, write)
+            verdicts.decline(db, proposal)
+            return proposal.place
+
+        await self._audit(viewer, f"rejected write {write}", place=await self._db.write(reject))
+
+    async def writes(self, viewer: Viewer, outcome: Outcome | None, *, limit: int, offset: int = 0) -> list[Proposal]:
+        """Load a page of the gate's verdicts, newest first."""
+        return await self._read(viewer.as_admin(), proposals.newest, outcome, limit=limit, offset=offset)
+
+    async def edits(self, viewer: Viewer, *, limit: int, offset: int = 0) -> list[tuple[Action, str]]:
+        """Load a page of edits and erasures, newest first, each with its actor's name."""
+
+        def load(db: Db, scope: Scope) -> list[tuple[Action, str]]:
+            actions = audit.newest(db, scope, wide=viewer.is_admin, limit=limit, offset=offset)
+            # Whoever took a readable action may be named, though they have written nothing readable.
+            names = people.current_names(db, scope.workspace, {action.actor for action in actions})
+            return [(action, names.get(action.actor, action.actor)) for action in actions]
+
+        return await self._read(viewer.as_admin(), load)
+
+    async def note_file_edit(self, viewer: Viewer, block: str) -> None:
+        """Record that the persona or a charter was edited in a file."""
+        viewer.rank.require(Rank.ADMIN)
+        await self._audit(viewer, f"edited the {block} in a file")
+
+    async def cite(self, viewer: Viewer, ids: Iterable[int]) -> list[Fact | Cited]:
+        """Load the readable ones of some records, in the order given, each with its source."""
+        return await self._read(viewer, receipts.cite, list(ids))
+
+    async def behind_last_reply(self, viewer: Viewer) -> tuple[Entry | None, list[Fact | Cited]]:
+        """Load the bot's last reply in the viewer's place, and the memories that it was written with."""
+
+        def load(db: Db, scope: Scope) -> tuple[Entry | None, list[Fact | Cited]]:
+            reply = receipts.last_reply(db, scope, viewer.place)
+            return reply, receipts.cite(db, scope, receipts.prompt_of(db, reply)) if reply else []
+
+        return await self._read(viewer, load)
+
+    async def dreams(self, viewer: Viewer, *, limit: int, offset: int = 0) -> list[Dream]:
+        """List a page of the workspace's dreams, newest first."""
+        return await self._db.read(dreams.newest, _workspace_of_admin(viewer), limit=limit, offset=offset)
+
+    async def dream(self, viewer: Viewer, number: int) -> Dream:
+        """Load one of the workspace's dreams."""
+        if found := await self._db.read(dreams.newest, _workspace_of_admin(viewer), limit=1, number=number):
+            return found[0]
+        raise MnemobotError(f"There is no dream {number}: /memory-admin dreams lists them.")
+
+    async def dream_steps(self, viewer: Viewer, dream: Dream) -> list[Step]:
+        """List what a dream did, as far as the viewer may be shown it."""
+        viewer.rank.require(Rank.APPOINTED)
+        return await self._read(viewer, dreams.steps, dream)
+
+    async def dream_now(self, viewer: Viewer) -> Dream | None:
+        """Dream in the workspace. None if there was nothing to do."""
+        return await self._dreamer.dream(_workspace_of_admin(viewer))
+
+    async def undo_dream(self, viewer: Viewer, number: int) -> None:
+        """Take back all that a dream did."""
+        await self._dreamer.undo(viewer.place.workspace, await self.dream(viewer, number))
+        await self._audit(viewer, f"undid dream {number}", wide=True)
 
     async def unreported(self, viewer: Viewer, limit: int) -> Unreported:
         """Find what a digest in the viewer's place has to tell."""
 
-        def find(db: Db) -> Unreported:
-            scope = places.scope(db, viewer)
+        def find(db: Db, scope: Scope) -> Unreported:
             ids = verdicts.waiting_after(db, scope, int(marks.mark(db, _mark("after", viewer)) or 0))
             return Unreported(proposals.get(db, ids[:limit], scope), len(ids), max(ids, default=0))
 
-        return await self._db.read(find)
+        return await self._read(viewer, find)
 
     async def reported_at(self, viewer: Viewer) -> datetime | None:
         """Return when a digest was last tried in the viewer's place."""
@@ -85,61 +162,15 @@ class Review:
 
 
 def _waiting(db: Db, viewer: Viewer, write: int) -> Proposal:
-    if proposal := verdicts.waiting(db, places.scope(db, viewer), write):
+    if proposal := verdicts.waiting(db, places.scope(db, viewer.as_admin()), write):
         return proposal
     raise MnemobotError(f"No write {write} is waiting: /memory-admin review lists those that are.")
 
 
+def _workspace_of_admin(viewer: Viewer) -> str:
+    viewer.rank.require(Rank.APPOINTED)
+    return viewer.place.workspace
+
+
 def _mark(name: str, viewer: Viewer) -> str:
     return f"digest {name} {viewer.place.workspace} {viewer.place.channel}"
-
-
-class Audit:
-    """Each trail shows a viewer only what happened where they can read."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
-    async def record(self, place: Place, action: Action, actor_name: str = "") -> None:
-        """Record an edit or an erasure."""
-
-        def add(db: Db) -> None:
-            audit.add(db, place, action)
-            if action.actor and not tombstones.opted_out(db, place.workspace, action.actor):
-                workspace = places.workspace_id(db, place.workspace)
-                people.note_name(db, workspace, action.actor, storable(actor_name), action.time)
-
-        await self._db.write(add)
-
-    async def edits(self, viewer: Viewer, *, wide: bool, limit: int, offset: int = 0) -> list[Action]:
-        """Load a page of edits and erasures, newest first. `wide` adds those that concern the whole workspace."""
-        return await self._db.read(
-            lambda db: audit.newest(db, places.scope(db, viewer), wide=wide, limit=limit, offset=offset)
-        )
-
-    async def writes(self, viewer: Viewer, outcome: Outcome | None, *, limit: int, offset: int = 0) -> list[Proposal]:
-        """Load a page of the gate's verdicts, newest first."""
-        return await self._db.read(
-            lambda db: proposals.newest(db, places.scope(db, viewer), outcome, limit=limit, offset=offset)
-        )
-
-
-class Receipts:
-    """Follows sources, as far as a viewer can read."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
-    async def cite(self, viewer: Viewer, ids: Iterable[int]) -> list[Fact | Cited]:
-        """Load the readable ones of some records, in the order given, each with its source."""
-        return await self._db.read(lambda db: receipts.cite(db, places.scope(db, viewer), list(ids)))
-
-    async def behind_last_reply(self, viewer: Viewer) -> tuple[Entry | None, list[Fact | Cited]]:
-        """Load the bot's last reply in the viewer's place, and the memories that it was written with."""
-
-        def load(db: Db) -> tuple[Entry | None, list[Fact | Cited]]:
-            scope = places.scope(db, viewer)
-            reply = receipts.last_reply(db, scope, viewer.place)
-            return reply, receipts.cite(db, scope, receipts.prompt_of(db, reply)) if reply else []
-
-        return await self._db.read(load)

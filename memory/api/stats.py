@@ -1,74 +1,74 @@
 """What is stored, as far as one viewer may know of it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import replace
 
-from memory.records.entries import Entry, Kind, Place, Viewer
-from memory.records.facts import Fact, Proposal
-from memory.records.results import Erased
-from memory.store import counts, people, places, proposals
+from memory.api.base import Operations
+from memory.budgets import Budgets
+from memory.clock import Clock
+from memory.llm.client import ModelClient
+from memory.llm.model import ChatModel
+from memory.records.audience import Scope
+from memory.records.entries import Place, Viewer, Visibility
+from memory.records.rights import Rank
+from memory.records.storage import Spent
+from memory.store import counts, people, places
 from memory.store.counts import Counts
 from memory.store.database import Database, Db
 
 
-@dataclass(frozen=True)
-class PersonalData:
-    """One person's data. `entries` are the records that are neither facts nor proposals."""
+class Stats(Operations):
+    """A count or a name can betray a private channel too, so these follow the audience rule."""
 
-    names: list[str]
-    entries: list[Entry]
-    facts: list[Fact]
-    proposals: list[Proposal]
-
-
-class Stats:
-    """A count or a channel's name can betray a room too, so these follow the audience rule.
-
-    Wherever a workspace may be None, that means all of them.
-    """
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, db: Database, clock: Clock, budgets: Budgets, model: ChatModel) -> None:
+        super().__init__(db, clock)
+        self._budgets = budgets
+        self._model = model
 
     async def channels(self, viewer: Viewer) -> list[Place]:
         """List the stored channels that a viewer can read."""
-        return await self._db.read(lambda db: counts.channels(db, places.scope(db, viewer)))
+        return await self._read(viewer, counts.channels)
 
     async def names(self, viewer: Viewer, ids: Collection[str]) -> dict[str, str]:
         """Return the name of each of these people whom the viewer can know to have been here."""
-        return await self._db.read(lambda db: people.labels(db, places.scope(db, viewer), ids))
+        return await self._read(viewer, people.labels, ids)
 
     async def called(self, viewer: Viewer, name: str) -> set[str]:
         """Return the people who have gone by a name where the viewer can read."""
 
-        def find(db: Db) -> set[str]:
-            scope = places.scope(db, viewer)
+        def find(db: Db, scope: Scope) -> set[str]:
             named = [pair for pair in people.all_names(db, scope.workspace) if pair[1].casefold() == name.casefold()]
             return {person for person, spelt in named if people.known(db, scope, person, spelt)}
 
-        return await self._db.read(find)
+        return await self._read(viewer, find)
+
+    async def feeding(self, viewer: Viewer, there: Viewer) -> list[Place]:
+        """List, for an admin who can read them, the other channels whose memory feeds the place that `there` shares."""
+        viewer.rank.require(Rank.APPOINTED)
+        readable = {place.channel for place in (*await self.channels(viewer), viewer.place)} - {there.place.channel}
+        return [
+            each
+            for each in await self.channels(there)
+            if each.channel in readable and each.visibility is not Visibility.DM
+        ]
 
     async def counts(self, viewer: Viewer) -> Counts:
-        """Count what is stored, and what waits."""
-        return await self._db.read(lambda db: counts.readable(db, places.scope(db, viewer)))
+        """Count what is stored, and what waits, for an admin."""
+        found = await self._read(viewer.as_admin(), counts.readable)
+        # The error may name the operator's server.
+        return found if viewer.runs_a_community else replace(found, backlog=replace(found.backlog, last_error=""))
 
-    async def count_of_person(self, viewer: Viewer, workspace: str | None, person: str) -> Erased:
-        """Count what forgetting a person would take."""
-        return await self._db.read(lambda db: counts.of_person(db, places.scope(db, viewer), workspace, person))
+    async def spent(self, viewer: Viewer, days: int) -> list[Spent]:
+        """Total the model's calls for an admin. A cost reveals no content, so it is the whole workspace's."""
+        viewer.rank.require(Rank.APPOINTED)
+        return await self._budgets.spent(viewer.place.workspace, days)
 
-    async def count_of_channel(self, viewer: Viewer, channel: str) -> Erased:
-        """Count what erasing a channel would take."""
-        return await self._db.read(lambda db: counts.of_channel(db, places.scope(db, viewer), channel))
-
-    async def personal_data(self, viewer: Viewer, workspace: str | None) -> PersonalData:
-        """Load the viewer's own data."""
-
-        def load(db: Db) -> PersonalData:
-            entries, facts = counts.personal_data(db, places.scope(db, viewer), workspace, viewer.user)
-            within = [places.workspace_id(db, each) for each in {entry.place.workspace for entry in entries}]
-            called = {name for each in within for person, name in people.all_names(db, each) if person == viewer.user}
-            proposed = proposals.get(db, [entry.id for entry in entries if entry.kind is Kind.PROPOSAL])
-            rest = [entry for entry in entries if entry.kind not in (Kind.FACT, Kind.PROPOSAL)]
-            return PersonalData(sorted(called), rest, facts, proposed)
-
-        return await self._db.read(load)
+    async def model_quirks(self, viewer: Viewer) -> dict[str, list[str]]:
+        """Tell an admin what is known of the models that serve their workspace, and of none that another has chosen."""
+        viewer.rank.require(Rank.APPOINTED)
+        model = self._model
+        if not isinstance(model, ModelClient):
+            return {}
+        used = {*model.configured(), (await self._db.read(places.policy, viewer.place.workspace)).model}
+        # Until a server has named its one model, `name` is empty.
+        return {name: quirks for name, quirks in model.learned().items() if name in used or not model.name}

@@ -11,7 +11,7 @@ from memory.store.database import Database, Db, moment
 
 
 class Workspaces:
-    """What is known of each workspace apart from its memories."""
+    """What is known of each workspace apart from its memories, for the bot itself and the operator."""
 
     def __init__(self, db: Database, upkeep: Upkeep, quiet_seconds: float) -> None:
         self._db = db
@@ -70,8 +70,8 @@ class Workspaces:
 
     async def dms_of(self, workspace: str, person: str) -> list[str]:
         """List the channels that are a person's own DM."""
-        rooms = await self._db.read(lambda db: places.stored_channels(db, places.workspace_id(db, workspace)))
-        return [room.channel for room in rooms if room.owner == person]
+        stored = await self._db.read(lambda db: places.stored_channels(db, places.workspace_id(db, workspace)))
+        return [each.channel for each in stored if each.owner == person]
 
     async def heard_until(self, platform: str) -> datetime | None:
         """Return the time up to which nothing on a platform was missed."""

@@ -11,6 +11,7 @@ from memory.records.entries import Kind, Place
 MAX_VALUE_CHARS = 2000
 # A statement is read for facts within this time, unless it is imported.
 _READ_WITHIN = timedelta(days=2)
+# Of a thing's name.
 MAX_NAME_CHARS = 80
 
 
@@ -58,6 +59,11 @@ class Subject:
 
     about: About
     id: str
+
+    @property
+    def person(self) -> str:
+        """The id of the person whom it is, or ''."""
+        return "" if self.shared else self.id
 
     @property
     def shared(self) -> bool:

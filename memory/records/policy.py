@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict
 
+from memory.errors import MnemobotError
 from memory.records.entries import Place, Visibility
 from memory.records.rights import Rank
 
@@ -43,6 +44,11 @@ class Policy(BaseModel):
     def mode_of(self, place: Place, default: Mode) -> Mode:
         """Return a channel's own mode, or else its category's. Threads inherit."""
         return self.modes.get(place.channel) or self.modes.get(place.category) or default
+
+    def require_on(self, place: Place) -> None:
+        """Refuse to store or post in a channel where the bot is off, which it never is by default."""
+        if place.visibility is not Visibility.DM and self.mode_of(place, Mode.ADDRESSED) is Mode.OFF:
+            raise MnemobotError("I am switched off in that channel, so I store and post nothing there: use another.")
 
     def rank_of(self, place: Place, groups: Set[str], *, platform_admin: bool) -> Rank:
         """Return the rank in a place's workspace of someone who has these roles or user groups."""

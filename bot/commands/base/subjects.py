@@ -38,11 +38,6 @@ def meant(call: Call) -> Subject:
     return Subject(About.PERSON, call.person.id)
 
 
-def person_of(subject: Subject) -> str:
-    """Return the person whom a subject is, or ''."""
-    return "" if subject.shared else subject.id
-
-
 async def title(call: Call, subject: Subject) -> str:
     """Name a subject, as the caller would."""
     if subject.about is About.PERSON:
@@ -68,4 +63,4 @@ async def suggest_erasable(call: Call) -> list[str]:
 
 async def suggest_keys(call: Call) -> list[str]:
     """List the readable keys of the subject named so far."""
-    return sorted({fact.claim.key for fact in await call.memory.knowledge.history(call.viewer, meant(call))})
+    return sorted({fact.claim.key for fact in await call.memory.knowledge.versions(call.viewer, meant(call))})

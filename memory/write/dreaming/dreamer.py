@@ -1,4 +1,4 @@
-"""When the bot dreams, and the log of its dreams."""
+"""When the bot dreams."""
 
 import asyncio
 import logging
@@ -7,9 +7,8 @@ from datetime import datetime, timedelta
 
 from memory.budgets import LimitError
 from memory.clock import Clock
-from memory.errors import MnemobotError
 from memory.llm.model import ChatModel, ModelUnavailableError
-from memory.records.dreams import Dream, Step
+from memory.records.dreams import Dream
 from memory.records.entries import Place, Viewer
 from memory.store import dreams, places
 from memory.store.database import Database
@@ -75,23 +74,8 @@ class Dreamer:
             run = await self._db.read(dreams.run, workspace, self._clock())
             policy = await self._db.read(places.policy, workspace)
             await Run(self._db, self._model, self._clock, self._where, policy, run).dream()
-        latest = await self.newest(workspace, limit=1)
+        latest = await self._db.read(dreams.newest, workspace, limit=1)
         return latest[0] if latest and latest[0].time.timestamp() == run.time else None
-
-    async def newest(self, workspace: str, *, limit: int, offset: int = 0) -> list[Dream]:
-        """List a page of a workspace's dreams."""
-        return await self._db.read(dreams.newest, workspace, limit=limit, offset=offset)
-
-    async def numbered(self, workspace: str, number: int) -> Dream:
-        """Load one of a workspace's dreams."""
-        found = await self._db.read(dreams.newest, workspace, limit=1, number=number)
-        if not found:
-            raise MnemobotError(f"There is no dream {number}: /memory-admin dreams lists them.")
-        return found[0]
-
-    async def steps(self, viewer: Viewer, dream: Dream) -> list[Step]:
-        """List what a dream did, as far as a viewer may be shown it."""
-        return await self._db.read(lambda db: dreams.steps(db, places.scope(db, viewer), dream))
 
     async def undo(self, workspace: str, dream: Dream) -> None:
         """Take back all that a dream did. Later dreams do not do the same again."""

@@ -7,6 +7,8 @@ import pytest
 from bot.protocol.events import Attachment
 from memory.records.entries import Kind, Viewer
 from memory.records.facts import Outcome
+from memory.records.rights import Rank
+from memory.store import facts
 from tests.standins.model import default_script, schema_name
 from tests.standins.parrot import parrot
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM
@@ -25,7 +27,7 @@ def file(name, text):
 
 
 async def accept_what_waits(chat, memory):
-    (waiting,) = await memory.audit.writes(Viewer(GENERAL, ADMIN.id), Outcome.WAITING, limit=5)
+    (waiting,) = await memory.review.writes(Viewer(GENERAL, ADMIN.id, rank=Rank.ADMIN), Outcome.WAITING, limit=5)
     await chat.command(ADMIN, f"/memory-admin review accept {waiting.id}")
 
 
@@ -81,7 +83,8 @@ async def test_refused_write_keeps_no_words_that_the_model_took_from_elsewhere(c
 async def test_retraction_goes_with_the_message_whose_value_it_bears(chat, memory, model_server, data_dir, waits):
     model_server.script = calling(("remember", {"key": "car", "value": WORD}))
     said = await chat.say(ANA, f"I drive a {WORD}")
-    await memory.knowledge.lock(await memory.facts(Viewer(GENERAL, ANA.id), ANA.id), locked=waits)
+    held = await memory.facts(Viewer(GENERAL, ANA.id), ANA.id)
+    await memory.db.write(facts.set_locked, [fact.id for fact in held], locked=waits)
     model_server.script = calling(("remember", {"quote": "I sold my car", "key": "car", "ends": WORD}))
     await chat.say(ANA, "I sold my car")
     if waits:

@@ -7,6 +7,7 @@ from memory import MnemobotError
 from memory.records.entries import Kind, Message, Viewer
 from memory.records.facts import About, Change, Subject
 from memory.records.memos import MemoRequest
+from memory.records.rights import Rank
 from tests.standins.model import default_script, schema_name
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, SECRET, dm, place
 
@@ -47,7 +48,7 @@ class Desk:
         return plan
 
     async def state(self, key, value, where=GENERAL, subject=HER, **options):
-        assert (await self.memory.knowledge.set(Viewer(where, ANA.id), subject, key, value, name="Ana", **options)).kept
+        assert (await self.memory.knowledge.set(Viewer(where, ANA.id, name="Ana"), subject, key, value, **options)).kept
 
     async def values(self, key, where=GENERAL, subject=HER):
         return [fact.claim.value for fact in await self.memory.knowledge.current(Viewer(where, ANA.id), subject, key)]
@@ -91,7 +92,7 @@ async def test_a_changed_value_is_an_admins_new_version(desk, memory):
     await desk.apply()
     history = await memory.knowledge.history(Viewer(GENERAL, BO.id), HER, "city")
     assert [(fact.claim.value, fact.claim.by_admin) for fact in history] == [("Tromsø", False), ("Bergen", True)]
-    assert await memory.audit.edits(Viewer(GENERAL, ADMIN.id), wide=False, limit=5)
+    assert await memory.review.edits(Viewer(GENERAL, ADMIN.id, rank=Rank.ADMIN), limit=5)
     assert await desk.plan() == edits.EditPlan()
 
 

@@ -25,7 +25,7 @@ async def hear(memory, month, text, person=BO, where=GENERAL):
 
 
 async def state(memory, thing, key, value, where=GENERAL, **how):
-    await memory.knowledge.set(Viewer(where, BO.id), Subject(About.THING, thing), key, value, name=BO.name, **how)
+    await memory.knowledge.set(Viewer(where, BO.id, name=BO.name), Subject(About.THING, thing), key, value, **how)
 
 
 async def recalled(memory, text, where=GENERAL, max_chars=500):

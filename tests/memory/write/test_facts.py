@@ -5,6 +5,8 @@ import pytest
 from memory.records.entries import Role, Viewer
 from memory.records.facts import About, Outcome, Subject, Trigger
 from memory.records.reasons import Reason
+from memory.records.rights import Rank
+from memory.store import facts
 from tests.memory.write.support import fact
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM
 
@@ -167,7 +169,7 @@ async def test_a_members_value_against_an_admins_waits_until_it_is_accepted(scri
     await scribe.tell("Atlas launches on 9 May", launch("9 May"))
     [waiting] = await scribe.waiting()
     assert await launch_days(scribe) == ["3 May"]
-    await scribe.memory.review.accept(Viewer(GENERAL, ADMIN.id), waiting.id)
+    await scribe.memory.review.accept(Viewer(GENERAL, ADMIN.id, rank=Rank.ADMIN), waiting.id)
     assert (await launch_days(scribe), await scribe.waiting()) == (["9 May"], [])
 
 
@@ -180,7 +182,7 @@ async def test_a_value_that_two_people_gave_is_not_overwritten_by_a_third(scribe
 
 async def test_a_locked_value_yields_only_to_an_admin(scribe):
     await scribe.tell("Atlas launches on 3 May", launch("3 May"))
-    await scribe.memory.knowledge.lock(await scribe.shared(), locked=True)
+    await scribe.memory.db.write(facts.set_locked, [each.id for each in await scribe.shared()], locked=True)
     [changed] = await scribe.tell("Atlas launches on 9 May", launch("9 May"))
     [ended] = await scribe.tell("3 May is cancelled", launch("", quote="3 May is cancelled", ends=[1]))
     assert [changed.reason, ended.reason] == ["the fact is locked"] * 2
@@ -191,6 +193,6 @@ async def test_a_locked_value_yields_only_to_an_admin(scribe):
 async def test_a_doubtful_write_waits_and_once_declined_does_not_return(scribe):
     await scribe.tell("I think Atlas launches on 3 May", launch("3 May", sure=False))
     [waiting] = await scribe.waiting()
-    await scribe.memory.review.reject(Viewer(GENERAL, ADMIN.id), waiting.id)
+    await scribe.memory.review.reject(Viewer(GENERAL, ADMIN.id, rank=Rank.ADMIN), waiting.id)
     await scribe.memory.consolidate()
     assert (await scribe.shared(), await scribe.waiting()) == ([], [])

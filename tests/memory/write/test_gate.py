@@ -8,6 +8,7 @@ import pytest
 from memory.records.entries import Message, Role, Viewer
 from memory.records.facts import MAX_VALUE_CHARS, Outcome
 from memory.records.reasons import Reason
+from memory.records.rights import Rank
 from memory.text import quotes
 from memory.write.values import Source, checkable
 from tests.memory.write.support import MONDAY, fact
@@ -190,7 +191,7 @@ async def test_a_name_from_the_bot_that_was_accepted_in_review_goes_with_the_bot
     scribe.propose(fact("likes", "Corpse Bride", lines={1: "Corpse Bride", 2: "I love that one"}, sure=False))
     await scribe.memory.consolidate()
     [waiting] = await scribe.waiting()
-    await scribe.memory.review.accept(Viewer(GENERAL, BO.id), waiting.id)
+    await scribe.memory.review.accept(Viewer(GENERAL, BO.id, rank=Rank.ADMIN), waiting.id)
     await scribe.memory.erasure.records([suggestion.id])
     assert await scribe.held() == []
 

@@ -20,7 +20,7 @@ async def shown(memory, model, model_server, clock):
         chat = Chat(bot, platform, clock)
         await chat.say(ANA, "My favourite editor is Kakoune")
         await memory.knowledge.set(
-            Viewer(GENERAL, ANA.id), Subject(About.PERSON, ANA.id), "editor", "Kakoune", name="Ana"
+            Viewer(GENERAL, ANA.id, name="Ana"), Subject(About.PERSON, ANA.id), "editor", "Kakoune"
         )
         await memory.index.catch_up()
 

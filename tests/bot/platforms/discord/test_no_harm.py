@@ -1,6 +1,7 @@
 """Ordinary acts harm nothing else, through the installed command."""
 
 import json
+from dataclasses import replace
 
 from bot.platforms.discord.platform import RECEIPT
 from memory import Memory, Place, Viewer
@@ -50,7 +51,7 @@ async def test_what_was_stored_or_forgotten_while_the_clock_ran_ahead_gives_way(
     viewer, about = Viewer(Place(discord.guild.id, discord.general.id), ana.id), Subject(About.PERSON, ana.id)
     async with Memory.open(data_dir, model=model, clock=clock) as memory:
         for key in ("city", "editor"):
-            assert (await memory.knowledge.set(viewer, about, key, "Oslo", name="Ana")).kept
+            assert (await memory.knowledge.set(replace(viewer, name="Ana"), about, key, "Oslo")).kept
         assert await memory.knowledge.forget(viewer, about, "editor")
     cli.env |= discord.env
     async with running(cli, discord):

@@ -257,7 +257,7 @@ async def test_long_value_is_masked_whole_and_spares_a_reply_on_the_same_subject
 async def test_what_stands_in_an_edited_message_keeps_its_fact_and_lock(talk, memory, edited, plain, locked, lock):
     message = await talk.say(ANA, "I lvie in Oslo and my dog is Rex.")
     fact = await talk.fact(message, "city", "Oslo")
-    await memory.knowledge.lock(await memory.db.read(facts.get, [fact.id]), locked=lock)
+    await memory.db.write(facts.set_locked, [fact.id], locked=lock)
     await talk.edit(message, edited)
     left = await memory.db.read(facts.get, [fact.id])
     assert [one.locked for one in left] == ([lock] if (locked if lock else plain) else [])
@@ -280,7 +280,7 @@ async def test_locked_value_follows_one_fixed_typo_and_no_other_change(talk, mem
     message = await talk.say(ANA, f"Find me at {value}")
     fact = await talk.fact(message, "spot", value)
     await talk.ask(BO, "Where is Ana?", f"Try {value}. Good luck.", fact)
-    await memory.knowledge.lock(await memory.db.read(facts.get, [fact.id]), locked=True)
+    await memory.db.write(facts.set_locked, [fact.id], locked=True)
     for edited in edits:
         await talk.edit(message, f"Find me at {edited}")
     found = await memory.db.read(facts.get, [fact.id])
@@ -292,7 +292,7 @@ async def test_locked_value_follows_one_fixed_typo_and_no_other_change(talk, mem
 async def test_locked_translation_outlives_a_typo_fixed_in_the_words_that_carried_it(talk, memory, data_dir):
     message = await talk.say(ANA, "Je vis à Londers")
     fact = await talk.fact(message, "city", "London", carried="Londers")
-    await memory.knowledge.lock(await memory.db.read(facts.get, [fact.id]), locked=True)
+    await memory.db.write(facts.set_locked, [fact.id], locked=True)
     await talk.edit(message, "Je vis à Londres")
     assert (await values(memory), files_holding(data_dir, "Londers")) == (["London"], [])
 

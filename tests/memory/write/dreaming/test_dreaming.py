@@ -10,6 +10,7 @@ from memory.budgets import Limits
 from memory.records.dreams import DreamAction
 from memory.records.entries import Kind
 from memory.records.facts import About, Subject
+from memory.records.rights import Rank
 from memory.store import facts, records
 from memory.write.dreaming.run import SUMMARY_CALLS
 from tests.standins.model import Reply, prompt_text, schema_name
@@ -49,7 +50,7 @@ async def summaries(memory, where=GENERAL):
 
 
 async def state(memory, key, value, where=GENERAL, *, by=ANA, about=ABOUT_ANA):
-    assert (await memory.knowledge.set(Viewer(where, by.id), about, key, value, name=by.name)).kept
+    assert (await memory.knowledge.set(Viewer(where, by.id, name=by.name), about, key, value)).kept
 
 
 async def held(memory, where=GENERAL, about=ABOUT_ANA):
@@ -187,7 +188,9 @@ async def test_disagreement_between_people_is_flagged_and_left(memory, answers, 
     answers["Pairs"], billing = pair(relation), Subject(About.THING, "billing")
     await state(memory, "maintainer", "Priya", about=billing)
     await state(memory, "caretaker", "Omar", by=BO, about=billing)
-    (step,) = await memory.dreamer.steps(Viewer(GENERAL, ADMIN.id), await memory.dreamer.dream("w"))
+    (step,) = await memory.review.dream_steps(
+        Viewer(GENERAL, ADMIN.id, rank=Rank.ADMIN), await memory.dreamer.dream("w")
+    )
     assert step.action is DreamAction.FLAGGED
     assert len(await held(memory, about=billing)) == 2
 
@@ -250,7 +253,7 @@ async def test_suggestion_waits_for_an_admin_and_goes_with_its_chat(chat, memory
 async def test_bot_dreams_once_a_day_and_only_when_idle_and_allowed(chat, memory, answers, clock):
     async def dreams():
         await memory.dreamer.dream_due()
-        return len(await memory.dreamer.newest("w", limit=9))
+        return len(await memory.review.dreams(Viewer(GENERAL, ADMIN.id, rank=Rank.ADMIN), limit=9))
 
     await journal(memory, GENERAL, (0, "We chose Postgres"), (1, "The launch slipped"))
     assert await dreams() == 0
@@ -312,5 +315,5 @@ async def test_suggestion_from_a_chat_that_has_changed_leaves_other_verdicts_alo
 
     model_server.script = script
     await memory.dreamer.dream("w")
-    writes = await memory.audit.writes(Viewer(GENERAL, ADMIN.id), None, limit=9)
+    writes = await memory.review.writes(Viewer(GENERAL, ADMIN.id, rank=Rank.ADMIN), None, limit=9)
     assert [write.verdict.claim.value for write in writes] == ["Fish"]

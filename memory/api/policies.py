@@ -1,0 +1,144 @@
+"""A workspace's settings, as its admins see and change them."""
+
+import re
+
+from memory.api.base import Operations
+from memory.api.memos import Memos
+from memory.api.workspaces import Workspaces
+from memory.clock import Clock
+from memory.errors import MnemobotError, NotEntitledError
+from memory.records.entries import Kind, Viewer, Visibility
+from memory.records.facts import About, Change
+from memory.records.memos import MemoRequest
+from memory.records.policy import Mode, Policy
+from memory.records.rights import Rank
+from memory.store.database import Database
+from memory.text.secrets import storable
+
+_MAX_QUIET_MINUTES = 24 * 60
+_MAX_RETENTION_DAYS = 36_500
+_NOT_FOR_APPOINTED = ("model", "retention-days", "add-admins", "remove-admins")
+_MODEL_NAME = re.compile(r"[\w./:@+-]{1,100}", re.ASCII)
+
+
+class Policies(Operations):
+    """Only an admin may use these. None restores a setting's default, and every change is audited."""
+
+    def __init__(self, db: Database, clock: Clock, workspaces: Workspaces, memos: Memos) -> None:
+        super().__init__(db, clock)
+        self._workspaces = workspaces
+        self._memos = memos
+
+    async def of(self, viewer: Viewer) -> Policy:
+        """Return the settings of the viewer's workspace."""
+        viewer.rank.require(Rank.APPOINTED)
+        return await self._workspaces.policy(viewer.place.workspace)
+
+    def require_right(self, viewer: Viewer, setting: str) -> None:
+        """Refuse a viewer who may not change a setting, which is named as the audit names it."""
+        viewer.rank.require(Rank.APPOINTED)
+        if setting in _NOT_FOR_APPOINTED and viewer.rank is not Rank.ADMIN:
+            raise NotEntitledError(
+                f"An appointed admin cannot change {setting}: ask one of the workspace's own admins."
+            )
+
+    async def set_persona(self, viewer: Viewer, text: str | None) -> None:
+        """Set the persona, which is a block so that it has a history. `viewer` is the one that the place shares."""
+        self.require_right(viewer, "persona")
+        wanted = MemoRequest(Kind.BLOCK, About.WORKSPACE, text or "", Change.RETRACT if text is None else Change.SET)
+        verdict = await self._memos.set(viewer, wanted, name=viewer.name, by_admin=True)
+        if not verdict.kept:
+            raise MnemobotError(f"Not saved: {verdict.reason}.")
+        await self._audit_change(viewer, "persona")
+
+    async def set_model(self, viewer: Viewer, name: str | None) -> None:
+        """Choose the model, for which the operator pays."""
+        self.require_right(viewer, "model")
+        if not viewer.runs_a_community:
+            raise NotEntitledError("In a DM, the bot's operator chooses the model.")
+        if name is not None and (not _MODEL_NAME.fullmatch(name) or storable(name) != name):
+            raise MnemobotError("That is no model's name: give it as the model server lists it, or default.")
+        await self._set(viewer, "model", model=name)
+
+    async def set_quiet_minutes(self, viewer: Viewer, minutes: float | None) -> None:
+        """Choose how long a conversation must be quiet before it is summarised."""
+        _check_range(minutes, "minutes", _MAX_QUIET_MINUTES)
+        await self._set(viewer, "quiet-minutes", quiet_seconds=minutes and minutes * 60)
+
+    async def retention_erases(self, viewer: Viewer, days: float | None) -> bool:
+        """Tell whether a retention is shorter than today's, and so would erase at once."""
+        _check_range(days, "days", _MAX_RETENTION_DAYS)
+        held = (await self.of(viewer)).retention_days
+        return days is not None and (not held or days < held)
+
+    async def set_retention(self, viewer: Viewer, days: float | None) -> None:
+        """Choose for how long the text of messages is kept."""
+        _check_range(days, "days", _MAX_RETENTION_DAYS)
+        await self._set(viewer, "retention-days", retention_days=days)
+
+    async def set_learning(self, viewer: Viewer, *, unasked: bool) -> None:
+        """Choose whether facts are learned that nobody asked to have remembered."""
+        await self._set(viewer, "learn-unasked", learn_unasked=unasked)
+
+    async def set_digest(self, viewer: Viewer, channel: str | None) -> None:
+        """Choose the channel that is told of the writes that wait."""
+        if channel == viewer.place.channel and viewer.place.visibility is Visibility.DM:
+            raise MnemobotError("A digest goes to a channel, not to a DM: name one.")
+        await self._set(viewer, "digest", digest_channel=channel)
+
+    async def appoint(self, viewer: Viewer, group: str, *, appointed: bool) -> None:
+        """Make the members of a role or user group appointed admins, or end that."""
+        # A platform may give the role that everyone has the workspace's id.
+        if group == viewer.place.workspace:
+            raise MnemobotError("That role is everyone: pick a narrower one.")
+        await self._list(viewer, "add-admins" if appointed else "remove-admins", "admin_groups", group, add=appointed)
+
+    async def allow_integration(self, viewer: Viewer, integration: str, *, allowed: bool) -> None:
+        """Store the posts of a bot or a webhook, or stop."""
+        setting = "allow-integration" if allowed else "block-integration"
+        await self._list(viewer, setting, "integrations", integration, add=allowed)
+
+    async def set_mode(self, viewer: Viewer, channel: str, mode: Mode | None) -> None:
+        """Choose what is stored and answered in a channel or a category."""
+        self.require_right(viewer, "mode")
+
+        def change(policy: Policy) -> Policy:
+            others = {key: held for key, held in policy.modes.items() if key != channel}
+            return policy.model_copy(update={"modes": others | ({channel: mode} if mode else {})})
+
+        await self._workspaces.change_policy(viewer.place.workspace, change)
+        await self._audit(viewer, f"set the mode {mode or 'default'} for", detail=f"channel:{channel}", wide=True)
+
+    async def set_dreaming(self, viewer: Viewer, *, on: bool) -> None:
+        """Choose whether memory is tidied while idle."""
+        await self._update(viewer, "dreaming", {"dreaming": on})
+        await self._audit(viewer, f"turned dreaming {'on' if on else 'off'}", wide=True)
+
+    async def _set(self, viewer: Viewer, setting: str, **values: object) -> None:
+        await self._update(viewer, setting, values)
+        await self._audit_change(viewer, setting)
+
+    async def _update(self, viewer: Viewer, setting: str, values: dict[str, object]) -> None:
+        self.require_right(viewer, setting)
+        await self._workspaces.change_policy(viewer.place.workspace, lambda held: held.model_copy(update=values))
+
+    async def _list(self, viewer: Viewer, setting: str, field: str, member: str, *, add: bool) -> None:
+        self.require_right(viewer, setting)
+
+        def change(policy: Policy) -> Policy:
+            listed = getattr(policy, field)
+            if not add and member not in listed:
+                raise MnemobotError("That one is not on the list: /memory-admin config shows it.")
+            others = tuple(each for each in listed if each != member)
+            return policy.model_copy(update={field: (*others, member) if add else others})
+
+        await self._workspaces.change_policy(viewer.place.workspace, change)
+        await self._audit_change(viewer, setting)
+
+    async def _audit_change(self, viewer: Viewer, setting: str) -> None:
+        await self._audit(viewer, "changed the setting", detail=setting, wide=True)
+
+
+def _check_range(number: float | None, unit: str, most: int) -> None:
+    if number is not None and not 1 <= number <= most:
+        raise MnemobotError(f"Give a number of {unit} from 1 to {most:,}, or default.")
