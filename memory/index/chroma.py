@@ -88,7 +88,10 @@ def among(scope: Scope, kinds: Sequence[Kind]) -> dict[str, Any]:
 
 
 def _blank_unused(path: Path) -> None:
-    """A new index's empty slots are written from uninitialised memory, which may hold messages, even decrypted ones."""
+    """A new index's empty slots are written from uninitialised memory, which may hold messages, even decrypted ones.
+
+    Chroma has no option against that, so this writes to its files. A test fails if their layout changes.
+    """
     for header in path.glob("*/header.bin"):
         used, slot_bytes = _HEADER.unpack_from(header.read_bytes())
         for name, size in (("data_level0.bin", slot_bytes), ("length.bin", _LENGTH_BYTES)):
@@ -107,7 +110,8 @@ def library() -> Any:
         return importlib.import_module("chromadb")
     from unittest.mock import patch  # It is slow to import.
 
-    # As it loads, Chroma reads the working directory's .env, and fails on one that is not UTF-8.
+    # As it loads, Chroma reads the working directory's .env, and fails on one that is not UTF-8. No option stops that,
+    # so this reaches into pydantic-settings. A test fails if either library changes.
     with patch("pydantic_settings.DotEnvSettingsSource._read_env_files", return_value={}):
         return importlib.import_module("chromadb")
 

@@ -1,4 +1,4 @@
-"""The embedding model, loaded at first use and run off the event loop."""
+"""The embedding model: found or downloaded at first use, and run off the event loop."""
 
 import asyncio
 import logging
@@ -8,9 +8,9 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -20,15 +20,9 @@ from memory.errors import MnemobotError
 from memory.index.bert import Bert
 from memory.store.packing import Floats, Ints, normalised
 
-if TYPE_CHECKING:
-    pass
-
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _CHOICES = {"multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
 
-_loaded: dict[str, "Encoder"] = {}
-_threads = ThreadPoolExecutor(thread_name_prefix="embedding")
-_loading = threading.Lock()
 MAX_TOKENS = 256
 # More than any MAX_TOKENS tokens cover; it spares the tokenizer the rest of a huge text.
 MAX_CHARS = 4000
@@ -38,6 +32,10 @@ MAX_THREADS = 8
 # A tenth of an ordinary thread's share. With much less, it might be left waiting while it holds the interpreter's lock.
 BULK_NICENESS = 10
 WEIGHT_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "model.safetensors")
+
+
+_threads = ThreadPoolExecutor(thread_name_prefix="embedding")
+_loading = threading.Lock()
 
 
 class Embedder:
@@ -57,41 +55,8 @@ class Embedder:
     def encode(self, texts: Sequence[str], *, bulk: bool = False) -> Floats:
         """Do the same and wait for it. `bulk` work gives way to all else."""
         with _loading:
-            if self.name not in _loaded:
-                # Its imports take most of a second.
-
-                _loaded[self.name] = Encoder(self.name)
-        return _loaded[self.name].encode(texts, bulk=bulk)
-
-
-def model_file(source: str, names: Sequence[str]) -> Path:
-    """Return the first of these files that the model has. Once one is cached, the network is not used."""
-    if Path(source).is_dir():
-        found = next((path for name in names if (path := Path(source, name)).is_file()), None)
-        if found is None:
-            raise MnemobotError(f"{source} has no {' or '.join(names)}: point MNEMOBOT_EMBEDDER at a model's folder.")
-        return found
-    try:
-        cached = next((hit for name in names if isinstance(hit := try_to_load_from_cache(source, name), str)), None)
-    except ValueError as error:
-        raise MnemobotError(
-            f"MNEMOBOT_EMBEDDER is {source!r}: give `multilingual`, a Hugging Face model as owner/name, or a folder."
-        ) from error
-    return Path(cached) if cached else _download(source, names)
-
-
-def _download(source: str, names: Sequence[str]) -> Path:
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    failure = ""
-    for name in names:
-        try:
-            return Path(hf_hub_download(source, name))
-        except Exception as error:  # noqa: BLE001 - the hub passes on the errors of whichever transport it uses.
-            failure = type(error).__name__
-    raise MnemobotError(
-        f"Could not download the embedding model {source} from Hugging Face ({failure}): "
-        "check the network, the free disk space and MNEMOBOT_EMBEDDER."
-    )
+            encoder = _encoder(self.name)
+        return encoder.encode(texts, bulk=bulk)
 
 
 class Encoder:
@@ -147,6 +112,41 @@ class _Onnx:
         given = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         states: Floats = self._session.run(None, {name: given[name] for name in self._inputs})[0]
         return states
+
+
+@cache
+def _encoder(source: str) -> Encoder:
+    return Encoder(source)
+
+
+def model_file(source: str, names: Sequence[str]) -> Path:
+    """Return the first of these files that the model has. Once one is cached, the network is not used."""
+    if Path(source).is_dir():
+        found = next((path for name in names if (path := Path(source, name)).is_file()), None)
+        if found is None:
+            raise MnemobotError(f"{source} has no {' or '.join(names)}: point MNEMOBOT_EMBEDDER at a model's folder.")
+        return found
+    try:
+        cached = next((hit for name in names if isinstance(hit := try_to_load_from_cache(source, name), str)), None)
+    except ValueError as error:
+        raise MnemobotError(
+            f"MNEMOBOT_EMBEDDER is {source!r}: give `multilingual`, a Hugging Face model as owner/name, or a folder."
+        ) from error
+    return Path(cached) if cached else _download(source, names)
+
+
+def _download(source: str, names: Sequence[str]) -> Path:
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    failure = ""
+    for name in names:
+        try:
+            return Path(hf_hub_download(source, name))
+        except Exception as error:  # noqa: BLE001 - the hub passes on the errors of whichever transport it uses.
+            failure = type(error).__name__
+    raise MnemobotError(
+        f"Could not download the embedding model {source} from Hugging Face ({failure}): "
+        "check the network, the free disk space and MNEMOBOT_EMBEDDER."
+    )
 
 
 def _give_way() -> None:

@@ -1,11 +1,11 @@
 """Exact search over chunk vectors, which are held in memory for the workspaces in use."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+from cachetools import LRUCache
 
 from memory.records.audience import Scope
 from memory.records.entries import Kind
@@ -23,15 +23,8 @@ _LOAD_ROWS = 4096
 _COMPARED_ROWS = 1024
 _KIND_NUMBERS = {kind.value: number for number, kind in enumerate(Kind)}
 _COLUMNS = np.dtype(
-    [
-        ("id", "i8"),
-        ("channel", "i8"),
-        ("kind", "i8"),
-        ("first", "f8"),
-        ("last", "f8"),
-        ("speakers", "i8"),
-        ("size", "f8"),
-    ]
+    [(name, "i8") for name in ("id", "channel", "kind", "speakers")]
+    + [(name, "f8") for name in ("first", "last", "size")]
 )
 
 # Gives the ids of the readable chunks that some probes find for a vector.
@@ -52,7 +45,7 @@ class ExactSearch:
     """Follows the store by serial, whichever process writes. Use it only inside `Database.read`, on that one thread."""
 
     def __init__(self) -> None:
-        self._workspaces: OrderedDict[int, _Matrix] = OrderedDict()
+        self._workspaces: LRUCache[int, _Matrix] = LRUCache(MOST_IN_ALL, getsizeof=len)
 
     def search(self, db: Db, scope: Scope, probes: Sequence[VectorQuery]) -> Nearest:
         """Do all of a search that needs no vector. The rest must be done within the same read."""
@@ -73,16 +66,13 @@ class ExactSearch:
         return frozenset(self._matrix(db, scope.workspace).kinds)
 
     def _matrix(self, db: Db, workspace: int) -> "_Matrix":
-        matrix = self._workspaces.setdefault(workspace, _Matrix())
-        self._workspaces.move_to_end(workspace)
-        rows, serial = iter(chunks.newer(db, workspace, matrix.serial)), matrix.serial
+        # Taken out and put back, since the cache measures a value only as it comes in.
+        matrix = self._workspaces.pop(workspace, _Matrix())
+        rows = iter(chunks.newer(db, workspace, matrix.serial))
         while batch := list(islice(rows, _LOAD_ROWS)):
             matrix.put(batch)
-            serial = max(serial, *(chunk.serial for chunk in batch))
-        if serial > matrix.serial:
-            matrix.serial = serial
-            while sum(map(len, self._workspaces.values())) > MOST_IN_ALL:
-                self._workspaces.popitem(last=False)
+            matrix.serial = max(matrix.serial, *(chunk.serial for chunk in batch))
+        self._workspaces[workspace] = matrix
         return matrix
 
 
@@ -112,7 +102,7 @@ class _Matrix:
             self._vectors.resize((len(self._columns), vectors.shape[1]), refcheck=False)
         self._vectors[rows] = vectors
         self._columns[rows] = [
-            (one.id, one.channel, _KIND_NUMBERS[one.kind], one.first, one.last, one.speakers, size)
+            (one.id, one.channel, _KIND_NUMBERS[one.kind], one.speakers, one.first, one.last, size)
             for one, size in zip(batch, sizes, strict=True)
         ]
         self.kinds.update(chunk.kind for chunk in batch)

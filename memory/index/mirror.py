@@ -16,7 +16,7 @@ from memory.index.chroma import Chroma, ChromaError
 from memory.records.audience import Scope
 from memory.records.entries import Kind
 from memory.store import chunks
-from memory.store.database import Database, Db
+from memory.store.database import Database
 from memory.store.packing import Floats
 
 P = ParamSpec("P")
@@ -49,7 +49,7 @@ class Mirror:
         if self._rebuilding:
             return
         async with self._busy:
-            stamp, behind, wanted = await self._db.read(state)
+            stamp, behind, wanted = await self._db.read(chunks.mirror_state)
             if self._chroma and not (stamp == self._stamp and self._stamp_file().exists()):
                 await self._shut()
             if (behind or (wanted and not self._chroma)) and self._own():
@@ -73,7 +73,7 @@ class Mirror:
         if self._chroma is None or self._busy.locked():
             return None
         async with self._busy:
-            stamp, behind, _ = await self._db.read(state)
+            stamp, behind, _ = await self._db.read(chunks.mirror_state)
             if self._chroma is None or behind or stamp != self._stamp:
                 return None
             try:
@@ -164,11 +164,6 @@ class Mirror:
         return MnemobotError(
             f"Cannot write the vector index in {self._folder} ({error}): check its permissions and the free disk space."
         )
-
-
-def state(db: Db) -> tuple[str, bool, bool]:
-    """Return the stamp, whether changes are queued, and whether anything belongs in Chroma."""
-    return chunks.mirror_stamp(db), chunks.unmirrored(db, 1) is not None, bool(chunks.mirrored(db, 0, 1))
 
 
 async def _blocking(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

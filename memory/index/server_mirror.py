@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from memory.errors import MnemobotError
 from memory.index.chroma import ChromaError
 from memory.index.chroma_server import ServerCollection
-from memory.index.mirror import DIRECTORY_PREFIX, state
+from memory.index.mirror import DIRECTORY_PREFIX
 from memory.records.audience import Scope
 from memory.records.entries import Kind
 from memory.store import chunks
@@ -47,7 +47,7 @@ class ServerMirror:
         """Apply the queued changes, unless the server is out or they are being applied already."""
         if self._busy.locked() or self._resting:
             return
-        stamp, behind, _ = await self._db.read(state)
+        stamp, behind, _ = await self._db.read(chunks.mirror_state)
         if behind or stamp != self._stamp:
             await self._write(afresh=False)
 
@@ -57,7 +57,7 @@ class ServerMirror:
 
     async def nearest(self, scope: Scope, vector: Floats, kinds: Sequence[Kind], limit: int) -> list[int] | None:
         """Search the server, or return None if it is out or behind."""
-        stamp, behind, _ = await self._db.read(state)
+        stamp, behind, _ = await self._db.read(chunks.mirror_state)
         if self._collection is None or self._busy.locked() or behind or stamp != self._stamp:
             return None
         try:

@@ -1,4 +1,4 @@
-"""The recalled block: facts first, then what was said, by channel and day."""
+"""Fitting lines into the recalled block, and cutting a long text down to an excerpt."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,9 +7,7 @@ from itertools import groupby
 from memory.recall.keywords import Term
 from memory.records.entries import Entry, Kind
 from memory.records.results import Recalled
-from memory.text.lines import (
-    Line,
-)
+from memory.text.lines import Line
 from memory.text.terms import terms
 
 _PIECE = re.compile(r"\S{1,40}\s*")
@@ -57,14 +55,6 @@ class Block:
         return Recalled("\n".join(text), tuple(hits), dated)
 
 
-def _headings(line: Line) -> tuple[tuple[str, str], ...]:
-    return ((line.place, ""), (line.place, line.day)) if line.place else ()
-
-
-def _order(entry: Entry) -> tuple[float, int]:
-    return entry.time.timestamp(), entry.id
-
-
 def excerpt(text: str, wanted: Sequence[Term], max_chars: int) -> str:
     """Return a text whole if it fits, or else the stretch that has most of the wanted terms, with its cuts marked."""
     if len(text) <= max_chars:
@@ -87,3 +77,11 @@ def excerpt(text: str, wanted: Sequence[Term], max_chars: int) -> str:
     if start:
         start = text.find(" ", start, centre) + 1 or start
     return f"{_GAP * (start > 0)}{text[start : start + width]}{_GAP * (start + width < len(text))}"
+
+
+def _headings(line: Line) -> tuple[tuple[str, str], ...]:
+    return ((line.place, ""), (line.place, line.day)) if line.place else ()
+
+
+def _order(entry: Entry) -> tuple[float, int]:
+    return entry.time.timestamp(), entry.id

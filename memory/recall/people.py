@@ -1,11 +1,12 @@
-"""Whom a question's words might name."""
+"""Reading a question against a workspace's names, to find whom it asks about."""
 
 import re
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from cachetools import LRUCache
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
@@ -61,6 +62,40 @@ class Directory:
         return [named for name in like[:_MOST_GUESSES] for named in self._by_word[name]]
 
 
+class QuestionReader:
+    """Use it only inside `Database.read`, on that one thread."""
+
+    def __init__(self) -> None:
+        self._directories: LRUCache[int, tuple[int, Directory]] = LRUCache(_CACHED_DIRECTORIES)
+
+    def read(self, db: Db, scope: Scope, question: Question) -> Query:
+        """Turn a question into what is searched for."""
+        asked = self._read_alone(db, scope, question)
+        if earlier := earlier_turn(question):
+            return following(asked, self._read_alone(db, scope, replace(question, text=earlier, mentions=())))
+        return asked
+
+    def people(self, db: Db, scope: Scope, name: str) -> list[str]:
+        """List those whom a name, a part of one or a nickname may mean."""
+        found = _named(db, scope, self._directory(db, scope.workspace), f"@{clipped(name)}")
+        return list(dict.fromkeys(person for group in found.values() for person in group))[:_MOST_PEOPLE]
+
+    def _read_alone(self, db: Db, scope: Scope, question: Question) -> Query:
+        period, text = _period(clipped(question.text), question.time)
+        found = _named(db, scope, self._directory(db, scope.workspace), text)
+        # A mention settles which of several namesakes is meant.
+        chosen = [person for group in found.values() for person in ({*group} & {*question.mentions} or group)]
+        asked_about = list(dict.fromkeys((*question.mentions, *chosen)))[:_MOST_PEOPLE]
+        return read(question, period, text, asked_about, list(found))
+
+    def _directory(self, db: Db, workspace: int) -> Directory:
+        serial = people.serial(db, workspace)
+        held = self._directories.get(workspace)
+        if held is None or held[0] != serial:
+            held = self._directories[workspace] = serial, Directory(reversed(people.all_names(db, workspace)))
+        return held[1]
+
+
 def fits(name: str, word: str, asked: Sequence[str], *, marked: bool) -> int:
     """Count the words of a name that a question has, or 0 if `word` is no call to think of this name.
 
@@ -87,43 +122,6 @@ def bearer(nickname: str, usages: Iterable[WordUse]) -> str | None:
         if count >= _VOTES_NEEDED and count * 2 > votes.total():
             return person
     return None
-
-
-class QuestionReader:
-    """Use it only inside `Database.read`, on that one thread."""
-
-    def __init__(self) -> None:
-        self._directories: OrderedDict[int, tuple[int, Directory]] = OrderedDict()
-
-    def read(self, db: Db, scope: Scope, question: Question) -> Query:
-        """Turn a question into what is searched for."""
-        asked = self._read_alone(db, scope, question)
-        if earlier := earlier_turn(question):
-            return following(asked, self._read_alone(db, scope, replace(question, text=earlier, mentions=())))
-        return asked
-
-    def people(self, db: Db, scope: Scope, name: str) -> list[str]:
-        """List those whom a name, a part of one or a nickname may mean."""
-        found = _named(db, scope, self._directory(db, scope.workspace), f"@{clipped(name)}")
-        return list(dict.fromkeys(person for group in found.values() for person in group))[:_MOST_PEOPLE]
-
-    def _read_alone(self, db: Db, scope: Scope, question: Question) -> Query:
-        period, text = _period(clipped(question.text), question.time)
-        found = _named(db, scope, self._directory(db, scope.workspace), text)
-        # A mention settles which of several namesakes is meant.
-        chosen = [person for group in found.values() for person in ({*group} & {*question.mentions} or group)]
-        asked_about = list(dict.fromkeys((*question.mentions, *chosen)))[:_MOST_PEOPLE]
-        return read(question, period, text, asked_about, list(found))
-
-    def _directory(self, db: Db, workspace: int) -> Directory:
-        serial = people.serial(db, workspace)
-        held = self._directories.pop(workspace, None)
-        if held is None or held[0] != serial:
-            held = serial, Directory(reversed(people.all_names(db, workspace)))
-        self._directories[workspace] = held
-        if len(self._directories) > _CACHED_DIRECTORIES:
-            self._directories.popitem(last=False)
-        return held[1]
 
 
 def _period(text: str, now: datetime) -> tuple[Period | None, str]:

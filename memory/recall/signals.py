@@ -1,4 +1,4 @@
-"""What is measured about each candidate message. Each measure is named `signal.detail`."""
+"""The candidate messages as columns, and what is measured on them. Each measure is named `signal.detail`."""
 
 import math
 from collections.abc import Sequence
@@ -110,11 +110,6 @@ class Columns:
         return guess
 
 
-def _numbered(values: Sequence[int]) -> list[int]:
-    """Number the different values from 0."""
-    return [*map(dict(zip(set(values), count())).__getitem__, values)]
-
-
 def measure(table: Columns) -> Measures:
     """Measure every message of a table."""
     parts = (_words, _meaning, _around, _episode, _who, _period, _when, _style)
@@ -124,6 +119,11 @@ def measure(table: Columns) -> Measures:
 def at(values: Floats, rows: Ints) -> Floats:
     """Return the value of each linked row, or 0 where there is no link."""
     return values[rows] * (rows >= 0)
+
+
+def _numbered(values: Sequence[int]) -> list[int]:
+    """Number the different values from 0."""
+    return [*map(dict(zip(set(values), count())).__getitem__, values)]
 
 
 def _step(links: Ints) -> Ints:

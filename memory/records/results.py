@@ -1,4 +1,4 @@
-"""What the operations give back."""
+"""What memory's operations give back."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

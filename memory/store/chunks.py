@@ -128,6 +128,11 @@ def mirror_stamp(db: Db) -> str:
     return str(marks.mark(db, _MIRROR_MARK) or "")
 
 
+def mirror_state(db: Db) -> tuple[str, bool, bool]:
+    """Return the stamp, whether changes are queued, and whether anything belongs in Chroma."""
+    return mirror_stamp(db), unmirrored(db, 1) is not None, bool(mirrored(db, 0, 1))
+
+
 def start_mirror(db: Db) -> None:
     """Disown Chroma's folder. The queue starts afresh, and will hold what changes while a new one is filled."""
     db.execute("DELETE FROM unmirrored")

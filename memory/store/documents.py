@@ -1,4 +1,4 @@
-"""Documents and their passages."""
+"""Documents, their passages, and the platform's files that they were read from."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -6,7 +6,7 @@ from datetime import datetime
 from memory.records.audience import Scope
 from memory.records.documents import Contents, Document, cited, same_title
 from memory.records.entries import Entry, Kind
-from memory.store import documents, records, tombstones
+from memory.store import records, tombstones
 from memory.store.database import Db, array
 from memory.store.places import PlaceIds
 
@@ -58,29 +58,9 @@ def texts(db: Db, documents: Collection[int]) -> list[str]:
     return [row[0] for row in db.execute(_PASSAGES, (array(documents),))]
 
 
-def set_loose(db: Db, message: int, text: str) -> list[int]:
-    """Unlink a message from the documents that its new text still names, and return them for linking again."""
-    kept = [found.entry.id for found in shared_with(db, [message]) if names(text, found.name)]
-    sql = "DELETE FROM sources WHERE source_id = ? AND record_id IN (SELECT value FROM json_each(?))"
-    db.execute(sql, (message, array(kept)))
-    return kept
-
-
 def names(message_text: str, name: str) -> bool:
     """Tell whether a stored message has a file, whose name may have been cut short."""
     return f"[file: {name}" in " ".join(message_text.split())
-
-
-def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Document]:
-    sql = f"""SELECT e.*, d.name, d.pages, d.passages,
-                     (SELECT external_id FROM sources s CROSS JOIN messages m ON m.record_id = s.source_id
-                      WHERE s.record_id = d.record_id) AS shared_in
-              FROM documents d CROSS JOIN entries e ON e.id = d.record_id
-              WHERE {where} ORDER BY e.time DESC, e.id DESC"""
-    return [
-        Document(records.entry_of(row), row["name"], row["pages"], row["passages"], row["shared_in"] or "")
-        for row in db.execute(sql, parameters)
-    ]
 
 
 def identify(db: Db, document: Entry, file: str) -> bool:
@@ -99,7 +79,19 @@ def bar(db: Db, workspace: str, file: str) -> list[int]:
 
 def passages(db: Db, message: int, name: str, limit: int) -> list[Entry]:
     """Load the first passages of the document that a message's file became, if it became one."""
-    kept = [document.entry.id for document in documents.shared_with(db, [message]) if document.name == name]
+    kept = [document.entry.id for document in shared_with(db, [message]) if document.name == name]
     sql = """SELECT r.id FROM sources s CROSS JOIN records r ON r.id = s.record_id
              WHERE s.source_id = ? AND r.kind = 'document' ORDER BY r.id LIMIT ?"""
     return records.get(db, [row[0] for row in db.execute(sql, (kept[0], limit))]) if len(kept) == 1 else []
+
+
+def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Document]:
+    sql = f"""SELECT e.*, d.name, d.pages, d.passages,
+                     (SELECT external_id FROM sources s CROSS JOIN messages m ON m.record_id = s.source_id
+                      WHERE s.record_id = d.record_id) AS shared_in
+              FROM documents d CROSS JOIN entries e ON e.id = d.record_id
+              WHERE {where} ORDER BY e.time DESC, e.id DESC"""
+    return [
+        Document(records.entry_of(row), row["name"], row["pages"], row["passages"], row["shared_in"] or "")
+        for row in db.execute(sql, parameters)
+    ]

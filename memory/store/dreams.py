@@ -1,4 +1,4 @@
-"""The log of dreams, and which of their tasks are done."""
+"""What dreams store: the log of their steps and tasks, their summaries, their changes to facts, and the undoing."""
 
 import hashlib
 from collections.abc import Collection, Iterable, Sequence

@@ -1,4 +1,4 @@
-"""Erasing messages, places and people, with all that was derived from them."""
+"""Erasing messages, places, people and keys with all that was derived from them, and expiring old messages."""
 
 from collections.abc import Collection, Mapping
 from contextlib import nullcontext
@@ -30,34 +30,12 @@ SWEEP_WITHIN = timedelta(hours=24)
 # Past this many records, deleting quickly and rebuilding the index beats scrubbing it row by row.
 _BULK_RECORDS = 500
 _IDS = "(SELECT value FROM json_each(?))"
-_BATCH = 400
+_EXPIRY_BATCH = 400
 
 
 def erase(db: Db, ids: Collection[int], now: datetime, losses: Mapping[int, Loss] | None = None) -> Erased:
     """Erase records, and the words that others are losing, with all that came of them."""
     return _apply(db, lineage.affected(db, ids, losses), ids, now)
-
-
-def _apply(db: Db, found: Affected, picked: Collection[int], now: datetime) -> Erased:
-    gone = found.gone
-    erased = count(db, gone)
-    sql = f"SELECT workspace, channel, message_id, episode_id FROM entries WHERE id IN {_IDS} AND kind = 'message'"
-    said = db.execute(sql, (array(gone),)).fetchall()
-    tombstones.add(db, (tombstones.of_message(*row[:3]) for row in said))
-    # A journal entry that was itself picked for erasure is not written again.
-    summarised = db.execute(f"SELECT id FROM episodes WHERE journal_id IN {_IDS}", (array(gone.difference(picked)),))
-    episodes.reopen(db, [row[0] for row in summarised.fetchall()])
-    lineage.bridge(db, gone)
-    bulk = len(gone) + len(found.cut) > _BULK_RECORDS
-    with keywords.deleting_in_bulk(db) if bulk else nullcontext():
-        for record, text in found.cut.items():
-            records.rewrite(db, record, text)
-        db.execute(f"DELETE FROM records WHERE id IN {_IDS}", (array(gone),))
-    redate(db, found.weakened)
-    _recount(db, {row["episode_id"] for row in said})
-    if gone or found.cut:
-        owe_sweep(db, now, at_once=bulk)
-    return erased
 
 
 def owe_sweep(db: Db, now: datetime, *, at_once: bool = False) -> None:
@@ -128,6 +106,22 @@ def forget_person(db: Db, workspace: str | None, person: str, now: datetime) -> 
     return erased
 
 
+def expire(db: Db, workspace: str, before: datetime, now: datetime) -> int:
+    """Blank a batch of a workspace's old messages, and return its size. What was derived from them stays."""
+    sql = """SELECT r.id FROM places p CROSS JOIN records r ON r.conversation_id = p.conversation_id
+             WHERE p.workspace = ? AND r.kind = 'message' AND r.time < ? AND r.text != '' LIMIT ?"""
+    ids = [row[0] for row in db.execute(sql, (workspace, before.timestamp(), _EXPIRY_BATCH)).fetchall()]
+    for record in ids:
+        records.rewrite(db, record, "")
+    # A proposal that came to nothing is only a copy of the text.
+    sql = f"""DELETE FROM records WHERE id IN (SELECT record_id FROM sources JOIN proposals USING (record_id)
+                                               WHERE source_id IN {_IDS} AND outcome = 'rejected')"""
+    db.execute(sql, (array(ids),))
+    if ids:
+        owe_sweep(db, now)
+    return len(ids)
+
+
 def of_person(db: Db, workspace: str | None, person: str) -> list[int]:
     """List all that a person wrote, all that is about them, and all that their DM holds."""
     sql = """SELECT id FROM entries WHERE (:workspace IS NULL OR workspace = :workspace) AND id IN (
@@ -137,20 +131,6 @@ def of_person(db: Db, workspace: str | None, person: str) -> list[int]:
                  UNION SELECT r.id FROM channels ch CROSS JOIN conversations c ON c.channel_id = ch.id
                        CROSS JOIN records r ON r.conversation_id = c.id WHERE ch.owner = :person)"""
     return [row[0] for row in db.execute(sql, {"workspace": workspace, "person": person})] if person else []
-
-
-def _unname(db: Db, workspace: str | None, person: str) -> None:
-    here = "SELECT id FROM workspaces WHERE :workspace IS NULL OR external_id = :workspace"
-    within = f"conversation_id IN (SELECT conversation_id FROM places WHERE workspace_id IN ({here}))"
-    for sql in (
-        f"DELETE FROM names WHERE person = :person AND workspace_id IN ({here})",
-        f"DELETE FROM channels WHERE owner = :person AND workspace_id IN ({here})",
-        f"UPDATE actions SET actor = '' WHERE actor = :person AND {within}",
-        f"UPDATE actions SET person = '', detail = '' WHERE person = :person AND {within}",
-        f"""UPDATE conversations SET partner = '' WHERE partner = :person
-            AND channel_id IN (SELECT id FROM channels WHERE workspace_id IN ({here}))""",
-    ):
-        db.execute(sql, {"workspace": workspace, "person": person})
 
 
 def count(db: Db, gone: Collection[int]) -> Erased:
@@ -170,6 +150,42 @@ def redate(db: Db, weakened: Collection[int]) -> None:
     )
 
 
+def _apply(db: Db, found: Affected, picked: Collection[int], now: datetime) -> Erased:
+    gone = found.gone
+    erased = count(db, gone)
+    sql = f"SELECT workspace, channel, message_id, episode_id FROM entries WHERE id IN {_IDS} AND kind = 'message'"
+    said = db.execute(sql, (array(gone),)).fetchall()
+    tombstones.add(db, (tombstones.of_message(*row[:3]) for row in said))
+    # A journal entry that was itself picked for erasure is not written again.
+    summarised = db.execute(f"SELECT id FROM episodes WHERE journal_id IN {_IDS}", (array(gone.difference(picked)),))
+    episodes.reopen(db, [row[0] for row in summarised.fetchall()])
+    lineage.bridge(db, gone)
+    bulk = len(gone) + len(found.cut) > _BULK_RECORDS
+    with keywords.deleting_in_bulk(db) if bulk else nullcontext():
+        for record, text in found.cut.items():
+            records.rewrite(db, record, text)
+        db.execute(f"DELETE FROM records WHERE id IN {_IDS}", (array(gone),))
+    redate(db, found.weakened)
+    _recount(db, {row["episode_id"] for row in said})
+    if gone or found.cut:
+        owe_sweep(db, now, at_once=bulk)
+    return erased
+
+
+def _unname(db: Db, workspace: str | None, person: str) -> None:
+    here = "SELECT id FROM workspaces WHERE :workspace IS NULL OR external_id = :workspace"
+    within = f"conversation_id IN (SELECT conversation_id FROM places WHERE workspace_id IN ({here}))"
+    for sql in (
+        f"DELETE FROM names WHERE person = :person AND workspace_id IN ({here})",
+        f"DELETE FROM channels WHERE owner = :person AND workspace_id IN ({here})",
+        f"UPDATE actions SET actor = '' WHERE actor = :person AND {within}",
+        f"UPDATE actions SET person = '', detail = '' WHERE person = :person AND {within}",
+        f"""UPDATE conversations SET partner = '' WHERE partner = :person
+            AND channel_id IN (SELECT id FROM channels WHERE workspace_id IN ({here}))""",
+    ):
+        db.execute(sql, {"workspace": workspace, "person": person})
+
+
 def _recount(db: Db, touched: Collection[int]) -> None:
     db.execute(
         f"""UPDATE episodes SET (messages, chars) = (
@@ -178,20 +194,3 @@ def _recount(db: Db, touched: Collection[int]) -> None:
         (array(touched),),
     )
     db.execute(f"DELETE FROM episodes WHERE id IN {_IDS} AND messages = 0", (array(touched),))
-
-
-def expire(db: Db, workspace: str, before: datetime, now: datetime) -> int:
-    """Blank a batch of a workspace's old messages, and return its size. What was derived from them stays."""
-    sql = """SELECT r.id FROM places p CROSS JOIN records r ON r.conversation_id = p.conversation_id
-             WHERE p.workspace = ? AND r.kind = 'message' AND r.time < ? AND r.text != '' LIMIT ?"""
-    ids = [row[0] for row in db.execute(sql, (workspace, before.timestamp(), _BATCH)).fetchall()]
-    for record in ids:
-        records.rewrite(db, record, "")
-    # A proposal that came to nothing is only a copy of the text.
-    sql = """DELETE FROM records WHERE id IN (
-                 SELECT record_id FROM sources JOIN proposals USING (record_id)
-                 WHERE source_id IN (SELECT value FROM json_each(?)) AND outcome = 'rejected')"""
-    db.execute(sql, (array(ids),))
-    if ids:
-        owe_sweep(db, now)
-    return len(ids)

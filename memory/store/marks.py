@@ -1,4 +1,4 @@
-"""Upkeep that is owed, and small marks that outlive a restart."""
+"""State that outlives a restart: the upkeep that is owed (the table `chores`), and small named values."""
 
 from datetime import datetime, timedelta
 from enum import StrEnum

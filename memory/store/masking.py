@@ -1,4 +1,4 @@
-"""Masking a forgotten value in the records that carried it."""
+"""Masking a forgotten value in the records that carried it, or that say it of its owner by name."""
 
 import heapq
 import re
@@ -97,7 +97,7 @@ class _Masker:
         self._words = {word: terms_of(word) for word in words}
         self._phrase_terms = [terms_of(phrase) for phrase in self._phrases]
         subject = fact.claim.subject
-        self._naming = None if subject.shared else Naming(db, workspace, subject.id)
+        self._naming = None if subject.shared else _Names(db, workspace, subject.id)
         # The terms of each record that held the value, before it was masked.
         self._carriers = {fact.id: terms_of(facts.text_of(fact.claim), fact.subject_name)}
 
@@ -250,7 +250,7 @@ def _pattern(*phrases: str) -> re.Pattern[str]:
     return re.compile("|".join(choices), re.IGNORECASE)
 
 
-class Naming:
+class _Names:
     """One person's names in one workspace. Use it within one transaction."""
 
     def __init__(self, db: Db, workspace: int, person: str) -> None:

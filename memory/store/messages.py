@@ -1,4 +1,4 @@
-"""The log of messages."""
+"""The log of messages: adding to it, and reading it by id, by conversation and by time."""
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
@@ -44,7 +44,7 @@ def find(db: Db, workspace: str, channel: str, ids: Collection[str]) -> list[Ent
 
 
 def as_entries(db: Db, batch: Sequence[Message]) -> list[Entry]:
-    """Give messages as entries, leaving out the erased."""
+    """Give messages as they are stored or, if they are not, as unstored entries. The erased are left out."""
     entries = []
     for message in batch:
         if stored := find(db, message.place.workspace, message.place.channel, [message.id]):
@@ -99,6 +99,33 @@ def with_answers(db: Db, place: Place, message_id: str) -> list[Entry]:
     return [entry for entry in records.get(db, (row[0] for row in rows)) if entry.place.thread in ("", place.thread)]
 
 
+def last_spoke(db: Db, scope: Scope, person: str, before: datetime) -> datetime | None:
+    """Return the time of a person's last message in a channel before a time."""
+    sql = f"""SELECT r.time FROM records r INDEXED BY records_by_author
+              CROSS JOIN places p ON p.conversation_id = r.conversation_id
+              WHERE r.author = :person AND r.time < :before AND r.kind = 'message' AND {_CHANNELS}
+              ORDER BY r.time DESC LIMIT 1"""
+    row = db.execute(sql, records.readable(scope) | {"person": person, "before": before.timestamp()}).fetchone()
+    return moment(row[0]) if row else None
+
+
+def since(db: Db, scope: Scope, kind: Kind, time: datetime, limit: int) -> list[int]:
+    """List the newest records of a kind from a time on, newest first."""
+    sql = f"""SELECT r.id FROM places p CROSS JOIN records r ON r.conversation_id = p.conversation_id
+              WHERE {_CHANNELS} AND r.kind = :kind AND r.time >= :time AND r.text != ''
+              ORDER BY r.time DESC, r.id DESC LIMIT :limit"""
+    wanted = {"kind": kind, "time": time.timestamp(), "limit": limit}
+    return [row[0] for row in db.execute(sql, records.readable(scope) | wanted)]
+
+
+def answered_of(db: Db, replies: Iterable[Entry], person: str) -> set[str]:
+    """Return the ids of a person's messages to which some of these reply."""
+    sql = """SELECT parent.external_id FROM json_each(?) j CROSS JOIN messages m ON m.record_id = j.value
+             CROSS JOIN messages parent ON parent.channel_id = m.channel_id AND parent.external_id = m.reply_to
+             CROSS JOIN records r ON r.id = parent.record_id WHERE r.author = ?"""
+    return {row[0] for row in db.execute(sql, (array(entry.id for entry in replies if entry.reply_to), person))}
+
+
 def _record_of(db: Db, channel: int, message_id: str | None) -> int | None:
     sql = "SELECT record_id FROM messages WHERE channel_id = ? AND external_id = ?"
     row = db.execute(sql, (channel, message_id)).fetchone()
@@ -140,30 +167,3 @@ def _link_reply(db: Db, place_ids: PlaceIds, record: int, reply: Message, *, liv
             question = earlier[0]
     if question:
         records.link(db, record, [question])
-
-
-def last_spoke(db: Db, scope: Scope, person: str, before: datetime) -> datetime | None:
-    """Return the time of a person's last message in a channel before a time."""
-    sql = f"""SELECT r.time FROM records r INDEXED BY records_by_author
-              CROSS JOIN places p ON p.conversation_id = r.conversation_id
-              WHERE r.author = :person AND r.time < :before AND r.kind = 'message' AND {_CHANNELS}
-              ORDER BY r.time DESC LIMIT 1"""
-    row = db.execute(sql, records.readable(scope) | {"person": person, "before": before.timestamp()}).fetchone()
-    return moment(row[0]) if row else None
-
-
-def since(db: Db, scope: Scope, kind: Kind, time: datetime, limit: int) -> list[int]:
-    """List the newest records of a kind from a time on, newest first."""
-    sql = f"""SELECT r.id FROM places p CROSS JOIN records r ON r.conversation_id = p.conversation_id
-              WHERE {_CHANNELS} AND r.kind = :kind AND r.time >= :time AND r.text != ''
-              ORDER BY r.time DESC, r.id DESC LIMIT :limit"""
-    wanted = {"kind": kind, "time": time.timestamp(), "limit": limit}
-    return [row[0] for row in db.execute(sql, records.readable(scope) | wanted)]
-
-
-def answered_of(db: Db, replies: Iterable[Entry], person: str) -> set[str]:
-    """Return the ids of a person's messages to which some of these reply."""
-    sql = """SELECT parent.external_id FROM json_each(?) j CROSS JOIN messages m ON m.record_id = j.value
-             CROSS JOIN messages parent ON parent.channel_id = m.channel_id AND parent.external_id = m.reply_to
-             CROSS JOIN records r ON r.id = parent.record_id WHERE r.author = ?"""
-    return {row[0] for row in db.execute(sql, (array(entry.id for entry in replies if entry.reply_to), person))}

@@ -1,4 +1,4 @@
-"""The names that people go by."""
+"""The names that people go by, and which of them a scope may know."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -6,12 +6,20 @@ from typing import NamedTuple
 
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind
-from memory.store import people, records
+from memory.store import records
 from memory.store.database import Db, array
 from memory.store.sqlite import keywords
 
 _READABLE = f"CROSS JOIN conversations c ON c.id = r.conversation_id WHERE {records.READABLE}"
 _USAGES = 30
+
+
+class WordUse(NamedTuple):
+    """A person's message or a fact that has some word, and the other person who spoke next."""
+
+    author: str
+    text: str
+    answerer: str | None
 
 
 def note_name(db: Db, workspace: int, person: str, name: str, time: datetime) -> None:
@@ -42,14 +50,6 @@ def named_since(db: Db, workspace: int, person: str, name: str) -> float:
     return float(db.execute(sql, (workspace, person, name)).fetchone()[0])
 
 
-class WordUse(NamedTuple):
-    """A person's message or a fact that has some word, and the other person who spoke next."""
-
-    author: str
-    text: str
-    answerer: str | None
-
-
 def serial(db: Db, workspace: int) -> int:
     """Return a number that changes whenever a workspace gains or loses a name."""
     row = db.execute("SELECT names FROM tallies WHERE workspace_id = ?", (workspace,)).fetchone()
@@ -68,7 +68,7 @@ def known(db: Db, scope: Scope, person: str, name: str) -> bool:
 def labels(db: Db, scope: Scope, ids: Iterable[str]) -> dict[str, str]:
     """Return each person's latest name in the readable messages, or else their name if a readable fact is theirs."""
     if scope.whole:
-        return people.current_names(db, scope.workspace, ids)
+        return current_names(db, scope.workspace, ids)
     wrote = f"""SELECT r.author_name FROM records r INDEXED BY records_by_author {_READABLE} AND r.author = :person
                 AND r.kind = 'message' AND r.author_name != '' ORDER BY r.time DESC LIMIT 1"""
     subject = f"""SELECT 1 FROM facts f CROSS JOIN records r ON r.id = f.record_id {_READABLE}
@@ -78,7 +78,7 @@ def labels(db: Db, scope: Scope, ids: Iterable[str]) -> dict[str, str]:
         if row := db.execute(wrote, parameters | {"person": person}).fetchone():
             found[person] = row[0]
         elif db.execute(subject, parameters | {"person": person}).fetchone():
-            found |= people.current_names(db, scope.workspace, [person])
+            found |= current_names(db, scope.workspace, [person])
     return found
 
 

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from operator import itemgetter
+from threading import Lock
+
+from cachetools import LRUCache, cached
 
 from memory.records.audience import Scope, StoredChannel, narrower, scope_of
 from memory.records.entries import OPERATOR, Place, Viewer, Visibility
 from memory.records.policy import Policy
 from memory.store import tombstones
 from memory.store.database import Db, Row, array, listed, moment
-from memory.store.recent import Recent
 
-# By `tallies.rooms`, which no two sets of channels share.
-_ROOMS = Recent[tuple[StoredChannel, ...]](64)
-_SCOPES = Recent[Scope](64)
 _PLACE_COLUMNS = itemgetter(
     "workspace", "channel", "thread", "visibility", "private", "channel_name", "category", "platform"
 )
@@ -131,17 +130,10 @@ def scope(db: Db, viewer: Viewer) -> Scope:
              LEFT JOIN channels ch ON ch.workspace_id = w.id AND ch.external_id = ?2
              LEFT JOIN conversations c ON c.channel_id = ch.id AND c.thread = ?3 WHERE w.external_id = ?1"""
     place = viewer.place
-    workspace, stamp, conversation = db.execute(sql, (place.workspace, place.channel, place.thread)).fetchone() or (
-        0,
-        0,
-        0,
-    )
-
-    def work_out() -> Scope:
-        return scope_of(viewer, _ROOMS.get(stamp, lambda: stored_channels(db, workspace)), workspace, conversation)
-
-    # Places compare equal whatever their visibility.
-    return _SCOPES.get((stamp, workspace, conversation, viewer, place.visibility), work_out)
+    row = db.execute(sql, (place.workspace, place.channel, place.thread)).fetchone()
+    workspace, stamp, conversation = row or (0, 0, 0)
+    # Places compare equal whatever their visibility, so that is part of the key.
+    return _scope_at(db, workspace, stamp, conversation, viewer, place.visibility)
 
 
 def policy(db: Db, workspace: str) -> Policy:
@@ -168,6 +160,17 @@ def set_listening(db: Db, place: Place, since: datetime | None) -> bool:
     """Note that the bot starts or stops listening in a channel, and tell whether that is news."""
     sql = "UPDATE channels SET listening_since = ?1 WHERE id = ?2 AND (listening_since IS NULL) != (?1 IS NULL)"
     return db.execute(sql, (since and since.timestamp(), ensure(db, place).channel)).rowcount > 0
+
+
+# These two are keyed by all but the connection. No two sets of channels share a `stamp`.
+@cached(LRUCache(64), key=lambda _db, *rest: rest, lock=Lock())
+def _scope_at(db: Db, workspace: int, stamp: int, conversation: int, viewer: Viewer, _: Visibility | None) -> Scope:
+    return scope_of(viewer, _channels_at(db, workspace, stamp), workspace, conversation)
+
+
+@cached(LRUCache(64), key=lambda _db, *rest: rest, lock=Lock())
+def _channels_at(db: Db, workspace: int, _stamp: int) -> tuple[StoredChannel, ...]:
+    return stored_channels(db, workspace)
 
 
 # These two are keyed by the stored values themselves, so they cannot go stale.

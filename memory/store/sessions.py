@@ -1,4 +1,4 @@
-"""A conversation's window: its recent turns, and the summary of what scrolled out."""
+"""A conversation's state: its window of recent turns, what scrolled out, and whose follow-ups need no mention."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -38,6 +38,14 @@ def load(db: Db, place: Place) -> Session:
     return Session(tuple(turns), tuple(records.get(db, [*whole, *(row[0] for row in rows)])))
 
 
+def window_start(db: Db, place: Place) -> tuple[float, bool]:
+    """Return when a conversation's window starts, and whether someone has had it start afresh."""
+    place_ids = places.find(db, place)
+    sql = "SELECT window_start, fresh_at FROM conversations WHERE id = ?"
+    start, fresh_at = db.execute(sql, (place_ids and place_ids.conversation,)).fetchone() or (0, 0)
+    return start, bool(fresh_at)
+
+
 def scroll(db: Db, place: Place, start: datetime, now: datetime, *, fresh: bool = False) -> None:
     """Move the window's start, and have what scrolls out distilled at once. A `fresh` window has no summary."""
     conversation = places.ensure(db, place).conversation
@@ -69,11 +77,3 @@ def address(db: Db, message: int) -> bool:
     """Make an overheard message wait for an answer. False if it was addressed to the bot already."""
     sql = "UPDATE messages SET addressed = 1, reply_due = 1, signal_due = 1 WHERE record_id = ? AND NOT addressed"
     return db.execute(sql, (message,)).rowcount > 0
-
-
-def window_start(db: Db, place: Place) -> tuple[float, bool]:
-    """Return when a conversation's window starts, and whether someone has had it start afresh."""
-    place_ids = places.find(db, place)
-    sql = "SELECT window_start, fresh_at FROM conversations WHERE id = ?"
-    start, fresh_at = db.execute(sql, (place_ids and place_ids.conversation,)).fetchone() or (0, 0)
-    return start, bool(fresh_at)

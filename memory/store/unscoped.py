@@ -1,4 +1,4 @@
-"""A workspace's facts and journal whatever their audience: for the operator, never for chat."""
+"""Queries that ignore the audience: for the operator and for imports, never for showing in chat."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

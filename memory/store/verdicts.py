@@ -1,4 +1,4 @@
-"""The one way in which a claim becomes a fact or a memo."""
+"""The one way in which a claim becomes a fact or a memo: at once, or after review. Also its undoing."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -46,40 +46,6 @@ def commit_typed(db: Db, viewer: Viewer, name: str, verdict: Verdict, now: datet
     if verdict.kept:
         people.note_name(db, place_ids.workspace, viewer.user, name, now)
     return commit(db, viewer, [verdict], Trigger.COMMAND, now)[0]
-
-
-def _commit(db: Db, where: Viewer, verdict: Verdict, trigger: Trigger, now: datetime, read: Sequence[Entry]) -> Verdict:
-    claim = verdict.claim
-    place_ids = places.ensure(db, where.place, current=not read)
-    if tombstones.bars_claim(db, where.place.workspace, claim):
-        verdict = replace(verdict, outcome=Outcome.REJECTED, reason="forgotten or opted out", redact=True)
-    elif claim.is_report and consent.refuses_reports(db, where.place.workspace, claim.subject.id):
-        verdict = replace(verdict, outcome=Outcome.REJECTED, reason=Reason.NO_REPORTS, redact=True)
-    if claim.kind is not Kind.FACT:
-        return memos.commit(db, where, verdict, trigger, now, [entry.id for entry in read])
-    versions = facts.of_subjects(db, places.scope(db, where), [claim.subject])
-    earlier = [found.verdict for found in proposals.drawn_from(db, (item.record for item in claim.evidence))]
-    verdict, repeated = reconcile(verdict, versions, earlier, place_ids.conversation, trigger, now)
-    made = [proposals.add(db, place_ids, verdict, trigger, now, read=[entry.id for entry in read])]
-    if repeated:
-        facts.corroborate(db, repeated.id, claim)
-    elif verdict.outcome is Outcome.ACCEPTED:
-        held = holding((version for version in versions if version.claim.key == claim.key), now=now)
-        locked = claim.by_admin and any(fact.locked for fact in held)
-        made.append(facts.add(db, place_ids, claim, trigger, now, locked=locked))
-    if verdict.outcome is not Outcome.REJECTED and (ended := _retracted_version(db, claim, versions)):
-        for record in made:
-            records.link(db, record, [ended.id])
-    return verdict
-
-
-def _retracted_version(db: Db, claim: Claim, versions: Sequence[Fact]) -> Fact | None:
-    """Find the version whose value a retraction bears without having said it, as "I sold my car" does."""
-    said = [item.record for item in claim.evidence]
-    if claim.change is not Change.RETRACT or not said or not proposals.borrowed(db, claim.value, said):
-        return None
-    stated = (fact for fact in reversed(versions) if fact.claim.change is not Change.RETRACT)
-    return next((fact for fact in stated if fact.claim.key == claim.key and fact.claim.value == claim.value), None)
 
 
 def waiting(db: Db, scope: Scope, proposal: int) -> Proposal | None:
@@ -150,6 +116,40 @@ def undo(db: Db, fact: Fact, now: datetime) -> None:
         if proposal.verdict.kept and made_it and own.key == claim.key and same_value(own.value, claim.value):
             proposals.decide(db, proposal.id, Outcome.REJECTED, UNDONE)
     erasure.erase(db, [fact.id, *(version.id for version in versions)], now)
+
+
+def _commit(db: Db, where: Viewer, verdict: Verdict, trigger: Trigger, now: datetime, read: Sequence[Entry]) -> Verdict:
+    claim = verdict.claim
+    place_ids = places.ensure(db, where.place, current=not read)
+    if tombstones.bars_claim(db, where.place.workspace, claim):
+        verdict = replace(verdict, outcome=Outcome.REJECTED, reason="forgotten or opted out", redact=True)
+    elif claim.is_report and consent.refuses_reports(db, where.place.workspace, claim.subject.id):
+        verdict = replace(verdict, outcome=Outcome.REJECTED, reason=Reason.NO_REPORTS, redact=True)
+    if claim.kind is not Kind.FACT:
+        return memos.commit(db, where, verdict, trigger, now, [entry.id for entry in read])
+    versions = facts.of_subjects(db, places.scope(db, where), [claim.subject])
+    earlier = [found.verdict for found in proposals.drawn_from(db, (item.record for item in claim.evidence))]
+    verdict, repeated = reconcile(verdict, versions, earlier, place_ids.conversation, trigger, now)
+    made = [proposals.add(db, place_ids, verdict, trigger, now, read=[entry.id for entry in read])]
+    if repeated:
+        facts.corroborate(db, repeated.id, claim)
+    elif verdict.outcome is Outcome.ACCEPTED:
+        held = holding((version for version in versions if version.claim.key == claim.key), now=now)
+        locked = claim.by_admin and any(fact.locked for fact in held)
+        made.append(facts.add(db, place_ids, claim, trigger, now, locked=locked))
+    if verdict.outcome is not Outcome.REJECTED and (ended := _retracted_version(db, claim, versions)):
+        for record in made:
+            records.link(db, record, [ended.id])
+    return verdict
+
+
+def _retracted_version(db: Db, claim: Claim, versions: Sequence[Fact]) -> Fact | None:
+    """Find the version whose value a retraction bears without having said it, as "I sold my car" does."""
+    said = [item.record for item in claim.evidence]
+    if claim.change is not Change.RETRACT or not said or not proposals.borrowed(db, claim.value, said):
+        return None
+    stated = (fact for fact in reversed(versions) if fact.claim.change is not Change.RETRACT)
+    return next((fact for fact in stated if fact.claim.key == claim.key and fact.claim.value == claim.value), None)
 
 
 def _go_together(one: Fact, other: Fact) -> bool:

@@ -1,4 +1,4 @@
-"""Chat text made safe to stand inside a prompt."""
+"""Chat text and names as they stand in a prompt: disarmed, shortened, and with namesakes told apart."""
 
 import json
 import re
@@ -37,6 +37,16 @@ def disarmed(text: str) -> str:
 def plain_name(name: str) -> str:
     """Make a name that cannot pass for anything but a name."""
     return neutralise(_NAME_PUNCTUATION.sub(" ", name))[:MAX_NAME_CHARS].strip(" -")
+
+
+def shorten(text: str, chars: int) -> str:
+    """Cut the middle out of a long text: what people say of a paste stands before or after it."""
+    return text if len(text) <= chars else f"{text[: chars * 2 // 3]} … {text[-(chars // 3) :]}"
+
+
+def quoted(text: str, *, lines: bool = False) -> str:
+    """Return text as a string on one line. Its own `lines`, which show a snippet, can stay as escapes."""
+    return json.dumps("\n".join(text.strip().splitlines()) if lines else " ".join(text.split()), ensure_ascii=False)
 
 
 def _disarm(text: str) -> str:
@@ -89,13 +99,3 @@ class Labels(dict[str, str]):
     def has_namesake(self, person: str) -> bool:
         """Tell whether another person here has the same name."""
         return len(self._bearers[self[person].partition(" (")[0].casefold()]) > 1
-
-
-def shorten(text: str, chars: int) -> str:
-    """Cut the middle out of a long text: what people say of a paste stands before or after it."""
-    return text if len(text) <= chars else f"{text[: chars * 2 // 3]} … {text[-(chars // 3) :]}"
-
-
-def quoted(text: str, *, lines: bool = False) -> str:
-    """Return text as a string on one line. Its own `lines`, which show a snippet, can stay as escapes."""
-    return json.dumps("\n".join(text.strip().splitlines()) if lines else " ".join(text.split()), ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""Mask the credentials that can be recognised by their form."""
+"""Text as it may be stored: with the credentials masked that can be recognised by their form."""
 
 import re
 from dataclasses import replace

@@ -43,7 +43,7 @@ class Background:
 
 
 def load_minimal(db: Db, where: Viewer, said: Sequence[Entry], old: frozenset[int], now: datetime) -> Background:
-    """Load the policy, and put each message in its author's time zone."""
+    """Load only the policy, and put each message in its author's time zone."""
     people = {message.author: message.author_name for message in said if message.role is Role.PERSON}
     zones = _zones(db, places.scope(db, where), people, now)
     offsets = {one: timezone(timedelta(seconds=at)) for one, at in messages.offsets(db, [m.id for m in said]).items()}

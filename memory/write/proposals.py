@@ -50,7 +50,7 @@ class Withheld:
 
 @dataclass(frozen=True)
 class GateContext:
-    """What the gate knows beside a candidate."""
+    """What the gate knows beside a proposed fact."""
 
     # All that the model was shown of the conversation, oldest first, each in its author's time zone.
     messages: Sequence[Entry]
@@ -58,7 +58,7 @@ class GateContext:
     old: frozenset[int] = frozenset()
     # The readable values that hold or are announced.
     held: Sequence[Fact] = ()
-    # By a candidate's `about`: the subject, and then the same thing under its other names.
+    # By a proposed fact's `about`: the subject, and then the same thing under its other names.
     subjects: Mapping[str, Sequence[Subject]] = field(default_factory=dict)
     # The members who are proved able to read this conversation.
     readers: frozenset[str] = frozenset()

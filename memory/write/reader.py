@@ -1,4 +1,4 @@
-"""The two ways in which chat is read, behind one interface."""
+"""The one interface of the two ways in which chat is read: by a capable model, and by the embedded one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

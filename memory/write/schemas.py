@@ -6,14 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from memory.records.tools import (
-    ME,
-    Forget,
-    Instruct,
-    Remind,
-    Shape,
-    Whom,
-)
+from memory.records.tools import ME, Forget, Instruct, Remind, Shape, Whom
 
 _YEARS = range(1900, 3000)
 

@@ -6,15 +6,12 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import TypeVar
 
-from pydantic import BaseModel
-
-from memory.budgets import Budgets, LimitError
+from memory.budgets import Budgets
 from memory.clock import Clock
-from memory.errors import MnemobotError, StoreError
+from memory.errors import MnemobotError
 from memory.index.index import Index
-from memory.llm.model import ChatModel, Job, ModelError, ModelUnavailableError, Purpose, Turn
+from memory.llm.model import ChatModel, ModelError
 from memory.records.entries import Entry, Kind, Role, Viewer
 from memory.records.episodes import Pending
 from memory.records.facts import Outcome, Trigger, Verdict
@@ -28,6 +25,7 @@ from memory.write.background import load_around, load_full
 from memory.write.lookup import Lookup
 from memory.write.model_reader import ModelReader
 from memory.write.ordering import EpisodeOrder
+from memory.write.outage import attempted
 from memory.write.proposals import GateContext
 from memory.write.reader import Reader, Reading
 
@@ -37,8 +35,6 @@ log = logging.getLogger(__name__)
 RESTARTS = 3
 # `consolidate` stops when failures outnumber successes by this many, since each costs a call.
 MOST_FAILURES = 24
-PROBE_TOKENS = 16
-T = TypeVar("T")
 
 
 def reader_for(model: ChatModel, index: Index, lookup: Lookup) -> Reader:
@@ -220,35 +216,3 @@ def _log_failure(what: str, error: Exception) -> str:
     reason = str(error) if expected else f"{type(error).__name__}, which is a bug; see the log"
     log.warning("%s: %s", what, error if expected else reason, exc_info=None if expected else error)
     return reason
-
-
-class OutageCheck(BaseModel):
-    """The least that a model can be asked."""
-
-    ok: bool
-
-
-async def attempted(work: Callable[[], Awaitable[T]], model: ChatModel, *, again: bool = True) -> T | Exception:
-    """Return the work's result, or its error if the fault is its own. A fault that any work would meet is raised."""
-    try:
-        return await work()
-    except Exception as error:
-        if await _affects_all(error, model):
-            raise
-        # The outage may have ended just before the server was asked.
-        if not (again and isinstance(error, ModelUnavailableError)):
-            return error
-    return await attempted(work, model, again=False)
-
-
-async def _affects_all(error: Exception, model: ChatModel) -> bool:
-    """Tell whether any work would fail now. A server that one prompt crashes or hangs looks down, so it is asked."""
-    if isinstance(error, LimitError):
-        return True
-    if not isinstance(error, ModelUnavailableError):
-        return isinstance(error, StoreError)
-    try:
-        await model.ask(Job(Purpose.CHECK), [Turn("user", "Say OK.")], OutageCheck, max_tokens=PROBE_TOKENS)
-    except ModelError as probe:
-        return isinstance(probe, ModelUnavailableError)
-    return False

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-import sqlcipher3
-
 from memory.errors import MnemobotError
 from memory.records.entries import Kind, Message, Place, Role
 from memory.records.facts import About, Claim, Subject
@@ -16,11 +14,11 @@ from memory.store.database import Db
 from memory.store.dump import rows, tables
 from memory.store.dump.tables import Line
 from memory.store.repeats import Repeats, Terms, terms_of
+from memory.store.sqlite.connection import VALUE_ERRORS
 from memory.text.passages import cut, has_words
 from memory.text.revision import Revision
 
 _UNSOUND = (KeyError, TypeError, ValueError, ArithmeticError, AttributeError)
-_REFUSED = (sqlcipher3.IntegrityError, sqlcipher3.ProgrammingError, sqlcipher3.InterfaceError)
 _KINDS = frozenset(Kind)
 _EPISODE_STATES = ("open", "closed", "done")
 Name = tuple[str, ...]
@@ -55,7 +53,7 @@ class DumpLoader:
         for where, line in batch:
             try:
                 self._take(db, line)
-            except (*_UNSOUND, *_REFUSED) as error:
+            except (*_UNSOUND, *VALUE_ERRORS) as error:
                 fault = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0][:120]
                 raise MnemobotError(f"{where}: `export` writes no such line ({fault}): export it again.") from None
 

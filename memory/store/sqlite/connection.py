@@ -4,11 +4,18 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 import sqlcipher3
 from filelock import FileLock
 
 from memory.errors import MnemobotError, StoreError
+
+# sqlcipher3 has the standard module's interface, but no type hints.
+Db: TypeAlias = sqlite3.Connection
+Row: TypeAlias = sqlite3.Row
+# Raised for a value that a column cannot take.
+VALUE_ERRORS = (sqlcipher3.IntegrityError, sqlcipher3.ProgrammingError, sqlcipher3.InterfaceError)
 
 # Long enough to outwait another process's sweep of a very large store.
 BUSY_MS = 120_000
@@ -26,11 +33,9 @@ _CURES = {
 }
 
 
-def connect(path: Path, key: str | None) -> sqlite3.Connection:
+def connect(path: Path, key: str | None) -> Db:
     """Open a file with a key, or with none. It raises if the key is not the file's."""
-    db: sqlite3.Connection = sqlcipher3.connect(
-        path, isolation_level=None, timeout=BUSY_MS / 1000, check_same_thread=False
-    )
+    db: Db = sqlcipher3.connect(path, isolation_level=None, timeout=BUSY_MS / 1000, check_same_thread=False)
     db.row_factory = sqlcipher3.Row
     # SQLCipher would report a wrong key on standard error, in three lines of its own.
     pragmas = ["cipher_log_level = NONE", *(["key = '{}'".format(key.replace("'", "''"))] if key else [])]
@@ -53,7 +58,7 @@ def open_lock(path: Path) -> FileLock:
 
 
 @contextmanager
-def impatient(db: sqlite3.Connection, busy_ms: int) -> Iterator[None]:
+def impatient(db: Db, busy_ms: int) -> Iterator[None]:
     """Wait for other connections only briefly."""
     db.execute(f"PRAGMA busy_timeout = {busy_ms}").fetchall()
     try:
@@ -62,7 +67,7 @@ def impatient(db: sqlite3.Connection, busy_ms: int) -> Iterator[None]:
         db.execute(f"PRAGMA busy_timeout = {BUSY_MS}").fetchall()
 
 
-def require_alone(db: sqlite3.Connection, path: Path, purpose: str) -> None:
+def require_alone(db: Db, path: Path, purpose: str) -> None:
     """Fail if the file has any other connection. Hold its `open_lock`, so that none comes afterwards."""
     db.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
     try:

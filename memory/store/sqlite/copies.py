@@ -1,17 +1,18 @@
 """Copying a whole store, and putting a copy in a file's place so that a kill leaves one or the other."""
 
 import os
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import sqlcipher3
 
+from memory.store.sqlite.connection import Db
+
 _COMPANIONS = ("-wal", "-shm", "-journal")
 
 
-def write(db: sqlite3.Connection, target: Path, key: str | None, *, db_key: str | None) -> None:
+def write(db: Db, target: Path, key: str | None, *, db_key: str | None) -> None:
     """Write one snapshot of a store, without its free space, into an empty file."""
     if key == db_key:
         db.execute("VACUUM INTO ?", (str(target),))
@@ -28,7 +29,7 @@ def write(db: sqlite3.Connection, target: Path, key: str | None, *, db_key: str 
         db.execute("DETACH target")
 
 
-def damage(db: sqlite3.Connection) -> str | None:
+def damage(db: Db) -> str | None:
     """Read every page, index and link, and describe the first fault."""
     try:
         verdict = str(db.execute("PRAGMA integrity_check(1)").fetchall()[0][0])

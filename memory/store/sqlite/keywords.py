@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from memory.store.database import Db
 from memory.store.packing import Ints
+from memory.store.sqlite.connection import Db
 from memory.text.terms import terms
 
 

@@ -72,11 +72,6 @@ _ENDED = phrases(
     r"ya no|não \w+ mais|nicht mehr|ne \w+ plus|больше не|不再",
 )
 _CHANGED = phrases(r"\w{2,}ed|gone|over|done|off|lost|was|were|former|ex|old|wrong|forget|scratch|remove|instead|now")
-_OBJECTION = lazily(
-    rf"{_LEADING}(?:no(?! (?:problem|objection))|nope|nah|not|never|let's not|please don't|i (?:disagree|don't)"
-    r"|i'd rather"
-    r"|non|nein|não|нет)\b"
-)
 _NOT_SO = lazily(
     rf"{_LEADING}(?:{I_AM} not (?:an? |in |at )?\S+(?: \S+)?$|i (?:don'?t|do not) (?:live|work|use|have|own|play|like"
     r"|speak) )"
@@ -211,11 +206,6 @@ def says_ended(clause: Clause) -> bool:
 def may_retract(clause: Clause) -> bool:
     """Tell whether a clause's sentence has any sign that something was wrong or has changed."""
     return clause.foreign or any(sign.search(clause.sentence) for sign in (_ENDED, _NOT, _CHANGED))
-
-
-def objects(clause: Clause) -> bool:
-    """Tell whether an answer turns a suggestion down."""
-    return bool(_OBJECTION.match(clause.text))
 
 
 def says_not_so(clause: Clause) -> bool:

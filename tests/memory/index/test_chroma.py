@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -28,3 +30,15 @@ def test_blanking_spares_the_vectors_that_are_on_disk(tmp_path):
         chroma.apply(chunks(numbers))
         assert chroma.nearest(Scope(1, 1, frozenset({1}), True), VECTORS[700], [Kind.JOURNAL], 1) == [700]
         chroma.close()
+
+
+def test_chroma_loads_beside_an_env_file_that_it_could_not_read(tmp_path):
+    (tmp_path / ".env").write_text("NAME=Zoë", encoding="utf-16")
+
+    def loads(code):
+        return (
+            subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, check=False).returncode == 0
+        )
+
+    assert loads("from memory.index import chroma; chroma.library()")
+    assert not loads("import chromadb"), "Chroma copes now: import it plainly in memory/index/chroma.py"
