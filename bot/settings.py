@@ -19,8 +19,8 @@ from bot.setting_types import Token, WebAddress
 from memory import MnemobotError, ModelSettings
 from memory.api.backups import Schedule
 from memory.budgets import Limits
-from memory.memory import DATABASE_FILE, DEFAULT_QUIET_SECONDS
-from memory.records.storage import Keys
+from memory.records.episodes import DEFAULT_QUIET_SECONDS
+from memory.records.storage import DATABASE_FILE, Keys
 
 log = logging.getLogger(__name__)
 

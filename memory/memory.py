@@ -37,9 +37,10 @@ from memory.llm.settings import ModelSettings
 from memory.recall.recaller import Recaller
 from memory.records.audience import Scope
 from memory.records.entries import Message, Question, Viewer
+from memory.records.episodes import DEFAULT_QUIET_SECONDS
 from memory.records.facts import About, Fact, Subject
 from memory.records.results import Added, Consolidated, Erased, Recalled
-from memory.records.storage import Keys
+from memory.records.storage import DATABASE_FILE, Keys
 from memory.store import episodes, places
 from memory.store.database import Database
 from memory.worker import Worker
@@ -47,9 +48,6 @@ from memory.write.dreaming.dreamer import Dreamer
 from memory.write.lookup import Host, Lookup
 from memory.write.reader import Screen
 from memory.write.writer import Writer
-
-DEFAULT_QUIET_SECONDS = 900.0
-DATABASE_FILE = "memory.db"
 
 
 class Memory:

@@ -189,7 +189,7 @@ class Downtime:
             return
         active = await self._active(workspace, min([since, *outages.values()]) - ACTIVE_WITHIN)
         unlisted = [place for place in active if place.thread or place.visibility is Visibility.DM]
-        # Thousands of idle conversations can take Slack's rate limit an hour, so they come last.
+        # Thousands of idle conversations can take a platform's rate limit an hour, so they come last.
         busy = set(active)
         for place in sorted(dict.fromkeys([*places, *unlisted]), key=lambda place: place not in busy):
             start = min(since, outages.get(place.workspace, since))

@@ -29,6 +29,7 @@ class TerminalPlatform:
     name = "terminal"
     default_mode = Mode.ADDRESSED
     can_overhear = True
+    overhearing_cure = ""
     is_online = True
     waiting_since = None
     me = Person("mnemobot", "mnemobot")

@@ -40,6 +40,8 @@ class Platform(Protocol):
 
     name: str
     default_mode: Mode
+    # Completes "the bot's operator must ...", while `can_overhear` is false.
+    overhearing_cure: str
 
     @property
     def me(self) -> Person:

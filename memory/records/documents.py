@@ -71,7 +71,7 @@ def citation_and_body(text: str) -> tuple[str, str]:
 
 
 def same_title(one: str, other: str) -> bool:
-    """Tell whether two file names may be of one document, though a browser numbered one or Discord took its spaces."""
+    """Tell whether two file names may be one document's, though a browser numbered one or an upload took its spaces."""
     first, second = (_COPY_NUMBER.sub("", _plain(name)) for name in (one, other))
     return first == second and not _UNTITLED.fullmatch(first)
 

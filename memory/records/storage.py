@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 EXPORT_FORMAT = 1
+DATABASE_FILE = "memory.db"
 
 
 @dataclass(frozen=True)

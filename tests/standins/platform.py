@@ -42,6 +42,7 @@ class MemoryPlatform:
     name = "test"
     default_mode = Mode.ADDRESSED
     can_overhear = True
+    overhearing_cure = "switch on the Message Content intent"
     is_online = True
     waiting_since = None
     me = Person("u-bot", "mnemobot")

@@ -8,7 +8,7 @@ from bot.commands.base.call import Call
 from bot.protocol.views import MAX_ACTION_CHARS, MAX_BUTTONS, MAX_ROWS, MAX_VIEW_CHARS, Button, Row, View
 
 PAGE_ROWS = 8
-# Discord's limit for a form's title and labels.
+# The strictest platform's limit for a form's title and labels.
 TITLE_CHARS = 45
 _LABEL_CHARS = 100
 _NOTE_CHARS = 160

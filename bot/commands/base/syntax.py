@@ -15,7 +15,7 @@ _PICKED = {
     OptionType.GROUP: re.compile(r"<@?&[^\s>]+>|@\S.*"),
 }
 _NUMBER = re.compile(r"#?0*([1-9][0-9]{0,11})")
-# Phones and Slack curl the quotes that people type.
+# Phones and some chat apps curl the quotes that people type.
 _QUOTED = r'"(?P<straight>(?:[^"]|"")*)"(?!\S)|“(?P<curled>[^“”]*)”(?!\S)'
 
 

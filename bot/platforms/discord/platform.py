@@ -38,6 +38,7 @@ class DiscordPlatform:
 
     name = PLATFORM
     default_mode = Mode.ADDRESSED
+    overhearing_cure = "switch on Discord's Message Content intent"
 
     def __init__(
         self, token: str, *, api_url: str | None = None, gateway_url: str | None = None, shard: Shard | None = None

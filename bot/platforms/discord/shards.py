@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from memory.errors import MnemobotError
-from memory.memory import DATABASE_FILE
+from memory.records.storage import DATABASE_FILE
 
 _FOLDER = re.compile(r"shard-(\d+)-of-(\d+)")
 

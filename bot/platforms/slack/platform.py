@@ -29,6 +29,8 @@ class SlackPlatform:
 
     name = PLATFORM
     default_mode = Mode.LISTEN
+    can_overhear = True
+    overhearing_cure = ""
 
     def __init__(
         self,
@@ -45,10 +47,6 @@ class SlackPlatform:
     @property
     def me(self) -> Person:
         return Person(self._workspace.identity.user, self._workspace.identity.name)
-
-    @property
-    def can_overhear(self) -> bool:
-        return True
 
     @property
     def is_online(self) -> bool:

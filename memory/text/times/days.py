@@ -29,7 +29,7 @@ class Days:
     # Named by a weekday that may as well be next week's.
     weekly: bool = False
     # How many days to either side may be meant.
-    slack: int = 0
+    margin: int = 0
 
 
 class _Said(NamedTuple):
@@ -172,7 +172,7 @@ def _weekday(said: _Said) -> Days:
 def _ago(said: _Said) -> Days:
     unit = said("unit")
     day = said.today - step(unit, count_of(said("count")))
-    return replace(_one("day", day, relative=True), unit=unit, slack=_SLACK_DAYS[unit])
+    return replace(_one("day", day, relative=True), unit=unit, margin=_MARGIN_DAYS[unit])
 
 
 def _recent(said: _Said) -> Days:
@@ -197,7 +197,7 @@ def _end_of(said: _Said) -> Days:
 
 
 _WAYS = {"last": -1, "this": 0, "next": 1}
-_SLACK_DAYS = {"day": 0, "week": 3, "month": 15, "year": 180}
+_MARGIN_DAYS = {"day": 0, "week": 3, "month": 15, "year": 180}
 _NEAR_DAYS = {
     "day before yesterday": -2,
     "day after tomorrow": 2,

@@ -43,7 +43,7 @@ def time_past(words: str, now: datetime) -> datetime | None:
 
 
 def _bounds(days: Days, now: datetime) -> tuple[datetime, datetime]:
-    slack = timedelta(days.slack)
-    return datetime.combine(days.first - slack, time(), now.tzinfo), datetime.combine(
-        days.end + slack, time(), now.tzinfo
+    margin = timedelta(days.margin)
+    return datetime.combine(days.first - margin, time(), now.tzinfo), datetime.combine(
+        days.end + margin, time(), now.tzinfo
     )

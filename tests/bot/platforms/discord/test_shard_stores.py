@@ -1,4 +1,4 @@
-"""Where each shard's store is, and how a person's wishes reach them all."""
+"""Where each shard's store is, and how a person's requests reach them all."""
 
 from contextlib import asynccontextmanager
 

@@ -1,4 +1,4 @@
-"""What memory's further abilities look like on Slack."""
+"""Reminders, documents, instructions and catching up, as they show on Slack."""
 
 import pytest
 
