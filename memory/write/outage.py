@@ -14,7 +14,7 @@ PROBE_TOKENS = 16
 T = TypeVar("T")
 
 
-class OutageCheck(BaseModel):
+class Alive(BaseModel):
     """The least that a model can be asked."""
 
     ok: bool
@@ -40,7 +40,7 @@ async def _affects_all(error: Exception, model: ChatModel) -> bool:
     if not isinstance(error, ModelUnavailableError):
         return isinstance(error, StoreError)
     try:
-        await model.ask(Job(Purpose.CHECK), [Turn("user", "Say OK.")], OutageCheck, max_tokens=PROBE_TOKENS)
+        await model.ask(Job(Purpose.CHECK), [Turn("user", "Say OK.")], Alive, max_tokens=PROBE_TOKENS)
     except ModelError as probe:
         return isinstance(probe, ModelUnavailableError)
     return False

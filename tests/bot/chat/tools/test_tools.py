@@ -54,7 +54,7 @@ def test_the_tools_take_under_800_tokens():
 
 
 def test_a_capable_models_bot_loads_none_of_the_phrase_rules():
-    code = "import sys, bot.app, bot.cli.main, bot.cli.serve; print([m for m in sys.modules if '.small' in m])"
+    code = "import sys, bot.app, bot.cli.main, bot.cli.run; print([m for m in sys.modules if '.small' in m])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
