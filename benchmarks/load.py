@@ -101,7 +101,7 @@ async def measure(store: Path, texts: Sequence[str], rate: int, seconds: float, 
         async with world() as stage, Memory.open(folder / "data") as memory:
             async with running(stage, folder, recall=recall):
                 traffic = await send(stage, texts, rate, seconds)
-                unindexed = await memory.index.backlog()
+                unindexed = await memory.overview.unindexed()
                 undistilled = (await memory.db.read(episodes.backlog)).waiting
                 with suppress(TimeoutError):
                     await until(lambda: stage.answered.keys() >= traffic.asked.keys(), DRAIN_SECONDS)

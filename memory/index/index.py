@@ -53,10 +53,6 @@ class Index:
         await self._mirror.sync()
         return done
 
-    async def backlog(self) -> int:
-        """Count the records that lack a vector."""
-        return await self._db.read(vectors.backlog)
-
     async def rebuild(self) -> bool:
         """Write Chroma afresh, so that no file holds an erased vector. False if another process owns its folder."""
         return await self._mirror.rebuild()

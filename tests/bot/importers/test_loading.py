@@ -26,7 +26,7 @@ def recalls(memory, clock):
 
 async def test_an_import_is_searchable_on_return_and_calls_no_model(imported, path, memory, model_server, recalls):
     await imported(write_lines(path, [line(text=MERGER)]))
-    assert await memory.index.backlog() == 0
+    assert await memory.overview.unindexed() == 0
     assert await recalls(Place("w", "elsewhere"))
     assert not model_server.requests
 
@@ -47,7 +47,7 @@ async def test_an_interrupted_import_resumes(imported, path, memory, monkeypatch
     assert 0 < len(await dump(memory, "message")) < 40
     await imported(path)
     assert [each["id"] for each in await dump(memory, "message")] == [str(number) for number in range(40)]
-    assert await memory.index.backlog() == 0
+    assert await memory.overview.unindexed() == 0
 
 
 async def test_a_channel_is_private_from_its_first_message_if_any_says_so(path, memory, monkeypatch):

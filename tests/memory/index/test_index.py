@@ -124,7 +124,7 @@ async def test_a_message_is_found_by_its_words_before_it_is_embedded(memory):
     history = History(memory)
     await memory.messages.add([history.say("Ana", "The kiln is in the shed")], live=True)
     assert "shed" in (await memory.recall(Viewer(GENERAL, "bo"), Question("Where is the kiln?", NOW))).context
-    assert await memory.index.backlog() == 1
+    assert await memory.overview.unindexed() == 1
 
 
 async def test_recall_carries_on_by_keyword_if_the_model_cannot_be_loaded(memory, tmp_path, caplog):
