@@ -41,7 +41,7 @@ class PlatformEntry(Generic[S]):
     # As stored with each workspace, and as shown.
     name: str
     title: str
-    # Its fields become fields of `bot.settings.Settings`. Those hidden from `repr` are its tokens.
+    # A base of `bot.settings.Settings`, so it needs no validator built. The fields hidden from `repr` are its tokens.
     settings: type[S]
     # Gives None when the platform is not set up.
     create: Callable[[S], "Platform | None"]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from bot.protocol.platform import Platform
 
 
-class DiscordSettings(BaseModel):
+class DiscordSettings(BaseModel, defer_build=True):
     """The two addresses are for proxies and stand-ins."""
 
     discord_token: Token = Field(None, alias="DISCORD_TOKEN")

@@ -23,7 +23,7 @@ _EVENTS_ADVICE = (
 )
 
 
-class SlackSettings(BaseModel):
+class SlackSettings(BaseModel, defer_build=True):
     """The address is for proxies and stand-ins."""
 
     slack_bot_token: Token = Field(None, alias="SLACK_BOT_TOKEN")
