@@ -1,4 +1,4 @@
-"""Who may see and do what, and where the bot listens."""
+"""Asking the platform who a viewer is and what they can read, and where the bot listens."""
 
 import logging
 from dataclasses import dataclass

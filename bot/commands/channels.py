@@ -50,12 +50,12 @@ async def _set_mode(call: Call, target: str, places: list[Place]) -> View:
     name = rows.channel_called(call, target, "that channel or category")
     if mode is None:
         return View(f"The mode of {name} is its category's again, or else {call.platform.default_mode}.")
-    deaf = ""
+    limited = ""
     if mode.overhears and not call.platform.can_overhear:
         cure = call.platform.overhearing_cure
-        deaf = f"\nFor now I only get messages that address me: the bot's operator must {cure}."
+        limited = f"\nFor now I only get messages that address me: the bot's operator must {cure}."
     stays = " What I stored before stays until it is purged." if mode is Mode.OFF else ""
-    return View(f"The mode of {name} is now {mode}: {MODES[mode]}.{stays}{deaf}")
+    return View(f"The mode of {name} is now {mode}: {MODES[mode]}.{stays}{limited}")
 
 
 async def _feeds(call: Call, place: Place) -> View:

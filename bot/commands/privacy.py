@@ -1,4 +1,4 @@
-"""What a member can do about their own data, and an admin's purge."""
+"""What a member can do about their own data, its export included, and an admin's purge."""
 
 import gzip
 import json

@@ -1,4 +1,4 @@
-"""Deciding the writes that wait."""
+"""Deciding the writes that wait, the daily digest of them, and the audit."""
 
 import logging
 from dataclasses import replace
@@ -15,7 +15,7 @@ from bot.protocol.views import Button, Row, View
 from bot.wording import count
 from memory import Memory
 from memory.records.entries import Kind, Place, Viewer, Visibility
-from memory.records.facts import About, Change, Outcome, Proposal
+from memory.records.facts import About, Change, Outcome, Proposal, Trigger
 from memory.records.results import Action
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,14 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 60
 AT_MOST_EVERY = timedelta(days=1)
 _MOST_LISTED = 10
-_TRAILS = {"writes": "Every verdict of the gate", "rejected": "Rejected writes", "edits": "Edits and erasures"}
+_TRAILS = {"writes": "Everything saved or refused", "rejected": "Rejected writes", "edits": "Edits and erasures"}
+_TRIGGERS = {
+    Trigger.TOOL: "noted while answering",
+    Trigger.SIGNAL: "noted from a message",
+    Trigger.CONSOLIDATION: "noted after the conversation",
+    Trigger.DREAM: "found while tidying",
+    Trigger.COMMAND: "typed in a command",
+}
 
 
 async def review(call: Call) -> View:
@@ -136,7 +143,7 @@ async def audit(call: Call) -> View:
 def _write_row(call: Call, proposal: Proposal) -> Row:
     verdict = proposal.verdict
     outcome = ": ".join(filter(None, [verdict.outcome, verdict.reason]))
-    row = rows.fact_row(call, proposal, f"by {proposal.trigger}", outcome, named=True)
+    row = rows.fact_row(call, proposal, _TRIGGERS[proposal.trigger], outcome, named=True)
     return row if row.text else replace(row, text="(not kept)")
 
 

@@ -88,7 +88,7 @@ async def timeline(call: Call) -> View:
     dated += [(cited.entry.time, rows.cited_row(call, cited)) for cited in found.entries]
     shown = [row for _, row in pages.cut(call, sorted(dated, key=lambda pair: pair[0]))]
     title = await subjects.title(call, found.subject)
-    return pages.page(call, f"The story of {title}, earliest first", shown, f"I know no story of {title}.")
+    return pages.page(call, f"The timeline of {title}, earliest first", shown, f"I have no timeline for {title}.")
 
 
 def _row(call: Call, validity: Validity, subject: Subject) -> Row:

@@ -1,8 +1,9 @@
-"""What is stored and what waits, and distilling it now."""
+"""What is stored and what waits, and consolidating it now."""
 
 from bot.commands.base.call import Call
 from bot.protocol.views import Row, View
 from bot.wording import count
+from memory.llm.model import Purpose
 from memory.records.entries import Kind
 from memory.records.storage import Backlog
 
@@ -10,6 +11,7 @@ from memory.records.storage import Backlog
 _CONSOLIDATE_SECONDS = 600
 _RECENT_DAYS = 30
 _NAMES = {Kind.MESSAGE: "Messages", Kind.FACT: "Versions of facts", Kind.JOURNAL: "Journal entries"}
+_PURPOSES: dict[str, str] = {Purpose.SIGNAL: "noting facts", Purpose.DISTIL: "summarising"}
 
 
 async def stats(call: Call) -> View:
@@ -20,7 +22,7 @@ async def stats(call: Call) -> View:
     shown = [Row(f"{number:,}", name) for name, number in counts.items()]
     backlog = stored.backlog
     pending = f"{backlog.open:,} still going, {backlog.waiting:,} due, {backlog.held:,} imported"
-    shown.append(Row(pending, "Conversations to distil"))
+    shown.append(Row(pending, "Conversations to summarise"))
     if backlog.failing:
         shown.append(Row(f"{backlog.failing:,}", "Failing", backlog.last_error))
     if call.viewer.is_admin:
@@ -42,14 +44,14 @@ async def _tokens(call: Call) -> list[Row]:
         Row(
             f"{sum(each.tokens for each in spent):,}{f' of {limit:,}' if limit else ''}",
             f"The whole workspace's tokens {when}",
-            ", ".join(f"{each.purpose} {each.tokens:,}" for each in spent),
+            ", ".join(f"{_PURPOSES.get(each.purpose, each.purpose)} {each.tokens:,}" for each in spent),
         )
         for when, spent, limit in (("today (UTC)", today, budget), (f"in {_RECENT_DAYS} days", month, 0))
     ]
 
 
 async def consolidate(call: Call) -> View:
-    """Distil the workspace's pending episodes, and report on those that the caller can read."""
+    """Consolidate the workspace's pending episodes, and report on those that the caller can read."""
     before = await call.memory.stats.counts(call.viewer)
     with call.using_the_model():
         await call.memory.journal.consolidate(call.viewer, _CONSOLIDATE_SECONDS)
@@ -59,7 +61,7 @@ async def consolidate(call: Call) -> View:
     done = count(max(_pending(before.backlog) - left, 0), "conversation")
     made = f"{count(entries, 'journal entry', 'journal entries')} and {count(facts, 'fact')}"
     rest = f"\n{left:,} still pending: run this again, or see /{call.command.group} stats." if left else ""
-    return View(f"In the channels that you can read, I distilled {done} into {made}.{rest}")
+    return View(f"In the channels that you can read, I turned {done} into {made}.{rest}")
 
 
 def _pending(backlog: Backlog) -> int:

@@ -147,7 +147,7 @@ _FOR_ADMINS = (
     _admin(
         "audit",
         "See what was written or rejected, why, and who edited what",
-        Option("what", "Which trail", choices=("writes", "rejected", "edits")),
+        Option("what", "Which list", choices=("writes", "rejected", "edits")),
         _PAGE,
     ),
     _admin(
@@ -180,7 +180,7 @@ _FOR_ADMINS = (
         Option("for", "Where it applies, if not only in this channel", choices=("channel", "workspace")),
         _PAGE,
     ),
-    _admin("consolidate", "Distil all pending conversations now"),
+    _admin("consolidate", "Summarise all pending conversations now, and learn their facts"),
     _admin(
         "dreams",
         "See or undo what I tidied while idle, or tidy now",

@@ -53,12 +53,12 @@ def fitted(view: View) -> View:
     buttons = _sendable(view.buttons)[:MAX_BUTTONS]
     spare = MAX_BUTTONS - len(buttons)
     rows: list[Row] = []
-    room = MAX_VIEW_CHARS * 3 // 4
+    space = MAX_VIEW_CHARS * 3 // 4
     for row in view.rows[:MAX_ROWS]:
         own = _sendable(row.buttons)[:spare]
         spare -= len(own)
         short = replace(row, label=clipped(row.label, _LABEL_CHARS), note=clipped(row.note, _NOTE_CHARS), buttons=own)
-        if (room := room - _frame(short)) >= 0:
+        if (space := space - _frame(short)) >= 0:
             rows.append(short)
     texts = [row.text for row in rows] + ([] if view.markdown else [view.text])
     limit = _fair_share(sorted(map(_length, texts)), MAX_VIEW_CHARS - sum(map(_frame, rows)))
@@ -66,12 +66,12 @@ def fitted(view: View) -> View:
     return replace(view, text=view.text if view.markdown else clipped(view.text, limit), rows=shown, buttons=buttons)
 
 
-def _fair_share(lengths: Sequence[int], room: int) -> int:
+def _fair_share(lengths: Sequence[int], space: int) -> int:
     """Return the greatest length at which all of some texts, shortest first, fit."""
     for index, length in enumerate(lengths):
-        if length > (share := room // (len(lengths) - index)):
+        if length > (share := space // (len(lengths) - index)):
             return share
-        room -= length
+        space -= length
     return MAX_VIEW_CHARS
 
 

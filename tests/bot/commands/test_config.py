@@ -104,7 +104,7 @@ async def test_channel_lists_those_that_feed_it(chat):
     assert texts(await chat.command(ADMIN, "/memory-admin channel #secret")) == ["#general", "#random"]
 
 
-async def test_consolidate_distils_this_workspace_and_stats_count_it(chat):
+async def test_consolidate_summarises_this_workspace_and_stats_count_it(chat):
     await chat.say(ANA, "My city is Oslo.")
     await chat.say(BO, "My city is Rome.", place("general", workspace="other"))
     assert "1 conversation into 1 journal entry" in (await chat.command(ADMIN, "/memory-admin consolidate")).text

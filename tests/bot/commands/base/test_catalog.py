@@ -1,17 +1,14 @@
 import re
 
-from bot.commands import manual
 from bot.commands.base.catalog import COMMANDS, GROUPS, MESSAGE_ACTIONS
 from bot.commands.dispatch import HANDLERS
 from bot.commands.menu import ITEMS
-from tests.support import ROOT
-
-PAGE = ROOT / "docs/using/commands.md"
+from scripts.write_commands_page import PAGE, refreshed
 
 
 def test_manual_is_written_from_the_definitions():
     page = PAGE.read_text(encoding="utf-8")
-    assert page == manual.refreshed(page), "Run: python -m bot.commands.manual docs/using/commands.md"
+    assert page == refreshed(page), "Run: python -m scripts.write_commands_page"
     assert all(f"`/{command.group} {command.name}" in page for group in GROUPS for command in group.commands)
 
 

@@ -1,7 +1,6 @@
-"""The tables of docs/using/commands.md. To write them afresh: python -m bot.commands.manual docs/using/commands.md."""
+"""Write the tables of docs/using/commands.md afresh: python -m scripts.write_commands_page."""
 
 import re
-import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from bot.commands.base import syntax
 from bot.commands.base.catalog import GROUPS, MESSAGE_ACTIONS
 from bot.commands.channels import MODES
 
+PAGE = Path(__file__).parents[1] / "docs/using/commands.md"
 _GENERATED = re.compile(r"(<!-- generated: (?P<name>[\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -29,5 +29,4 @@ def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 if __name__ == "__main__":
-    path = Path(sys.argv[1])
-    path.write_text(refreshed(path.read_text(encoding="utf-8")), encoding="utf-8")
+    PAGE.write_text(refreshed(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
