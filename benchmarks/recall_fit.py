@@ -82,7 +82,7 @@ async def trials_of(folder: Path, store: Path, every: int = 1) -> tuple[list[str
             trial = Trial(
                 np.array(list(measures.values()), np.float32).T,
                 np.array(shares) / len(case.evidence),
-                ranking.bearing(table, measures),
+                ranking.related(table, measures),
                 table.chars,
                 np.array([len(f"{one.author_name}: {text}\n") for one, text in zip(said, texts, strict=True)]),
                 [(one.conversation, one.time.timestamp() // DAY) for one in said],

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from memory import Memory
-from memory.recall import recaller
+from memory.recall import freshness
 from memory.records.entries import Question, Viewer
 from memory.records.results import Recalled
 
@@ -12,15 +12,15 @@ class Recalls:
     """One turn's recalls. Each is used again for the same question, while it keeps."""
 
     def __init__(self) -> None:
-        self._made: list[tuple[Question, recaller.Mark, Recalled]] = []
+        self._made: list[tuple[Question, freshness.Snapshot, Recalled]] = []
 
     async def of(self, memory: Memory, viewer: Viewer, question: Question) -> Recalled:
         """Return what bears on a question."""
         for asked, mark, recalled in self._made:
             same = replace(asked, time=question.time) == question
-            if same and await memory.db.read(recaller.keeps, viewer, mark, recalled):
+            if same and await memory.db.read(freshness.still_valid, viewer, mark, recalled):
                 return recalled
-        mark = await memory.db.read(recaller.mark, viewer)
+        mark = await memory.db.read(freshness.snapshot, viewer)
         recalled = await memory.recall(viewer, question)
         self._made.append((question, mark, recalled))
         return recalled

@@ -53,7 +53,7 @@ class Workspaces:
 
     async def standing(self, place: Place) -> tuple[Policy, datetime | None]:
         """Return a place's workspace's settings, and when the bot said that it listens in its channel."""
-        return await self._db.quick_read(places.standing, place)
+        return await self._db.quick_read(places.policy_and_listening, place)
 
     async def set_listening(self, place: Place, since: datetime | None) -> bool:
         """Note that the bot starts or stops listening in a channel, and tell whether that is news."""

@@ -51,11 +51,7 @@ class Chroma:
             if gone:
                 self._collection.delete(ids=[str(chunk) for chunk in gone])
             if current:
-                self._collection.upsert(
-                    ids=[str(chunk.id) for chunk in current],
-                    embeddings=unpack([chunk.vector for chunk in current]),
-                    metadatas=[label(chunk) for chunk in current],
-                )
+                self._collection.upsert(**columns(current))
             if self._unblanked:
                 _blank_unused(self._unblanked)
                 self._unblanked = None
@@ -77,14 +73,18 @@ class Chroma:
             self._client.close()
 
 
-def label(chunk: Chunk) -> dict[str, str]:
-    """Return a chunk's metadata."""
-    return {"shelf": _group(chunk.channel, chunk.kind)}
+def columns(chunks: Sequence[Chunk]) -> dict[str, Any]:
+    """Return chunks as Chroma takes them. The key "shelf" is in its stored metadata."""
+    return {
+        "ids": [str(chunk.id) for chunk in chunks],
+        "embeddings": unpack([chunk.vector for chunk in chunks]),
+        "metadatas": [{"shelf": _label(chunk.channel, chunk.kind)} for chunk in chunks],
+    }
 
 
 def among(scope: Scope, kinds: Sequence[Kind]) -> dict[str, Any]:
     """Return the filter for the readable chunks of some kinds."""
-    return {"shelf": {"$in": [_group(channel, kind) for channel in scope.channels for kind in kinds]}}
+    return {"shelf": {"$in": [_label(channel, kind) for channel in scope.channels for kind in kinds]}}
 
 
 def _blank_unused(path: Path) -> None:
@@ -100,7 +100,7 @@ def _blank_unused(path: Path) -> None:
                 file.write(bytes(max(unused, 0)))
 
 
-def _group(channel: int, kind: str) -> str:
+def _label(channel: int, kind: str) -> str:
     return f"{kind} {channel}"
 
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import aiohttp
 
-from memory.index.chroma import ChromaError, among, label
+from memory.index.chroma import ChromaError, among, columns
 from memory.records.audience import Scope
 from memory.records.entries import Kind
 from memory.store.chunks import Chunk
-from memory.store.packing import Floats, unpack
+from memory.store.packing import Floats
 
 WRITE_SECONDS = 10.0
 # A reply waits for a search, and SQLite can stand in.
@@ -58,12 +58,8 @@ class ServerCollection:
         if gone:
             await self._call("POST", f"/{self._id}/delete", {"ids": [str(chunk) for chunk in gone]})
         if current:
-            rows = {
-                "ids": [str(chunk.id) for chunk in current],
-                "embeddings": unpack([chunk.vector for chunk in current]).tolist(),
-                "metadatas": [label(chunk) for chunk in current],
-            }
-            await self._call("POST", f"/{self._id}/upsert", rows)
+            rows = columns(current)
+            await self._call("POST", f"/{self._id}/upsert", rows | {"embeddings": rows["embeddings"].tolist()})
 
     async def nearest(self, scope: Scope, vector: Floats, kinds: Sequence[Kind], limit: int) -> list[int]:
         """Return the ids of the nearest readable chunks of these kinds."""

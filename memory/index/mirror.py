@@ -1,4 +1,7 @@
-"""Keeps Chroma's folder in step with SQLite, in the one process that owns it."""
+"""Keeps Chroma's folder in step with SQLite, in the one process that owns it.
+
+A damaged folder is rebuilt at once. A server that fails is waited for instead, which `server_mirror` does.
+"""
 
 import asyncio
 import logging

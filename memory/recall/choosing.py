@@ -149,7 +149,7 @@ def _shortlist(ranked: ranking.Ranked, question: Question, longest: int) -> dict
         row = ranked.rows[number]
         # The prompt has no use for what it holds already, or for the same question asked before.
         news = row.id not in question.present and row.text != question.text
-        if news and ranked.telling[number] and row.id not in chosen:
+        if news and ranked.worth_showing[number] and row.id not in chosen:
             chosen[row.id] = ranked.explained(number)
             space -= len(row.text) if len(row.text) <= longest else _EXCERPT_CHARS
             if space < 0 and len(chosen) > _FEWEST_SHORTLISTED:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from memory.recall import hops
 from memory.recall.candidates import Pool
 from memory.recall.question import Wants
-from memory.recall.ranking import RecordScore, is_relevant, note_signals
+from memory.recall.ranking import Standalone, is_relevant, note_signals
 from memory.recall.standing import Outdated, slot_of, standing, states
 from memory.records.audience import Scope
 from memory.records.dreams import STALE_CONFIDENCE
@@ -125,7 +125,7 @@ def _weighed(db: Db, question: Question, pool: Pool, held: list[Fact], overtaken
     current, vectors = {fact.id for fact in held}, search.vectors_of(db, by_id)
     # These were read within the scope, which at home reaches past this workspace's channels.
     entries = records.get(db, by_id)
-    notes = [RecordScore(_words(by_id[one.id], one), vectors.get(one.id), one.time.timestamp()) for one in entries]
+    notes = [Standalone(_words(by_id[one.id], one), vectors.get(one.id), one.time.timestamp()) for one in entries]
     weighed = []
     for entry, found in zip(entries, note_signals(pool, notes), strict=True):
         fact = by_id[entry.id]

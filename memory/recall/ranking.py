@@ -32,8 +32,8 @@ _YEAR = 365 * 86400
 _LINE_CHARS = 25
 
 
-class RecordScore(NamedTuple):
-    """What a record that stands alone is scored by."""
+class Standalone(NamedTuple):
+    """A record that is scored without its neighbours: any but a message."""
 
     terms: set[str]
     vector: bytes | None
@@ -51,7 +51,7 @@ class Ranked:
     scores: Floats
     chars: Floats
     # Which of them earn a place in a prompt. A search, which someone asked for, may show the rest too.
-    telling: Flags
+    worth_showing: Flags
 
     def by_score(self) -> list[int]:
         order: list[int] = (-self.scores).argsort(kind="stable").tolist()
@@ -80,13 +80,13 @@ def rank_messages(pool: Pool, pointed: Mapping[int, float]) -> Ranked:
     measures = measure(table) | {"sources.pointed": as_source}
     names, signals, weights = _weights()
     parts = np.array([measures[name] for name in names]).T @ weights
-    kept = np.flatnonzero(bearing(table, measures))
+    kept = np.flatnonzero(related(table, measures))
     scores = parts.sum(axis=1)
-    told = telling(table, measures, scores)
+    told = worth_showing(table, measures, scores)
     return Ranked([rows[at] for at in kept.tolist()], signals, parts[kept], scores[kept], table.chars[kept], told[kept])
 
 
-def bearing(table: Columns, measures: Measures) -> Flags:
+def related(table: Columns, measures: Measures) -> Flags:
     """Mark the messages that have to do with the query, or are within two links of one that has."""
     direct = (table.similarity > _LIKE) + table.bm25 + measures["when.inside"] + measures.get("sources.pointed", 0)
     by_person = table.asked * bool(direct.any() or not table.query.terms)
@@ -96,7 +96,7 @@ def bearing(table: Columns, measures: Measures) -> Flags:
     return marked
 
 
-def telling(table: Columns, measures: Measures, scores: Floats) -> Flags:
+def worth_showing(table: Columns, measures: Measures, scores: Floats) -> Flags:
     """Mark none if even the best match is poor. Otherwise pass over long shots, and chatter that answers nothing."""
     weights = np.array([term.weight for term in table.terms])
     match = table.similarity + _COVERED_WEIGHT * (table.held @ weights) / max(weights.sum(), 1e-9)
@@ -108,7 +108,7 @@ def telling(table: Columns, measures: Measures, scores: Floats) -> Flags:
     return marked
 
 
-def note_signals(pool: Pool, notes: Sequence[RecordScore]) -> list[dict[str, float]]:
+def note_signals(pool: Pool, notes: Sequence[Standalone]) -> list[dict[str, float]]:
     """Score records that stand alone."""
     query, period = pool.query, pool.query.period
     similarity = [0.0] * len(notes)
@@ -139,7 +139,7 @@ def rank_others(pool: Pool) -> dict[Candidate, dict[str, float]]:
     """Return the signals of the relevant records that are not messages, best first."""
     if not pool.others:
         return {}
-    signals = note_signals(pool, [RecordScore({*row.terms.split()}, row.vector, row.time) for row in pool.others])
+    signals = note_signals(pool, [Standalone({*row.terms.split()}, row.vector, row.time) for row in pool.others])
     relevant = [pair for pair in zip(pool.others, signals, strict=True) if is_relevant(pair[1])]
     return dict(sorted(relevant, key=lambda pair: -sum(pair[1].values())))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import NamedTuple
 
 from memory.index.index import Index
 from memory.recall import choosing, listing
@@ -126,27 +125,3 @@ def _newest(db: Db, scope: Scope, question: Question, wanted: Filter, limit: int
         ended |= found
     page = [record for record in ids if record not in ended][offset : offset + limit]
     return [Hit(entry, 0) for entry in reversed(records.get(db, page, scope))]
-
-
-class Mark(NamedTuple):
-    """How things stood just before a recall."""
-
-    scope: Scope
-    newest_fact: int
-
-
-def mark(db: Db, viewer: Viewer) -> Mark:
-    """Note how things stand."""
-    return Mark(places.scope(db, viewer), facts.newest(db))
-
-
-def keeps(db: Db, viewer: Viewer, before: Mark, recalled: Recalled) -> bool:
-    """Tell whether the audience and each line are the same, and no fact has come that the reply should know.
-
-    Other news is no different from news that comes while the model writes.
-    """
-    entries, scope = [hit.entry for hit in recalled.hits], places.scope(db, viewer)
-    if scope != before.scope or records.changed(db, entries):
-        return False
-    ids = [entry.id for entry in entries]
-    return not facts.any_after(db, before.newest_fact, speaker=viewer.user, conversation=scope.conversation, beside=ids)

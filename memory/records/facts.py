@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from itertools import groupby
 
-from memory.records.entries import Kind, Place
+from memory.records.entries import Entry, Kind, Place
 
 MAX_VALUE_CHARS = 2000
 # A statement is read for facts within this time, unless it is imported.
@@ -80,6 +80,11 @@ class Evidence:
     time: datetime
     # The words of the quote that carried the value, where the value is not a copy of them.
     carried: str = ""
+
+    @classmethod
+    def of(cls, message: Entry, quote: str = "", carried: str = "") -> "Evidence":
+        """Cite a message. Without a quote this only names it, so that the claim is erased with it."""
+        return cls(message.id, message.message_id, quote, message.time, carried)
 
 
 @dataclass(frozen=True)

@@ -37,10 +37,7 @@ def allow_reports(db: Db, workspace: str, person: str, *, allowed: bool) -> None
 
 def refuses_reports(db: Db, workspace: str, person: str) -> bool:
     """Tell whether a person has barred reports."""
-    return (
-        db.execute("SELECT 1 FROM tombstones WHERE digest = ?", (_of_reports(workspace, person),)).fetchone()
-        is not None
-    )
+    return tombstones.has(db, _of_reports(workspace, person))
 
 
 def _of_reports(workspace: str, person: str) -> bytes:

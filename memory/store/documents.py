@@ -66,8 +66,7 @@ def names(message_text: str, name: str) -> bool:
 def identify(db: Db, document: Entry, file: str) -> bool:
     """Note which file a document was read from. False if that file has been deleted meanwhile."""
     db.execute("INSERT OR IGNORE INTO file_ids SELECT id, ? FROM records WHERE id = ?", (file, document.id))
-    digest = tombstones.of_message(document.place.workspace, _FILES, file)
-    return not db.execute("SELECT 1 FROM tombstones WHERE digest = ?", (digest,)).fetchone()
+    return not tombstones.has(db, tombstones.of_message(document.place.workspace, _FILES, file))
 
 
 def bar(db: Db, workspace: str, file: str) -> list[int]:

@@ -148,7 +148,7 @@ def set_policy(db: Db, workspace: str, chosen: Policy) -> None:
     db.execute(sql, (workspace, chosen.model_dump_json(exclude_defaults=True)))
 
 
-def standing(db: Db, place: Place) -> tuple[Policy, datetime | None]:
+def policy_and_listening(db: Db, place: Place) -> tuple[Policy, datetime | None]:
     """Return a place's workspace's settings, and when the bot said that it listens in its channel."""
     sql = """SELECT w.policy, ch.listening_since FROM workspaces w
              LEFT JOIN channels ch ON ch.workspace_id = w.id AND ch.external_id = ?2 WHERE w.external_id = ?1"""

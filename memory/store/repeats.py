@@ -10,7 +10,7 @@ from math import prod
 from memory.store import places
 from memory.store.database import Db, array
 from memory.store.sqlite import keywords
-from memory.text.passages import passages, telling_terms
+from memory.text.passages import distinctive_terms, passages
 
 Terms = frozenset[str]
 
@@ -32,7 +32,7 @@ _MOST_ECHOES = 1000
 
 def terms_of(*texts: str) -> Terms:
     """Return the terms of some texts, such as a message and its author's name."""
-    return frozenset(term for text in texts for term in telling_terms(text))
+    return frozenset(term for text in texts for term in distinctive_terms(text))
 
 
 @dataclass

@@ -48,14 +48,6 @@ def _without(db: Db, parts: Sequence[Message], lost: list[Terms], standing: Call
     return [part for part, numbers in zip(left, found, strict=True) if not numbers or has_words(part.text)]
 
 
-def last(db: Db, conversation: int) -> Entry | None:
-    """Load the bot's latest reply in a conversation."""
-    sql = """SELECT * FROM entries WHERE conversation_id = ? AND kind = 'message' AND role = 'assistant'
-             ORDER BY time DESC, id DESC LIMIT 1"""
-    row = db.execute(sql, (conversation,)).fetchone()
-    return records.entry_of(row) if row else None
-
-
 def due(db: Db, platform: str) -> list[Entry]:
     """Load the messages on a platform that still wait for an answer."""
     rows = db.execute("SELECT record_id FROM messages WHERE (reply_due OR signal_due) AND reply_due").fetchall()

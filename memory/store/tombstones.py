@@ -63,6 +63,11 @@ def merge(db: Db, bars: Iterable[tuple[bytes, float]]) -> None:
     db.executemany("INSERT INTO tombstones VALUES (?1, ?2) ON CONFLICT DO UPDATE SET time = max(time, ?2)", bars)
 
 
+def has(db: Db, digest: bytes) -> bool:
+    """Tell whether something is barred, up to whatever time."""
+    return bool(_times(db, [digest]))
+
+
 def remove(db: Db, digest: bytes) -> bool:
     """Lift a bar, and tell whether there was one."""
     return db.execute("DELETE FROM tombstones WHERE digest = ?", (digest,)).rowcount > 0

@@ -11,7 +11,7 @@ from memory.store import tombstones
 from memory.store.database import Db
 from memory.store.lineage import Loss
 from memory.store.repeats import Repeats, Terms, terms_of
-from memory.text.passages import cut, has_words, passages, telling_terms
+from memory.text.passages import cut, distinctive_terms, has_words, passages
 
 
 def add(db: Db, reply: Entry, message: Entry, others: list[Terms]) -> None:
@@ -63,4 +63,4 @@ def _noted(db: Db, digests: Iterable[bytes]) -> dict[int, list[list[bool]]]:
 
 
 def _numbered_terms(text: str) -> list[tuple[int, str]]:
-    return [(number, term) for number, piece in enumerate(passages(text)) for term in telling_terms(piece)]
+    return [(number, term) for number, piece in enumerate(passages(text)) for term in distinctive_terms(piece)]

@@ -17,7 +17,7 @@ def passages(text: str) -> list[str]:
     return [piece for piece in _BOUNDARY.split(text) if piece]
 
 
-def telling_terms(text: str) -> list[str]:
+def distinctive_terms(text: str) -> list[str]:
     """Return the terms by which one text can be seen to repeat another: no mask, and no lone unspaced character."""
     return [term for term in terms(text.replace(MASK, " ")) if len(term) > 1 or not unspaced(term)]
 

@@ -86,7 +86,7 @@ def episode_parts(background: Background, tokens: int) -> list[Sequence[Entry]]:
     return parts(background.messages, _head(DISTIL, background, tokens)[2])
 
 
-def candidate(noted: Noted, messages: Sequence[Entry], held: Sequence[Fact], old: frozenset[int]) -> ProposedFact:
+def proposed_fact(noted: Noted, messages: Sequence[Entry], held: Sequence[Fact], old: frozenset[int]) -> ProposedFact:
     """Tie a fact to the messages and the held facts that its numbers stand for."""
     given = noted.quotes or [Quote(words=noted.said or noted.value)]
     cited = sorted(((located(quote, messages, old), quote.words) for quote in given), key=lambda pair: pair[0].time)

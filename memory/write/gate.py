@@ -45,31 +45,31 @@ def judge_command(claim: Claim) -> Verdict:
     return verdict_on(claim, _unfit(claim))
 
 
-def judge(candidate: ProposedFact, context: GateContext) -> list[Verdict]:
+def judge(proposed: ProposedFact, context: GateContext) -> list[Verdict]:
     """Judge what a model proposed: its own value, and then the end of each value that it replaces."""
-    subjects = context.subjects.get(candidate.about, ())
-    quoted = _quoted(candidate, subjects)
-    message = [*quoted][-1] if quoted else candidate.quotes[-1][0]
-    subject = subjects[0] if subjects else Subject(About.PERSON, message.author if candidate.about == ME else "")
-    claim = _claim(candidate, subject, message)
-    reason = _withheld(candidate, claim, context) or _unfounded(candidate, quoted, context)
+    subjects = context.subjects.get(proposed.about, ())
+    quoted = _quoted(proposed, subjects)
+    message = [*quoted][-1] if quoted else proposed.quotes[-1][0]
+    subject = subjects[0] if subjects else Subject(About.PERSON, message.author if proposed.about == ME else "")
+    claim = _claim(proposed, subject, message)
+    reason = _withheld(proposed, claim, context) or _unfounded(proposed, quoted, context)
     if reason:
-        return [_refusal(claim, candidate, reason)]
-    quoted = {one: quotes.without(_parts(context, one, candidate), words, claim.value) for one, words in quoted.items()}
+        return [_refusal(claim, proposed, reason)]
+    quoted = {one: quotes.without(_parts(context, one, proposed), words, claim.value) for one, words in quoted.items()}
     if not quoted[message]:
-        return [_refusal(claim, candidate, Reason.SENSITIVE)]
+        return [_refusal(claim, proposed, Reason.SENSITIVE)]
     quoted = {one: words for one, words in quoted.items() if words}
     over = claim.until is not None and claim.until <= claim.time
     had = [fact for fact in _of_key(claim, context.held) if over and same_value(fact.claim.value, claim.value)]
     if had or not claim.value:
         last = claim.until if not over else None
         ending = replace(claim, evidence=provenance.Provenance(quoted).evidence("", ""), since=claim.since or last)
-        ended = [_ending(fact, ending, candidate, context) for fact in had or candidate.ends]
-        return ended or [_refusal(replace(claim, change=Change.RETRACT), candidate, Reason.NOTHING_TO_END)]
-    stated = _stated(claim, candidate, quoted, context)
+        ended = [_ending(fact, ending, proposed, context) for fact in had or proposed.ends]
+        return ended or [_refusal(replace(claim, change=Change.RETRACT), proposed, Reason.NOTHING_TO_END)]
+    stated = _stated(claim, proposed, quoted, context)
     if stated.outcome is Outcome.REJECTED:
         return [stated]
-    ended = [_ending(fact, stated.claim, candidate, context) for fact in _replaced(stated.claim, candidate, context)]
+    ended = [_ending(fact, stated.claim, proposed, context) for fact in _replaced(stated.claim, proposed, context)]
     return [stated, *(replace(verdict, follows=True) for verdict in ended)]
 
 
@@ -96,37 +96,37 @@ def tidy(value: str) -> str:
     return "\n".join(line.rstrip() for line in lines) if len(lines) > 1 else " ".join(value.split())
 
 
-def _quoted(candidate: ProposedFact, subjects: Sequence[Subject]) -> dict[Entry, str]:
+def _quoted(proposed: ProposedFact, subjects: Sequence[Subject]) -> dict[Entry, str]:
     """Find the quotes in people's messages. The last is the speaker's, who stated or settled the fact."""
     found: dict[Entry, str] = {}
-    for message, words in candidate.quotes:
-        if message.role is Role.PERSON and (quote := quotes.find_part(words, message.text, candidate.value)):
-            found[message] = quotes.closest([quote, found.get(message, "")], candidate.value)
+    for message, words in proposed.quotes:
+        if message.role is Role.PERSON and (quote := quotes.find_part(words, message.text, proposed.value)):
+            found[message] = quotes.closest([quote, found.get(message, "")], proposed.value)
     said = list(found)
-    people = [message for message, _ in candidate.quotes if message.role is Role.PERSON]
+    people = [message for message, _ in proposed.quotes if message.role is Role.PERSON]
     # A supporting quote may be dropped, but the fact must not pass to the speaker before.
     if said and said[-1].author != people[-1].author:
         return {}
     own = [at for at, message in enumerate(said) if Subject(About.PERSON, message.author) in subjects]
     # What others answered to a person's own statement does not make it theirs.
-    return {message: found[message] for message in (said[: own[-1] + 1] if own and not candidate.asked else said)}
+    return {message: found[message] for message in (said[: own[-1] + 1] if own and not proposed.asked else said)}
 
 
-def _claim(candidate: ProposedFact, subject: Subject, message: Entry) -> Claim:
-    value = tidy(candidate.value)
-    since = _midnight(candidate.starts, message)
-    last_day = candidate.last_day
+def _claim(proposed: ProposedFact, subject: Subject, message: Entry) -> Claim:
+    value = tidy(proposed.value)
+    since = _midnight(proposed.starts, message)
+    last_day = proposed.last_day
     own = subject.shared or subject.id == message.author
     return Claim(
         subject,
-        normalise(candidate.key),
+        normalise(proposed.key),
         (message.author_name or message.author) if value == ME else value,
         message.author,
         message.time,
-        confidence=ASKED_CONFIDENCE if candidate.asked else OVERHEARD_CONFIDENCE,
+        confidence=ASKED_CONFIDENCE if proposed.asked else OVERHEARD_CONFIDENCE,
         until=_midnight(last_day and last_day + timedelta(days=1), message),
         # An admin's passing remark about a member is no more than anyone's.
-        by_admin=message.by_admin and (own or candidate.asked or message.addressed),
+        by_admin=message.by_admin and (own or proposed.asked or message.addressed),
         since=since if since and since > message.time else None,
     )
 
@@ -135,67 +135,67 @@ def _midnight(day: date | None, message: Entry) -> datetime | None:
     return datetime.combine(day, time(), message.time.tzinfo) if day else None
 
 
-def _is_confided(candidate: ProposedFact, claim: Claim) -> bool:
+def _is_confided(proposed: ProposedFact, claim: Claim) -> bool:
     """Only its subject's request in a DM can have a sensitive matter kept."""
-    in_dm = candidate.quotes[-1][0].place.visibility is Visibility.DM
-    return in_dm and candidate.asked and claim.subject == Subject(About.PERSON, claim.speaker)
+    in_dm = proposed.quotes[-1][0].place.visibility is Visibility.DM
+    return in_dm and proposed.asked and claim.subject == Subject(About.PERSON, claim.speaker)
 
 
-def _withheld(candidate: ProposedFact, claim: Claim, context: GateContext) -> Reason | None:
-    stated = f"{claim.value}\n{claim.key}\n{candidate.about}\n{candidate.said}"
-    carriers = [claim.value, candidate.said, candidate.quotes[-1][1]]
-    cited = {0, *(message.id for message, _ in candidate.quotes)}
+def _withheld(proposed: ProposedFact, claim: Claim, context: GateContext) -> Reason | None:
+    stated = f"{claim.value}\n{claim.key}\n{proposed.about}\n{proposed.said}"
+    carriers = [claim.value, proposed.said, proposed.quotes[-1][1]]
+    cited = {0, *(message.id for message, _ in proposed.quotes)}
     reasons = {
         part.reason
         for part in context.withheld
         if ((part.record in cited or part.reason is Reason.CREDENTIAL) and part.touches(stated))
-        or (part.record in cited and any(_is_within(words, part.words, candidate) for words in carriers))
+        or (part.record in cited and any(_is_within(words, part.words, proposed) for words in carriers))
     }
-    if _is_confided(candidate, claim):
+    if _is_confided(proposed, claim):
         reasons.discard(Reason.SENSITIVE)
     formed = _unfit(claim) is Reason.CREDENTIAL
     return Reason.CREDENTIAL if formed else next((reason for reason in WITHHELD if reason in reasons), None)
 
 
-def _is_within(words: str, part: str, candidate: ProposedFact) -> bool:
+def _is_within(words: str, part: str, proposed: ProposedFact) -> bool:
     """Tell whether some words stand in a withheld part, and nowhere else in the quotes."""
-    rest = (quotes.without([part], quote, words) for _, quote in candidate.quotes if not quotes.find(quote, part))
+    rest = (quotes.without([part], quote, words) for _, quote in proposed.quotes if not quotes.find(quote, part))
     return quotes.has_words(words, part) and not any(quotes.has_words(words, piece) for piece in rest)
 
 
-def _parts(context: GateContext, message: Entry, candidate: ProposedFact) -> list[str]:
+def _parts(context: GateContext, message: Entry, proposed: ProposedFact) -> list[str]:
     """List the words to cut out of a quote. A confided fact keeps its own."""
-    confided = candidate.asked and message.place.visibility is Visibility.DM
+    confided = proposed.asked and message.place.visibility is Visibility.DM
     return [
         part.words
         for part in context.withheld
         if part.record in (0, message.id) or part.reason is Reason.CREDENTIAL
-        if not (confided and part.reason is Reason.SENSITIVE and _concerns(part.words, candidate))
+        if not (confided and part.reason is Reason.SENSITIVE and _concerns(part.words, proposed))
     ]
 
 
-def _concerns(part: str, candidate: ProposedFact) -> bool:
-    pairs = ((part, candidate.value), (candidate.value, part), (candidate.said, part), (candidate.quotes[-1][1], part))
+def _concerns(part: str, proposed: ProposedFact) -> bool:
+    pairs = ((part, proposed.value), (proposed.value, part), (proposed.said, part), (proposed.quotes[-1][1], part))
     return any(quotes.has_words(*pair) for pair in pairs)
 
 
-def _unfounded(candidate: ProposedFact, quoted: dict[Entry, str], context: GateContext) -> Reason | None:
+def _unfounded(proposed: ProposedFact, quoted: dict[Entry, str], context: GateContext) -> Reason | None:
     if not quoted:
-        people = any(message.role is Role.PERSON for message, _ in candidate.quotes)
+        people = any(message.role is Role.PERSON for message, _ in proposed.quotes)
         return Reason.NOT_SAID if people else Reason.NOT_A_PERSON
     if all(message.id in context.old for message in quoted):
         return Reason.READ_BEFORE
     own = any(quotes.find(words, quotes.own_words(message.text, code=True)) for message, words in quoted.items())
-    if not candidate.asked and (not own or provenance.is_pasted(candidate.value, quoted, code=True)):
+    if not proposed.asked and (not own or provenance.is_pasted(proposed.value, quoted, code=True)):
         return Reason.PASTED
-    return None if candidate.asked or context.learn_unasked else Reason.UNASKED
+    return None if proposed.asked or context.learn_unasked else Reason.UNASKED
 
 
-def _stated(claim: Claim, candidate: ProposedFact, quoted: dict[Entry, str], context: GateContext) -> Verdict:
-    if reason := _unfit(claim) or _unentitled(claim, candidate, context):
-        return _refusal(claim, candidate, reason)
+def _stated(claim: Claim, proposed: ProposedFact, quoted: dict[Entry, str], context: GateContext) -> Verdict:
+    if reason := _unfit(claim) or _unentitled(claim, proposed, context):
+        return _refusal(claim, proposed, reason)
     if claim.until and claim.until <= (claim.since or claim.time):
-        return _refusal(claim, candidate, Reason.PASSING)
+        return _refusal(claim, proposed, Reason.PASSING)
     of_key = _of_key(claim, context.held)
     helpers = [
         message
@@ -203,30 +203,30 @@ def _stated(claim: Claim, candidate: ProposedFact, quoted: dict[Entry, str], con
         if message.role is Role.PERSON and message.time <= claim.time
         if claim.subject.shared or message.author == claim.speaker
     ]
-    said = next(filter(None, (quotes.find(candidate.said, message.text) for message in quoted)), "")
+    said = next(filter(None, (quotes.find(proposed.said, message.text) for message in quoted)), "")
     value = claim.value
     # A held value is not stated again by a message that has none of it, or recalling it would strengthen it.
-    related = [fact for fact in (*candidate.ends, *of_key) if said or not same_value(fact.claim.value, value)]
+    related = [fact for fact in (*proposed.ends, *of_key) if said or not same_value(fact.claim.value, value)]
     found = provenance.trace(value, said, quoted, context, may_help=helpers, related=related)
-    found = found or provenance.named_by_the_bot(value, [message for message, _ in candidate.quotes], quoted, context)
+    found = found or provenance.named_by_the_bot(value, [message for message, _ in proposed.quotes], quoted, context)
     if not found and not said:
-        return _refusal(claim, candidate, Reason.NOT_SAID)
+        return _refusal(claim, proposed, Reason.NOT_SAID)
     if not found and _is_worked_out(value, said, claim.time, [*quoted.values(), *(one.claim.value for one in related)]):
         # A number that was worked out, as from "double it", is neither in the words nor told by them.
-        found, candidate = provenance.Provenance(quoted, list(related)), replace(candidate, sure=False)
+        found, proposed = provenance.Provenance(quoted, list(related)), replace(proposed, sure=False)
     if not found:
         # The rewording cannot be proved, so the person's own words stand.
         value, found = tidy(said)[:MAX_VALUE_CHARS], provenance.Provenance(quoted)
-    found.quoted = _safe(found.quoted, value, said, candidate, context)
-    stays = [fact for fact in of_key if fact not in (*candidate.ends, *found.drew_on)]
+    found.quoted = _safe(found.quoted, value, said, proposed, context)
+    stays = [fact for fact in of_key if fact not in (*proposed.ends, *found.drew_on)]
     claim = replace(
         claim,
         value=value,
-        change=Change.ADD if candidate.add or _joins(claim, stays) else Change.SET,
+        change=Change.ADD if proposed.add or _joins(claim, stays) else Change.SET,
         evidence=found.evidence(value, said),
         drew_on=(*(fact.id for fact in found.drew_on if not same_value(fact.claim.value, value)), *found.answers),
     )
-    return _weighed(claim, candidate)
+    return _weighed(claim, proposed)
 
 
 def _is_worked_out(value: str, said: str, when: datetime, beside: Iterable[str]) -> bool:
@@ -244,7 +244,7 @@ def _joins(claim: Claim, others: Sequence[Fact]) -> bool:
 
 
 def _safe(
-    quoted: dict[Entry, str], value: str, said: str, candidate: ProposedFact, context: GateContext
+    quoted: dict[Entry, str], value: str, said: str, proposed: ProposedFact, context: GateContext
 ) -> dict[Entry, str]:
     """Let the quotes hold the words that gave the value, which erasure looks for there, and none that are withheld."""
     widened = dict(quoted)
@@ -257,19 +257,19 @@ def _safe(
             end = max(at + len(own), quote_at + len(quoted[message]))
             widened[message] = message.text[min(at, quote_at) : end]
             break
-    cut = {one: quotes.without(_parts(context, one, candidate), words, value) for one, words in widened.items()}
+    cut = {one: quotes.without(_parts(context, one, proposed), words, value) for one, words in widened.items()}
     return {message: words[: 2 * MAX_VALUE_CHARS] for message, words in cut.items() if words}
 
 
-def _replaced(claim: Claim, candidate: ProposedFact, context: GateContext) -> list[Fact]:
+def _replaced(claim: Claim, proposed: ProposedFact, context: GateContext) -> list[Fact]:
     """List the values that a new one ends, but for those that it supersedes by itself."""
-    names = context.subjects.get(candidate.about, ())[1:] if claim.change is Change.SET else ()
+    names = context.subjects.get(proposed.about, ())[1:] if claim.change is Change.SET else ()
     elsewhere = [fact for fact in context.held if fact.claim.subject in names and fact.claim.key == claim.key]
     of_key = _of_key(claim, context.held)
-    absorbed = [fact for fact in of_key if fact.id in claim.drew_on and not candidate.add]
+    absorbed = [fact for fact in of_key if fact.id in claim.drew_on and not proposed.add]
     return [
         fact
-        for fact in dict.fromkeys([*candidate.ends, *absorbed, *elsewhere])
+        for fact in dict.fromkeys([*proposed.ends, *absorbed, *elsewhere])
         if fact not in of_key
         or not (same_value(fact.claim.value, claim.value) or (claim.change is Change.SET and _has_begun(fact, claim)))
     ]
@@ -279,7 +279,7 @@ def _has_begun(fact: Fact, claim: Claim) -> bool:
     return fact.claim.since is None or fact.claim.since <= claim.time
 
 
-def _ending(fact: Fact, claim: Claim, candidate: ProposedFact, context: GateContext) -> Verdict:
+def _ending(fact: Fact, claim: Claim, proposed: ProposedFact, context: GateContext) -> Verdict:
     """Retract exactly one held value, from when its successor starts."""
     ending = replace(
         claim,
@@ -292,12 +292,12 @@ def _ending(fact: Fact, claim: Claim, candidate: ProposedFact, context: GateCont
         until=None,
         drew_on=(),
     )
-    reason = _unentitled(ending, candidate, context)
-    return _refusal(ending, candidate, reason) if reason else _weighed(ending, candidate)
+    reason = _unentitled(ending, proposed, context)
+    return _refusal(ending, proposed, reason) if reason else _weighed(ending, proposed)
 
 
-def _weighed(claim: Claim, candidate: ProposedFact) -> Verdict:
-    if candidate.sure:
+def _weighed(claim: Claim, proposed: ProposedFact) -> Verdict:
+    if proposed.sure:
         return Verdict(claim, Outcome.ACCEPTED)
     return Verdict(replace(claim, confidence=DOUBTFUL_CONFIDENCE), Outcome.WAITING, Reason.DOUBTFUL)
 
@@ -317,19 +317,19 @@ def _unfit(claim: Claim) -> Reason | None:
     return Reason.TOO_LONG if len(claim.value) > MAX_VALUE_CHARS else None
 
 
-def _unentitled(claim: Claim, candidate: ProposedFact, context: GateContext) -> Reason | None:
+def _unentitled(claim: Claim, proposed: ProposedFact, context: GateContext) -> Reason | None:
     """A personal fact comes from that person or an admin. Anyone else makes a report: on request, in their sight."""
     if not claim.subject.id:
         return Reason.UNKNOWN_PERSON
     if not claim.is_report:
         return None
-    if not (candidate.asked and any(message.addressed for message, _ in candidate.quotes)):
+    if not (proposed.asked and any(message.addressed for message, _ in proposed.quotes)):
         return Reason.HEARSAY
     return None if claim.subject.id in context.readers else Reason.OUT_OF_SIGHT
 
 
-def _refusal(claim: Claim, candidate: ProposedFact, reason: Reason) -> Verdict:
+def _refusal(claim: Claim, proposed: ProposedFact, reason: Reason) -> Verdict:
     """Reject a claim, quoting nothing. It names its messages, so that its record is erased with them."""
-    cited = dict.fromkeys(message for message, _ in candidate.quotes)
-    evidence = tuple(Evidence(message.id, message.message_id, "", message.time) for message in cited)
+    cited = dict.fromkeys(message for message, _ in proposed.quotes)
+    evidence = tuple(map(Evidence.of, cited))
     return verdict_on(replace(claim, value=claim.value[:MAX_VALUE_CHARS], evidence=evidence, drew_on=()), reason)

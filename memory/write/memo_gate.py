@@ -64,8 +64,7 @@ def judge_heard(
     verdict = judge_typed(claim, message.place, found)
     if not asking or not verdict.kept:
         # Words that nobody asked for may be a planted order.
-        cited = (Evidence(message.id, message.message_id, "", message.time),)
-        unquoted = replace(verdict.claim, value=verdict.claim.value if asking else "", evidence=cited)
+        unquoted = replace(verdict.claim, value=verdict.claim.value if asking else "", evidence=(Evidence.of(message),))
         reason = Reason.NOT_SAID if verdict.kept else verdict.reason
         return replace(verdict, claim=unquoted, outcome=Outcome.REJECTED, reason=reason)
     quoted = {message: asking[1]}
@@ -85,7 +84,7 @@ def judge_heard(
         claim, quoted = _placed(claim, quoted, situation)
     private = [part.words for part in context.withheld if not part.touches(claim.value)]
     evidence = tuple(
-        Evidence(one.id, one.message_id, quotes.without(private, words, claim.value)[: MAX_CHARS[claim.key]], one.time)
+        Evidence.of(one, quotes.without(private, words, claim.value)[: MAX_CHARS[claim.key]])
         for one, words in quoted.items()
     )
     return replace(verdict, claim=replace(claim, evidence=evidence))
@@ -97,7 +96,7 @@ def judge_suggested(wanted: MemoRequest, cited: Sequence[Entry]) -> Verdict:
     if any(each.kind is not Kind.MESSAGE or each.conversation != last.conversation for each in cited):
         raise ValueError("A proposal must cite messages of one conversation.")
     verdict = judge_typed(claim_of(wanted, last.place, last.author, last.time, by_admin=True), last.place)
-    evidence = tuple(Evidence(each.id, each.message_id, each.text[:CITED_CHARS], each.time) for each in cited)
+    evidence = tuple(Evidence.of(each, each.text[:CITED_CHARS]) for each in cited)
     verdict = replace(verdict, claim=replace(verdict.claim, evidence=evidence, by_admin=False))
     return replace(verdict, outcome=Outcome.WAITING, reason=Refusal.MODELS_WORDING) if verdict.kept else verdict
 

@@ -87,12 +87,12 @@ class ModelReader:
     ) -> tuple[F, list[Verdict], GateContext]:
         found, prompt = await self._ask(job, task, background, answer, tokens)
         messages, old = background.messages, background.old
-        candidates = [extraction.candidate(noted, messages, prompt.held, old) for noted in found.facts]
+        proposals = [extraction.proposed_fact(noted, messages, prompt.held, old) for noted in found.facts]
         withheld = [extraction.withheld(one, extraction.located(one, messages, old).id) for one in found.private]
         context = replace(
-            await self._lookup.gate_context(background, {one.about for one in candidates}), withheld=withheld
+            await self._lookup.gate_context(background, {one.about for one in proposals}), withheld=withheld
         )
-        judged = await asyncio.to_thread(lambda: [gate.judge(candidate, context) for candidate in candidates])
+        judged = await asyncio.to_thread(lambda: [gate.judge(proposed, context) for proposed in proposals])
         verdicts = await self._vetted(job, judged, context)
         promises = (_promise(promised, context) for promised in found.promises if context.learn_unasked)
         return found, [*verdicts, *filter(None, promises)], context

@@ -35,10 +35,7 @@ class Provenance:
             found = ((quote, quotes.find(wanted, quote)) for wanted in (value, said) if wanted for quote in words)
             best = quotes.closest(words, value)
             carrier, carried = next((pair for pair in found if pair[1]), (best, best))
-        return tuple(
-            Evidence(message.id, message.message_id, quote, message.time, carried if quote == carrier else "")
-            for message, quote in ordered
-        )
+        return tuple(Evidence.of(message, quote, carried if quote == carrier else "") for message, quote in ordered)
 
 
 def trace(
@@ -73,7 +70,7 @@ def trace(
         # Any message may have a 3 in it.
         given = {item for item in missing if other.has(item) and not (said and item.rstrip(":").isdecimal())}
         own = quotes.own_words(message.text, code=True)
-        if (given or _most(unsaid & other.terms, wanted)) and (words := _bearing(own, message.text, value, given)):
+        if (given or _most(unsaid & other.terms, wanted)) and (words := _least_quote(own, message.text, value, given)):
             found.quoted[message] = words
             missing, unsaid = missing - given, unsaid - other.terms
     copied = _most(unsaid, wanted) and any(
@@ -106,7 +103,7 @@ def _continues(value: str, held: str, shared: Collection[str]) -> bool:
     return _most(set(shared) - opening, set(terms(held)) - opening)
 
 
-def _bearing(own: str, text: str, value: str, items: Collection[str]) -> str:
+def _least_quote(own: str, text: str, value: str, items: Collection[str]) -> str:
     """Quote as little as gives a value, since no model has chosen these words: the longest run that bears on it."""
     if found := quotes.find(value, own):
         return quotes.find(found, text)

@@ -52,7 +52,7 @@ def _subjects(db: Db, scope: Scope, graph: Links, place: Place, written: str, la
     # Calling a member a thing must not get around the rule on who may speak of them.
     owner = _POSSESSIVE.sub("", written.strip())
     person = person or labels.person(owner)
-    members = [person] if person else _bearing(db, scope, owner)
+    members = [person] if person else _members_named(db, scope, owner)
     return [Subject(About.PERSON, members[0] if len(members) == 1 else "")] if members else [thing]
 
 
@@ -61,7 +61,7 @@ def _called(graph: Links, name: str) -> list[str]:
     return list(dict.fromkeys(one.subject.id for one in named if not one.subject.shared))
 
 
-def _bearing(db: Db, scope: Scope, name: str) -> list[str]:
+def _members_named(db: Db, scope: Scope, name: str) -> list[str]:
     called = links.people_called(db, scope, name.split()[:1])
     bearers = {one for one, own in called if own.casefold() == name.casefold() and people.known(db, scope, one, own)}
     return sorted(bearers)

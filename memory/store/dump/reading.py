@@ -114,7 +114,7 @@ class DumpLoader:
         if line["type"] == Kind.MESSAGE:
             erased = tombstones.bars_message(db, Message(place, str(line["id"]), author, time, ""))
         else:
-            erased = rows.holds(db, "tombstones", {"digest": bytes.fromhex(line["uid"])}) or any(
+            erased = tombstones.has(db, bytes.fromhex(line["uid"])) or any(
                 rows.barred(db, place, row, time) for row in (line, *(row for _, row in self._side_rows(line)))
             )
         if line["type"] in tables.FLAT and not erased:

@@ -58,7 +58,7 @@ def open_lock(path: Path) -> FileLock:
 
 
 @contextmanager
-def impatient(db: Db, busy_ms: int) -> Iterator[None]:
+def short_timeout(db: Db, busy_ms: int) -> Iterator[None]:
     """Wait for other connections only briefly."""
     db.execute(f"PRAGMA busy_timeout = {busy_ms}").fetchall()
     try:
@@ -71,7 +71,7 @@ def require_alone(db: Db, path: Path, purpose: str) -> None:
     """Fail if the file has any other connection. Hold its `open_lock`, so that none comes afterwards."""
     db.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
     try:
-        with impatient(db, _ALONE_BUSY_MS):
+        with short_timeout(db, _ALONE_BUSY_MS):
             db.execute("BEGIN EXCLUSIVE")
     except sqlcipher3.OperationalError as error:
         if "is locked" not in str(error):

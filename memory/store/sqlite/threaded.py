@@ -10,7 +10,7 @@ import aiosqlite
 
 from memory.records.storage import Keys
 from memory.store.sqlite import copies
-from memory.store.sqlite.connection import Db, connect, impatient, open_lock
+from memory.store.sqlite.connection import Db, connect, open_lock, short_timeout
 from memory.store.sqlite.encryption import rekey, unlock
 from memory.store.sqlite.migrate import format_of, migrate
 
@@ -94,6 +94,6 @@ def _transact(db: Db, begin: str, work: Callable[[Db], T]) -> T:
 
 
 def _checkpoint(db: Db) -> bool:
-    with impatient(db, CHECKPOINT_BUSY_MS):
+    with short_timeout(db, CHECKPOINT_BUSY_MS):
         # A blocked checkpoint raises nothing: it only says so in its first column.
         return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]

@@ -29,15 +29,17 @@ class Rollup(Shape):
 
 
 def prompt(entries: Sequence[Entry], chars: int) -> list[Turn]:
-    """Ask for a summary of some entries or, if they are too long, of their most telling sentences."""
-    lines = (f"{entry.time:%Y-%m-%d} {quoted(sentence)}" for entry, sentence in _telling(entries, chars, spare=14))
+    """Ask for a summary of some entries or, if they are too long, of their key sentences."""
+    lines = (
+        f"{entry.time:%Y-%m-%d} {quoted(sentence)}" for entry, sentence in _key_sentences(entries, chars, spare=14)
+    )
     return [Turn("system", _TASK), Turn("user", "\n".join(lines))]
 
 
 def text(slot: SummarySlot, entries: Sequence[Entry], drafted: str) -> str:
-    """Return what may be stored of a model's draft or, if nothing may, the entries' most telling sentences."""
+    """Return what may be stored of a model's draft or, if nothing may, the entries' key sentences."""
     body = summary.fitted(drafted) or " ".join(
-        sentence for _, sentence in _telling(entries, summary.MAX_SUMMARY_CHARS, spare=1)
+        sentence for _, sentence in _key_sentences(entries, summary.MAX_SUMMARY_CHARS, spare=1)
     )
     return f"{_title(slot)}: {body}" if body else ""
 
@@ -49,7 +51,7 @@ def _title(slot: SummarySlot) -> str:
     ]
 
 
-def _telling(entries: Sequence[Entry], chars: int, *, spare: int) -> list[tuple[Entry, str]]:
+def _key_sentences(entries: Sequence[Entry], chars: int, *, spare: int) -> list[tuple[Entry, str]]:
     """Pick, in their order, the sentences that best cover the recurring words. Each costs `spare` over its length."""
     sentences = [
         (entry, sentence)

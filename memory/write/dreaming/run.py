@@ -76,15 +76,15 @@ class Run:
         if len({fact.claim.key for fact in held}) < 2:
             return
         answer = await self._ask(tidying.prompt(held), tidying.Pairs, tidying.ANSWER_TOKENS)
-        for finding in tidying.findings(held, answer.pairs if answer else ()):
-            if finding.action is DreamAction.FLAGGED:
-                await self.db.write(dreams.flag, self.run, finding.fact, finding.other)
+        for cleanup in tidying.cleanups(held, answer.pairs if answer else ()):
+            if cleanup.action is DreamAction.FLAGGED:
+                await self.db.write(dreams.flag, self.run, cleanup.fact, cleanup.other)
                 continue
-            key = finding.fact.claim.key
+            key = cleanup.fact.claim.key
             # A vague key holds unrelated values, and the others stay.
-            moved = [finding.fact] if is_vague(key) else [fact for fact in versions if fact.claim.key == key]
-            if await self._readable_beside(finding.other, moved):
-                await self.db.write(dreams.refile, self.run, finding.action, moved, finding.other)
+            moved = [cleanup.fact] if is_vague(key) else [fact for fact in versions if fact.claim.key == key]
+            if await self._readable_beside(cleanup.other, moved):
+                await self.db.write(dreams.refile, self.run, cleanup.action, moved, cleanup.other)
 
     async def _readable_beside(self, fact: Fact, others: Sequence[Fact]) -> bool:
         """Even a key may be repeated only where it can be read."""

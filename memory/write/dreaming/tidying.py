@@ -60,7 +60,7 @@ def prompt(held: Sequence[Fact]) -> list[Turn]:
     return [Turn("system", _TASK), Turn("user", "\n".join(lines))]
 
 
-def findings(held: Sequence[Fact], proposed: Iterable[Pair]) -> list[Cleanup]:
+def cleanups(held: Sequence[Fact], proposed: Iterable[Pair]) -> list[Cleanup]:
     """Decide on the pairs that a model proposed, and on those whose keys plainly mean the same."""
     numbered = dict(enumerate(held, 1))
     pairs = [(one, other, True) for one, other in combinations(held, 2) if _plainly_same(one, other)]
@@ -70,7 +70,7 @@ def findings(held: Sequence[Fact], proposed: Iterable[Pair]) -> list[Cleanup]:
         if pair.one in numbered and pair.other in numbered
     ]
     found = (_decide(one, other, same=same) for one, other, same in pairs if one.claim.key != other.claim.key)
-    return [finding for finding in found if finding]
+    return [cleanup for cleanup in found if cleanup]
 
 
 def _plainly_same(one: Fact, other: Fact) -> bool:

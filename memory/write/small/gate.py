@@ -100,10 +100,8 @@ def refused_request(message: Entry) -> list[Verdict]:
 
 def _blank_refusal(message: Entry, reason: Reason) -> Verdict:
     """Return a rejection that names a message, and repeats nothing of it."""
-    evidence = (Evidence(message.id, message.message_id, "", message.time),)
-    return verdict_on(
-        Claim(Subject(About.PERSON, message.author), "", "", message.author, message.time, evidence), reason
-    )
+    claim = Claim(Subject(About.PERSON, message.author), "", "", message.author, message.time, (Evidence.of(message),))
+    return verdict_on(claim, reason)
 
 
 def _claim(guess: Guess, known: GuessContext) -> Claim:
@@ -138,7 +136,7 @@ def _judge_mention(claim: Claim, mention: _Mention, known: GuessContext, *, aske
     claim = replace(
         claim,
         value=" ".join(message.text[mention.start : mention.end].split()) or claim.value,
-        evidence=(Evidence(message.id, message.message_id, mention.quote.strip(), message.time),),
+        evidence=(Evidence.of(message, mention.quote.strip()),),
         confidence=ASKED_CONFIDENCE if asked else OVERHEARD_CONFIDENCE,
         until=expiry(mention.clause.text + mention.clause.after, message.time),
     )
@@ -218,6 +216,5 @@ def _retraction(claim: Claim, known: GuessContext) -> Verdict:
 def _refusal(claim: Claim, message: Entry, reason: Reason) -> Verdict:
     """Reject a claim that has no quote. It names its message, so that its record is erased with that."""
     unfit = _unfit(claim, message.text, may_be_sensitive=False)
-    evidence = (Evidence(message.id, message.message_id, "", message.time),)
-    claim = replace(claim, value=claim.value[:MAX_VALUE_CHARS], evidence=evidence)
+    claim = replace(claim, value=claim.value[:MAX_VALUE_CHARS], evidence=(Evidence.of(message),))
     return Verdict(claim, Outcome.REJECTED, reason, redact=unfit in (Reason.CREDENTIAL, Reason.SENSITIVE))

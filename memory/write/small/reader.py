@@ -22,7 +22,7 @@ from memory.write.small.statements import Statement, statements
 
 ATTEMPTS = 3
 # Sentences of one episode.
-MAX_SORTED = 500
+MAX_CLASSIFIED = 500
 
 
 class SmallReader:
@@ -62,7 +62,7 @@ class SmallReader:
     async def _summarise(self, job: Job, shown: Sequence[Entry]) -> str:
         # The embedded model's own replies may be invented, and a journal entry would make them memory.
         said = [message for message in shown if message.role is not Role.ASSISTANT]
-        spoken = [sentence for message in said for sentence in sentences(message.text)][:MAX_SORTED]
+        spoken = [sentence for message in said for sentence in sentences(message.text)][:MAX_CLASSIFIED]
         said = screened(said, also=await sensitive_among(self._embedder, spoken))
         if summary.is_quotable(said):
             return summary.entry("", said)
