@@ -136,14 +136,6 @@ def around(db: Db, scope: Scope, record: int, kinds: Collection[Kind], *, before
     return get(db, [record, *(row[0] for sql, limit in sides for row in db.execute(sql, (record, limit)))], scope)
 
 
-def newest(db: Db, scope: Scope, kind: Kind, *, limit: int, offset: int = 0) -> list[Entry]:
-    """Load a page of the readable records of one kind, newest first."""
-    sql = f"""SELECT * FROM entries WHERE workspace_id = :workspace AND {READABLE} AND kind = :kind
-              ORDER BY time DESC, id DESC LIMIT :limit OFFSET :offset"""
-    page = {"kind": kind, "limit": limit, "offset": offset}
-    return [entry_of(row) for row in db.execute(sql, readable(scope) | page)]
-
-
 def changed(db: Db, entries: Collection[Entry]) -> list[Entry]:
     """Return those of these records that were erased, edited or masked since they were read, but for a preview."""
     sql = "SELECT json_group_array(json_array(id, text)) FROM records WHERE id IN (SELECT value FROM json_each(?))"

@@ -86,3 +86,11 @@ class History:
         await self.save()
         scope = await self.memory.scope(Viewer(place, "asker"))
         return [hit.entry.text for hit in await self.memory.recaller.search(scope, Question(text, NOW), **fields)]
+
+
+def newest_records(db, scope, kind, *, limit):
+    """Load the readable records of one kind, newest first."""
+    sql = f"""SELECT * FROM entries WHERE workspace_id = :workspace AND {records.READABLE} AND kind = :kind
+              ORDER BY time DESC, id DESC LIMIT :limit"""
+    page = {"kind": kind, "limit": limit}
+    return [records.entry_of(row) for row in db.execute(sql, records.readable(scope) | page)]

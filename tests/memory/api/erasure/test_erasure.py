@@ -5,8 +5,8 @@ import pytest
 
 from memory import Message, Question, Viewer
 from memory.records.entries import Kind, Role
-from memory.store import records
 from tests.memory.api.erasure.traces import ABOUT_ANA, WORD, spread, texts, values
+from tests.memory.history import newest_records
 from tests.standins.model import schema_name
 from tests.standins.parrot import parrot, reply_prompts
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, SECRET, dm, place
@@ -43,7 +43,7 @@ async def test_reply_that_repeats_a_summary_is_still_found_after_the_summary_has
     asked = Message(RANDOM, "q", BO.id, clock(), "Where do we meet?")
     await memory.add(said)
     await memory.consolidate()
-    summary = await memory.db.read(records.newest, await memory.scope(Viewer(GENERAL, BO.id)), Kind.JOURNAL, limit=1)
+    summary = await memory.db.read(newest_records, await memory.scope(Viewer(GENERAL, BO.id)), Kind.JOURNAL, limit=1)
     await memory.add([asked])
     reply = Message(RANDOM, "r", "bot", clock(), f"At {WORD}.", role=Role.ASSISTANT, reply_to="q")
     await memory.messages.add_reply([reply], [await memory.messages.find(RANDOM, "q")], summary)
@@ -274,7 +274,7 @@ async def test_deleted_journal_entry_is_not_written_again(chat, memory):
     await chat.overhear(BO, "The deploy of the billing service went well")
     await memory.consolidate()
     scope = await memory.scope(Viewer(GENERAL, ADMIN.id))
-    (entry,) = await memory.db.read(records.newest, scope, Kind.JOURNAL, limit=5)
+    (entry,) = await memory.db.read(newest_records, scope, Kind.JOURNAL, limit=5)
     await memory.erasure.records([entry.id])
     await memory.consolidate()
     assert await texts(memory, Kind.JOURNAL) == []

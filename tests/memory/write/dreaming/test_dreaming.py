@@ -11,8 +11,9 @@ from memory.records.dreams import DreamAction
 from memory.records.entries import Kind
 from memory.records.facts import About, Subject
 from memory.records.rights import Rank
-from memory.store import facts, records
+from memory.store import facts
 from memory.write.dreaming.run import SUMMARY_CALLS
+from tests.memory.history import newest_records
 from tests.standins.model import Reply, prompt_text, schema_name
 from tests.standins.parrot import parrot, reply_prompts
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, SECRET, dm
@@ -45,7 +46,7 @@ async def journal(memory, where, *days_and_texts):
 
 
 async def summaries(memory, where=GENERAL):
-    found = await memory.db.read(records.newest, await memory.scope(Viewer(where, BO.id)), Kind.SUMMARY, limit=99)
+    found = await memory.db.read(newest_records, await memory.scope(Viewer(where, BO.id)), Kind.SUMMARY, limit=99)
     return sorted(entry.text for entry in found)
 
 
