@@ -13,6 +13,7 @@ from bot.chat.access import Access
 from bot.chat.attachments import SharedFiles
 from bot.chat.reminders import Reminders
 from bot.chat.responder import Responder
+from bot.chat.style import ModelStyle, Style
 from bot.chat.turn import Turns
 from bot.commands import review
 from bot.commands.dispatch import Commands
@@ -52,16 +53,17 @@ class Bot:
         self._platform = platform
         self.deliveries = 0
         self._access = Access(memory, platform)
-        responder = Responder(memory, platform, self._access)
+        style = _style_for(memory)
+        responder = Responder(memory, platform, self._access, style)
         self.turns = Turns(memory, platform, self._access, responder)
         memory.serve_for(platform.name, self.turns)
         self._queue = TurnQueue(self.turns, burst_seconds)
-        self._commitments = Reminders(memory, platform, self._access, responder.style, only_for)
-        self._files = files = SharedFiles(memory)
+        self._commitments = Reminders(memory, platform, self._access, style, only_for)
+        files = SharedFiles(memory)
         self._intake = Intake(
             memory, self._access, self._queue, self._commitments, lambda said: self._errand(files.keep_quietly(said))
         )
-        self._backlog = HeldEvents(memory.db, self._resume)
+        self._backlog = HeldEvents(memory.messages, self._resume)
         self._catch_up = Downtime(
             memory,
             platform,
@@ -143,8 +145,8 @@ class Bot:
         try:
             while await self._commitments.post_due():
                 pass
-            while writes and await self._memory.writer.signal_due():
-                pass
+            if writes:
+                await self._memory.writes.signal_all()
         except MnemobotError as error:
             log.warning("Facts stay pending: %s", error)
 
@@ -176,7 +178,7 @@ class Bot:
             await self._memory.erasure.edit(replace(message, place=stored.place).stored())
 
     async def file_deleted(self, workspace: str, file: str) -> None:
-        await self._backlog.store(partial(self._files.erase, workspace, file))
+        await self._backlog.store(partial(self._memory.documents.erase_file, workspace, file))
 
     async def delete(self, workspace: str, channel: str, ids: Collection[str]) -> None:
         await self._backlog.store(partial(self._memory.erasure.messages, workspace, channel, ids))
@@ -227,6 +229,15 @@ class Bot:
         self._errands.discard(task)
         if not task.cancelled() and (error := task.exception()):
             log.error("Background work on %s failed", self._platform.name, exc_info=error)
+
+
+def _style_for(memory: Memory) -> Style:
+    if not memory.model.small:
+        return ModelStyle(memory)
+    # Here, so that no other model's process loads the phrase rules.
+    from bot.chat.small.style import SmallStyle
+
+    return SmallStyle(memory)
 
 
 async def _ended(tasks: Collection[asyncio.Task[None]]) -> None:

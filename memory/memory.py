@@ -22,10 +22,12 @@ from memory.api.overview import Overview
 from memory.api.policies import Policies
 from memory.api.privacy import Privacy
 from memory.api.review import Review
+from memory.api.search import Search
 from memory.api.stats import Stats
 from memory.api.transfer import Transfer
 from memory.api.upkeep import Upkeep
 from memory.api.workspaces import Workspaces
+from memory.api.writes import Writes
 from memory.budgets import Budgets, Limits
 from memory.clock import Clock, wall_clock
 from memory.errors import MnemobotError
@@ -79,11 +81,13 @@ class Memory:
         self.lookup = Lookup(db, self.recaller, clock)
         self.writer = Writer(db, index, model, self.lookup, self.budgets, clock)
         self.screen = Screen(db, self.writer.reader)
-        self.confirmations = Confirmations(db, clock)
+        self.search = Search(db, clock, self.recaller)
+        self.writes = Writes(db, clock, model, self.lookup, self.writer, self.screen)
         self.upkeep = Upkeep(db, index, self.writer, clock, sweep_within)
         self.erasure = Erasure(db, self.upkeep, clock, other_shards)
         self.knowledge = Facts(db, clock, self.erasure, self.screen)
-        self.memos = Memos(db, index, self.upkeep, self.screen, clock)
+        self.memos = Memos(db, clock, index, self.upkeep, self.screen)
+        self.confirmations = Confirmations(db, clock, self.knowledge, self.memos, self.writer.reader)
         self.dreamer = Dreamer(db, model if self.writer.reader.dreams else None, clock, self.lookup.where)
         self.documents = Documents(db, clock, self.upkeep, self.erasure)
         self.stats = Stats(db, clock, self.budgets, model)

@@ -58,11 +58,15 @@ class Access:
             log.warning("Channel %s reads only itself for now: %s", place.channel, error)
             return Audience()
 
-    async def viewer(self, place: Place, person: Person, *, alone: bool) -> Viewer:
-        """Describe who will see an answer: the person `alone`, or everyone in the place."""
+    async def viewer(self, place: Place, person: Person, *, alone: bool, rank: Rank | None = None) -> Viewer:
+        """Describe who will see an answer: the person `alone`, or everyone in the place.
+
+        What a message asks for is done with the `rank` that was stored with it, since it may be read much later.
+        """
         alone = alone or place.visibility is Visibility.DM
         audience = await self.audience(place, person if alone else None)
-        return Viewer(place, person.id, alone, audience, await self.rank(place, person), person.name)
+        rank = await self.rank(place, person) if rank is None else rank
+        return Viewer(place, person.id, alone, audience, rank, person.name)
 
     async def terms(self, place: Place) -> Terms:
         """Look up all that decides what becomes of a message in a place."""

@@ -16,11 +16,11 @@ from bot.documents.reading import UnreadableError
 from bot.protocol.events import Attachment, Incoming
 from bot.protocol.text import has_files, unread_mark
 from memory import Memory
+from memory.api.documents import FileDeletedError
 from memory.errors import MnemobotError
 from memory.llm.model import Image
 from memory.records.documents import Contents, Kept
 from memory.records.entries import Entry, Role
-from memory.store import documents
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +115,7 @@ class SharedFiles:
                 opened.append(replace(found, told=told, is_file=not file.inline))
         if any(file.kept for file in opened):
             with suppress(TimeoutError, MnemobotError):
-                await asyncio.wait_for(self._memory.index.catch_up(), EMBEDDING_SECONDS)
+                await asyncio.wait_for(self._memory.upkeep.update_index(), EMBEDDING_SECONDS)
         return opened + others
 
     async def keep_quietly(self, message: Incoming) -> None:
@@ -127,11 +127,6 @@ class SharedFiles:
         for file in files:
             if problem := (await self._open(file, replace(entry, by_admin=False), keep=True)).problem:
                 log.info("A file in channel %s was not kept: %s", message.place.channel, problem)
-
-    async def erase(self, workspace: str, file: str) -> None:
-        """Erase the documents that were read from a platform's file, and keep no more of it."""
-        if read := await self._memory.db.write(documents.bar, workspace, file):
-            await self._memory.erasure.records(read)
 
     async def _next(self, before: Sequence[Opened], file: Attachment, message: Entry, *, keep: bool) -> Opened:
         if len(before) >= MAX_FILES:
@@ -150,8 +145,8 @@ class SharedFiles:
                 contents = await _read(file)
                 if isinstance(contents, Image):
                     return Opened(file.name, image=contents)
-                kept = await self._keep(file, message, contents) if keep else None
-        except UnreadableError as error:
+                kept = await self._memory.documents.share(message, contents, file.id) if keep else None
+        except (UnreadableError, FileDeletedError) as error:
             return Opened(file.name, problem=str(error))
         text = _beginning(contents)
         passages = await self._passages(file, message) if kept else []
@@ -159,16 +154,9 @@ class SharedFiles:
             file.name, text, kept=kept, notes=contents.notes, sources=passages or [replace(message, id=0, text=text)]
         )
 
-    async def _keep(self, file: Attachment, message: Entry, contents: Contents) -> Kept | None:
-        kept = await self._memory.documents.share(message, contents)
-        if kept and file.id and not await self._memory.db.write(documents.identify, kept.document.entry, file.id):
-            await self._memory.erasure.records([kept.document.entry.id])
-            raise UnreadableError("it has been deleted")
-        return kept
-
     async def _passages(self, file: Attachment, message: Entry) -> list[Entry]:
         name = reading.title(file.name)
-        return await self._memory.db.read(documents.passages, message.id, name, SHOWN_PASSAGES + 1)
+        return await self._memory.documents.passages(message, name, SHOWN_PASSAGES + 1)
 
 
 def _not_read(what: str, *, told: bool) -> Opened:

@@ -1,4 +1,4 @@
-"""Gathering a reply's window and memory within their budgets."""
+"""Gathering what a reply's prompt holds, each part within its budget: the window, profiles, recall and files."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import replace
@@ -163,7 +163,7 @@ async def render(
     chosen = speakers[:MOST_SPEAKERS]
     share = tokens // (len(chosen) + 1)
     now = memory.clock().astimezone(request.person.timezone)
-    stated = await memory.recaller.standing(request.viewer, [Subject(About.PERSON, person) for person in chosen], now)
+    stated = await memory.search.profiles(request.viewer, [Subject(About.PERSON, person) for person in chosen], now)
     every = [fact for fact in stated if not fact.claim.is_report]
     held = {person: sorted((fact for fact in every if fact.claim.subject.id == person), key=_rank) for person in chosen}
     entries = {entry.id: entry for entry in await memory.messages.get(fact.id for fact in every)} if every else {}

@@ -13,7 +13,6 @@ from memory import Memory
 from memory.records.entries import Entry, Kind, Message, Role, Viewer
 from memory.records.memos import Memo, MemoRequest
 from memory.records.policy import Mode
-from memory.records.rights import Rank
 
 log = logging.getLogger(__name__)
 
@@ -86,16 +85,16 @@ class Reminders:
         if entry is None or entry.author != person.id:
             return
         if edited:
-            entry = replace(entry, by_admin=await self._access.rank(message.place, person) > Rank.MEMBER)
-            await memory.memos.note_rank(entry, by_admin=entry.by_admin)
+            author = Viewer(message.place, person.id, rank=await self._access.rank(message.place, person))
+            entry = await memory.messages.note_rank(author, entry)
         if not self._style.noticed(entry, edited=edited):
             return
-        viewer = await self._access.viewer(message.place, person, alone=False)
+        viewer = await self._access.viewer(message.place, person, alone=False, rank=entry.rank)
         entry = replace(entry, time=entry.time.astimezone(await memory.memos.zone(viewer) or person.timezone))
         learns = (await memory.workspaces.policy(message.place.workspace)).learn_unasked
         for wanted in self._style.noticed(entry, edited=edited):
             if learns if wanted.kind is Kind.PROMISE else await self._still_stands(viewer, wanted, entry):
-                await memory.memos.read(viewer, wanted, entry)
+                await memory.writes.memo_by_rule(viewer, wanted, entry)
 
     async def _still_stands(self, viewer: Viewer, wanted: MemoRequest, message: Entry) -> bool:
         """An edit must not post a reminder again, nor override what was asked for since."""

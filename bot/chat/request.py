@@ -1,16 +1,36 @@
 """One request for a reply, and what comes of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.chat.attachments import Opened
-from bot.chat.recalls import Recalls
 from bot.protocol.events import Person
+from memory import Memory
+from memory.api.search import RecallMark
 from memory.llm.model import Job, Purpose
-from memory.records.entries import Entry, Kind, Viewer
+from memory.records.entries import Entry, Kind, Question, Viewer
 from memory.records.facts import Verdict
 from memory.records.policy import Policy
+from memory.records.results import Recalled
 from memory.text.quoting import Labels
+
+
+class Recalls:
+    """One turn's recalls, which begin in the pause before it. Each serves its question again while it still holds."""
+
+    def __init__(self) -> None:
+        self._made: list[tuple[Question, RecallMark, Recalled]] = []
+
+    async def of(self, memory: Memory, viewer: Viewer, question: Question) -> Recalled:
+        """Return what bears on a question."""
+        for asked, mark, recalled in self._made:
+            same = replace(asked, time=question.time) == question
+            if same and await memory.search.still_holds(viewer, mark, recalled):
+                return recalled
+        mark = await memory.search.mark(viewer)
+        recalled = await memory.recall(viewer, question)
+        self._made.append((question, mark, recalled))
+        return recalled
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from bot.chat import confirming, receipts
 from bot.chat.access import Access
 from bot.chat.budget import ToolBudget
 from bot.chat.request import Answer, Request
-from bot.chat.style import style_for
+from bot.chat.style import Style
 from bot.chat.tools import offered, tool
 from bot.protocol.events import Caller, Person
 from bot.protocol.platform import Platform
@@ -27,7 +27,7 @@ from memory.llm.model import (
 from memory.records.entries import Entry, Kind
 from memory.records.facts import Verdict
 from memory.records.tools import ToolRequest
-from memory.text.quoting import Labels, neutralise
+from memory.text.quoting import neutralise
 from memory.text.secrets import storable
 
 # Rounds of tool calls before the model must answer.
@@ -43,12 +43,12 @@ _WRAPPING_TOKENS = 50
 class Responder:
     """Turns a request into an answer. It posts nothing."""
 
-    def __init__(self, memory: Memory, platform: Platform, access: Access) -> None:
+    def __init__(self, memory: Memory, platform: Platform, access: Access, style: Style) -> None:
         self._memory = memory
         self._model = memory.model
         self._platform = platform
         self._access = access
-        self.style = style_for(memory, memory.model)
+        self.style = style
 
     async def privately(self, caller: Caller, question: str, *, shared: bool = False) -> str:
         """Answer from all that the caller can read or, if it will be `shared`, that the place can. Nothing is kept."""
@@ -58,7 +58,7 @@ class Responder:
         request = Request(viewer, person, await self._memory.workspaces.policy(place.workspace), [said])
         return (await self.answer(request, lambda _: None)).text
 
-    async def rehearse(self, request: Request) -> None:
+    async def prepare(self, request: Request) -> None:
         """Build the prompt and send nothing, so that the request's `recalls` are ready for its answer."""
         if await self._memory.budgets.allows(request.job(Purpose.REPLY)):
             request = await self._in_own_zone(request)
@@ -67,11 +67,7 @@ class Responder:
     async def answer(self, request: Request, show: Callable[[str], None]) -> Answer:
         """Write the reply, showing its text as it grows."""
         request, answer = await self._in_own_zone(request), Answer()
-        waiting = await self._memory.confirmations.waiting(request.stored[0]) if request.stored else None
-        if waiting is not None:
-            agreed = bool(waiting) and await self.style.agrees(request.job(Purpose.CHECK), request.text)
-            await self._memory.confirmations.close(request.stored[0])
-            await confirming.settle(self._memory, request, answer, waiting, agreed=agreed)
+        await confirming.settle(self._memory, request, answer)
         await self.style.act(request, answer)
         if answer.text:
             return answer
@@ -95,16 +91,18 @@ class Responder:
         """Do what the signal found that a message asks for, and say what became of that and of its `refused` facts."""
         memory, place = self._memory, message.place
         person = Person(message.author, message.author_name)
-        viewer = await self._access.viewer(place, person, alone=False)
-        setting = await memory.lookup.turn(viewer, [message], Labels())
-        person = replace(person, timezone=setting.messages[-1].time.tzinfo or person.timezone)
-        request, answer = Request(viewer, person, setting.policy, [message]), Answer()
+        viewer = await self._access.viewer(place, person, alone=False, rank=message.rank)
+        zone, policy = await memory.writes.zone_and_policy(viewer, message)
+        request, answer = (
+            Request(viewer, replace(person, timezone=zone or person.timezone), policy, [message]),
+            Answer(),
+        )
         for verdict in refused:
             answer.tell(receipts.receipt(verdict))
         names = {bound.tool.arguments: bound.tool.name for bound in offered.ALL}
         calls = [ToolCall("", names[type(each)], each.model_dump_json()) for each in asked_for]
         allowance = ToolBudget(_RESULT_TOKENS, _RESULT_TOKENS)
-        await tool.perform(self._model, offered.ALL, [tool.Use(memory, request, answer, c, allowance) for c in calls])
+        await tool.perform(offered.ALL, [tool.Use(memory, request, answer, c, allowance) for c in calls])
         if answer.receipts:
             answer.text = await self.style.told(request, answer)
         return request, answer
@@ -141,7 +139,7 @@ class Responder:
                 return
             allowance.left -= count_tokens(text + "".join(call.arguments for call in calls))
             uses = [tool.Use(self._memory, request, answer, call, allowance) for call in calls]
-            results = await tool.perform(self._model, tools, uses)
+            results = await tool.perform(tools, uses)
             if last := rounds_left == 1 or allowance.left <= 0:
                 results[-1] += _LAST_ROUND
             turns.append(Turn("assistant", text, calls=calls))

@@ -9,13 +9,12 @@ from bot.chat.request import Answer, Request
 from bot.chat.tools.offered import tokens_of
 from bot.chat.tools.tool import BoundTool
 from memory import Memory
-from memory.llm.model import ChatModel, Job, ModelError, Purpose, Turn, count_tokens, takes_tools
+from memory.llm.model import ModelError, Purpose, Turn, count_tokens, takes_tools
 from memory.records.entries import Entry
 from memory.records.memos import MemoRequest
 from memory.records.tools import Shape
 from memory.text import quotes
 from memory.text.quoting import quoted, shorten
-from memory.write import checks
 
 # The persona, the charter, instructions and lessons take at most one part in so many of the context.
 GUIDANCE_PARTS = 4
@@ -49,24 +48,11 @@ class Style(Protocol):
     def needs_signal(self, request: Request) -> bool:
         """Tell whether a message on which no tool acted is to be read again after its reply."""
 
-    async def agrees(self, job: Job, text: str) -> bool:
-        """Tell whether a message confirms what its author was asked."""
-
     async def told(self, request: Request, answer: Answer) -> str:
         """Tell a message's author of the writes that came after its reply."""
 
     def noticed(self, message: Entry, *, edited: bool) -> list[MemoRequest]:
         """List the memos that a stored message gives at once, and not through the model."""
-
-
-def style_for(memory: Memory, model: ChatModel) -> Style:
-    """Choose, once, how replies are written."""
-    if not model.small:
-        return ModelStyle(memory, model)
-    # Here, so that no other model's process loads the phrase rules.
-    from bot.chat.small.style import SmallStyle
-
-    return SmallStyle(memory, model)
 
 
 class Worded(Shape):
@@ -80,9 +66,9 @@ class ModelStyle:
 
     sees_pictures = True
 
-    def __init__(self, memory: Memory, model: ChatModel) -> None:
+    def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        self._model = model
+        self._model = memory.model
 
     async def act(self, request: Request, answer: Answer) -> None:
         return
@@ -116,9 +102,6 @@ class ModelStyle:
             return True
         # A model that had the tools may ignore them. Mere questions are left to consolidation even so.
         return not (quotes.only_asks(request.text) or self._model.calls_tools(model))
-
-    async def agrees(self, job: Job, text: str) -> bool:
-        return await checks.agrees(self._model, job, text)
 
     async def told(self, request: Request, answer: Answer) -> str:
         told = "\n".join(line for line in answer.in_english.splitlines() if line not in answer.marks)

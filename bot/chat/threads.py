@@ -9,7 +9,6 @@ from bot.protocol.events import Incoming, Thread
 from bot.protocol.platform import Platform, PlatformError
 from memory import Memory
 from memory.records.entries import Entry, Message, Place, Role
-from memory.store import sessions
 from memory.text.passages import MASK
 from memory.text.secrets import storable
 
@@ -56,7 +55,7 @@ class Threads:
         """A title is its author's words, so it is withheld as their messages are, and once they are masked in it."""
         message_id = place.thread if thread.is_post else f"title of {place.thread}"
         title = storable(thread.title)
-        held = await self._memory.messages.glimpse([Message(place, message_id, thread.owner, thread.began, title)])
+        held = await self._memory.messages.as_entries([Message(place, message_id, thread.owner, thread.began, title)])
         return title if held and (title in held[0].text or MASK not in held[0].text) else ""
 
     async def _messages_before(self, message: Incoming) -> ThreadView:
@@ -76,8 +75,8 @@ class Threads:
         if (await self._access.mode(place)).overhears and not await self._memory.messages.partner(place):
             people = [each.stored() for each in earlier.values() if each.role is Role.PERSON]
             await self._memory.messages.add([each for each in people if each.text], live=True)
-        entries = await self._memory.messages.glimpse([each.stored() for each in earlier.values()])
-        start, fresh = await self._memory.db.read(sessions.window_start, place)
+        entries = await self._memory.messages.as_entries([each.stored() for each in earlier.values()])
+        start, fresh = await self._memory.messages.window_start(place)
         head = next((entry for entry in entries if entry.message_id == place.thread and not fresh), None)
         return ThreadView(
             [entry for entry in entries if entry.time.timestamp() >= start],

@@ -1,4 +1,4 @@
-"""One turn: from a person's messages to the bot's posted and stored reply."""
+"""One turn: from a person's messages to the bot's posted and stored reply, or a notice of why there is none."""
 
 import logging
 from collections.abc import Hashable, Sequence
@@ -7,8 +7,7 @@ from datetime import datetime, timedelta
 
 from bot.chat import attachments
 from bot.chat.access import Access
-from bot.chat.recalls import Recalls
-from bot.chat.request import Answer, Request
+from bot.chat.request import Answer, Recalls, Request
 from bot.chat.responder import Responder
 from bot.chat.threads import Threads
 from bot.protocol.events import Incoming
@@ -35,7 +34,7 @@ _TICK = timedelta(milliseconds=1)
 
 
 class Turns:
-    """Answers messages on one platform, and gives receipts for what is remembered of them."""
+    """Answers messages on one platform, and gives receipts for what is remembered of them. It is memory's `Host`."""
 
     def __init__(self, memory: Memory, platform: Platform, access: Access, responder: Responder) -> None:
         self._memory = memory
@@ -54,7 +53,7 @@ class Turns:
         if burst[0].place.thread or any(message.attachments or not message.whole for message in shown):
             return
         if request := await self._request(burst, recalls):
-            await self._responder.rehearse(request)
+            await self._responder.prepare(request)
 
     async def take(self, burst: Sequence[Incoming], recalls: Recalls) -> None:
         """Give one reply to one person's messages."""
@@ -73,7 +72,7 @@ class Turns:
             await self._acknowledge(burst[-1])
 
     async def turn_away(self, message: Incoming) -> None:
-        """Leave a message unanswered, for want of room in the queue. Its channel hears of that once."""
+        """Leave a message unanswered, for want of space in the queue. Its channel hears of that once."""
         place = message.place
         news = self._notices.is_news((place.workspace, place.channel), self._memory.clock() + BUSY_FOR)
         if stored := await self._memory.messages.find(place, message.id):
@@ -151,23 +150,23 @@ class Turns:
 
     async def _settle(self, request: Request, *, signal: bool) -> None:
         await self._memory.messages.mark_answered([entry.id for entry in request.stored], signal=signal)
-        self._memory.writer.signals.wake()
+        self._memory.writes.signal_soon()
 
     async def _request(self, burst: Sequence[Incoming], recalls: Recalls) -> Request | None:
         last = burst[-1]
         # The log has the text as it is now: masked, edited, or gone.
-        said = await self._memory.messages.glimpse([message.stored() for message in burst])
+        said = await self._memory.messages.as_entries([message.stored() for message in burst])
         if not said and await self._memory.erasure.opted_out(last.place.workspace, last.author.id):
             said = [prepared(message.stored()).unstored() for message in burst]
         if not said:
             return None
         burst = [await self._whole(message) for message in burst]
         replied_to = [message.quoted for message in burst if message.quoted]
-        quoted = await self._memory.messages.glimpse([message.stored() for message in replied_to])
+        quoted = await self._memory.messages.as_entries([message.stored() for message in replied_to])
         thread = await self._threads.before(burst[0])
         files = await self._files.open_all(_paired(burst, said), _paired(replied_to, quoted), thread)
         return Request(
-            await self._access.viewer(last.place, last.author, alone=False),
+            await self._access.viewer(last.place, last.author, alone=False, rank=said[-1].rank),
             last.author,
             await self._memory.workspaces.policy(last.place.workspace),
             said,

@@ -107,11 +107,8 @@ async def accept(call: Call, proposal: Proposal) -> str:
 
 async def _keep(call: Call, wanted: MemoRequest, note: str = "") -> View:
     memos, writer = call.memory.memos, await call.writer()
-    verdict = await memos.set(writer, wanted, name=call.person.name, by_admin=call.viewer.is_admin)
-    published = False
-    if verdict.kept and wanted.about is About.WORKSPACE:
-        held = [memo for memo in await memos.standing(writer, [wanted.kind]) if memo.about is wanted.about]
-        published = not held or held[-1].published
+    verdict = await memos.set(writer, wanted)
+    published = verdict.kept and wanted.about is About.WORKSPACE and await memos.holds_everywhere(writer, wanted.kind)
     told = _plain(receipts.memo_receipt(verdict, call.place, await _zone(call), published=published))
     return View(told + (note + " It holds in every channel." * published) * verdict.kept)
 
@@ -120,7 +117,7 @@ async def _end(call: Call, held: list[Memo], number: str) -> View:
     memo = next((memo for memo in held if str(memo.entry.id) == number.lstrip("#")), None)
     if memo is None:
         raise UsageError(call.command, "There is nothing with that number: run the command alone to see the list.")
-    verdict = await call.memory.memos.end(call.viewer, memo, by_admin=call.viewer.is_admin)
+    verdict = await call.memory.memos.end(call.viewer, memo)
     return View(receipts.ending_receipt(verdict, memo))
 
 

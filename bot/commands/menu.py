@@ -33,7 +33,7 @@ async def remember(call: Call, message: Incoming) -> View:
     if entry is None or not entry.text:
         raise CommandError("I may not store that message: it was erased, or its author has opted out.")
     with call.using_the_model("I stored the message, and will read it for facts once my model works again."):
-        verdicts = await call.memory.writer.signal(entry, asked=message.author.id == call.person.id)
+        verdicts = await call.memory.writes.signal(entry, asked=message.author.id == call.person.id)
     found = "" if any(verdict.kept for verdict in verdicts) else " No fact came of it, but search finds it."
     return View(f"I stored the message.{found}", tuple(map(_row, verdicts)))
 

@@ -25,10 +25,10 @@ async def search(call: Call) -> View:
     """Find records, best first."""
     query = storable(await arguments.spelt_out(call, call.options["query"]))
     kind = _KINDS.get(call.options.get("kind", ""))
-    hits = await call.memory.recaller.search(
-        await call.memory.scope(call.viewer),
-        Question(query, call.now, user=call.person.id),
-        kinds=[kind] if kind else None,
+    hits = await call.memory.search.best(
+        call.viewer,
+        Question(query, call.now),
+        kind=kind,
         author=call.options.get("from"),
         limit=pages.PAGE_ROWS + 1,
         offset=pages.span(call)["offset"],

@@ -24,7 +24,7 @@ async def apply(memory: Memory, edit: Edit) -> None:
     else:
         about = About.WORKSPACE if item.kind is FileKind.PERSONA else About.CHANNEL
         wanted = MemoRequest(Kind.BLOCK, about, "".join(edit.new), Change.SET if edit.new else Change.RETRACT)
-        _require_kept(await memory.memos.set(viewer, wanted, by_admin=True))
+        _require_kept(await memory.memos.set(viewer, wanted))
         await memory.review.note_file_edit(viewer, item.kind)
 
 

@@ -19,7 +19,6 @@ from memory import Memory
 from memory.errors import MnemobotError
 from memory.records.entries import Place, Visibility
 from memory.records.policy import Mode
-from memory.store.backup.restore import restored_at
 
 log = logging.getLogger(__name__)
 
@@ -130,7 +129,7 @@ class Downtime:
 
     async def answerable(self, time: datetime) -> bool:
         """Tell whether a question is still recent, and cannot have been answered in a store that a backup replaced."""
-        restored = await self._memory.db.read(restored_at)
+        restored = await self._memory.messages.restored_at()
         return self._memory.clock() - time < ANSWER_WITHIN and (restored is None or time > restored)
 
     async def _erase_left(self, present: Collection[str]) -> None:
@@ -189,7 +188,7 @@ class Downtime:
             return
         active = await self._active(workspace, min([since, *outages.values()]) - ACTIVE_WITHIN)
         unlisted = [place for place in active if place.thread or place.visibility is Visibility.DM]
-        # Thousands of idle conversations can take a platform's rate limit an hour, so they come last.
+        # Thousands of idle conversations can take an hour under a platform's rate limit, so they come last.
         busy = set(active)
         for place in sorted(dict.fromkeys([*places, *unlisted]), key=lambda place: place not in busy):
             start = min(since, outages.get(place.workspace, since))

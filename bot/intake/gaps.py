@@ -4,13 +4,11 @@ import json
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from bot.protocol.platform import Platform
 from memory import Memory
 from memory.records.entries import Place
-from memory.store import marks
-from memory.store.database import moment
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +39,6 @@ class Progress:
     def __init__(self, memory: Memory, platform: Platform) -> None:
         self._memory = memory
         self._platform = platform
-        self._mark = f"gaps {platform.name}"
         # The time of the latest message heard, where that is not stored yet.
         self._heard: datetime | None = None
         self._gaps: dict[Place, Gap] = {}
@@ -60,13 +57,15 @@ class Progress:
 
     async def load(self) -> datetime | None:
         """Take up where the last run ended, and return the time heard, which is None on the very first start."""
-        stored = await self._memory.db.read(marks.mark, self._mark) or json.dumps([{}, []])
+        stored = await self._memory.messages.gaps(self._platform.name) or json.dumps([{}, []])
         if self._stored is None:
             self._stored = stored
             outages, gaps = json.loads(stored)
-            self._outages |= {workspace: moment(since) for workspace, since in outages.items()}
+            self._outages |= {workspace: datetime.fromtimestamp(since, UTC) for workspace, since in outages.items()}
             for *ids, since, until, tries in gaps:
-                self._add(Gap(Place(*ids), moment(since), moment(until), tries))
+                self._add(
+                    Gap(Place(*ids), datetime.fromtimestamp(since, UTC), datetime.fromtimestamp(until, UTC), tries)
+                )
         if (heard := await self.heard_until()) is None:
             await self._memory.workspaces.set_heard(self._platform.name, self._memory.clock())
         return heard
@@ -83,7 +82,7 @@ class Progress:
         elif (heard := waiting - TICK) <= noted:
             return
         if (encoded := self._encoded()) != self._stored:
-            await self._memory.db.write(marks.set_mark, self._mark, encoded)
+            await self._memory.messages.set_gaps(self._platform.name, encoded)
             self._stored = encoded
         await self._memory.workspaces.set_heard(self._platform.name, heard)
 

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
+from memory.api.messages import Messages
 from memory.errors import StoreError
-from memory.store.database import Database
 from memory.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -17,18 +17,18 @@ Work: TypeAlias = Callable[[], Awaitable[object]]
 
 
 class HeldEvents:
-    """Holds events, in order, from a failed write until there is room. Then `resume` picks up whatever else failed."""
+    """Holds events, in order, from a failed write until there is space. Then `resume` picks up whatever else failed."""
 
-    def __init__(self, db: Database, resume: Work) -> None:
-        self._db = db
+    def __init__(self, messages: Messages, resume: Work) -> None:
+        self._messages = messages
         self._resume = resume
         self._held: deque[Work] = deque()
-        self._failures_made_good = db.failed_writes
+        self._failures_made_good = messages.failed_writes
         self.worker = Worker("Storing events", self.work_off)
 
     @property
     def stalled(self) -> bool:
-        return bool(self._held) or self._failures_made_good != self._db.failed_writes
+        return bool(self._held) or self._failures_made_good != self._messages.failed_writes
 
     async def store(self, work: Work, *, later: Work | None = None) -> None:
         """Store an event, or hold it and raise, so that it is not acknowledged. A message gives its `later` form."""
@@ -45,8 +45,8 @@ class HeldEvents:
         """Store what is held, and fail while that is impossible."""
         if not self.stalled:
             return
-        failures = self._db.failed_writes
-        await self._db.require_space()
+        failures = self._messages.failed_writes
+        await self._messages.require_space()
         while self._held:
             try:
                 await self._held[0]()

@@ -13,7 +13,6 @@ from memory import Memory
 from memory.records.entries import Entry, Place, Role
 from memory.records.policy import Mode
 from memory.records.rights import Rank
-from memory.store import sessions
 
 # Messages of people who opted out are not stored, so their second deliveries are told by these latest ids.
 _UNSTORED_IDS = 1000
@@ -72,7 +71,7 @@ class Intake:
         elif before.addressed:
             # The edit erases it if its author has opted out since, and the next would then look like a new question.
             self._unstored.append((message.place, message.id))
-        elif await self._memory.db.write(sessions.address, before.id):
+        elif await self._memory.messages.address(before):
             self._queue.submit(message)
 
     async def _is_for_the_bot(self, message: Incoming, mode: Mode) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from bot.chat.recalls import Recalls
+from bot.chat.request import Recalls
 from bot.protocol.events import Incoming
 from memory.records.entries import Place
 

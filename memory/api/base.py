@@ -1,14 +1,15 @@
 """What the classes of operations share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Concatenate, ParamSpec, TypeVar
 
 from memory.clock import Clock
 from memory.records.audience import Scope
-from memory.records.entries import Place, Viewer
-from memory.records.facts import Fact
+from memory.records.entries import Entry, Place, Viewer
+from memory.records.facts import Fact, Outcome, Trigger, Verdict
 from memory.records.results import Action
-from memory.store import audit, people, places, tombstones
+from memory.store import audit, people, places, tombstones, verdicts
 from memory.store.database import Database, Db
 from memory.text.secrets import storable
 
@@ -28,6 +29,13 @@ class Operations:
     ) -> T:
         """Run a query within the viewer's scope, which is worked out in the same transaction."""
         return await self._db.read(lambda db: query(db, places.scope(db, viewer), *args, **kwargs))
+
+    async def _commit_verdict(
+        self, viewer: Viewer, verdict: Verdict, trigger: Trigger, read: Sequence[Entry]
+    ) -> Verdict:
+        """Record a verdict on some messages that were `read`, and store what it accepts."""
+        done = await self._db.write(verdicts.commit, viewer, [verdict], trigger, self._clock(), read)
+        return done[0] if done else replace(verdict, outcome=Outcome.REJECTED, reason="the message has changed")
 
     async def _audit(
         self,

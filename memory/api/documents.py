@@ -11,6 +11,10 @@ from memory.store import documents, erasure, places, records
 from memory.store.database import Database, Db
 
 
+class FileDeletedError(MnemobotError):
+    """A file was deleted on its platform while it was being read."""
+
+
 class Documents(Operations):
     """A document has the audience of its place. A version replaces only those that have the same audience."""
 
@@ -19,12 +23,26 @@ class Documents(Operations):
         self._upkeep = upkeep
         self._erasure = erasing
 
-    async def share(self, message: Entry, contents: Contents) -> Kept | None:
+    async def share(self, message: Entry, contents: Contents, file: str = "") -> Kept | None:
         """Keep a stored message's file in place of its author's earlier one, and of anyone's if they are an admin.
 
-        None if the message or its file has gone meanwhile, or a later version stands already.
+        None if the message or its file has gone meanwhile, or a later version stands already. If the platform has
+        deleted the `file` of that id, raise FileDeletedError.
         """
-        return await self._tidied(await self._db.write(self._share, message, contents))
+        kept = await self._tidied(await self._db.write(self._share, message, contents))
+        if kept and file and not await self._db.write(documents.identify, kept.document.entry, file):
+            await self._erasure.records([kept.document.entry.id])
+            raise FileDeletedError("it has been deleted")
+        return kept
+
+    async def passages(self, message: Entry, name: str, limit: int) -> list[Entry]:
+        """Load the first passages of the document that a message's file was kept as."""
+        return await self._db.read(documents.passages, message.id, name, limit)
+
+    async def erase_file(self, workspace: str, file: str) -> None:
+        """Erase the documents that were read from a platform's file, and keep no more of it."""
+        if read := await self._db.write(documents.bar, workspace, file):
+            await self._erasure.records(read)
 
     async def add(self, place: Place, contents: Contents) -> Kept:
         """Keep the operator's file in place of any of its name."""

@@ -2,40 +2,36 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import timedelta, tzinfo
+from datetime import tzinfo
 
+from memory.api.base import Operations
 from memory.api.upkeep import Upkeep
 from memory.clock import Clock
 from memory.index.index import Index
 from memory.recall.lessons import returning
-from memory.records import results
 from memory.records.entries import Entry, Kind, Viewer
 from memory.records.facts import About, Change, Outcome, Subject, Trigger, Verdict, holding
-from memory.records.memos import COMMITMENTS, Memo, MemoRequest, Refusal, standing
+from memory.records.memos import COMMITMENTS, Memo, MemoRequest, standing
+from memory.records.results import Action
 from memory.store import audit, erasure, facts, memos, places, verdicts
 from memory.store.database import Database, Db
 from memory.text.secrets import storable
 from memory.text.times import zone_named
 from memory.write import memo_gate
-from memory.write.proposals import GateContext, Withheld
 from memory.write.reader import Screen
 
-# A model takes a while to read "in ten seconds".
-_JUST_PAST = timedelta(seconds=30)
 
-
-class Memos:
+class Memos(Operations):
     """Blocks, instructions, lessons and commitments, seen through a viewer and so under the audience rule.
 
     A write takes the viewer that everyone in the place shares, since that is who will see its effects.
     """
 
-    def __init__(self, db: Database, index: Index, upkeep: Upkeep, screen: Screen, clock: Clock) -> None:
-        self._screen = screen
-        self._db = db
+    def __init__(self, db: Database, clock: Clock, index: Index, upkeep: Upkeep, screen: Screen) -> None:
+        super().__init__(db, clock)
         self._index = index
         self._upkeep = upkeep
-        self._clock = clock
+        self._screen = screen
 
     async def standing(self, viewer: Viewer, kinds: Collection[Kind]) -> list[Memo]:
         """List the memos in force for a viewer, their channel and their workspace, oldest first."""
@@ -48,6 +44,20 @@ class Memos:
     async def versions(self, viewer: Viewer, about: About) -> list[Memo]:
         """List the readable versions of a block, oldest first, with those that were undone."""
         return [memo for memo in await self._applying(viewer, [Kind.BLOCK]) if memo.about is about]
+
+    async def last_change(self, viewer: Viewer, about: About) -> Memo | None:
+        """Return the version of a block that an undo would end."""
+        return next((memo for memo in reversed(await self.versions(viewer, about)) if not memo.ended), None)
+
+    async def numbered(self, viewer: Viewer, number: int) -> Memo | None:
+        """Find the instruction, lesson, reminder or promise of a number, if it is in force for the viewer."""
+        held = await self.standing(viewer, [Kind.INSTRUCTION, Kind.LESSON, *COMMITMENTS]) if number else []
+        return next((memo for memo in held if memo.entry.id == number), None)
+
+    async def holds_everywhere(self, viewer: Viewer, kind: Kind) -> bool:
+        """Tell whether the workspace's newest memo of a kind reaches even the channels that cannot read its place."""
+        held = [memo for memo in await self.standing(viewer, [kind]) if memo.about is About.WORKSPACE]
+        return not held or held[-1].published
 
     async def lessons(self, standing: Sequence[Memo], question: str) -> list[Memo]:
         """Pick the lessons whose situation a question brings back."""
@@ -73,67 +83,30 @@ class Memos:
     async def zone(self, viewer: Viewer) -> tzinfo | None:
         """Return the time zone that a person has stated, if that may be known where they are."""
         subject = Subject(About.PERSON, viewer.user)
-        versions = await self._db.read(
-            lambda db: facts.of_subjects(db, places.scope(db, viewer), [subject], "timezone")
-        )
+        versions = await self._read(viewer, facts.of_subjects, [subject], "timezone")
         held = [fact for fact in holding(versions, now=self._clock()) if not fact.claim.is_report]
         return zone_named(held[-1].claim.value) if held else None
 
-    async def set(self, viewer: Viewer, wanted: MemoRequest, *, name: str = "", by_admin: bool = False) -> Verdict:
-        """Store a memo that the viewer, who goes by `name`, typed in a command or a file."""
+    async def set(self, viewer: Viewer, wanted: MemoRequest) -> Verdict:
+        """Store a memo that the viewer typed in a command or a file."""
         now = self._clock()
         typed = replace(wanted, text=storable(wanted.text))
-        claim = memo_gate.claim_of(typed, viewer.place, viewer.user, now, by_admin=by_admin)
+        claim = memo_gate.claim_of(typed, viewer.place, viewer.user, now, by_admin=viewer.is_admin)
         verdict = memo_gate.judge_typed(claim, viewer.place)
         # Words that an edit takes out of a block were screened when they came.
         if verdict.outcome is Outcome.ACCEPTED and wanted.change is not Change.RETRACT:
             screening = await self._screen(viewer, claim.key, claim.value)
             verdict = memo_gate.judge_typed(replace(claim, topic=screening.topic), viewer.place, screening.found)
-        return await self._db.write(verdicts.commit_typed, viewer, storable(name), verdict, now)
+        return await self._db.write(verdicts.commit_typed, viewer, storable(viewer.name), verdict, now)
 
-    async def hear(
-        self,
-        viewer: Viewer,
-        wanted: MemoRequest,
-        quote: str,
-        scene: GateContext,
-        trigger: Trigger,
-        *,
-        moves: Memo | None = None,
-        situation: Entry | None = None,
-    ) -> Verdict:
-        """Store a memo that a quote from a scene's new messages asks for."""
-        said = [message for message in scene.messages if message.id not in scene.old]
-        heard = replace(wanted, text=storable(wanted.text))
-        # Its words would be stored with the lesson.
-        if situation and (await self._screen(viewer, "question", situation.text)).found:
-            situation = None
-        verdict = memo_gate.judge_heard(heard, quote, said, scene, moves=moves, situation=situation)
-        # An edited message is read again, perhaps after its reminder was posted.
-        if verdict.kept and wanted.due and wanted.due + _JUST_PAST <= self._clock():
-            verdict = replace(verdict, outcome=Outcome.REJECTED, reason=Refusal.PAST)
-        return await self._commit(viewer, verdict, trigger, [*filter(None, [situation]), *scene.messages])
-
-    async def read(
-        self, viewer: Viewer, wanted: MemoRequest, message: Entry, situation: Entry | None = None
-    ) -> Verdict:
-        """Store a memo that a rule found in a message, whose words it keeps."""
-        screening = await self._screen(viewer, wanted.label, wanted.text)
-        scene = GateContext([message], withheld=[Withheld(wanted.text, reason) for reason in screening.found])
-        return await self.hear(viewer, wanted, message.text, scene, Trigger.SIGNAL, situation=situation)
-
-    async def note_rank(self, message: Entry, *, by_admin: bool) -> None:
-        """Note the rank that a message's author has now. An edit's words are new, so that is the one that counts."""
-        await self._db.write(memos.note_rank, message.id, by_admin=by_admin)
-
-    async def end(self, viewer: Viewer, memo: Memo, *, by_admin: bool, said: Sequence[Entry] = ()) -> Verdict:
+    async def end(self, viewer: Viewer, memo: Memo, said: Sequence[Entry] = ()) -> Verdict:
         """Undo a block's version, or drop any other memo for good, on a command or on what the viewer `said`."""
         now = self._clock()
         wanted = MemoRequest(memo.entry.kind, memo.about, "", Change.RETRACT)
-        claim = memo_gate.claim_of(wanted, viewer.place, viewer.user, now, by_admin=by_admin)
+        claim = memo_gate.claim_of(wanted, viewer.place, viewer.user, now, by_admin=viewer.is_admin)
         verdict = memo_gate.judge_ending(memo, claim, viewer.place)
         if not verdict.kept:
-            return await self._commit(viewer, verdict, Trigger.TOOL if said else Trigger.COMMAND, said)
+            return await self._commit_verdict(viewer, verdict, Trigger.TOOL if said else Trigger.COMMAND, said)
         await self._db.write(self._end, viewer, memo)
         await self._upkeep.empty_log()
         return verdict
@@ -158,11 +131,7 @@ class Memos:
             await self._db.write(memos.put_back, reminder.entry.id, self._clock())
 
     async def _applying(self, viewer: Viewer, kinds: Collection[Kind]) -> list[Memo]:
-        return await self._db.read(lambda db: memos.applying(db, places.scope(db, viewer), viewer, kinds))
-
-    async def _commit(self, viewer: Viewer, verdict: Verdict, trigger: Trigger, read: Sequence[Entry]) -> Verdict:
-        done = await self._db.write(verdicts.commit, viewer, [verdict], trigger, self._clock(), read)
-        return done[0] if done else replace(verdict, outcome=Outcome.REJECTED, reason="the message has changed")
+        return await self._read(viewer, memos.applying, viewer, kinds)
 
     def _end(self, db: Db, viewer: Viewer, memo: Memo) -> None:
         now, kind = self._clock(), memo.entry.kind
@@ -176,4 +145,4 @@ class Memos:
             erasure.owe_sweep(db, now)
         if memo.about is not About.PERSON:
             action = "undo" if kind is Kind.BLOCK else "drop"
-            audit.add(db, viewer.place, results.Action(now, viewer.user, action, detail=memo.label))
+            audit.add(db, viewer.place, Action(now, viewer.user, action, detail=memo.label))

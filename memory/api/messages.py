@@ -1,12 +1,15 @@
 """The log: every stored message, and each conversation's window onto it."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 
+from memory.api.base import Operations
 from memory.clock import Clock
-from memory.records.entries import Entry, Message, Place, Role
+from memory.records.entries import Entry, Message, Place, Role, Viewer
 from memory.records.results import Added
-from memory.store import episodes, messages, people, records, replies, sessions, tombstones
+from memory.store import episodes, marks, memos, messages, people, records, replies, sessions, tombstones
+from memory.store.backup import restore
 from memory.store.database import Database, GroupCommit
 from memory.store.sessions import Session
 from memory.text.secrets import prepared
@@ -14,12 +17,11 @@ from memory.text.secrets import prepared
 _CLOCK_CHECK_SECONDS = 60
 
 
-class Messages:
+class Messages(Operations):
     """Stores messages, and keeps track of which still wait for an answer."""
 
     def __init__(self, db: Database, clock: Clock, quiet_seconds: float) -> None:
-        self._db = db
-        self._clock = clock
+        super().__init__(db, clock)
         self._quiet_seconds = quiet_seconds
         self._adding = GroupCommit[Added](db)
         self._clock_checked = 0.0
@@ -49,7 +51,7 @@ class Messages:
         await self._db.write(replies.add, [prepared(part) for part in parts], answers, prompt, self._quiet_seconds)
 
     async def get(self, ids: Iterable[int]) -> list[Entry]:
-        """Load records, whatever their audience."""
+        """Load records by ids that a viewer's own read has given. Their audience is not checked again."""
         return await self._db.read(records.get, list(ids))
 
     async def writers(self, summaries: Sequence[Entry]) -> dict[int, dict[str, str]]:
@@ -61,7 +63,7 @@ class Messages:
         found = await self._db.quick_read(messages.find, place.workspace, place.channel, [message_id])
         return found[0] if found else None
 
-    async def glimpse(self, batch: Sequence[Message]) -> list[Entry]:
+    async def as_entries(self, batch: Sequence[Message]) -> list[Entry]:
         """Give messages as a prompt may hold them, storing none: as stored if they are, and never if erased."""
         return await self._db.read(messages.as_entries, [prepared(message) for message in batch])
 
@@ -80,6 +82,10 @@ class Messages:
     async def session(self, place: Place) -> Session:
         """Load a conversation's window."""
         return await self._db.read(sessions.load, place)
+
+    async def window_start(self, place: Place) -> tuple[float, bool]:
+        """Return when a conversation's window starts, and whether someone has had it start afresh."""
+        return await self._db.read(sessions.window_start, place)
 
     async def scroll(self, place: Place, start: datetime) -> None:
         """Let a conversation's messages before a time out of its window."""
@@ -101,6 +107,15 @@ class Messages:
         """Note whose follow-ups in a thread need no mention."""
         await self._db.write(sessions.set_partner, place, person)
 
+    async def address(self, message: Entry) -> bool:
+        """Note that an edit has addressed a message to the bot, and tell whether it now waits for an answer."""
+        return await self._db.write(sessions.address, message.id)
+
+    async def note_rank(self, author: Viewer, message: Entry) -> Entry:
+        """Give a message the rank that its author has now. An edit's words are new, so that is the one that counts."""
+        await self._db.write(memos.note_rank, message.id, by_admin=author.is_admin)
+        return replace(message, by_admin=author.is_admin)
+
     async def unanswered(self, platform: str) -> list[Entry]:
         """Load the messages on a platform that still wait for an answer."""
         return await self._db.read(replies.due, platform)
@@ -108,3 +123,25 @@ class Messages:
     async def mark_answered(self, ids: Collection[int], *, signal: bool) -> None:
         """Note that messages need no answer any more, and whether they are still to be read for facts."""
         await self._db.write(replies.settle, ids, signal=signal)
+
+    async def gaps(self, platform: str) -> str | None:
+        """Return what a platform's bot has noted of the history that it has still to read."""
+        noted: str | None = await self._db.read(marks.mark, f"gaps {platform}")
+        return noted
+
+    async def set_gaps(self, platform: str, noted: str) -> None:
+        """Store that note."""
+        await self._db.write(marks.set_mark, f"gaps {platform}", noted)
+
+    async def restored_at(self) -> datetime | None:
+        """Return when the store last came from a backup. What was asked before then may have been answered already."""
+        return await self._db.read(restore.restored_at)
+
+    @property
+    def failed_writes(self) -> int:
+        """How many writes of any kind the store has failed since it was opened."""
+        return self._db.failed_writes
+
+    async def require_space(self) -> None:
+        """Raise StoreError while the store cannot be written."""
+        await self._db.require_space()

@@ -46,7 +46,7 @@ class Policies(Operations):
         """Set the persona, which is a block so that it has a history. `viewer` is the one that the place shares."""
         self.require_right(viewer, "persona")
         wanted = MemoRequest(Kind.BLOCK, About.WORKSPACE, text or "", Change.RETRACT if text is None else Change.SET)
-        verdict = await self._memos.set(viewer, wanted, name=viewer.name, by_admin=True)
+        verdict = await self._memos.set(viewer, wanted)
         if not verdict.kept:
             raise MnemobotError(f"Not saved: {verdict.reason}.")
         await self._audit_change(viewer, "persona")

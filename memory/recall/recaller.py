@@ -9,14 +9,11 @@ from memory.recall.candidates import Finder, Pool
 from memory.recall.listing import ListingQuery
 from memory.recall.people import QuestionReader
 from memory.recall.question import Query, is_small_talk
-from memory.recall.standing import standing
 from memory.records.audience import Scope
 from memory.records.entries import Kind, Question, Viewer
-from memory.records.facts import Fact, Subject
 from memory.records.results import Hit, Listing, Recalled
-from memory.store import facts, places, records, search
+from memory.store import places, records, search
 from memory.store.database import Database, Db
-from memory.store.listing import in_channel
 from memory.store.search import NOTES, Filter
 
 # Every page of a search is cut from one ranking, which goes this many times deeper than recall's.
@@ -45,10 +42,6 @@ class Recaller:
             blank = Pool(Query.blank(question), [], None, [])
             return await self._db.read(lambda db: pack(db, places.scope(db, viewer), blank))
         return await self._finder.gather(viewer, question, pack)
-
-    async def standing(self, viewer: Viewer, subjects: Collection[Subject], now: datetime) -> list[Fact]:
-        """List some subjects' values that hold for a viewer, or start later."""
-        return standing(await self._db.read(lambda db: facts.of_subjects(db, places.scope(db, viewer), subjects)), now)
 
     async def search(
         self,
@@ -109,10 +102,6 @@ class Recaller:
     async def people(self, scope: Scope, name: str) -> list[str]:
         """List those whom a name may mean, as far as a scope may know."""
         return await self._db.read(self._reader.people, scope, name)
-
-    async def in_channel(self, scope: Scope, name: str) -> Scope:
-        """Narrow a scope to the channels of a name."""
-        return await self._db.read(in_channel, scope, name)
 
 
 def _newest(db: Db, scope: Scope, question: Question, wanted: Filter, limit: int, offset: int) -> list[Hit]:

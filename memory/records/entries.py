@@ -107,6 +107,11 @@ class Entry:
     addressed: bool = False
     by_admin: bool = False
 
+    @property
+    def rank(self) -> Rank:
+        """The least rank that a message's author had when they wrote it."""
+        return Rank.APPOINTED if self.by_admin else Rank.MEMBER
+
 
 @dataclass(frozen=True)
 class Audience:

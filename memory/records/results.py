@@ -134,3 +134,7 @@ class Listing:
     complete: bool = True
     # Journal entries stand for the messages that they cover.
     summarised: bool = False
+    # The words that were searched for.
+    words: str = ""
+    # It is a period, a document or facts alone, where other searches want only the best or the newest few.
+    read_whole: bool = False

@@ -74,6 +74,9 @@ class ModelReader:
             summaries.append(summary.entry(digest.summary, part, background.known, context.withheld))
         return Reading(verdicts, " ".join(filter(None, summaries)))
 
+    async def agrees(self, job: Job, text: str) -> bool:
+        return await checks.agrees(self._model, job, text)
+
     async def screen(self, job: Job, key: str, text: str) -> Screening:
         try:
             async with asyncio.timeout(SCREEN_SECONDS):

@@ -45,6 +45,9 @@ class Reader(Protocol):
     async def screen(self, job: Job, key: str, text: str) -> Screening:
         """Say what a text that was typed in a command holds. It never fails."""
 
+    async def agrees(self, job: Job, text: str) -> bool:
+        """Tell whether a message confirms what its author was asked."""
+
 
 @dataclass(frozen=True)
 class Screen:

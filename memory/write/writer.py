@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -16,17 +16,14 @@ from memory.records.entries import Entry, Kind, Role, Viewer
 from memory.records.episodes import Pending
 from memory.records.facts import Outcome, Trigger, Verdict
 from memory.records.results import Consolidated
-from memory.records.tools import Remember
-from memory.store import episodes, people, places, records, replies, verdicts
+from memory.store import episodes, records, replies, verdicts
 from memory.store.database import Database, Db
 from memory.worker import Worker
-from memory.write import remember
 from memory.write.background import load_around, load_full
 from memory.write.lookup import Lookup
 from memory.write.model_reader import ModelReader
 from memory.write.ordering import EpisodeOrder
 from memory.write.outage import attempted
-from memory.write.proposals import GateContext
 from memory.write.reader import Reader, Reading
 
 log = logging.getLogger(__name__)
@@ -64,21 +61,6 @@ class Writer:
         self.reader = reader_for(model, index, lookup)
         self.signals = Worker("The signal", self.signal_due)
         self.consolidation = Worker("Consolidation", self.consolidate_due)
-
-    async def remember(
-        self, call: Remember, viewer: Viewer, context: GateContext, names: Mapping[str, str], *, asked: bool
-    ) -> list[Verdict]:
-        """Take a call of the `remember` tool. `names` are those of mentioned members, who may never have spoken."""
-        judged = await asyncio.to_thread(remember.judge, call, context, asked=asked)
-
-        def commit(db: Db) -> list[Verdict]:
-            final = verdicts.commit(db, viewer, judged, Trigger.TOOL, self._clock(), context.messages)
-            workspace = places.workspace_id(db, viewer.place.workspace)
-            for person in {one.claim.subject.id for one in final if one.kept}.intersection(names):
-                people.note_name(db, workspace, person, names[person], self._clock())
-            return final
-
-        return await self._db.write(commit)
 
     async def signal(self, message: Entry, *, asked: bool = False) -> list[Verdict]:
         """Read one message for facts now. If its author has `asked` for that, its own words need not."""

@@ -61,7 +61,7 @@ async def _keep(memory: Memory, request: Request, message: Entry, answer: Answer
         # A correction is filed with the question whose answer it corrects.
         corrects = wanted.kind is Kind.LESSON and not names_its_situation(wanted.text)
         situation = await memos.corrected(memory, request) if corrects else None
-        answer.verdicts.append(verdict := await memory.memos.read(request.viewer, wanted, message, situation))
+        answer.verdicts.append(verdict := await memory.writes.memo_by_rule(request.viewer, wanted, message, situation))
         answer.tell(receipts.memo_receipt(verdict, request.viewer.place, zone))
     return whole
 
@@ -71,7 +71,7 @@ async def _end(memory: Memory, request: Request, message: Entry, answer: Answer)
     erasing: list[Memo] = []
     if undo := _UNDO.fullmatch(text):
         about = About.WORKSPACE if undo["name"].lower() == "persona" else About.CHANNEL
-        erasing = [memo for memo in await memory.memos.versions(request.viewer, about) if not memo.ended][-1:]
+        erasing = [*filter(None, [await memory.memos.last_change(request.viewer, about)])]
     elif cancel := _CANCEL.fullmatch(text):
         kind = Kind((cancel["kind"] or Kind.INSTRUCTION).lower())
         erasing = _meant(cancel, await memory.memos.standing(request.viewer, [kind]))

@@ -14,11 +14,10 @@ from bot.chat.guidance import Guidance
 from bot.chat.prompt import PromptContext, merged
 from bot.chat.request import Request
 from memory import Memory
+from memory.api.search import bears_on_the_question
 from memory.llm.model import Turn
-from memory.recall.ranking import is_relevant
 from memory.records.entries import Entry, Kind, Role
 from memory.records.results import Hit, Recalled
-from memory.store import facts
 from memory.text.quoting import disarmed, indented, neutralise, plain_name
 from memory.write.small.clauses import clauses
 from memory.write.small.phrases import FIRST_PERSON
@@ -61,9 +60,9 @@ async def remembered(
 async def _notes(memory: Memory, request: Request, recalled: Recalled) -> list[Hit]:
     """Keep the best of what was recalled. For a question about the asker alone, leave out what is about others."""
     hits = [hit for hit in recalled.hits if hit.entry.role is not Role.ASSISTANT]
-    hits = [hit for hit in hits if hit.entry.kind is not Kind.FACT or _bears(hit)]
+    hits = [hit for hit in hits if hit.entry.kind is not Kind.FACT or bears_on_the_question(hit)]
     if FIRST_PERSON.search(_REQUEST.sub("", request.text)) and not request.mentions:
-        stated = await memory.db.read(facts.get, [hit.entry.id for hit in hits])
+        stated = await memory.search.facts_among(hits)
         about = {fact.id: fact.claim.subject for fact in stated if not fact.claim.subject.shared}
         own = [hit for hit in hits if hit.entry.id not in about or about[hit.entry.id].id == request.person.id]
         hits = [hit for hit in own if not _of_another(hit.entry, request)]
@@ -108,11 +107,6 @@ def _nameless(recalled: str, name: str) -> str:
     """Label the asker's lines "The user". Whether the model links "I" to a name depends on the name."""
     own = re.escape(name)
     return re.sub(rf"^(- (?={own}'s )|\[[^]\n]+\] (?={own}: )){own}", r"\1The user", recalled, flags=re.MULTILINE)
-
-
-def _bears(fact: Hit) -> bool:
-    """Tell a fact that was found for the question from one that came along as part of a profile."""
-    return is_relevant(fact.signals) or fact.signals.get("link", 0) > 0
 
 
 def _requested(texts: Iterable[str]) -> list[str]:

@@ -12,13 +12,12 @@ from bot.chat.small import facts, memos, prompt
 from bot.chat.style import GUIDANCE_PARTS
 from bot.chat.tools.tool import BoundTool
 from memory import Memory
-from memory.llm.model import ChatModel, Job, Turn, count_tokens
+from memory.llm.model import Turn, count_tokens
 from memory.records.entries import Entry
 from memory.records.memos import MemoRequest
 from memory.write.small.gate import refused_request
-from memory.write.small.memo_requests import POLITE, THANKS, promises_in, requests_in
+from memory.write.small.memo_requests import promises_in, requests_in
 
-_YES = re.compile(rf"{POLITE}(?:y|yes|yep|yeah|ok|okay|sure|confirm|do it|go ahead){THANKS}", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!?] )|(?<=\n)")
 _SAVED = r"(?:saved|stored|noted|recorded|remembered|memori[sz]ed)"
 _CLAIM = re.compile(
@@ -33,9 +32,9 @@ class SmallStyle:
 
     sees_pictures = False
 
-    def __init__(self, memory: Memory, model: ChatModel) -> None:
+    def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        self._model = model
+        self._model = memory.model
 
     async def act(self, request: Request, answer: Answer) -> None:
         if answer.confirmed or await memos.act(self._memory, request, answer):
@@ -43,7 +42,7 @@ class SmallStyle:
         elif not await facts.act(self._memory, request, answer) and any(map(refused_request, request.stored)):
             # Before the reply, which would otherwise say that it was saved.
             for message in request.stored:
-                answer.verdicts += await self._memory.writer.signal(message)
+                answer.verdicts += await self._memory.writes.signal(message)
             answer.receipts += [receipt(verdict) for verdict in answer.verdicts if verdict.redact][-1:]
             answer.acted = True
 
@@ -65,9 +64,6 @@ class SmallStyle:
 
     def needs_signal(self, request: Request) -> bool:
         return True
-
-    async def agrees(self, job: Job, text: str) -> bool:
-        return _YES.fullmatch(text.strip()) is not None
 
     async def told(self, request: Request, answer: Answer) -> str:
         return answer.in_english

@@ -11,9 +11,8 @@ from memory.llm.model import Tool
 from memory.llm.structured import read_answer
 from memory.records.facts import About, Change, Fact, Subject, Verdict
 from memory.records.reasons import Reason
-from memory.records.tools import ME, Forget, Remember
+from memory.records.tools import Forget, Remember
 from memory.text.quoting import neutralise
-from memory.write import memo_gate
 
 _AT = re.compile(r"(?<!\w)@\w")
 _VALUE_TOKENS = 100
@@ -26,10 +25,7 @@ _CURES: dict[str, str] = {
 
 async def _remember(use: Use) -> str:
     call, request, answer = read_answer(use.call.arguments, Remember), use.request, use.answer
-    about = call.about
-    mentioned = _mentioned(use, about)
-    scene = await use.scene([about])
-    verdicts = await use.memory.writer.remember(call, request.viewer, scene, mentioned, asked=use.vetted.asked)
+    verdicts = await use.memory.writes.remember(request.viewer, use.turn, call, _mentioned(use, call.about))
     answer.verdicts += verdicts
     answer.refusals += not all(verdict.kept for verdict in verdicts)
     answer.acted = True
@@ -87,14 +83,9 @@ async def _listed(use: Use, held: Sequence[Fact]) -> str:
 
 async def _forget(use: Use) -> str:
     call, request = read_answer(use.call.arguments, Forget), use.request
-    if not memo_gate.is_asked(call.quote, request.stored):
-        use.answer.refusals += 1
-        return "Not done: `quote` must be the exact words with which the speaker asks for it."
     if call.number:
         return await memos.drop(use, call.number)
-    about = call.about
-    own = [Subject(About.PERSON, request.person.id)]
-    subjects = own if about == ME else (await use.scene([about])).subjects[about]
+    subjects = await use.memory.writes.subjects(request.viewer, use.turn, call.about)
     asked = [
         await confirming.ask_to_erase(use.memory, request, use.answer, subject, key, call.value)
         for subject in subjects
@@ -113,9 +104,8 @@ async def _keys(use: Use, subject: Subject, key: str) -> list[str]:
     """A thing that is named without a key is to go whole."""
     if key or subject.about is not About.THING:
         return [key]
-    return sorted({fact.claim.key for fact in await use.memory.knowledge.history(use.request.viewer, subject)})[
-        :_MOST_LISTED
-    ]
+    versions = await use.memory.knowledge.history(use.request.viewer, subject)
+    return sorted({fact.claim.key for fact in versions})[:_MOST_LISTED]
 
 
 REMEMBER = BoundTool(

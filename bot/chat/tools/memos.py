@@ -7,12 +7,11 @@ from memory import Memory
 from memory.llm.model import Tool
 from memory.llm.structured import read_answer
 from memory.records.entries import Entry, Kind, Role
-from memory.records.facts import About, Change, Outcome, Trigger
+from memory.records.facts import About, Change, Outcome
 from memory.records.memos import BLOCK_NAMES, COMMITMENTS, Memo, MemoRequest
 from memory.records.tools import Instruct, Remind
 from memory.text.quoting import neutralise
 from memory.text.times import time_written
-from memory.write import memo_gate
 
 _CHANGES = {"replace": Change.SET, "add": Change.ADD, "remove": Change.RETRACT}
 _BLOCKS = {name: about for about, name in BLOCK_NAMES.items()}
@@ -23,9 +22,10 @@ async def _instruct(use: Use) -> str:
     given, request = read_answer(use.call.arguments, Instruct), use.request
     if about := _BLOCKS.get(given.applies_to):
         if given.edit == "undo":
-            return await _undo(use, about, given.quote)
+            last = await use.memory.memos.last_change(request.viewer, about)
+            return await _ended(use, last) if last else "Nothing changed: there is nothing to undo."
         return await _keep(use, MemoRequest(Kind.BLOCK, about, given.text, _CHANGES[given.edit]), given.quote)
-    old = await _numbered(use, given.replaces)
+    old = await use.memory.memos.numbered(request.viewer, given.replaces)
     if given.replaces and not (old and old.entry.kind not in COMMITMENTS):
         return _NO_SUCH_NUMBER
     if given.edit in ("remove", "undo"):
@@ -42,7 +42,7 @@ async def _remind(use: Use) -> str:
     due = time_written(given.when, request.stored[-1].time.astimezone(request.person.timezone))
     if due is None:
         return "Error: that time could not be read. Give one time, as YYYY-MM-DD HH:MM."
-    old = await _numbered(use, given.replaces)
+    old = await use.memory.memos.numbered(request.viewer, given.replaces)
     if given.replaces and not (old and old.entry.kind is Kind.REMINDER):
         return _NO_SUCH_NUMBER
     wanted = MemoRequest(Kind.REMINDER, About.PERSON, given.what or (old.entry.text if old else ""), due=due)
@@ -51,8 +51,8 @@ async def _remind(use: Use) -> str:
 
 async def drop(use: Use, number: int) -> str:
     """End one of the memos that apply to the speaker."""
-    memo = await _numbered(use, number)
-    if memo and memo.about is not About.PERSON and use.request.stored[-1].by_admin:
+    memo = await use.memory.memos.numbered(use.request.viewer, number)
+    if memo and memo.about is not About.PERSON and use.request.viewer.is_admin:
         use.answer.acted = True
         return f"Nothing is dropped yet. {await _asked_to_drop(use, memo)}"
     return await _ended(use, memo) if memo else _NO_SUCH_NUMBER
@@ -65,8 +65,7 @@ async def _asked_to_drop(use: Use, memo: Memo) -> str:
 
 async def end(memory: Memory, request: Request, answer: Answer, memo: Memo) -> str:
     """End a memo if the speaker may. Return what they are told."""
-    said = request.stored
-    verdict = await memory.memos.end(request.viewer, memo, by_admin=said[-1].by_admin, said=said)
+    verdict = await memory.memos.end(request.viewer, memo, request.stored)
     answer.refusals += not verdict.kept
     return answer.tell(receipts.ending_receipt(verdict, memo))
 
@@ -81,19 +80,6 @@ async def corrected(memory: Memory, request: Request) -> Entry | None:
     return question if question and question.text and question.place.thread in ("", place.thread) else None
 
 
-async def _numbered(use: Use, number: int) -> Memo | None:
-    kinds = [Kind.INSTRUCTION, Kind.LESSON, *COMMITMENTS]
-    held = await use.memory.memos.standing(use.request.viewer, kinds) if number else []
-    return next((memo for memo in held if memo.entry.id == number), None)
-
-
-async def _undo(use: Use, about: About, quote: str) -> str:
-    versions = [memo for memo in await use.memory.memos.versions(use.request.viewer, about) if not memo.ended]
-    if not memo_gate.is_asked(quote, use.request.stored):
-        return "Not done: `quote` must be the exact words with which the speaker asks for it."
-    return await _ended(use, versions[-1]) if versions else "Nothing changed: there is nothing to undo."
-
-
 async def _ended(use: Use, memo: Memo) -> str:
     use.answer.acted = True
     return await end(use.memory, use.request, use.answer, memo)
@@ -104,9 +90,8 @@ async def _keep(
 ) -> str:
     memory, request, answer, zone = use.memory, use.request, use.answer, use.request.person.timezone
     moves = old if wanted.kind is Kind.REMINDER else None
-    scene = await use.scene()
-    verdict = await memory.memos.hear(
-        request.viewer, wanted, quote, scene, Trigger.TOOL, moves=moves, situation=situation
+    verdict = await memory.writes.memo_from_call(
+        request.viewer, use.turn, wanted, quote, moves=moves, situation=situation
     )
     answer.verdicts.append(verdict)
     answer.acted = True
@@ -121,7 +106,7 @@ async def _keep(
     if old and verdict.outcome is Outcome.ACCEPTED and old.about is not About.PERSON:
         return f"{neutralise(told)} The old one stays for now. {await _asked_to_drop(use, old)}"
     if old and verdict.outcome is Outcome.ACCEPTED:
-        ended = await memory.memos.end(request.viewer, old, by_admin=claim.by_admin, said=request.stored)
+        ended = await memory.memos.end(request.viewer, old, request.stored)
         told += " It replaces the old one." if ended.kept else f" The old one stays: {receipts.why_not(ended)}."
     return neutralise(told)
 

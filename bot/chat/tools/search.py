@@ -1,101 +1,145 @@
-"""The tool with which the model looks through memory for what recall did not bring."""
+"""The tool with which the model looks for what recall did not bring, and its results as pages that fit the context."""
 
-from datetime import date, datetime, time, timedelta, tzinfo
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
 
-from bot.chat.tools import results
+from bot.chat.budget import PAGES, clip
 from bot.chat.tools.tool import BoundTool, Use
-from memory.llm.model import Tool
+from memory.api.search import UnclearSearchError, excerpt
+from memory.llm.model import Tool, count_tokens
 from memory.llm.structured import read_answer
-from memory.recall import listing
-from memory.records.audience import Scope
-from memory.records.documents import Document, same_title
-from memory.records.entries import Kind
+from memory.records.documents import citation_and_body
+from memory.records.entries import Entry, Kind
+from memory.records.results import Hit, Item, Listing
 from memory.records.tools import SearchArguments
-from memory.store.search import SEARCHED, Filter
-from memory.text.quoting import neutralise
-from memory.text.secrets import storable
-from memory.text.terms import words
+from memory.text.lines import fact_text, said_line
 
+# Most searches want only the best or the newest few, so their pages are short. A page of facts is not.
+PAGE_RESULTS = 40
+_FOUND_TOKENS = 400
+_LEAST_TOKENS = 40
+# What a line adds to its text, and a page to its lines.
+_LINE_TOKENS = 20
+_FRAME_TOKENS = 90
 _KINDS = {
-    "all": SEARCHED,
-    "facts": (Kind.FACT,),
-    "messages": (Kind.MESSAGE,),
-    "journal": (Kind.JOURNAL,),
-    "summaries": (Kind.SUMMARY,),
-    "documents": (Kind.DOCUMENT,),
+    Kind.FACT: "facts",
+    Kind.JOURNAL: "journal entries",
+    Kind.MESSAGE: "messages",
+    Kind.SUMMARY: "summaries",
+    Kind.DOCUMENT: "document passages",
 }
-_MOST_TITLES = 30
-
-
-class _UnclearError(Exception):
-    """A call that cannot be served as it stands. Its message tells the model why."""
+_NO_ROOM = "There is no room for more results. Answer from what you have, and say that it is partial."
+_Lines = list[tuple[Entry, str]]
 
 
 async def _search(use: Use) -> str:
-    given, memory = read_answer(use.call.arguments, SearchArguments), use.memory
-    scope, now = await memory.scope(use.request.viewer), memory.clock().astimezone(use.request.person.timezone)
+    given, request, search = read_answer(use.call.arguments, SearchArguments), use.request, use.memory.search
+    now = use.memory.clock().astimezone(request.person.timezone)
     if given.around:
-        found = await memory.recaller.around(scope, given.around, now)
-        return results.around(use, found, given.around, now) if found.items else "Error: no result has that number."
+        found = await search.around(request.viewer, given.around, now)
+        return _around(use, found, given.around, now) if found.items else "Error: no result has that number."
+    own, chars = [entry.id for entry in request.stored], use.allowance.most * 3
     try:
-        asked = await _read(use, given, scope, now)
-    except _UnclearError as error:
+        found = await search.everything(request.viewer, given, now, request.labels, but=own, page_chars=chars)
+    except UnclearSearchError as error:
         return str(error)
-    return results.page(use, asked, await memory.recaller.everything(scope, asked), max(given.page, 1))
+    return _page(use, found, max(given.page, 1), now)
 
 
-async def _read(use: Use, given: SearchArguments, scope: Scope, now: datetime) -> listing.ListingQuery:
-    within = await use.memory.recaller.in_channel(scope, given.channel) if given.channel.strip() else scope
-    if given.channel.strip() and not within.channels:
-        raise _UnclearError("Nothing from a channel of that name is available here.")
-    sought = storable(given.words).strip().strip("*")
-    titled = given.document.strip() or (given.within == "documents" and not sought)
-    document = await _document(use, given.document) if titled else 0
-    wanted = Filter(
-        _KINDS["documents" if document else given.within],
-        await _people(use, scope, storable(given.person)),
-        _midnight(given.since, now.tzinfo, Filter.since),
-        _midnight(given.until, now.tzinfo, Filter.until, days_after=1),
+def _page(use: Use, found: Listing, number: int, now: datetime) -> str:
+    """Show one page, between the totals and what there is still to read. Every call cuts the same pages."""
+    if not found.items:
+        return f"{_totals(found)} Try other words or fewer filters."
+    use.request.labels.add(found.names)
+    room, whole = use.allowance.most - _FRAME_TOKENS, found.read_whole
+    most = _cut_to_fit(found.items, room, PAGES - 1) if whole else min(_FOUND_TOKENS, max(room // 8, _LEAST_TOKENS))
+    lines = [(item.entry, _line(use, item, now, most, found.words)) for item in found.items]
+    pages = _pages(lines, room, len(lines) if whole else PAGE_RESULTS)
+    if number > len(pages):
+        return f"The last page is {len(pages)}."
+    if not (shown := use.shown(pages[number - 1])):
+        return _NO_ROOM
+    return "\n".join([_totals(found), shown, _rest(use, found, pages, number)])
+
+
+def _around(use: Use, found: Listing, focus: int, now: datetime) -> str:
+    """Show a record with its context. It may take as much room as all the rest."""
+    use.request.labels.add(found.names)
+    room = use.allowance.page - _FRAME_TOKENS
+    items = list(found.items)
+    while len(items) > 1 and (len(items) - 1) * (_LEAST_TOKENS + _LINE_TOKENS) > room // 2:
+        items.pop(0 if [item.entry.id for item in items].index(focus) > len(items) // 2 else -1)
+    most = _cut_to_fit([item for item in items if item.entry.id != focus], room // 2, 1)
+    own = max(room // 2 - _LINE_TOKENS, _LEAST_TOKENS)
+    lines = [(item.entry, _line(use, item, now, own if item.entry.id == focus else most, "")) for item in items]
+    return use.shown(lines) or _NO_ROOM
+
+
+def _totals(found: Listing) -> str:
+    counts = ", ".join(f"{name} {found.totals[kind]}" for kind, name in _KINDS.items() if kind in found.totals)
+    said = [f"Total{' with these words' if found.words else ''}: {counts or 0}."]
+    if related := sum(item.related for item in found.items):
+        said.append(f"{related} more, marked ~, lack the words but may be relevant.")
+    if found.summarised:
+        said.append("Journal entries stand for the messages that they cover.")
+    return " ".join(said)
+
+
+def _rest(use: Use, found: Listing, pages: Sequence[_Lines], number: int) -> str:
+    """Say what is unread, so that the model never takes a part for the whole."""
+    spent = _tokens(pages[number - 1])
+    if spent > use.allowance.page:
+        return f"This page is cut short. {_NO_ROOM}"
+    where = f"Page {number} of {len(pages)}{'' if found.complete else ' or more'}."
+    if number == len(pages) and found.complete:
+        return where
+    unread = sum(_tokens(each) + _FRAME_TOKENS for each in pages[number:])
+    if found.complete and unread <= use.allowance.left - spent - _FRAME_TOKENS:
+        return f"{where} If you need the rest, ask for all its pages at once."
+    return f"{where} The rest will not all fit: narrow the search, or say that your answer is partial."
+
+
+def _cut_to_fit(items: Sequence[Item], room: int, pages: int) -> int:
+    """Find how long a text may be, for all to fit some pages: a summary needs some of each more than all of some."""
+    sizes, most = [count_tokens(item.entry.text) for item in items], max(room - 2 * _LINE_TOKENS, _LEAST_TOKENS)
+    while most > _LEAST_TOKENS and sum(min(size, most) + _LINE_TOKENS for size in sizes) > room * pages:
+        most = max(most * 9 // 10, _LEAST_TOKENS)
+    return most
+
+
+def _line(use: Use, item: Item, now: datetime, tokens: int, sought: str) -> str:
+    entry, labels, mark = item.entry, use.request.labels, "~" * item.related
+    if fact := item.fact:
+        # A rule or a snippet is of use only whole.
+        value = clip(fact.claim.value, max(use.allowance.most // 2, _LEAST_TOKENS))
+        return mark + fact_text(
+            replace(fact, claim=replace(fact.claim, value=value)), labels, now, current=not item.outdated
+        )
+    citation, text = citation_and_body(entry.text) if entry.kind is Kind.DOCUMENT else ("", entry.text)
+    text = clip(excerpt(text, sought, tokens * 3 - 6), tokens)
+    line = said_line(
+        Hit(entry, 0), f"{citation} {text}", labels, now.tzinfo, outdated=item.outdated, writers=item.writers
     )
-    own = frozenset(entry.id for entry in use.request.stored)
-    return listing.ListingQuery(sought, wanted, within, now, document, own, page_chars=use.allowance.most * 3)
+    if entry.kind is Kind.DOCUMENT:
+        return f"{mark}[{entry.id}] {line.text}"
+    return f"{mark}[{entry.id}] {entry.time.astimezone(now.tzinfo):%Y-%m-%d %H:%M} {line.place} {line.text}"
 
 
-async def _people(use: Use, scope: Scope, name: str) -> tuple[str, ...]:
-    name = name.strip().lstrip("@")
-    if name.casefold() in ("", "everyone", "all"):
-        return ()
-    if person := use.request.labels.person(name) or (name.casefold() in ("me", "speaker") and use.request.person.id):
-        return (person,)
-    if people := await use.memory.recaller.people(scope, name):
-        return tuple(people)
-    raise _UnclearError("Nobody of that name is known here. Try the name as words.")
+def _pages(lines: _Lines, room: int, most: int) -> list[_Lines]:
+    pages: list[_Lines] = []
+    left = 0
+    for line in lines:
+        if (size := count_tokens(line[1])) > left or len(pages[-1]) == most:
+            pages.append([])
+            left = room
+        pages[-1].append(line)
+        left -= size
+    return pages
 
 
-async def _document(use: Use, title: str) -> int:
-    """Find the one document that a title means."""
-    readable = await use.memory.documents.readable(use.request.viewer)
-    exact = [each for each in readable if title.casefold() == each.name.casefold() or same_title(title, each.name)]
-    found = exact[:1] or [each for each in readable if set(words(title)) <= set(words(each.name))]
-    if len(found) == 1:
-        return found[0].entry.id
-    raise _UnclearError(_titles(found or readable))
-
-
-def _titles(documents: list[Document]) -> str:
-    if not documents:
-        return "No document is available here."
-    titles = "\n".join(f"- {neutralise(each.name)}" for each in documents[:_MOST_TITLES])
-    return f"Give a title as `document`. The newest of {len(documents)}:\n<memory>\n{titles}\n</memory>"
-
-
-def _midnight(day: str, zone: tzinfo | None, otherwise: float, days_after: int = 0) -> float:
-    if not day.strip():
-        return otherwise
-    try:
-        return datetime.combine(date.fromisoformat(day.strip()[:10]) + timedelta(days_after), time(), zone).timestamp()
-    except (ValueError, OverflowError):
-        raise _UnclearError("Error: write dates as YYYY-MM-DD.") from None
+def _tokens(lines: _Lines) -> int:
+    return sum(count_tokens(text) for _, text in lines)
 
 
 SEARCH = BoundTool(

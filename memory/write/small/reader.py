@@ -1,6 +1,7 @@
 """Reading chat with the embedded model, which is asked one short question at a time."""
 
 import asyncio
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -17,12 +18,14 @@ from memory.write.small import cues, gate, phrases, questions, stance, summary
 from memory.write.small.classifier import sensitive_among
 from memory.write.small.clauses import clauses
 from memory.write.small.gate import Guess, GuessContext, judge
+from memory.write.small.memo_requests import POLITE, THANKS
 from memory.write.small.screening import is_filler, screened
 from memory.write.small.statements import Statement, statements
 
 ATTEMPTS = 3
 # Sentences of one episode.
 MAX_CLASSIFIED = 500
+_YES = re.compile(rf"{POLITE}(?:y|yes|yep|yeah|ok|okay|sure|confirm|do it|go ahead){THANKS}", re.IGNORECASE)
 
 
 class SmallReader:
@@ -55,6 +58,9 @@ class SmallReader:
         entry = await self._summarise(job, shown)
         unread = [message for message in background.messages if message.id not in background.old]
         return Reading(await self._read(replace(job, purpose=Purpose.CHECK), unread, background), entry)
+
+    async def agrees(self, job: Job, text: str) -> bool:
+        return _YES.fullmatch(text.strip()) is not None
 
     async def screen(self, job: Job, key: str, text: str) -> Screening:
         return Screening(gate.faults(text, key), cues.topic_of(text))

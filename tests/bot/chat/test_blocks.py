@@ -167,7 +167,7 @@ async def test_the_operator_reads_and_writes_blocks(chat, memory, system):
     await chat.command(ADMIN, "/memory-admin block charter set Old words.", RANDOM)
     (charter,) = await memory.memos.all_blocks("w")
     wanted = MemoRequest(Kind.BLOCK, charter.about, "New words.")
-    await memory.memos.set(Viewer(charter.entry.place, "operator"), wanted, by_admin=True)
+    await memory.memos.set(Viewer(charter.entry.place, "operator", rank=Rank.ADMIN), wanted)
     assert "charter: New words." in await system(RANDOM)
 
 

@@ -150,8 +150,8 @@ async def test_the_gate_refuses_a_credential_and_the_old_values_stay(desk):
 
 
 async def test_blocks_are_written_changed_and_cleared(desk, memory):
-    viewer = Viewer(GENERAL, ADMIN.id)
-    await memory.memos.set(viewer, MemoRequest(Kind.BLOCK, About.CHANNEL, "Be kind."), by_admin=True)
+    viewer = Viewer(GENERAL, ADMIN.id, rank=Rank.ADMIN)
+    await memory.memos.set(viewer, MemoRequest(Kind.BLOCK, About.CHANNEL, "Be kind."))
     await desk.export()
     desk.edit("w/persona.md", "-->\n", "-->\n\nYou are a librarian.\n\n# Tone\nDry.\n")
     desk.edit("w/general/charter.md", "Be kind.", "")

@@ -10,6 +10,7 @@ from memory.records.entries import Kind, Question, Viewer
 from memory.records.facts import About, Subject
 from memory.records.memos import MemoRequest
 from memory.records.policy import Policy
+from memory.records.rights import Rank
 from memory.store import audit, places, records
 from memory.store.dump import tables
 from tests.bot.importers.exports import dump, line, load, write_lines
@@ -50,7 +51,7 @@ async def saved(chat, memory, model_server, clock, tmp_path):
         (Kind.REMINDER, About.PERSON, clock() + timedelta(days=9)),
     ):
         wanted = MemoRequest(kind, about, "Link the runbook.", due=due)
-        assert (await memory.memos.set(Viewer(GENERAL, BO.id), wanted, by_admin=True)).kept
+        assert (await memory.memos.set(Viewer(GENERAL, BO.id, rank=Rank.ADMIN), wanted)).kept
     await memory.erasure.opt_out("w", BO.id)
     return write_lines(tmp_path / "dump.jsonl", await dump(memory))
 

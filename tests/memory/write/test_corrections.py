@@ -10,6 +10,7 @@ from memory.records.entries import Kind, Viewer
 from memory.records.episodes import Pending
 from memory.records.facts import About, Subject
 from memory.records.memos import MemoRequest
+from memory.records.rights import Rank
 from memory.write.background import RECENT_VERSIONS
 from memory.write.ordering import SIDE_BY_SIDE_SECONDS, EpisodeOrder
 from tests.memory.write.support import MONDAY, fact
@@ -156,7 +157,7 @@ async def test_a_held_fact_is_found_by_search_though_its_thing_is_not_named(scri
 
 async def test_the_writer_is_shown_the_channels_charter(scribe):
     charter = MemoRequest(Kind.BLOCK, About.CHANNEL, "A tavern for role-play.")
-    await scribe.memory.memos.set(Viewer(GENERAL, ADMIN.id), charter, by_admin=True)
+    await scribe.memory.memos.set(Viewer(GENERAL, ADMIN.id, rank=Rank.ADMIN), charter)
     await scribe.tell("I am a dwarf from the mountains")
     await scribe.tell("I am a dwarf from the mountains", where=RANDOM)
     assert ["tavern" in prompt for prompt in scribe.asked("Findings")] == [True, False]
