@@ -13,7 +13,7 @@ from bot.platforms.discord import text
 from bot.platforms.discord.text import Names
 from bot.protocol.text import stored_text
 from memory.errors import MnemobotError
-from memory.records.entries import Message, Place, Role, Visibility
+from memory.records.entries import OWN_WORKSPACE_PREFIX, Message, Place, Role, Visibility
 
 # The exporter writes a type's number where it has no name for it. 20 and 23 are answers to commands.
 _REPLY = ("reply", "19")
@@ -72,7 +72,7 @@ def _type(record: Json) -> str:
 def _place(guild: str, channel: Json, options: Options) -> Place:
     own, kind = fields.required(channel, "id"), _type(channel)
     if guild == _DM_GUILD or kind in _DIRECT:
-        return Place(f"dm-{own}", own, visibility=Visibility.DM)
+        return Place(f"{OWN_WORKSPACE_PREFIX}{own}", own, visibility=Visibility.DM)
     workspace = guild or options.workspace
     if not workspace:
         raise BadRecordError("the export does not say which server it is of: pass --workspace SERVER_ID.")

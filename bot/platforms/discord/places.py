@@ -12,9 +12,8 @@ from bot.platforms.discord.failures import attempt
 from bot.platforms.discord.permissions import MANAGE_THREADS, Member, Readers
 from bot.protocol.events import Person
 from bot.protocol.platform import PlatformError
-from memory.records.entries import Audience, Place, Visibility
+from memory.records.entries import OWN_WORKSPACE_PREFIX, Audience, Place, Visibility
 
-DM_PREFIX = "dm-"
 OBFUSCATED_NAME = "___hidden___"
 # Each membership of a private thread costs a request, and autocomplete has three seconds in all.
 MAX_THREADS_CHECKED = 10
@@ -28,7 +27,7 @@ Channel = discord.TextChannel | discord.ForumChannel | discord.VoiceChannel | di
 
 def workspace_of(guild_id: int | None, channel_id: int) -> str:
     """Return a server's id. A DM is a workspace of its own."""
-    return str(guild_id) if guild_id else f"{DM_PREFIX}{channel_id}"
+    return str(guild_id) if guild_id else f"{OWN_WORKSPACE_PREFIX}{channel_id}"
 
 
 class Places:
@@ -122,7 +121,7 @@ class Places:
     def shows_history(self, place: Place) -> bool:
         """Tell whether the bot may read a conversation's history."""
         if (guild := self._guild(place)) is None:
-            return place.workspace.startswith(DM_PREFIX)
+            return place.is_own_workspace
         return place.channel in self.readers(guild).readable_by(_bot(guild), present_in=place.channel)
 
     def bot_may(self, place: Place, permission: int) -> bool:
@@ -132,7 +131,7 @@ class Places:
 
     async def audience(self, place: Place, asker: Person | None) -> Audience:
         """Prove what everyone in `place` can read now, or, given `asker`, what they can."""
-        if place.workspace.startswith(DM_PREFIX):
+        if place.is_own_workspace:
             return Audience(frozenset({place.channel}))
         guild = self._guild(place)
         if guild is None or not self.hearing:

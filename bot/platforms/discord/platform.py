@@ -16,7 +16,6 @@ from bot.platforms.discord.failures import attempt
 from bot.platforms.discord.incoming import is_spoken, person
 from bot.platforms.discord.markdown import posts, render
 from bot.platforms.discord.permissions import READ_MESSAGE_HISTORY
-from bot.platforms.discord.places import DM_PREFIX
 from bot.platforms.discord.shards import Shard
 from bot.platforms.inbox import Inbox
 from bot.platforms.streaming import StreamingDraft
@@ -165,7 +164,7 @@ class DiscordPlatform:
         return await self._client.places.locate(channel.guild, channel.id)
 
     def link(self, place: Place, message_id: str) -> str | None:
-        server = "@me" if place.workspace.startswith(DM_PREFIX) else place.workspace
+        server = "@me" if place.is_own_workspace else place.workspace
         channel = place.thread or place.channel
         if not (channel.isdecimal() and message_id.isdecimal()):
             return None

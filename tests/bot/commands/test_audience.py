@@ -1,4 +1,4 @@
-"""Whatever an outsider runs, admin or not, the answer is the same with and without what is behind the door."""
+"""Whatever an outsider runs, admin or not, the answer is the same with and without what they cannot read."""
 
 import re
 from dataclasses import replace
