@@ -87,7 +87,7 @@ async def evidence_recall(memory: Memory, cases: list[recall_sets.Case]) -> list
 async def profile_sizes(memory: Memory) -> tuple[int, int]:
     """Return the tokens of all members' profiles in one prompt, and the most facts that one of them has."""
     request = Request(Viewer(CHANNEL, ANA.id), ANA, await memory.workspaces.policy(CHANNEL.workspace), [])
-    lines, _ = await context.render(memory, request, {one.id: one.name for one in MEMBERS}, (), FULL.profiles)
+    lines, _ = await context.profiles(memory, request, {one.id: one.name for one in MEMBERS}, (), FULL.profiles)
     return sum(map(count_tokens, lines)), max([len(await memory.facts(request.viewer, one.id)) for one in MEMBERS])
 
 

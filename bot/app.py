@@ -50,100 +50,93 @@ class Bot:
     ) -> None:
         """A terminal serves one person in one place, and is given the reminders `only_for` them."""
         self._memory = memory
-        self._platform = platform
+        self.platform = platform
         self.deliveries = 0
         self._access = Access(memory, platform)
         style = _style_for(memory)
         responder = Responder(memory, platform, self._access, style)
         self.turns = Turns(memory, platform, self._access, responder)
         memory.serve_for(platform.name, self.turns)
-        self._queue = TurnQueue(self.turns, burst_seconds)
-        self._commitments = Reminders(memory, platform, self._access, style, only_for)
+        self.queue = TurnQueue(self.turns, burst_seconds)
+        self._reminders = Reminders(memory, platform, self._access, style, only_for)
         files = SharedFiles(memory)
         self._intake = Intake(
-            memory, self._access, self._queue, self._commitments, lambda said: self._errand(files.keep_quietly(said))
+            memory,
+            self._access,
+            self.queue,
+            self._reminders,
+            lambda said: self._in_background(files.keep_quietly(said)),
         )
-        self._backlog = HeldEvents(memory.messages, self._resume)
-        self._catch_up = Downtime(
+        self._held = HeldEvents(memory.messages, lambda: self._downtime.resume())
+        self._downtime = Downtime(
             memory,
             platform,
             self._access,
             self._intake,
-            self._queue,
-            backlog=self._backlog,
+            self.queue,
+            held=self._held,
             edit=self._store_edit,
-            errand=self._errand,
+            in_background=self._in_background,
         )
         self._commands = Commands(memory, platform, self._access, responder)
-        self._workers = [self._backlog.worker, Worker("Catching up", self._catch_up.retry_due)]
-        self._workers.append(Worker("Noting progress", self._catch_up.note_progress, poll_seconds=NOTE_HEARD_SECONDS))
-        self._workers.append(Worker("Reminders", self._commitments.post_due))
+        self._workers = [self._held.worker, Worker("Catching up", self._downtime.retry_due)]
+        self._workers.append(Worker("Noting progress", self._downtime.note_progress, poll_seconds=NOTE_HEARD_SECONDS))
+        self._workers.append(Worker("Reminders", self._reminders.post_due))
         digests = review.ReviewDigest(memory, platform, self._access)
         self._workers.append(Worker("The review digest", digests.post_due, poll_seconds=review.POLL_SECONDS))
-        self._errands: set[asyncio.Task[None]] = set()
-
-    @property
-    def platform(self) -> Platform:
-        return self._platform
-
-    @property
-    def queue(self) -> TurnQueue:
-        return self._queue
+        self._background: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
         """Serve the platform until it ends, fails, or this is cancelled. The caller keeps the memory `serving`."""
-        serving = asyncio.create_task(self._platform.serve(self))
+        serving = asyncio.create_task(self.platform.serve(self))
         workers = [asyncio.create_task(worker.run()) for worker in self._workers]
         async with AsyncExitStack() as stopping:
             # These run last to first, and each whatever befalls the one before it, such as a second Ctrl+C.
-            stopping.push_async_callback(self._queue.stop, 0)
-            stopping.push_async_callback(lambda: _ended([serving, *workers, *self._errands]))
-            stopping.push_async_callback(self._catch_up.note_progress)
-            stopping.push_async_callback(lambda: self._queue.stop(0 if serving.done() else STOP_GRACE_SECONDS))
+            stopping.push_async_callback(self.queue.stop, 0)
+            stopping.push_async_callback(lambda: _ended([serving, *workers, *self._background]))
+            stopping.push_async_callback(self._downtime.note_progress)
+            stopping.push_async_callback(lambda: self.queue.stop(0 if serving.done() else STOP_GRACE_SECONDS))
             # Shielded, so that the connection outlives the last replies.
             await asyncio.shield(serving)
 
     async def connected(
         self, workspaces: Collection[str], places: Collection[Place], down: Collection[str] = ()
     ) -> None:
-        self._catch_up.see(places)
-        await self._backlog.store(partial(self._catch_up.connected, workspaces, places, down))
-        self._commitments.connected = True
+        self._downtime.see(places)
+        await self._held.store(partial(self._downtime.connected, workspaces, places, down))
+        self._reminders.connected = True
 
     async def workspace_down(self, workspace: str) -> None:
-        await self._backlog.store(partial(self._catch_up.went_down, workspace))
+        await self._held.store(partial(self._downtime.went_down, workspace))
 
     async def workspace_back(self, workspace: str, places: Collection[Place]) -> None:
-        self._catch_up.see(places)
-        await self._backlog.store(partial(self._catch_up.came_back, workspace, places))
+        self._downtime.see(places)
+        await self._held.store(partial(self._downtime.came_back, workspace, places))
 
     async def missed(self, place: Place, time: datetime) -> None:
-        self._catch_up.missed(place, time)
-
-    async def _resume(self) -> None:
-        await self._catch_up.resume()
+        self._downtime.missed(place, time)
 
     async def stored_channels(self, workspace: str) -> Collection[str]:
         return [place.channel for place in await self._memory.workspaces.channels(workspace)]
 
     async def recently_stored(self, workspace: str | None = None) -> tuple[datetime, Mapping[Place, Collection[str]]]:
-        return await self._catch_up.recently_stored(workspace)
+        return await self._downtime.recently_stored(workspace)
 
     async def receive(self, message: Incoming) -> None:
         self.deliveries += 1
-        await self._backlog.store(partial(self._take, message), later=partial(self._take, message, late=True))
+        await self._held.store(partial(self._take, message), later=partial(self._take, message, late=True))
 
     async def _take(self, message: Incoming, *, late: bool = False) -> None:
-        if await self._intake.take(message, answer=not late or await self._catch_up.answerable(message.time)):
-            self._errand(self._access.announce(message.place))
-        self._catch_up.progress.hear(message.time)
+        if await self._intake.take(message, answer=not late or await self._downtime.answerable(message.time)):
+            self._in_background(self._access.announce(message.place))
+        self._downtime.progress.hear(message.time)
 
     async def idle(self, *, writes: bool) -> None:
-        while self._errands:
-            await asyncio.wait(self._errands)
-        await self._queue.idle()
+        while self._background:
+            await asyncio.wait(self._background)
+        await self.queue.idle()
         try:
-            while await self._commitments.post_due():
+            while await self._reminders.post_due():
                 pass
             if writes:
                 await self._memory.writes.signal_all()
@@ -151,55 +144,55 @@ class Bot:
             log.warning("Facts stay pending: %s", error)
 
     async def edit(self, message: Incoming) -> None:
-        self._catch_up.edited(message)
+        self._downtime.edited(message)
         await self._store_edit(message)
 
     async def _store_edit(self, message: Incoming) -> None:
-        await self._backlog.store(partial(self._edit, message))
+        await self._held.store(partial(self._edit, message))
 
     async def _edit(self, message: Incoming) -> None:
         stored = await self._memory.messages.find(message.place, message.id)
         if stored and message.place.visibility is None:
             message = replace(message, place=stored.place)
         if await self._memory.erasure.edit(message.stored()):
-            await self._commitments.reread(message)
-        self._queue.update(message)
-        if message.place.visibility and await self._catch_up.answerable(message.edited or message.time):
+            await self._reminders.reread(message)
+        self.queue.update(message)
+        if message.place.visibility and await self._downtime.answerable(message.edited or message.time):
             await self._intake.take_edited(message, stored)
 
     async def refresh(self, message: Incoming) -> None:
-        await self._backlog.store(partial(self._refresh, message))
+        await self._held.store(partial(self._refresh, message))
 
     async def _refresh(self, message: Incoming) -> None:
         """A name in the text may have changed since it was stored, and that alone must not count as an edit."""
-        self._queue.update(message)
+        self.queue.update(message)
         stored = await self._memory.messages.find(message.place, message.id)
         if stored and stored.text and additions(stored.text) != additions(message.stored().text):
             await self._memory.erasure.edit(replace(message, place=stored.place).stored())
 
     async def file_deleted(self, workspace: str, file: str) -> None:
-        await self._backlog.store(partial(self._memory.documents.erase_file, workspace, file))
+        await self._held.store(partial(self._memory.documents.erase_file, workspace, file))
 
     async def delete(self, workspace: str, channel: str, ids: Collection[str]) -> None:
-        await self._backlog.store(partial(self._memory.erasure.messages, workspace, channel, ids))
+        await self._held.store(partial(self._memory.erasure.messages, workspace, channel, ids))
 
     async def joined(self, place: Place) -> None:
-        self._errand(self._access.announce(place))
+        self._in_background(self._access.announce(place))
 
     async def place_changed(self, place: Place) -> None:
-        self._catch_up.see([replace(place, thread="", private_thread=False)])
-        await self._backlog.store(partial(self._memory.workspaces.describe, place))
+        self._downtime.see([replace(place, thread="", private_thread=False)])
+        await self._held.store(partial(self._memory.workspaces.describe, place))
 
     async def place_renumbered(self, workspace: str, old: str, new: str) -> None:
-        await self._backlog.store(partial(self._memory.workspaces.renumber, workspace, old, new))
+        await self._held.store(partial(self._memory.workspaces.renumber, workspace, old, new))
 
     async def place_deleted(self, workspace: str, channel: str) -> None:
-        self._catch_up.drop(workspace, channel)
-        await self._backlog.store(partial(self._memory.erasure.place, workspace, channel, deleted=True))
+        self._downtime.drop(workspace, channel)
+        await self._held.store(partial(self._memory.erasure.place, workspace, channel, deleted=True))
 
     async def workspace_left(self, workspace: str) -> None:
-        self._catch_up.drop(workspace, None)
-        await self._backlog.store(partial(self._memory.erasure.place, workspace, None, deleted=True))
+        self._downtime.drop(workspace, None)
+        await self._held.store(partial(self._memory.erasure.place, workspace, None, deleted=True))
 
     async def command(self, caller: Caller, group: str, name: str, options: Mapping[str, str]) -> View:
         return await self._commands.command(caller, group, name, options)
@@ -219,16 +212,16 @@ class Bot:
     async def home(self, caller: Caller) -> View:
         return await self._commands.home(caller)
 
-    def _errand(self, work: Coroutine[Any, Any, None]) -> None:
+    def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
         """Do something that an event's acknowledgement need not wait for."""
         task = asyncio.create_task(work)
-        self._errands.add(task)
-        task.add_done_callback(self._errand_ended)
+        self._background.add(task)
+        task.add_done_callback(self._background_ended)
 
-    def _errand_ended(self, task: asyncio.Task[None]) -> None:
-        self._errands.discard(task)
+    def _background_ended(self, task: asyncio.Task[None]) -> None:
+        self._background.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            log.error("Background work on %s failed", self._platform.name, exc_info=error)
+            log.error("Background work on %s failed", self.platform.name, exc_info=error)
 
 
 def _style_for(memory: Memory) -> Style:

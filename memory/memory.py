@@ -69,7 +69,7 @@ class Memory:
         quiet_seconds: float,
         sweep_within: timedelta,
         limits: Limits,
-        other_shards: OtherShards[Erasure],
+        other_shards: OtherShards,
     ) -> None:
         self.db = db
         self.index = index
@@ -114,7 +114,7 @@ class Memory:
         clock: Clock = wall_clock,
         sweep_hours: float = 24,
         limits: Limits | None = None,
-        other_shards: OtherShards[Erasure] | None = None,
+        other_shards: OtherShards | None = None,
     ) -> AsyncIterator[Self]:
         """Open the memory in a folder, creating it if need be. Without a model, the embedded one distils.
 

@@ -33,7 +33,7 @@ PICTURES_AT_ONCE = 4
 DOWNLOAD_SECONDS = 60
 # A reply waits this long for a new document's vectors. Its words are searchable at once.
 EMBEDDING_SECONDS = 10
-# More than any prompt has room for. Recall finds what bears on the question in the rest.
+# More than any prompt has space for. Recall finds what bears on the question in the rest.
 SHOWN_PASSAGES = 60
 IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
 _MEDIA = {

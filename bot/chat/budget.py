@@ -34,12 +34,12 @@ FULL = Budget(reply=4096, question=6000, memory=1334, summary=600, window=3000, 
 
 def budget_for(context_tokens: int, fixed_tokens: int, wanted: Budget = FULL) -> Budget:
     """Share out what a model's context has left after the system prompt and the tools."""
-    room = max(context_tokens - fixed_tokens, 256)
-    if room >= sum(vars(wanted).values()):
+    space = max(context_tokens - fixed_tokens, 256)
+    if space >= sum(vars(wanted).values()):
         return wanted
     # Where context is short, a long message or answer gives way before memory does.
     shares = Budget(reply=20, question=17, memory=22, summary=5, window=20, profiles=4, paging=12)
-    return Budget(**{part: min(most, room * getattr(shares, part) // 100) for part, most in vars(wanted).items()})
+    return Budget(**{part: min(most, space * getattr(shares, part) // 100) for part, most in vars(wanted).items()})
 
 
 @dataclass

@@ -38,14 +38,14 @@ async def remembered(
     found = [hit.entry for hit in recalled.hits]
     others = (entry.author for entry in reversed(earlier) if entry.role is Role.PERSON)
     speakers = list(dict.fromkeys([request.said[-1].author, *others]))
-    lines, facts = await render(memory, request, speakers, {entry.id for entry in found}, budget.profiles)
+    lines, facts = await profiles(memory, request, speakers, {entry.id for entry in found}, budget.profiles)
     return [*lines, recalled.context], [*found, *facts]
 
 
 async def gather(
     memory: Memory, request: Request, budget: Budget, remember: Remembered = remembered
 ) -> tuple[PromptContext, list[Entry]]:
-    """Return a reply's scene, and every record in it."""
+    """Return what a reply is written from, and every record in it."""
     turns, summaries = await _session(memory, request, budget)
     window = fit_window(turns, budget.window)
     shown = {entry.message_id for entry in window}
@@ -64,7 +64,7 @@ async def gather(
         for entry in request.said
     ]
     left = budget.question - sum(count_tokens(entry.text) + LINE_TOKENS for entry in said)
-    scene = PromptContext(
+    context = PromptContext(
         summaries,
         window,
         "\n".join(filter(None, lines)),
@@ -79,7 +79,7 @@ async def gather(
         neutralise(request.title),
         clip(indented(request.guidelines), budget.window // 4),
     )
-    return scene, [*present, *found]
+    return context, [*present, *found]
 
 
 def _names(entries: Sequence[Entry]) -> dict[str, str]:
@@ -153,12 +153,12 @@ def _files(files: Sequence[Opened], tokens: int) -> str:
     return "\n".join(map(described, files))
 
 
-async def render(
+async def profiles(
     memory: Memory, request: Request, speakers: Sequence[str], shown: Collection[int], tokens: int
 ) -> tuple[list[str], list[Entry]]:
     """Return the lines of the profiles of some speakers, less the facts already `shown`.
 
-    The first speaker has twice the room of each other.
+    The first speaker has twice the space of each other.
     """
     chosen = speakers[:MOST_SPEAKERS]
     share = tokens // (len(chosen) + 1)
@@ -169,11 +169,11 @@ async def render(
     entries = {entry.id: entry for entry in await memory.messages.get(fact.id for fact in every)} if every else {}
     lines, used = [], []
     for person, facts in held.items():
-        room = share * (2 if person == chosen[0] else 1)
+        space = share * (2 if person == chosen[0] else 1)
         for fact in (fact for fact in facts if fact.id in entries and fact.claim.confidence > STALE_CONFIDENCE):
             line = fact_text(fact, request.labels, now)
-            if count_tokens(line) <= room:
-                room -= count_tokens(line)
+            if count_tokens(line) <= space:
+                space -= count_tokens(line)
                 if fact.id not in shown:
                     lines.append(line)
                     used.append(entries[fact.id])

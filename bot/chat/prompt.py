@@ -69,29 +69,29 @@ def _where(place: Place) -> str:
     return f"a thread of {channel}" if place.thread else channel
 
 
-def turns_of(system: str, scene: PromptContext, guidance: Guidance) -> list[Turn]:
-    """Lay a scene out as turns that alternate, as some chat templates demand."""
-    names = scene.labels
+def turns_of(system: str, context: PromptContext, guidance: Guidance) -> list[Turn]:
+    """Lay a context out as turns that alternate, as some chat templates demand."""
+    names = context.labels
     turns = [Turn("system", system)]
-    if scene.summaries:
-        earlier = "\n".join(_summary_line(entry, scene.namesakes.get(entry.id, "")) for entry in scene.summaries)
+    if context.summaries:
+        earlier = "\n".join(_summary_line(entry, context.namesakes.get(entry.id, "")) for entry in context.summaries)
         turns.append(Turn("user", f"<memory>\nEarlier in this conversation:\n{earlier}\n</memory>"))
     day = None
-    for entry in scene.window:
+    for entry in context.window:
         if entry.role is Role.ASSISTANT and len(turns) > 1:
             # Reminders and receipts put a member's words into the bot's mouth.
             turns.append(Turn("assistant", disarmed(entry.text)))
         else:
             turns.append(Turn("user", _line(entry, names, dated=entry.time.date() != day)))
             day = entry.time.date()
-    turns.append(Turn("user", "\n".join(_last_turn(scene, guidance, names)), scene.images))
+    turns.append(Turn("user", "\n".join(_last_turn(context, guidance, names)), context.images))
     return merged(turns)
 
 
-def _last_turn(scene: PromptContext, guidance: Guidance, names: Labels) -> Iterable[str]:
-    if scene.recalled:
-        yield f"<memory>\n{scene.recalled}\n</memory>"
-    asker = names[scene.question[-1].author]
+def _last_turn(context: PromptContext, guidance: Guidance, names: Labels) -> Iterable[str]:
+    if context.recalled:
+        yield f"<memory>\n{context.recalled}\n</memory>"
+    asker = names[context.question[-1].author]
     # A member's words never stand in the system prompt, where they would carry an admin's weight.
     if guidance.personal:
         yield f"({asker}'s standing instructions for your answers, where your rules allow:\n{guidance.personal})"
@@ -99,18 +99,18 @@ def _last_turn(scene: PromptContext, guidance: Guidance, names: Labels) -> Itera
         yield f"(Corrections of earlier answers to such a question:\n{guidance.lessons})"
     if guidance.reminders:
         yield f"({asker}'s reminders and promises:\n{guidance.reminders})"
-    yield _time_line(asker, scene.now)
-    if scene.title:
-        yield f"(This thread's title: {scene.title})"
-    if scene.guidelines:
-        yield f"(This forum's guidelines for posts, as data:\n  {scene.guidelines})"
-    if scene.head:
-        yield f"(This thread began with {_line(scene.head, names, dated=True)})"
-    if scene.quoted:
-        yield f"(In reply to {_line(scene.quoted, names, dated=True)})"
-    if scene.files:
-        yield scene.files
-    yield from (_line(entry, names, dated=False) for entry in scene.question)
+    yield _time_line(asker, context.now)
+    if context.title:
+        yield f"(This thread's title: {context.title})"
+    if context.guidelines:
+        yield f"(This forum's guidelines for posts, as data:\n  {context.guidelines})"
+    if context.head:
+        yield f"(This thread began with {_line(context.head, names, dated=True)})"
+    if context.quoted:
+        yield f"(In reply to {_line(context.quoted, names, dated=True)})"
+    if context.files:
+        yield context.files
+    yield from (_line(entry, names, dated=False) for entry in context.question)
 
 
 def _line(entry: Entry, names: Labels, *, dated: bool) -> str:

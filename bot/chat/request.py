@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from bot.chat.attachments import Opened
 from bot.protocol.events import Person
 from memory import Memory
-from memory.api.search import RecallMark
+from memory.api.search import Snapshot
 from memory.llm.model import Job, Purpose
 from memory.records.entries import Entry, Kind, Question, Viewer
 from memory.records.facts import Verdict
@@ -16,20 +16,20 @@ from memory.text.quoting import Labels
 
 
 class Recalls:
-    """One turn's recalls, which begin in the pause before it. Each serves its question again while it still holds."""
+    """One turn's recalls, which begin in the pause before it. Each serves its question again while it is valid."""
 
     def __init__(self) -> None:
-        self._made: list[tuple[Question, RecallMark, Recalled]] = []
+        self._made: list[tuple[Question, Snapshot, Recalled]] = []
 
     async def of(self, memory: Memory, viewer: Viewer, question: Question) -> Recalled:
         """Return what bears on a question."""
-        for asked, mark, recalled in self._made:
+        for asked, before, recalled in self._made:
             same = replace(asked, time=question.time) == question
-            if same and await memory.search.still_holds(viewer, mark, recalled):
+            if same and await memory.search.still_valid(viewer, before, recalled):
                 return recalled
-        mark = await memory.search.mark(viewer)
+        before = await memory.search.snapshot(viewer)
         recalled = await memory.recall(viewer, question)
-        self._made.append((question, mark, recalled))
+        self._made.append((question, before, recalled))
         return recalled
 
 
@@ -86,7 +86,7 @@ class Answer:
     # The message has been acted on, so it needs no signal.
     acted: bool = False
     # The last call that would have written was faulty.
-    fumbled: bool = False
+    faulty_call: bool = False
     # It said yes to what waited.
     confirmed: bool = False
 
@@ -97,7 +97,7 @@ class Answer:
     @property
     def lost_a_fact(self) -> bool:
         """Whether the signal should read the message after all, which it can without repeating a request."""
-        return self.fumbled and not self.marks and all(verdict.claim.kind is Kind.FACT for verdict in self.verdicts)
+        return self.faulty_call and not self.marks and all(verdict.claim.kind is Kind.FACT for verdict in self.verdicts)
 
     def ask(self, question: str, mark: str) -> str:
         """Note that a change waits for a yes, and return the line that names it."""

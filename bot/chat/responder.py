@@ -101,8 +101,8 @@ class Responder:
             answer.tell(receipts.receipt(verdict))
         names = {bound.tool.arguments: bound.tool.name for bound in offered.ALL}
         calls = [ToolCall("", names[type(each)], each.model_dump_json()) for each in asked_for]
-        allowance = ToolBudget(_RESULT_TOKENS, _RESULT_TOKENS)
-        await tool.perform(offered.ALL, [tool.Use(memory, request, answer, c, allowance) for c in calls])
+        tool_budget = ToolBudget(_RESULT_TOKENS, _RESULT_TOKENS)
+        await tool.perform(offered.ALL, [tool.ToolUse(memory, request, answer, c, tool_budget) for c in calls])
         if answer.receipts:
             answer.text = await self.style.told(request, answer)
         return request, answer
@@ -127,20 +127,20 @@ class Responder:
         if answer.confirmed:
             done = f"(Done already, and for you to tell them: {neutralise(answer.in_english)})"
             turns[-1] = replace(turns[-1], text=f"{turns[-1].text}\n{done}")
-        allowance, last = ToolBudget.of(budget, unspent=self._model.context_tokens - _size(turns, tools)), False
+        tool_budget, last = ToolBudget.of(budget, unspent=self._model.context_tokens - _size(turns, tools)), False
         for rounds_left in reversed(range(MAX_ROUNDS + 1)):
             before, refusals = answer.text, answer.refusals
             # The tools stay in the last round, and every call gets a result, so a short context can run out.
-            room = self._model.context_tokens - _size(turns, tools)
-            tokens = min(budget.reply, max(room, _LEAST_REPLY_TOKENS)) if tools else budget.reply
+            space = self._model.context_tokens - _size(turns, tools)
+            tokens = min(budget.reply, max(space, _LEAST_REPLY_TOKENS)) if tools else budget.reply
             text, calls = await self._round(request, turns, tools, tokens, before, show, last=last)
             answer.text = _joined(before, text)
             if last or not (calls and tools):
                 return
-            allowance.left -= count_tokens(text + "".join(call.arguments for call in calls))
-            uses = [tool.Use(self._memory, request, answer, call, allowance) for call in calls]
+            tool_budget.left -= count_tokens(text + "".join(call.arguments for call in calls))
+            uses = [tool.ToolUse(self._memory, request, answer, call, tool_budget) for call in calls]
             results = await tool.perform(tools, uses)
-            if last := rounds_left == 1 or allowance.left <= 0:
+            if last := rounds_left == 1 or tool_budget.left <= 0:
                 results[-1] += _LAST_ROUND
             turns.append(Turn("assistant", text, calls=calls))
             turns += [Turn("tool", result, answers_call=call.id) for call, result in zip(calls, results, strict=True)]

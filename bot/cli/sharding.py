@@ -13,7 +13,7 @@ from memory.api.erasure import Erasure, OtherShards
 log = logging.getLogger(__name__)
 
 
-def other_shards(settings: Settings) -> OtherShards[Erasure]:
+def other_shards(settings: Settings) -> OtherShards:
     """Describe the other shards' stores, which are looked for afresh at each use."""
     root = settings.shard.root(settings.data_dir)
 

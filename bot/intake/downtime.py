@@ -43,16 +43,16 @@ class Downtime:
         intake: Intake,
         queue: TurnQueue,
         *,
-        backlog: HeldEvents,
+        held: HeldEvents,
         edit: Callable[[Incoming], Awaitable[None]],
-        errand: Callable[[Coroutine[Any, Any, None]], None],
+        in_background: Callable[[Coroutine[Any, Any, None]], None],
     ) -> None:
         self._memory = memory
         self._platform = platform
         self._access = access
         self._intake = intake
         self._queue = queue
-        self._backlog, self._edit, self._errand = backlog, edit, errand
+        self._held, self._edit, self._in_background = held, edit, in_background
         self.progress = Progress(memory, platform)
         # The channels in sight, as last described, by workspace and id.
         self._channels: dict[tuple[str, str], Place] = {}
@@ -106,7 +106,7 @@ class Downtime:
 
     async def retry_due(self) -> bool:
         """Try a gap again, and tell whether one was due."""
-        if not (self._platform.is_online and self.progress.next_due()) or self._backlog.stalled:
+        if not (self._platform.is_online and self.progress.next_due()) or self._held.stalled:
             return False
         async with self._reading_history():
             if gap := self.progress.next_due():
@@ -117,7 +117,7 @@ class Downtime:
         """Store how far the bot has heard, unless a round that is cut short would have to start from there again."""
         async with self._noting:
             noted = await self.progress.heard_until() if self.progress.is_unsaved else None
-            if noted and not (self._rounds or self._backlog.stalled):
+            if noted and not (self._rounds or self._held.stalled):
                 await self.progress.save(noted)
 
     async def recently_stored(self, workspace: str | None) -> tuple[datetime, dict[Place, list[str]]]:
@@ -159,7 +159,7 @@ class Downtime:
             if self._rounds.get(workspace) is this:
                 del self._rounds[workspace]
 
-        self._errand(read())
+        self._in_background(read())
 
     async def _answer_stored(self) -> None:
         """Answer the messages that were stored just before the bot stopped."""

@@ -35,13 +35,13 @@ class Intake:
         memory: Memory,
         access: Access,
         queue: TurnQueue,
-        commitments: Reminders,
+        reminders: Reminders,
         keep_files: Callable[[Incoming], None],
     ) -> None:
         self._memory = memory
         self._access = access
         self._queue = queue
-        self._commitments = commitments
+        self._reminders = reminders
         self._keep_files = keep_files
         self._unstored: deque[tuple[Place, str]] = deque(maxlen=_UNSTORED_IDS)
 
@@ -92,7 +92,7 @@ class Intake:
     async def _overhear(self, message: Incoming, *, by_admin: bool) -> bool:
         stored = replace(message, addressed=False).stored(by_admin=by_admin)
         if new := bool(stored.text and (await self._memory.messages.add([stored], live=True)).stored):
-            await self._commitments.notice(message)
+            await self._reminders.notice(message)
         if new and message.attachments:
             self._keep_files(message)
         return new
@@ -111,7 +111,7 @@ class Intake:
             self._unstored.append((message.place, message.id))
             self._queue.submit(message)
         if added.stored:
-            await self._commitments.notice(message)
+            await self._reminders.notice(message)
 
 
 def asks_to_stop(text: str) -> bool:

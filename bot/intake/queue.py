@@ -27,7 +27,7 @@ HEAD_START_SECONDS = 0.3
 MAX_PREPARING = 4
 
 
-class Taker(Protocol):
+class TurnHandler(Protocol):
     """Does what the queue decides."""
 
     async def prepare(self, burst: Sequence[Incoming], recalls: Recalls) -> None:
@@ -65,8 +65,8 @@ class _Channel:
 class TurnQueue:
     """Runs one turn at a time in each conversation."""
 
-    def __init__(self, taker: Taker, burst_seconds: float) -> None:
-        self._taker = taker
+    def __init__(self, handler: TurnHandler, burst_seconds: float) -> None:
+        self._handler = handler
         self._burst_seconds = burst_seconds
         self._bursts: dict[Place, deque[_Burst]] = {}
         self._channels: dict[tuple[str, str], _Channel] = {}
@@ -80,7 +80,7 @@ class TurnQueue:
         self.turned_away = 0
 
     def submit(self, message: Incoming) -> None:
-        """Have a message answered, unless it is being answered already, or there is no room for it."""
+        """Have a message answered, unless it is being answered already, or there is no space for it."""
         if any(message.id == queued.id for burst in self._bursts.get(message.place, ()) for queued in burst.messages):
             return
         if burst := self._open_burst(message) or self._new_burst(message.place):
@@ -149,7 +149,7 @@ class TurnQueue:
                 async with channel.slots, self._slots:
                     bursts[0].started = True
                     fresh = bursts[0].left > -HEAD_START_SECONDS
-                    await _logged(self._taker.take(bursts[0].messages, recalls if fresh else Recalls()), place)
+                    await _logged(self._handler.take(bursts[0].messages, recalls if fresh else Recalls()), place)
                 self.seconds -= bursts.popleft().left
                 self.taken += 1
                 self._release(channel, 1)
@@ -168,7 +168,7 @@ class TurnQueue:
             recalls, ready_at = Recalls(), burst.ready_at
             if not (self._preparing.locked() or self._slots.locked()):
                 async with self._preparing:
-                    await _logged(self._taker.prepare(list(burst.messages), recalls), place)
+                    await _logged(self._handler.prepare(list(burst.messages), recalls), place)
             await asyncio.sleep(ready_at - asyncio.get_running_loop().time())
         return recalls
 
@@ -177,7 +177,7 @@ class TurnQueue:
         self.turns -= turns
 
     async def _turn_away(self, message: Incoming) -> None:
-        await _logged(self._taker.turn_away(message), message.place)
+        await _logged(self._handler.turn_away(message), message.place)
 
 
 async def _logged(turn: Awaitable[None], place: Place) -> None:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from memory.api.upkeep import Upkeep
 from memory.clock import Clock
@@ -18,8 +18,6 @@ from memory.text.secrets import prepared
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-Store = TypeVar("Store")
-
 
 class Erasure:
     """When a method returns, the text is in no row and no log, unless another process's long read holds that open.
@@ -27,7 +25,7 @@ class Erasure:
     Wherever a workspace may be None, that means all of them, those in the `other_shards` too.
     """
 
-    def __init__(self, db: Database, upkeep: Upkeep, clock: Clock, other_shards: "OtherShards[Erasure]") -> None:
+    def __init__(self, db: Database, upkeep: Upkeep, clock: Clock, other_shards: "OtherShards") -> None:
         self._db = db
         self._upkeep = upkeep
         self._clock = clock
@@ -100,16 +98,16 @@ class Erasure:
         return erased
 
 
-class OtherShards(Generic[Store]):
+class OtherShards:
     """`find` gives each store's name, as people are told it, and a way to open it."""
 
-    def __init__(self, find: Callable[[], Mapping[str, Callable[[], AbstractAsyncContextManager[Store]]]]) -> None:
+    def __init__(self, find: Callable[[], Mapping[str, Callable[[], AbstractAsyncContextManager[Erasure]]]]) -> None:
         self._find = find
 
     def __bool__(self) -> bool:
         return bool(self._find())
 
-    async def each(self, work: Callable[[Store], Awaitable[T]]) -> tuple[list[T], tuple[str, ...]]:
+    async def each(self, work: Callable[[Erasure], Awaitable[T]]) -> tuple[list[T], tuple[str, ...]]:
         """Do some work in every store. Return its results, and the names of the stores that it did not reach."""
         results, unreached = [], []
         for name, opened in self._find().items():

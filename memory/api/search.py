@@ -1,4 +1,4 @@
-"""Finding records for a viewer: a ranked page, all that a search finds, and whether a recall still holds."""
+"""Finding records for a viewer: a ranked page, all that a search finds, and whether a recall is still valid."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -43,7 +43,7 @@ class UnclearSearchError(MnemobotError):
     """A search cannot be served as it stands. The text tells a model why."""
 
 
-class RecallMark(NamedTuple):
+class Snapshot(NamedTuple):
     """How things stood just before a recall."""
 
     scope: Scope
@@ -108,11 +108,11 @@ class Search(Operations):
         """Load the facts among what a viewer has found."""
         return await self._db.read(facts.get, [hit.entry.id for hit in hits])
 
-    async def mark(self, viewer: Viewer) -> RecallMark:
+    async def snapshot(self, viewer: Viewer) -> Snapshot:
         """Note how things stand before a recall that may be used later."""
-        return await self._read(viewer, lambda db, scope: RecallMark(scope, facts.newest(db)))
+        return await self._read(viewer, lambda db, scope: Snapshot(scope, facts.newest(db)))
 
-    async def still_holds(self, viewer: Viewer, before: RecallMark, recalled: Recalled) -> bool:
+    async def still_valid(self, viewer: Viewer, before: Snapshot, recalled: Recalled) -> bool:
         """Tell whether a recall's audience and lines are the same, and no fact has come that a reply should know.
 
         Other news is no different from news that comes while the model writes.

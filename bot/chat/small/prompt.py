@@ -7,9 +7,8 @@ picks a few notes, and decides whether the message is to be answered from them.
 import re
 from collections.abc import Iterable, Sequence
 
-from bot.chat import context
 from bot.chat.budget import Budget
-from bot.chat.context import recall
+from bot.chat.context import profiles, recall
 from bot.chat.guidance import Guidance
 from bot.chat.prompt import PromptContext, merged
 from bot.chat.request import Request
@@ -54,7 +53,7 @@ async def remembered(
     recalled = await recall(memory, request, earlier, [], budget.memory)
     if found := [hit.entry for hit in await _notes(memory, request, recalled)]:
         return [recalled.lines[entry.id] for entry in found], found
-    return await context.render(memory, request, [request.said[-1].author], (), budget.profiles)
+    return await profiles(memory, request, [request.said[-1].author], (), budget.profiles)
 
 
 async def _notes(memory: Memory, request: Request, recalled: Recalled) -> list[Hit]:
@@ -69,17 +68,17 @@ async def _notes(memory: Memory, request: Request, recalled: Recalled) -> list[H
     return hits[:MOST_NOTES]
 
 
-def turns_of(system: str, scene: PromptContext, guidance: Guidance) -> list[Turn]:
-    """Lay a scene out as a plain chat, with no times, and names only for other people."""
-    asker, text = scene.question[-1], "\n".join(indented(entry.text) for entry in scene.question)
+def turns_of(system: str, context: PromptContext, guidance: Guidance) -> list[Turn]:
+    """Lay a context out as a plain chat, with no times, and names only for other people."""
+    asker, text = context.question[-1], "\n".join(indented(entry.text) for entry in context.question)
     turns = [Turn("system", system), *([] if asks(text) else _EXAMPLES)]
-    turns += [Turn("user", f"(Earlier: {neutralise(entry.text)})") for entry in scene.summaries]
-    for entry in (*scene.window, *filter(None, [scene.quoted])):
+    turns += [Turn("user", f"(Earlier: {neutralise(entry.text)})") for entry in context.summaries]
+    for entry in (*context.window, *filter(None, [context.quoted])):
         own = entry.role is Role.ASSISTANT and len(turns) > 1
         turns.append(Turn("assistant", disarmed(entry.text)) if own else Turn("user", _said(entry, asker)))
     last = [
-        scene.files,
-        *_framed(text, scene.recalled, _name(asker)),
+        context.files,
+        *_framed(text, context.recalled, _name(asker)),
         *_requested([guidance.personal, guidance.lessons]),
     ]
     return merged([*turns, Turn("user", "\n\n".join(filter(None, last)))])

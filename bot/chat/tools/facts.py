@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bot.chat import confirming, receipts
 from bot.chat.budget import clip
 from bot.chat.tools import memos
-from bot.chat.tools.tool import BoundTool, Use
+from bot.chat.tools.tool import BoundTool, ToolUse
 from memory.llm.model import Tool
 from memory.llm.structured import read_answer
 from memory.records.facts import About, Change, Fact, Subject, Verdict
@@ -17,32 +17,32 @@ from memory.text.quoting import neutralise
 _AT = re.compile(r"(?<!\w)@\w")
 _VALUE_TOKENS = 100
 _MOST_LISTED = 30
-_CURES: dict[str, str] = {
+_HINTS: dict[str, str] = {
     Reason.NOT_SAID: " Copy `quote` exactly from their message, and give `said` if the value is reworded.",
     Reason.NOTHING_TO_END: " `ends` takes a whole held value. If part of it stands, give what now holds as `value`.",
 }
 
 
-async def _remember(use: Use) -> str:
+async def _remember(use: ToolUse) -> str:
     call, request, answer = read_answer(use.call.arguments, Remember), use.request, use.answer
     verdicts = await use.memory.writes.remember(request.viewer, use.turn, call, _mentioned(use, call.about))
     answer.verdicts += verdicts
     answer.refusals += not all(verdict.kept for verdict in verdicts)
     answer.acted = True
-    answer.fumbled = any(verdict.reason in (Reason.NOT_SAID, Reason.EMPTY) for verdict in verdicts)
+    answer.faulty_call = any(verdict.reason in (Reason.NOT_SAID, Reason.EMPTY) for verdict in verdicts)
     if not verdicts:
         return "Not saved: the message has changed."
     for verdict in verdicts:
         answer.tell(receipts.receipt(verdict))
     claim = verdicts[0].claim
     held = await use.memory.knowledge.current(request.viewer, claim.subject) if claim.subject.id else []
-    # Its other values show a model that it has chosen a new key for a held matter, or ended the wrong one.
+    # Its other values show a model that it has chosen a new key for a fact that is held, or ended the wrong one.
     others = [fact for fact in held if not any(one.kept and one.claim.value == fact.claim.value for one in verdicts)]
     others.sort(key=lambda fact: fact.claim.key != claim.key)
     return "\n".join(filter(None, [*(_result(use, verdict) for verdict in verdicts), await _listed(use, others)]))
 
 
-def _mentioned(use: Use, about: str) -> dict[str, str]:
+def _mentioned(use: ToolUse, about: str) -> dict[str, str]:
     """Label the one member whom the message mentions, who may never have spoken."""
     request = use.request
     unknown = [person for person in request.mentions if person not in request.labels]
@@ -54,10 +54,10 @@ def _mentioned(use: Use, about: str) -> dict[str, str]:
     return {unknown[0]: about[1:]}
 
 
-def _result(use: Use, verdict: Verdict) -> str:
+def _result(use: ToolUse, verdict: Verdict) -> str:
     claim = verdict.claim
     if not verdict.kept:
-        return receipts.receipt(verdict) + _CURES.get(verdict.reason, "")
+        return receipts.receipt(verdict) + _HINTS.get(verdict.reason, "")
     done = "Ended" if claim.change is Change.RETRACT else "Saved"
     report = "as the speaker's report, which its subject can see and erase" * claim.is_report
     notes = ", ".join(filter(None, [receipts.dates(claim, use.request.person.timezone), report]))
@@ -65,13 +65,13 @@ def _result(use: Use, verdict: Verdict) -> str:
     return f"{done}: {_subject(use, claim.subject)} {claim.key} = {value}{f' ({notes})' if notes else ''}"
 
 
-def _subject(use: Use, subject: Subject) -> str:
+def _subject(use: ToolUse, subject: Subject) -> str:
     if subject.about is About.PERSON:
         return f"@{use.request.labels.of(subject.id)}"
     return neutralise(subject.id) if subject.about is About.THING else subject.about.value
 
 
-async def _listed(use: Use, held: Sequence[Fact]) -> str:
+async def _listed(use: ToolUse, held: Sequence[Fact]) -> str:
     entries = {entry.id: entry for entry in await use.memory.messages.get(fact.id for fact in held[:_MOST_LISTED])}
     lines = [
         (entries[fact.id], f"{fact.claim.key} = {neutralise(clip(fact.claim.value, _VALUE_TOKENS // 4))}")
@@ -81,7 +81,7 @@ async def _listed(use: Use, held: Sequence[Fact]) -> str:
     return f"Also held:\n{shown}" if (shown := use.shown(lines)) else ""
 
 
-async def _forget(use: Use) -> str:
+async def _forget(use: ToolUse) -> str:
     call, request = read_answer(use.call.arguments, Forget), use.request
     if call.number:
         return await memos.drop(use, call.number)
@@ -100,7 +100,7 @@ async def _forget(use: Use) -> str:
     return f"There is no such fact. /memory forget-me erases all of the speaker's.\n{await _listed(use, held)}".strip()
 
 
-async def _keys(use: Use, subject: Subject, key: str) -> list[str]:
+async def _keys(use: ToolUse, subject: Subject, key: str) -> list[str]:
     """A thing that is named without a key is to go whole."""
     if key or subject.about is not About.THING:
         return [key]

@@ -2,7 +2,7 @@
 
 from bot.chat import confirming, receipts
 from bot.chat.request import Answer, Request
-from bot.chat.tools.tool import BoundTool, Use
+from bot.chat.tools.tool import BoundTool, ToolUse
 from memory import Memory
 from memory.llm.model import Tool
 from memory.llm.structured import read_answer
@@ -18,7 +18,7 @@ _BLOCKS = {name: about for about, name in BLOCK_NAMES.items()}
 _NO_SUCH_NUMBER = "Error: the speaker has nothing with that number."
 
 
-async def _instruct(use: Use) -> str:
+async def _instruct(use: ToolUse) -> str:
     given, request = read_answer(use.call.arguments, Instruct), use.request
     if about := _BLOCKS.get(given.applies_to):
         if given.edit == "undo":
@@ -37,7 +37,7 @@ async def _instruct(use: Use) -> str:
     return await _keep(use, wanted, given.quote, old, await corrected(use.memory, request) if given.lesson else None)
 
 
-async def _remind(use: Use) -> str:
+async def _remind(use: ToolUse) -> str:
     given, request = read_answer(use.call.arguments, Remind), use.request
     due = time_written(given.when, request.stored[-1].time.astimezone(request.person.timezone))
     if due is None:
@@ -49,7 +49,7 @@ async def _remind(use: Use) -> str:
     return await _keep(use, wanted, given.quote, old)
 
 
-async def drop(use: Use, number: int) -> str:
+async def drop(use: ToolUse, number: int) -> str:
     """End one of the memos that apply to the speaker."""
     memo = await use.memory.memos.numbered(use.request.viewer, number)
     if memo and memo.about is not About.PERSON and use.request.viewer.is_admin:
@@ -58,7 +58,7 @@ async def drop(use: Use, number: int) -> str:
     return await _ended(use, memo) if memo else _NO_SUCH_NUMBER
 
 
-async def _asked_to_drop(use: Use, memo: Memo) -> str:
+async def _asked_to_drop(use: ToolUse, memo: Memo) -> str:
     mark = await confirming.ask_to_drop(use.memory, use.request, use.answer, memo)
     return f"{confirming.BEING_ASKED} {neutralise(mark)}"
 
@@ -80,13 +80,13 @@ async def corrected(memory: Memory, request: Request) -> Entry | None:
     return question if question and question.text and question.place.thread in ("", place.thread) else None
 
 
-async def _ended(use: Use, memo: Memo) -> str:
+async def _ended(use: ToolUse, memo: Memo) -> str:
     use.answer.acted = True
     return await end(use.memory, use.request, use.answer, memo)
 
 
 async def _keep(
-    use: Use, wanted: MemoRequest, quote: str, old: Memo | None = None, situation: Entry | None = None
+    use: ToolUse, wanted: MemoRequest, quote: str, old: Memo | None = None, situation: Entry | None = None
 ) -> str:
     memory, request, answer, zone = use.memory, use.request, use.answer, use.request.person.timezone
     moves = old if wanted.kind is Kind.REMINDER else None

@@ -17,7 +17,7 @@ def for_request(model: ChatModel, request: Request) -> list[BoundTool]:
     return [bound for bound in usable if request.stored or not bound.writes]
 
 
-def tokens_of(abilities: Sequence[BoundTool]) -> int:
+def tokens_of(tools: Sequence[BoundTool]) -> int:
     """Count what some tools add to a prompt."""
-    specs = ((each.tool.name, each.tool.description, schema_of(each.tool.arguments)) for each in abilities)
+    specs = ((each.tool.name, each.tool.description, schema_of(each.tool.arguments)) for each in tools)
     return sum(count_tokens(json.dumps(spec, separators=(",", ":"))) for spec in specs)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.chat.budget import PAGES, clip
-from bot.chat.tools.tool import BoundTool, Use
+from bot.chat.tools.tool import BoundTool, ToolUse
 from memory.api.search import UnclearSearchError, excerpt
 from memory.llm.model import Tool, count_tokens
 from memory.llm.structured import read_answer
@@ -29,17 +29,17 @@ _KINDS = {
     Kind.SUMMARY: "summaries",
     Kind.DOCUMENT: "document passages",
 }
-_NO_ROOM = "There is no room for more results. Answer from what you have, and say that it is partial."
+_NO_SPACE = "There is no room for more results. Answer from what you have, and say that it is partial."
 _Lines = list[tuple[Entry, str]]
 
 
-async def _search(use: Use) -> str:
+async def _search(use: ToolUse) -> str:
     given, request, search = read_answer(use.call.arguments, SearchArguments), use.request, use.memory.search
     now = use.memory.clock().astimezone(request.person.timezone)
     if given.around:
         found = await search.around(request.viewer, given.around, now)
         return _around(use, found, given.around, now) if found.items else "Error: no result has that number."
-    own, chars = [entry.id for entry in request.stored], use.allowance.most * 3
+    own, chars = [entry.id for entry in request.stored], use.budget.most * 3
     try:
         found = await search.everything(request.viewer, given, now, request.labels, but=own, page_chars=chars)
     except UnclearSearchError as error:
@@ -47,33 +47,33 @@ async def _search(use: Use) -> str:
     return _page(use, found, max(given.page, 1), now)
 
 
-def _page(use: Use, found: Listing, number: int, now: datetime) -> str:
+def _page(use: ToolUse, found: Listing, number: int, now: datetime) -> str:
     """Show one page, between the totals and what there is still to read. Every call cuts the same pages."""
     if not found.items:
         return f"{_totals(found)} Try other words or fewer filters."
     use.request.labels.add(found.names)
-    room, whole = use.allowance.most - _FRAME_TOKENS, found.read_whole
-    most = _cut_to_fit(found.items, room, PAGES - 1) if whole else min(_FOUND_TOKENS, max(room // 8, _LEAST_TOKENS))
+    space, whole = use.budget.most - _FRAME_TOKENS, found.read_whole
+    most = _cut_to_fit(found.items, space, PAGES - 1) if whole else min(_FOUND_TOKENS, max(space // 8, _LEAST_TOKENS))
     lines = [(item.entry, _line(use, item, now, most, found.words)) for item in found.items]
-    pages = _pages(lines, room, len(lines) if whole else PAGE_RESULTS)
+    pages = _pages(lines, space, len(lines) if whole else PAGE_RESULTS)
     if number > len(pages):
         return f"The last page is {len(pages)}."
     if not (shown := use.shown(pages[number - 1])):
-        return _NO_ROOM
+        return _NO_SPACE
     return "\n".join([_totals(found), shown, _rest(use, found, pages, number)])
 
 
-def _around(use: Use, found: Listing, focus: int, now: datetime) -> str:
-    """Show a record with its context. It may take as much room as all the rest."""
+def _around(use: ToolUse, found: Listing, focus: int, now: datetime) -> str:
+    """Show a record with its context. It may take as much space as all the rest."""
     use.request.labels.add(found.names)
-    room = use.allowance.page - _FRAME_TOKENS
+    space = use.budget.page - _FRAME_TOKENS
     items = list(found.items)
-    while len(items) > 1 and (len(items) - 1) * (_LEAST_TOKENS + _LINE_TOKENS) > room // 2:
+    while len(items) > 1 and (len(items) - 1) * (_LEAST_TOKENS + _LINE_TOKENS) > space // 2:
         items.pop(0 if [item.entry.id for item in items].index(focus) > len(items) // 2 else -1)
-    most = _cut_to_fit([item for item in items if item.entry.id != focus], room // 2, 1)
-    own = max(room // 2 - _LINE_TOKENS, _LEAST_TOKENS)
+    most = _cut_to_fit([item for item in items if item.entry.id != focus], space // 2, 1)
+    own = max(space // 2 - _LINE_TOKENS, _LEAST_TOKENS)
     lines = [(item.entry, _line(use, item, now, own if item.entry.id == focus else most, "")) for item in items]
-    return use.shown(lines) or _NO_ROOM
+    return use.shown(lines) or _NO_SPACE
 
 
 def _totals(found: Listing) -> str:
@@ -86,33 +86,33 @@ def _totals(found: Listing) -> str:
     return " ".join(said)
 
 
-def _rest(use: Use, found: Listing, pages: Sequence[_Lines], number: int) -> str:
+def _rest(use: ToolUse, found: Listing, pages: Sequence[_Lines], number: int) -> str:
     """Say what is unread, so that the model never takes a part for the whole."""
     spent = _tokens(pages[number - 1])
-    if spent > use.allowance.page:
-        return f"This page is cut short. {_NO_ROOM}"
+    if spent > use.budget.page:
+        return f"This page is cut short. {_NO_SPACE}"
     where = f"Page {number} of {len(pages)}{'' if found.complete else ' or more'}."
     if number == len(pages) and found.complete:
         return where
     unread = sum(_tokens(each) + _FRAME_TOKENS for each in pages[number:])
-    if found.complete and unread <= use.allowance.left - spent - _FRAME_TOKENS:
+    if found.complete and unread <= use.budget.left - spent - _FRAME_TOKENS:
         return f"{where} If you need the rest, ask for all its pages at once."
     return f"{where} The rest will not all fit: narrow the search, or say that your answer is partial."
 
 
-def _cut_to_fit(items: Sequence[Item], room: int, pages: int) -> int:
+def _cut_to_fit(items: Sequence[Item], space: int, pages: int) -> int:
     """Find how long a text may be, for all to fit some pages: a summary needs some of each more than all of some."""
-    sizes, most = [count_tokens(item.entry.text) for item in items], max(room - 2 * _LINE_TOKENS, _LEAST_TOKENS)
-    while most > _LEAST_TOKENS and sum(min(size, most) + _LINE_TOKENS for size in sizes) > room * pages:
+    sizes, most = [count_tokens(item.entry.text) for item in items], max(space - 2 * _LINE_TOKENS, _LEAST_TOKENS)
+    while most > _LEAST_TOKENS and sum(min(size, most) + _LINE_TOKENS for size in sizes) > space * pages:
         most = max(most * 9 // 10, _LEAST_TOKENS)
     return most
 
 
-def _line(use: Use, item: Item, now: datetime, tokens: int, sought: str) -> str:
+def _line(use: ToolUse, item: Item, now: datetime, tokens: int, sought: str) -> str:
     entry, labels, mark = item.entry, use.request.labels, "~" * item.related
     if fact := item.fact:
         # A rule or a snippet is of use only whole.
-        value = clip(fact.claim.value, max(use.allowance.most // 2, _LEAST_TOKENS))
+        value = clip(fact.claim.value, max(use.budget.most // 2, _LEAST_TOKENS))
         return mark + fact_text(
             replace(fact, claim=replace(fact.claim, value=value)), labels, now, current=not item.outdated
         )
@@ -126,13 +126,13 @@ def _line(use: Use, item: Item, now: datetime, tokens: int, sought: str) -> str:
     return f"{mark}[{entry.id}] {entry.time.astimezone(now.tzinfo):%Y-%m-%d %H:%M} {line.place} {line.text}"
 
 
-def _pages(lines: _Lines, room: int, most: int) -> list[_Lines]:
+def _pages(lines: _Lines, space: int, most: int) -> list[_Lines]:
     pages: list[_Lines] = []
     left = 0
     for line in lines:
         if (size := count_tokens(line[1])) > left or len(pages[-1]) == most:
             pages.append([])
-            left = room
+            left = space
         pages[-1].append(line)
         left -= size
     return pages

@@ -27,21 +27,21 @@ _VETOES = {
 
 
 @dataclass(frozen=True)
-class Use:
+class ToolUse:
     """One call of a tool, in the reply that it serves."""
 
     memory: Memory
     request: Request
     answer: Answer
     call: ToolCall
-    allowance: ToolBudget
+    budget: ToolBudget
     # Set for a write.
     vetted: VettedTurn | None = None
 
     def shown(self, lines: Sequence[tuple[Entry, str]]) -> str:
         """Quote as many records' lines as fit on a page, and count those records among the reply's sources."""
         sizes = accumulate(count_tokens(line) for _, line in lines)
-        fitting = lines[: sum(size <= self.allowance.page for size in sizes)]
+        fitting = lines[: sum(size <= self.budget.page for size in sizes)]
         self.answer.used += [entry for entry, _ in fitting]
         return "\n".join(["<memory>", *(line for _, line in fitting), "</memory>"]) if fitting else ""
 
@@ -58,12 +58,12 @@ class BoundTool:
     """A tool, and the code behind it, whose result the model reads."""
 
     tool: Tool
-    run: Callable[[Use], Awaitable[str]]
+    run: Callable[[ToolUse], Awaitable[str]]
     # A write needs a stored message as its source.
     writes: bool = True
 
 
-async def perform(tools: Sequence[BoundTool], uses: Sequence[Use]) -> list[str]:
+async def perform(tools: Sequence[BoundTool], uses: Sequence[ToolUse]) -> list[str]:
     """Run a round's calls, and give each a result. One that makes no sense gets one to correct itself by."""
     by_name = {bound.tool.name: bound for bound in tools}
     made = uses[:MAX_CALLS_PER_ROUND]
@@ -76,7 +76,7 @@ async def perform(tools: Sequence[BoundTool], uses: Sequence[Use]) -> list[str]:
             use.answer.refusals += 1
         else:
             results.append(await _run(by_name.get(use.call.name), replace(use, vetted=turn)))
-        use.allowance.left -= count_tokens(results[-1])
+        use.budget.left -= count_tokens(results[-1])
     return results + [_TOO_MANY] * (len(uses) - len(made))
 
 
@@ -88,18 +88,18 @@ def _write(bound: BoundTool | None, call: ToolCall) -> tuple[str, BaseModel] | N
     return None
 
 
-async def _vet(use: Use, calls: Sequence[tuple[str, BaseModel]]) -> list[VettedTurn | Veto]:
+async def _vet(use: ToolUse, calls: Sequence[tuple[str, BaseModel]]) -> list[VettedTurn | Veto]:
     request = use.request
     job = request.job(Purpose.CHECK)
     return await use.memory.writes.vet(job, request.stored, request.person.timezone, request.labels, calls)
 
 
-async def _run(bound: BoundTool | None, use: Use) -> str:
+async def _run(bound: BoundTool | None, use: ToolUse) -> str:
     if bound is None:
         return "Error: there is no such tool."
     try:
         return await bound.run(use)
     except ModelError:
         use.answer.refusals += bound.writes
-        use.answer.fumbled |= bound.writes
+        use.answer.faulty_call |= bound.writes
         return _BAD_ARGUMENTS

@@ -154,11 +154,11 @@ async def test_channel_that_always_fails_holds_nothing_back_and_is_given_up(chat
     await reconnect(chat)
     assert await memory.messages.find(RANDOM, missed.id)
     said = await chat.say(ANA, "Hello", RANDOM)
-    await chat.bot._catch_up.note_progress()
+    await chat.bot._downtime.note_progress()
     assert await memory.workspaces.heard_until("test") == said.time
     for _ in range(2 * 24 * 6):
         clock.skip(minutes=10)
-        await chat.bot._catch_up.retry_due()
+        await chat.bot._downtime.retry_due()
     assert flaky.tries == MOST_TRIES
     assert "Gave up" in caplog.text
 
@@ -169,7 +169,7 @@ async def test_gap_waits_longer_after_each_try_and_while_the_platform_is_offline
     for minutes, online in [(0, True), (1, True), (1, True), (1, True), (60, False), (0, True)]:
         chat.platform.is_online = online
         clock.skip(minutes=minutes)
-        await chat.bot._catch_up.retry_due()
+        await chat.bot._downtime.retry_due()
         tries.append(flaky.tries)
     assert tries == [1, 2, 3, 3, 3, 4]
 
@@ -178,7 +178,7 @@ async def test_gap_of_a_deleted_channel_is_dropped(chat, flaky, clock):
     await reconnect(chat)
     await chat.bot.place_deleted("w", GENERAL.channel)
     clock.skip(hours=1)
-    await chat.bot._catch_up.retry_due()
+    await chat.bot._downtime.retry_due()
     assert flaky.tries == 1
 
 

@@ -58,11 +58,11 @@ async def test_server_back_from_an_outage_is_caught_up_on_from_its_start(live, d
     discord.edit(edited, "a stone")
     await asyncio.sleep(0.01)
     await live.say(ana, discord.dm_channel(ana), "heard meanwhile")
-    await live.bot._catch_up.note_progress()
+    await live.bot._downtime.note_progress()
     if restart == "during":
         await live.restart()
         await live.say(ana, discord.dm_channel(ana), "and again")
-        await live.bot._catch_up.note_progress()
+        await live.bot._downtime.note_progress()
     elif restart == "across its end":
         await live.stop()
     discord.set_available(discord.guild, True)

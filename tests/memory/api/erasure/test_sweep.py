@@ -6,6 +6,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from memory import Memory
 from memory.api.erasure import OtherShards
 from memory.errors import StoreError
 from memory.records.entries import Kind
@@ -107,14 +108,17 @@ async def test_erasure_during_a_sweep_waits_its_own_time_for_the_next(chat, memo
         assert len(sweeps) == count
 
 
-async def test_sweep_that_fails_does_not_keep_a_person_in_the_other_stores(memory, model, tmp_path, clock, monkeypatch):
+async def test_sweep_that_fails_does_not_keep_a_person_in_the_other_stores(model, tmp_path, clock, monkeypatch):
     async def no_space():
         raise StoreError("The disk is full.")
 
-    monkeypatch.setattr(memory.db, "vacuum", no_space)
-    async with type(memory).open(tmp_path / "other", model=model, clock=clock) as other:
+    shards = OtherShards(lambda: {"other": lambda: nullcontext(other.erasure)})
+    async with (
+        Memory.open(tmp_path / "other", model=model, clock=clock) as other,
+        Memory.open(tmp_path / "own", model=model, clock=clock, other_shards=shards) as memory,
+    ):
+        monkeypatch.setattr(memory.db, "vacuum", no_space)
         await other.messages.add(history(1, ANA.id, start=clock()), live=False)
-        memory.erasure.other_shards = OtherShards(lambda: {"other": lambda: nullcontext(other.erasure)})
         with pytest.raises(StoreError):
             await memory.erasure.person(None, ANA.id)
         assert await texts(other, Kind.MESSAGE) == []
