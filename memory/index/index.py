@@ -1,12 +1,12 @@
 """Search by meaning: embeds what is stored, and finds the chunks nearest to a question."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memory.index.embedder import Embedder
-from memory.index.exact import ExactSearch, Nearest, VectorQuery
+from memory.index.exact import ExactSearch, VectorQuery
 from memory.index.mirror import Mirror
 from memory.records.audience import Scope
 from memory.records.entries import Kind
@@ -33,7 +33,7 @@ class Index:
         self.embedder = embedder
         self._db = db
         self._mirror = _server_mirror(db, folder, server) if server else Mirror(db, folder)
-        self._exact = ExactSearch()
+        self.exact = ExactSearch()
         self._embedding = asyncio.Lock()
         self._adopted = False
 
@@ -70,21 +70,13 @@ class Index:
         """Tell whether the stored vectors are this embedder's."""
         return vectors.embedder(db) == self.embedder.name
 
-    def search(self, db: Db, scope: Scope, probes: Sequence[VectorQuery]) -> Nearest:
-        """Prepare an exact search of SQLite's chunks. Call it, and what it returns, inside one `Database.read`."""
-        return self._exact.search(db, scope, probes)
-
-    def kinds(self, db: Db, scope: Scope) -> frozenset[str]:
-        """Return the kinds that a workspace is worth searching for. Call it inside `Database.read`."""
-        return self._exact.kinds(db, scope)
-
     def suits_chroma(self, scope: Scope, probe: VectorQuery) -> bool:
         """Tell whether Chroma holds all that a probe asks for, and its filter can say so at little cost."""
         plain = not (probe.people or probe.period) and set(probe.kinds) <= set(IN_CHROMA)
         return plain and 0 < len(scope.channels) * len(probe.kinds) <= MOST_FILTER_LABELS
 
     async def nearest_in_chroma(self, scope: Scope, vector: Floats, probe: VectorQuery) -> list[int] | None:
-        """Search Chroma for a probe that suits it, or return None if `search` must stand in for it."""
+        """Search Chroma for a probe that suits it, or return None if the exact search must stand in for it."""
         return await self._mirror.nearest(scope, vector, probe.kinds, probe.limit)
 
     async def _adopt(self) -> None:

@@ -103,7 +103,7 @@ class Finder:
             begun = self._begin(db, scope, question, wanted, depth)
             if begun.for_chroma or begun.embedding is None:
                 return begun
-            nearest = self._index.search(db, scope, begun.probes)
+            nearest = self._index.exact.search(db, scope, begun.probes)
             if not _soon(begun.embedding):
                 return begun
             vector = _blended(begun.embedding.result())
@@ -123,14 +123,14 @@ class Finder:
                 chunks += found
                 probes.remove(probe)
         return await self._db.read(
-            lambda db: finish(db, scope, pool, vector, chunks + self._index.search(db, scope, probes)(vector))
+            lambda db: finish(db, scope, pool, vector, chunks + self._index.exact.search(db, scope, probes)(vector))
         )
 
     def _begin(self, db: Db, scope: Scope, question: Question, wanted: Filter, depth: int) -> _Begun:
         query = self._reader.read(db, scope, question)
         texts = [query.text, *filter(None, [query.earlier_text])]
         embedding = self._index.embedder.start(texts) if self._index.usable(db) else None
-        held = self._index.kinds(db, scope)
+        held = self._index.exact.kinds(db, scope)
         pool = self._by_keyword(db, scope, query, wanted, depth, held)
         probes = _probes(query, wanted, depth)
         for_chroma = [one for one in probes if not held.isdisjoint(one.kinds) and self._index.suits_chroma(scope, one)]

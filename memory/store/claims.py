@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
-from memory.records.entries import Kind, Place
-from memory.records.facts import About, Change, Claim, Evidence, Subject, Trigger
+from memory.records.entries import Kind
+from memory.records.facts import About, Change, Claim, Evidence, Fact, Subject, Trigger
 from memory.store import people, places, records
 from memory.store.database import Db, listed, moment
 from memory.store.places import PlaceIds
@@ -33,21 +33,6 @@ _SELECT = """
 """
 
 
-class Stored(NamedTuple):
-    """A row of either table."""
-
-    id: int
-    claim: Claim
-    place: Place
-    conversation: int
-    learned: datetime
-    trigger: Trigger
-    speaker_name: str
-    subject_name: str
-    # The values of the columns that only its table has.
-    own: list[Any]
-
-
 def add_record(db: Db, place_ids: PlaceIds, kind: Kind, claim: Claim, text: str) -> int:
     """Store the record that a fact or a proposal hangs on, with its quotes."""
     name = people.current_names(db, place_ids.workspace, [claim.speaker]).get(claim.speaker, "")
@@ -70,24 +55,17 @@ def add(
     db.execute(f"INSERT INTO {table} ({_COLUMNS}, {', '.join(own)}) VALUES ({', '.join('?' * len(values))})", values)
 
 
-def load(db: Db, table: str, own: str, where: str, parameters: Mapping[str, object]) -> list[Stored]:
-    """Load the rows that meet a condition on the table `f`, its record `r` and its conversation `c`."""
+def load(db: Db, table: str, own: str, where: str, parameters: Mapping[str, object]) -> list[tuple[Fact, list[Any]]]:
+    """Load the rows that meet a condition on the table `f`, its record `r` and its conversation `c`.
+
+    Each is given as an unlocked version, with the values of the columns that are its table's `own`.
+    """
     rows = listed(db, _SELECT.format(table=table, own=own, where=where), parameters)
-    described = places.by_id(db, {row[1] for row in rows})
-    return [
-        Stored(
-            id_,
-            _claim(claim),
-            described[at],
-            at,
-            moment(float(learned)),
-            Trigger(trigger),
-            speaker,
-            subject or "",
-            extra,
-        )
-        for id_, at, learned, trigger, speaker, subject, extra, *claim in rows
-    ]
+    described, found = places.by_id(db, {row[1] for row in rows}), []
+    for id_, at, learned, trigger, speaker, subject, extra, *claim in rows:
+        stored = (id_, _claim(claim), described[at], at, moment(float(learned)), Trigger(trigger))
+        found.append((Fact(*stored, speaker_name=speaker, subject_name=subject or ""), extra))
+    return found
 
 
 def _claim(values: list[Any]) -> Claim:

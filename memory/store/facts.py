@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from datetime import datetime
 
 from memory.records.audience import Scope
@@ -101,9 +102,5 @@ def _listing(subjects: Iterable[Subject]) -> str:
 
 
 def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Fact]:
-    return [
-        Fact(id_, claim, place, conversation, learned, trigger, bool(locked), speaker, subject)
-        for id_, claim, place, conversation, learned, trigger, speaker, subject, (locked,) in claims.load(
-            db, "facts", "f.locked", f"{where} ORDER BY r.time, r.id", parameters
-        )
-    ]
+    rows = claims.load(db, "facts", "f.locked", f"{where} ORDER BY r.time, r.id", parameters)
+    return [replace(fact, locked=True) if locked else fact for fact, (locked,) in rows]

@@ -9,6 +9,7 @@ from memory.store.database import Db
 
 _MOST_TURNS = 200
 _MOST_SUMMARIES = 4
+_START = "SELECT window_start, fresh_at FROM conversations WHERE id = ?"
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,7 @@ def load(db: Db, place: Place) -> Session:
     """Load a conversation's window. A thread's begins with the message that began it, and the answers to that."""
     place_ids = places.find(db, place)
     conversation = place_ids.conversation if place_ids else 0
-    row = db.execute("SELECT window_start, fresh_at FROM conversations WHERE id = ?", (conversation,)).fetchone()
-    start, fresh_at = row or (0, 0)
+    start, fresh_at = db.execute(_START, (conversation,)).fetchone() or (0, 0)
     turns = messages.latest(db, conversation, limit=_MOST_TURNS, since=start)
     if place.thread and not fresh_at:
         opening = messages.with_answers(db, place, place.thread)
@@ -41,8 +41,7 @@ def load(db: Db, place: Place) -> Session:
 def window_start(db: Db, place: Place) -> tuple[float, bool]:
     """Return when a conversation's window starts, and whether someone has had it start afresh."""
     place_ids = places.find(db, place)
-    sql = "SELECT window_start, fresh_at FROM conversations WHERE id = ?"
-    start, fresh_at = db.execute(sql, (place_ids and place_ids.conversation,)).fetchone() or (0, 0)
+    start, fresh_at = db.execute(_START, (place_ids and place_ids.conversation,)).fetchone() or (0, 0)
     return start, bool(fresh_at)
 
 

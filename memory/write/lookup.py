@@ -16,13 +16,7 @@ from memory.store import facts, places
 from memory.store.database import Database, Db
 from memory.text.quoting import Labels
 from memory.write import subjects
-from memory.write.background import (
-    Background,
-    in_force,
-    load_minimal,
-    messages_before,
-    with_found,
-)
+from memory.write.background import Background, in_force, load_minimal, messages_before, with_found
 from memory.write.proposals import GateContext
 
 # With more facts than this at hand, a search says which matter most.

@@ -46,9 +46,8 @@ def text(slot: SummarySlot, entries: Sequence[Entry], drafted: str) -> str:
 
 def _title(slot: SummarySlot) -> str:
     start = datetime.fromtimestamp(slot.start, UTC)
-    return {Span.THREAD: "The thread so far", Span.WEEK: f"Week of {start.date()}", Span.MONTH: f"{start:%B %Y}"}[
-        slot.span
-    ]
+    titles = {Span.THREAD: "The thread so far", Span.WEEK: f"Week of {start.date()}", Span.MONTH: f"{start:%B %Y}"}
+    return titles[slot.span]
 
 
 def _key_sentences(entries: Sequence[Entry], chars: int, *, spare: int) -> list[tuple[Entry, str]]:
