@@ -18,6 +18,7 @@ from bot.protocol.events import Person
 from memory import Memory, ModelSettings, Viewer, open_model
 from memory.records.facts import About, Subject
 from memory.records.memos import COMMITMENTS, GUIDANCE
+from memory.records.rights import Rank
 from tests.standins.model import ModelServer, Reply, default_script, schema_name
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, Chat, MemoryPlatform
 from tests.support import serving
@@ -100,7 +101,7 @@ async def play(name, script, **settings):
 
 
 async def _outcome(memory, platform):
-    viewer = Viewer(GENERAL, ANA.id)
+    viewer = Viewer(GENERAL, ANA.id, rank=Rank.APPOINTED)
     facts = await memory.knowledge.shared(viewer)
     for person in (ANA, BO, KAI):
         facts += await memory.knowledge.current_and_coming(viewer, Subject(About.PERSON, person.id))
