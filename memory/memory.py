@@ -82,7 +82,7 @@ class Memory:
         self.writer = Writer(db, index, model, self.lookup, self.budgets, clock)
         self.screen = Screen(db, self.writer.reader)
         self.search = Search(db, clock, self.recaller)
-        self.writes = Writes(db, clock, model, self.lookup, self.writer, self.screen)
+        self.writes = Writes(db, clock, model, self.lookup, self.writer, self.screen, self.messages)
         self.upkeep = Upkeep(db, index, self.writer, clock, sweep_within)
         self.erasure = Erasure(db, self.upkeep, clock, other_shards)
         self.knowledge = Facts(db, clock, self.erasure, self.screen)

@@ -13,7 +13,6 @@ from bot.protocol.views import Button, Row, View
 from memory.records.entries import Kind, Visibility
 from memory.records.facts import About, Change, Proposal
 from memory.records.memos import BLOCK_NAMES, Memo, MemoRequest
-from memory.records.policy import Mode
 from memory.text.times import split_time
 
 # The forms that the commands' texts may take.
@@ -29,8 +28,6 @@ _CHANGES = {"set": Change.SET, "add": Change.ADD, "remove": Change.RETRACT, "cle
 
 async def remind(call: Call) -> View:
     """Set a reminder, to be posted where it was typed."""
-    if await call.access.mode(call.place) is Mode.OFF:
-        raise CommandError("I am switched off in this channel, so I could not post it: ask in another, or in a DM.")
     text = (await arguments.spelt_out(call, call.options["text"])).removeprefix("me ")
     due, rest = split_time(text.strip().rstrip(".!"), call.memory.clock().astimezone(await _zone(call))) or (None, "")
     wanted = MemoRequest(Kind.REMINDER, About.PERSON, _JOINING.sub("", rest).strip(" ,"), due=due)

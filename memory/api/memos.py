@@ -7,6 +7,7 @@ from datetime import tzinfo
 from memory.api.base import Operations
 from memory.api.upkeep import Upkeep
 from memory.clock import Clock
+from memory.errors import MnemobotError
 from memory.index.index import Index
 from memory.recall.lessons import returning
 from memory.records.entries import Entry, Kind, Viewer
@@ -89,6 +90,11 @@ class Memos(Operations):
 
     async def set(self, viewer: Viewer, wanted: MemoRequest) -> Verdict:
         """Store a memo that the viewer typed in a command or a file."""
+        place = viewer.place
+        if wanted.kind is Kind.REMINDER and (await self._db.quick_read(places.policy, place.workspace)).is_off(place):
+            raise MnemobotError(
+                "I am switched off in this channel, so I could not post it: ask in another, or in a DM."
+            )
         now = self._clock()
         typed = replace(wanted, text=storable(wanted.text))
         claim = memo_gate.claim_of(typed, viewer.place, viewer.user, now, by_admin=viewer.is_admin)

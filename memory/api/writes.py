@@ -10,9 +10,11 @@ from enum import Enum, auto
 from pydantic import BaseModel
 
 from memory.api.base import Operations
+from memory.api.messages import Messages
 from memory.clock import Clock
+from memory.errors import MnemobotError, NotEntitledError
 from memory.llm.model import ChatModel, Job, ModelError
-from memory.records.entries import Entry, Viewer
+from memory.records.entries import Entry, Message, Role, Viewer
 from memory.records.facts import About, Outcome, Subject, Trigger, Verdict
 from memory.records.memos import BLOCK_NAMES, Memo, MemoRequest, Refusal
 from memory.records.policy import Policy
@@ -58,13 +60,21 @@ class Writes(Operations):
     """All of it passes the gate. The viewer is the one that everyone in the place shares, as all see the effects."""
 
     def __init__(
-        self, db: Database, clock: Clock, model: ChatModel, lookup: Lookup, writer: Writer, screen: Screen
+        self,
+        db: Database,
+        clock: Clock,
+        model: ChatModel,
+        lookup: Lookup,
+        writer: Writer,
+        screen: Screen,
+        messages: Messages,
     ) -> None:
         super().__init__(db, clock)
         self._model = model
         self._lookup = lookup
         self._writer = writer
         self._screen = screen
+        self._messages = messages
 
     async def vet(
         self, job: Job, said: Sequence[Entry], zone: tzinfo, labels: Labels, calls: Sequence[tuple[str, BaseModel]]
@@ -131,9 +141,30 @@ class Writes(Operations):
         context = GateContext([message], withheld=[Withheld(wanted.text, reason) for reason in screening.found])
         return await self._memo(viewer, wanted, message.text, context, Trigger.SIGNAL, None, situation)
 
-    async def signal(self, message: Entry, *, asked: bool = False) -> list[Verdict]:
-        """Read one message for facts now. If its author has `asked` for that, its own words need not."""
-        return await self._writer.signal(message, asked=asked)
+    async def remember_message(self, viewer: Viewer, message: Message, integration: str = "") -> list[Verdict]:
+        """Store a message that the viewer picked, and read it for facts, which stay its author's own statements.
+
+        Raises NotEntitledError if it is a post of an `integration` that no admin has allowed.
+        """
+        policy = await self._db.quick_read(places.policy, message.place.workspace)
+        policy.require_on(message.place)
+        if message.role is Role.ASSISTANT:
+            raise MnemobotError("I take no facts from my own words: pick a person's message.")
+        if message.role is Role.INTEGRATION and integration not in policy.integrations:
+            raise NotEntitledError(
+                f"I store an integration's posts only once an admin has allowed it. Its id is {integration}."
+            )
+        if not message.text:
+            raise MnemobotError("That message has no text to remember.")
+        await self._messages.add([replace(message, addressed=False)], live=True)
+        entry = await self._messages.find(message.place, message.id)
+        if entry is None or not entry.text:
+            raise MnemobotError("I may not store that message: it was erased, or its author has opted out.")
+        return await self._writer.signal(entry, asked=message.author == viewer.user)
+
+    async def signal(self, message: Entry) -> list[Verdict]:
+        """Read one message for facts now."""
+        return await self._writer.signal(message)
 
     def signal_soon(self) -> None:
         """Have the answered messages that wait for the signal read in the background."""

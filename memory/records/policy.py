@@ -45,9 +45,13 @@ class Policy(BaseModel):
         """Return a channel's own mode, or else its category's. Threads inherit."""
         return self.modes.get(place.channel) or self.modes.get(place.category) or default
 
+    def is_off(self, place: Place) -> bool:
+        """Tell whether the bot is switched off in a place, which it never is by default."""
+        return place.visibility is not Visibility.DM and self.mode_of(place, Mode.ADDRESSED) is Mode.OFF
+
     def require_on(self, place: Place) -> None:
-        """Refuse to store or post in a channel where the bot is off, which it never is by default."""
-        if place.visibility is not Visibility.DM and self.mode_of(place, Mode.ADDRESSED) is Mode.OFF:
+        """Refuse to store or post in a channel where the bot is off."""
+        if self.is_off(place):
             raise MnemobotError("I am switched off in that channel, so I store and post nothing there: use another.")
 
     def rank_of(self, place: Place, groups: Set[str], *, platform_admin: bool) -> Rank:
