@@ -14,8 +14,8 @@ from memory.records.dreams import STALE_CONFIDENCE
 from memory.records.entries import Entry, Question, Role
 from memory.records.facts import About, Fact, Subject
 from memory.records.results import Recalled
+from memory.text.escaping import indented, neutralise
 from memory.text.lines import fact_text, namesakes_note
-from memory.text.quoting import indented, neutralise
 
 FOLLOW_UP_TURNS = 4
 # From this share of the window on, what will scroll out next is distilled, so that its summary is there in time.

@@ -12,7 +12,7 @@ from memory.llm.model import count_tokens
 from memory.records.entries import Entry, Kind
 from memory.records.facts import About
 from memory.records.memos import COMMITMENTS, GUIDANCE, Memo
-from memory.text.quoting import indented, neutralise
+from memory.text.escaping import indented, neutralise
 
 MOST_REMINDERS = 20
 

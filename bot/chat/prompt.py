@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from bot.chat.guidance import Guidance
 from memory.llm.model import Image, Turn
 from memory.records.entries import Entry, Place, Role, Visibility
-from memory.text.quoting import Labels, disarmed, indented, neutralise, plain_name
+from memory.text.escaping import Labels, disarmed, indented, neutralise, plain_name
 
 PERSONA = "You are {name}, a friendly and concise assistant with a long-term memory."
 

@@ -12,7 +12,7 @@ from memory.records.entries import Entry, Kind, Question, Viewer
 from memory.records.facts import Verdict
 from memory.records.policy import Policy
 from memory.records.results import Recalled
-from memory.text.quoting import Labels
+from memory.text.escaping import Labels
 
 
 class Recalls:

@@ -27,7 +27,7 @@ from memory.llm.model import (
 from memory.records.entries import Entry, Kind
 from memory.records.facts import Verdict
 from memory.records.tools import ToolRequest
-from memory.text.quoting import neutralise
+from memory.text.escaping import neutralise
 from memory.text.secrets import storable
 
 # Rounds of tool calls before the model must answer.

@@ -14,7 +14,7 @@ from memory.records.entries import Entry
 from memory.records.memos import MemoRequest
 from memory.records.tools import Shape
 from memory.text import quotes
-from memory.text.quoting import quoted, shorten
+from memory.text.escaping import quoted, shorten
 
 # The persona, the charter, instructions and lessons take at most one part in so many of the context.
 GUIDANCE_PARTS = 4

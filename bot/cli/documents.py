@@ -14,7 +14,7 @@ from bot.platforms.registry import PLATFORM_NAMES
 from memory import Memory, MnemobotError
 from memory.records.documents import Contents, one_document
 from memory.records.entries import Place, Visibility
-from memory.text.quoting import neutralise
+from memory.text.escaping import neutralise
 
 app = typer.Typer(no_args_is_help=True, help="Add, list and remove documents.", rich_markup_mode=None)
 

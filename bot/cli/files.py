@@ -13,7 +13,7 @@ from bot.files import applying, edits, repository, writing
 from bot.files.edits import Edit, EditPlan
 from bot.files.repository import Repository
 from memory import Memory, MnemobotError
-from memory.text.quoting import neutralise
+from memory.text.escaping import neutralise
 from memory.text.secrets import storable
 
 app = typer.Typer(no_args_is_help=True, help="Memory as Markdown in a git repository.", rich_markup_mode=None)

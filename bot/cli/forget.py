@@ -8,7 +8,7 @@ from bot.cli import runtime
 from bot.wording import counted
 from memory import MnemobotError
 from memory.records.results import Erased
-from memory.text.quoting import neutralise
+from memory.text.escaping import neutralise
 
 
 def forget(

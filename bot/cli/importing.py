@@ -22,7 +22,7 @@ from bot.wording import count
 from memory import MnemobotError
 from memory.records.entries import Kind, Visibility
 from memory.records.results import Imported
-from memory.text.quoting import neutralise
+from memory.text.escaping import neutralise
 
 FORMATS = Formats([entry.export_format() for entry in PLATFORMS])
 

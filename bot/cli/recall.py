@@ -16,7 +16,7 @@ from bot import text_files
 from bot.cli import runtime
 from memory import Memory, MnemobotError, Place, Question, Viewer
 from memory.records.results import Recalled
-from memory.text.quoting import neutralise
+from memory.text.escaping import neutralise
 from memory.text.secrets import storable
 
 EXPLAINED_CHARS = 100

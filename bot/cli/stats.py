@@ -6,7 +6,7 @@ from rich.filesize import decimal
 from bot.cli import runtime
 from memory.api.overview import Overview
 from memory.records.entries import Kind
-from memory.text.quoting import neutralise
+from memory.text.escaping import neutralise
 
 RECENT_DAYS = 30
 _KINDS = (Kind.MESSAGE, Kind.FACT, Kind.JOURNAL)

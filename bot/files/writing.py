@@ -12,7 +12,7 @@ from memory import Memory
 from memory.records.entries import Entry, Place, Visibility
 from memory.records.facts import About, Fact
 from memory.records.results import ChannelContents
-from memory.text.quoting import plain_name
+from memory.text.escaping import plain_name
 
 README = """\
 # mnemobot's memory

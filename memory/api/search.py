@@ -24,7 +24,7 @@ from memory.store import documents, facts, places, records
 from memory.store.database import Database, Db
 from memory.store.listing import in_channel
 from memory.store.search import SEARCHED, Filter
-from memory.text.quoting import Labels, neutralise
+from memory.text.escaping import Labels, neutralise
 from memory.text.secrets import storable
 from memory.text.terms import words
 

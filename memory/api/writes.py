@@ -21,7 +21,7 @@ from memory.records.policy import Policy
 from memory.records.tools import ME, Forget, Instruct, Remember
 from memory.store import people, places, verdicts
 from memory.store.database import Database, Db
-from memory.text.quoting import Labels
+from memory.text.escaping import Labels
 from memory.text.secrets import storable
 from memory.write import checks, memo_gate, remember
 from memory.write.lookup import Lookup

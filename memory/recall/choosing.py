@@ -17,8 +17,8 @@ from memory.records.results import Hit, Recalled
 from memory.store import facts, people, records, search
 from memory.store.database import Db
 from memory.store.search import Filter
+from memory.text.escaping import Labels
 from memory.text.lines import Line, fact_text, people_of, said_line
-from memory.text.quoting import Labels
 
 # Shares of the space that is left when each is packed. What messages leave goes back to the others.
 _FACTS_SHARE = 0.4

@@ -9,7 +9,7 @@ from memory.records.entries import Kind, Role, Visibility
 from memory.records.facts import About, Fact
 from memory.records.history import Validity
 from memory.records.results import Hit
-from memory.text.quoting import Labels, disarmed, neutralise, plain_name
+from memory.text.escaping import Labels, disarmed, neutralise, plain_name
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _OUTDATED = " (partly outdated)"

@@ -12,7 +12,7 @@ from memory.records.memos import COMMITMENTS, Memo, standing
 from memory.records.policy import Policy
 from memory.store import facts, links, memos, messages, places
 from memory.store.database import Db
-from memory.text.quoting import Labels
+from memory.text.escaping import Labels
 from memory.text.times import zone_named
 
 CONTEXT_MESSAGES = 6

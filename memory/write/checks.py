@@ -15,7 +15,7 @@ from memory.records.entries import Entry
 from memory.records.reasons import Reason
 from memory.records.tools import Shape
 from memory.text import quotes
-from memory.text.quoting import quoted, shorten
+from memory.text.escaping import quoted, shorten
 from memory.text.terms import terms
 from memory.write import extraction
 from memory.write.proposals import Withheld

@@ -9,7 +9,7 @@ from memory.records.entries import Entry, Role, Visibility
 from memory.records.facts import About, Fact
 from memory.records.reasons import Reason
 from memory.text import quotes
-from memory.text.quoting import Labels, quoted, shorten
+from memory.text.escaping import Labels, quoted, shorten
 from memory.write.background import Background
 from memory.write.proposals import ProposedFact, Withheld
 from memory.write.schemas import Noted, Private, Quote, day_of

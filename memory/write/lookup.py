@@ -14,7 +14,7 @@ from memory.records.facts import About, Subject, Verdict
 from memory.records.tools import ToolRequest
 from memory.store import facts, places
 from memory.store.database import Database, Db
-from memory.text.quoting import Labels
+from memory.text.escaping import Labels
 from memory.write import subjects
 from memory.write.background import Background, in_force, load_minimal, messages_before, with_found
 from memory.write.proposals import GateContext

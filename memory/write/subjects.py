@@ -11,7 +11,7 @@ from memory.records.facts import MAX_NAME_CHARS, About, Subject
 from memory.records.tools import ME
 from memory.store import links, people
 from memory.store.database import Db
-from memory.text.quoting import Labels
+from memory.text.escaping import Labels
 
 # "Bo's leave" is about Bo.
 _POSSESSIVE = re.compile(r"['’]s .*")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from memory.llm.model import count_tokens
 from memory.records.entries import Entry, Role
-from memory.text.quoting import quoted, shorten
+from memory.text.escaping import quoted, shorten
 
 MAX_NAME_CHARS = 32
 MIN_MESSAGE_CHARS = 40

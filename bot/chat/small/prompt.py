@@ -17,7 +17,7 @@ from memory.api.search import bears_on_the_question
 from memory.llm.model import Turn
 from memory.records.entries import Entry, Kind, Role
 from memory.records.results import Hit, Recalled
-from memory.text.quoting import disarmed, indented, neutralise, plain_name
+from memory.text.escaping import disarmed, indented, neutralise, plain_name
 from memory.write.small.clauses import clauses
 from memory.write.small.phrases import FIRST_PERSON
 from memory.write.small.stance import is_question

@@ -12,7 +12,7 @@ from memory.llm.structured import read_answer
 from memory.records.facts import About, Change, Fact, Subject, Verdict
 from memory.records.reasons import Reason
 from memory.records.tools import Forget, Remember
-from memory.text.quoting import neutralise
+from memory.text.escaping import neutralise
 
 _AT = re.compile(r"(?<!\w)@\w")
 _VALUE_TOKENS = 100

@@ -10,7 +10,7 @@ from memory.records.entries import Entry, Kind, Role
 from memory.records.facts import About, Change, Outcome
 from memory.records.memos import BLOCK_NAMES, COMMITMENTS, Memo, MemoRequest
 from memory.records.tools import Instruct, Remind
-from memory.text.quoting import neutralise
+from memory.text.escaping import neutralise
 from memory.text.times import time_written
 
 _CHANGES = {"replace": Change.SET, "add": Change.ADD, "remove": Change.RETRACT}

@@ -10,7 +10,7 @@ from memory.records.dreams import Span, SummarySlot
 from memory.records.entries import Entry, Kind
 from memory.records.tools import Shape
 from memory.text import quotes
-from memory.text.quoting import quoted
+from memory.text.escaping import quoted
 from memory.text.terms import terms
 from memory.write import summary
 

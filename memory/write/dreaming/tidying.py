@@ -13,7 +13,7 @@ from memory.records.dreams import DreamAction
 from memory.records.facts import Fact, overlaps, same_value
 from memory.records.keys import is_list, is_vague, reuse
 from memory.records.tools import Shape
-from memory.text.quoting import quoted, shorten
+from memory.text.escaping import quoted, shorten
 from memory.text.terms import terms
 
 # A fact that was only overheard, and only once, loses confidence after this long.

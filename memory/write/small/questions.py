@@ -12,7 +12,7 @@ from memory.records.facts import About, Change, Claim
 from memory.records.keys import is_list, is_vague, normalise
 from memory.records.reasons import Reason
 from memory.records.tools import Shape
-from memory.text.quoting import quoted
+from memory.text.escaping import quoted
 from memory.text.terms import terms
 from memory.write.small import stance
 from memory.write.small.clauses import Clause, clauses, spans

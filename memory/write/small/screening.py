@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from memory.records.entries import Entry, Role, Visibility
+from memory.text.escaping import shorten
 from memory.text.quotes import sentences
-from memory.text.quoting import shorten
 from memory.text.terms import STOP_WORDS, words
 from memory.write.small.clauses import MAX_READ_CHARS
 from memory.write.small.phrases import asks_to_remember

@@ -10,8 +10,8 @@ from pydantic import Field
 from memory.llm.model import Turn, count_tokens
 from memory.records.entries import Entry, Role
 from memory.records.tools import Shape
+from memory.text.escaping import quoted
 from memory.text.quotes import sentences
-from memory.text.quoting import quoted
 from memory.text.terms import terms
 from memory.text.times import with_absolute_dates
 from memory.write.small.clauses import clauses

@@ -12,7 +12,7 @@ from memory.records.entries import Kind
 from memory.records.facts import About
 from memory.records.memos import MemoRequest
 from memory.records.tools import Forget, Instruct, Remember, SearchArguments
-from memory.text.quoting import Labels
+from memory.text.escaping import Labels
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, dm
 
 JOB = Job(Purpose.CHECK, GENERAL.workspace, ANA.id)
