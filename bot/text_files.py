@@ -10,19 +10,14 @@ from typing import IO
 _NOT_ASCII = re.compile(r"[\0-\x7f]?[^\0-\x7f]{1,256}")
 
 
-def encoding_of(data: bytes) -> str:
-    """Name the encoding that a file's first four bytes stand for."""
-    return json.detect_encoding(data)
-
-
 def decoded(data: bytes) -> str:
     """Read a whole file with any line ends, or raise UnicodeDecodeError."""
-    return io.TextIOWrapper(io.BytesIO(data), encoding_of(data)).read()
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
 
 
 def streamed(stream: IO[bytes], head: bytes) -> io.TextIOWrapper:
     """Read a stream that starts with `head`. A faulty byte becomes a surrogate, so that its line can be named."""
-    return io.TextIOWrapper(stream, encoding_of(head), errors="surrogateescape")
+    return io.TextIOWrapper(stream, json.detect_encoding(head), errors="surrogateescape")
 
 
 def composed(text: str) -> str:

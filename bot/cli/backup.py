@@ -48,21 +48,18 @@ def restore(
     runtime.run(_sweep(settings))
 
 
-def reindex() -> None:
+@runtime.command
+async def reindex() -> None:
     """Build the keyword index, every vector and the vector index afresh from the stored text."""
-
-    async def work() -> None:
-        async with runtime.opened() as app:
-            memory = app.memory
-            await memory.upkeep.reset_index()
-            total = await memory.overview.unindexed()
-            with runtime.progress("Embedding", total) as advance:
-                await memory.upkeep.update_index(advance)
-            if not await memory.upkeep.sweep(early=True):
-                runtime.say(_REBUILT_ELSEWHERE)
-            typer.echo(f"Reindexed {count(total, 'record')}.")
-
-    runtime.run(work())
+    async with runtime.opened() as app:
+        memory = app.memory
+        await memory.upkeep.reset_index()
+        total = await memory.overview.unindexed()
+        with runtime.progress("Embedding", total) as advance:
+            await memory.upkeep.update_index(advance)
+        if not await memory.upkeep.sweep(early=True):
+            runtime.say(_REBUILT_ELSEWHERE)
+        typer.echo(f"Reindexed {count(total, 'record')}.")
 
 
 async def _sweep(settings: Settings) -> None:

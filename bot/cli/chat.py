@@ -14,7 +14,8 @@ from bot.protocol.events import Caller, Person
 from memory import Memory, MnemobotError, Place, Visibility
 
 
-def chat(
+@runtime.command
+async def chat(
     workspace: Annotated[str, typer.Option(help="The workspace to chat in.")] = "local",
     channel: Annotated[str | None, typer.Option(help="The channel to chat in.", show_default="general")] = None,
     user: Annotated[str | None, typer.Option(help="Who you are.", show_default="your login name")] = None,
@@ -29,10 +30,6 @@ def chat(
         raise MnemobotError("--workspace, --channel and --user cannot be empty: give a name, or leave the option out.")
     person = Person(user or runtime.login_name(), "", is_admin=not member, timezone=tzlocal())
     visibility = Visibility.DM if dm else Visibility.PRIVATE if private else None
-    runtime.run(_chat(workspace, channel, visibility, person))
-
-
-async def _chat(workspace: str, channel: str | None, visibility: Visibility | None, person: Person) -> None:
     async with runtime.opened() as app, app.memory.serving():
         place = await _place(app.memory, workspace, channel, visibility, person.id)
         name = (await app.memory.workspaces.names(workspace, [person.id])).get(person.id, person.id)

@@ -7,14 +7,11 @@ from bot.wording import count
 from memory import MnemobotError
 
 
-def consolidate() -> None:
+@runtime.command
+async def consolidate() -> None:
     """Close every open episode, however short, and distil all that are pending."""
-
-    async def work() -> None:
-        async with runtime.opened() as app:
-            await distil_pending(app)
-
-    runtime.run(work())
+    async with runtime.opened() as app:
+        await distil_pending(app)
 
 
 async def distil_pending(app: runtime.App) -> None:

@@ -20,7 +20,8 @@ app = typer.Typer(no_args_is_help=True, help="Add, list and remove documents.", 
 
 
 @app.command()
-def add(
+@runtime.command
+async def add(
     files: Annotated[list[Path], typer.Argument(help="PDF, Word, PowerPoint, Excel, HTML, CSV or text files.")],
     workspace: Annotated[str, typer.Option(help="The workspace's id.")] = "local",
     channel: Annotated[str, typer.Option(help="The id or name of the channel whose readers may see them.")] = "general",
@@ -32,47 +33,37 @@ def add(
     for one, other in combinations(files, 2):
         if one_document(reading.title(one.name), reading.title(other.name)):
             raise MnemobotError(f"{one} and {other} have one name, so one would replace the other: rename one.")
-
-    async def work() -> None:
-        read = [await _read(file) for file in files]
-        async with runtime.opened() as opened:
-            place = await _place(opened.memory, workspace, channel, private=private)
-            for contents in read:
-                typer.echo(wording.receipt(await opened.memory.documents.add(place, contents), contents.name))
-            with runtime.progress("Indexing", await opened.memory.overview.unindexed()) as advance:
-                await opened.memory.upkeep.update_index(advance)
-
-    runtime.run(work())
+    read = [await _read(file) for file in files]
+    async with runtime.opened() as opened:
+        place = await _place(opened.memory, workspace, channel, private=private)
+        for contents in read:
+            typer.echo(wording.receipt(await opened.memory.documents.add(place, contents), contents.name))
+        with runtime.progress("Indexing", await opened.memory.overview.unindexed()) as advance:
+            await opened.memory.upkeep.update_index(advance)
 
 
 @app.command("list")
-def list_() -> None:
+@runtime.command
+async def list_() -> None:
     """List every document: its number, workspace, channel, date, size and name."""
-
-    async def work() -> None:
-        async with runtime.opened() as opened:
-            for document in await opened.memory.documents.all():
-                entry, place = document.entry, document.entry.place
-                cells = (entry.id, place.workspace, place.name or place.channel, entry.time.date())
-                typer.echo("\t".join(neutralise(str(cell)) for cell in (*cells, wording.size(document), document.name)))
-
-    runtime.run(work())
+    async with runtime.opened() as opened:
+        for document in await opened.memory.documents.all():
+            entry, place = document.entry, document.entry.place
+            cells = (entry.id, place.workspace, place.name or place.channel, entry.time.date())
+            typer.echo("\t".join(neutralise(str(cell)) for cell in (*cells, wording.size(document), document.name)))
 
 
 @app.command()
-def remove(number: Annotated[int, typer.Argument(help="Its number in `documents list`.")]) -> None:
+@runtime.command
+async def remove(number: Annotated[int, typer.Argument(help="Its number in `documents list`.")]) -> None:
     """Erase a document, and the stored replies that repeat it."""
-
-    async def work() -> None:
-        async with runtime.opened() as opened:
-            found = next((each for each in await opened.memory.documents.all() if each.entry.id == number), None)
-            if found is None:
-                raise MnemobotError(f"There is no document {number}: `mnemobot documents list` gives their numbers.")
-            await opened.memory.erasure.records([number])
-            await opened.memory.upkeep.sweep()
-            typer.echo(f"Removed {neutralise(found.name)}.")
-
-    runtime.run(work())
+    async with runtime.opened() as opened:
+        found = next((each for each in await opened.memory.documents.all() if each.entry.id == number), None)
+        if found is None:
+            raise MnemobotError(f"There is no document {number}: `mnemobot documents list` gives their numbers.")
+        await opened.memory.erasure.records([number])
+        await opened.memory.upkeep.sweep()
+        typer.echo(f"Removed {neutralise(found.name)}.")
 
 
 async def _read(file: Path) -> Contents:

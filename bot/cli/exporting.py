@@ -14,16 +14,13 @@ from memory import MnemobotError
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
-def export() -> None:
+@runtime.command
+async def export() -> None:
     """Write all memory, DMs included, to standard output as JSON Lines, which `import` reads back."""
-
-    async def work() -> None:
-        async with runtime.opened() as app:
-            if not await app.memory.workspaces.all():
-                runtime.say(f"{app.settings.data_dir} holds no memory. If it should, check MNEMOBOT_DATA_DIR.")
-            await app.memory.transfer.export(_write)
-
-    runtime.run(work())
+    async with runtime.opened() as app:
+        if not await app.memory.workspaces.all():
+            runtime.say(f"{app.settings.data_dir} holds no memory. If it should, check MNEMOBOT_DATA_DIR.")
+        await app.memory.transfer.export(_write)
 
 
 def _write(line: dict[str, Any]) -> None:

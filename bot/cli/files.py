@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from bot.cli import runtime
-from bot.files import applying, edits, repository, writing
+from bot.files import edits, repository, writing
 from bot.files.edits import Edit, EditPlan
 from bot.files.repository import Repository
 from memory import Memory, MnemobotError
@@ -21,35 +21,32 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The repository's fo
 
 
 @app.command()
-def export(folder: Folder) -> None:
+@runtime.command
+async def export(folder: Folder) -> None:
     """Write facts, blocks and the journal as Markdown, in one commit."""
-
-    async def work() -> None:
-        async with runtime.opened() as opened:
-            with repository.opened(folder, create=True) as repo:
-                if repo.last is None:
-                    runtime.say("This repository will hold private channels and DMs. Erasure does not reach it.")
-                if commit := repo.set_aside(opened.memory.clock()):
-                    runtime.say(f"Your edits since the last export are kept in commit {commit}.")
-                typer.echo(f"Exported to {folder}, as commit {await _write(opened.memory, repo, 'Export memory')}.")
-
-    runtime.run(work())
+    async with runtime.opened() as opened:
+        with repository.opened(folder, create=True) as repo:
+            if repo.exported_at is None:
+                runtime.say("This repository will hold private channels and DMs. Erasure does not reach it.")
+            if commit := repo.set_aside(opened.memory.clock()):
+                runtime.say(f"Your edits since the last export are kept in commit {commit}.")
+            typer.echo(f"Exported to {folder}, as commit {await _write(opened.memory, repo, 'Export memory')}.")
 
 
 @app.command()
 def apply(folder: Folder, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False) -> None:
     """Show what was edited since the export, and take it into memory as an admin's edits."""
     with repository.opened(folder, create=False) as repo:
-        assert repo.last is not None
+        assert repo.exported_at is not None
         seen = repo.edited()
         for path in (path for path, data in seen.items() if data is None):
             runtime.say(f"{folder / path} has gone, which changes nothing: to remove what it held, remove its lines.")
         found = edits.found_in(repo)
-        plan = runtime.run(_plan(found, repo.last.time)) if found else EditPlan()
+        plan = runtime.run(_plan(found, repo.exported_at)) if found else EditPlan()
         _show(plan)
         if plan.edits and not (yes or runtime.confirmed("Apply these edits?")):
             raise MnemobotError("Nothing was changed: answer y, or give --yes.")
-        failed = len(plan.conflicts) + (runtime.run(_apply(repo, plan, repo.last.time, seen)) if plan.edits else 0)
+        failed = len(plan.conflicts) + (runtime.run(_apply(repo, plan, repo.exported_at, seen)) if plan.edits else 0)
     if failed:
         raise MnemobotError(
             f"{failed} of the edits were not applied: correct a refused one; after a conflict, export and edit again."
@@ -78,7 +75,7 @@ async def _apply(repo: Repository, shown: EditPlan, exported: datetime, seen: di
         refused = 0
         for edit in plan.edits:
             try:
-                await applying.apply(memory, edit)
+                await edits.apply(memory, edit)
             except MnemobotError as error:
                 refused += 1
                 typer.echo(f"{edit.where}: refused: {error}")

@@ -12,9 +12,8 @@ from bot.cli import runtime
 from bot.cli.consolidate import distil_pending
 from bot.importers import mismatches
 from bot.importers.formats import Formats
-from bot.importers.loading import load
+from bot.importers.loading import Scan, load, scan
 from bot.importers.records import DateOrder, Options, Skipped
-from bot.importers.scanning import Scan, scan
 from bot.importers.sources import Files, files_at
 from bot.platforms.registry import PLATFORMS
 from bot.settings import Settings

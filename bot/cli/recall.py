@@ -34,7 +34,8 @@ class BatchLine(BaseModel):
     text: str
 
 
-def recall(
+@runtime.command
+async def recall(
     text: Annotated[str | None, typer.Argument(help="The question.", show_default=False)] = None,
     batch: Annotated[bool, typer.Option("--batch", help="Read questions as JSON Lines from standard input.")] = False,
     max_chars: Annotated[int, typer.Option(min=1, help="The budget for the recalled block.")] = 4000,
@@ -50,13 +51,9 @@ def recall(
         raise MnemobotError('Give either a question or --batch: mnemobot recall "what did we decide?"')
     if text is None:
         defaults = {"workspace": workspace or "local", "channel": channel, "user": user or ""}
-        runtime.run(_batch(defaults, max_chars, explain=explain))
-    else:
-        query = BatchLine(channel=channel, user=user or runtime.login_name(), text=storable(text))
-        runtime.run(_one(workspace, query, max_chars, explain=explain))
-
-
-async def _one(workspace: str | None, query: BatchLine, max_chars: int, *, explain: bool) -> None:
+        await _batch(defaults, max_chars, explain=explain)
+        return
+    query = BatchLine(channel=channel, user=user or runtime.login_name(), text=storable(text))
     async with runtime.opened() as app:
         known = await app.memory.workspaces.all()
         query.workspace = workspace or (known[0] if len(known) == 1 else query.workspace)

@@ -8,7 +8,8 @@ import sys
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import typer
 
@@ -19,6 +20,7 @@ from memory import Memory, open_model
 from memory.budgets import Limits
 from memory.llm.client import ModelClient
 
+P = ParamSpec("P")
 T = TypeVar("T")
 INTERRUPTED = 130
 MODEL_NOTES = "models.json"
@@ -48,6 +50,11 @@ def run(work: Coroutine[Any, Any, T], *, exit_on_signal: int = INTERRUPTED) -> T
         return asyncio.run(stoppable())
     except (asyncio.CancelledError, KeyboardInterrupt):
         raise typer.Exit(exit_on_signal) from None
+
+
+def command(work: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, None]:
+    """Make a subcommand of a coroutine function, which Typer cannot call."""
+    return wraps(work)(lambda *args, **options: run(work(*args, **options)))
 
 
 def configured() -> Settings:

@@ -12,17 +12,15 @@ RECENT_DAYS = 30
 _KINDS = (Kind.MESSAGE, Kind.FACT, Kind.JOURNAL)
 
 
-def stats() -> None:
+@runtime.command
+async def stats() -> None:
     """Show what is stored, what waits, and the tokens used. The bot may keep running."""
-
-    async def work() -> list[str]:
-        async with runtime.opened() as app:
-            overview, settings = app.memory.overview, app.settings
-            encrypted = "encrypted" if settings.data_key else "not encrypted"
-            head = f"Store: {settings.data_dir}, {decimal(await overview.size())}, {encrypted}"
-            return [head, *await _stored(overview), "", *await _waiting(overview), "", *await _tokens(overview)]
-
-    typer.echo("\n".join(runtime.run(work())))
+    async with runtime.opened() as app:
+        overview, settings = app.memory.overview, app.settings
+        encrypted = "encrypted" if settings.data_key else "not encrypted"
+        head = f"Store: {settings.data_dir}, {decimal(await overview.size())}, {encrypted}"
+        lines = [head, *await _stored(overview), "", *await _waiting(overview), "", *await _tokens(overview)]
+    typer.echo("\n".join(lines))
 
 
 async def _stored(overview: Overview) -> list[str]:

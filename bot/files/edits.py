@@ -1,4 +1,4 @@
-"""What was edited since the export, and whether memory has moved on meanwhile."""
+"""What was edited since the export, whether memory has moved on meanwhile, and making the edits."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,8 +8,10 @@ from bot.files import contents, reading, writing
 from bot.files.contents import Editable, FileKind, FileValues
 from bot.files.reading import UnclearError
 from bot.files.repository import Repository
-from memory import Memory
-from memory.records.facts import About
+from memory import Memory, MnemobotError
+from memory.records.entries import Kind, Viewer
+from memory.records.facts import About, Change, Fact
+from memory.records.memos import MemoRequest
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def found_in(repository: Repository) -> list[Edit]:
         raise UnclearError(str(repository.folder / strays[0]), 1, fault)
     edits = []
     for path, data in repository.edited().items():
-        name, exported = str(repository.folder / path), repository.last.files[path] if repository.last else ""
+        name, exported = str(repository.folder / path), repository.exported[path]
         if data is None or not (label := contents.labelled(exported)):
             continue
         old, new = _exported(name, exported), reading.read(name, reading.decoded(name, data), *label)
@@ -100,3 +102,35 @@ def _exported(name: str, text: str) -> FileValues:
 def _values(files: Mapping[str, str], wanted: set[object]) -> dict[Editable, list[str]]:
     read = (_exported(path, text) for path, text in files.items() if contents.labelled(text) in wanted)
     return {item: values for file in read for item, values in file.values.items()}
+
+
+async def apply(memory: Memory, edit: Edit) -> None:
+    """Make one edit as an admin's command would, or raise MnemobotError with the reason why not."""
+    item = edit.item
+    place = await memory.transfer.stored_place(item.place)
+    if place is None:
+        raise MnemobotError("memory has no such channel.")
+    viewer = Viewer.operator(place)
+    if item.subject:
+        held = await memory.knowledge.current(viewer, item.subject, item.key)
+        await memory.knowledge.set_from_file(viewer, item.subject, item.key, _steps(edit, held))
+    elif item.kind is FileKind.JOURNAL:
+        journal, number = memory.journal, int(item.key)
+        await (journal.rewrite(viewer, number, edit.new[0]) if edit.new else journal.delete(viewer, number))
+    else:
+        about = About.WORKSPACE if item.kind is FileKind.PERSONA else About.CHANNEL
+        wanted = MemoRequest(Kind.BLOCK, about, "".join(edit.new), Change.SET if edit.new else Change.RETRACT)
+        verdict = await memory.memos.set(viewer, wanted)
+        if not verdict.kept:
+            raise MnemobotError(f"{verdict.reason}.")
+        await memory.review.note_file_edit(viewer, item.kind)
+
+
+def _steps(edit: Edit, held: list[Fact]) -> list[tuple[Change, str]]:
+    """Of a list, only what was edited is stated again, so that the other values keep their sources."""
+    is_list = len(held) > 1 or len(edit.new) > 1 or any(fact.claim.change is Change.ADD for fact in held)
+    if not is_list:
+        return [(Change.SET, edit.new[0])] if edit.new else [(Change.RETRACT, "")]
+    removed = [value for value in edit.old if value not in edit.new]
+    added = [value for value in edit.new if value not in edit.old]
+    return [*((Change.RETRACT, value) for value in removed), *((Change.ADD, value) for value in added)]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
@@ -23,32 +22,24 @@ _AS_OF = re.compile(r"^Memory as of (\S+)$", re.MULTILINE)
 _TITLE = README.partition("\n")[0].encode()
 
 
-@dataclass(frozen=True)
-class Export:
-    """When memory was last written here, and the text of each file that can be edited."""
-
-    time: datetime
-    files: Mapping[str, str]
-
-
 class Repository:
     """It needs no git program, and runs no hook."""
 
     def __init__(self, folder: Path, repo: Repo) -> None:
         self.folder = folder
         self._repo = repo
-        self.last = self._last_export()
+        # When memory was last written here, and the text of each file that can be edited.
+        self.exported_at, self.exported = self._last_export()
 
     def edited(self) -> dict[str, bytes | None]:
         """Return the exported files that are no longer as they were, with None for one that has gone."""
-        exported = self.last.files if self.last else {}
-        now = {path: self._bytes_of(path) for path in exported}
-        return {path: data for path, data in now.items() if data != exported[path].encode()}
+        now = {path: self._bytes_of(path) for path in self.exported}
+        return {path: data for path, data in now.items() if data != self.exported[path].encode()}
 
     def strays(self) -> list[str]:
         """List the Markdown files that the last export did not write."""
         found = (file.relative_to(self.folder) for file in self.folder.glob("[!.]*/**/[!.]*.md"))
-        return sorted({path.as_posix() for path in found}.difference(self.last.files if self.last else ()))
+        return sorted({path.as_posix() for path in found}.difference(self.exported))
 
     def set_aside(self, now: datetime) -> str | None:
         """Commit the edits that an export would overwrite, and return the commit that has them."""
@@ -57,7 +48,7 @@ class Repository:
 
     def write(self, files: Mapping[str, str], subject: str, now: datetime) -> str:
         """Replace the last export's files, and commit them. Any other file is left alone."""
-        gone = set(self.last.files if self.last else ()).difference(files)
+        gone = set(self.exported).difference(files)
         for path in gone:
             self._file(path).unlink(missing_ok=True)
         for path, text in files.items():
@@ -103,7 +94,7 @@ class Repository:
         except KeyError:
             return None
 
-    def _last_export(self) -> Export | None:
+    def _last_export(self) -> tuple[datetime | None, dict[str, str]]:
         repo = self._repo
         for entry in repo.get_walker() if self._head() else ():
             if entry.commit.author == _AUTHOR and (
@@ -116,8 +107,8 @@ class Repository:
                     if item.path and item.sha and item.path.endswith(b".md")
                 }
                 ours = {path: text for path, text in texts.items() if contents.labelled(text)}
-                return Export(datetime.fromisoformat(as_of[1]), ours)
-        return None
+                return datetime.fromisoformat(as_of[1]), ours
+        return None, {}
 
 
 @contextmanager
@@ -133,9 +124,9 @@ def opened(folder: Path, *, create: bool) -> Iterator[Repository]:
             raise _no_export(folder)
         with Repo(str(folder)) as repo:
             repository = Repository(folder, repo)
-            if repository.last is None and not create:
+            if repository.exported_at is None and not create:
                 raise _no_export(folder)
-            if repository.last is None:
+            if repository.exported_at is None:
                 _require_unused(folder)
             yield repository
     except OSError as error:

@@ -1,16 +1,16 @@
 """Which format each file at a path holds, told by its content. A file that is not read is named, with the reason."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from enum import Enum, auto
 from pathlib import PurePosixPath
 
-from bot.importers import dump, jsonl, parsing
+from bot.importers import fields, jsonl, parsing
 from bot.importers.exports import ATTACHMENT, DATABASE, ExportFormat
-from bot.importers.records import ImportNote, Item, Options
+from bot.importers.records import BadRecordError, DumpLine, ImportNote, Item, Options, located
 from bot.importers.sources import Files, SourceFile
 from memory.errors import MnemobotError
+from memory.records.storage import EXPORT_FORMAT
 
 _HEAD_CHARS = _HEAD_BYTES = 4096
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -22,14 +22,7 @@ _SQLITE = b"SQLite format 3\0"
 _ARCHIVES = (b"PK\x03\x04", b"7z\xbc\xaf", b"Rar!", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh")
 _TAR_MARK = slice(257, 262)
 
-
-class _Own(Enum):
-    EMPTY = auto()
-    LINES = auto()
-    DUMP = auto()
-
-
-_Format = _Own | ExportFormat
+_Format = ExportFormat | Callable[[SourceFile, Options], Iterable[Item]]
 _Reasons = dict[PurePosixPath, str]
 
 
@@ -69,7 +62,7 @@ class Formats:
         for export, picked in folders:
             yield from export.read_folders(picked, options)
         for file, kind in chosen:
-            yield from _read_file(file, kind, options)
+            yield from (kind.read_file if isinstance(kind, ExportFormat) else kind)(file, options)
 
     def _sorted(self, files: Files) -> tuple[list[tuple[SourceFile, _Format]], _Reasons]:
         """Give the files to read with their formats, and the reason for leaving out each of the others."""
@@ -114,7 +107,7 @@ class Formats:
             while len(head) < _HEAD_CHARS and (chunk := stream.read(_HEAD_CHARS)):
                 head = (head + chunk).lstrip(parsing.BLANKS)
         if not head:
-            return _Own.EMPTY
+            return lambda *_: [ImportNote(f"{file.name} is empty.")]
         if not head.startswith(("{", "[")):
             raise MnemobotError(f"{file.name}, line 1: this is not JSON: {self._wanted}")
         return self._of_object(file) if head.startswith("{") else self._of_list(file)
@@ -131,15 +124,15 @@ class Formats:
             for _, value, key in members:
                 inner = value if isinstance(value, dict) else {}
                 if key == "type" and value == "export":
-                    return _Own.DUMP
+                    return _read_dump
                 if export := next((each for each in self._exports if each.marks_file(key, inner)), None):
                     return export
                 keys.add(key)
                 if key == "messages" and inner:
                     break
-            return _Own.LINES if jsonl.may_be_message(keys) else self._by_keys(keys) or self._no_messages
+            return jsonl.read if jsonl.may_be_message(keys) else self._by_keys(keys) or self._no_messages
         # The parser stops at a second line, and at a fault, which the reader of lines will name.
-        return self._by_keys(keys) or _Own.LINES
+        return self._by_keys(keys) or jsonl.read
 
     def _empty_export(self, left_out: _Reasons) -> str | None:
         if set(left_out.values()) != {self._list}:
@@ -172,15 +165,18 @@ class Formats:
                     yield from (ImportNote(f"Left out {each}: {reason}") for each in names)
 
 
-def _read_file(file: SourceFile, kind: _Format, options: Options) -> Iterable[Item]:
-    match kind:
-        case _Own.EMPTY:
-            return [ImportNote(f"{file.name} is empty.")]
-        case _Own.LINES:
-            return jsonl.read(file, options)
-        case _Own.DUMP:
-            return dump.read(file)
-    return kind.read_file(file, options)
+def _read_dump(file: SourceFile, _options: Options) -> Iterator[DumpLine]:
+    """Read the output of `mnemobot export`."""
+    where, kind = file.name, ""
+    for where, value, _ in parsing.lines(file):
+        with located(where):
+            line = fields.as_object(value)
+            kind = fields.required(line, "type")
+            if kind == "export" and line.get("format") not in range(1, EXPORT_FORMAT + 1):
+                raise BadRecordError("a newer mnemobot wrote this export: upgrade mnemobot.")
+        yield DumpLine(where, dict(line))
+    if kind != "end":
+        raise MnemobotError(f"{where}: the export stops here, short of its last line: export it again.")
 
 
 def _without(files: Files, paths: Collection[PurePosixPath]) -> Files:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from bot.importers.loading import Scan
 from bot.importers.records import Options
-from bot.importers.scanning import Scan
 from bot.wording import count
 from memory import Memory
 from memory.records.entries import OWN_WORKSPACE_PREFIX, Visibility

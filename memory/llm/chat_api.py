@@ -25,7 +25,13 @@ def write_body(request: ModelRequest, model: str, quirks: Set[Quirk]) -> Json:
         body["tools"] = [{"type": "function", "function": function_of(tool)} for tool in request.tools]
         if not request.may_call and Quirk.NO_TOOL_CHOICE not in quirks:
             body["tool_choice"] = "none"
-    return body | (_format(request.answer, quirks) if request.answer else _streaming(quirks))
+    if not request.answer:
+        body["stream"] = True
+        if Quirk.NO_STREAM_OPTIONS not in quirks:
+            body["stream_options"] = {"include_usage": True}
+    elif shape := format_of(request.answer, quirks, nested=True):
+        body["response_format"] = shape
+    return body
 
 
 def function_of(tool: Tool) -> Json:
@@ -33,23 +39,14 @@ def function_of(tool: Tool) -> Json:
     return {"name": tool.name, "description": tool.description, "parameters": schema_of(tool.arguments)}
 
 
-def json_schema_of(answer: type[BaseModel]) -> Json:
-    """Describe a structured answer as both APIs do."""
-    return {"name": answer.__name__, "schema": strict_schema_of(answer), "strict": True}
-
-
-def _streaming(quirks: Set[Quirk]) -> Json:
-    if Quirk.NO_STREAM_OPTIONS in quirks:
-        return {"stream": True}
-    return {"stream": True, "stream_options": {"include_usage": True}}
-
-
-def _format(answer: type[BaseModel], quirks: Set[Quirk]) -> Json:
+def format_of(answer: type[BaseModel], quirks: Set[Quirk], *, nested: bool) -> Json | None:
+    """Describe a structured answer. Chat completions have the schema `nested`, and the Responses API does not."""
     if Quirk.NO_JSON_OBJECT in quirks:
-        return {}
+        return None
     if Quirk.NO_JSON_SCHEMA in quirks:
-        return {"response_format": {"type": "json_object"}}
-    return {"response_format": {"type": "json_schema", "json_schema": json_schema_of(answer)}}
+        return {"type": "json_object"}
+    schema: Json = {"name": answer.__name__, "schema": strict_schema_of(answer), "strict": True}
+    return {"type": "json_schema"} | ({"json_schema": schema} if nested else schema)
 
 
 def _message(turn: Turn) -> Json:

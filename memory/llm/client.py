@@ -64,7 +64,7 @@ class ModelClient:
     def learned(self) -> dict[str, list[str]]:
         """Say, by model, what has been learned on this server and is still acted on."""
         prefix = self._key("")
-        models = [key.removeprefix(prefix) for key in self._learned.known() if key.startswith(prefix)]
+        models = [key.removeprefix(prefix) for key in self._learned.models if key.startswith(prefix)]
         return {model: quirks for model in models if (quirks := self._learned.described(self._key(model)))}
 
     async def check(self) -> None:
@@ -106,7 +106,7 @@ class ModelClient:
         with self._replying():
             return await work()
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._connection.close()
 
     async def _stream(self, request: ModelRequest) -> AsyncGenerator[str | ToolCall, None]:
@@ -145,8 +145,5 @@ async def open_model(settings: ModelSettings, *, notes: Path | None = None) -> A
 
     What is learned of the server's quirks is kept in the file `notes`.
     """
-    client = ModelClient(settings, LearnedQuirks(None if settings.embedded else notes))
-    try:
+    async with aclosing(ModelClient(settings, LearnedQuirks(None if settings.embedded else notes))) as client:
         yield client
-    finally:
-        await client.close()

@@ -4,6 +4,7 @@ import re
 import string
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from memory.llm.quirks import LearnedQuirks
 
@@ -28,42 +29,40 @@ def was_truncated(prompt: str, reported_tokens: int) -> bool:
     return fewest > MIN_TRUNCATED_TOKENS and reported_tokens < fewest * TRUNCATION_MARGIN
 
 
+@dataclass
 class ContextSizes:
     """Each model's context size in tokens, by its key in `LearnedQuirks`."""
 
-    def __init__(
-        self, learned: LearnedQuirks, default: int, ceiling: int, clock: Callable[[], float] = time.monotonic
-    ) -> None:
-        self.told: dict[str, int] = {}
-        self._learned = learned
-        self._default = default
-        self._ceiling = ceiling
-        self._clock = clock
-        self._lowered: dict[str, tuple[int, float]] = {}
+    learned: LearnedQuirks
+    default: int
+    ceiling: int
+    clock: Callable[[], float] = time.monotonic
+    told: dict[str, int] = field(default_factory=dict)
+    _lowered: dict[str, tuple[int, float]] = field(default_factory=dict)
 
     def of(self, key: str) -> int:
         size, until = self._lowered.get(key, (0, 0))
-        return min(size, self._lasting(key)) if self._clock() < until else self._lasting(key)
+        return min(size, self._lasting(key)) if self.clock() < until else self._lasting(key)
 
     def just_lowered(self) -> list[str]:
         """List the models whose prompts have lately not fitted."""
-        return [key for key, (_, until) in self._lowered.items() if self._clock() < until]
+        return [key for key, (_, until) in self._lowered.items() if self.clock() < until]
 
     def lower(self, key: str, sent_tokens: int, limit: int | None) -> None:
         """Take in that a call estimated at `sent_tokens` did not fit. Only a limit that the server shows lasts."""
         size = self.of(key)
         if limit is not None and limit < self._lasting(key):
             size = max(MIN_CONTEXT_TOKENS, limit)
-            self._learned.learn_limit(key, min(size, self._lasting(key)), self._assumed(key))
+            self.learned.learn_limit(key, min(size, self._lasting(key)), self._assumed(key))
         elif limit is None or sent_tokens <= size:
             # The estimate may have been low for this prompt alone, as for a wall of digits.
             share = FIRST_LOWERING if size == self._lasting(key) else SECOND_LOWERING
             size = max(MIN_CONTEXT_TOKENS, int(min(sent_tokens, size) * share))
-        self._lowered[key] = size, self._clock() + LOWERED_SECONDS
+        self._lowered[key] = size, self.clock() + LOWERED_SECONDS
 
     def _assumed(self, key: str) -> int:
-        return min(self.told.get(key, self._default), self._ceiling)
+        return min(self.told.get(key, self.default), self.ceiling)
 
     def _lasting(self, key: str) -> int:
-        limit, assumed = self._learned.limit(key), self._assumed(key)
+        limit, assumed = self.learned.limit(key), self._assumed(key)
         return limit.tokens if limit and limit.instead_of == assumed else assumed

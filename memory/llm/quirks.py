@@ -82,15 +82,11 @@ class LearnedQuirks:
     def __init__(self, path: Path | None, clock: Callable[[], float] = time.time) -> None:
         self._path = path
         self._clock = clock
-        self._models = self._load()
+        self.models = self._load()
         self._disproved: dict[tuple[str, Quirk], float] = {}
 
-    def known(self) -> list[str]:
-        """List the keys of the models that are on record."""
-        return list(self._models)
-
     def read(self, key: str) -> ModelQuirks:
-        return self._models.get(key) or ModelQuirks()
+        return self.models.get(key) or ModelQuirks()
 
     def quirks(self, key: str) -> frozenset[Quirk]:
         """Return the quirks that are not yet due to be tested again."""
@@ -131,12 +127,12 @@ class LearnedQuirks:
         changed = self.read(key).model_copy(update=changes)
         if changed == self.read(key):
             return
-        self._models = self._models | self._load() | {key: changed}
+        self.models = self.models | self._load() | {key: changed}
         if self._path:
             partial = self._path.with_suffix(f".{os.getpid()}.partial")
             try:
                 partial.parent.mkdir(parents=True, exist_ok=True)
-                partial.write_bytes(_FILE.dump_json(self._models, indent=2))
+                partial.write_bytes(_FILE.dump_json(self.models, indent=2))
                 partial.replace(self._path)
             except OSError as error:
                 log.warning("Cannot write %s (%s); what is learned lasts until a restart.", self._path, error.strerror)

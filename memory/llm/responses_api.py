@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Set
 
-from pydantic import BaseModel
-
-from memory.llm.chat_api import function_of, json_schema_of
+from memory.llm.chat_api import format_of, function_of
 from memory.llm.model import Turn
 from memory.llm.quirks import Quirk
 from memory.llm.refusals import read_refusal
@@ -31,7 +29,11 @@ def write_body(request: ModelRequest, model: str, quirks: Set[Quirk]) -> Json:
         body["tools"] = [{"type": "function", "strict": False, **function_of(tool)} for tool in request.tools]
         if not request.may_call and Quirk.NO_TOOL_CHOICE not in quirks:
             body["tool_choice"] = "none"
-    return body | (_format(request.answer, quirks) if request.answer else {"stream": True})
+    if not request.answer:
+        body["stream"] = True
+    elif shape := format_of(request.answer, quirks, nested=False):
+        body["text"] = {"format": shape}
+    return body
 
 
 def as_chunks(data: object) -> Iterator[object]:
@@ -56,14 +58,6 @@ def as_chunks(data: object) -> Iterator[object]:
             pass
         case _:
             yield data
-
-
-def _format(answer: type[BaseModel], quirks: Set[Quirk]) -> Json:
-    if Quirk.NO_JSON_OBJECT in quirks:
-        return {}
-    if Quirk.NO_JSON_SCHEMA in quirks:
-        return {"text": {"format": {"type": "json_object"}}}
-    return {"text": {"format": {"type": "json_schema", **json_schema_of(answer)}}}
 
 
 def _items(turn: Turn) -> Iterator[Json]:

@@ -162,8 +162,9 @@ class Sender:
         server = await self.connection.server()
         responses = Quirk.NEEDS_RESPONSES in quirks
         events = server.post(responses_api.PATH if responses else chat_api.PATH, self._body(request, quirks))
-        deadline, now = _deadline_for(request, self.settings), asyncio.get_running_loop().time
-        due, latest = now() + deadline.first, now() + deadline.whole
+        timeout, now = self.settings.timeout_seconds, asyncio.get_running_loop().time
+        first, between = timeout or _first_wait(request, self.settings), timeout or WAIT_SECONDS
+        due, latest = now() + first, now() + first * WAITS_IN_A_CALL
         try:
             while response.size < MAX_CHARS:
                 async with asyncio.timeout_at(min(due, latest)):
@@ -176,7 +177,7 @@ class Sender:
                     continue
                 size = response.size
                 text = "".join(map(response.add, responses_api.as_chunks(event) if responses else [event]))
-                due = now() + deadline.between if response.size > size else due
+                due = now() + between if response.size > size else due
                 due = min(due, now() + CLOSING_SECONDS) if response.finish else due
                 yield text
             response.finish = "length"
@@ -208,27 +209,13 @@ class Sender:
         )
 
 
-@dataclass(frozen=True)
-class _Deadline:
-    """Seconds until the model's first words, between later ones, and for the whole call."""
-
-    first: float
-    between: float
-
-    @property
-    def whole(self) -> float:
-        return self.first * WAITS_IN_A_CALL
-
-
-def _deadline_for(request: ModelRequest, settings: ModelSettings) -> _Deadline:
-    """Allow for the work that comes before the first words: all of it, where the answer is not streamed."""
-    if settings.timeout_seconds:
-        return _Deadline(settings.timeout_seconds, settings.timeout_seconds)
+def _first_wait(request: ModelRequest, settings: ModelSettings) -> float:
+    """Allow seconds for the work that comes before the first words: all of it, where the answer is not streamed."""
     if settings.embedded:
         # It serves one call at a time, so a call may wait for many others.
-        return _Deadline(LONGEST_WAIT_SECONDS, WAIT_SECONDS)
+        return LONGEST_WAIT_SECONDS
     if not settings.local:
-        return _Deadline(UNSTREAMED_SECONDS if request.answer else WAIT_SECONDS, WAIT_SECONDS)
+        return UNSTREAMED_SECONDS if request.answer else WAIT_SECONDS
     tools = json.dumps([chat_api.function_of(tool) for tool in request.tools])
     tokens = count_tokens(request.text + tools) + (request.cap if request.answer else 0)
-    return _Deadline(min(WAIT_SECONDS + tokens / LOCAL_TOKENS_PER_SECOND, LONGEST_WAIT_SECONDS), WAIT_SECONDS)
+    return min(WAIT_SECONDS + tokens / LOCAL_TOKENS_PER_SECOND, LONGEST_WAIT_SECONDS)

@@ -50,9 +50,10 @@ def _validate(data: Any, answer: type[Answer]) -> Answer:
         return answer.model_validate(data)
     except ValidationError as failure:
         for error in failure.errors():
-            if error["type"] in {"string_type", "list_type"}:
-                value = error["input"]
-                _put(data, error["loc"], _as_string(value) if error["type"] == "string_type" else _as_list(value))
+            if error["type"] == "string_type":
+                _put(data, error["loc"], _as_string(error["input"]))
+            elif error["type"] == "list_type":
+                _put(data, error["loc"], [] if error["input"] is None else [error["input"]])
     return answer.model_validate(data)
 
 
@@ -61,10 +62,6 @@ def _put(data: Any, path: tuple[int | str, ...], value: object) -> None:
         for step in path[:-1]:
             data = data[step]
         data[path[-1]] = value
-
-
-def _as_list(value: object) -> list[object]:
-    return [] if value is None else [value]
 
 
 def _as_string(value: object) -> str:

@@ -1,11 +1,11 @@
 """The text that a browser would show of a page. Nothing that the page refers to is fetched."""
 
+import json
 from collections.abc import Iterator
 
 from bs4 import BeautifulSoup, UnicodeDammit
 from bs4.element import CData, NavigableString, PageElement, Tag
 
-from bot import text_files
 from bot.documents.blocks import Block, Extract, Heading, SizeLimit, Table, Text, not_read
 
 _UNSEEN = frozenset({"script", "style", "template", "iframe", "object"})
@@ -22,7 +22,7 @@ _MAX_SPAN = 1000
 
 def read(data: bytes) -> Extract:
     """Read a saved page."""
-    page = UnicodeDammit(data, user_encodings=[text_files.encoding_of(data)], is_html=True)
+    page = UnicodeDammit(data, user_encodings=[json.detect_encoding(data)], is_html=True)
     soup = BeautifulSoup(page.unicode_markup or "", "lxml")
     pictures = sum(not picture.get("alt") for picture in soup.find_all("img"))
     notes = not_read(picture=pictures, embedded_page=len(soup.find_all(["iframe", "frame", "object"])))

@@ -2,7 +2,7 @@ import pytest
 from dulwich import porcelain
 from dulwich.repo import Repo
 
-from bot.files import applying, edits, repository, writing
+from bot.files import edits, repository, writing
 from memory import MnemobotError
 from memory.records.entries import Kind, Message, Viewer
 from memory.records.facts import About, Change, Subject
@@ -39,12 +39,12 @@ class Desk:
 
     async def plan(self):
         with repository.opened(self.folder, create=False) as repo:
-            return await edits.plan(self.memory, edits.found_in(repo), repo.last.time)
+            return await edits.plan(self.memory, edits.found_in(repo), repo.exported_at)
 
     async def apply(self):
         plan = await self.plan()
         for edit in plan.edits:
-            await applying.apply(self.memory, edit)
+            await edits.apply(self.memory, edit)
         return plan
 
     async def state(self, key, value, where=GENERAL, subject=HER, **options):

@@ -7,7 +7,6 @@ from functools import partial
 from bot.cli.importing import FORMATS
 from bot.importers import loading
 from bot.importers.records import FoundMessage, Options
-from bot.importers.scanning import scan
 from bot.importers.sources import files_at
 
 
@@ -21,7 +20,7 @@ def messages(path, **options):
 
 
 async def load(memory, path, progress=lambda _: None, **options):
-    found = scan(read(path, **options), lambda _: None)
+    found = loading.scan(read(path, **options), lambda _: None)
     with files_at(str(path)) as files:
         return await loading.load(memory, partial(FORMATS.read, str(path), files), Options(**options), found, progress)
 
