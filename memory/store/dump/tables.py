@@ -7,19 +7,8 @@ from memory.store.database import Db
 
 Line = dict[str, Any]
 
-# Written and read by code of their own, which knows these columns. Those after a bar are derived or operational.
-CORE = {
-    "workspaces": "external_id platform policy",
-    "channels": "workspace_id external_id name category visibility owner listening_since",
-    "conversations": "channel_id thread private window_start fresh_at partner",
-    "episodes": "conversation_id first last addressed state held due journal_id | messages chars attempts error",
-    "records": "kind conversation_id time author author_name text",
-    "messages": "channel_id external_id role reply_to addressed by_admin episode_id mined revised"
-    " | reply_due signal_due",
-    "sources": "source_id rests quote carried",
-    "uids": "uid",
-    "tombstones": "digest time",
-}
+# Written and read by code of their own.
+CORE = {"workspaces", "channels", "conversations", "episodes", "records", "messages", "sources", "uids", "tombstones"}
 # Tables that hang on no record, by the `type` of their lines. Each row belongs to a workspace or a conversation.
 LOOSE = {"name": "names", "action": "actions", "dream": "dreams"}
 # Made again from the records.
@@ -57,10 +46,6 @@ class DumpTable:
         """Whether a record has at most one row here."""
         return self.key == ("record_id",)
 
-    @property
-    def names(self) -> str:
-        return ", ".join(f'"{column.name}"' for column in self.columns)
-
 
 def describe(db: Db, name: str) -> DumpTable:
     """Read a table's definition."""
@@ -74,26 +59,12 @@ def describe(db: Db, name: str) -> DumpTable:
 def sides(db: Db) -> list[DumpTable]:
     """List the side tables: those not named above whose rows go with the record in their `record_id`."""
     sql = "SELECT 1 FROM pragma_foreign_key_list(?) WHERE [from] = 'record_id' AND [table] = 'records'"
-    return [describe(db, name) for name in _unnamed(db) if db.execute(sql, (name,)).fetchone()]
+    return [describe(db, name) for name in unnamed(db) if db.execute(sql, (name,)).fetchone()]
 
 
-def unaccounted(db: Db) -> list[str]:
-    """List the tables and columns that a dump would lose, and the columns that hold ids which it cannot translate."""
-    carried = [*sides(db), *(describe(db, name) for name in LOOSE.values())]
-    lost = [name for name in _unnamed(db) if name not in {table.name for table in carried}]
-    for name, known in CORE.items():
-        lost += [f"{name}.{column.name}" for column in describe(db, name).columns if column.name not in known.split()]
-    return lost + [
-        f"{table.name}.{column.name}"
-        for table in carried
-        for column in table.columns
-        if column.target not in ("records", *_PLACE_COLUMNS.values())
-        and (column.target or (column.name.endswith("_id") and column.type == "INTEGER"))
-    ]
-
-
-def _unnamed(db: Db) -> list[str]:
+def unnamed(db: Db) -> list[str]:
+    """List the tables that are not named above."""
     sql = """SELECT name FROM pragma_table_list
              WHERE schema = 'main' AND type IN ('table', 'virtual') AND name NOT GLOB 'sqlite_*' ORDER BY name"""
-    named = set(CORE) | DERIVED | OPERATIONAL | set(LOOSE.values())
+    named = CORE | DERIVED | OPERATIONAL | set(LOOSE.values())
     return [row[0] for row in db.execute(sql).fetchall() if row[0] not in named]

@@ -18,6 +18,35 @@ from tests.standins.model import default_script, prompt_text, schema_name
 from tests.standins.platform import ANA, BO, GENERAL, SECRET, dm, place
 
 HER = Subject(About.PERSON, ANA.id)
+# The columns that the code for each core table knows. Those after a bar are derived or operational.
+CORE_COLUMNS = {
+    "workspaces": "external_id platform policy",
+    "channels": "workspace_id external_id name category visibility owner listening_since",
+    "conversations": "channel_id thread private window_start fresh_at partner",
+    "episodes": "conversation_id first last addressed state held due journal_id | messages chars attempts error",
+    "records": "kind conversation_id time author author_name text",
+    "messages": "channel_id external_id role reply_to addressed by_admin episode_id mined revised"
+    " | reply_due signal_due",
+    "sources": "source_id rests quote carried",
+    "uids": "uid",
+    "tombstones": "digest time",
+}
+
+
+def unaccounted(db):
+    """List the tables and columns that a dump would lose, and the columns that hold ids which it cannot translate."""
+    carried = [*tables.sides(db), *(tables.describe(db, name) for name in tables.LOOSE.values())]
+    lost = [name for name in tables.unnamed(db) if name not in {table.name for table in carried}]
+    for name in tables.CORE:
+        known = CORE_COLUMNS[name].split()
+        lost += [f"{name}.{column.name}" for column in tables.describe(db, name).columns if column.name not in known]
+    return lost + [
+        f"{table.name}.{column.name}"
+        for table in carried
+        for column in table.columns
+        if column.target not in ("records", "workspaces", "channels", "conversations")
+        and (column.target or (column.name.endswith("_id") and column.type == "INTEGER"))
+    ]
 
 
 def script(body):
@@ -63,7 +92,7 @@ async def other(tmp_path, model, clock):
 
 
 async def test_every_table_is_dumped_or_declared_derived_or_operational(memory):
-    assert await memory.db.read(tables.unaccounted) == [], "name these in memory/store/dump/tables.py"
+    assert await memory.db.read(unaccounted) == [], "name these in memory/store/dump/tables.py, or in CORE_COLUMNS"
 
 
 async def test_a_new_table_that_the_dump_would_lose_is_noticed(memory):
@@ -71,12 +100,12 @@ async def test_a_new_table_that_the_dump_would_lose_is_noticed(memory):
     await memory.db.write(
         lambda db: db.execute("CREATE TABLE tags (record_id REFERENCES records, x_id INTEGER)").close()
     )
-    assert {"moods", "tags.x_id"} <= set(await memory.db.read(tables.unaccounted))
+    assert {"moods", "tags.x_id"} <= set(await memory.db.read(unaccounted))
 
 
 async def test_a_column_added_to_a_core_table_is_noticed(memory):
     await memory.db.write(lambda db: db.execute("ALTER TABLE messages ADD COLUMN mood TEXT").close())
-    assert "messages.mood" in await memory.db.read(tables.unaccounted)
+    assert "messages.mood" in await memory.db.read(unaccounted)
 
 
 async def test_facts_and_journal_entries_name_their_messages(saved, memory):
