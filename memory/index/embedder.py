@@ -114,9 +114,7 @@ class _Onnx:
         return states
 
 
-@cache
-def _encoder(source: str) -> Encoder:
-    return Encoder(source)
+_encoder = cache(Encoder)
 
 
 def model_file(source: str, names: Sequence[str]) -> Path:

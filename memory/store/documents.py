@@ -10,7 +10,7 @@ from memory.store import records, tombstones
 from memory.store.database import Db, array
 from memory.store.places import PlaceIds
 
-_PASSAGES = """SELECT r.text FROM sources s CROSS JOIN records r ON r.id = s.record_id
+_PASSAGES = """SELECT r.id, r.text FROM sources s CROSS JOIN records r ON r.id = s.record_id
                WHERE s.source_id IN (SELECT value FROM json_each(?)) AND r.kind = 'document' ORDER BY r.id"""
 # Stands where a message's tombstone has its channel.
 _FILES = "(files)"
@@ -55,7 +55,7 @@ def shared_with(db: Db, messages: Collection[int]) -> list[Document]:
 
 def texts(db: Db, documents: Collection[int]) -> list[str]:
     """Load the passages of some documents, as they are stored."""
-    return [row[0] for row in db.execute(_PASSAGES, (array(documents),))]
+    return [row["text"] for row in db.execute(_PASSAGES, (array(documents),))]
 
 
 def names(message_text: str, name: str) -> bool:
@@ -79,18 +79,17 @@ def bar(db: Db, workspace: str, file: str) -> list[int]:
 def passages(db: Db, message: int, name: str, limit: int) -> list[Entry]:
     """Load the first passages of the document that a message's file became, if it became one."""
     kept = [document.entry.id for document in shared_with(db, [message]) if document.name == name]
-    sql = """SELECT r.id FROM sources s CROSS JOIN records r ON r.id = s.record_id
-             WHERE s.source_id = ? AND r.kind = 'document' ORDER BY r.id LIMIT ?"""
-    return records.get(db, [row[0] for row in db.execute(sql, (kept[0], limit))]) if len(kept) == 1 else []
+    ids = [row["id"] for row in db.execute(f"{_PASSAGES} LIMIT ?", (array(kept), limit))] if len(kept) == 1 else []
+    return records.get(db, ids)
 
 
 def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Document]:
-    sql = f"""SELECT e.*, d.name, d.pages, d.passages,
+    sql = f"""SELECT e.id, d.name, d.pages, d.passages,
                      (SELECT external_id FROM sources s CROSS JOIN messages m ON m.record_id = s.source_id
                       WHERE s.record_id = d.record_id) AS shared_in
               FROM documents d CROSS JOIN entries e ON e.id = d.record_id
               WHERE {where} ORDER BY e.time DESC, e.id DESC"""
     return [
-        Document(records.entry_of(row), row["name"], row["pages"], row["passages"], row["shared_in"] or "")
-        for row in db.execute(sql, parameters)
+        Document(entry, name, pages, passages, shared_in or "")
+        for entry, (_, name, pages, passages, shared_in) in records.with_entries(db, db.execute(sql, parameters))
     ]

@@ -127,10 +127,9 @@ def reopen(db: Db, episodes: Iterable[int]) -> None:
     db.execute(sql, (array(episodes),))
 
 
-def backlog(db: Db, workspace: str | None = None) -> Backlog:
+def backlog(db: Db) -> Backlog:
     """Count the episodes not yet distilled."""
-    sql = f"{SELECT_BACKLOG} AND (?1 IS NULL OR workspace = ?1)"
-    return Backlog(*db.execute(sql, (workspace,)).fetchone())
+    return Backlog(*db.execute(SELECT_BACKLOG).fetchone())
 
 
 def _episode(row: Row) -> Episode:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from memory.records.audience import Scope
-from memory.records.entries import Entry, Kind, Place, Viewer
+from memory.records.entries import Entry, Kind, Viewer
 from memory.records.episodes import retry_seconds
 from memory.records.facts import About, Change, Claim, Outcome, Trigger, Verdict, same_value
 from memory.records.memos import Memo, publishes, settle, standing, topic_of
@@ -128,24 +128,15 @@ def _rivals(db: Db, where: Viewer, claim: Claim, now: datetime) -> list[Memo]:
     """Only memos that are readable in the place count, so that no verdict or edit betrays a hidden one."""
     viewer = replace(where, user=claim.speaker)
     held = standing(applying(db, places.scope(db, viewer), viewer, [claim.kind]), now)
-    return [memo for memo in held if memo.about is claim.subject.about and _comparable(memo, where.place)]
-
-
-def _comparable(memo: Memo, place: Place) -> bool:
-    return memo.entry.kind is not Kind.REMINDER or memo.entry.place.channel == place.channel
+    if claim.kind is Kind.REMINDER:
+        held = [memo for memo in held if memo.entry.place.channel == where.place.channel]
+    return [memo for memo in held if memo.about is claim.subject.about]
 
 
 def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Memo]:
-    sql = f"""SELECT e.*, o.about, o.topic, o.published, o.due, o.ended
+    sql = f"""SELECT e.id, o.about, o.topic, o.published, o.due, o.ended
               FROM memos o CROSS JOIN entries e ON e.id = o.record_id WHERE {where} ORDER BY e.id"""
     return [
-        Memo(
-            records.entry_of(row),
-            About(row["about"]),
-            row["topic"],
-            bool(row["published"]),
-            None if row["due"] is None else moment(row["due"]),
-            row["ended"] is not None,
-        )
-        for row in db.execute(sql, parameters)
+        Memo(entry, About(about), topic, bool(published), None if due is None else moment(due), ended is not None)
+        for entry, (_, about, topic, published, due, ended) in records.with_entries(db, db.execute(sql, parameters))
     ]

@@ -51,9 +51,7 @@ def find(db: Db, place: Place) -> PlaceIds | None:
 
 def ensure(db: Db, place: Place, *, current: bool = True) -> PlaceIds:
     """Look a conversation up, creating it if it is new. `current` says that the description is today's."""
-    row = _row(db, place)
-    if row is None:
-        row = _create(db, place)
+    row = _row(db, place) or _create(db, place)
     _describe(db, row, place, current=current)
     return PlaceIds(row["workspace_id"], row["channel_id"], row["conversation_id"])
 

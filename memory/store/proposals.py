@@ -6,7 +6,7 @@ from datetime import datetime
 
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind
-from memory.records.facts import About, Claim, Fact, Outcome, Proposal, Subject, Trigger, Verdict
+from memory.records.facts import About, Claim, Outcome, Proposal, Subject, Trigger, Verdict
 from memory.store import claims, records
 from memory.store.database import Db, array
 from memory.store.places import PlaceIds
@@ -74,10 +74,8 @@ def borrowed(db: Db, value: str, sources: Iterable[int]) -> set[str]:
 
 
 def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Proposal]:
-    rows = claims.load(db, "proposals", "f.kind, f.outcome, f.reason", where, parameters)
-    return [_proposal(row, *own) for row, own in rows]
-
-
-def _proposal(row: Fact, kind: str, outcome: str, reason: str) -> Proposal:
-    verdict = Verdict(replace(row.claim, kind=Kind(kind)), Outcome(outcome), reason)
-    return Proposal(row.id, verdict, row.place, row.learned, row.trigger, row.speaker_name, row.subject_name)
+    found = []
+    for row, (kind, outcome, reason) in claims.load(db, "proposals", "f.kind, f.outcome, f.reason", where, parameters):
+        verdict = Verdict(replace(row.claim, kind=Kind(kind)), Outcome(outcome), reason)
+        found.append(Proposal(row.id, verdict, row.place, row.learned, row.trigger, row.speaker_name, row.subject_name))
+    return found

@@ -41,10 +41,10 @@ def prompt_of(db: Db, reply: Entry) -> list[int]:
 
 def _origin(db: Db, scope: Scope, record: int) -> Entry | None:
     """A summary of summaries leads to a message by way of the first of them."""
-    sql = f"""SELECT e.* FROM sources s CROSS JOIN entries e ON e.id = s.source_id
+    sql = f"""SELECT e.id, e.kind FROM sources s CROSS JOIN entries e ON e.id = s.source_id
               WHERE s.record_id = :record AND s.rests AND {records.READABLE}
               ORDER BY e.kind != 'message', e.time, e.id LIMIT 1"""
     row = db.execute(sql, records.readable(scope) | {"record": record}).fetchone()
     if row is None:
         return None
-    return records.entry_of(row) if row["kind"] == Kind.MESSAGE else _origin(db, scope, row["id"])
+    return records.get(db, [row["id"]])[0] if row["kind"] == Kind.MESSAGE else _origin(db, scope, row["id"])

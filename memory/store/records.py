@@ -9,7 +9,7 @@ from memory.records.entries import Entry, Kind, Role
 from memory.records.facts import Evidence
 from memory.store import places
 from memory.store.database import Db, Row, array, listed, moment
-from memory.store.places import PlaceIds, place_of
+from memory.store.places import PlaceIds
 from memory.store.sqlite import keywords
 
 # A condition on the `entries` or `places` view, whose parameters `readable` gives.
@@ -28,25 +28,6 @@ def readable(scope: Scope) -> dict[str, object]:
         "own": scope.own,
         "at_home": scope.at_home,
     }
-
-
-def entry_of(row: Row) -> Entry:
-    """Read a row of the `entries` view."""
-    return Entry(
-        row["id"],
-        Kind(row["kind"]),
-        row["conversation_id"],
-        place_of(row),
-        moment(row["time"]),
-        row["text"],
-        row["author"],
-        row["author_name"],
-        row["message_id"] or "",
-        Role(row["role"] or Role.PERSON),
-        row["reply_to"],
-        bool(row["addressed"]),
-        bool(row["by_admin"]),
-    )
 
 
 def add(
@@ -115,8 +96,15 @@ def get(db: Db, ids: Iterable[int], scope: Scope | None = None) -> list[Entry]:
     return sorted(found, key=lambda entry: (entry.time, entry.id))
 
 
-def sources_of(db: Db, record: int, scope: Scope) -> list[Entry]:
-    """Load the readable sources of a record, oldest first."""
+def with_entries(db: Db, rows: Iterable[Row]) -> list[tuple[Entry, Row]]:
+    """Pair each row with the record whose id is its first column."""
+    by_id = {row[0]: row for row in rows}
+    entries = {entry.id: entry for entry in get(db, by_id)} if by_id else {}
+    return [(entries[record], row) for record, row in by_id.items()]
+
+
+def sources_of(db: Db, record: int, scope: Scope | None = None) -> list[Entry]:
+    """Load a record's sources, oldest first. Give the scope whenever someone will see them."""
     return get(
         db, [row[0] for row in db.execute("SELECT source_id FROM sources WHERE record_id = ?", (record,))], scope
     )

@@ -23,9 +23,9 @@ def contents_by_channel(db: Db, workspace: str, now: datetime) -> list[ChannelCo
         for row in conversations
         if row["private"] or not row["thread"]
     }
-    sql = "SELECT * FROM entries WHERE workspace_id = ? AND kind = 'journal' AND text != '' ORDER BY time, id"
-    for row in db.execute(sql, (number,)):
-        found[row["room"]].journal.append(records.entry_of(row))
+    sql = "SELECT id FROM entries WHERE workspace_id = ? AND kind = 'journal' AND text != ''"
+    for entry in records.get(db, [row[0] for row in db.execute(sql, (number,))]):
+        found[channel_of[entry.conversation]].journal.append(entry)
 
     versions: dict[Subject, list[Fact]] = defaultdict(list)
     subjects: dict[int, set[Subject]] = defaultdict(set)

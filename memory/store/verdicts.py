@@ -79,8 +79,8 @@ def accept(db: Db, proposal: Proposal, overruled: list[Fact], now: datetime) -> 
     proposals.decide(db, proposal.id, Outcome.ACCEPTED, APPROVED)
     claim = replace(claim, by_admin=claim.by_admin or bool(overruled))
     stored = facts.add(db, place_ids, claim, proposal.trigger, now, locked=any(fact.locked for fact in overruled))
-    drew_on = (one.id for one in _sources(db, proposal) if one.kind is Kind.FACT or one.role is Role.ASSISTANT)
-    records.link(db, stored, drew_on)
+    sources = records.sources_of(db, proposal.id)
+    records.link(db, stored, (one.id for one in sources if one.kind is Kind.FACT or one.role is Role.ASSISTANT))
     return facts.get(db, [stored])[0]
 
 
@@ -95,7 +95,7 @@ def accept_memo(db: Db, proposal: Proposal, where: Viewer, now: datetime) -> Ver
     verdict, holders = memos.store(db, place_ids, where, Verdict(adopted, Outcome.ACCEPTED, APPROVED), now)
     proposals.decide(db, proposal.id, verdict.outcome, verdict.reason)
     if verdict.outcome is Outcome.ACCEPTED:
-        proposals.credit(db, holders[0], claim, _sources(db, proposal))
+        proposals.credit(db, holders[0], claim, records.sources_of(db, proposal.id))
     records.link(db, proposal.id, holders)
     return verdict
 
@@ -157,8 +157,3 @@ def _go_together(one: Fact, other: Fact) -> bool:
     words = [[(item.record, item.quote) for item in fact.claim.evidence] for fact in (one, other)]
     ends = [fact.claim.change is Change.RETRACT for fact in (one, other)]
     return bool(words[0]) and words[0] == words[1] and one.learned == other.learned and ends[0] != ends[1]
-
-
-def _sources(db: Db, proposal: Proposal) -> list[Entry]:
-    rows = db.execute("SELECT source_id FROM sources WHERE record_id = ?", (proposal.id,)).fetchall()
-    return records.get(db, (row[0] for row in rows))

@@ -90,7 +90,7 @@ class History:
 
 def newest_records(db, scope, kind, *, limit):
     """Load the readable records of one kind, newest first."""
-    sql = f"""SELECT * FROM entries WHERE workspace_id = :workspace AND {records.READABLE} AND kind = :kind
+    sql = f"""SELECT id FROM entries WHERE workspace_id = :workspace AND {records.READABLE} AND kind = :kind
               ORDER BY time DESC, id DESC LIMIT :limit"""
     page = {"kind": kind, "limit": limit}
-    return [records.entry_of(row) for row in db.execute(sql, records.readable(scope) | page)]
+    return [entry for entry, _ in records.with_entries(db, db.execute(sql, records.readable(scope) | page))]
