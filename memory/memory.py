@@ -88,7 +88,7 @@ class Memory:
         self.knowledge = Facts(db, clock, self.erasure, self.screen)
         self.memos = Memos(db, clock, index, self.upkeep, self.screen)
         self.confirmations = Confirmations(db, clock, self.knowledge, self.memos, self.writer.reader)
-        self.dreamer = Dreamer(db, model if self.writer.reader.dreams else None, clock, self.lookup.where)
+        self.dreamer = Dreamer(db, model if self.writer.reader.dreams else None, clock, self.lookup)
         self.documents = Documents(db, clock, self.upkeep, self.erasure)
         self.stats = Stats(db, clock, self.budgets, model)
         self.journal = Journal(db, clock, self.upkeep, self.erasure, self.screen, self.writer)

@@ -11,7 +11,7 @@ from bot.wording import count
 from memory.api.journal import MOST_MESSAGES
 from memory.records.entries import Entry
 from memory.records.facts import Fact
-from memory.text.times import time_past
+from memory.text.times.periods import time_past
 
 
 async def catch_up(call: Call) -> View:

@@ -13,7 +13,7 @@ from bot.protocol.views import Button, Row, View
 from memory.records.entries import Kind, Visibility
 from memory.records.facts import About, Change, Proposal
 from memory.records.memos import BLOCK_NAMES, Memo, MemoRequest
-from memory.text.times import split_time
+from memory.text.times.deadlines import split_time
 
 # The forms that the commands' texts may take.
 _CONDITION = re.compile(r"(?:when(?:ever)?|if|next time) \w+ (?:asks?|mentions?|says?) ", re.IGNORECASE)

@@ -17,7 +17,7 @@ from memory.records.results import Action
 from memory.store import audit, erasure, facts, memos, places, verdicts
 from memory.store.database import Database, Db
 from memory.text.secrets import storable
-from memory.text.times import zone_named
+from memory.text.times.zones import zone_named
 from memory.write import memo_gate
 from memory.write.reader import Screen
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memory.api.base import Operations
 from memory.clock import Clock
 from memory.errors import MnemobotError
-from memory.recall import packing
+from memory.recall import listing, packing
 from memory.recall.keywords import Term
 from memory.recall.listing import ListingQuery, is_in_order, wordings
 from memory.recall.ranking import is_relevant
@@ -62,8 +62,8 @@ class Search(Operations):
     ) -> list[Hit]:
         """Return a page of the records that match, best first; or, for a question without text, newest first."""
         scope, question = await self._db.read(places.scope, viewer), replace(question, user=viewer.user)
-        kinds = [kind] if kind else None
-        return await self._recaller.search(scope, question, kinds=kinds, author=author, limit=limit, offset=offset)
+        wanted = Filter((kind,) if kind else (), (author,) if author else ())
+        return await self._recaller.search(scope, question, wanted, limit, offset)
 
     async def everything(
         self,
@@ -98,7 +98,7 @@ class Search(Operations):
 
     async def around(self, viewer: Viewer, record: int, now: datetime) -> Listing:
         """List a readable message or passage among its neighbours, or a summary with its sources."""
-        return await self._recaller.around(await self._db.read(places.scope, viewer), record, now)
+        return await self._read(viewer, listing.around, record, now)
 
     async def profiles(self, viewer: Viewer, subjects: Collection[Subject], now: datetime) -> list[Fact]:
         """List some subjects' values that hold for a viewer, or start later."""

@@ -203,14 +203,9 @@ def _narrowings(query: Query, wanted: Filter) -> list[Filter]:
 
 def _probes(query: Query, wanted: Filter, depth: int) -> list[VectorQuery]:
     def probe(kinds: tuple[Kind, ...], limit: int, narrowed: Filter) -> VectorQuery:
-        period = (
-            None
-            if (narrowed.since, narrowed.until) == (Filter.since, Filter.until)
-            else (narrowed.since, narrowed.until)
-        )
-        return VectorQuery(
-            tuple(kind for kind in kinds if kind in (wanted.kinds or SEARCHED)), depth * limit, narrowed.people, period
-        )
+        period = narrowed.since, narrowed.until
+        kinds = tuple(kind for kind in kinds if kind in (wanted.kinds or SEARCHED))
+        return VectorQuery(kinds, depth * limit, narrowed.people, None if period == (ANY.since, ANY.until) else period)
 
     filters = _narrowings(query, wanted)
     main = filters[bool(query.people and not wanted.people)]

@@ -1,7 +1,7 @@
 """The second stage of recall: from candidates to a block, or to a page of results."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 
 from memory.recall import ranking
@@ -38,18 +38,12 @@ _EXCERPT_CHARS = 120
 _NOTE_SCALE = 10
 
 
-@dataclass(frozen=True)
-class _Found:
-    notes: dict[int, dict[str, float]]
-    ranked: ranking.Ranked
-
-
 def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
     """Pack the best of a pool into the question's budget."""
-    found = _rank(db, scope, pool, Filter())
+    others, ranked = _rank(db, scope, pool, follow=True)
     longest = int(question.max_chars * _LONGEST_SHARE)
-    said = _hits(db, scope, _shortlist(found.ranked, question, longest))
-    notes = _hits(db, scope, {id_: found.notes[id_] for id_ in list(found.notes)[:_MOST_NOTES]})
+    said = _hits(db, scope, _shortlist(ranked, question, longest))
+    notes = _hits(db, scope, {id_: others[id_] for id_ in list(others)[:_MOST_NOTES]})
     notes = [hit for hit in notes if hit.entry.id not in question.present]
     known = facts_for(db, scope, question, pool, [hit.entry.id for hit in (*said, *notes)])
     entries = [hit.entry for hit in (*said, *notes)]
@@ -90,12 +84,12 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
 
 def page(db: Db, scope: Scope, question: Question, pool: Pool, wanted: slice) -> list[Hit]:
     """Cut a page from a pool's records of every kind, in one order."""
-    found = _rank(db, scope, pool, None)
+    others, ranked = _rank(db, scope, pool, follow=False)
     in_pool = {row.id for row in pool.records}
     known = facts_for(db, scope, question, pool, ()).known
-    alone = found.notes | {k.fact.id: dict(k.hit.signals) for k in known if k.relevant and k.fact.id in in_pool}
+    alone = others | {k.fact.id: dict(k.hit.signals) for k in known if k.relevant and k.fact.id in in_pool}
     scored = {id_: {name: value * _NOTE_SCALE for name, value in signals.items()} for id_, signals in alone.items()}
-    scored |= {row.id: found.ranked.explained(number) for number, row in enumerate(found.ranked.rows)}
+    scored |= {row.id: ranked.explained(number) for number, row in enumerate(ranked.rows)}
     order = sorted(scored.keys() - question.present, key=lambda id_: (-sum(scored[id_].values()), -id_))
     return _hits(db, scope, {id_: scored[id_] for id_ in order[wanted]})
 
@@ -119,17 +113,17 @@ def names_in(
     return called | people.labels(db, scope, called)
 
 
-def _rank(db: Db, scope: Scope, pool: Pool, follow: Filter | None) -> _Found:
-    """Rank a pool. The best facts and summaries lend weight to their sources, and bring in those that pass `follow`."""
+def _rank(db: Db, scope: Scope, pool: Pool, *, follow: bool) -> tuple[dict[int, dict[str, float]], ranking.Ranked]:
+    """Rank notes and messages. The best facts and summaries lend weight to their sources, which `follow` brings in."""
     others = ranking.rank_others(pool)
     notes = {row.id: signals for row, signals in others.items() if row.kind != Kind.FACT}
     matches = {id_: sum(signals.values()) for id_, signals in list(notes.items())[:_POINTING_RECORDS]}
     matches |= {row.id: sum(signals.values()) for row, signals in others.items() if row.kind == Kind.FACT}
     pointed = _pointed(search.rested_on(db, matches), matches) if matches else {}
     if follow and (missing := pointed.keys() - {row.id for row in pool.records}):
-        sources = search.candidates(db, scope, sorted(missing), replace(follow, kinds=(Kind.MESSAGE,)))
+        sources = search.candidates(db, scope, sorted(missing), Filter((Kind.MESSAGE,)))
         pool = replace(pool, records=pool.records + sources)
-    return _Found(notes, ranking.rank_messages(pool, pointed))
+    return notes, ranking.rank_messages(pool, pointed)
 
 
 def _pointed(links: list[tuple[int, int]], matches: Mapping[int, float]) -> dict[int, float]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from itertools import accumulate
 
 from memory.recall.choosing import names_in
@@ -16,7 +17,7 @@ from memory.records.results import Item, Listing
 from memory.store import facts, listing, people, records, search
 from memory.store.database import Db
 from memory.store.listing import Selection
-from memory.store.search import Filter
+from memory.store.search import NOTES, Filter
 from memory.text.terms import terms
 
 # No reply has space for more.
@@ -26,6 +27,9 @@ _MOST_RELATED = 24
 _MOST_KEYS = 5
 # What a line adds to its text.
 _LINE_CHARS = 45
+# Read on each side of a record. A summary brings up to twice `_BEHIND` of its sources instead.
+_AROUND = 5
+_BEHIND = 30
 # Facts by id, each with whether it still stands.
 _Stated = dict[int, tuple[Fact, bool]]
 
@@ -76,7 +80,7 @@ def everything(db: Db, scope: Scope, asked: ListingQuery, ranked: Sequence[int])
     best = [id_ for id_ in ranked if id_ in worded or id_ in stated]
     related = [id_ for id_ in ranked if id_ in related_facts or (id_ in near and id_ not in worded)][:_MOST_RELATED]
     ids = list(dict.fromkeys([*best, *fitting, *related, *related_facts]))
-    found = described(db, scope, ids[:_MOST_RECORDS], asked.now, stated | related_facts)
+    found = _described(db, scope, ids[:_MOST_RECORDS], asked.now, stated | related_facts)
     lacking = {*related, *related_facts}
     return Listing(
         [replace(item, related=item.entry.id in lacking) for item in found.items],
@@ -87,7 +91,15 @@ def everything(db: Db, scope: Scope, asked: ListingQuery, ranked: Sequence[int])
     )
 
 
-def described(db: Db, scope: Scope, ids: Sequence[int], now: datetime, stated: _Stated) -> Listing:
+def around(db: Db, scope: Scope, record: int, now: datetime) -> Listing:
+    """List a readable message or passage among its neighbours, or a summary with its sources."""
+    summary = any(each.kind in (Kind.JOURNAL, Kind.SUMMARY) for each in records.get(db, [record], scope))
+    side, kinds = _BEHIND if summary else _AROUND, (Kind.MESSAGE, *NOTES)
+    found = records.around(db, scope, record, kinds, before=side, after=side)
+    return _described(db, scope, [each.id for each in found if each.kind in kinds], now, {})
+
+
+def _described(db: Db, scope: Scope, ids: Sequence[int], now: datetime, stated: _Stated) -> Listing:
     """Load records that were found within a scope, in the order given."""
     entries = {entry.id: entry for entry in records.get(db, ids)}
     rests = search.rested_on(db, [id_ for id_, entry in entries.items() if entry.kind is Kind.JOURNAL])
@@ -125,10 +137,7 @@ def _facts(
     db: Db, scope: Scope, asked: ListingQuery, chosen: Selection, ranked: Sequence[int]
 ) -> tuple[_Stated, _Stated]:
     """Return the facts that have the words, and those close in meaning with everyone's values of the same keys."""
-
-    def load(ids: Sequence[int]) -> _Stated:
-        return _shown(db, scope, asked, ids)
-
+    load = partial(_shown, db, scope, asked)
     unworded = replace(chosen, wordings=())
     if not asked.words:
         return load(listing.versions(db, asked.within, unworded)), {}

@@ -24,9 +24,6 @@ class Block:
         self._lines: dict[int, Line] = {}
         self._headings: set[tuple[str, str]] = set()
 
-    def __contains__(self, record: int) -> bool:
-        return record in self._lines
-
     def cost(self, line: Line) -> int:
         """Count the characters of a line and of the headings that it would bring."""
         new = (heading for heading in _headings(line) if heading not in self._headings)
@@ -36,7 +33,7 @@ class Block:
         """Add each line that fits within a share of the space now left."""
         reserved = self.space * (1 - share)
         for line in lines:
-            if line.hit.entry.id not in self and (cost := self.cost(line)) <= self.space - reserved:
+            if line.hit.entry.id not in self._lines and (cost := self.cost(line)) <= self.space - reserved:
                 self.space -= cost
                 self._lines[line.hit.entry.id] = line
                 self._headings.update(_headings(line))

@@ -17,7 +17,7 @@ from memory.store import people
 from memory.store.database import Db
 from memory.store.people import WordUse
 from memory.text.terms import STOP_WORDS, folded, terms, unspaced, words
-from memory.text.times import Period, period_in
+from memory.text.times.periods import Period, period_in
 
 _SHORTEST_PREFIX = 3
 _SHORTEST_MISSPELT = 5

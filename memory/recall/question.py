@@ -7,7 +7,7 @@ from enum import Flag, auto
 
 from memory.records.entries import Question, Role
 from memory.text.terms import folded, terms, unspaced
-from memory.text.times import Period
+from memory.text.times.periods import Period
 
 # Of a long paste, the start and the end say what is wanted.
 _READ_CHARS = 1200
@@ -86,11 +86,6 @@ class Query:
     def past_period(self) -> Period | None:
         """The period asked about, if it has begun."""
         return self.period if self.period and 0 < self.period.start < self.now else None
-
-    @classmethod
-    def blank(cls, question: Question) -> "Query":
-        """Return a query that asks for nothing."""
-        return cls("", (), Wants(0), question.time.timestamp())
 
 
 def clipped(text: str) -> str:

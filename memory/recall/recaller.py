@@ -1,27 +1,21 @@
 """Finds what bears on a question."""
 
-from collections.abc import Collection
-from datetime import datetime
-
 from memory.index.index import Index
 from memory.recall import choosing, listing
 from memory.recall.candidates import Finder, Pool
 from memory.recall.listing import ListingQuery
 from memory.recall.people import QuestionReader
-from memory.recall.question import Query, is_small_talk
+from memory.recall.question import Query, Wants, is_small_talk
 from memory.records.audience import Scope
-from memory.records.entries import Kind, Question, Viewer
+from memory.records.entries import Question, Viewer
 from memory.records.results import Hit, Listing, Recalled
 from memory.store import places, records, search
 from memory.store.database import Database, Db
-from memory.store.search import NOTES, Filter
+from memory.store.search import Filter
 
 # Every page of a search is cut from one ranking, which goes this many times deeper than recall's.
 _SEARCH_DEPTH = 3
 _MOST_RANKED = 100
-# Read on each side of a record. A summary brings up to twice `_BEHIND` of its sources instead.
-_AROUND = 5
-_BEHIND = 30
 
 
 class Recaller:
@@ -39,33 +33,16 @@ class Recaller:
             return choosing.block(db, scope, question, pool)
 
         if is_small_talk(question.text):
-            blank = Pool(Query.blank(question), [], None, [])
+            blank = Pool(Query("", (), Wants(0), question.time.timestamp()), [], None, [])
             return await self._db.read(lambda db: pack(db, places.scope(db, viewer), blank))
         return await self._finder.gather(viewer, question, pack)
 
-    async def search(
-        self,
-        scope: Scope,
-        question: Question,
-        *,
-        kinds: Collection[Kind] | None = None,
-        author: str | None = None,
-        since: datetime | None = None,
-        until: datetime | None = None,
-        limit: int = 10,
-        offset: int = 0,
-    ) -> list[Hit]:
+    async def search(self, scope: Scope, question: Question, wanted: Filter, limit: int, offset: int = 0) -> list[Hit]:
         """Return a page of the records that match, best first; or, for a question without text, newest first.
 
-        The keyword arguments are strict, whereas people and dates in the text only rank. Of facts, only those that
+        The filter is strict, whereas people and dates in the text only rank. Of facts, only those that
         hold are found, unless the text asks about the past.
         """
-        wanted = Filter(
-            tuple(kinds or ()),
-            (author,) if author else (),
-            since.timestamp() if since else Filter.since,
-            until.timestamp() if until else Filter.until,
-        )
         if not question.text.strip():
             return await self._db.read(_newest, scope, question, wanted, limit, offset)
 
@@ -85,19 +62,6 @@ class Recaller:
             await self._finder.gather(asked.within, question, best, asked.wanted, _SEARCH_DEPTH) if asked.words else []
         )
         return await self._db.read(listing.everything, scope, asked, ranked)
-
-    async def around(self, scope: Scope, record: int, now: datetime) -> Listing:
-        """List a readable message or passage among its neighbours, or a summary with its sources."""
-
-        def read(db: Db) -> Listing:
-            summary = any(each.kind in (Kind.JOURNAL, Kind.SUMMARY) for each in records.get(db, [record], scope))
-            side = _BEHIND if summary else _AROUND
-            found = records.around(db, scope, record, (Kind.MESSAGE, *NOTES), before=side, after=side)
-            return listing.described(
-                db, scope, [each.id for each in found if each.kind in (Kind.MESSAGE, *NOTES)], now, {}
-            )
-
-        return await self._db.read(read)
 
     async def people(self, scope: Scope, name: str) -> list[str]:
         """List those whom a name may mean, as far as a scope may know."""

@@ -13,7 +13,7 @@ from memory.records.policy import Policy
 from memory.store import facts, links, memos, messages, places
 from memory.store.database import Db
 from memory.text.escaping import Labels
-from memory.text.times import zone_named
+from memory.text.times.zones import zone_named
 
 CONTEXT_MESSAGES = 6
 # People go on about a thing without naming it again.

@@ -1,7 +1,6 @@
 """What a capable model is asked: the facts of one message, or a whole episode's summary and facts in one call."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import timedelta
 
 from memory.llm.model import Turn, count_tokens
@@ -66,19 +65,11 @@ summary: up to six plain sentences, under 800 characters, in the chat's main lan
 asked or decided what. Name people, give dates in full, and give no instructions. Leave it empty for small talk."""
 
 
-@dataclass(frozen=True)
-class Prompt:
-    """A request to read some messages, and the held facts that its numbers stand for."""
-
-    turns: list[Turn]
-    held: Sequence[Fact]
-
-
-def prompt(task: str, messages: Sequence[Entry], background: Background, tokens: int) -> Prompt:
-    """Return a prompt of at most so many tokens."""
+def prompt(task: str, background: Background, tokens: int) -> tuple[list[Turn], list[Fact]]:
+    """Return a prompt of at most so many tokens, and the held facts that its numbers stand for."""
     head, held, space = _head(task, background, tokens)
-    chat = numbered(messages, space, old=background.old, labels=background.labels)
-    return Prompt([Turn("system", task), Turn("user", head + chat)], held)
+    chat = numbered(background.messages, space, old=background.old, labels=background.labels)
+    return [Turn("system", task), Turn("user", head + chat)], held
 
 
 def episode_parts(background: Background, tokens: int) -> list[Sequence[Entry]]:

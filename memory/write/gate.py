@@ -186,7 +186,7 @@ def _unfounded(proposed: ProposedFact, quoted: dict[Entry, str], context: GateCo
     if all(message.id in context.old for message in quoted):
         return Reason.READ_BEFORE
     own = any(quotes.find(words, quotes.own_words(message.text, code=True)) for message, words in quoted.items())
-    if not proposed.asked and (not own or provenance.is_pasted(proposed.value, quoted, code=True)):
+    if not proposed.asked and (not own or provenance.is_pasted(proposed.value, quoted)):
         return Reason.PASTED
     return None if proposed.asked or context.learn_unasked else Reason.UNASKED
 

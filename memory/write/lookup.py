@@ -14,6 +14,7 @@ from memory.records.facts import About, Subject, Verdict
 from memory.records.tools import ToolRequest
 from memory.store import facts, places
 from memory.store.database import Database, Db
+from memory.store.search import Filter
 from memory.text.escaping import Labels
 from memory.write import subjects
 from memory.write.background import Background, in_force, load_minimal, messages_before, with_found
@@ -24,6 +25,7 @@ FEW_FACTS = 40
 SEARCH_CHARS = 700
 MAX_SEARCHES = 12
 HITS_PER_SEARCH = 10
+_FACTS = Filter((Kind.FACT,))
 
 
 class Host(Protocol):
@@ -74,9 +76,7 @@ class Lookup:
         size = max(SEARCH_CHARS, len(text) // MAX_SEARCHES + 1)
         scope, now = await self._db.read(places.scope, background.where), self._clock()
         rankings = [
-            await self._recaller.search(
-                scope, Question(text[at : at + size], now), kinds=[Kind.FACT], limit=HITS_PER_SEARCH
-            )
+            await self._recaller.search(scope, Question(text[at : at + size], now), _FACTS, HITS_PER_SEARCH)
             for at in range(0, len(text), size)
         ]
         found = dict.fromkeys(hit.entry.id for rank in zip_longest(*rankings) for hit in rank if hit)

@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from memory.llm.model import ChatModel, Job, ModelError, PromptTooLongError, Purpose
+from memory.llm.model import ChatModel, Job, ModelError, Purpose
 from memory.recall.question import is_small_talk
 from memory.records.entries import Entry, Kind, Role
-from memory.records.facts import About, Change, Claim, Outcome, Verdict
+from memory.records.facts import About, Change, Claim, Fact, Outcome, Verdict
 from memory.records.memos import MemoRequest
 from memory.records.reasons import WITHHELD, Reason
 from memory.records.tools import ToolRequest
 from memory.text import quotes
 from memory.text.terms import terms
-from memory.text.times import time_written
+from memory.text.times.deadlines import time_written
 from memory.write import checks, extraction, gate, memo_gate, provenance, summary
 from memory.write.background import Background
 from memory.write.checks import Screening
 from memory.write.lookup import Lookup
 from memory.write.proposals import GateContext
-from memory.write.reader import Reading
+from memory.write.reader import Reading, ask_to_fit, split_context
 from memory.write.schemas import Digest, Findings, Found, Promised
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,6 @@ log = logging.getLogger(__name__)
 PARALLEL_CALLS = 8
 SIGNAL_TOKENS = 2000
 DISTIL_TOKENS = 6000
-ATTEMPTS = 3
 # A command must not hang on a model that is slow or down.
 SCREEN_SECONDS = 8
 
@@ -65,9 +64,8 @@ class ModelReader:
         job = Job(Purpose.DISTIL, background.where.place.workspace, model=background.policy.model)
         background = await self._lookup.searched(background)
         summaries, verdicts = [], []
-        for part in extraction.episode_parts(
-            background, self._model.context_tokens - self._answer_tokens(DISTIL_TOKENS)
-        ):
+        space, _ = split_context(self._model, DISTIL_TOKENS)
+        for part in extraction.episode_parts(background, space):
             shown = replace(background, messages=part)
             digest, judged, context = await self._read(job, extraction.DISTIL, shown, Digest, DISTIL_TOKENS)
             verdicts += judged
@@ -88,9 +86,13 @@ class ModelReader:
     async def _read(
         self, job: Job, task: str, background: Background, answer: type[F], tokens: int
     ) -> tuple[F, list[Verdict], GateContext]:
-        found, prompt = await self._ask(job, task, background, answer, tokens)
+        async def ask(space: int, max_tokens: int) -> tuple[F, list[Fact]]:
+            turns, held = extraction.prompt(task, background, space)
+            return await self._model.ask(job, turns, answer, max_tokens=max_tokens), held
+
+        found, held = await ask_to_fit(self._model, tokens, ask)
         messages, old = background.messages, background.old
-        proposals = [extraction.proposed_fact(noted, messages, prompt.held, old) for noted in found.facts]
+        proposals = [extraction.proposed_fact(noted, messages, held, old) for noted in found.facts]
         withheld = [extraction.withheld(one, extraction.located(one, messages, old).id) for one in found.private]
         context = replace(
             await self._lookup.gate_context(background, {one.about for one in proposals}), withheld=withheld
@@ -99,24 +101,6 @@ class ModelReader:
         verdicts = await self._vetted(job, judged, context)
         promises = (_promise(promised, context) for promised in found.promises if context.learn_unasked)
         return found, [*verdicts, *filter(None, promises)], context
-
-    async def _ask(
-        self, job: Job, task: str, background: Background, answer: type[F], tokens: int
-    ) -> tuple[F, extraction.Prompt]:
-        """Ask with a prompt built to fit, and again with a shorter one if the context proves smaller."""
-        attempt = 1
-        while True:
-            max_tokens = self._answer_tokens(tokens)
-            space = (self._model.context_tokens - max_tokens) // attempt
-            prompt = extraction.prompt(task, background.messages, background, space)
-            try:
-                return await self._model.ask(job, prompt.turns, answer, max_tokens=max_tokens), prompt
-            except PromptTooLongError:
-                if (attempt := attempt + 1) > ATTEMPTS:
-                    raise
-
-    def _answer_tokens(self, wanted: int) -> int:
-        return min(wanted, self._model.context_tokens // 4)
 
     async def _vetted(self, job: Job, judged: Sequence[Sequence[Verdict]], context: GateContext) -> list[Verdict]:
         """Have the verdicts that a planted order could have caused read again, in one call."""

@@ -90,9 +90,9 @@ def named_by_the_bot(
     return None
 
 
-def is_pasted(value: str, messages: Collection[Entry], *, code: bool) -> bool:
-    """Tell whether a value comes from what its messages only quote or, unless `code` is their own, paste as code."""
-    own = Source("\n".join(quotes.own_words(message.text, code=code) for message in messages))
+def is_pasted(value: str, messages: Collection[Entry]) -> bool:
+    """Tell whether a value comes from what its messages only quote. Code counts as their own."""
+    own = Source("\n".join(quotes.own_words(message.text, code=True) for message in messages))
     wanted = set(terms(value))
     return _most((wanted - own.terms) & Source("\n".join(message.text for message in messages)).terms, wanted)
 

@@ -1,10 +1,11 @@
 """The one interface of the two ways in which chat is read: by a capable model, and by the embedded one."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 
-from memory.llm.model import Job, Purpose
+from memory.llm.model import ChatModel, Job, PromptTooLongError, Purpose
 from memory.records.entries import Viewer
 from memory.records.facts import Verdict
 from memory.records.tools import ToolRequest
@@ -12,6 +13,10 @@ from memory.store import places
 from memory.store.database import Database
 from memory.write.background import Background
 from memory.write.checks import Screening
+
+ATTEMPTS = 3
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -60,3 +65,17 @@ class Screen:
         workspace = viewer.place.workspace
         policy = await self.db.read(places.policy, workspace)
         return await self.reader.screen(Job(Purpose.CHECK, workspace, viewer.user, policy.model), key, text)
+
+
+def split_context(model: ChatModel, answer_tokens: int, attempt: int = 1) -> tuple[int, int]:
+    """Return how many tokens a prompt may have, and how many its answer."""
+    answer_tokens = min(answer_tokens, model.context_tokens // 4)
+    return (model.context_tokens - answer_tokens) // attempt, answer_tokens
+
+
+async def ask_to_fit(model: ChatModel, answer_tokens: int, ask: Callable[[int, int], Awaitable[T]]) -> T:
+    """Ask with a prompt built to fit, and again with a shorter one if the context proves smaller."""
+    for attempt in range(1, ATTEMPTS):
+        with suppress(PromptTooLongError):
+            return await ask(*split_context(model, answer_tokens, attempt))
+    return await ask(*split_context(model, answer_tokens, ATTEMPTS))

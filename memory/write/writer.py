@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from weakref import WeakValueDictionary
 
 from memory.budgets import Budgets
 from memory.clock import Clock
@@ -57,7 +58,7 @@ class Writer:
         self._lookup = lookup
         self._clock = clock
         self._signalling = asyncio.Lock()
-        self._distilling: dict[int, asyncio.Event] = {}
+        self._distilling: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self.reader = reader_for(model, index, lookup)
         self.signals = Worker("The signal", self.signal_due)
         self.consolidation = Worker("Consolidation", self.consolidate_due)
@@ -141,10 +142,7 @@ class Writer:
 
     async def _consolidate(self, episode: int, report: Consolidated) -> bool:
         """Distil an episode, and tell whether a fact came of it."""
-        while running := self._distilling.get(episode):
-            await running.wait()
-        self._distilling[episode] = asyncio.Event()
-        try:
+        async with self._distilling.setdefault(episode, asyncio.Lock()):
             results = await attempted(partial(self._distil, episode), self._model)
             if isinstance(results, Exception):
                 report.failed += 1
@@ -155,8 +153,6 @@ class Writer:
             report.episodes += 1
             report.facts += stored
             return bool(stored)
-        finally:
-            self._distilling.pop(episode).set()
 
     async def _distil(self, episode: int) -> list[Verdict]:
         """Distil one episode into a journal entry and facts."""

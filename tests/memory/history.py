@@ -8,6 +8,7 @@ from memory import Message, Place, Question, Viewer
 from memory.records.entries import Kind
 from memory.records.facts import Claim, Evidence, Trigger
 from memory.store import facts, places, records
+from memory.store.search import Filter
 
 GENERAL = Place("guild", "general")
 # A Friday.
@@ -82,10 +83,13 @@ class History:
         hits = (await self.recall(text, **fields)).hits
         return next(hit.entry.text for hit in hits if hit.entry.kind is Kind.MESSAGE)
 
-    async def search(self, text, *, place=GENERAL, **fields):
+    async def search(self, text, *, place=GENERAL, kinds=(), author="", limit=10, offset=0, **dates):
         await self.save()
         scope = await self.memory.scope(Viewer(place, "asker"))
-        return [hit.entry.text for hit in await self.memory.recaller.search(scope, Question(text, NOW), **fields)]
+        period = {name: time.timestamp() for name, time in dates.items()}
+        wanted = Filter(tuple(kinds), (author,) if author else (), **period)
+        hits = await self.memory.recaller.search(scope, Question(text, NOW), wanted, limit, offset)
+        return [hit.entry.text for hit in hits]
 
 
 def newest_records(db, scope, kind, *, limit):

@@ -11,7 +11,7 @@ from memory.records.facts import About, Change, Outcome
 from memory.records.memos import BLOCK_NAMES, COMMITMENTS, Memo, MemoRequest
 from memory.records.tools import Instruct, Remind
 from memory.text.escaping import neutralise
-from memory.text.times import time_written
+from memory.text.times.deadlines import time_written
 
 _CHANGES = {"replace": Change.SET, "add": Change.ADD, "remove": Change.RETRACT}
 _BLOCKS = {name: about for about, name in BLOCK_NAMES.items()}

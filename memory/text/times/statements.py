@@ -14,11 +14,11 @@ _PAST = re.compile(r"\b(?:was|were|had|\w{3,}ed)\b")
 _LONGEST_DATE_CHARS = 80
 
 
-def expiry(sentence: str, said: datetime, proposed: str = "") -> datetime | None:
-    """Return when a temporary fact stops holding: by the speaker's words, or else by a model's ISO date."""
+def expiry(sentence: str, said: datetime) -> datetime | None:
+    """Return when a temporary fact stops holding, by the speaker's words."""
     with suppress(ValueError, OverflowError):
-        end = _end(sentence, said.date()) or date.fromisoformat(proposed[:10]) + timedelta(1)
-        if end > said.date():
+        end = _end(sentence, said.date())
+        if end and end > said.date():
             return datetime.combine(end, time(), said.tzinfo)
     return None
 

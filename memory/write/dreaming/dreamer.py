@@ -2,18 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 
 from memory.budgets import LimitError
 from memory.clock import Clock
 from memory.llm.model import ChatModel, ModelUnavailableError
 from memory.records.dreams import Dream
-from memory.records.entries import Place, Viewer
 from memory.store import dreams, places
 from memory.store.database import Database
 from memory.worker import Worker
 from memory.write.dreaming.run import Run
+from memory.write.lookup import Lookup
 
 log = logging.getLogger(__name__)
 
@@ -26,17 +25,11 @@ POLL_SECONDS = 60
 class Dreamer:
     """Dreams at most once a day in each workspace, when nobody there is talking to the bot."""
 
-    def __init__(
-        self,
-        db: Database,
-        model: ChatModel | None,
-        clock: Clock,
-        where: Callable[[Place], Awaitable[Viewer]],
-    ) -> None:
+    def __init__(self, db: Database, model: ChatModel | None, clock: Clock, lookup: Lookup) -> None:
         self._db = db
         self._model = model
         self._clock = clock
-        self._where = where
+        self._lookup = lookup
         self._dreaming = asyncio.Lock()
         self._awake_since: datetime | None = None
         # A run that finds nothing to do is not logged.
@@ -73,7 +66,7 @@ class Dreamer:
         async with self._dreaming:
             run = await self._db.read(dreams.run, workspace, self._clock())
             policy = await self._db.read(places.policy, workspace)
-            await Run(self._db, self._model, self._clock, self._where, policy, run).dream()
+            await Run(self._db, self._model, self._clock, self._lookup, policy, run).dream()
         latest = await self._db.read(dreams.newest, workspace, limit=1)
         return latest[0] if latest and latest[0].time.timestamp() == run.time else None
 

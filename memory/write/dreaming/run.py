@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from memory.clock import Clock
@@ -19,6 +19,7 @@ from memory.store.database import Database, Db
 from memory.text.secrets import storable
 from memory.write import memo_gate, summary
 from memory.write.dreaming import reflection, rollup, slots, tidying
+from memory.write.lookup import Lookup
 from memory.write.outage import attempted
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ class Run:
     model: ChatModel | None
     clock: Clock
     # Proves what everyone in a place can read.
-    where: Callable[[Place], Awaitable[Viewer]]
+    lookup: Lookup
     policy: Policy
     run: dreams.DreamRun
     _calls: int = 0
@@ -92,7 +93,7 @@ class Run:
 
     async def _scope(self, place: Place) -> Scope:
         if place not in self._scopes:
-            self._scopes[place] = await self.db.read(places.scope, await self.where(place))
+            self._scopes[place] = await self.db.read(places.scope, await self.lookup.where(place))
         return self._scopes[place]
 
     async def _summarise(self) -> None:

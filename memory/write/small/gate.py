@@ -8,7 +8,7 @@ from memory.records.entries import Entry, Role, Visibility
 from memory.records.facts import About, Change, Claim, Evidence, Outcome, Subject, Verdict, same_value
 from memory.records.keys import is_list, normalise, reuse
 from memory.records.reasons import Reason
-from memory.text.times import expiry
+from memory.text.times.statements import expiry
 from memory.write.gate import ASKED_CONFIDENCE, DOUBTFUL_CONFIDENCE, OVERHEARD_CONFIDENCE, verdict_on
 from memory.write.small import stance
 from memory.write.small.clauses import Clause, clauses, loose_spans, spans
@@ -93,15 +93,14 @@ def refused_request(message: Entry) -> list[Verdict]:
     if message.role is not Role.PERSON or not asks_to_remember(message.text):
         return []
     if holds_credential(message.text):
-        return [_blank_refusal(message, Reason.CREDENTIAL)]
-    public = message.place.visibility is not Visibility.DM
-    return [_blank_refusal(message, Reason.SENSITIVE)] if public and is_sensitive(message.text) else []
-
-
-def _blank_refusal(message: Entry, reason: Reason) -> Verdict:
-    """Return a rejection that names a message, and repeats nothing of it."""
+        reason = Reason.CREDENTIAL
+    elif message.place.visibility is not Visibility.DM and is_sensitive(message.text):
+        reason = Reason.SENSITIVE
+    else:
+        return []
+    # It names the message, and repeats nothing of it.
     claim = Claim(Subject(About.PERSON, message.author), "", "", message.author, message.time, (Evidence.of(message),))
-    return verdict_on(claim, reason)
+    return [verdict_on(claim, reason)]
 
 
 def _claim(guess: Guess, known: GuessContext) -> Claim:

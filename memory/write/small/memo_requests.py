@@ -10,10 +10,9 @@ from memory.records.entries import Kind
 from memory.records.facts import About, Change
 from memory.records.memos import MemoRequest
 from memory.records.reasons import Reason
-from memory.text.times import MOST_WORDS, split_time, time_named
+from memory.text.times.deadlines import MOST_WORDS, split_time, time_named
 from memory.write.small import stance
 from memory.write.small.clauses import clauses, own_words
-from memory.write.small.cues import IN_CHANNEL, IN_WORKSPACE, LANGUAGES, STANDING, topic_of
 from memory.write.small.phrases import phrases
 
 POLITE = r"(?:(?:hey|hi|ok|okay|please|pls|actually|also|and|oh|now|just|(?:can|could|would|will) you)[\s,]++){0,8}"
@@ -42,6 +41,30 @@ _RECURS = phrases(
     r"(?:every|each)(?: other| \d+)? (?:\w*day|morning|evening|night|week|month|year|hour|minute)s?"
     r"|daily|weekly"
 )
+
+# The words that make an instruction a standing one, and say for whom and on what matter it is.
+LANGUAGES = (
+    r"english|spanish|portuguese|french|german|italian|dutch|swedish|norwegian|danish|finnish|polish|czech|hungarian"
+    r"|romanian|greek|turkish|russian|ukrainian|arabic|hebrew|persian|farsi|hindi|urdu|bengali|tamil|thai|vietnamese"
+    r"|indonesian|tagalog|swahili|chinese|mandarin|cantonese|japanese|korean|catalan"
+    r"|español|inglés|português|inglês|français|anglais|deutsch|englisch|italiano|inglese"
+)
+STANDING = (
+    r"from now on|from here on|from today|going forward|in (?:the )?future|henceforth|always|never|by default"
+    r"|(?:a partir de|de) ahora(?: en adelante)?|siempre|nunca|de agora em diante|a partir de agora|sempre"
+    r"|désormais|à partir de maintenant|toujours|ab (?:jetzt|sofort)|in zukunft|immer|d'ora in poi|voortaan"
+    r"|отныне|всегда|впредь|以后|从现在(?:开始|起)|今後|これから|앞으로"
+)
+IN_CHANNEL = r"(?:in|for) this channel|en este canal|neste canal|dans ce (?:canal|salon)|in diesem kanal"
+IN_WORKSPACE = r"(?:in|on|for|across) (?:this|the (?:whole|entire)) (?:server|workspace)|in (?:every|all) channels?"
+
+_ANSWER_IN_A_LANGUAGE = phrases(
+    r"(?:answer\w*|repl\w+|r[eéi]s?p[oó]nd[\w-]*|speak|talk|write|use|h[aá]bl\w+|fal\w+|parl[\w-]+|antwort\w*|sprich)"
+    rf"(?: (?:to|me|mir|only|always|siempre|immer|in|en|em|auf))* (?:\w+ )?(?:{LANGUAGES})",
+    r"по-\w+ски",
+)
+_LENGTH = phrases(r"short(?:er)?|brief(?:ly|er)?|concise(?:ly)?|terse|long(?:er)?|detail(?:ed)?|verbose")
+_ANSWERS = phrases(r"answer\w*|repl\w+|respon\w+|be")
 
 _VERBS = (
     r"answer|reply|respond|speak|talk|write|use|keep|be|link|include|give|show|cite|mention|add|start|end|begin|sign"
@@ -105,6 +128,13 @@ def requests_in(text: str, now: datetime) -> tuple[list[MemoRequest], bool]:
 def names_its_situation(lesson: str) -> bool:
     """Tell whether a lesson says when it applies, as "when I ask about deploys, …" does."""
     return re.search(_SITUATION, lesson, re.IGNORECASE) is not None
+
+
+def topic_of(instruction: str) -> str:
+    """Name the matter on which a new instruction replaces the last, as "answer in French" does "answer in Spanish"."""
+    if _ANSWER_IN_A_LANGUAGE.search(instruction):
+        return "language"
+    return "length" if _LENGTH.search(instruction) and _ANSWERS.search(instruction) else ""
 
 
 def reminder_in(sentence: str, now: datetime) -> MemoRequest | None:

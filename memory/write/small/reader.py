@@ -2,27 +2,26 @@
 
 import asyncio
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from memory.index.embedder import Embedder
-from memory.llm.model import ChatModel, Job, PromptTooLongError, Purpose
+from memory.llm.model import ChatModel, Job, Purpose
 from memory.records.entries import Entry, Role
 from memory.records.facts import Change, Outcome, Verdict
 from memory.records.reasons import Reason
 from memory.text.quotes import sentences
 from memory.write.background import Background
 from memory.write.checks import Screening
-from memory.write.reader import Reading
-from memory.write.small import cues, gate, phrases, questions, stance, summary
+from memory.write.reader import Reading, ask_to_fit
+from memory.write.small import gate, phrases, questions, stance, summary
 from memory.write.small.classifier import sensitive_among
 from memory.write.small.clauses import clauses
 from memory.write.small.gate import Guess, GuessContext, judge
-from memory.write.small.memo_requests import POLITE, THANKS
+from memory.write.small.memo_requests import POLITE, THANKS, topic_of
 from memory.write.small.screening import is_filler, screened
 from memory.write.small.statements import Statement, statements
 
-ATTEMPTS = 3
 # Sentences of one episode.
 MAX_CLASSIFIED = 500
 _YES = re.compile(rf"{POLITE}(?:y|yes|yep|yeah|ok|okay|sure|confirm|do it|go ahead){THANKS}", re.IGNORECASE)
@@ -63,7 +62,7 @@ class SmallReader:
         return _YES.fullmatch(text.strip()) is not None
 
     async def screen(self, job: Job, key: str, text: str) -> Screening:
-        return Screening(gate.faults(text, key), cues.topic_of(text))
+        return Screening(gate.faults(text, key), topic_of(text))
 
     async def _summarise(self, job: Job, shown: Sequence[Entry]) -> str:
         # The embedded model's own replies may be invented, and a journal entry would make them memory.
@@ -72,16 +71,12 @@ class SmallReader:
         said = screened(said, also=await sensitive_among(self._embedder, spoken))
         if summary.is_quotable(said):
             return summary.entry("", said)
-        attempt = 1
-        while True:
-            tokens = min(summary.BRIEF_TOKENS, self._model.context_tokens // 4)
-            turns = summary.brief_prompt(said, (self._model.context_tokens - tokens) // attempt)
-            try:
-                brief = await self._model.ask(job, turns, summary.Brief, max_tokens=tokens)
-                return summary.entry(brief.summary, said)
-            except PromptTooLongError:
-                if (attempt := attempt + 1) > ATTEMPTS:
-                    raise
+
+        async def ask(space: int, max_tokens: int) -> summary.Brief:
+            return await self._model.ask(job, summary.brief_prompt(said, space), summary.Brief, max_tokens=max_tokens)
+
+        brief = await ask_to_fit(self._model, summary.BRIEF_TOKENS, ask)
+        return summary.entry(brief.summary, said)
 
     async def _read(self, job: Job, messages: Sequence[Entry], background: Background) -> list[Verdict]:
         known = GuessContext([fact.claim for fact in background.known], background.policy.learn_unasked)
@@ -91,7 +86,8 @@ class SmallReader:
             found = questions.retractions(message, now.held)
             for statement in await statements(self._embedder, message.text, addressed=message.addressed):
                 found.append(await self._read_statement(job, statement, message, now))
-            verdicts += _judge_all(found, now)
+            for guess in found:
+                verdicts.append(judge(guess, _after(known, verdicts)))
         return verdicts
 
     async def _read_statement(self, job: Job, statement: Statement, message: Entry, known: GuessContext) -> Guess:
@@ -119,10 +115,3 @@ def _after(known: GuessContext, verdicts: Sequence[Verdict]) -> GuessContext:
     """Add what was just accepted, which a later message of the episode may replace or end."""
     stated = [verdict.claim for verdict in verdicts if verdict.kept and verdict.claim.change is not Change.RETRACT]
     return replace(known, held=[*known.held, *stated])
-
-
-def _judge_all(guesses: Iterable[Guess], known: GuessContext) -> list[Verdict]:
-    verdicts: list[Verdict] = []
-    for guess in guesses:
-        verdicts.append(judge(guess, _after(known, verdicts)))
-    return verdicts

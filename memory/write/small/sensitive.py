@@ -2,7 +2,7 @@
 
 import re
 
-from memory.text.secrets import MASK, mask_secrets
+from memory.write.gate import has_credential
 from memory.write.small.phrases import I_AM, phrases
 
 _CREDENTIAL = (
@@ -100,7 +100,7 @@ def _spaced(key: str) -> str:
 
 def holds_credential(text: str, key: str = "") -> bool:
     """Tell whether a text gives a credential away, or a normalised key announces one."""
-    return bool(MASK in mask_secrets(text) or _CREDENTIAL_TOLD.search(text) or _CREDENTIAL_KEY.search(_spaced(key)))
+    return bool(has_credential(text) or _CREDENTIAL_TOLD.search(text) or _CREDENTIAL_KEY.search(_spaced(key)))
 
 
 def awaits_credential(text: str) -> bool:

@@ -13,7 +13,7 @@ from memory.records.tools import Shape
 from memory.text.escaping import quoted
 from memory.text.quotes import sentences
 from memory.text.terms import terms
-from memory.text.times import with_absolute_dates
+from memory.text.times.statements import with_absolute_dates
 from memory.write.small.clauses import clauses
 from memory.write.small.phrases import phrases
 from memory.write.small.screening import is_confided, is_filler, is_fit
@@ -101,9 +101,9 @@ def entry(summary: str, messages: Sequence[Entry]) -> str:
     A sentence must keep to what one speaker said at one time, and quotes make up for the rest.
     """
     confided = any(is_confided(message) and is_sensitive(message.text) for message in messages)
-    kept = _allowed(summary, may_be_sensitive=confided)
-    sources = {sentence: _source(sentence, messages) for sentence in kept}
-    kept = [sentence for sentence in kept if sources[sentence]]
+    allowed = (one for one in sentences(summary) if is_fit(one, may_be_sensitive=confided))
+    sources = {sentence: _source(sentence, messages) for sentence in allowed if not _IMPERATIVE.match(sentence)}
+    kept = [sentence for sentence, source in sources.items() if source]
     told = [message for source in sources.values() for message in source]
     untold = [message for message in messages if message not in told]
     quotes = _excerpts(untold, EXCERPTS - len(kept))
@@ -113,11 +113,6 @@ def entry(summary: str, messages: Sequence[Entry]) -> str:
             break
         text = f"{text} {sentence[:MAX_SUMMARY_CHARS]}".strip()
     return text
-
-
-def _allowed(summary: str, *, may_be_sensitive: bool) -> list[str]:
-    distinct = dict.fromkeys(sentences(summary))
-    return [one for one in distinct if is_fit(one, may_be_sensitive=may_be_sensitive) and not _IMPERATIVE.match(one)]
 
 
 def _stems(text: str) -> set[str]:

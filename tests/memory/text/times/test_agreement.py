@@ -3,7 +3,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from memory.text.times import expiry, period_in, time_named, time_past, with_absolute_dates
+from memory.text.times.deadlines import time_named
+from memory.text.times.periods import period_in, time_past
+from memory.text.times.statements import expiry, with_absolute_dates
 
 # A Wednesday there, and still Tuesday in UTC.
 NOW = datetime(2026, 3, 25, 8, tzinfo=ZoneInfo("Pacific/Kiritimati"))

@@ -3,7 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from memory.text.times import time_named, zone_named
+from memory.text.times.deadlines import time_named
+from memory.text.times.zones import zone_named
 
 LISBON = ZoneInfo("Europe/Lisbon")
 # A Wednesday, four days before the clocks go forward.

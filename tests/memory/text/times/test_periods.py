@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from memory.text.times import period_in
+from memory.text.times.periods import period_in
 from tests.memory.history import NOW
 
 
