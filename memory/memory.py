@@ -11,13 +11,13 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
+from memory.api.base import Parts
 from memory.api.confirmations import Confirmations
 from memory.api.documents import Documents
-from memory.api.erasure import Erasure, OtherShards
+from memory.api.erasure import OtherShards
 from memory.api.facts import Facts
 from memory.api.journal import Journal
 from memory.api.memos import Memos
-from memory.api.messages import Messages
 from memory.api.overview import Overview
 from memory.api.policies import Policies
 from memory.api.privacy import Privacy
@@ -25,18 +25,15 @@ from memory.api.review import Review
 from memory.api.search import Search
 from memory.api.stats import Stats
 from memory.api.transfer import Transfer
-from memory.api.upkeep import Upkeep
-from memory.api.workspaces import Workspaces
 from memory.api.writes import Writes
-from memory.budgets import Budgets, Limits
+from memory.budgets import Limits
 from memory.clock import Clock, wall_clock
 from memory.errors import MnemobotError
 from memory.index.embedder import Embedder
 from memory.index.index import Index
-from memory.llm.client import ModelClient, open_model
+from memory.llm.client import open_model
 from memory.llm.model import ChatModel
 from memory.llm.settings import ModelSettings
-from memory.recall.recaller import Recaller
 from memory.records.audience import Scope
 from memory.records.entries import Message, Question, Viewer
 from memory.records.episodes import DEFAULT_QUIET_SECONDS
@@ -46,58 +43,31 @@ from memory.records.storage import DATABASE_FILE, Keys
 from memory.store import episodes, places
 from memory.store.database import Database
 from memory.worker import Worker
-from memory.write.dreaming.dreamer import Dreamer
-from memory.write.lookup import Host, Lookup
-from memory.write.reader import Screen
-from memory.write.writer import Writer
+from memory.write.lookup import Host
 
 
-class Memory:
+class Memory(Parts):
     """A community's memory in one folder.
 
     `open`, `add`, `recall`, `facts`, `consolidate` and `forget` are public. The attributes are the parts that the
     bot is built from, and may change in any release.
     """
 
-    def __init__(
-        self,
-        db: Database,
-        index: Index,
-        model: ChatModel,
-        clock: Clock,
-        *,
-        quiet_seconds: float,
-        sweep_within: timedelta,
-        limits: Limits,
-        other_shards: OtherShards,
-    ) -> None:
-        self.db = db
-        self.index = index
-        self.clock = clock
-        self.messages = Messages(db, clock, quiet_seconds)
-        self.budgets = Budgets(db, clock, limits)
-        self.model = model = model.metered(self.budgets) if isinstance(model, ModelClient) else model
-        self.recaller = Recaller(db, index)
-        self.lookup = Lookup(db, self.recaller, clock)
-        self.writer = Writer(db, index, model, self.lookup, self.budgets, clock)
-        self.screen = Screen(db, self.writer.reader)
-        self.search = Search(db, clock, self.recaller)
-        self.writes = Writes(db, clock, model, self.lookup, self.writer, self.screen, self.messages)
-        self.upkeep = Upkeep(db, index, self.writer, clock, sweep_within)
-        self.erasure = Erasure(db, self.upkeep, clock, other_shards)
-        self.knowledge = Facts(db, clock, self.erasure, self.screen)
-        self.memos = Memos(db, clock, index, self.upkeep, self.screen)
-        self.confirmations = Confirmations(db, clock, self.knowledge, self.memos, self.writer.reader)
-        self.dreamer = Dreamer(db, model if self.writer.reader.dreams else None, clock, self.lookup)
-        self.documents = Documents(db, clock, self.upkeep, self.erasure)
-        self.stats = Stats(db, clock, self.budgets, model)
-        self.journal = Journal(db, clock, self.upkeep, self.erasure, self.screen, self.writer)
-        self.review = Review(db, clock, self.dreamer)
-        self.transfer = Transfer(db, self.messages, clock)
-        self.overview = Overview(db, clock)
-        self.privacy = Privacy(db, clock, self.erasure)
-        self.workspaces = Workspaces(db, self.upkeep, quiet_seconds)
-        self.policies = Policies(db, clock, self.workspaces, self.memos)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.search = Search(self)
+        self.writes = Writes(self)
+        self.knowledge = Facts(self)
+        self.memos = Memos(self)
+        self.confirmations = Confirmations(self, self.knowledge, self.memos)
+        self.documents = Documents(self)
+        self.stats = Stats(self)
+        self.journal = Journal(self)
+        self.review = Review(self)
+        self.transfer = Transfer(self)
+        self.overview = Overview(self)
+        self.privacy = Privacy(self)
+        self.policies = Policies(self, self.memos)
 
     @classmethod
     @asynccontextmanager
@@ -129,16 +99,8 @@ class Memory:
             index = Index(db, path / "chroma", Embedder(embedder), chroma_url)
             stack.push_async_callback(index.close)
             model = model or await stack.enter_async_context(open_model(ModelSettings()))
-            yield cls(
-                db,
-                index,
-                model,
-                clock,
-                quiet_seconds=quiet_seconds,
-                sweep_within=timedelta(hours=sweep_hours),
-                limits=limits or Limits(),
-                other_shards=OtherShards(dict) if other_shards is None else other_shards,
-            )
+            shards = OtherShards(dict) if other_shards is None else other_shards
+            yield cls(db, index, model, clock, quiet_seconds, timedelta(hours=sweep_hours), limits or Limits(), shards)
 
     async def add(self, messages: Iterable[Message]) -> Added:
         """Store history, and return once it is searchable. Messages already stored, or erased earlier, are skipped."""

@@ -1,10 +1,20 @@
 """What the classes of operations share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Concatenate, ParamSpec, TypeVar
 
+from memory.api.erasure import Erasure, OtherShards
+from memory.api.messages import Messages
+from memory.api.upkeep import Upkeep
+from memory.api.workspaces import Workspaces
+from memory.budgets import Budgets, Limits
 from memory.clock import Clock
+from memory.index.index import Index
+from memory.llm.client import ModelClient
+from memory.llm.model import ChatModel
+from memory.recall.recaller import Recaller
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Place, Viewer
 from memory.records.facts import Fact, Outcome, Trigger, Verdict
@@ -12,17 +22,51 @@ from memory.records.results import Action
 from memory.store import audit, people, places, tombstones, verdicts
 from memory.store.database import Database, Db
 from memory.text.secrets import storable
+from memory.write.dreaming.dreamer import Dreamer
+from memory.write.lookup import Lookup
+from memory.write.reader import Screen
+from memory.write.writer import Writer
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
+@dataclass(eq=False, repr=False)
+class Parts:
+    """What the operations are built on, wired together. These hold all of a memory's state."""
+
+    db: Database
+    index: Index
+    model: ChatModel
+    clock: Clock
+    quiet_seconds: float
+    sweep_within: timedelta
+    limits: Limits
+    other_shards: OtherShards
+
+    def __post_init__(self) -> None:
+        db, index, clock = self.db, self.index, self.clock
+        self.messages = Messages(db, clock, self.quiet_seconds)
+        self.budgets = Budgets(db, clock, self.limits)
+        if isinstance(self.model, ModelClient):
+            self.model = self.model.metered(self.budgets)
+        self.recaller = Recaller(db, index)
+        self.lookup = Lookup(db, self.recaller, clock)
+        self.writer = Writer(db, index, self.model, self.lookup, self.budgets, clock)
+        self.screen = Screen(db, self.writer.reader)
+        self.dreamer = Dreamer(db, self.model if self.writer.reader.dreams else None, clock, self.lookup)
+        self.upkeep = Upkeep(db, index, self.writer, clock, self.sweep_within)
+        self.erasure = Erasure(db, self.upkeep, clock, self.other_shards)
+        self.workspaces = Workspaces(db, self.upkeep, self.quiet_seconds)
+
+
 class Operations:
     """The operations on one subject. Each checks its viewer's rights, and reads only what they may."""
 
-    def __init__(self, db: Database, clock: Clock) -> None:
-        self._db = db
-        self._clock = clock
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._db = parts.db
+        self._clock = parts.clock
 
     async def _read(
         self, viewer: Viewer, query: Callable[Concatenate[Db, Scope, P], T], *args: P.args, **kwargs: P.kwargs

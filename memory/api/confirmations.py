@@ -3,18 +3,16 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from memory.api.base import Operations
+from memory.api.base import Operations, Parts
 from memory.api.facts import Facts
 from memory.api.memos import Memos
-from memory.clock import Clock
 from memory.errors import NotEntitledError
 from memory.llm.model import Job
 from memory.records.entries import Entry, Kind, Place, Viewer
 from memory.records.facts import About, Claim, Fact, Outcome, Proposal, Subject, Verdict, holding, overlaps, same_value
 from memory.records.memos import Memo
 from memory.store import confirmations, facts, proposals, verdicts
-from memory.store.database import Database, Db
-from memory.write.reader import Reader
+from memory.store.database import Db
 
 
 @dataclass(frozen=True)
@@ -40,11 +38,10 @@ class _Waiting:
 class Confirmations(Operations):
     """Only a person's next message to the bot after its question can confirm, and their rights then are what count."""
 
-    def __init__(self, db: Database, clock: Clock, knowledge: Facts, memos: Memos, reader: Reader) -> None:
-        super().__init__(db, clock)
+    def __init__(self, parts: Parts, knowledge: Facts, memos: Memos) -> None:
+        super().__init__(parts)
         self._knowledge = knowledge
         self._memos = memos
-        self._reader = reader
 
     async def ask(self, message: Entry, targets: Collection[int]) -> None:
         """Have the erasure of some versions or memos wait for the answer of a message's author."""
@@ -82,7 +79,8 @@ class Confirmations(Operations):
         if waiting is None:
             return None
         text = "\n".join(message.text for message in said)
-        agreed = bool(waiting.erase or waiting.keep or waiting.replaced) and await self._reader.agrees(job, text)
+        anything = bool(waiting.erase or waiting.keep or waiting.replaced)
+        agreed = anything and await self._parts.writer.reader.agrees(job, text)
         await self._db.write(confirmations.close, said[0])
         if agreed:
             return await self._carry_out(viewer, said, waiting)

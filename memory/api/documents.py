@@ -1,14 +1,11 @@
 """Documents, as people add, list, replace and remove them."""
 
 from memory.api.base import Operations
-from memory.api.erasure import Erasure
-from memory.api.upkeep import Upkeep
-from memory.clock import Clock
 from memory.errors import MnemobotError, NotEntitledError
 from memory.records.documents import Contents, Document, Kept, cited, same_title, versions
 from memory.records.entries import Entry, Place, Viewer
 from memory.store import documents, erasure, places, records
-from memory.store.database import Database, Db
+from memory.store.database import Db
 
 
 class FileDeletedError(MnemobotError):
@@ -18,11 +15,6 @@ class FileDeletedError(MnemobotError):
 class Documents(Operations):
     """A document has the audience of its place. A version replaces only those that have the same audience."""
 
-    def __init__(self, db: Database, clock: Clock, upkeep: Upkeep, erasing: Erasure) -> None:
-        super().__init__(db, clock)
-        self._upkeep = upkeep
-        self._erasure = erasing
-
     async def share(self, message: Entry, contents: Contents, file: str = "") -> Kept | None:
         """Keep a stored message's file in place of its author's earlier one, and of anyone's if they are an admin.
 
@@ -31,7 +23,7 @@ class Documents(Operations):
         """
         kept = await self._tidied(await self._db.write(self._share, message, contents))
         if kept and file and not await self._db.write(documents.identify, kept.document.entry, file):
-            await self._erasure.records([kept.document.entry.id])
+            await self._parts.erasure.records([kept.document.entry.id])
             raise FileDeletedError("it has been deleted")
         return kept
 
@@ -42,7 +34,7 @@ class Documents(Operations):
     async def erase_file(self, workspace: str, file: str) -> None:
         """Erase the documents that were read from a platform's file, and keep no more of it."""
         if read := await self._db.write(documents.bar, workspace, file):
-            await self._erasure.records(read)
+            await self._parts.erasure.records(read)
 
     async def add(self, place: Place, contents: Contents) -> Kept:
         """Keep the operator's file in place of any of its name."""
@@ -78,7 +70,7 @@ class Documents(Operations):
     async def remove(self, viewer: Viewer, name: str) -> Document:
         """Erase the `removable` document for good."""
         document = await self.removable(viewer, name)
-        await self._erasure.records([document.entry.id])
+        await self._parts.erasure.records([document.entry.id])
         await self._audit(viewer, "removed a document", person=document.entry.author, place=document.entry.place)
         return document
 
@@ -115,8 +107,8 @@ class Documents(Operations):
 
     async def _tidied(self, kept: Kept | None) -> Kept | None:
         if kept and kept.replaced:
-            await self._upkeep.empty_log()
-            self._upkeep.worker.wake()
+            await self._parts.upkeep.empty_log()
+            self._parts.upkeep.worker.wake()
         return kept
 
 

@@ -5,9 +5,7 @@ from dataclasses import replace
 
 from memory.api import timelines
 from memory.api.base import Operations
-from memory.api.erasure import Erasure
 from memory.api.timelines import Timeline
-from memory.clock import Clock
 from memory.errors import MnemobotError, NotEntitledError
 from memory.records.audience import Scope
 from memory.records.entries import OPERATOR, Audience, Place, Viewer, Visibility
@@ -28,10 +26,9 @@ from memory.records.keys import normalise
 from memory.records.reasons import WITHHELD, Reason
 from memory.records.rights import Rank
 from memory.store import consent, counts, facts, people, places, proposals, verdicts
-from memory.store.database import Database, Db
+from memory.store.database import Db
 from memory.text.secrets import storable
 from memory.write.gate import judge_command, names_a_credential, verdict_on
-from memory.write.reader import Screen
 
 _LOCKED = "An admin has locked that fact, so only an admin can remove it."
 _ERASED_MEANWHILE = "it was erased meanwhile"
@@ -42,11 +39,6 @@ class Facts(Operations):
 
     A reply may draw on any readable fact, but only an admin is given another member's facts as a list.
     """
-
-    def __init__(self, db: Database, clock: Clock, erasure: Erasure, screen: Screen) -> None:
-        super().__init__(db, clock)
-        self._erasure = erasure
-        self._screen = screen
 
     async def history(self, viewer: Viewer, subject: Subject, key: str | None = None) -> list[Fact]:
         """List the readable versions of one of a subject's facts, or of all, oldest first."""
@@ -90,7 +82,7 @@ class Facts(Operations):
             raise MnemobotError("That report is gone. /memory reports lists those that I have.")
         if report.locked:
             raise NotEntitledError(_LOCKED)
-        await self._erasure.facts([report])
+        await self._parts.erasure.facts([report])
         return report
 
     async def takes_reports(self, viewer: Viewer) -> bool:
@@ -236,7 +228,7 @@ class Facts(Operations):
             fact for fact in erasing.values() if only is None or any(same_value(fact.claim.value, one) for one in only)
         ]
         if chosen:
-            await self._erasure.facts(chosen)
+            await self._parts.erasure.facts(chosen)
         erased = [fact for fact in seen if fact in chosen]
         # Values are picked in chat, where taking back one's own is no edit for the admins to hear of.
         if erased and (only is None or subject.person != viewer.user):
@@ -249,7 +241,7 @@ class Facts(Operations):
         claim = verdict.claim
         if verdict.kept and change is not Change.RETRACT:
             named = f"{subject.id} {claim.key}" if subject.about is About.THING else claim.key
-            screening = await self._screen(viewer, named, claim.value)
+            screening = await self._parts.screen(viewer, named, claim.value)
             found = screening.found | (
                 {Reason.CREDENTIAL} if screening.unread and names_a_credential(claim.key) else set()
             )

@@ -6,9 +6,6 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from memory.api.base import Operations
-from memory.api.erasure import Erasure
-from memory.api.upkeep import Upkeep
-from memory.clock import Clock
 from memory.errors import MnemobotError
 from memory.recall.standing import standing
 from memory.records.entries import OPERATOR, Entry, Kind, Viewer
@@ -16,12 +13,10 @@ from memory.records.facts import Change, Fact
 from memory.records.reasons import Reason
 from memory.records.rights import Rank
 from memory.store import edits, facts, listing, messages, places, records
-from memory.store.database import Database, Db
+from memory.store.database import Db
 from memory.text.missed import Missed, sift
 from memory.text.secrets import storable
 from memory.write.gate import has_credential
-from memory.write.reader import Screen
-from memory.write.writer import Writer
 
 MAX_ENTRY_CHARS = 3000
 MOST_MESSAGES = 5000
@@ -46,15 +41,6 @@ class News:
 class Journal(Operations):
     """Entries are found through a viewer, and so under the audience rule."""
 
-    def __init__(
-        self, db: Database, clock: Clock, upkeep: Upkeep, erasure: Erasure, screen: Screen, writer: Writer
-    ) -> None:
-        super().__init__(db, clock)
-        self._upkeep = upkeep
-        self._erasure = erasure
-        self._screen = screen
-        self._writer = writer
-
     async def newest(self, viewer: Viewer, channel: str | None, *, limit: int, offset: int = 0) -> list[int]:
         """List a page of entries, of one channel or of all."""
         return await self._read(viewer, listing.journal_page, channel, limit=limit, offset=offset)
@@ -73,17 +59,17 @@ class Journal(Operations):
             raise MnemobotError(f"That text is too long: use at most {MAX_ENTRY_CHARS:,} characters.")
         if (
             has_credential(text)
-            or Reason.CREDENTIAL in (await self._screen(Viewer(entry.place, ""), "summary", text)).found
+            or Reason.CREDENTIAL in (await self._parts.screen(Viewer(entry.place, ""), "summary", text)).found
         ):
             raise MnemobotError("That text holds a credential, which the journal never keeps: leave it out.")
         await self._db.write(edits.rewrite_by_id, entry.id, storable(text), self._clock())
-        await self._upkeep.empty_log()
+        await self._parts.upkeep.empty_log()
         await self._audit_edit(viewer, f"edited journal entry {entry.id}", entry)
 
     async def delete(self, viewer: Viewer, number: int) -> None:
         """Erase an entry, as an admin. The messages that it summarised stay."""
         entry = await self.entry(viewer.as_admin(), number)
-        await self._erasure.records([entry.id])
+        await self._parts.erasure.records([entry.id])
         await self._audit_edit(viewer, "deleted a journal entry", entry)
 
     async def consolidate(self, viewer: Viewer, seconds: float) -> None:
@@ -91,7 +77,7 @@ class Journal(Operations):
         viewer.rank.require(Rank.APPOINTED)
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                await self._writer.consolidate(viewer.place.workspace)
+                await self._parts.writer.consolidate(viewer.place.workspace)
         await self._audit(viewer, "had everything summarised", wide=True)
 
     async def away_since(self, viewer: Viewer) -> datetime:

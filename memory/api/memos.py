@@ -5,21 +5,17 @@ from dataclasses import replace
 from datetime import tzinfo
 
 from memory.api.base import Operations
-from memory.api.upkeep import Upkeep
-from memory.clock import Clock
 from memory.errors import MnemobotError
-from memory.index.index import Index
 from memory.recall.lessons import returning
 from memory.records.entries import Entry, Kind, Viewer
 from memory.records.facts import About, Change, Outcome, Subject, Trigger, Verdict, holding
 from memory.records.memos import COMMITMENTS, Memo, MemoRequest, standing
 from memory.records.results import Action
 from memory.store import audit, erasure, facts, memos, places, verdicts
-from memory.store.database import Database, Db
+from memory.store.database import Db
 from memory.text.secrets import storable
 from memory.text.times.zones import zone_named
 from memory.write import memo_gate
-from memory.write.reader import Screen
 
 
 class Memos(Operations):
@@ -27,12 +23,6 @@ class Memos(Operations):
 
     A write takes the viewer that everyone in the place shares, since that is who will see its effects.
     """
-
-    def __init__(self, db: Database, clock: Clock, index: Index, upkeep: Upkeep, screen: Screen) -> None:
-        super().__init__(db, clock)
-        self._index = index
-        self._upkeep = upkeep
-        self._screen = screen
 
     async def standing(self, viewer: Viewer, kinds: Collection[Kind]) -> list[Memo]:
         """List the memos in force for a viewer, their channel and their workspace, oldest first."""
@@ -62,7 +52,7 @@ class Memos(Operations):
 
     async def lessons(self, standing: Sequence[Memo], question: str) -> list[Memo]:
         """Pick the lessons whose situation a question brings back."""
-        return await returning(self._db, self._index, standing, question)
+        return await returning(self._db, self._parts.index, standing, question)
 
     async def commitments(self, viewer: Viewer) -> list[Memo]:
         """List a person's reminders and promises, soonest first. A reminder that has `ended` was never posted."""
@@ -101,7 +91,7 @@ class Memos(Operations):
         verdict = memo_gate.judge_typed(claim, viewer.place)
         # Words that an edit takes out of a block were screened when they came.
         if verdict.outcome is Outcome.ACCEPTED and wanted.change is not Change.RETRACT:
-            screening = await self._screen(viewer, claim.key, claim.value)
+            screening = await self._parts.screen(viewer, claim.key, claim.value)
             verdict = memo_gate.judge_typed(replace(claim, topic=screening.topic), viewer.place, screening.found)
         return await self._db.write(verdicts.commit_typed, viewer, storable(viewer.name), verdict, now)
 
@@ -114,7 +104,7 @@ class Memos(Operations):
         if not verdict.kept:
             return await self._commit_verdict(viewer, verdict, Trigger.TOOL if said else Trigger.COMMAND, said)
         await self._db.write(self._end, viewer, memo)
-        await self._upkeep.empty_log()
+        await self._parts.upkeep.empty_log()
         return verdict
 
     async def mark_read(self, messages: Sequence[Entry]) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from memory.api.base import Operations
 from memory.clock import Clock
 from memory.records.entries import Entry, Message, Place, Role, Viewer
 from memory.records.results import Added
@@ -17,11 +16,12 @@ from memory.text.secrets import prepared
 _CLOCK_CHECK_SECONDS = 60
 
 
-class Messages(Operations):
+class Messages:
     """Stores messages, and keeps track of which still wait for an answer."""
 
     def __init__(self, db: Database, clock: Clock, quiet_seconds: float) -> None:
-        super().__init__(db, clock)
+        self._db = db
+        self._clock = clock
         self._quiet_seconds = quiet_seconds
         self._adding = GroupCommit[Added](db)
         self._clock_checked = 0.0

@@ -2,17 +2,14 @@
 
 import re
 
-from memory.api.base import Operations
+from memory.api.base import Operations, Parts
 from memory.api.memos import Memos
-from memory.api.workspaces import Workspaces
-from memory.clock import Clock
 from memory.errors import MnemobotError, NotEntitledError
 from memory.records.entries import Kind, Viewer, Visibility
 from memory.records.facts import About, Change
 from memory.records.memos import MemoRequest
 from memory.records.policy import Mode, Policy
 from memory.records.rights import Rank
-from memory.store.database import Database
 from memory.text.secrets import storable
 
 _MAX_QUIET_MINUTES = 24 * 60
@@ -24,15 +21,14 @@ _MODEL_NAME = re.compile(r"[\w./:@+-]{1,100}", re.ASCII)
 class Policies(Operations):
     """Only an admin may use these. None restores a setting's default, and every change is audited."""
 
-    def __init__(self, db: Database, clock: Clock, workspaces: Workspaces, memos: Memos) -> None:
-        super().__init__(db, clock)
-        self._workspaces = workspaces
+    def __init__(self, parts: Parts, memos: Memos) -> None:
+        super().__init__(parts)
         self._memos = memos
 
     async def of(self, viewer: Viewer) -> Policy:
         """Return the settings of the viewer's workspace."""
         viewer.rank.require(Rank.APPOINTED)
-        return await self._workspaces.policy(viewer.place.workspace)
+        return await self._parts.workspaces.policy(viewer.place.workspace)
 
     def require_right(self, viewer: Viewer, setting: str) -> None:
         """Refuse a viewer who may not change a setting, which is named as the audit names it."""
@@ -106,7 +102,7 @@ class Policies(Operations):
             others = {key: held for key, held in policy.modes.items() if key != channel}
             return policy.model_copy(update={"modes": others | ({channel: mode} if mode else {})})
 
-        await self._workspaces.change_policy(viewer.place.workspace, change)
+        await self._parts.workspaces.change_policy(viewer.place.workspace, change)
         await self._audit(viewer, f"set the mode {mode or 'default'} for", detail=f"channel:{channel}", wide=True)
 
     async def set_dreaming(self, viewer: Viewer, *, on: bool) -> None:
@@ -120,7 +116,7 @@ class Policies(Operations):
 
     async def _update(self, viewer: Viewer, setting: str, values: dict[str, object]) -> None:
         self.require_right(viewer, setting)
-        await self._workspaces.change_policy(viewer.place.workspace, lambda held: held.model_copy(update=values))
+        await self._parts.workspaces.change_policy(viewer.place.workspace, lambda held: held.model_copy(update=values))
 
     async def _list(self, viewer: Viewer, setting: str, field: str, member: str, *, add: bool) -> None:
         self.require_right(viewer, setting)
@@ -132,7 +128,7 @@ class Policies(Operations):
             others = tuple(each for each in listed if each != member)
             return policy.model_copy(update={field: (*others, member) if add else others})
 
-        await self._workspaces.change_policy(viewer.place.workspace, change)
+        await self._parts.workspaces.change_policy(viewer.place.workspace, change)
         await self._audit_change(viewer, setting)
 
     async def _audit_change(self, viewer: Viewer, setting: str) -> None:

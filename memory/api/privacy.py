@@ -3,16 +3,14 @@
 from dataclasses import dataclass, replace
 
 from memory.api.base import Operations
-from memory.api.erasure import Erasure
-from memory.clock import Clock
 from memory.errors import NotEntitledError
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind, Message, Role, Viewer, Visibility
 from memory.records.facts import Fact, Proposal
 from memory.records.results import Erased
 from memory.records.rights import Rank
-from memory.store import counts, messages, people, places, proposals
-from memory.store.database import Database, Db
+from memory.store import counts, people, places, proposals
+from memory.store.database import Db
 
 
 @dataclass(frozen=True)
@@ -31,21 +29,17 @@ class Privacy(Operations):
     A preview counts only what the viewer can read.
     """
 
-    def __init__(self, db: Database, clock: Clock, erasure: Erasure) -> None:
-        super().__init__(db, clock)
-        self._erasure = erasure
-
     def reaches_other_shards(self, viewer: Viewer) -> bool:
         """Tell whether some of the viewer's own data may lie in the stores of the bot's other processes."""
-        return _own_workspace(viewer) is None and bool(self._erasure.other_shards)
+        return _own_workspace(viewer) is None and bool(self._parts.erasure.other_shards)
 
     async def opt_out(self, viewer: Viewer) -> tuple[str, ...]:
         """Store nothing more of the viewer's. Return the other shards that could not be told."""
-        return await self._erasure.opt_out(_own_workspace(viewer), viewer.user)
+        return await self._parts.erasure.opt_out(_own_workspace(viewer), viewer.user)
 
     async def opt_in(self, viewer: Viewer) -> bool:
         """End the viewer's opt-out, and tell whether there was one."""
-        return await self._erasure.opt_in(_own_workspace(viewer), viewer.user)
+        return await self._parts.erasure.opt_in(_own_workspace(viewer), viewer.user)
 
     async def export(self, viewer: Viewer) -> PersonalData:
         """Load all that the viewer wrote, and the readable facts about them."""
@@ -57,11 +51,11 @@ class Privacy(Operations):
 
     async def preview_other_shards(self, viewer: Viewer) -> Erased:
         """Count what it would take from the other shards."""
-        return await self._erasure.preview_other_shards(_own_workspace(viewer), viewer.user)
+        return await self._parts.erasure.preview_other_shards(_own_workspace(viewer), viewer.user)
 
     async def forget_me(self, viewer: Viewer) -> Erased:
         """Erase all that the viewer wrote, and every fact about them."""
-        erased = await self._erasure.person(_own_workspace(viewer), viewer.user)
+        erased = await self._parts.erasure.person(_own_workspace(viewer), viewer.user)
         # Their DM is gone, and a record would bring it back.
         if not erased.unreached and viewer.place.visibility is not Visibility.DM:
             await self._audit(replace(viewer, user=""), "asked to be forgotten")
@@ -72,15 +66,15 @@ class Privacy(Operations):
 
         None if it was not stored. Then it never will be.
         """
-        place = viewer.place
-        stored = await self._find(viewer, message.id)
-        asked = await self._find(viewer, stored.reply_to) if stored and stored.reply_to else None
+        place, find = viewer.place, self._parts.messages.find
+        stored = await find(place, message.id)
+        asked = await find(place, stored.reply_to) if stored and stored.reply_to else None
         answers_them = message.role is Role.ASSISTANT and asked is not None and asked.author == viewer.user
         author = stored.author if stored else message.author
         own = author == viewer.user or answers_them
         if not own and not viewer.is_admin_here:
             raise NotEntitledError("Only its author or an admin can have me forget a message.")
-        erased = await self._erasure.messages(place.workspace, place.channel, [message.id])
+        erased = await self._parts.erasure.messages(place.workspace, place.channel, [message.id])
         if stored is None:
             return None
         await self._audit(viewer, "forgot a message", person="" if own else author)
@@ -93,7 +87,7 @@ class Privacy(Operations):
     async def purge_member(self, viewer: Viewer, person: str) -> None:
         """Erase all that a member wrote in the workspace and every fact about them, whoever can read it."""
         _purging(viewer, None)
-        await self._erasure.person(viewer.place.workspace, person)
+        await self._parts.erasure.person(viewer.place.workspace, person)
         await self._audit(replace(viewer, user="") if person == viewer.user else viewer, "purged a member", wide=True)
 
     async def preview_purge_channel(self, viewer: Viewer, channel: str) -> Erased:
@@ -103,12 +97,8 @@ class Privacy(Operations):
     async def purge_channel(self, viewer: Viewer, channel: str) -> None:
         """Erase a channel with its threads, whoever can read it. Its settings stay."""
         _purging(viewer, channel)
-        await self._erasure.place(viewer.place.workspace, channel, deleted=False)
+        await self._parts.erasure.place(viewer.place.workspace, channel, deleted=False)
         await self._audit(viewer, "purged", detail=f"channel:{channel}", wide=viewer.rank is Rank.ADMIN)
-
-    async def _find(self, viewer: Viewer, message_id: str) -> Entry | None:
-        found = await self._db.read(messages.find, viewer.place.workspace, viewer.place.channel, [message_id])
-        return next(iter(found), None)
 
 
 def _own_workspace(viewer: Viewer) -> str | None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from memory.api.base import Operations
-from memory.clock import Clock
 from memory.errors import MnemobotError, NotEntitledError
 from memory.records.audience import Scope
 from memory.records.dreams import Dream, Step
@@ -14,8 +13,7 @@ from memory.records.facts import About, Fact, Outcome, Proposal, Verdict
 from memory.records.results import Action, Cited
 from memory.records.rights import Rank
 from memory.store import audit, dreams, marks, people, places, proposals, receipts, verdicts
-from memory.store.database import Database, Db, moment
-from memory.write.dreaming.dreamer import Dreamer
+from memory.store.database import Db, moment
 
 
 @dataclass(frozen=True)
@@ -29,10 +27,6 @@ class Unreported:
 
 class Review(Operations):
     """An admin sees, and decides, only what happened where they can read. Anyone may follow a readable source."""
-
-    def __init__(self, db: Database, clock: Clock, dreamer: Dreamer) -> None:
-        super().__init__(db, clock)
-        self._dreamer = dreamer
 
     async def waiting(self, viewer: Viewer, write: int) -> Proposal:
         """Load a write that waits."""
@@ -129,11 +123,11 @@ class Review(Operations):
 
     async def dream_now(self, viewer: Viewer) -> Dream | None:
         """Dream in the workspace. None if there was nothing to do."""
-        return await self._dreamer.dream(_workspace_of_admin(viewer))
+        return await self._parts.dreamer.dream(_workspace_of_admin(viewer))
 
     async def undo_dream(self, viewer: Viewer, number: int) -> None:
         """Take back all that a dream did."""
-        await self._dreamer.undo(viewer.place.workspace, await self.dream(viewer, number))
+        await self._parts.dreamer.undo(viewer.place.workspace, await self.dream(viewer, number))
         await self._audit(viewer, f"undid dream {number}", wide=True)
 
     async def unreported(self, viewer: Viewer, limit: int) -> Unreported:

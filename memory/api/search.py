@@ -6,13 +6,11 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
 from memory.api.base import Operations
-from memory.clock import Clock
 from memory.errors import MnemobotError
 from memory.recall import listing, packing
 from memory.recall.keywords import Term
 from memory.recall.listing import ListingQuery, is_in_order, wordings
 from memory.recall.ranking import is_relevant
-from memory.recall.recaller import Recaller
 from memory.recall.standing import standing
 from memory.records.audience import Scope
 from memory.records.documents import same_title
@@ -21,7 +19,7 @@ from memory.records.facts import Fact, Subject
 from memory.records.results import Hit, Listing, Recalled
 from memory.records.tools import SearchArguments
 from memory.store import documents, facts, places, records
-from memory.store.database import Database, Db
+from memory.store.database import Db
 from memory.store.listing import in_channel
 from memory.store.search import SEARCHED, Filter
 from memory.text.escaping import Labels, neutralise
@@ -53,17 +51,13 @@ class Snapshot(NamedTuple):
 class Search(Operations):
     """Nothing here writes."""
 
-    def __init__(self, db: Database, clock: Clock, recaller: Recaller) -> None:
-        super().__init__(db, clock)
-        self._recaller = recaller
-
     async def best(
         self, viewer: Viewer, question: Question, *, kind: Kind | None, author: str | None, limit: int, offset: int
     ) -> list[Hit]:
         """Return a page of the records that match, best first; or, for a question without text, newest first."""
         scope, question = await self._db.read(places.scope, viewer), replace(question, user=viewer.user)
         wanted = Filter((kind,) if kind else (), (author,) if author else ())
-        return await self._recaller.search(scope, question, wanted, limit, offset)
+        return await self._parts.recaller.search(scope, question, wanted, limit, offset)
 
     async def everything(
         self,
@@ -93,7 +87,7 @@ class Search(Operations):
             _midnight(given.until, now.tzinfo, Filter.until, days_after=1),
         )
         asked = ListingQuery(sought, wanted, within, now, document, frozenset(but), page_chars)
-        found = await self._recaller.everything(scope, asked)
+        found = await self._parts.recaller.everything(scope, asked)
         return replace(found, words=sought, read_whole=is_in_order(asked) or wanted.kinds == (Kind.FACT,))
 
     async def around(self, viewer: Viewer, record: int, now: datetime) -> Listing:
@@ -134,7 +128,7 @@ class Search(Operations):
             return ()
         if person := labels.person(name) or (name.casefold() in ("me", "speaker") and viewer.user):
             return (person,)
-        if people := await self._recaller.people(scope, name):
+        if people := await self._parts.recaller.people(scope, name):
             return tuple(people)
         raise UnclearSearchError("Nobody of that name is known here. Try the name as words.")
 

@@ -4,26 +4,18 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from memory.api.base import Operations
-from memory.budgets import Budgets
-from memory.clock import Clock
 from memory.llm.client import ModelClient
-from memory.llm.model import ChatModel
 from memory.records.audience import Scope
 from memory.records.entries import Place, Viewer, Visibility
 from memory.records.rights import Rank
 from memory.records.storage import Spent
 from memory.store import counts, people, places
 from memory.store.counts import Counts
-from memory.store.database import Database, Db
+from memory.store.database import Db
 
 
 class Stats(Operations):
     """A count or a name can betray a private channel too, so these follow the audience rule."""
-
-    def __init__(self, db: Database, clock: Clock, budgets: Budgets, model: ChatModel) -> None:
-        super().__init__(db, clock)
-        self._budgets = budgets
-        self._model = model
 
     async def channels(self, viewer: Viewer) -> list[Place]:
         """List the stored channels that a viewer can read."""
@@ -61,12 +53,12 @@ class Stats(Operations):
     async def spent(self, viewer: Viewer, days: int) -> list[Spent]:
         """Total the model's calls for an admin. A cost reveals no content, so it is the whole workspace's."""
         viewer.rank.require(Rank.APPOINTED)
-        return await self._budgets.spent(viewer.place.workspace, days)
+        return await self._parts.budgets.spent(viewer.place.workspace, days)
 
     async def model_quirks(self, viewer: Viewer) -> dict[str, list[str]]:
         """Tell an admin what is known of the models that serve their workspace, and of none that another has chosen."""
         viewer.rank.require(Rank.APPOINTED)
-        model = self._model
+        model = self._parts.model
         if not isinstance(model, ModelClient):
             return {}
         used = {*model.configured(), (await self._db.read(places.policy, viewer.place.workspace)).model}

@@ -1,19 +1,17 @@
 """Memory in and out in bulk. These ignore the audience, so they are for the operator and never for chat."""
 
 import threading
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from memory.api.base import Operations
-from memory.api.messages import Messages
-from memory.clock import Clock
+from memory.api.base import Operations, Parts
 from memory.records.entries import Kind, Message, Place, Visibility
 from memory.records.facts import Subject
 from memory.records.results import ChannelContents, Imported
 from memory.store import marks, unscoped
-from memory.store.database import Database, Db
+from memory.store.database import Db
 from memory.store.dump import writing
 from memory.store.dump.reading import DumpLoader
 from memory.text.secrets import prepared
@@ -27,13 +25,11 @@ class Import:
     Each line or message comes with the place in its file at which it stands.
     """
 
-    def __init__(
-        self, db: Database, messages: Messages, dump: DumpLoader, visibility: Mapping[Place, Visibility | None]
-    ) -> None:
-        self._db = db
-        self._messages = messages
+    def __init__(self, parts: Parts, dump: DumpLoader, channels: Collection[Place]) -> None:
+        self._db = parts.db
+        self._messages = parts.messages
         self._dump = dump
-        self._visibility = dict(visibility)
+        self._visibility = {channel: channel.visibility for channel in channels}
         self._off: set[Place] = set()
         self._counts = Imported()
 
@@ -84,16 +80,11 @@ class Import:
 class Transfer(Operations):
     """Import, export, and what memory as files is made from."""
 
-    def __init__(self, db: Database, messages: Messages, clock: Clock) -> None:
-        super().__init__(db, clock)
-        self._messages = messages
-
     async def begin_import(
         self, channels: Collection[Place], unknown: Collection[Place], presumed: Visibility | None
     ) -> Import:
         """Start an import into some channels. Those of `unknown` audience get `presumed`, or are isolated."""
-        dump = await self._db.read(DumpLoader, self._clock())
-        started = Import(self._db, self._messages, dump, {channel: channel.visibility for channel in channels})
+        started = Import(self._parts, await self._db.read(DumpLoader, self._clock()), channels)
         await started.settle_channels(unknown, presumed)
         return started
 

@@ -10,24 +10,19 @@ from enum import Enum, auto
 from pydantic import BaseModel
 
 from memory.api.base import Operations
-from memory.api.messages import Messages
-from memory.clock import Clock
 from memory.errors import MnemobotError, NotEntitledError
-from memory.llm.model import ChatModel, Job, ModelError
+from memory.llm.model import Job, ModelError
 from memory.records.entries import Entry, Message, Role, Viewer
 from memory.records.facts import About, Outcome, Subject, Trigger, Verdict
 from memory.records.memos import BLOCK_NAMES, Memo, MemoRequest, Refusal
 from memory.records.policy import Policy
 from memory.records.tools import ME, Forget, Instruct, Remember
 from memory.store import people, places, verdicts
-from memory.store.database import Database, Db
+from memory.store.database import Db
 from memory.text.escaping import Labels
 from memory.text.secrets import storable
 from memory.write import checks, memo_gate, remember
-from memory.write.lookup import Lookup
 from memory.write.proposals import GateContext, Withheld
-from memory.write.reader import Screen
-from memory.write.writer import Writer
 
 # A model takes a while to read "in ten seconds".
 _JUST_PAST = timedelta(seconds=30)
@@ -59,23 +54,6 @@ class VettedTurn:
 class Writes(Operations):
     """All of it passes the gate. The viewer is the one that everyone in the place shares, as all see the effects."""
 
-    def __init__(
-        self,
-        db: Database,
-        clock: Clock,
-        model: ChatModel,
-        lookup: Lookup,
-        writer: Writer,
-        screen: Screen,
-        messages: Messages,
-    ) -> None:
-        super().__init__(db, clock)
-        self._model = model
-        self._lookup = lookup
-        self._writer = writer
-        self._screen = screen
-        self._messages = messages
-
     async def vet(
         self, job: Job, said: Sequence[Entry], zone: tzinfo, labels: Labels, calls: Sequence[tuple[str, BaseModel]]
     ) -> list[VettedTurn | Veto]:
@@ -83,7 +61,7 @@ class Writes(Operations):
         local = [replace(one, time=one.time.astimezone(zone)) for one in said]
         actions = [(name, json.loads(call.model_dump_json(exclude_defaults=True))) for name, call in calls]
         try:
-            reading = await checks.vet(self._model, job, local, actions)
+            reading = await checks.vet(self._parts.model, job, local, actions)
         except ModelError:
             return [Veto.UNCHECKED] * len(calls)
 
@@ -137,7 +115,7 @@ class Writes(Operations):
         self, viewer: Viewer, wanted: MemoRequest, message: Entry, situation: Entry | None = None
     ) -> Verdict:
         """Store a memo that a rule found in a message, whose words it keeps."""
-        screening = await self._screen(viewer, wanted.label, wanted.text)
+        screening = await self._parts.screen(viewer, wanted.label, wanted.text)
         context = GateContext([message], withheld=[Withheld(wanted.text, reason) for reason in screening.found])
         return await self._memo(viewer, wanted, message.text, context, Trigger.SIGNAL, None, situation)
 
@@ -156,32 +134,33 @@ class Writes(Operations):
             )
         if not message.text:
             raise MnemobotError("That message has no text to remember.")
-        await self._messages.add([replace(message, addressed=False)], live=True)
-        entry = await self._messages.find(message.place, message.id)
+        await self._parts.messages.add([replace(message, addressed=False)], live=True)
+        entry = await self._parts.messages.find(message.place, message.id)
         if entry is None or not entry.text:
             raise MnemobotError("I may not store that message: it was erased, or its author has opted out.")
-        return await self._writer.signal(entry, asked=message.author == viewer.user)
+        return await self._parts.writer.signal(entry, asked=message.author == viewer.user)
 
     async def signal(self, message: Entry) -> list[Verdict]:
         """Read one message for facts now."""
-        return await self._writer.signal(message)
+        return await self._parts.writer.signal(message)
 
     def signal_soon(self) -> None:
         """Have the answered messages that wait for the signal read in the background."""
-        self._writer.signals.wake()
+        self._parts.writer.signals.wake()
 
     async def signal_all(self) -> None:
         """Read them now."""
-        while await self._writer.signal_due():
+        while await self._parts.writer.signal_due():
             pass
 
     async def zone_and_policy(self, viewer: Viewer, message: Entry) -> tuple[tzinfo | None, Policy]:
         """Return the time zone in which the signal read a message, and its workspace's policy."""
-        background = await self._lookup.turn(viewer, [message], Labels())
+        background = await self._parts.lookup.turn(viewer, [message], Labels())
         return background.messages[-1].time.tzinfo, background.policy
 
     async def _context(self, viewer: Viewer, turn: VettedTurn, names: Collection[str] = ()) -> GateContext:
-        context = await self._lookup.gate_context(await self._lookup.turn(viewer, turn.said, turn.labels), names)
+        lookup = self._parts.lookup
+        context = await lookup.gate_context(await lookup.turn(viewer, turn.said, turn.labels), names)
         return replace(context, recalled=turn.recalled, withheld=turn.reading.withheld)
 
     async def _memo(
@@ -197,7 +176,7 @@ class Writes(Operations):
         said = [message for message in context.messages if message.id not in context.old]
         heard = replace(wanted, text=storable(wanted.text))
         # Its words would be stored with the lesson.
-        if situation and (await self._screen(viewer, "question", situation.text)).found:
+        if situation and (await self._parts.screen(viewer, "question", situation.text)).found:
             situation = None
         verdict = memo_gate.judge_heard(heard, quote, said, context, moves=moves, situation=situation)
         # An edited message is read again, perhaps after its reminder was posted.
