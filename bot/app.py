@@ -69,14 +69,7 @@ class Bot:
         )
         self._held = HeldEvents(memory.messages, lambda: self._downtime.resume())
         self._downtime = Downtime(
-            memory,
-            platform,
-            self._access,
-            self._intake,
-            self.queue,
-            held=self._held,
-            edit=self._store_edit,
-            in_background=self._in_background,
+            memory, platform, self._access, self._intake, self.queue, self._held, self._store_edit, self._in_background
         )
         self._commands = Commands(memory, platform, self._access, responder)
         self._workers = [self._held.worker, Worker("Catching up", self._downtime.retry_due)]

@@ -1,7 +1,7 @@
 """Writing one reply with the model."""
 
 from collections.abc import Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -93,10 +93,8 @@ class Responder:
         person = Person(message.author, message.author_name)
         viewer = await self._access.viewer(place, person, alone=False, rank=message.rank)
         zone, policy = await memory.writes.zone_and_policy(viewer, message)
-        request, answer = (
-            Request(viewer, replace(person, timezone=zone or person.timezone), policy, [message]),
-            Answer(),
-        )
+        request = Request(viewer, replace(person, timezone=zone or person.timezone), policy, [message])
+        answer = Answer()
         for verdict in refused:
             answer.tell(receipts.receipt(verdict))
         names = {bound.tool.arguments: bound.tool.name for bound in offered.ALL}
@@ -112,13 +110,10 @@ class Responder:
         return replace(request, person=replace(request.person, timezone=zone)) if zone else request
 
     async def _write_to_fit(self, request: Request, answer: Answer, show: Callable[[str], None]) -> None:
-        for attempts_left in reversed(range(SHRINK_ATTEMPTS)):
-            try:
+        for _ in range(SHRINK_ATTEMPTS - 1):
+            with suppress(PromptTooLongError):
                 return await self._write(request, answer, show)
-            except PromptTooLongError:
-                if not attempts_left:
-                    raise
-        return None
+        return await self._write(request, answer, show)
 
     async def _write(self, request: Request, answer: Answer, show: Callable[[str], None]) -> None:
         tools = offered.for_request(self._model, request)

@@ -15,7 +15,6 @@ from bot.protocol.platform import Platform, PlatformError, Posted
 from bot.protocol.text import has_files
 from memory import Memory
 from memory.budgets import LimitError
-from memory.clock import Clock
 from memory.errors import MnemobotError
 from memory.records.entries import Audience, Entry, Kind, Message, Place, Role
 from memory.records.facts import Verdict
@@ -43,7 +42,8 @@ class Turns:
         self._responder = responder
         self._files = attachments.SharedFiles(memory)
         self._threads = Threads(memory, platform, access)
-        self._notices = Notices(memory.clock)
+        # Until when each notice that was given holds.
+        self._told: dict[Hashable, datetime] = {}
         # Turns that ended in an apology.
         self.failed = 0
 
@@ -74,7 +74,7 @@ class Turns:
     async def turn_away(self, message: Incoming) -> None:
         """Leave a message unanswered, for want of space in the queue. Its channel hears of that once."""
         place = message.place
-        news = self._notices.is_news((place.workspace, place.channel), self._memory.clock() + BUSY_FOR)
+        news = self._is_news((place.workspace, place.channel), self._memory.clock() + BUSY_FOR)
         if stored := await self._memory.messages.find(place, message.id):
             await self._memory.messages.mark_answered([stored.id], signal=False)
         if news:
@@ -135,10 +135,18 @@ class Turns:
         """Explain a limit, once to the member whose own it is, or else once in each channel."""
         place = request.viewer.place
         whom = request.person.id if error.limit.personal else (place.workspace, place.channel)
-        if not self._notices.is_news((error.limit, whom), error.until):
+        if not self._is_news((error.limit, whom), error.until):
             return None
         log.warning("Replies in channel %s are held back by the %s limit", place.channel, error.limit)
         return f"{error}{KEPT if request.stored else ''}"
+
+    def _is_news(self, what: Hashable, until: datetime) -> bool:
+        """Note that something lasts until a time, and tell whether it has only now begun."""
+        now = self._memory.clock()
+        self._told = {told: end for told, end in self._told.items() if end > now}
+        news = what not in self._told
+        self._told[what] = until
+        return news
 
     async def _keep_talking(self, request: Request) -> None:
         """Take the person's follow-ups in a thread as addressed to the bot, unless someone has spoken since."""
@@ -213,19 +221,3 @@ def _paired(messages: Sequence[Incoming], entries: Sequence[Entry]) -> list[tupl
     """Match messages with their entries. One that has been erased has none, and is left out."""
     standing = {entry.message_id: entry for entry in entries}
     return [(message, standing[message.id]) for message in messages if message.id in standing]
-
-
-class Notices:
-    """Remembers who has been told what."""
-
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-        self._told: dict[Hashable, datetime] = {}
-
-    def is_news(self, what: Hashable, until: datetime) -> bool:
-        """Note that something lasts until a time, and tell whether it has only now begun."""
-        now = self._clock()
-        self._told = {told: end for told, end in self._told.items() if end > now}
-        news = what not in self._told
-        self._told[what] = until
-        return news

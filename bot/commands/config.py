@@ -108,7 +108,7 @@ async def _before_erasing(call: Call) -> View | None:
 
 
 def _retention_of(call: Call) -> tuple[float | None, bool]:
-    typed = _value(call).casefold()
+    typed = call.needed("value").casefold()
     days = typed.removesuffix("confirm").strip()
     return _number(days), days != typed
 
@@ -126,11 +126,11 @@ async def _change(call: Call, setting: str) -> None:
         case "model":
             await policies.set_model(viewer, _unless_default(call))
         case "quiet-minutes":
-            await policies.set_quiet_minutes(viewer, _number(_value(call).casefold()))
+            await policies.set_quiet_minutes(viewer, _number(call.needed("value").casefold()))
         case "retention-days":
             await policies.set_retention(viewer, _retention_of(call)[0])
         case "learn-unasked":
-            if (on := _SWITCH.get(_value(call).casefold())) is None:
+            if (on := _SWITCH.get(call.needed("value").casefold())) is None:
                 raise CommandError("learn-unasked is on or off.")
             await policies.set_learning(viewer, unasked=on)
         case "digest":
@@ -152,19 +152,13 @@ def _digest_channel(call: Call) -> str | None:
 
 
 def _integration(call: Call) -> str:
-    if not (found := _ID.fullmatch(call.options.get("role") or _value(call))):
+    if not (found := _ID.fullmatch(call.options.get("role") or call.needed("value"))):
         raise CommandError("Give the bot's or webhook's id. \"Remember this\" on one of its posts shows it.")
     return found[1]
 
 
 def _unless_default(call: Call) -> str | None:
-    return None if (typed := _value(call)).casefold() == DEFAULT else typed
-
-
-def _value(call: Call) -> str:
-    if "value" not in call.options:
-        raise UsageError(call.command, "VALUE is missing.")
-    return call.options["value"]
+    return None if (typed := call.needed("value")).casefold() == DEFAULT else typed
 
 
 def _number(typed: str) -> float | None:

@@ -12,7 +12,6 @@ from bot.commands import (
     config,
     documents,
     dreams,
-    fact_buttons,
     fact_keys,
     facts,
     journal,
@@ -81,12 +80,12 @@ HANDLERS: dict[tuple[str, str], Handler] = {
     (ADMIN, "consolidate"): Handler(stats.consolidate),
     (ADMIN, "stats"): Handler(stats.stats, in_own_dm=True),
     (ADMIN, "purge"): Handler(privacy.purge, Rank.ADMIN, in_own_dm=True),
-    (BUTTON, "home"): Handler(fact_buttons.home),
-    (BUTTON, "edit"): Handler(fact_buttons.edit),
-    (BUTTON, "forget"): Handler(fact_buttons.forget),
-    (BUTTON, "adopt"): Handler(fact_buttons.adopt, Rank.APPOINTED),
-    (FORM, "add"): Handler(fact_buttons.add_form),
-    (FORM, "edit"): Handler(fact_buttons.edit_form),
+    (BUTTON, "home"): Handler(facts.home),
+    (BUTTON, "edit"): Handler(facts.edit_listed),
+    (BUTTON, "forget"): Handler(facts.forget_listed),
+    (BUTTON, "adopt"): Handler(facts.adopt_listed, Rank.APPOINTED),
+    (FORM, "add"): Handler(facts.add_form),
+    (FORM, "edit"): Handler(facts.edit_form),
     (FORM, "journal"): Handler(journal.edit_form, Rank.APPOINTED, in_own_dm=True),
     (FORM, "persona"): Handler(config.persona_form, Rank.APPOINTED),
     (ADMIN, "dreams"): Handler(dreams.dreams),
@@ -130,7 +129,11 @@ class Commands:
         if name not in menu.ITEMS:
             return View(_STALE)
         item = Handler(lambda call: menu.ITEMS[name](call, message))
-        return _view(await _answer(self._handle(caller, Command(BUTTON, name, ""), item, "", {})))
+
+        async def run() -> View | Form:
+            return await item.run(await self._call(caller, Command(BUTTON, name, ""), item, {}))
+
+        return _view(await _answer(run()))
 
     async def suggest(self, caller: Caller, group: str, name: str, option: str, typed: Mapping[str, str]) -> list[str]:
         """Complete an option, from what the caller could see by running the command."""
@@ -153,18 +156,7 @@ class Commands:
     async def _run(
         self, caller: Caller, group: str, name: str, typed: str, given: Mapping[str, str], *, pressed: bool = False
     ) -> View | Form:
-        return await self._handle(caller, find(group, name), HANDLERS[group, name], typed, given, pressed=pressed)
-
-    async def _handle(
-        self,
-        caller: Caller,
-        command: Command,
-        handler: Handler,
-        typed: str,
-        given: Mapping[str, str],
-        *,
-        pressed: bool = False,
-    ) -> View | Form:
+        command, handler = find(group, name), HANDLERS[group, name]
         call = await self._call(caller, command, handler, {})
         options = {key: _encodable(value) for key, value in (syntax.parse(command, typed) | dict(given)).items()}
         call = replace(call, options=syntax.checked(command, options))

@@ -3,7 +3,6 @@
 from bot.commands.base import arguments, pages, rows
 from bot.commands.base.call import Call
 from bot.commands.base.catalog import ADMIN, FORM, action
-from bot.commands.base.syntax import UsageError
 from bot.protocol.views import Button, Field, Form, View
 from memory.api.journal import MAX_ENTRY_CHARS
 from memory.records.entries import Entry
@@ -52,9 +51,7 @@ async def edit_form(call: Call) -> Form:
 
 
 async def _entry(call: Call) -> Entry:
-    if "entry" not in call.options:
-        raise UsageError(call.command, "Give the entry's number.")
-    return await call.memory.journal.entry(call.viewer, int(call.options["entry"]))
+    return await call.memory.journal.entry(call.viewer, int(call.needed("entry", "Give the entry's number.")))
 
 
 def _buttons(entry: Entry) -> tuple[Button, ...]:

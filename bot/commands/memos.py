@@ -119,9 +119,7 @@ async def _end(call: Call, held: list[Memo], number: str) -> View:
 
 
 async def _text(call: Call) -> str:
-    if "text" not in call.options:
-        raise UsageError(call.command, "TEXT is missing.")
-    return await arguments.spelt_out(call, call.options["text"])
+    return await arguments.spelt_out(call, call.needed("text"))
 
 
 async def _zone(call: Call) -> tzinfo:

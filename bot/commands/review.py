@@ -9,7 +9,6 @@ from bot.commands import memos
 from bot.commands.base import arguments, pages, rows
 from bot.commands.base.call import Call
 from bot.commands.base.catalog import ADMIN, action
-from bot.commands.base.syntax import UsageError
 from bot.protocol.platform import Platform, PlatformError
 from bot.protocol.views import Button, Row, View
 from bot.wording import count
@@ -38,10 +37,12 @@ async def review(call: Call) -> View:
     wanted = call.options.get("action", "list")
     if wanted == "list":
         return await _queue(call)
-    if "write" not in call.options:
-        raise UsageError(call.command, "Give the write's number.")
-    proposal = await call.memory.review.waiting(call.viewer, int(call.options["write"]))
-    done = await (_accept if wanted == "accept" else _reject)(call, proposal)
+    proposal = await call.memory.review.waiting(call.viewer, int(call.needed("write", "Give the write's number.")))
+    if wanted == "accept":
+        done = await _accept(call, proposal)
+    else:
+        await call.memory.review.reject(call.viewer, proposal.id)
+        done = f"Rejected write {proposal.id}."
     rest = await _queue(replace(call, options={}))
     return replace(rest, text=f"{done}\n{rest.text}")
 
@@ -57,11 +58,6 @@ async def _accept(call: Call, proposal: Proposal) -> str:
     overtaken = claim.change is not Change.RETRACT and all(each.id != fact.id for each in held)
     note = " It goes into the fact's history, since it no longer holds." if overtaken else ""
     return f"Accepted: {claim.key} = {rows.stated(claim)}.{note}"
-
-
-async def _reject(call: Call, proposal: Proposal) -> str:
-    await call.memory.review.reject(call.viewer, proposal.id)
-    return f"Rejected write {proposal.id}."
 
 
 async def _queue(call: Call) -> View:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -32,28 +32,21 @@ MOST_WHERE_LISTENING = 1000
 MOST_ELSEWHERE = 100
 
 
+@dataclass
 class Downtime:
     """Reads histories after a connection or an outage. One that cannot be read becomes a gap, and is tried again."""
 
-    def __init__(
-        self,
-        memory: Memory,
-        platform: Platform,
-        access: Access,
-        intake: Intake,
-        queue: TurnQueue,
-        *,
-        held: HeldEvents,
-        edit: Callable[[Incoming], Awaitable[None]],
-        in_background: Callable[[Coroutine[Any, Any, None]], None],
-    ) -> None:
-        self._memory = memory
-        self._platform = platform
-        self._access = access
-        self._intake = intake
-        self._queue = queue
-        self._held, self._edit, self._in_background = held, edit, in_background
-        self.progress = Progress(memory, platform)
+    _memory: Memory
+    _platform: Platform
+    _access: Access
+    _intake: Intake
+    _queue: TurnQueue
+    _held: HeldEvents
+    _edit: Callable[[Incoming], Awaitable[None]]
+    _in_background: Callable[[Coroutine[Any, Any, None]], None]
+
+    def __post_init__(self) -> None:
+        self.progress = Progress(self._memory, self._platform)
         # The channels in sight, as last described, by workspace and id.
         self._channels: dict[tuple[str, str], Place] = {}
         # The latest round that has not ended, for a workspace or, under None, for all.

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from bot.chat.access import Access
 from bot.chat.reminders import Reminders
@@ -18,6 +18,7 @@ from memory.records.rights import Rank
 _UNSTORED_IDS = 1000
 # Stands in the log for a bare mention, which has no text of its own.
 _BARE_MENTION = "Hello?"
+# A message that does nothing but tell the bot to stop answering.
 _STOP = re.compile(
     r"(?:(?:hey|hi|ok|okay|please|pls|actually|now|just|(?:can|could|would) you)[\s,]+){0,4}"
     r"(?:stop(?: (?:replying|answering|responding|talking))?|be quiet|quiet|hush|shush|shut up|"
@@ -27,23 +28,16 @@ _STOP = re.compile(
 )
 
 
+@dataclass
 class Intake:
     """Commits a message before anything else happens to it."""
 
-    def __init__(
-        self,
-        memory: Memory,
-        access: Access,
-        queue: TurnQueue,
-        reminders: Reminders,
-        keep_files: Callable[[Incoming], None],
-    ) -> None:
-        self._memory = memory
-        self._access = access
-        self._queue = queue
-        self._reminders = reminders
-        self._keep_files = keep_files
-        self._unstored: deque[tuple[Place, str]] = deque(maxlen=_UNSTORED_IDS)
+    _memory: Memory
+    _access: Access
+    _queue: TurnQueue
+    _reminders: Reminders
+    _keep_files: Callable[[Incoming], None]
+    _unstored: deque[tuple[Place, str]] = field(default_factory=lambda: deque(maxlen=_UNSTORED_IDS))
 
     async def take(self, message: Incoming, *, answer: bool = True) -> bool:
         """Store and answer a message as its channel's mode says. Tell whether the channel is now owed a notice."""
@@ -84,7 +78,7 @@ class Intake:
             return addressed
         partner = await self._memory.messages.partner(message.place)
         follows_up = unprompted and (partner == message.author.id or self._queue.continues_burst(message))
-        stops = (addressed or follows_up) and asks_to_stop(message.text)
+        stops = (addressed or follows_up) and _STOP.fullmatch(message.text.strip()) is not None
         if partner and (stops or not (addressed or follows_up) or partner != message.author.id):
             await self._memory.messages.set_partner(message.place, "")
         return (addressed or follows_up) and not (stops and partner)
@@ -112,8 +106,3 @@ class Intake:
             self._queue.submit(message)
         if added.stored:
             await self._reminders.notice(message)
-
-
-def asks_to_stop(text: str) -> bool:
-    """Tell whether a message does nothing but tell the bot to stop answering."""
-    return _STOP.fullmatch(text.strip()) is not None

@@ -66,6 +66,12 @@ class Call:
     def confirmed(self) -> bool:
         return "confirm" in self.options
 
+    def needed(self, option: str, problem: str = "") -> str:
+        """Return an option that only some uses of the command require."""
+        if option not in self.options:
+            raise syntax.UsageError(self.command, problem or f"{option.upper()} is missing.")
+        return self.options[option]
+
     def again(self, **changes: object) -> str:
         """Return a button's action that runs this command again, with some options changed."""
         return syntax.action(self.command, {**self.options, **changes})
