@@ -1,6 +1,7 @@
 """A workspace's settings, as its admins see and change them."""
 
 import re
+from collections.abc import Callable
 
 from memory.api.base import Operations, Parts
 from memory.api.memos import Memos
@@ -96,40 +97,38 @@ class Policies(Operations):
 
     async def set_mode(self, viewer: Viewer, channel: str, mode: Mode | None) -> None:
         """Choose what is stored and answered in a channel or a category."""
-        self.require_right(viewer, "mode")
 
-        def change(policy: Policy) -> Policy:
+        def change(policy: Policy) -> dict[str, object]:
             others = {key: held for key, held in policy.modes.items() if key != channel}
-            return policy.model_copy(update={"modes": others | ({channel: mode} if mode else {})})
+            return {"modes": others | ({channel: mode} if mode else {})}
 
-        await self._parts.workspaces.change_policy(viewer.place.workspace, change)
+        await self._update(viewer, "mode", change)
         await self._audit(viewer, f"set the mode {mode or 'default'} for", detail=f"channel:{channel}", wide=True)
 
     async def set_dreaming(self, viewer: Viewer, *, on: bool) -> None:
         """Choose whether memory is tidied while idle."""
-        await self._update(viewer, "dreaming", {"dreaming": on})
+        await self._update(viewer, "dreaming", lambda _: {"dreaming": on})
         await self._audit(viewer, f"turned dreaming {'on' if on else 'off'}", wide=True)
 
     async def _set(self, viewer: Viewer, setting: str, **values: object) -> None:
-        await self._update(viewer, setting, values)
+        await self._update(viewer, setting, lambda _: values)
         await self._audit_change(viewer, setting)
 
-    async def _update(self, viewer: Viewer, setting: str, values: dict[str, object]) -> None:
-        self.require_right(viewer, setting)
-        await self._parts.workspaces.change_policy(viewer.place.workspace, lambda held: held.model_copy(update=values))
-
     async def _list(self, viewer: Viewer, setting: str, field: str, member: str, *, add: bool) -> None:
-        self.require_right(viewer, setting)
-
-        def change(policy: Policy) -> Policy:
+        def change(policy: Policy) -> dict[str, object]:
             listed = getattr(policy, field)
             if not add and member not in listed:
                 raise MnemobotError("That one is not on the list: /memory-admin config shows it.")
             others = tuple(each for each in listed if each != member)
-            return policy.model_copy(update={field: (*others, member) if add else others})
+            return {field: (*others, member) if add else others}
 
-        await self._parts.workspaces.change_policy(viewer.place.workspace, change)
+        await self._update(viewer, setting, change)
         await self._audit_change(viewer, setting)
+
+    async def _update(self, viewer: Viewer, setting: str, change: Callable[[Policy], dict[str, object]]) -> None:
+        self.require_right(viewer, setting)
+        workspaces = self._parts.workspaces
+        await workspaces.change_policy(viewer.place.workspace, lambda held: held.model_copy(update=change(held)))
 
     async def _audit_change(self, viewer: Viewer, setting: str) -> None:
         await self._audit(viewer, "changed the setting", detail=setting, wide=True)
