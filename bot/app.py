@@ -24,7 +24,6 @@ from bot.intake.queue import TurnQueue
 from bot.protocol.events import Caller, Incoming
 from bot.protocol.platform import Platform
 from bot.protocol.text import additions
-from bot.protocol.views import Form, View
 from memory import Memory
 from memory.errors import MnemobotError
 from memory.records.entries import Place
@@ -71,7 +70,7 @@ class Bot:
         self._downtime = Downtime(
             memory, platform, self._access, self._intake, self.queue, self._held, self._store_edit, self._in_background
         )
-        self._commands = Commands(memory, platform, self._access, responder)
+        self.commands = Commands(memory, platform, self._access, responder)
         self._workers = [self._held.worker, Worker("Catching up", self._downtime.retry_due)]
         self._workers.append(Worker("Noting progress", self._downtime.note_progress, poll_seconds=NOTE_HEARD_SECONDS))
         self._workers.append(Worker("Reminders", self._reminders.post_due))
@@ -186,24 +185,6 @@ class Bot:
     async def workspace_left(self, workspace: str) -> None:
         self._downtime.drop(workspace, None)
         await self._held.store(partial(self._memory.erasure.place, workspace, None, deleted=True))
-
-    async def command(self, caller: Caller, group: str, name: str, options: Mapping[str, str]) -> View:
-        return await self._commands.command(caller, group, name, options)
-
-    async def command_line(self, caller: Caller, line: str) -> View:
-        return await self._commands.command_line(caller, line)
-
-    async def press(self, caller: Caller, action: str, values: Mapping[str, str] | None = None) -> View | Form:
-        return await self._commands.press(caller, action, values)
-
-    async def message_action(self, caller: Caller, name: str, message: Incoming) -> View:
-        return await self._commands.message_action(caller, name, message)
-
-    async def suggest(self, caller: Caller, group: str, name: str, option: str, typed: Mapping[str, str]) -> list[str]:
-        return await self._commands.suggest(caller, group, name, option, typed)
-
-    async def home(self, caller: Caller) -> View:
-        return await self._commands.home(caller)
 
     def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
         """Do something that an event's acknowledgement need not wait for."""

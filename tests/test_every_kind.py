@@ -142,7 +142,8 @@ async def test_no_command_button_or_suggestion_shows_an_outsider_anything(chat, 
             answers = [answer, *[await chat.press(person, action, where=where) for action in onward]]
             texts = [everything(each) if isinstance(each, View) else repr(each) for each in answers]
             for option in (option.name for option in command.options if option.autocomplete):
-                texts += await chat.bot.suggest(caller, command.group, command.name, option, options | {option: ""})
+                typed = options | {option: ""}
+                texts += await chat.bot.commands.suggest(caller, command.group, command.name, option, typed)
             shown[command.group, command.name, repr(options)] = markers_in(" ".join(texts))
     assert {use: kinds for use, kinds in shown.items() if kinds} == {}
     assert markers_in(repr([post for post in chat.platform.posts if post.place != hidden])) == []

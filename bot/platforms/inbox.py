@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Collection, Coroutine, Hashable
+from collections.abc import Coroutine, Hashable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -24,27 +24,23 @@ class Inbox:
     """Each event is a task, known with its channel and its time on the platform's clock where it has those."""
 
     def __init__(self) -> None:
-        self._tasks: dict[asyncio.Task[Any], tuple[Hashable, datetime | None]] = {}
+        self.tasks: dict[asyncio.Task[Any], tuple[Hashable, datetime | None]] = {}
         self._waiting: Counter[Hashable] = Counter()
         self._space = asyncio.Event()
         self._abandoned_since: datetime | None = None
 
     @property
-    def tasks(self) -> Collection[asyncio.Task[Any]]:
-        return self._tasks.keys()
-
-    @property
     def waiting_since(self) -> datetime | None:
         """The time of the oldest event that is not dealt with."""
-        return min(filter(None, [self._abandoned_since, *(time for _, time in self._tasks.values())]), default=None)
+        return min(filter(None, [self._abandoned_since, *(time for _, time in self.tasks.values())]), default=None)
 
     @property
     def is_full(self) -> bool:
-        return len(self._tasks) >= MOST_EVENTS
+        return len(self.tasks) >= MOST_EVENTS
 
     def is_crowded(self, channel: Hashable) -> bool:
         """Tell whether a channel has had its share. One in which nothing waits never has."""
-        return self._waiting[channel] >= (MOST_IN_A_CHANNEL if len(self._tasks) < CROWD else 1)
+        return self._waiting[channel] >= (MOST_IN_A_CHANNEL if len(self.tasks) < CROWD else 1)
 
     async def wait_for_space(self) -> None:
         """Return at once, unless the inbox is full."""
@@ -63,25 +59,25 @@ class Inbox:
 
     def add(self, task: asyncio.Task[Any], channel: Hashable = None, time: datetime | None = None) -> None:
         """Take over a task that a client library has started."""
-        self._tasks[task] = channel, time
+        self.tasks[task] = channel, time
         self._waiting[channel] += 1
         task.add_done_callback(self._done)
 
     async def close(self, grace_seconds: float = 0) -> None:
         """Let the events that have arrived be stored, and cancel what is slower."""
-        if self._tasks and grace_seconds:
-            await asyncio.wait(self._tasks, timeout=grace_seconds)
+        if self.tasks and grace_seconds:
+            await asyncio.wait(self.tasks, timeout=grace_seconds)
         self._abandoned_since = self.waiting_since
-        for task in self._tasks:
+        for task in self.tasks:
             task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await asyncio.gather(*self.tasks, return_exceptions=True)
 
     def _done(self, task: asyncio.Task[Any]) -> None:
-        channel, _ = self._tasks.pop(task)
+        channel, _ = self.tasks.pop(task)
         self._waiting[channel] -= 1
         if not self._waiting[channel]:
             del self._waiting[channel]
-        if len(self._tasks) <= 0.9 * MOST_EVENTS:
+        if len(self.tasks) <= 0.9 * MOST_EVENTS:
             self._space.set()
         if not task.cancelled() and (error := task.exception()):
             report("An event could not be handled", error)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 MIN_LIMIT_UNITS = 100
 # Bounded, so that reopening and closing a block always leaves space for its code.
@@ -94,7 +95,7 @@ def _line_ends(text: str) -> Iterator[tuple[int, bool]]:
     """Yield where each line ends and whether that is in code, unless a cut there would leave an empty code block."""
     fence, end, empty = None, -1, False
     for line in text.split("\n")[:-1]:
-        before, fence = fence, _fence_after(line, fence)
+        before, fence = fence, _fence_after(fence, line)
         end += len(line) + 1
         empty = fence is not None and (before is None or (empty and not line.strip()))
         if not empty:
@@ -102,13 +103,10 @@ def _line_ends(text: str) -> Iterator[tuple[int, bool]]:
 
 
 def _open_fence(text: str) -> _Fence | None:
-    fence = None
-    for line in text.split("\n"):
-        fence = _fence_after(line, fence)
-    return fence
+    return reduce(_fence_after, text.split("\n"), None)
 
 
-def _fence_after(line: str, fence: _Fence | None) -> _Fence | None:
+def _fence_after(fence: _Fence | None, line: str) -> _Fence | None:
     if fence:
         return None if fence.is_closed_by(line) else fence
     if match := _FENCE.match(line):

@@ -11,8 +11,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.protocol.events import Caller, Incoming, Person
-from bot.protocol.platform import Core, Draft, Posted
-from bot.protocol.views import Button, Download, Form, Row, View
+from bot.protocol.platform import CommandHandler, Core, Draft, Posted
+from bot.protocol.views import Form, Row, View
 from memory.clock import Clock, wall_clock
 from memory.records.entries import Audience, Place
 from memory.records.policy import Mode
@@ -45,7 +45,7 @@ class TerminalPlatform:
         while (line := await self._read(PROMPT)) is not None and line not in ("/quit", "/exit"):
             if _COMMAND.match(line):
                 await core.idle(writes=True)
-                await self._command(core, line)
+                await self._command(core.commands, line)
             elif line:
                 place, person = self._caller.place, self._caller.person
                 await core.receive(Incoming(place, uuid.uuid4().hex, person, self._clock(), line, addressed=True))
@@ -94,18 +94,20 @@ class TerminalPlatform:
         """Writes left pending by a chat in another channel are finished in this one, but are not its business."""
         return place == self._caller.place
 
-    async def _command(self, core: Core, line: str) -> None:
+    async def _command(self, commands: CommandHandler, line: str) -> None:
         word, _, action = line.partition(" ")
-        shown = await (
-            core.press(self._caller, action.strip()) if word == "/press" else core.command_line(self._caller, line)
-        )
+        if word == "/press":
+            shown = await commands.press(self._caller, action.strip())
+        else:
+            shown = await commands.command_line(self._caller, line)
         while isinstance(shown, Form):
             _write(f"{shown.title}\n")
             values = {field.name: await self._read(f"{field.label}: ") or field.value for field in shown.fields}
-            shown = await core.press(self._caller, shown.action, values)
+            shown = await commands.press(self._caller, shown.action, values)
         _write(_rendered(shown) + "\n")
         if shown.file:
-            _deliver(shown.file)
+            # It is not saved, as a copy on disk would outlive an erasure.
+            _write(f"{shown.file.name}:\n{shown.file.data.decode(errors='replace')}\n")
 
     async def _read(self, prompt: str) -> str | None:
         """Read a line on a daemon thread, since a blocked read cannot be cancelled and must not hold up the exit."""
@@ -149,22 +151,14 @@ class _Printing:
 
 
 def _rendered(view: View) -> str:
-    return "\n".join(filter(None, [view.text, *map(_row, view.rows), *map(_button, view.buttons)]))
+    buttons = (f"[{button.label}] /press {button.action}" for button in view.buttons)
+    return "\n".join(filter(None, [view.text, *map(_row, view.rows), *buttons]))
 
 
 def _row(row: Row) -> str:
     label = f"{row.label}: " if row.label else ""
     note = f"  ({row.note})" if row.note else ""
     return f"  {label}{row.text}{note}"
-
-
-def _button(button: Button) -> str:
-    return f"[{button.label}] /press {button.action}"
-
-
-def _deliver(file: Download) -> None:
-    """Print a file. It is not saved, as a copy on disk would outlive an erasure."""
-    _write(f"{file.name}:\n{file.data.decode(errors='replace')}\n")
 
 
 def _write(text: str) -> None:

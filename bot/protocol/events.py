@@ -22,6 +22,18 @@ class Person:
 
 
 @dataclass(frozen=True)
+class File:
+    """A file or an `inline` picture as a message describes it, from which an adapter makes an `Attachment`."""
+
+    name: str
+    url: str
+    media_type: str
+    size: int = 0
+    id: str = ""
+    inline: bool = False
+
+
+@dataclass(frozen=True)
 class Attachment:
     """A shared file, downloaded only if it is read. `read` raises MnemobotError if the download fails."""
 

@@ -99,8 +99,33 @@ class Platform(Protocol):
         """Return the address of a message."""
 
 
+class CommandHandler(Protocol):
+    """Answers commands, buttons, forms and menu items."""
+
+    async def command(self, caller: Caller, group: str, name: str, options: Mapping[str, str]) -> View:
+        """Run a command whose options the platform has parsed. It may be slow, so acknowledge first."""
+
+    async def command_line(self, caller: Caller, line: str) -> View:
+        """Run a typed command. A picked user, channel or group is written `<@id>`, `<#id>` or `<&id>`."""
+
+    async def press(self, caller: Caller, action: str, values: Mapping[str, str] | None = None) -> View | Form:
+        """Take a button's press or a form's values. The answer replaces the view that held the button."""
+
+    async def message_action(self, caller: Caller, name: str, message: Incoming) -> View:
+        """Run an item of a message's menu."""
+
+    async def suggest(self, caller: Caller, group: str, name: str, option: str, typed: Mapping[str, str]) -> list[str]:
+        """Complete an option, given all that has been typed: at most 25 values of at most 100 characters."""
+
+    async def home(self, caller: Caller) -> View:
+        """Show a person's memory of themselves, with buttons to edit it. `caller.place` is their DM."""
+
+
 class Core(Protocol):
     """The bot, as a platform sees it. Event methods return once the change is committed, and never wait for a model."""
+
+    @property
+    def commands(self) -> CommandHandler: ...
 
     async def connected(
         self, workspaces: Collection[str], places: Collection[Place], down: Collection[str] = ()
@@ -160,21 +185,3 @@ class Core(Protocol):
 
     async def workspace_left(self, workspace: str) -> None:
         """Erase a workspace that removed the bot."""
-
-    async def command(self, caller: Caller, group: str, name: str, options: Mapping[str, str]) -> View:
-        """Run a command whose options the platform has parsed. It may be slow, so acknowledge first."""
-
-    async def command_line(self, caller: Caller, line: str) -> View:
-        """Run a typed command. A picked user, channel or group is written `<@id>`, `<#id>` or `<&id>`."""
-
-    async def press(self, caller: Caller, action: str, values: Mapping[str, str] | None = None) -> View | Form:
-        """Take a button's press or a form's values. The answer replaces the view that held the button."""
-
-    async def message_action(self, caller: Caller, name: str, message: Incoming) -> View:
-        """Run an item of a message's menu."""
-
-    async def suggest(self, caller: Caller, group: str, name: str, option: str, typed: Mapping[str, str]) -> list[str]:
-        """Complete an option, given all that has been typed: at most 25 values of at most 100 characters."""
-
-    async def home(self, caller: Caller) -> View:
-        """Show a person's memory of themselves, with buttons to edit it. `caller.place` is their DM."""

@@ -6,7 +6,8 @@ from bot.app import Bot
 from bot.platforms.discord import markdown
 from bot.platforms.discord import text as discord_text
 from bot.platforms.slack import mrkdwn
-from bot.platforms.slack import text as slack_text
+from bot.platforms.slack.text.content import logged_text
+from bot.platforms.slack.text.markup import Names
 from memory import Memory, ModelSettings, open_model
 from tests.standins.model import ModelServer, Reply, default_script, schema_name
 from tests.standins.parrot import chat_lines
@@ -56,7 +57,7 @@ class Trip:
     async def answer(self):
         """The model replies with the text, and finds a fact that quotes all of it."""
         discord_text.content_of({"content": self.text}, lambda *_: None, by_app=False)
-        slack_text.logged_text({"text": self.text}, slack_text.Names())
+        logged_text({"text": self.text}, Names())
         self.server.script = self._echo
         self.said = await self.chat.say(ANA, f"Remember that my city is Lisbon. {self.text}")
         await self.chat.say(BO, self.text)

@@ -131,10 +131,10 @@ class Chat:
         await self.bot.delete(message.place.workspace, message.place.channel, [message.id])
 
     async def command(self, person, line, where=GENERAL):
-        return await self.bot.command_line(Caller(where, person), line)
+        return await self.bot.commands.command_line(Caller(where, person), line)
 
     async def press(self, person, action, values=None, where=GENERAL):
-        return await self.bot.press(Caller(where, person), action, values)
+        return await self.bot.commands.press(Caller(where, person), action, values)
 
     @property
     def last_post(self):

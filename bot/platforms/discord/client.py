@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import astuple
 from datetime import datetime, timedelta
@@ -22,7 +22,6 @@ from bot.platforms.discord.places import Places, workspace_of
 from bot.platforms.discord.shards import Shard
 from bot.platforms.inbox import ANY_TIME, Inbox
 from bot.platforms.overflow import History, Overflow
-from bot.protocol.commands import MessageAction
 from bot.protocol.events import Incoming
 from bot.protocol.platform import Core, PlatformError
 from memory.records.entries import Place
@@ -44,9 +43,7 @@ _PERMISSION_EVENTS = frozenset(
 class Client(discord.Client):
     """One connection to Discord, on behalf of one core."""
 
-    def __init__(
-        self, core: Core, application: Application, actions: Iterable[MessageAction], shard: Shard, inbox: Inbox
-    ) -> None:
+    def __init__(self, core: Core, application: Application, shard: Shard, inbox: Inbox) -> None:
         super().__init__(
             intents=application.intents,
             shard_id=shard.number,
@@ -60,7 +57,7 @@ class Client(discord.Client):
         self._core, self._identity = core, application
         self.places = Places(self)
         self.translator = Translator(self, application.bot_id, self.places)
-        self._interactions = Interactions(core, self.places, self.translator, actions)
+        self._on_interaction = Interactions(core.commands, self.places, self.translator).answer
         self._announced: dict[int, set[tuple[object, ...]]] = {}
         self._order = EventOrder()
         self._inbox, self._overflow = inbox, Overflow(inbox)
@@ -260,9 +257,6 @@ class Client(discord.Client):
         async with self._turn(str(guild.id)):
             self._announced.pop(guild.id, None)
             await self._core.workspace_left(str(guild.id))
-
-    async def _on_interaction(self, interaction: discord.Interaction) -> None:
-        await self._interactions.answer(interaction)
 
 
 def _workspace_of(message: discord.Message) -> str:

@@ -1,14 +1,16 @@
 """Register the command definitions with Discord."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import discord
 from discord import AppCommandOptionType, AppCommandType, ChannelType
 
+from bot.commands.base.catalog import GROUPS, MESSAGE_ACTIONS
 from bot.platforms.discord.failures import attempt
-from bot.protocol.commands import Command, Group, MessageAction, Option, OptionType
+from bot.protocol.commands import Command, Group, Option, OptionType
+from bot.protocol.platform import PlatformError
 
 log = logging.getLogger(__name__)
 
@@ -36,27 +38,23 @@ _COMPARED = ("type", "name", "description", "required", "autocomplete", "value",
 _COMPARED_AS_SETS = ("contexts", "integration_types", "channel_types")
 
 
-def payloads(groups: Iterable[Group], actions: Iterable[MessageAction]) -> list[Payload]:
-    """Describe commands as Discord's API takes them.
+async def register(client: discord.Client, application_id: int) -> None:
+    """Replace the application's commands if they differ, since Discord rations such changes.
 
     A group for admins is visible to all, since hiding it would also hide it from appointed admins.
     """
-    return [
-        *(
-            _named(group, AppCommandType.chat_input.value, map(_subcommand, group.commands)) | _WHERE
-            for group in groups
-        ),
-        *({"type": AppCommandType.message.value, "name": action.label} | _WHERE for action in actions),
+    wanted = [
+        *(_named(each, AppCommandType.chat_input.value, map(_subcommand, each.commands)) | _WHERE for each in GROUPS),
+        *({"type": AppCommandType.message.value, "name": action.label} | _WHERE for action in MESSAGE_ACTIONS),
     ]
-
-
-async def register(client: discord.Client, application_id: int, wanted: Sequence[Payload]) -> None:
-    """Replace the application's commands if they differ, since Discord rations such changes."""
-    with attempt("register the slash commands"):
-        current = await client.http.get_global_commands(application_id)
-        if set(map(_essence, current)) != set(map(_essence, wanted)):
-            await client.http.bulk_upsert_global_commands(application_id, list(wanted))
-            log.info("Registered %d commands with Discord.", len(wanted))
+    try:
+        with attempt("register the slash commands"):
+            current = await client.http.get_global_commands(application_id)
+            if set(map(_essence, current)) != set(map(_essence, wanted)):
+                await client.http.bulk_upsert_global_commands(application_id, wanted)
+                log.info("Registered %d commands with Discord.", len(wanted))
+    except PlatformError as error:
+        log.warning("%s The commands stay as they were until the next start.", error)
 
 
 def _named(definition: Group | Command | Option, kind: int, options: Iterable[Payload] = ()) -> Payload:

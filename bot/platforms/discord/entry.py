@@ -65,7 +65,7 @@ def _setup(questions: SetupQuestions) -> None:
 
 
 def _export_format() -> "ExportFormat":
-    from bot.platforms.discord.export_format import DiscordExport
+    from bot.platforms.discord.export import DiscordExport
 
     return DiscordExport()
 

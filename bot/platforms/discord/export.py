@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache, partial
+from pathlib import PurePosixPath
+from urllib.parse import unquote
 
 from bot.importers import fields, parsing
-from bot.importers.records import BadRecordError, FoundMessage, Json, Options, Skipped, located
-from bot.importers.sources import SourceFile
+from bot.importers.exports import ATTACHMENT, ExportFormat
+from bot.importers.records import BadRecordError, FoundMessage, Item, Json, Options, Skipped, located
+from bot.importers.sources import Files, SourceFile
 from bot.importers.times import time_of
 from bot.platforms.discord import text
 from bot.platforms.discord.text import Names
@@ -26,30 +29,66 @@ _PRIVATE_THREADS = ("guildprivatethread", "12")
 _WEBHOOK_DISCRIMINATOR = "0000"
 # An import fetches nothing, so all that counts of a picture or a video is that it is there.
 _MEDIA = {"proxy_url": ""}
+_DATA_PACKAGE = (
+    "this is Discord's data package, which has only one person's side of each conversation: "
+    "export the channels with DiscordChatExporter, as JSON."
+)
+# DiscordChatExporter ends the name of a file that it downloads with a digest of its address.
+_DOWNLOADED = re.compile(r"-[0-9a-f]{5,16}\.", re.IGNORECASE)
 
 
-def place_of(file: SourceFile, options: Options) -> Place:
-    """Read which conversation a file is of. Only a DM's visibility is known."""
-    guild, channel = _head(file)
-    with located(f"{file.name}, `channel`"):
-        return _place(fields.identifier(guild, "id"), channel, options)
+class DiscordExport(ExportFormat):
+    """One file for each conversation."""
+
+    name = "DiscordChatExporter's JSON"
+    refused = ((("ID", "Timestamp", "Contents"), _DATA_PACKAGE),)
+
+    def left_out(self, files: Files) -> Mapping[PurePosixPath, str]:
+        attached = [path for path in files if any(folder.name.endswith(".json_Files") for folder in path.parents)]
+        return dict.fromkeys(attached, ATTACHMENT) | dict.fromkeys(_data_packages(files), _DATA_PACKAGE)
+
+    def marks_file(self, key: str | None, value: Mapping[str, object]) -> bool:
+        return (key in ("guild", "channel") and bool(value)) or (key == "messages" and "timestamp" in value)
+
+    def read_file(self, file: SourceFile, options: Options) -> Iterator[Item]:
+        guild, channel = _head(file)
+        with located(f"{file.name}, `channel`"):
+            place, own_name = _place(fields.identifier(guild, "id"), channel, options), fields.label(channel, "name")
+        channels = {place.channel: place.name, place.thread or place.channel: own_name}
+        roles = cache(partial(_roles, file))
+
+        def names(kind: str, key: str) -> str | None:
+            return (roles() if kind == "role" else channels).get(key)
+
+        for where, value, key in parsing.values(file):
+            if key == "messages":
+                with located(where):
+                    found = _message(fields.as_object(value), place, own_name, names, options)
+                yield FoundMessage(where, found, place.visibility is None) if isinstance(found, Message) else found
+
+    def attachments(self, file: SourceFile) -> Iterator[str]:
+        for _, record, _ in parsing.values(file):
+            for message in (record, record.get("forwardedMessage")) if isinstance(record, dict) else ():
+                listed = message.get("attachments") if isinstance(message, dict) else None
+                for attachment in listed if isinstance(listed, list) else ():
+                    url = attachment.get("url") if isinstance(attachment, dict) else None
+                    if isinstance(url, str) and not url.startswith(("http://", "https://")):
+                        name = url.replace("\\", "/").rpartition("/")[2]
+                        yield from (name, unquote(name))
+
+    def may_be_download(self, name: str) -> bool:
+        return bool(_DOWNLOADED.search(name))
 
 
-def read(file: SourceFile, place: Place, options: Options) -> Iterator[FoundMessage | Skipped]:
-    """Read a file's messages."""
-    with located(f"{file.name}, `channel`"):
-        own_name = fields.label(_head(file)[1], "name")
-    channels = {place.channel: place.name, place.thread or place.channel: own_name}
-    roles = cache(partial(_roles, file))
-
-    def names(kind: str, key: str) -> str | None:
-        return (roles() if kind == "role" else channels).get(key)
-
-    for where, value, key in parsing.values(file):
-        if key == "messages":
-            with located(where):
-                found = _message(fields.as_object(value), place, own_name, names, options)
-            yield FoundMessage(where, found, place.visibility is None) if isinstance(found, Message) else found
+def _data_packages(files: Files) -> list[PurePosixPath]:
+    channels = {path.parent for path in files if path.name in ("messages.json", "messages.csv")}
+    channels = {folder for folder in channels if folder / "channel.json" in files}
+    packages = channels | {folder.parent for folder in channels if folder.parent / "index.json" in files}
+    # The whole package has the account and its activity too, in folders that are named in its owner's language.
+    tops = {path.parent.parent for path in files if path.name == "user.json"} & {
+        each.parent.parent for each in channels
+    }
+    return [path for path in files if path.parent in packages or not tops.isdisjoint(path.parents)]
 
 
 def _head(file: SourceFile) -> tuple[Json, Json]:
@@ -70,6 +109,7 @@ def _type(record: Json) -> str:
 
 
 def _place(guild: str, channel: Json, options: Options) -> Place:
+    """Only a DM's visibility is known."""
     own, kind = fields.required(channel, "id"), _type(channel)
     if guild == _DM_GUILD or kind in _DIRECT:
         return Place(f"{OWN_WORKSPACE_PREFIX}{own}", own, visibility=Visibility.DM)

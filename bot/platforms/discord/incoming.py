@@ -12,7 +12,7 @@ from bot.platforms.discord import text
 from bot.platforms.discord.failures import attempt
 from bot.platforms.discord.places import Places
 from bot.platforms.discord.text import Json
-from bot.protocol.events import Attachment, Incoming, Person, Thread
+from bot.protocol.events import Attachment, File, Incoming, Person, Thread
 from bot.protocol.platform import PlatformError
 from bot.protocol.text import quotation
 from memory.records.entries import Place, Role
@@ -156,7 +156,7 @@ class Translator:
         return text.content_of(payload, names, by_app=role is not Role.PERSON, title=post.name if post else "")
 
     def _name(self, place: Place, named: dict[str, str], kind: str, key: str) -> str | None:
-        guild = self._client.get_guild(int(place.workspace)) if place.workspace.isdecimal() else None
+        guild = self._places.guild(place)
         if key in named:
             return named[key]
         if kind == "channel":
@@ -165,7 +165,7 @@ class Translator:
             return role.name if guild and (role := guild.get_role(int(key))) else None
         return member.display_name if guild and (member := guild.get_member(int(key))) else None
 
-    def _attachment(self, file: text.File) -> Attachment:
+    def _attachment(self, file: File) -> Attachment:
         async def read() -> bytes:
             if not file.url:
                 raise PlatformError("Discord has no copy of that picture.")

@@ -1,35 +1,35 @@
 """Answer commands, buttons and modals, privately and within Discord's three seconds."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, cast
 
 import discord
 from discord import AppCommandType, InteractionType, app_commands
 
+from bot.commands.base.catalog import MESSAGE_ACTIONS
 from bot.platforms.apology import or_apology
 from bot.platforms.discord import views
 from bot.platforms.discord.failures import attempt
 from bot.platforms.discord.incoming import Translator, person
 from bot.platforms.discord.places import Places
-from bot.protocol.commands import MessageAction
 from bot.protocol.events import Caller
-from bot.protocol.platform import Core
+from bot.protocol.platform import CommandHandler
 from bot.protocol.views import Button, Form, View, opens_form
 from memory.errors import MnemobotError
 
 # How long an answer that cannot be deferred may take. The rest of the three seconds is for the network.
 UNDEFERRED_SECONDS = 2.0
+_ACTIONS = {action.label: action.name for action in MESSAGE_ACTIONS}
 _OUTDATED = View("That menu item no longer exists. Restart Discord to refresh its menus.")
 
 
 class Interactions:
     """Passes one client's interactions to the core."""
 
-    def __init__(self, core: Core, places: Places, translator: Translator, actions: Iterable[MessageAction]) -> None:
-        self._core, self._places, self._translator = core, places, translator
-        self._actions = {action.label: action.name for action in actions}
+    def __init__(self, commands: CommandHandler, places: Places, translator: Translator) -> None:
+        self._commands, self._places, self._translator = commands, places, translator
 
     async def answer(self, interaction: discord.Interaction) -> None:
         """Acknowledge an interaction, and show its answer."""
@@ -45,17 +45,19 @@ class Interactions:
     async def _run(self, interaction: discord.Interaction) -> View | Form:
         caller, data = await self._caller(interaction), _data(interaction)
         if interaction.type is InteractionType.component:
-            return await self._core.press(caller, data["custom_id"])
+            return await self._commands.press(caller, data["custom_id"])
         if interaction.type is InteractionType.modal_submit:
-            return await self._core.press(caller, data["custom_id"], dict(_inputs(data["components"])))
+            inputs = (label["component"] for label in data["components"])
+            values = {each["custom_id"]: each.get("value") or "" for each in inputs}
+            return await self._commands.press(caller, data["custom_id"], values)
         if data["type"] == AppCommandType.message.value:
             return await self._act_on_message(interaction, caller)
         command = data["options"][0]
-        return await self._core.command(caller, data["name"], command["name"], _options(command))
+        return await self._commands.command(caller, data["name"], command["name"], _options(command))
 
     async def _act_on_message(self, interaction: discord.Interaction, caller: Caller) -> View:
         data = _data(interaction)
-        if data["name"] not in self._actions:
+        if data["name"] not in _ACTIONS:
             return _OUTDATED
         channel = cast("discord.abc.MessageableChannel", interaction.channel)
         payload = data["resolved"]["messages"][data["target_id"]]
@@ -64,7 +66,7 @@ class Interactions:
         # The target comes without its author's nickname and roles.
         if message.author.id == caller.person.id:
             message = replace(message, author=caller.person)
-        return await self._core.message_action(caller, self._actions[data["name"]], message)
+        return await self._commands.message_action(caller, _ACTIONS[data["name"]], message)
 
     async def _open_form(self, interaction: discord.Interaction) -> None:
         press = asyncio.create_task(or_apology(self._run(interaction)))
@@ -85,7 +87,7 @@ class Interactions:
         try:
             async with asyncio.timeout(UNDEFERRED_SECONDS):
                 caller = await self._caller(interaction)
-                values = await self._core.suggest(caller, data["name"], command["name"], focused, _options(command))
+                values = await self._commands.suggest(caller, data["name"], command["name"], focused, _options(command))
         except (TimeoutError, MnemobotError):
             values = []
         await interaction.response.autocomplete([app_commands.Choice(name=v, value=v) for v in values if v.strip()])
@@ -101,11 +103,6 @@ def _data(interaction: discord.Interaction) -> Mapping[str, Any]:
 
 def _options(command: Mapping[str, Any]) -> dict[str, str]:
     return {option["name"]: str(option["value"]) for option in command.get("options", ())}
-
-
-def _inputs(components: Iterable[Mapping[str, Any]]) -> Iterator[tuple[str, str]]:
-    for label in components:
-        yield label["component"]["custom_id"], label["component"].get("value") or ""
 
 
 async def _defer(interaction: discord.Interaction) -> None:

@@ -70,16 +70,28 @@ class Places:
             return self._describe(guild, channel.parent_id, channel)
         return self._describe(guild, channel_id)
 
+    def guild(self, place: Place) -> discord.Guild | None:
+        """Return a place's server, if it has one and that is known."""
+        return self._client.get_guild(int(place.workspace)) if place.workspace.isdecimal() else None
+
+    def channel(self, place: Place) -> discord.PartialMessageable:
+        """Return a conversation to read or post in, without looking it up."""
+        channel = place.thread or place.channel
+        if not channel.isdecimal():
+            raise PlatformError("That conversation is not on Discord.")
+        guild_id = int(place.workspace) if place.workspace.isdecimal() else None
+        return self._client.get_partial_messageable(int(channel), guild_id=guild_id)
+
     def thread(self, place: Place) -> discord.Thread | None:
         """Return a thread that is active, or has just been located."""
-        guild = self._guild(place)
+        guild = self.guild(place)
         if guild is None or not place.thread.isdecimal():
             return None
         return guild.get_thread(int(place.thread)) or self._threads.get(int(place.thread))
 
     async def learn_thread(self, place: Place) -> None:
         """Look a thread up, unless it is known."""
-        if place.thread and (guild := self._guild(place)) and not self.thread(place):
+        if place.thread and (guild := self.guild(place)) and not self.thread(place):
             await self.locate(guild, int(place.thread))
 
     def channels(self, guild: discord.Guild) -> list[Place]:
@@ -97,7 +109,7 @@ class Places:
 
     def name_seen_from(self, place: Place, channel_id: int) -> str | None:
         """Return the name of a channel or thread, if everyone in `place` may know it."""
-        guild = self._guild(place)
+        guild = self.guild(place)
         channel = guild.get_channel_or_thread(channel_id) if guild else None
         if guild is None or channel is None:
             return None
@@ -111,7 +123,7 @@ class Places:
 
     def is_silent_after(self, place: Place, message_id: int) -> bool:
         """Tell whether a channel is known to have nothing newer, which saves a request for each quiet one."""
-        guild = self._guild(place)
+        guild = self.guild(place)
         channel = guild.get_channel_or_thread(int(place.thread or place.channel)) if guild else None
         if not isinstance(channel, Channel | discord.Thread):
             return False
@@ -120,20 +132,20 @@ class Places:
 
     def shows_history(self, place: Place) -> bool:
         """Tell whether the bot may read a conversation's history."""
-        if (guild := self._guild(place)) is None:
+        if (guild := self.guild(place)) is None:
             return place.is_own_workspace
         return place.channel in self.readers(guild).readable_by(_bot(guild), present_in=place.channel)
 
     def bot_may(self, place: Place, permission: int) -> bool:
         """Tell whether the bot has a permission in a server's channel."""
-        guild = self._guild(place)
+        guild = self.guild(place)
         return guild is not None and self.readers(guild).grants(_bot(guild), place.channel, permission)
 
     async def audience(self, place: Place, asker: Person | None) -> Audience:
         """Prove what everyone in `place` can read now, or, given `asker`, what they can."""
         if place.is_own_workspace:
             return Audience(frozenset({place.channel}))
-        guild = self._guild(place)
+        guild = self.guild(place)
         if guild is None or not self.hearing:
             return Audience()
         here = frozenset({place.thread} if place.private_thread else ())
@@ -145,7 +157,7 @@ class Places:
 
     async def can_read(self, place: Place, person: str) -> bool:
         """Prove that a member can read a server's conversation. Discord does not tell whether they are of age."""
-        guild = self._guild(place)
+        guild = self.guild(place)
         if guild is None or not person.isdecimal():
             return False
         try:
@@ -183,9 +195,6 @@ class Places:
             self._non_members[thread.id, user] = True
             return False
         return True
-
-    def _guild(self, place: Place) -> discord.Guild | None:
-        return self._client.get_guild(int(place.workspace)) if place.workspace.isdecimal() else None
 
     def _describe(self, guild: discord.Guild, channel_id: int, thread: discord.Thread | None = None) -> Place:
         channel = guild.get_channel(channel_id)

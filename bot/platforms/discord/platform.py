@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from functools import partial
+from typing import Any
 
 import discord
 
-from bot.commands.base.catalog import GROUPS, MESSAGE_ACTIONS
 from bot.platforms.discord import PLATFORM, commands, connection
 from bot.platforms.discord.client import Client
 from bot.platforms.discord.failures import attempt
@@ -47,17 +47,13 @@ class DiscordPlatform:
         self._connected: Client | None = None
         self._inbox = Inbox()
         self._me: Person | None = None
-        self._reads_content = False
+        self.can_overhear = False
 
     @property
     def me(self) -> Person:
         if self._me is None:
             raise PlatformError("Discord is not connected yet.")
         return self._me
-
-    @property
-    def can_overhear(self) -> bool:
-        return self._reads_content
 
     @property
     def is_online(self) -> bool:
@@ -75,16 +71,16 @@ class DiscordPlatform:
 
     async def serve(self, core: Core) -> None:
         application = await connection.prepare(self._token, self._api_url, self._gateway_url)
-        self._reads_content = application.reads_content
+        self.can_overhear = application.reads_content
         if not application.reads_content:
             log.info("The Message Content intent is off, so the bot reads only DMs and messages that mention it.")
-        async with Client(core, application, MESSAGE_ACTIONS, self._shard, self._inbox) as client:
+        async with Client(core, application, self._shard, self._inbox) as client:
             try:
                 with connection.explained():
                     await client.login(self._token)
                     assert client.user is not None
                     self._connected, self._me = client, person(client.user)
-                    await _register_commands(client, application.id)
+                    await commands.register(client, application.id)
                     await client.connect()
             finally:
                 await client.drain()
@@ -130,7 +126,7 @@ class DiscordPlatform:
 
     async def acknowledge(self, message: Incoming) -> None:
         with attempt("add a reaction"):
-            await self._channel(message.place).get_partial_message(int(message.id)).add_reaction(RECEIPT)
+            await self._message(message.place, message.id).add_reaction(RECEIPT)
 
     async def history(
         self,
@@ -148,7 +144,7 @@ class DiscordPlatform:
         await self._client.places.learn_thread(place)
         found = []
         with attempt("read a channel's history"):
-            async for message in self._channel(place).history(limit=limit, before=until):
+            async for message in self._client.places.channel(place).history(limit=limit, before=until):
                 if message.id <= floor:
                     break
                 if is_spoken(message):
@@ -158,7 +154,7 @@ class DiscordPlatform:
         return [message for message in reversed(found) if not message.is_empty or message.addressed]
 
     async def locate(self, place: Place) -> Place:
-        channel = self._channel(place)
+        channel = self._client.places.channel(place)
         if channel.guild_id and (channel.guild is None or channel.guild.unavailable):
             raise PlatformError("That Discord server is out of reach.")
         return await self._client.places.locate(channel.guild, channel.id)
@@ -178,53 +174,34 @@ class DiscordPlatform:
         in_forum = isinstance(guild.get_channel(int(thread.channel)), discord.ForumChannel)
         home = thread if in_forum else await self._client.places.locate(guild, int(thread.channel))
         with attempt("read the start of a thread"), suppress(discord.NotFound):
-            message = await self._channel(home).fetch_message(int(thread.thread))
+            message = await self._client.places.channel(home).fetch_message(int(thread.thread))
             return [self._client.translator.incoming(message, home)] if is_spoken(message) else []
         return []
 
-    def _channel(self, place: Place) -> discord.PartialMessageable:
-        channel = place.thread or place.channel
-        if not channel.isdecimal():
-            raise PlatformError("That conversation is not on Discord.")
-        guild_id = int(place.workspace) if place.workspace.isdecimal() else None
-        return self._client.get_partial_messageable(int(channel), guild_id=guild_id)
+    def _message(self, place: Place, message_id: str) -> discord.PartialMessage:
+        return self._client.places.channel(place).get_partial_message(int(message_id))
 
     async def _keep_typing(self, place: Place) -> None:
         with suppress(PlatformError), attempt("show that it is typing"):
             while True:
-                await self._channel(place).typing()
+                await self._client.places.channel(place).typing()
                 await asyncio.sleep(TYPING_INTERVAL_SECONDS)
 
     async def _send(self, place: Place, text: str, *, reply_to: str | None = None, ping: str | None = None) -> str:
-        channel = self._channel(place)
         # Discord would fetch any address in the model's text to preview it, and so hand over what the address holds.
-        send = partial(channel.send, text, suppress_embeds=True)
+        options: dict[str, Any] = {"suppress_embeds": True}
+        if reply_to:
+            options["reference"] = self._message(place, reply_to).to_reference(fail_if_not_exists=False)
+        elif ping:
+            options["allowed_mentions"] = discord.AllowedMentions(users=[discord.Object(ping)])
         with attempt("post a message"):
-            if reply_to:
-                sent = await send(
-                    reference=channel.get_partial_message(int(reply_to)).to_reference(fail_if_not_exists=False)
-                )
-            elif ping:
-                sent = await send(allowed_mentions=discord.AllowedMentions(users=[discord.Object(ping)]))
-            else:
-                sent = await send()
+            sent = await self._client.places.channel(place).send(text, **options)
         return str(sent.id)
 
     async def _edit(self, place: Place, post: str, text: str) -> None:
         with attempt("edit its message"):
-            await (
-                self._channel(place)
-                .get_partial_message(int(post))
-                .edit(content=text, allowed_mentions=discord.AllowedMentions.none())
-            )
+            await self._message(place, post).edit(content=text, allowed_mentions=discord.AllowedMentions.none())
 
     async def _delete(self, place: Place, post: str) -> None:
         with attempt("delete its message"), suppress(discord.NotFound):
-            await self._channel(place).get_partial_message(int(post)).delete()
-
-
-async def _register_commands(client: Client, application_id: int) -> None:
-    try:
-        await commands.register(client, application_id, commands.payloads(GROUPS, MESSAGE_ACTIONS))
-    except PlatformError as error:
-        log.warning("%s The commands stay as they were until the next start.", error)
+            await self._message(place, post).delete()

@@ -45,13 +45,12 @@ class Recheck:
 
     async def _compare(self, place: Place, stored: Collection[str], since: datetime) -> None:
         channel_id = place.thread or place.channel
-        guild_id = int(place.workspace) if place.workspace.isdecimal() else None
-        channel = self.client.get_partial_messageable(int(channel_id), guild_id=guild_id)
+        channel = self.places.channel(place)
         with attempt("read a channel's history"):
             try:
                 newest = [message async for message in channel.history(limit=PAGE_MESSAGES)]
             except discord.NotFound as error:
-                if error.code == UNKNOWN_CHANNEL and guild_id:
+                if error.code == UNKNOWN_CHANNEL and channel.guild_id:
                     await self.core.place_deleted(place.workspace, channel_id)
                 return
         # No message is older than its channel, except the one that began a thread, whose id the thread has.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from bot.protocol.events import File
 from bot.protocol.text import one_line, quotation
 
 Json = Mapping[str, Any]
@@ -30,20 +31,9 @@ _ROW, _BUTTON, _SECTION, _TEXT, _THUMBNAIL, _GALLERY, _FILE, _SEPARATOR, _CONTAI
 _MENUS = (3, 5, 6, 7, 8)
 
 
-@dataclass(frozen=True)
-class File:
-    """A file or an `inline` picture. `url` is always Discord's own, and never an address that a poster chose."""
-
-    name: str
-    url: str
-    media_type: str = ""
-    size: int = 0
-    inline: bool = False
-
-
 @dataclass
 class Content:
-    """All that a message shows."""
+    """All that a message shows. A file's `url` is always Discord's own, and never an address that a poster chose."""
 
     text: str = ""
     files: list[File] = field(default_factory=list)

@@ -17,7 +17,7 @@ from slack_sdk.http_retry.builtin_async_handlers import AsyncConnectionErrorRetr
 from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
-from bot.platforms.slack.text import Json
+from bot.platforms.slack.text.markup import Json
 from bot.protocol.platform import PlatformError
 from bot.protocol.views import Download
 from memory.errors import MnemobotError
@@ -56,6 +56,16 @@ class SlackError(PlatformError):
     def may_pass(self) -> bool:
         """Whether the same call may succeed later."""
         return self.code in _PASSING
+
+
+@contextmanager
+def ignoring(*codes: str) -> Iterator[None]:
+    """Suppress the failures that have one of some codes."""
+    try:
+        yield
+    except SlackError as error:
+        if error.code not in codes:
+            raise
 
 
 @dataclass(frozen=True)

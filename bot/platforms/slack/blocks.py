@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bot.platforms.slack import mrkdwn
-from bot.platforms.slack.text import Json, escape
+from bot.platforms.slack.text.markup import Json, escape
 from bot.platforms.splitting import shorten
 from bot.protocol.views import Button, Field, Form, Row, View
 

@@ -2,7 +2,7 @@
 
 from cachetools import FIFOCache
 
-from bot.platforms.slack.text import Json
+from bot.platforms.slack.text.markup import Json
 from bot.platforms.slack.workspace import Workspace
 
 CHANGES = frozenset({"channel_rename", "group_rename", "channel_shared", "channel_unshared"})

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from bot.platforms.slack import PLATFORM
-from bot.platforms.slack.api import RATE_LIMITED, SlackApi, SlackError
+from bot.platforms.slack.api import RATE_LIMITED, SlackApi, SlackError, ignoring
 from bot.platforms.slack.audience import Channel
 from bot.platforms.slack.cache import Cache
-from bot.platforms.slack.text import Json
+from bot.platforms.slack.text.markup import Json
 from memory.records.entries import Place, Visibility
 
 # No event reports a pending invitation to share, so a channel in which the bot answers is described again this often.
@@ -149,13 +149,10 @@ class Channels:
 
     async def _describe(self, channel: str, *, patient: bool = False) -> Channel | None:
         before = self._changes[""], self._changes[channel]
-        try:
+        conversation: Json = {"id": channel, "is_member": False}
+        with ignoring("channel_not_found"):
             asked = self._api.get("conversations.info", channel=channel, include_num_members="true", patient=patient)
             conversation = (await asked)["channel"]
-        except SlackError as error:
-            if error.code != "channel_not_found":
-                raise
-            conversation = {"id": channel, "is_member": False}
         if before != (self._changes[""], self._changes[channel]):
             return await self._describe(channel, patient=patient)
         # Slack describes any public channel, but shows a private conversation only to those in it.

@@ -33,7 +33,7 @@ class Connection:
     def __init__(self, workspace: Workspace, core: Core, app_token: str, inbox: Inbox) -> None:
         self._workspace, self._core, self._app_token, self._inbox = workspace, core, app_token, inbox
         self._events = Events(workspace, core, inbox, self._missed_events)
-        self._app = build_app(workspace.identity, self._events, Interactions(workspace, core), inbox.start)
+        self._app = build_app(workspace.identity, self._events, Interactions(workspace, core.commands), inbox.start)
         self._sockets: set[Socket] = set()
         self._retiring: set[asyncio.Task[None]] = set()
         self._catching_up: asyncio.Task[None] | None = None

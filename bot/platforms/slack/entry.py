@@ -77,7 +77,7 @@ def _setup(questions: SetupQuestions) -> None:
 
 
 def _export_format() -> "ExportFormat":
-    from bot.platforms.slack.export_format import SlackExport
+    from bot.platforms.slack.export import SlackExport
 
     return SlackExport()
 

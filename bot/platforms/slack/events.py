@@ -11,10 +11,12 @@ from cachetools import FIFOCache
 
 from bot.platforms.inbox import ANY_TIME, Inbox
 from bot.platforms.overflow import History, Overflow
-from bot.platforms.slack import text
 from bot.platforms.slack.changes import CHANGES, CONVERSIONS, DELETIONS, DEPARTURES, Changes
 from bot.platforms.slack.history import messages_in, position_of
-from bot.platforms.slack.text import Json
+from bot.platforms.slack.text.content import content_of, files_in
+from bot.platforms.slack.text.files import is_deleted
+from bot.platforms.slack.text.markup import Json
+from bot.platforms.slack.text.messages import SYSTEM_USERS, is_integration, is_spoken, thread_of, time_of
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.platform import Core
 from memory.records.entries import Place
@@ -47,7 +49,7 @@ def _shown(message: Json) -> list[object]:
 
 
 def _own_words(message: Json) -> str:
-    return text.content_of(message, "", ()).own
+    return content_of(message, "", ()).own
 
 
 class Events:
@@ -68,9 +70,9 @@ class Events:
         kind, channel = _kind_of(event), _channel_in(event)
         # Before any wait, so that no audience is proved from what this event has made untrue.
         self._changes.note(kind, channel, event, is_retry=is_retry)
-        time = text.time_of(event["ts"]) if kind in _MESSAGES and "ts" in event else None
+        time = time_of(event["ts"]) if kind in _MESSAGES and "ts" in event else None
         if time and self._is_to_be_heard(event):
-            thread = text.thread_of(event)
+            thread = thread_of(event)
             self._latest[Place(self._me.team, channel, thread)] = time
             history = partial(self._history_of, channel, thread)
             if self._overflow.sheds(channel, thread, position_of(event["ts"]), time, history):
@@ -116,7 +118,7 @@ class Events:
         event, shared = body["event"], body.get("is_ext_shared_channel")
         if event.get("channel_type") == "im" and not shared:
             user = event.get("user")
-            if user and user not in (self._me.user, *text.SYSTEM_USERS) and not text.is_integration(event):
+            if user and user not in (self._me.user, *SYSTEM_USERS) and not is_integration(event):
                 self._channels.note_dm(user, channel)
         elif (known := await self._channels.find(channel)) and (
             (shared and not known.shared) or (event.get("channel_type") == "group" and known.public)
@@ -137,7 +139,7 @@ class Events:
             await self._core.receive(await self._translator.incoming(channel, message))
 
     def _is_to_be_heard(self, message: Json) -> bool:
-        return text.is_spoken(message) and not self._translator.is_own(message)
+        return is_spoken(message) and not self._translator.is_own(message)
 
     async def changed(self, channel: str, message: Json, previous: Json | None = None) -> None:
         """Take a message as it is now. The caller has the channel's turn."""
@@ -145,7 +147,7 @@ class Events:
         if message.get("subtype") == "tombstone":
             await self._core.delete(self._me.team, channel, [message["ts"]])
             return
-        for file in filter(text.is_deleted, text.files_in(message)):
+        for file in filter(is_deleted, files_in(message)):
             await self._core.file_deleted(self._me.team, file.get("id") or "")
         # A new reply and a pin count as changes too.
         if (previous is None or _shown(previous) != _shown(message)) and self._is_to_be_heard(message):

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from bot.importers import fields, parsing
 from bot.importers.records import BadRecordError, ImportNote, Json, Options, located
 from bot.importers.sources import Files, SourceFile
-from bot.platforms.slack import text
+from bot.platforms.slack.text.messages import user_name
 from memory.errors import MnemobotError
 from memory.records.entries import Place, Visibility
 
@@ -171,7 +171,7 @@ def _accounts(files: Files, *folders: PurePosixPath) -> dict[str, ExportedAccoun
                 fields.part(user, "profile")
                 outsider = user.get("is_stranger") or user.get("is_external") or user.get("id") == "USLACKBOT"
                 accounts[fields.required(user, "id")] = ExportedAccount(
-                    text.user_name(user),
+                    user_name(user),
                     "" if outsider else fields.identifier(user, "team_id"),
                     fields.flag(user, "is_bot"),
                 )

@@ -6,9 +6,9 @@ import re
 from contextlib import aclosing
 from datetime import datetime
 
-from bot.platforms.slack import text
-from bot.platforms.slack.api import SlackApi, SlackError
-from bot.platforms.slack.text import Json, time_of
+from bot.platforms.slack.api import SlackApi, SlackError, ignoring
+from bot.platforms.slack.text.markup import Json
+from bot.platforms.slack.text.messages import is_spoken, time_of
 from memory.records.entries import Place
 
 MESSAGE_ID = re.compile(r"\d{1,11}\.\d+")
@@ -34,7 +34,7 @@ async def read_history(
         found = [_as_head(message) if message["ts"] == place.thread else message for message in found]
     else:
         found = await _channel(api, place.channel, after, latest, limit)
-    spoken = {m["ts"]: m for m in found if text.is_spoken(m) and _is_after(m["ts"], after)}
+    spoken = {m["ts"]: m for m in found if is_spoken(m) and _is_after(m["ts"], after)}
     root = [spoken.pop(place.thread)] if place.thread in spoken else []
     rest = sorted(spoken.values(), key=lambda message: time_of(message["ts"]))
     return (root + rest[max(len(root) + len(rest) - limit, 0) :])[:limit]
@@ -91,17 +91,14 @@ async def _thread(
         patient=patient,
         limit=PAGE_REPLIES,
     )
-    try:
+    with ignoring("thread_not_found"):
         return [message async for message in pages]
-    except SlackError as error:
-        if error.code != "thread_not_found":
-            raise
-        return []
+    return []
 
 
 def _as_head(message: Json) -> Json:
     """People also reply to notices, such as a new topic or a huddle. There a notice counts as a post of Slack's."""
-    if text.is_spoken(message) or message.get("subtype") == "tombstone":
+    if is_spoken(message) or message.get("subtype") == "tombstone":
         return message
     return {**message, "subtype": "bot_message", "user": None, "bot_id": "USLACK", "username": "Slack"}
 

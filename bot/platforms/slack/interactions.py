@@ -6,13 +6,13 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from bot.platforms.apology import or_apology
-from bot.platforms.slack import blocks, text
+from bot.platforms.slack import blocks
 from bot.platforms.slack.api import SlackError
 from bot.platforms.slack.posting import LITERAL, NO_PREVIEWS
-from bot.platforms.slack.text import Json
+from bot.platforms.slack.text.markup import Json, command_text
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.events import Caller
-from bot.protocol.platform import Core
+from bot.protocol.platform import CommandHandler
 from bot.protocol.views import Button, Form, View
 
 _HOME_BUTTON = Button("Back to my memory", "slack home")
@@ -34,14 +34,14 @@ class Origin:
 class Interactions:
     """Each method answers an interaction that was already acknowledged, to its caller alone."""
 
-    def __init__(self, workspace: Workspace, core: Core) -> None:
-        self._workspace, self._api, self._core = workspace, workspace.api, core
+    def __init__(self, workspace: Workspace, commands: CommandHandler) -> None:
+        self._workspace, self._api, self._commands = workspace, workspace.api, commands
 
     async def command(self, body: Json) -> None:
         """Run a slash command."""
         origin = Origin(body["user_id"], body["channel_id"], response_url=body["response_url"])
-        line = f"{body['command']} {text.command_text(body.get('text') or '')}".strip()
-        await self._answer(origin, self._core.command_line(await self._caller(origin), line))
+        line = f"{body['command']} {command_text(body.get('text') or '')}".strip()
+        await self._answer(origin, self._commands.command_line(await self._caller(origin), line))
 
     async def press(self, body: Json) -> None:
         """Take a button's press, in a message or in the App Home."""
@@ -51,25 +51,26 @@ class Interactions:
             return
         channel, thread = container.get("channel_id") or "", container.get("thread_ts") or ""
         origin = Origin(user, channel, thread, body.get("response_url") or "", True, body["trigger_id"])
-        await self._answer(origin, self._core.press(await self._caller(origin), action))
+        await self._answer(origin, self._commands.press(await self._caller(origin), action))
 
     async def submit(self, body: Json) -> None:
         """Take a modal's values."""
         metadata = json.loads(body["view"]["private_metadata"])
         origin = replace(Origin(**metadata["origin"]), user=body["user"]["id"], trigger=body.get("trigger_id") or "")
         values = blocks.submitted_values(body["view"])
-        await self._answer(origin, self._core.press(await self._caller(origin), metadata["action"], values))
+        await self._answer(origin, self._commands.press(await self._caller(origin), metadata["action"], values))
 
     async def shortcut(self, body: Json) -> None:
         """Run an item of a message's menu."""
         channel = body["channel"]["id"]
         message = await self._workspace.translator.incoming(channel, body["message"])
         origin = Origin(body["user"]["id"], channel, message.place.thread, body["response_url"])
-        await self._answer(origin, self._core.message_action(await self._caller(origin), body["callback_id"], message))
+        caller = await self._caller(origin)
+        await self._answer(origin, self._commands.message_action(caller, body["callback_id"], message))
 
     async def home(self, user: str) -> None:
         """Show a person their memory in the App Home."""
-        await self._publish(user, await or_apology(self._core.home(await self._caller(Origin(user)))))
+        await self._publish(user, await or_apology(self._commands.home(await self._caller(Origin(user)))))
 
     async def _caller(self, origin: Origin) -> Caller:
         channels = self._workspace.channels

@@ -16,7 +16,7 @@ from bot.platforms.slack import blocks
 from bot.platforms.slack.api import Identity, library_log
 from bot.platforms.slack.events import Events, PutOffError
 from bot.platforms.slack.interactions import Interactions
-from bot.platforms.slack.text import Json
+from bot.platforms.slack.text.markup import Json
 
 Spawn = Callable[[Coroutine[Any, Any, None]], object]
 _ANY = re.compile("")

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from rich.cells import cell_len
 
-from bot.platforms.slack.text import escape
+from bot.platforms.slack.text.markup import escape
 from bot.platforms.splitting import MIN_LIMIT_UNITS, split
 
 # chat.update refuses more than 4,000 characters, and is reported to count them in bytes.

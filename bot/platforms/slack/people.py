@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from datetime import UTC, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from bot.platforms.slack.api import SlackApi, SlackError
+from bot.platforms.slack.api import SlackApi, SlackError, ignoring
 from bot.platforms.slack.audience import Standing
 from bot.platforms.slack.cache import Cache
-from bot.platforms.slack.text import SYSTEM_USERS, Json, user_name
+from bot.platforms.slack.text.markup import Json
+from bot.platforms.slack.text.messages import SYSTEM_USERS, user_name
 from bot.protocol.events import Person
 
 # For more people than this, listing the whole workspace takes fewer calls.
@@ -157,22 +158,16 @@ class People:
         return known | dict(zip(asked, await asyncio.gather(*map(self.account, asked)), strict=True))
 
     async def _fetch_account(self, user: str) -> Account:
-        try:
+        with ignoring("user_not_found", "user_not_visible"):
             return _account_of((await self._api.get("users.info", user=user, patient=False))["user"], self._team)
-        except SlackError as error:
-            if error.code not in ("user_not_found", "user_not_visible"):
-                raise
-            return _stranger(user)
+        return _stranger(user)
 
     async def _fetch_listed(self, _: str) -> dict[str, Account]:
         return {user["id"]: _account_of(user, self._team) async for user in self._api.pages("users.list", "members")}
 
     async def _fetch_groups(self, _: str) -> tuple[UserGroup, ...]:
-        try:
+        with ignoring(*_NO_USER_GROUPS):
             listed = await self._api.get("usergroups.list", include_users="true", patient=False)
-        except SlackError as error:
-            if error.code not in _NO_USER_GROUPS:
-                raise
-            return ()
-        groups = listed.get("usergroups", ())
-        return tuple(UserGroup(g["id"], g.get("handle", ""), frozenset(g.get("users", ()))) for g in groups)
+            groups = listed.get("usergroups", ())
+            return tuple(UserGroup(g["id"], g.get("handle", ""), frozenset(g.get("users", ()))) for g in groups)
+        return ()

@@ -8,7 +8,7 @@ from typing import Any
 
 from bot.platforms.slack import mrkdwn
 from bot.platforms.slack.api import RATE_LIMITED, SlackApi, SlackError
-from bot.platforms.slack.text import escape
+from bot.platforms.slack.text.markup import escape
 from bot.platforms.streaming import StreamingDraft
 from bot.protocol.events import Incoming
 from bot.protocol.platform import Draft, Posted

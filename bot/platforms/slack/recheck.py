@@ -7,10 +7,13 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from bot.platforms.inbox import report
-from bot.platforms.slack.api import SlackError
+from bot.platforms.slack.api import SlackError, ignoring
 from bot.platforms.slack.events import Events
 from bot.platforms.slack.history import MESSAGE_ID, id_at, position_of
-from bot.platforms.slack.text import Json, files_in, is_deleted, time_of
+from bot.platforms.slack.text.content import files_in
+from bot.platforms.slack.text.files import is_deleted
+from bot.platforms.slack.text.markup import Json
+from bot.platforms.slack.text.messages import time_of
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.platform import Core
 from memory.records.entries import Place
@@ -92,12 +95,9 @@ class Recheck:
 
     async def _replies(self, channel: str, ts: str, **within: Any) -> Json | None:
         """Find any message, in a thread or not, with its replies. None means that there is no such message."""
-        try:
+        with ignoring("thread_not_found"):
             return await self._api.get("conversations.replies", channel=channel, ts=ts, limit=PAGE_MESSAGES, **within)
-        except SlackError as error:
-            if error.code != "thread_not_found":
-                raise
-            return None
+        return None
 
     async def _pace(self) -> None:
         if self._calls >= MOST_CALLS:

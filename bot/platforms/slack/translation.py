@@ -7,14 +7,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from bot.platforms.slack import text
 from bot.platforms.slack.api import Identity, SlackApi, SlackError
 from bot.platforms.slack.audience import Standing
 from bot.platforms.slack.cache import Cache
 from bot.platforms.slack.channels import Channels
 from bot.platforms.slack.people import People
-from bot.platforms.slack.text import File, Json, Names
-from bot.protocol.events import Attachment, Incoming, Person
+from bot.platforms.slack.text.content import content_of, files_in
+from bot.platforms.slack.text.files import is_stub
+from bot.platforms.slack.text.markup import Json, Names, referenced
+from bot.platforms.slack.text.messages import is_integration, spoken, thread_of, time_of, user_name
+from bot.protocol.events import Attachment, File, Incoming, Person
 from memory.records.entries import Role, Visibility
 
 log = logging.getLogger(__name__)
@@ -36,13 +38,13 @@ class Translator:
 
     async def incoming(self, channel: str, message: Json, *, is_edit: bool = False) -> Incoming:
         """Translate a message of a conversation. An edit fails rather than lose a file that cannot be looked up."""
-        message = await self._with_files(text.spoken(message) or message, is_edit=is_edit)
+        message = await self._with_files(spoken(message) or message, is_edit=is_edit)
         has_links = any(each.get("is_msg_unfurl") for each in message.get("attachments") or ())
-        content = text.content_of(message, channel, await self._public_channels() if has_links else ())
-        mentioned = text.referenced(content.own, "@")
+        content = content_of(message, channel, await self._public_channels() if has_links else ())
+        mentioned = referenced(content.own, "@")
         content.own = self._leading_mention.sub("", content.own)
         place, (author, role, integration), names = await asyncio.gather(
-            self._channels.place(channel, text.thread_of(message)),
+            self._channels.place(channel, thread_of(message)),
             self._author(message),
             self._names(content.markup),
         )
@@ -51,7 +53,7 @@ class Translator:
             place=place,
             id=message["ts"],
             author=author,
-            time=text.time_of(message["ts"]),
+            time=time_of(message["ts"]),
             text=content.text(names),
             role=role,
             addressed=role is Role.PERSON and (self._me.user in mentioned or place.visibility is Visibility.DM),
@@ -60,12 +62,12 @@ class Translator:
             integration=integration,
             unread=tuple(content.unread),
             tally=", ".join(f":{each['name']}: {each['count']}" for each in message.get("reactions") or ()),
-            edited=text.time_of(edited) if edited else None,
+            edited=time_of(edited) if edited else None,
         )
 
     async def _with_files(self, message: Json, *, is_edit: bool) -> Json:
         """Put the files themselves in place of their stubs."""
-        stubs = [file["id"] for file in text.files_in(message) if text.is_stub(file)]
+        stubs = [file["id"] for file in files_in(message) if is_stub(file)]
         if not stubs:
             return message
         found: dict[str, Json] = {}
@@ -93,10 +95,10 @@ class Translator:
         user = message.get("user")
         account = await self._people.account(user) if user else None
         bot_user = account.person if account and account.standing is Standing.BOT else None
-        if user and not bot_user and not text.is_integration(message):
+        if user and not bot_user and not is_integration(message):
             person = await self._people.person(user)
             # A message from another organisation brings its author's name along.
-            name = text.user_name({"profile": message.get("user_profile")}) if person.name == user else ""
+            name = user_name({"profile": message.get("user_profile")}) if person.name == user else ""
             return replace(person, name=name or person.name), Role.PERSON, ""
         # An admin can pick an app's bot user in a command. A webhook has none.
         integration = bot_user.id if bot_user else message.get("bot_id") or "unknown"
@@ -108,7 +110,7 @@ class Translator:
     async def _names(self, markup: str) -> Names:
         groups = await self._people.groups() if "<!subteam" in markup else ()
         return Names(
-            users=await self._people.names(text.referenced(markup, "@")),
+            users=await self._people.names(referenced(markup, "@")),
             channels=await self._public_channels() if "<#" in markup else {},
             groups={group.id: group.handle for group in groups},
         )

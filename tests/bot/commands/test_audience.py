@@ -38,12 +38,12 @@ async def answers(chat, person, where):
     caller = Caller(where, person)
     lines = [f"/memory {line}" for line in READS] + [f"/memory-admin {line}" for line in ADMIN_READS]
     found = {line: everything(but_for_costs(await chat.command(person, line, where))) for line in lines}
-    found["home"] = everything(await chat.bot.home(caller))
+    found["home"] = everything(await chat.bot.commands.home(caller))
     for command in (command for group in GROUPS for command in group.commands):
         for option in (option.name for option in command.options if option.autocomplete):
             for typed in ({}, {"user": ANA.id}, {"about": "falcon"}):
                 key = (command.group, command.name, option)
-                found[repr((key, typed))] = await chat.bot.suggest(caller, *key, typed)
+                found[repr((key, typed))] = await chat.bot.commands.suggest(caller, *key, typed)
     return found
 
 

@@ -48,7 +48,7 @@ async def test_member_is_refused_every_admin_command_however_it_arrives(chat):
         if group == ADMINS:
             assert "Only an admin" in (await chat.command(ANA, f"/{group} {name}")).text
             assert "Only an admin" in (await chat.press(ANA, f"{group} {name}")).text
-            assert "Only an admin" in (await chat.bot.command(Caller(GENERAL, ANA), group, name, {})).text
+            assert "Only an admin" in (await chat.bot.commands.command(Caller(GENERAL, ANA), group, name, {})).text
 
 
 async def test_button_checks_the_permission_again(chat):
@@ -64,7 +64,7 @@ async def test_button_works_in_a_bot_that_never_showed_it(chat, memory):
     for number in range(10):
         await chat.command(ANA, f"/memory set k{number} v{number}")
     first = await chat.command(ANA, "/memory show")
-    second = await Bot(memory, MemoryPlatform()).press(Caller(GENERAL, ANA), action(first, "Next"))
+    second = await Bot(memory, MemoryPlatform()).commands.press(Caller(GENERAL, ANA), action(first, "Next"))
     assert texts(first) + texts(second) == [f"v{number}" for number in range(10)]
     assert texts(await chat.press(ANA, action(second, "Previous"))) == texts(first)
     assert "no page 9" in (await chat.command(ANA, "/memory show page:9")).text
@@ -109,7 +109,7 @@ async def test_suggestions_follow_what_is_typed_and_the_permission(chat):
         await chat.command(ANA, f"/memory set {line}")
 
     def suggest(person, group, option, **typed):
-        return chat.bot.suggest(Caller(GENERAL, person), group, "forget", option, typed)
+        return chat.bot.commands.suggest(Caller(GENERAL, person), group, "forget", option, typed)
 
     assert await suggest(ANA, "memory", "key", key="TIM") == ["timezone", "bed_time"]
     assert await suggest(BO, "memory", "key", about="billing") == ["owner"]

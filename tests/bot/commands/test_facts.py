@@ -144,12 +144,12 @@ async def test_nothing_is_stored_or_posted_where_the_bot_is_off(chat):
 
 async def test_home_adds_edits_and_forgets_through_forms_and_buttons(chat):
     here = dm(ANA)
-    form = await chat.press(ANA, action(await chat.bot.home(Caller(here, ANA)), "Add"), where=here)
+    form = await chat.press(ANA, action(await chat.bot.commands.home(Caller(here, ANA)), "Add"), where=here)
     await chat.press(ANA, form.action, {"key": "city", "value": "Oslo"}, here)
-    form = await chat.press(ANA, action(await chat.bot.home(Caller(here, ANA)), "Edit city"), where=here)
+    form = await chat.press(ANA, action(await chat.bot.commands.home(Caller(here, ANA)), "Edit city"), where=here)
     assert form.fields[0].value == "Oslo"
     await chat.press(ANA, form.action, {"value": "Bergen"}, here)
-    asked = await chat.press(ANA, action(await chat.bot.home(Caller(here, ANA)), "Forget city"), where=here)
+    asked = await chat.press(ANA, action(await chat.bot.commands.home(Caller(here, ANA)), "Forget city"), where=here)
     assert await shown(chat) == ["Bergen"]
     await chat.press(ANA, action(asked, "Forget it"), where=here)
     assert await shown(chat) == []

@@ -9,7 +9,7 @@ from tests.support import files_holding
 
 
 def use(chat, person, item, message):
-    return chat.bot.message_action(Caller(GENERAL, person), item, message)
+    return chat.bot.commands.message_action(Caller(GENERAL, person), item, message)
 
 
 async def test_remembered_message_gives_facts_of_its_author_and_gets_no_reply(chat, memory):

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from bot.platforms.slack.text import files
 from bot.platforms.slack.text.blocks import Blocks
-from bot.platforms.slack.text.files import File
 from bot.platforms.slack.text.markup import Json, Names, lines, link, literal, plain_text
 from bot.platforms.slack.text.messages import is_integration
+from bot.protocol.events import File
 from bot.protocol.text import quotation, stored_text
 
 # A forward of a forward of a forward.

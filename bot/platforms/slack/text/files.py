@@ -1,24 +1,11 @@
 """The files of a message, in each of Slack's modes."""
 
-from dataclasses import dataclass
-
 from bot.platforms.slack.text.markup import Json, lines, link, literal, whole
+from bot.protocol.events import File
 
 _CANVAS = frozenset({"canvas", "quip"})
 # Their download is an internal format, so only the preview is read.
 _POSTS = frozenset({"post", "space", "docs"})
-
-
-@dataclass(frozen=True)
-class File:
-    """Something to download."""
-
-    name: str
-    url: str
-    media_type: str = "application/octet-stream"
-    size: int = 0
-    id: str = ""
-    inline: bool = False
 
 
 def is_stub(file: Json) -> bool:
@@ -57,7 +44,7 @@ def download_of(file: Json) -> File | str:
         found = File(f"{name} {file_id}.vtt", str(file["vtt"]), "text/vtt", id=file_id)
     else:
         size = file.get("size")
-        media_type = str(file.get("mimetype") or File.media_type)
+        media_type = str(file.get("mimetype") or "application/octet-stream")
         found = File(name, url, media_type, size if isinstance(size, int) else 0, file_id)
     return found
 

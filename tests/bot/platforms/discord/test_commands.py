@@ -201,7 +201,7 @@ async def test_slow_form_and_slow_autocomplete_are_still_acknowledged(live, disc
     with monkeypatch.context() as patched:
         patched.setattr(interactions, "UNDEFERRED_SECONDS", 0.01)
         for name in ("press", "suggest"):
-            patched.setattr(live.bot, name, slowed(getattr(live.bot, name)))
+            patched.setattr(live.bot.commands, name, slowed(getattr(live.bot.commands, name)))
         assert (await discord.complete(ada, discord.general, "memory help", "topic")).choices == []
         late = await discord.press(listed, "Edit the persona")
     assert (await discord.press(late, "Persona")).modal
@@ -212,7 +212,7 @@ def show(live, discord, ana, monkeypatch):
     """Has a command answer with a view."""
 
     async def shown(view):
-        monkeypatch.setattr(live.bot, "command", lambda *_: asyncio.sleep(0, view))
+        monkeypatch.setattr(live.bot.commands, "command", lambda *_: asyncio.sleep(0, view))
         answer = await discord.slash(ana, discord.general, "memory show")
         await live.settle()
         return answer

@@ -17,6 +17,7 @@ class RecordingCore:
 
     def __init__(self, slack):
         self.slack, self.calls, self.script = slack, [], {}
+        self.commands = self
 
     def __getattr__(self, name):
         async def method(*arguments):

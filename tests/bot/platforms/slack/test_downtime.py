@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from bot.platforms.slack import recheck
-from bot.platforms.slack.text import time_of
+from bot.platforms.slack.text.messages import time_of
 from memory import Message, Place
 from tests.bot.platforms.slack.running import running
 from tests.standins.slack import TEAM

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from bot.platforms.slack import posting
-from bot.platforms.slack.text import time_of
+from bot.platforms.slack.text.messages import time_of
 from bot.protocol.platform import PlatformError
 from memory.records.entries import Place, Role
 from tests.standins.slack import TEAM

@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.platforms.slack import text
-from bot.platforms.slack.text import Names, logged_text
+from bot.platforms.slack.text.content import logged_text
+from bot.platforms.slack.text.markup import Names, command_text
+from bot.platforms.slack.text.messages import is_spoken, spoken, thread_of, time_of
 
 NAMES = Names(users={"U1": "Ana <3 &amp; co"}, channels={"C1": "general"}, groups={"S1": "oncall"})
 
@@ -52,21 +53,21 @@ def test_integration_blocks_and_attachments_are_flattened_once():
 
 def test_notices_are_not_spoken():
     subtypes = [None, "file_share", "thread_broadcast", "channel_join", "tombstone", "message_changed"]
-    assert [text.is_spoken({"subtype": subtype}) for subtype in subtypes] == [True] * 3 + [False] * 3
+    assert [is_spoken({"subtype": subtype}) for subtype in subtypes] == [True] * 3 + [False] * 3
 
 
 def test_thread_root_belongs_to_its_channel():
-    assert text.thread_of({"ts": "1.0", "thread_ts": "1.0"}) == ""
-    assert text.thread_of({"ts": "2.0", "thread_ts": "1.0"}) == "1.0"
+    assert thread_of({"ts": "1.0", "thread_ts": "1.0"}) == ""
+    assert thread_of({"ts": "2.0", "thread_ts": "1.0"}) == "1.0"
 
 
 def test_time_is_exact_to_the_microsecond():
-    assert text.time_of("1700000000.000101") == datetime(2023, 11, 14, 22, 13, 20, 101, tzinfo=UTC)
+    assert time_of("1700000000.000101") == datetime(2023, 11, 14, 22, 13, 20, 101, tzinfo=UTC)
 
 
 def test_command_keeps_picked_ids():
     markup = "set <@U1|ana> <#C1|general> <!subteam^S1|@oncall> <http://a.example|a.example> R&amp;D"
-    assert text.command_text(markup) == "set <@U1> <#C1> <&S1> a.example R&D"
+    assert command_text(markup) == "set <@U1> <#C1> <&S1> a.example R&D"
 
 
 def plain(text):
@@ -182,9 +183,9 @@ def test_nothing_that_others_wrote_leaves_its_quotation(gap):
 
 def test_old_and_new_subtypes_keep_their_words():
     upload = {"subtype": "file_share", "upload": True, "file": {"name": "a", "initial_comment": {"comment": "Hi"}}}
-    assert logged_text(text.spoken(upload), NAMES) == "Hi [file: a]"
-    assert text.spoken({"subtype": "not_yet_invented", "client_msg_id": "1"})
-    assert not text.spoken({"subtype": "tombstone", "client_msg_id": "1"})
+    assert logged_text(spoken(upload), NAMES) == "Hi [file: a]"
+    assert spoken({"subtype": "not_yet_invented", "client_msg_id": "1"})
+    assert not spoken({"subtype": "tombstone", "client_msg_id": "1"})
 
 
 def test_endless_nesting_is_named():
