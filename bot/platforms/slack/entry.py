@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import AsyncIterator
+from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
@@ -65,10 +66,8 @@ def _setup(questions: SetupQuestions) -> None:
     if not questions.is_set("SLACK_BOT_TOKEN"):
         if not questions.agrees("Set up Slack?"):
             return
-        from bot.platforms.slack.manifest import manifest
-
         questions.say("At https://api.slack.com/apps, choose Create New App, then From a manifest, and paste this:\n")
-        questions.show(json.dumps(manifest()))
+        questions.show(json.dumps(json.loads((files(__package__) / "manifest.json").read_bytes())))
         questions.say("\nUnder Install App, install it, and copy the Bot User OAuth Token.")
     questions.token("Bot token, xoxb-…", "SLACK_BOT_TOKEN", check_bot_token)
     if questions.is_set("SLACK_BOT_TOKEN"):

@@ -4,8 +4,8 @@ import stat
 import pytest
 
 from bot import env_file
-from bot.platforms.slack.manifest import manifest
 from memory import Memory
+from scripts.write_slack_manifest import manifest
 from tests.standins.discord import DiscordServer
 from tests.standins.slack import SlackServer
 

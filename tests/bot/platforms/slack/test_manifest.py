@@ -1,12 +1,12 @@
 import re
 
-from bot.platforms.slack.manifest import manifest
+from scripts.write_slack_manifest import manifest
 from tests.standins.slack.state import shipped_manifest
 from tests.support import ROOT
 
 
 def test_shipped_manifest_is_current():
-    assert shipped_manifest() == manifest(), "run: python -m bot.platforms.slack.manifest"
+    assert shipped_manifest() == manifest(), "run: python -m scripts.write_slack_manifest"
 
 
 def test_manifest_keeps_within_slacks_limits():

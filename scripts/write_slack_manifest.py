@@ -1,12 +1,13 @@
-"""The Slack app's manifest, made from the command definitions. Run this module to write manifest.json again."""
+"""Write the Slack app's manifest from the command definitions: python -m scripts.write_slack_manifest."""
 
 import json
 from pathlib import Path
 from typing import Any
 
 from bot.commands.base.catalog import GROUPS, MESSAGE_ACTIONS
+from bot.platforms.slack.scopes import OPTIONAL_SCOPES, REQUIRED_SCOPES
 
-MANIFEST_FILE = Path(__file__).with_suffix(".json")
+MANIFEST_FILE = Path(__file__).parents[1] / "bot/platforms/slack/manifest.json"
 _EVENTS = (
     "app_home_opened",
     "app_mention",
@@ -32,21 +33,6 @@ _EVENTS = (
     "tokens_revoked",
     "user_change",
 )
-_KINDS = ("channels", "groups", "im", "mpim")
-
-# Without these the bot cannot hear, answer, or prove an audience.
-REQUIRED_SCOPES = frozenset(
-    {"chat:write", "commands", "users:read", *(f"{kind}:{verb}" for kind in _KINDS for verb in ("history", "read"))}
-)
-# What is lost without each of the others.
-OPTIONAL_SCOPES = {
-    "app_mentions:read": "the mention that invites the bot to a channel goes unanswered",
-    "files:read": "shared files cannot be read",
-    "files:write": "exports cannot be sent",
-    "im:write": "the App Home and exports work only for people who have a DM with the bot",
-    "reactions:write": "there are no receipts, and no sign that the bot is working",
-    "usergroups:read": "user groups cannot be appointed as admins",
-}
 
 
 def manifest() -> dict[str, Any]:
