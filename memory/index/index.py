@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # The more texts are sorted by length together, the less is padded.
 BATCH_RECORDS = 1024
-# The kinds that `in_chroma.mirrored` selects.
+# The kinds that `windows.mirrored` selects.
 IN_CHROMA = tuple(kind for kind in Kind if kind not in (Kind.MESSAGE, Kind.FACT, Kind.PROPOSAL))
 # Chroma's filter takes 3 ms for each thousand pairs of a channel and a kind, and the exact search's next to nothing.
 MOST_FILTER_LABELS = 1000

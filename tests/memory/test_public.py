@@ -1,5 +1,6 @@
 """The library as its users see it."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -34,3 +35,15 @@ def test_the_types_that_a_public_method_takes_and_returns_are_exported(method):
     own = {each for hint in hints for each in types_in(hint) if each.__module__.startswith("memory.")}
     assert own
     assert own <= {getattr(memory, name) for name in memory.__all__}
+
+
+def test_the_bot_touches_none_of_the_parts_behind_the_operations():
+    """import-linter sees imports only, and these are attributes of `Memory`."""
+    inner = re.compile(r"memory\.(db|index|writer|recaller|lookup|dreamer|screen)\b")
+    used = {
+        f"{path.name}: {ast.unparse(node)}"
+        for path in (ROOT / "bot").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Attribute) and inner.search(ast.unparse(node))
+    }
+    assert used == set()
