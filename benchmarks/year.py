@@ -24,7 +24,7 @@ from bot.chat import context
 from bot.chat.budget import FULL
 from bot.chat.request import Request
 from bot.protocol.events import Person
-from memory import Memory, Message, ModelSettings, Viewer, open_model
+from memory import ChatModel, Memory, Message, ModelSettings, Viewer, open_model
 from memory.llm.model import count_tokens
 from memory.records.rights import Rank
 from tests.standins.model import ModelServer, prompt_text, schema_name
@@ -87,12 +87,13 @@ async def evidence_recall(memory: Memory, cases: list[recall_sets.Case]) -> list
 async def profile_sizes(memory: Memory) -> tuple[int, int]:
     """Return the tokens of all members' profiles in one prompt, and the most facts that one of them has."""
     request = Request(Viewer(CHANNEL, ANA.id), ANA, await memory.workspaces.policy(CHANNEL.workspace), [])
-    lines, _ = await context.profiles(memory, request, {one.id: one.name for one in MEMBERS}, (), FULL.profiles)
+    lines, _ = await context.profiles(memory, request, [one.id for one in MEMBERS], (), FULL.profiles)
     return sum(map(count_tokens, lines)), max([len(await memory.facts(request.viewer, one.id)) for one in MEMBERS])
 
 
-async def ask(memory: Memory, clock: Calendar, channel: str) -> str:
-    platform = MemoryPlatform()
+async def ask(memory: Memory, model: ChatModel, clock: Calendar, channel: str) -> str:
+    """Have a model reply. The writer keeps the one that the memory was opened with."""
+    memory.model, platform = model, MemoryPlatform()
     async with serving(Bot(memory, platform, burst_seconds=0)) as bot:
         await Chat(bot, platform, clock).say(ANA, ASKED, replace(CHANNEL, channel=channel))
     return platform.posts[-1].text
@@ -137,7 +138,7 @@ async def main(data: Path, *, embedded: bool) -> None:
             print(f"Evidence recall, {len(cases):,} questions: {mean(before):.2%} before, {mean(after):.2%} after")
             changes = Counter((new > old) - (new < old) for old, new in zip(before, after, strict=True))
             print(f"Questions better after dreaming: {changes[1]}; worse: {changes[-1]}")
-            await ask(memory, clock, "random")
+            await ask(memory, memory.model, clock, "random")
             print(f"The first week's fact is in the prompt: {ANSWER in prompts[-1]}")
             if embedded:
                 async with open_model(ModelSettings()) as real:

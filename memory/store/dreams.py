@@ -77,7 +77,7 @@ def count_call(db: Db, run: DreamRun) -> None:
 def add_step(
     db: Db, run: DreamRun, action: DreamAction, record: int, other: int | None = None, before: str | float = ""
 ) -> None:
-    """Log a action, with the key or the confidence that the record had `before`."""
+    """Log an action, with the key or the confidence that the record had `before`."""
     _enter(db, run)
     sql = "INSERT OR IGNORE INTO dream_steps (record_id, time, deed, other_id, before) VALUES (?, ?, ?, ?, ?)"
     db.execute(sql, (record, run.time, action, other, str(before)))
