@@ -27,7 +27,7 @@ from bot.protocol.text import additions
 from memory import Memory
 from memory.errors import MnemobotError
 from memory.records.entries import Place
-from memory.worker import Worker
+from memory.worker import Worker, cancel_all
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ class Bot:
         async with AsyncExitStack() as stopping:
             # These run last to first, and each whatever befalls the one before it, such as a second Ctrl+C.
             stopping.push_async_callback(self.queue.stop, 0)
-            stopping.push_async_callback(lambda: _ended([serving, *workers, *self._background]))
+            stopping.push_async_callback(lambda: cancel_all([serving, *workers, *self._background]))
             stopping.push_async_callback(self._downtime.note_progress)
             stopping.push_async_callback(lambda: self.queue.stop(0 if serving.done() else STOP_GRACE_SECONDS))
             # Shielded, so that the connection outlives the last replies.
@@ -205,9 +205,3 @@ def _style_for(memory: Memory) -> Style:
     from bot.chat.small.style import SmallStyle
 
     return SmallStyle(memory)
-
-
-async def _ended(tasks: Collection[asyncio.Task[None]]) -> None:
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)

@@ -10,7 +10,6 @@ from enum import StrEnum
 from memory.clock import Clock
 from memory.errors import StoreError
 from memory.llm.model import Job, ModelUnavailableError, Purpose, Usage
-from memory.records import storage
 from memory.store import places, usage
 from memory.store.database import Database
 
@@ -103,11 +102,6 @@ class Budgets:
             await self._db.write(usage.add, cost, self._day)
         except StoreError as error:
             log.warning("A call's tokens are counted only until the bot stops: %s", error)
-
-    async def spent(self, workspace: str, days: int) -> list[storage.Spent]:
-        """Total a workspace's calls by purpose, over so many days up to and with today."""
-        first = self._clock().astimezone(UTC).date() - timedelta(days=days - 1)
-        return await self._db.read(usage.by_purpose, workspace, first)
 
     async def deferred(self) -> list[str]:
         """List the workspaces whose background work waits for a budget."""

@@ -42,7 +42,7 @@ from memory.records.results import Added, Consolidated, Erased, Recalled
 from memory.records.storage import DATABASE_FILE, Keys
 from memory.store import episodes, places
 from memory.store.database import Database
-from memory.worker import Worker
+from memory.worker import Worker, cancel_all
 from memory.write.lookup import Host
 
 
@@ -157,9 +157,7 @@ class Memory(Parts):
             tasks = [asyncio.create_task(worker.run(), name=worker.name) for worker in workers]
             yield
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await cancel_all(tasks)
             lock.release()
 
     async def _index_a_round(self) -> None:

@@ -10,8 +10,9 @@ from pathlib import PurePath
 
 import puremagic
 
+from bot import wording
 from bot.chat.threads import ThreadView
-from bot.documents import reading, wording
+from bot.documents import reading
 from bot.documents.reading import UnreadableError
 from bot.protocol.events import Attachment, Incoming
 from bot.protocol.text import has_files, unread_mark

@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
+from bot import wording
 from bot.cli import runtime
-from bot.documents import reading, wording
+from bot.documents import reading
 from bot.documents.reading import UnreadableError
 from bot.platforms.registry import PLATFORM_NAMES
 from memory import Memory, MnemobotError

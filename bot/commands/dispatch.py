@@ -23,7 +23,7 @@ from bot.commands import (
     sharing,
     stats,
 )
-from bot.commands.base import arguments, combinations, pages, subjects, syntax
+from bot.commands.base import arguments, pages, subjects, syntax
 from bot.commands.base.call import Call, Handler
 from bot.commands.base.catalog import ADMIN, BUTTON, COMMANDS, FORM, MEMBER, find
 from bot.commands.help import explain, suggest_topics
@@ -162,7 +162,7 @@ class Commands:
         call = replace(call, options=syntax.checked(command, options))
         # A button carries on the options of the command that showed it.
         if not pressed:
-            combinations.check(command, call.options)
+            syntax.check_combination(command, call.options)
         return await fact_keys.run_as_meant(await arguments.resolved(call), typed, handler.run)
 
     async def _call(self, caller: Caller, command: Command, handler: Handler, options: Mapping[str, str]) -> Call:

@@ -1,8 +1,8 @@
 """Listing and removing documents."""
 
+from bot import wording
 from bot.commands.base import pages, rows
 from bot.commands.base.call import Call
-from bot.documents import wording
 from bot.protocol.views import Button, Row, View
 from memory.records.documents import Document
 

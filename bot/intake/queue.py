@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from bot.chat.request import Recalls
 from bot.protocol.events import Incoming
 from memory.records.entries import Place
+from memory.worker import cancel_all
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +89,7 @@ class TurnQueue:
             burst.ready_at = asyncio.get_running_loop().time() + self._burst_seconds
         else:
             self.turned_away += 1
-            self._start(self._turn_away(message))
+            self._start(_logged(self._handler.turn_away(message), message.place))
 
     def update(self, message: Incoming) -> None:
         """Take the new form of a message that waits for its turn, whose files may have changed."""
@@ -112,9 +113,7 @@ class TurnQueue:
             if self._tasks:
                 await asyncio.wait(self._tasks, timeout=grace_seconds)
         finally:
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
+            await cancel_all(self._tasks)
 
     def _open_burst(self, message: Incoming) -> _Burst | None:
         for burst in self._bursts.get(message.place, ()):
@@ -175,9 +174,6 @@ class TurnQueue:
     def _release(self, channel: _Channel, turns: int) -> None:
         channel.turns -= turns
         self.turns -= turns
-
-    async def _turn_away(self, message: Incoming) -> None:
-        await _logged(self._handler.turn_away(message), message.place)
 
 
 async def _logged(turn: Awaitable[None], place: Place) -> None:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from memory.errors import MnemobotError
+from memory.worker import cancel_all
 
 log = logging.getLogger(__name__)
 
@@ -68,9 +69,7 @@ class Inbox:
         if self.tasks and grace_seconds:
             await asyncio.wait(self.tasks, timeout=grace_seconds)
         self._abandoned_since = self.waiting_since
-        for task in self.tasks:
-            task.cancel()
-        await asyncio.gather(*self.tasks, return_exceptions=True)
+        await cancel_all(self.tasks)
 
     def _done(self, task: asyncio.Task[Any]) -> None:
         channel, _ = self.tasks.pop(task)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 
+from bot.protocol.text import units
+
 MIN_LIMIT_UNITS = 100
 # Bounded, so that reopening and closing a block always leaves space for its code.
 _FENCE = re.compile(r"(?P<indent> {0,12})(?P<marker>`{3,10}(?=[^`]*$)|~{3,10}(?!~))[ \t]*(?P<language>\S*)")
@@ -31,11 +33,6 @@ class _Fence:
     def is_closed_by(self, line: str) -> bool:
         marker = line.strip()
         return marker.startswith(self.marker) and not marker.strip(self.marker[0])
-
-
-def units(text: str) -> int:
-    """Count UTF-16 code units, the strictest of the ways in which platforms measure text."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def truncate(text: str, limit: int) -> str:

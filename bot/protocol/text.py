@@ -37,3 +37,8 @@ def additions(stored: str) -> tuple[list[str], list[str]]:
 def has_files(stored: str) -> bool:
     """Tell whether a stored text names a file."""
     return _FILE in stored
+
+
+def units(text: str) -> int:
+    """Count UTF-16 code units, the strictest of the ways in which platforms measure text."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2

@@ -62,7 +62,7 @@ class Facts(Operations):
 
     async def version(self, viewer: Viewer, number: int) -> Fact | None:
         """Load one version, if it is readable."""
-        return next(iter(await self._read(viewer, _numbered, [number])), None)
+        return next(iter(await self._read(viewer, lambda db, scope: facts.get(db, [number], scope))), None)
 
     async def timeline(self, viewer: Viewer, subject: Subject) -> Timeline:
         """Gather what held when for a subject. A thing's name may turn out to be a person's."""
@@ -153,7 +153,7 @@ class Facts(Operations):
     async def adopt(self, viewer: Viewer, numbers: Collection[int]) -> list[Fact]:
         """Restate versions as an admin's own, with their audience and dates, so that they outlive their sources."""
         viewer.rank.require(Rank.APPOINTED)
-        if not (readable := await self._read(viewer, _numbered, numbers)):
+        if not (readable := await self._read(viewer, lambda db, scope: facts.get(db, numbers, scope))):
             raise MnemobotError(f"Not adopted: {_ERASED_MEANWHILE}.")
         adopted = _under_admin(viewer, readable)
         for fact in adopted:
@@ -277,10 +277,6 @@ def _under_admin(viewer: Viewer, versions: Iterable[Fact]) -> list[Fact]:
     if chosen := [fact for fact in versions if viewer.is_admin_of(fact.place)]:
         return chosen
     raise NotEntitledError("That fact was stated in another workspace: ask one of its admins.")
-
-
-def _numbered(db: Db, scope: Scope, numbers: Collection[int]) -> list[Fact]:
-    return facts.get(db, numbers, scope)
 
 
 def _is_operators(viewer: Viewer) -> bool:

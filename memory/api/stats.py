@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from datetime import UTC, timedelta
 
 from memory.api.base import Operations
 from memory.llm.client import ModelClient
@@ -9,7 +10,7 @@ from memory.records.audience import Scope
 from memory.records.entries import Place, Viewer, Visibility
 from memory.records.rights import Rank
 from memory.records.storage import Spent
-from memory.store import counts, people, places
+from memory.store import counts, people, places, usage
 from memory.store.counts import Counts
 from memory.store.database import Db
 
@@ -53,7 +54,8 @@ class Stats(Operations):
     async def spent(self, viewer: Viewer, days: int) -> list[Spent]:
         """Total the model's calls for an admin. A cost reveals no content, so it is the whole workspace's."""
         viewer.rank.require(Rank.APPOINTED)
-        return await self._parts.budgets.spent(viewer.place.workspace, days)
+        first = self._clock().astimezone(UTC).date() - timedelta(days=days - 1)
+        return await self._db.read(usage.by_purpose, viewer.place.workspace, first)
 
     async def model_quirks(self, viewer: Viewer) -> dict[str, list[str]]:
         """Tell an admin what is known of the models that serve their workspace, and of none that another has chosen."""

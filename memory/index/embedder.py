@@ -80,7 +80,7 @@ class Encoder:
 
     def encode(self, texts: Sequence[str], *, bulk: bool = False) -> Floats:
         """Return one row for each text: the mean of its tokens' vectors. `bulk` work takes every core that is idle."""
-        tokens = [self._tokenizer.encode(_readable(text)).ids for text in texts]
+        tokens = [self._tokenizer.encode(text[:MAX_CHARS].encode(errors="replace").decode()).ids for text in texts]
         batches = _batches([len(ids) for ids in tokens])
         work = ([tokens[text] for text in batch] for batch in batches)
         done = self._threads.map(self._pooled, work) if bulk else map(self._pooled, work)
@@ -152,10 +152,6 @@ def _give_way() -> None:
     if sys.platform == "linux":
         with suppress(OSError):
             os.nice(BULK_NICENESS)
-
-
-def _readable(text: str) -> str:
-    return text[:MAX_CHARS].encode(errors="replace").decode()
 
 
 def _batches(lengths: list[int]) -> list[list[int]]:

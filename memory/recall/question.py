@@ -122,7 +122,8 @@ def read(
 ) -> Query:
     """Read a question, given its period, its text without that, whom it names and by which words."""
     text = clipped(question.text)
-    wants = _wants(text)
+    lower = text.lower()
+    wants = Wants(sum(bit for bit, cue in _COMPILED_CUES if cue.search(lower)))
     subject = _without(undated, names)
     found = dict.fromkeys(terms(subject))
     return Query(
@@ -147,11 +148,6 @@ def following(query: Query, earlier: Query) -> Query:
         earlier_text=earlier.text,
         earlier_terms=tuple(term for term in earlier.terms if term not in query.terms)[: MAX_TERMS // 4],
     )
-
-
-def _wants(text: str) -> Wants:
-    lower = text.lower()
-    return Wants(sum(bit for bit, cue in _COMPILED_CUES if cue.search(lower)))
 
 
 def _without(text: str, names: Collection[str]) -> str:

@@ -1,22 +1,24 @@
 """Gathering what the reader is shown, and what the gate must know, from the store, the index and the platform."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import zip_longest
 from typing import Protocol
 
 from memory.clock import Clock
+from memory.recall.links import Links, is_alias
 from memory.recall.recaller import Recaller
+from memory.records.audience import Scope
 from memory.records.entries import Audience, Entry, Kind, Place, Question, Role, Viewer, Visibility
-from memory.records.facts import About, Subject, Verdict
-from memory.records.tools import ToolRequest
-from memory.store import facts, places
+from memory.records.facts import MAX_NAME_CHARS, About, Subject, Verdict
+from memory.records.tools import ME, ToolRequest
+from memory.store import facts, links, people, places
 from memory.store.database import Database, Db
 from memory.store.search import Filter
 from memory.text.escaping import Labels
-from memory.write import subjects
 from memory.write.background import Background, in_force, load_minimal, messages_before, with_found
 from memory.write.proposals import GateContext
 
@@ -26,6 +28,8 @@ SEARCH_CHARS = 700
 MAX_SEARCHES = 12
 HITS_PER_SEARCH = 10
 _FACTS = Filter((Kind.FACT,))
+# "Bo's leave" is about Bo.
+_POSSESSIVE = re.compile(r"['’]s .*")
 
 
 class Host(Protocol):
@@ -106,10 +110,60 @@ class Lookup:
 
 def _gate_context(db: Db, background: Background, names: Collection[str], now: datetime) -> GateContext:
     scope = places.scope(db, background.where)
-    named = subjects.resolve(db, scope, background.where.place, names, background.labels, now)
+    named = _resolve(db, scope, background.where.place, names, background.labels, now)
     speakers = (Subject(About.PERSON, message.author) for message in background.messages if message.role is Role.PERSON)
     versions = facts.of_subjects(db, scope, [*speakers, *(subject for found in named.values() for subject in found)])
     held = {fact.id: fact for fact in (*in_force(versions, background.messages[-1].time, now), *background.known)}
     return GateContext(
         background.messages, background.old, list(held.values()), named, learn_unasked=background.policy.learn_unasked
     )
+
+
+def _resolve(
+    db: Db, scope: Scope, place: Place, written: Collection[str], labels: Labels, now: datetime
+) -> Mapping[str, list[Subject]]:
+    """Give each name its subject, followed by the same thing under its other names. `ME` is left to the gate."""
+    graph = Links(db, scope, now)
+    return {name: _subjects(db, scope, graph, place, name, labels) for name in written if name != ME}
+
+
+def _subjects(db: Db, scope: Scope, graph: Links, place: Place, written: str, labels: Labels) -> list[Subject]:
+    name = (
+        " ".join("".join(filter(str.isprintable, " ".join(written.casefold().split()))).split())
+        .strip('"')
+        .removeprefix("the ")[:MAX_NAME_CHARS]
+    )
+    if name in (About.CHANNEL, "", f"#{place.name.casefold()}", f"#{place.channel.casefold()}"):
+        return [Subject(About.CHANNEL, place.channel)]
+    if name == About.WORKSPACE:
+        return [Subject(About.WORKSPACE, place.workspace)]
+    person = labels.person(name) or next(
+        (one for one in labels if one.casefold() == name.strip("<@>").removeprefix("user:")), None
+    )
+    if name.startswith("@"):
+        called = [person] if person else _called(graph, name)
+        return [Subject(About.PERSON, called[0])] if len(called) == 1 else []
+    thing = Subject(About.THING, name)
+    # The name that the others were given as aliases of, or else the oldest.
+    held = sorted(
+        (subject for subject in graph.same_as(thing) if graph.versions(subject)),
+        key=lambda subject: (not any(map(is_alias, graph.versions(subject))), graph.versions(subject)[0].id),
+    )
+    if held:
+        return held
+    # Calling a member a thing must not get around the rule on who may speak of them.
+    owner = _POSSESSIVE.sub("", written.strip())
+    person = person or labels.person(owner)
+    members = [person] if person else _members_named(db, scope, owner)
+    return [Subject(About.PERSON, members[0] if len(members) == 1 else "")] if members else [thing]
+
+
+def _called(graph: Links, name: str) -> list[str]:
+    (named,) = graph.named_in([name])
+    return list(dict.fromkeys(one.subject.id for one in named if not one.subject.shared))
+
+
+def _members_named(db: Db, scope: Scope, name: str) -> list[str]:
+    called = links.people_called(db, scope, name.split()[:1])
+    bearers = {one for one, own in called if own.casefold() == name.casefold() and people.known(db, scope, one, own)}
+    return sorted(bearers)

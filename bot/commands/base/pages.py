@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from bot.commands.base.call import Call
+from bot.protocol.text import units
 from bot.protocol.views import MAX_ACTION_CHARS, MAX_BUTTONS, MAX_ROWS, MAX_VIEW_CHARS, Button, Row, View
 
 PAGE_ROWS = 8
@@ -36,14 +37,14 @@ def page(call: Call, heading: str, rows: Sequence[Row], empty: str, *buttons: Bu
         heading = empty if call.page == 1 else f"There is no page {call.page}."
     elif turns:
         heading += f" (page {call.page})"
-    if more and _length(turns[-1].action) > MAX_ACTION_CHARS:
+    if more and units(turns[-1].action) > MAX_ACTION_CHARS:
         heading += f" For more, add page:{call.page + 1} to the command."
     return View(heading, tuple(rows[:size]), (*turns, *buttons))
 
 
 def clipped(text: str, limit: int) -> str:
     """Cut a text to a length in UTF-16 units, which is how platforms count."""
-    if _length(text) <= limit:
+    if units(text) <= limit:
         return text
     return text.encode("utf-16-le", "replace")[: max(limit - 1, 0) * 2].decode("utf-16-le", "ignore").rstrip() + "…"
 
@@ -61,7 +62,7 @@ def fitted(view: View) -> View:
         if (space := space - _frame(short)) >= 0:
             rows.append(short)
     texts = [row.text for row in rows] + ([] if view.markdown else [view.text])
-    limit = _fair_share(sorted(map(_length, texts)), MAX_VIEW_CHARS - sum(map(_frame, rows)))
+    limit = _fair_share(sorted(map(units, texts)), MAX_VIEW_CHARS - sum(map(_frame, rows)))
     shown = tuple(replace(row, text=clipped(row.text, limit)) for row in rows)
     return replace(view, text=view.text if view.markdown else clipped(view.text, limit), rows=shown, buttons=buttons)
 
@@ -76,13 +77,9 @@ def _fair_share(lengths: Sequence[int], space: int) -> int:
 
 
 def _frame(row: Row) -> int:
-    return _length(row.label + row.note + (row.link or ""))
+    return units(row.label + row.note + (row.link or ""))
 
 
 def _sendable(buttons: Sequence[Button]) -> tuple[Button, ...]:
-    fitting = (button for button in buttons if _length(button.action) <= MAX_ACTION_CHARS)
+    fitting = (button for button in buttons if units(button.action) <= MAX_ACTION_CHARS)
     return tuple(replace(button, label=clipped(button.label, _BUTTON_CHARS)) for button in fitting)
-
-
-def _length(text: str) -> int:
-    return len(text.encode("utf-16-le", "replace")) // 2

@@ -9,7 +9,8 @@ import discord
 from discord import ui
 
 from bot.platforms.discord.markdown import escape, posts
-from bot.platforms.splitting import shorten, split, truncate, units
+from bot.platforms.splitting import shorten, split, truncate
+from bot.protocol.text import units
 from bot.protocol.views import Button, Download, Form, Row, View
 
 MAX_TEXT_UNITS = 4000

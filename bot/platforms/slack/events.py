@@ -1,4 +1,4 @@
-"""Pass the Events API's news to the bot."""
+"""Pass the Events API's news to the bot, and keep what was looked up in step with it."""
 
 import asyncio
 import logging
@@ -11,7 +11,6 @@ from cachetools import FIFOCache
 
 from bot.platforms.inbox import ANY_TIME, Inbox
 from bot.platforms.overflow import History, Overflow
-from bot.platforms.slack.changes import CHANGES, CONVERSIONS, DELETIONS, DEPARTURES, Changes
 from bot.platforms.slack.history import messages_in, position_of
 from bot.platforms.slack.text.content import content_of, files_in
 from bot.platforms.slack.text.files import is_deleted
@@ -40,10 +39,6 @@ def _channel_in(event: Json) -> str:
     return str(channel["id"] if isinstance(channel, dict) else channel)
 
 
-def _kind_of(event: Json) -> str:
-    return str(event["subtype"] if event.get("subtype") in CONVERSIONS else event["type"])
-
-
 def _shown(message: Json) -> list[object]:
     return [message.get(key) or None for key in ("text", "blocks", "attachments", "files")]
 
@@ -67,7 +62,8 @@ class Events:
     async def handle(self, body: Json, *, is_retry: bool) -> None:
         """Return once the event's effect is committed."""
         event = body["event"]
-        kind, channel = _kind_of(event), _channel_in(event)
+        kind = str(event["subtype"] if event.get("subtype") in CONVERSIONS else event["type"])
+        channel = _channel_in(event)
         # Before any wait, so that no audience is proved from what this event has made untrue.
         self._changes.note(kind, channel, event, is_retry=is_retry)
         time = time_of(event["ts"]) if kind in _MESSAGES and "ts" in event else None
@@ -177,3 +173,55 @@ class Events:
         elif kind == "tokens_revoked" and self._me.user in event["tokens"].get("bot", ()):
             self._workspace.is_revoked = True
             log.error("SLACK_BOT_TOKEN was revoked: reinstall the app, set the new token and restart. Memory is kept.")
+
+
+CHANGES = frozenset({"channel_rename", "group_rename", "channel_shared", "channel_unshared"})
+DEPARTURES = frozenset({"channel_left", "group_left"})
+DELETIONS = frozenset({"channel_deleted", "group_deleted"})
+# Slack has no event for these, only a notice in the channel.
+CONVERSIONS = frozenset({"channel_convert_to_private", "channel_convert_to_public"})
+_MEMBERSHIPS = frozenset({"member_joined_channel", "member_left_channel"})
+# Events overtake one another by moments, so only the latest need to be compared.
+MOST_REMEMBERED = 10_000
+
+
+class Changes:
+    """An event that comes late may have been undone since, so it only casts doubt."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._me, self._people = workspace.identity.user, workspace.people
+        self._channels, self._members = workspace.channels, workspace.members
+        self._times: FIFOCache[tuple[str, str], float] = FIFOCache(MOST_REMEMBERED)
+
+    def note(self, kind: str, channel: str, event: Json, *, is_retry: bool) -> None:
+        """Take any event."""
+        if kind in _MEMBERSHIPS and event["user"] != self._me:
+            if self._is_late(channel, event["user"], event) or is_retry:
+                self._members.doubt(channel, event["user"])
+            else:
+                self._members.moved(channel, event["user"], joined=kind == "member_joined_channel")
+        elif kind in _MEMBERSHIPS:
+            self._bot_moved(channel)
+        elif kind == "channel_id_changed":
+            self._bot_moved(channel)
+            self._bot_moved(event["new_channel_id"])
+        # Slack reports the renaming and the deletion of every public channel.
+        elif kind in DEPARTURES | DELETIONS and self._channels.may_be_in(channel):
+            self._bot_moved(channel)
+        elif kind in CHANGES | CONVERSIONS and self._channels.may_be_in(channel):
+            self._channels.channel_changed(channel)
+        elif kind == "user_change":
+            user = event["user"]
+            in_doubt = self._is_late("", user["id"], event) or is_retry or "profile" not in user
+            self._people.user_changed(user["id"], None if in_doubt else user)
+        elif kind.startswith("subteam_"):
+            self._people.groups_changed()
+
+    def _bot_moved(self, channel: str) -> None:
+        self._channels.channel_changed(channel)
+        self._members.bot_moved(channel)
+
+    def _is_late(self, channel: str, user: str, event: Json) -> bool:
+        time, latest = float(event.get("event_ts") or 0), self._times.get((channel, user), 0)
+        self._times[channel, user] = max(time, latest)
+        return time < latest

@@ -13,6 +13,7 @@ from bot.platforms.streaming import StreamingDraft
 from bot.protocol.events import Incoming
 from bot.protocol.platform import Draft, Posted
 from memory.records.entries import Place, Visibility
+from memory.worker import cancel_all
 
 # chat.update allows about 50 calls a minute in a whole workspace.
 EDIT_INTERVAL_SECONDS = 1.5
@@ -90,9 +91,7 @@ class Poster:
 
     async def close(self) -> None:
         """Give up the calls that still wait."""
-        for task in self._owed:
-            task.cancel()
-        await asyncio.gather(*self._owed, return_exceptions=True)
+        await cancel_all(self._owed)
 
     async def _send(self, channel: str, thread: str, text: str) -> str:
         posted = await self._api.post(

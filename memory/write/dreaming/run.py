@@ -18,7 +18,7 @@ from memory.store import dreams, facts, messages, places, proposals, records, ve
 from memory.store.database import Database, Db
 from memory.text.secrets import storable
 from memory.write import memo_gate, summary
-from memory.write.dreaming import reflection, rollup, slots, tidying
+from memory.write.dreaming import reflection, rollup, tidying
 from memory.write.lookup import Lookup
 from memory.write.outage import attempted
 
@@ -99,14 +99,14 @@ class Run:
     async def _summarise(self) -> None:
         limit, now = self._calls + SUMMARY_CALLS, self.clock()
         entries = await self.db.read(dreams.journal_entries, self.run.workspace_id)
-        by_week = slots.weeks(entries, now)
-        if await self._fill(slots.threads(entries) | by_week, limit):
+        by_week = rollup.weeks(entries, now)
+        if await self._fill(rollup.threads(entries) | by_week, limit):
             written = await self.db.read(dreams.summaries_by_slot, self.run.workspace_id)
-            await self._fill(slots.months(by_week, written, now), limit)
+            await self._fill(rollup.months(by_week, written, now), limit)
 
-    async def _fill(self, plan: slots.Plan, limit: int) -> bool:
+    async def _fill(self, plan: rollup.Plan, limit: int) -> bool:
         """Write the summaries that are missing or out of date, and tell whether the budget sufficed."""
-        due = await self.db.read(dreams.outdated_summaries, self.run, slots.worth_writing(plan))
+        due = await self.db.read(dreams.outdated_summaries, self.run, rollup.worth_writing(plan))
         for slot, ids in due[:MAX_SUMMARIES]:
             if self._calls >= limit:
                 return False

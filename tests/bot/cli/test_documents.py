@@ -1,6 +1,6 @@
 import json
 
-from bot.documents import wording
+from bot import wording
 from memory.records.documents import Contents, Passage
 from memory.records.entries import Message, Place, Question, Viewer
 from tests.bot.documents.office import docx, paragraph, pptx, xlsx

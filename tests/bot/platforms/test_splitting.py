@@ -5,7 +5,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from bot.platforms import splitting
-from bot.platforms.splitting import split, truncate, units
+from bot.platforms.splitting import split, truncate
+from bot.protocol.text import units
 
 
 def code_of(parts):
