@@ -43,7 +43,7 @@ IMPORTED_MESSAGES = 120
 TALK_SECONDS = 2.5
 EVENTS_A_SECOND = 50
 _FORKS = multiprocessing.get_context("forkserver")
-_COMMANDS = ("bot.cli.main", "bot.cli.run", "bot.cli.importing", "bot.cli.forget")
+_COMMANDS = ("bot.cli.main", "bot.cli.run", "bot.cli.transfer", "bot.cli.forget")
 _ADAPTERS = ("bot.platforms.discord.platform", "bot.platforms.slack.platform")
 _FORKS.set_forkserver_preload([*_COMMANDS, *_ADAPTERS, "chromadb", "openai.resources.chat"])
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.commands.base.catalog import GROUPS, MESSAGE_ACTIONS
-from bot.platforms.slack.scopes import OPTIONAL_SCOPES, REQUIRED_SCOPES
+from bot.platforms.slack.api import OPTIONAL_SCOPES, REQUIRED_SCOPES
 
 MANIFEST_FILE = Path(__file__).parents[1] / "bot/platforms/slack/manifest.json"
 _EVENTS = (

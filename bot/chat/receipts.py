@@ -3,9 +3,8 @@
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from memory.records.entries import Kind, Place, Visibility
-from memory.records.facts import MAX_VALUE_CHARS, About, Change, Claim, Outcome, Verdict
+from memory.records.facts import MAX_VALUE_CHARS, About, Change, Claim, Outcome, Reason, Verdict
 from memory.records.memos import MAX_CHARS, Memo, Refusal
-from memory.records.reasons import Reason
 
 WHEN = 'Say when, as in "remind me on Friday at 3pm to send the notes". A reminder is posted once.'
 WHOSE = {About.PERSON: "for you", About.CHANNEL: "for this channel", About.WORKSPACE: "for the workspace"}

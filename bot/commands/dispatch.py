@@ -20,7 +20,6 @@ from bot.commands import (
     privacy,
     review,
     search,
-    sharing,
     stats,
 )
 from bot.commands.base import arguments, pages, subjects, syntax
@@ -58,7 +57,7 @@ HANDLERS: dict[tuple[str, str], Handler] = {
     (MEMBER, "documents"): Handler(documents.documents, suggest={"remove": documents.suggest_names}),
     (MEMBER, "ask"): Handler(search.ask),
     (MEMBER, "why"): Handler(search.why, suggest=_FACTS),
-    (MEMBER, "share"): Handler(sharing.share),
+    (MEMBER, "share"): Handler(search.share),
     (MEMBER, "new"): Handler(channels.new),
     (MEMBER, "help"): Handler(explain, suggest={"topic": suggest_topics}),
     (MEMBER, "export"): Handler(privacy.export),

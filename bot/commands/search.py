@@ -1,11 +1,12 @@
-"""Searching, asking, timelines, and seeing where an answer came from."""
+"""Searching, asking and timelines, where an answer came from, and sharing a result."""
 
 import re
 from dataclasses import replace
 
-from bot.commands import facts
-from bot.commands.base import arguments, pages, rows, subjects
+from bot.commands import facts, journal
+from bot.commands.base import arguments, pages, rows, subjects, syntax
 from bot.commands.base.call import Call
+from bot.commands.base.catalog import COMMANDS, MEMBER
 from bot.commands.base.syntax import UsageError
 from bot.protocol.views import Row, View
 from memory.records.entries import Kind, Question
@@ -98,3 +99,31 @@ def _row(call: Call, validity: Validity, subject: Subject) -> Row:
     opening = "From" if validity.start > call.now else "Since"
     held = f"{start} to {rows.day(call, validity.end)}" if validity.end else f"{opening} {start}"
     return replace(row, label=held, text=f"{row.label} = {row.text}")
+
+
+_SHAREABLE = {
+    "show": facts.show,
+    "search": search,
+    "journal": journal.read,
+    "timeline": timeline,
+    "ask": ask,
+}
+
+
+async def share(call: Call) -> View:
+    """Run a command again as everyone here would see it, and post that. The post is not stored."""
+    name, rest, *_ = [*call.options["line"].removeprefix(f"/{MEMBER} ").split(maxsplit=1), ""]
+    if (name := name.casefold()) not in _SHAREABLE:
+        raise syntax.UsageError(call.command, f"Start with one of: {', '.join(_SHAREABLE)}.")
+    (await call.memory.workspaces.policy(call.place.workspace)).require_on(call.place)
+    command, viewer = COMMANDS[MEMBER, name], await call.writer()
+    options = syntax.checked(command, syntax.parse(command, rest))
+    public = replace(call, command=command, options=options, viewer=viewer)
+    public = await arguments.resolved(replace(public, channels=await arguments.channel_names(call.memory, viewer)))
+    view = pages.fitted(await _SHAREABLE[name](public))
+    if not (view.rows or view.markdown):
+        return View(f"Nothing was posted. Going by what everyone here may read: {view.text}")
+    asked = storable(await arguments.spelt_out(public, options.get("question", "")))
+    heading = rows.literal(f"{call.person.name} asked: {asked}" if asked else f"Shared by {call.person.name}.")
+    await call.platform.post(call.place, f"{heading}\n\n{rows.rendered(view)}")
+    return View("Posted, from only what everyone here may read.")

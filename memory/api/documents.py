@@ -5,7 +5,7 @@ from memory.errors import MnemobotError, NotEntitledError
 from memory.records.documents import Contents, Document, Kept, cited, same_title, versions
 from memory.records.entries import Entry, Place, Viewer
 from memory.store import documents, erasure, places, records
-from memory.store.database import Db
+from memory.store.database import Db, read_by
 
 
 class FileDeletedError(MnemobotError):
@@ -14,6 +14,8 @@ class FileDeletedError(MnemobotError):
 
 class Documents(Operations):
     """A document has the audience of its place. A version replaces only those that have the same audience."""
+
+    all = read_by(documents.everywhere)
 
     async def share(self, message: Entry, contents: Contents, file: str = "") -> Kept | None:
         """Keep a stored message's file in place of its author's earlier one, and of anyone's if they are an admin.
@@ -73,10 +75,6 @@ class Documents(Operations):
         await self._parts.erasure.records([document.entry.id])
         await self._audit(viewer, "removed a document", person=document.entry.author, place=document.entry.place)
         return document
-
-    async def all(self) -> list[Document]:
-        """List every document, for the operator."""
-        return await self._db.read(documents.everywhere)
 
     def _share(self, db: Db, message: Entry, contents: Contents) -> Kept | None:
         stored, where = records.get(db, [message.id]), places.find(db, message.place)

@@ -12,7 +12,7 @@ from memory.records.entries import Message
 from memory.records.facts import Fact
 from memory.records.results import Erased
 from memory.store import consent, edits, erasure, tombstones
-from memory.store.database import Database
+from memory.store.database import Database, read_by
 from memory.text.secrets import prepared
 
 T = TypeVar("T")
@@ -24,6 +24,8 @@ class Erasure:
 
     Wherever a workspace may be None, that means all of them, those in the `other_shards` too.
     """
+
+    preview = read_by(erasure.preview_person)
 
     def __init__(self, db: Database, upkeep: Upkeep, clock: Clock, other_shards: "OtherShards") -> None:
         self._db = db
@@ -53,10 +55,6 @@ class Erasure:
         """Erase a channel, a thread or, given None, the workspace. Unless it was `deleted`, its settings stay."""
         erased = await self._db.write(erasure.forget_place, workspace, channel, self._clock(), deleted=deleted)
         return await self._tidied(erased)
-
-    async def preview(self, workspace: str | None, person: str) -> Erased:
-        """Count what forgetting a person would take."""
-        return await self._db.read(erasure.preview_person, workspace, person)
 
     async def preview_other_shards(self, workspace: str | None, person: str) -> Erased:
         """Count what it would take from the other shards, which `preview` leaves out."""

@@ -10,11 +10,13 @@ from memory.errors import MnemobotError, NotEntitledError
 from memory.records.audience import Scope
 from memory.records.entries import OPERATOR, Audience, Place, Viewer, Visibility
 from memory.records.facts import (
+    WITHHELD,
     About,
     Change,
     Claim,
     Fact,
     Outcome,
+    Reason,
     Subject,
     Trigger,
     Verdict,
@@ -23,7 +25,6 @@ from memory.records.facts import (
     upcoming,
 )
 from memory.records.keys import normalise
-from memory.records.reasons import WITHHELD, Reason
 from memory.records.rights import Rank
 from memory.store import consent, counts, facts, people, places, proposals, verdicts
 from memory.store.database import Db

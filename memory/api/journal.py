@@ -7,10 +7,9 @@ from datetime import datetime, timedelta
 
 from memory.api.base import Operations
 from memory.errors import MnemobotError
-from memory.recall.standing import standing
+from memory.recall.current_values import standing
 from memory.records.entries import OPERATOR, Entry, Kind, Viewer
-from memory.records.facts import Change, Fact
-from memory.records.reasons import Reason
+from memory.records.facts import Change, Fact, Reason
 from memory.records.rights import Rank
 from memory.store import edits, facts, listing, messages, places, records
 from memory.store.database import Db

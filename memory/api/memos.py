@@ -6,7 +6,7 @@ from datetime import tzinfo
 
 from memory.api.base import Operations
 from memory.errors import MnemobotError
-from memory.recall.lessons import returning
+from memory.recall.recaller import returning
 from memory.records.entries import Entry, Kind, Viewer
 from memory.records.facts import About, Change, Outcome, Subject, Trigger, Verdict, holding
 from memory.records.memos import COMMITMENTS, Memo, MemoRequest, standing

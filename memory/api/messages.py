@@ -1,6 +1,6 @@
 """The log: every stored message, and each conversation's window onto it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -9,8 +9,7 @@ from memory.records.entries import Entry, Message, Place, Role, Viewer
 from memory.records.results import Added
 from memory.store import episodes, marks, memos, messages, people, records, replies, sessions, tombstones
 from memory.store.backup import restore
-from memory.store.database import Database, GroupCommit
-from memory.store.sessions import Session
+from memory.store.database import Database, GroupCommit, read_by, write_by
 from memory.text.secrets import prepared
 
 _CLOCK_CHECK_SECONDS = 60
@@ -18,6 +17,16 @@ _CLOCK_CHECK_SECONDS = 60
 
 class Messages:
     """Stores messages, and keeps track of which still wait for an answer."""
+
+    active = read_by(messages.active)
+    latest_ids = read_by(messages.latest_ids)
+    last_before = read_by(messages.last_before)
+    session = read_by(sessions.load)
+    window_start = read_by(sessions.window_start)
+    set_partner = write_by(sessions.set_partner)
+    unanswered = read_by(replies.due)
+    mark_answered = write_by(replies.settle)
+    restored_at = read_by(restore.restored_at)
 
     def __init__(self, db: Database, clock: Clock, quiet_seconds: float) -> None:
         self._db = db
@@ -67,26 +76,6 @@ class Messages:
         """Give messages as a prompt may hold them, storing none: as stored if they are, and never if erased."""
         return await self._db.read(messages.as_entries, [prepared(message) for message in batch])
 
-    async def active(self, platform: str, since: datetime) -> list[Place]:
-        """List a platform's conversations that have had a message since a time."""
-        return await self._db.read(messages.active, platform, since)
-
-    async def latest_ids(self, place: Place, limit: int) -> list[str]:
-        """List the platform's ids of a conversation's newest messages."""
-        return await self._db.read(messages.latest_ids, place, limit)
-
-    async def last_before(self, place: Place, time: datetime) -> Entry | None:
-        """Load a conversation's last message before a time."""
-        return await self._db.read(messages.last_before, place, time)
-
-    async def session(self, place: Place) -> Session:
-        """Load a conversation's window."""
-        return await self._db.read(sessions.load, place)
-
-    async def window_start(self, place: Place) -> tuple[float, bool]:
-        """Return when a conversation's window starts, and whether someone has had it start afresh."""
-        return await self._db.read(sessions.window_start, place)
-
     async def scroll(self, place: Place, start: datetime) -> None:
         """Let a conversation's messages before a time out of its window."""
         await self._db.write(sessions.scroll, place, start, self._clock())
@@ -103,10 +92,6 @@ class Messages:
         """Return the person whose follow-ups in a thread need no mention, or ''."""
         return await self._db.quick_read(sessions.partner, place)
 
-    async def set_partner(self, place: Place, person: str) -> None:
-        """Note whose follow-ups in a thread need no mention."""
-        await self._db.write(sessions.set_partner, place, person)
-
     async def address(self, message: Entry) -> bool:
         """Note that an edit has addressed a message to the bot, and tell whether it now waits for an answer."""
         return await self._db.write(sessions.address, message.id)
@@ -116,14 +101,6 @@ class Messages:
         await self._db.write(memos.note_rank, message.id, by_admin=author.is_admin)
         return replace(message, by_admin=author.is_admin)
 
-    async def unanswered(self, platform: str) -> list[Entry]:
-        """Load the messages on a platform that still wait for an answer."""
-        return await self._db.read(replies.due, platform)
-
-    async def mark_answered(self, ids: Collection[int], *, signal: bool) -> None:
-        """Note that messages need no answer any more, and whether they are still to be read for facts."""
-        await self._db.write(replies.settle, ids, signal=signal)
-
     async def gaps(self, platform: str) -> str | None:
         """Return what a platform's bot has noted of the history that it has still to read."""
         noted: str | None = await self._db.read(marks.mark, f"gaps {platform}")
@@ -132,10 +109,6 @@ class Messages:
     async def set_gaps(self, platform: str, noted: str) -> None:
         """Store that note."""
         await self._db.write(marks.set_mark, f"gaps {platform}", noted)
-
-    async def restored_at(self) -> datetime | None:
-        """Return when the store last came from a backup. What was asked before then may have been answered already."""
-        return await self._db.read(restore.restored_at)
 
     @property
     def failed_writes(self) -> int:

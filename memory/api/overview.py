@@ -2,21 +2,25 @@
 
 import asyncio
 import os
-from collections import Counter
 from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
 
 from memory.api.base import Operations
 from memory.errors import MnemobotError
-from memory.records.storage import Backlog, Spent
+from memory.records.storage import Spent
 from memory.store import counts, episodes, places, usage, vectors
+from memory.store.database import read_by
 
 READ_SECONDS = 5
 
 
 class Overview(Operations):
     """What `stats`, the health check and the metrics show."""
+
+    records = read_by(counts.by_workspace)
+    backlog = read_by(episodes.backlog)
+    unindexed = read_by(vectors.backlog)
 
     async def is_readable(self) -> bool:
         """Tell whether the store answers a small query in good time."""
@@ -31,21 +35,9 @@ class Overview(Operations):
         """Total the bytes that the store takes."""
         return await asyncio.to_thread(_bytes_in, self._db.path.parent)
 
-    async def records(self) -> dict[str, Counter[str]]:
-        """Count each workspace's records by kind."""
-        return await self._db.read(counts.by_workspace)
-
-    async def backlog(self) -> Backlog:
-        """Count the episodes that are not distilled yet, by their state."""
-        return await self._db.read(episodes.backlog)
-
     async def undistilled(self) -> int:
         """Count the episodes that a consolidation would distil."""
         return len(await self._db.read(episodes.pending))
-
-    async def unindexed(self) -> int:
-        """Count the records that lack a vector."""
-        return await self._db.read(vectors.backlog)
 
     async def spent(self, days: int | None = None) -> list[Spent]:
         """Total the model calls by purpose, costliest first: all, or those of the last days in UTC, today included."""

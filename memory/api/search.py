@@ -8,10 +8,10 @@ from typing import NamedTuple
 from memory.api.base import Operations
 from memory.errors import MnemobotError
 from memory.recall import listing, packing
+from memory.recall.current_values import standing
 from memory.recall.keywords import Term
 from memory.recall.listing import ListingQuery, is_in_order, wordings
 from memory.recall.ranking import is_relevant
-from memory.recall.standing import standing
 from memory.records.audience import Scope
 from memory.records.documents import same_title
 from memory.records.entries import Kind, Question, Viewer

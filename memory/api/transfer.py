@@ -3,15 +3,13 @@
 import threading
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
 
 from memory.api.base import Operations, Parts
 from memory.records.entries import Kind, Message, Place, Visibility
-from memory.records.facts import Subject
-from memory.records.results import ChannelContents, Imported
+from memory.records.results import Imported
 from memory.store import marks, unscoped
-from memory.store.database import Db
+from memory.store.database import Db, read_by
 from memory.store.dump import writing
 from memory.store.dump.reading import DumpLoader
 from memory.text.secrets import prepared
@@ -80,6 +78,11 @@ class Import:
 class Transfer(Operations):
     """Import, export, and what memory as files is made from."""
 
+    contents = read_by(unscoped.contents_by_channel)
+    changed_since = read_by(unscoped.changed_since)
+    knows = read_by(unscoped.knows)
+    stored_place = read_by(unscoped.stored_place)
+
     async def begin_import(
         self, channels: Collection[Place], unknown: Collection[Place], presumed: Visibility | None
     ) -> Import:
@@ -106,19 +109,3 @@ class Transfer(Operations):
             await self._db.read(hand_over)
         finally:
             cancelled.set()
-
-    async def contents(self, workspace: str, now: datetime) -> list[ChannelContents]:
-        """Load the facts and journal of each channel with its public threads, and of each private thread."""
-        return await self._db.read(unscoped.contents_by_channel, workspace, now)
-
-    async def changed_since(self, workspace: str, subject: Subject, key: str, time: datetime) -> bool:
-        """Tell whether a fact was stated or forgotten anywhere in a workspace after a time."""
-        return await self._db.read(unscoped.changed_since, workspace, subject, key, time)
-
-    async def knows(self, workspace: str, person: str) -> bool:
-        """Tell whether a person has written in a workspace, or has a fact there."""
-        return await self._db.read(unscoped.knows, workspace, person)
-
-    async def stored_place(self, place: Place) -> Place | None:
-        """Describe a conversation or, given no channel, the workspace's most open one."""
-        return await self._db.read(unscoped.stored_place, place)

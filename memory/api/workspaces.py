@@ -7,20 +7,22 @@ from memory.api.upkeep import Upkeep
 from memory.records.entries import Place
 from memory.records.policy import Policy
 from memory.store import episodes, marks, people, places
-from memory.store.database import Database, Db, moment
+from memory.store.database import Database, Db, moment, read_by, write_by
 
 
 class Workspaces:
     """What is known of each workspace apart from its memories, for the bot itself and the operator."""
 
+    all = read_by(places.workspaces)
+    channels = read_by(places.channels)
+    describe = write_by(places.update)
+    renumber = write_by(places.renumber)
+    set_listening = write_by(places.set_listening)
+
     def __init__(self, db: Database, upkeep: Upkeep, quiet_seconds: float) -> None:
         self._db = db
         self._upkeep = upkeep
         self.default_quiet_seconds = quiet_seconds
-
-    async def all(self, platform: str | None = None) -> list[str]:
-        """List the workspaces, or those that a platform has served."""
-        return await self._db.read(places.workspaces, platform)
 
     async def policy(self, workspace: str) -> Policy:
         """Return a workspace's settings."""
@@ -39,25 +41,9 @@ class Workspaces:
         self._upkeep.expire_soon()
         return chosen
 
-    async def channels(self, workspace: str) -> list[Place]:
-        """List a workspace's stored channels, whatever their audience."""
-        return await self._db.read(places.channels, workspace)
-
-    async def describe(self, place: Place) -> None:
-        """Take a platform's new description of a channel."""
-        await self._db.write(places.update, place)
-
-    async def renumber(self, workspace: str, old: str, new: str) -> None:
-        """Give a channel a new id."""
-        await self._db.write(places.renumber, workspace, old, new)
-
     async def standing(self, place: Place) -> tuple[Policy, datetime | None]:
         """Return a place's workspace's settings, and when the bot said that it listens in its channel."""
         return await self._db.quick_read(places.policy_and_listening, place)
-
-    async def set_listening(self, place: Place, since: datetime | None) -> bool:
-        """Note that the bot starts or stops listening in a channel, and tell whether that is news."""
-        return await self._db.write(places.set_listening, place, since)
 
     async def names(self, workspace: str, ids: Iterable[str]) -> dict[str, str]:
         """Return the latest name of each of these people who has one."""

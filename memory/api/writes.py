@@ -21,7 +21,7 @@ from memory.store import people, places, verdicts
 from memory.store.database import Db
 from memory.text.escaping import Labels
 from memory.text.secrets import storable
-from memory.write import checks, memo_gate, remember
+from memory.write import checks, memo_gate, model_reader
 from memory.write.proposals import GateContext, Withheld
 
 # A model takes a while to read "in ten seconds".
@@ -77,7 +77,7 @@ class Writes(Operations):
     ) -> list[Verdict]:
         """Take a call of the `remember` tool. `names` are those of mentioned members, who may never have spoken."""
         context = await self._context(viewer, turn, [call.about])
-        judged = await asyncio.to_thread(remember.judge, call, context, asked=turn.reading.asked)
+        judged = await asyncio.to_thread(model_reader.judge, call, context, asked=turn.reading.asked)
 
         def commit(db: Db) -> list[Verdict]:
             final = verdicts.commit(db, viewer, judged, Trigger.TOOL, self._clock(), context.messages)

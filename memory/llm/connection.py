@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from memory.llm.embedded.process import MODEL_NAME, EmbeddedServer
 from memory.llm.model import ModelUnavailableError
-from memory.llm.refusals import RefusalError
+from memory.llm.server_errors import RefusalError
 from memory.llm.settings import OPENAI_MODEL, ModelSettings
 
 if TYPE_CHECKING:

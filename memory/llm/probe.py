@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from memory.llm.model import Image, Purpose, Tool, Turn
 from memory.llm.quirks import Quirk
-from memory.llm.refusals import MENTIONS, RefusalError
 from memory.llm.request import Json, ModelRequest
+from memory.llm.server_errors import MENTIONS, RefusalError
 
 Quirks = frozenset[Quirk]
 

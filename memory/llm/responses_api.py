@@ -5,8 +5,8 @@ from collections.abc import Iterator, Set
 from memory.llm.chat_api import format_of, function_of
 from memory.llm.model import Turn
 from memory.llm.quirks import Quirk
-from memory.llm.refusals import read_refusal
 from memory.llm.request import Json, ModelRequest, arguments_of, data_url, turns_for
+from memory.llm.server_errors import read_refusal
 
 PATH = "/responses"
 MIN_OUTPUT_TOKENS = 16

@@ -23,9 +23,9 @@ from memory.llm.model import (
 )
 from memory.llm.probe import PROBE_TEXT, PROBE_TOKENS, Prober, Quirks, neutral
 from memory.llm.quirks import LearnedQuirks, Quirk
-from memory.llm.refusals import RefusalError, next_attempt
 from memory.llm.request import Json, ModelRequest
 from memory.llm.response import MAX_CHARS, Response
+from memory.llm.server_errors import RefusalError, next_attempt
 from memory.llm.settings import ModelSettings
 
 log = logging.getLogger(__name__)

@@ -12,8 +12,8 @@ import httpx2
 import openai
 
 from memory.llm.model import ModelUnavailableError
-from memory.llm.refusals import RefusalError, read_refusal
 from memory.llm.request import Json
+from memory.llm.server_errors import RefusalError, read_refusal
 from memory.llm.settings import address, is_local
 
 CONNECT_SECONDS = 5

@@ -6,9 +6,9 @@ from datetime import datetime
 
 from memory.recall import ranking
 from memory.recall.candidates import Pool
+from memory.recall.current_values import standing
 from memory.recall.facts import ShownFact, facts_for
 from memory.recall.packing import Block, excerpt
-from memory.recall.standing import standing
 from memory.records.audience import Scope
 from memory.records.documents import citation_and_body
 from memory.records.entries import Entry, Kind, Question

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from memory.recall import hops
 from memory.recall.candidates import Pool
+from memory.recall.current_values import Outdated, slot_of, standing, states
 from memory.recall.question import Wants
 from memory.recall.ranking import Standalone, is_relevant, note_signals
-from memory.recall.standing import Outdated, slot_of, standing, states
 from memory.records.audience import Scope
 from memory.records.dreams import STALE_CONFIDENCE
 from memory.records.entries import Entry, Kind, Question

@@ -8,8 +8,8 @@ from functools import partial
 from itertools import accumulate
 
 from memory.recall.choosing import names_in
+from memory.recall.current_values import Outdated, standing
 from memory.recall.question import MAX_TERMS, clipped
-from memory.recall.standing import Outdated, standing
 from memory.records.audience import Scope
 from memory.records.entries import Kind
 from memory.records.facts import Fact

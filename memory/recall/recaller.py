@@ -1,5 +1,7 @@
 """Finds what bears on a question."""
 
+from collections.abc import Sequence
+
 from memory.index.index import Index
 from memory.recall import choosing, listing
 from memory.recall.candidates import Finder, Pool
@@ -8,14 +10,23 @@ from memory.recall.people import QuestionReader
 from memory.recall.question import Query, Wants, is_small_talk
 from memory.records.audience import Scope
 from memory.records.entries import Question, Viewer
+from memory.records.memos import Memo
 from memory.records.results import Hit, Listing, Recalled
 from memory.store import places, records, search
 from memory.store.database import Database, Db
+from memory.store.packing import unpack
 from memory.store.search import Filter
+from memory.text.terms import terms
 
 # Every page of a search is cut from one ranking, which goes this many times deeper than recall's.
 _SEARCH_DEPTH = 3
 _MOST_RANKED = 100
+MOST_LESSONS = 3
+# What a lesson's closeness in meaning, and its share of the question's words, must add up to.
+_RETURNS = 0.5
+_WORDS_WEIGHT = 0.6
+# Every lesson has these.
+_FRAME = frozenset(terms("ask question next time use say tell please always never"))
 
 
 class Recaller:
@@ -78,3 +89,22 @@ def _newest(db: Db, scope: Scope, question: Question, wanted: Filter, limit: int
         ended |= found
     page = [record for record in ids if record not in ended][offset : offset + limit]
     return [Hit(entry, 0) for entry in reversed(records.get(db, page, scope))]
+
+
+async def returning(db: Database, index: Index, lessons: Sequence[Memo], question: str) -> list[Memo]:
+    """Pick, from lessons that a viewer may see, those whose situation a question resembles. The best is last."""
+    if not lessons or is_small_talk(question):
+        return []
+    ids = [lesson.entry.id for lesson in lessons]
+    stored = await db.read(lambda db: search.vectors_of(db, ids) if index.usable(db) else {})
+    fresh = [lesson.entry for lesson in lessons if lesson.entry.id not in stored][-MOST_LESSONS:]
+    asked, *embedded = await index.embedder.embed([question, *(entry.text for entry in fresh)])
+    vectors = {id_: unpack([vector])[0] for id_, vector in stored.items()}
+    vectors |= {entry.id: vector for entry, vector in zip(fresh, embedded, strict=True)}
+    words = set(terms(question)) - _FRAME
+
+    def score(lesson: Memo) -> float:
+        shared = len(words.intersection(terms(lesson.entry.text))) / max(len(words), 1)
+        return _WORDS_WEIGHT * shared + (float(vectors[lesson.entry.id] @ asked) if lesson.entry.id in vectors else 0)
+
+    return sorted((lesson for lesson in lessons if score(lesson) >= _RETURNS), key=score)[-MOST_LESSONS:]

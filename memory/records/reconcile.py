@@ -9,6 +9,7 @@ from memory.records.facts import (
     Claim,
     Fact,
     Outcome,
+    Reason,
     Trigger,
     Verdict,
     holding,
@@ -17,7 +18,6 @@ from memory.records.facts import (
     same_value,
     upcoming,
 )
-from memory.records.reasons import Reason
 
 UNDONE = "undone"
 DECLINED = "declined in review"

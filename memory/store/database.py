@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,7 +14,7 @@ from memory.records.storage import Keys
 from memory.store.sqlite.connection import Db, Row, explained
 from memory.store.sqlite.threaded import ThreadedConnection, try_space
 
-__all__ = ["Database", "Db", "GroupCommit", "Row", "array", "listed", "moment"]
+__all__ = ["Database", "Db", "GroupCommit", "Row", "array", "listed", "moment", "read_by", "write_by"]
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -126,3 +126,13 @@ def listed(db: Db, sql: str, parameters: Sequence[object] | Mapping[str, object]
 def moment(seconds: float) -> datetime:
     """Read a stored time."""
     return datetime.fromtimestamp(seconds, UTC)
+
+
+def read_by(query: Callable[Concatenate[Db, P], T]) -> Callable[Concatenate[Any, P], Awaitable[T]]:
+    """Make a method that only runs a query on its object's `_db`."""
+    return lambda self, /, *args, **kwargs: self._db.read(query, *args, **kwargs)
+
+
+def write_by(change: Callable[Concatenate[Db, P], T]) -> Callable[Concatenate[Any, P], Awaitable[T]]:
+    """Make a method that only commits a change to its object's `_db`."""
+    return lambda self, /, *args, **kwargs: self._db.write(change, *args, **kwargs)

@@ -7,8 +7,19 @@ from itertools import product
 
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind, Role, Viewer
-from memory.records.facts import Change, Claim, Fact, Outcome, Proposal, Trigger, Verdict, holding, outranks, same_value
-from memory.records.reasons import Reason
+from memory.records.facts import (
+    Change,
+    Claim,
+    Fact,
+    Outcome,
+    Proposal,
+    Reason,
+    Trigger,
+    Verdict,
+    holding,
+    outranks,
+    same_value,
+)
 from memory.records.reconcile import DECLINED, UNDONE, reconcile
 from memory.store import consent, erasure, facts, memos, people, places, proposals, records, tombstones
 from memory.store.database import Db

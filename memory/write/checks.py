@@ -12,7 +12,7 @@ from pydantic import Field
 
 from memory.llm.model import ChatModel, Job, Turn
 from memory.records.entries import Entry
-from memory.records.reasons import Reason
+from memory.records.facts import Reason
 from memory.records.tools import Shape
 from memory.text import quotes
 from memory.text.escaping import quoted, shorten

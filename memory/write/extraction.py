@@ -5,8 +5,7 @@ from datetime import timedelta
 
 from memory.llm.model import Turn, count_tokens
 from memory.records.entries import Entry, Role, Visibility
-from memory.records.facts import About, Fact
-from memory.records.reasons import Reason
+from memory.records.facts import About, Fact, Reason
 from memory.text import quotes
 from memory.text.escaping import Labels, quoted, shorten
 from memory.write.background import Background

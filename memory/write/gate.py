@@ -8,18 +8,19 @@ from datetime import date, datetime, time, timedelta
 from memory.records.entries import Entry, Role, Visibility
 from memory.records.facts import (
     MAX_VALUE_CHARS,
+    WITHHELD,
     About,
     Change,
     Claim,
     Evidence,
     Fact,
     Outcome,
+    Reason,
     Subject,
     Verdict,
     same_value,
 )
 from memory.records.keys import holds_several, normalise
-from memory.records.reasons import WITHHELD, Reason
 from memory.records.tools import ME
 from memory.text import quotes
 from memory.text.secrets import MASK, mask_secrets

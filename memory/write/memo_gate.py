@@ -5,9 +5,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from memory.records.entries import Entry, Kind, Place, Role, Visibility
-from memory.records.facts import About, Change, Claim, Evidence, Outcome, Subject, Verdict
+from memory.records.facts import WITHHELD, About, Change, Claim, Evidence, Outcome, Reason, Subject, Verdict
 from memory.records.memos import MAX_CHARS, Memo, MemoRequest, Refusal
-from memory.records.reasons import WITHHELD, Reason
 from memory.text import quotes
 from memory.write import provenance
 from memory.write.gate import has_credential

@@ -9,10 +9,22 @@ from typing import TypeVar
 from memory.llm.model import ChatModel, Job, ModelError, Purpose
 from memory.recall.question import is_small_talk
 from memory.records.entries import Entry, Kind, Role
-from memory.records.facts import About, Change, Claim, Fact, Outcome, Verdict
+from memory.records.facts import (
+    WITHHELD,
+    About,
+    Change,
+    Claim,
+    Fact,
+    Outcome,
+    Reason,
+    Subject,
+    Verdict,
+    overlaps,
+    same_value,
+)
+from memory.records.keys import normalise
 from memory.records.memos import MemoRequest
-from memory.records.reasons import WITHHELD, Reason
-from memory.records.tools import ToolRequest
+from memory.records.tools import ME, Remember, ToolRequest
 from memory.text import quotes
 from memory.text.terms import terms
 from memory.text.times.deadlines import time_written
@@ -20,9 +32,9 @@ from memory.write import checks, extraction, gate, memo_gate, provenance, summar
 from memory.write.background import Background
 from memory.write.checks import Screening
 from memory.write.lookup import Lookup
-from memory.write.proposals import GateContext
+from memory.write.proposals import GateContext, ProposedFact
 from memory.write.reader import Reading, ask_to_fit, split_context
-from memory.write.schemas import Digest, Findings, Found, Promised
+from memory.write.schemas import Digest, Findings, Found, Promised, day_of
 
 log = logging.getLogger(__name__)
 
@@ -155,3 +167,38 @@ def _promise(promised: Promised, context: GateContext) -> Verdict | None:
     wanted = MemoRequest(Kind.PROMISE, About.PERSON, promised.words, due=due)
     verdict = memo_gate.judge_heard(wanted, promised.words, [message], context)
     return verdict if verdict.kept or verdict.reason in WITHHELD else None
+
+
+def judge(call: Remember, context: GateContext, *, asked: bool) -> list[Verdict]:
+    """Tie a call to the speaker's present message that has its quote, and to the held value that it ends."""
+    present = [message for message in context.messages if message.id not in context.old]
+    words = call.quote or call.said or call.value
+    message = next((one for one in reversed(present) if quotes.find_part(words, one.text, "")), present[-1])
+    about = call.about
+    subjects = [Subject(About.PERSON, message.author)] if about == ME else context.subjects.get(about, ())
+    held = [fact for fact in context.held if fact.claim.subject in subjects]
+    of_key = [fact for fact in held if fact.claim.key == normalise(call.key)]
+    ends = _ended(call, held, of_key)
+    dates = (day_of(call.starts), day_of(call.until))
+    cited = ((message, words),)
+    verdicts = gate.judge(
+        ProposedFact(about, call.key, call.value, cited, call.said, call.add, ends, *dates, asked), context
+    )
+    if not ends and any(_would_lose_the_rest(call, fact) for fact in of_key):
+        return [replace(verdicts[0], outcome=Outcome.REJECTED, reason=Reason.NOTHING_TO_END)]
+    return verdicts
+
+
+def _ended(call: Remember, held: Sequence[Fact], of_key: Sequence[Fact]) -> tuple[Fact, ...]:
+    """Find the value that a call ends: under its key or else under one other, and never by a mere part."""
+    if not call.ends:
+        return tuple(of_key) if len(of_key) == 1 and not call.value else ()
+    same = [fact for fact in held if same_value(fact.claim.value, call.ends)]
+    return tuple([fact for fact in same if fact in of_key] or (same if len(same) == 1 else ()))
+
+
+def _would_lose_the_rest(call: Remember, fact: Fact) -> bool:
+    """Tell whether a call ends only some words of a value, and would replace it without the others."""
+    rest = set(terms(fact.claim.value)).difference(terms(call.ends))
+    partial = bool(call.ends and rest) and overlaps(fact.claim.value, call.ends)
+    return partial and not call.add and rest.isdisjoint(terms(call.value))

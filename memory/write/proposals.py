@@ -6,8 +6,7 @@ from datetime import date
 from functools import cached_property
 
 from memory.records.entries import Entry
-from memory.records.facts import Fact, Subject
-from memory.records.reasons import Reason
+from memory.records.facts import Fact, Reason, Subject
 from memory.text import quotes
 from memory.write.values import Source
 

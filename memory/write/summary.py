@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from memory.records.entries import Entry
-from memory.records.facts import Fact
-from memory.records.reasons import Reason
+from memory.records.facts import Fact, Reason
 from memory.text.quotes import sentences
 from memory.text.terms import terms
 from memory.write.gate import has_credential

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -22,9 +23,8 @@ from memory.store.database import Database, Db
 from memory.worker import Worker
 from memory.write.background import load_around, load_full
 from memory.write.lookup import Lookup
+from memory.write.model_outage import attempted
 from memory.write.model_reader import ModelReader
-from memory.write.ordering import EpisodeOrder
-from memory.write.outage import attempted
 from memory.write.reader import Reader, Reading
 
 log = logging.getLogger(__name__)
@@ -33,6 +33,10 @@ log = logging.getLogger(__name__)
 RESTARTS = 3
 # `consolidate` stops when failures outnumber successes by this many, since each costs a call.
 MOST_FAILURES = 24
+# Channels of one workspace are read side by side only within so many seconds of chat.
+SIDE_BY_SIDE_SECONDS = 24 * 3600
+# How far past episodes that must wait the next one is looked for.
+_LOOK_AHEAD = 200
 
 
 def reader_for(model: ChatModel, index: Index, lookup: Lookup) -> Reader:
@@ -194,3 +198,41 @@ def _log_failure(what: str, error: Exception) -> str:
     reason = str(error) if expected else f"{type(error).__name__}, which is a bug; see the log"
     log.warning("%s: %s", what, error if expected else reason, exc_info=None if expected else error)
     return reason
+
+
+class EpisodeOrder:
+    """Hands out episodes: one at a time in each conversation, and roughly by time in each workspace."""
+
+    def __init__(self, pending: Iterable[Pending]) -> None:
+        """`pending` is oldest first."""
+        self._waiting: dict[tuple[int, int], deque[Pending]] = {}
+        self._running: set[Pending] = set()
+        for episode in pending:
+            self._waiting.setdefault(_group(episode), deque()).append(episode)
+
+    def take(self) -> Pending | None:
+        """Return an episode that may be started now."""
+        for group, waiting in self._waiting.items():
+            running = [episode for episode in self._running if _group(episode) == group]
+            busy = {episode.conversation for episode in running}
+            latest = min((episode.last for episode in running), default=float("inf")) + SIDE_BY_SIDE_SECONDS
+            for at, episode in zip(range(_LOOK_AHEAD), waiting, strict=False):
+                if episode.first > latest:
+                    break
+                if episode.conversation not in busy:
+                    del waiting[at]
+                    if not waiting:
+                        del self._waiting[group]
+                    self._running.add(episode)
+                    return episode
+                latest = min(latest, episode.last + SIDE_BY_SIDE_SECONDS)
+        return None
+
+    def done(self, episode: Pending) -> None:
+        """Let the episodes that waited for this one start."""
+        self._running.discard(episode)
+
+
+def _group(episode: Pending) -> tuple[int, int]:
+    """A DM feeds no other conversation."""
+    return episode.workspace, episode.conversation if episode.direct else 0

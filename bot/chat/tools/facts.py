@@ -9,8 +9,7 @@ from bot.chat.tools import memos
 from bot.chat.tools.tool import BoundTool, ToolUse
 from memory.llm.model import Tool
 from memory.llm.structured import read_answer
-from memory.records.facts import About, Change, Fact, Subject, Verdict
-from memory.records.reasons import Reason
+from memory.records.facts import About, Change, Fact, Reason, Subject, Verdict
 from memory.records.tools import Forget, Remember
 from memory.text.escaping import neutralise
 

@@ -4,20 +4,19 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import astuple
+from dataclasses import astuple, dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import discord
 from discord.gateway import DiscordWebSocket
 
 from bot.platforms.discord import PLATFORM, recheck
-from bot.platforms.discord.connection import Application, invite_link
-from bot.platforms.discord.failures import attempt
+from bot.platforms.discord.connection import Application, attempt, invite_link
 from bot.platforms.discord.incoming import State, Translator, has_content, is_spoken, may_have_new_text
 from bot.platforms.discord.interactions import Interactions
-from bot.platforms.discord.order import EventOrder
 from bot.platforms.discord.places import Places, workspace_of
 from bot.platforms.discord.shards import Shard
 from bot.platforms.inbox import ANY_TIME, Inbox
@@ -273,3 +272,31 @@ def _where_and_when(event: str, args: Sequence[Any]) -> tuple[int | None, dateti
         case "raw_message_delete" | "raw_bulk_message_delete":
             return args[0].channel_id, None
     return None, ANY_TIME if event in ("ready", "guild_available", "guild_unavailable") else None
+
+
+@dataclass
+class _Locks:
+    workspace: asyncio.Lock = field(default_factory=asyncio.Lock)
+    channels: WeakValueDictionary[int, asyncio.Lock] = field(default_factory=WeakValueDictionary)
+
+
+class EventOrder:
+    """A channel's events run one at a time. An event of the whole workspace runs after all before it, and alone."""
+
+    def __init__(self) -> None:
+        self._locks: WeakValueDictionary[str, _Locks] = WeakValueDictionary()
+
+    @asynccontextmanager
+    async def turn(self, workspace: str, channel: int | None) -> AsyncIterator[None]:
+        """Wait for the earlier events that this one must not overtake."""
+        locks = self._locks.setdefault(workspace, _Locks())
+        async with locks.workspace:
+            if channel is None:
+                for earlier in list(locks.channels.values()):
+                    async with earlier:
+                        pass
+                yield
+                return
+        # Releasing that lock does not yield to another task, so a channel's events queue in order.
+        async with locks.channels.setdefault(channel, asyncio.Lock()):
+            yield

@@ -8,7 +8,7 @@ import discord
 from discord import AppCommandOptionType, AppCommandType, ChannelType
 
 from bot.commands.base.catalog import GROUPS, MESSAGE_ACTIONS
-from bot.platforms.discord.failures import attempt
+from bot.platforms.discord.connection import attempt
 from bot.protocol.commands import Command, Group, Option, OptionType
 from bot.protocol.platform import PlatformError
 

@@ -1,4 +1,4 @@
-"""Sign in to Discord, and explain in one line whatever stops that."""
+"""Sign in to Discord, and explain in one line whatever stops that or a later call."""
 
 import logging
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ import yarl
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
+from bot.protocol.platform import PlatformError
 from memory.errors import MnemobotError
 
 CONNECT_SECONDS = 30
@@ -123,3 +124,21 @@ def _quieten_library() -> None:
 def invite_link(application_id: int | str) -> str:
     """Return a link that asks for the least permissions that work."""
     return discord.utils.oauth_url(application_id, permissions=PERMISSIONS, scopes=("bot", "applications.commands"))
+
+
+@contextmanager
+def attempt(action: str) -> Iterator[None]:
+    """Report a failed call to Discord as one line. `action` completes "could not ...", and holds no user's text."""
+    try:
+        yield
+    except discord.Forbidden as error:
+        raise PlatformError(
+            f"Discord did not let the bot {action} (code {error.code}). Check the bot's permissions in that channel."
+        ) from error
+    except discord.HTTPException as error:
+        raise PlatformError(f"Discord refused to {action} (HTTP {error.status}, code {error.code}).") from error
+    except discord.RateLimited as error:
+        raise PlatformError(f"Discord will not {action} for {error.retry_after:.0f} s. Try again then.") from error
+    except (aiohttp.ClientError, OSError) as error:
+        # The error's own text may hold an address with an interaction's token in it.
+        raise PlatformError(f"Could not reach Discord to {action} ({type(error).__name__}).") from error

@@ -9,7 +9,7 @@ import discord
 from discord.state import ConnectionState
 
 from bot.platforms.discord import text
-from bot.platforms.discord.failures import attempt
+from bot.platforms.discord.connection import attempt
 from bot.platforms.discord.places import Places
 from bot.platforms.discord.text import Json
 from bot.protocol.events import Attachment, File, Incoming, Person, Thread

@@ -11,7 +11,7 @@ from discord import AppCommandType, InteractionType, app_commands
 from bot.commands.base.catalog import MESSAGE_ACTIONS
 from bot.platforms.apology import or_apology
 from bot.platforms.discord import views
-from bot.platforms.discord.failures import attempt
+from bot.platforms.discord.connection import attempt
 from bot.platforms.discord.incoming import Translator, person
 from bot.platforms.discord.places import Places
 from bot.protocol.events import Caller

@@ -8,7 +8,7 @@ import discord
 from cachetools import FIFOCache, TTLCache
 
 from bot.platforms.discord import PLATFORM, permissions
-from bot.platforms.discord.failures import attempt
+from bot.platforms.discord.connection import attempt
 from bot.platforms.discord.permissions import MANAGE_THREADS, Member, Readers
 from bot.protocol.events import Person
 from bot.protocol.platform import PlatformError

@@ -12,7 +12,7 @@ import discord
 
 from bot.platforms.discord import PLATFORM, commands, connection
 from bot.platforms.discord.client import Client
-from bot.platforms.discord.failures import attempt
+from bot.platforms.discord.connection import attempt
 from bot.platforms.discord.incoming import is_spoken, person
 from bot.platforms.discord.markdown import posts, render
 from bot.platforms.discord.permissions import READ_MESSAGE_HISTORY

@@ -8,7 +8,7 @@ from datetime import datetime
 
 import discord
 
-from bot.platforms.discord.failures import attempt
+from bot.platforms.discord.connection import attempt
 from bot.platforms.discord.incoming import Translator, is_spoken, may_have_new_text
 from bot.platforms.discord.places import Places
 from bot.protocol.platform import Core, PlatformError

@@ -1,4 +1,4 @@
-"""Slack's Web API, with retries, and with every failure as one line."""
+"""Slack's Web API: the scopes that it needs, retries, and every failure as one line."""
 
 import asyncio
 import random
@@ -43,6 +43,21 @@ _TOKEN_CURES = {
 # Below this level Slack's libraries log whole payloads, and so people's words.
 library_log = getLogger("bot.platforms.slack.library")
 library_log.setLevel(ERROR)
+_KINDS = ("channels", "groups", "im", "mpim")
+
+# Without these the bot cannot hear, answer, or prove an audience.
+REQUIRED_SCOPES = frozenset(
+    {"chat:write", "commands", "users:read", *(f"{kind}:{verb}" for kind in _KINDS for verb in ("history", "read"))}
+)
+# What is lost without each of the others.
+OPTIONAL_SCOPES = {
+    "app_mentions:read": "the mention that invites the bot to a channel goes unanswered",
+    "files:read": "shared files cannot be read",
+    "files:write": "exports cannot be sent",
+    "im:write": "the App Home and exports work only for people who have a DM with the bot",
+    "reactions:write": "there are no receipts, and no sign that the bot is working",
+    "usergroups:read": "user groups cannot be appointed as admins",
+}
 
 
 class SlackError(PlatformError):

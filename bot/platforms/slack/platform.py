@@ -10,10 +10,17 @@ import aiohttp
 
 from bot.platforms.inbox import Inbox
 from bot.platforms.slack import PLATFORM
-from bot.platforms.slack.api import TIMEOUT_SECONDS, Identity, SlackApi, check_token_shape, check_token_shapes
+from bot.platforms.slack.api import (
+    OPTIONAL_SCOPES,
+    REQUIRED_SCOPES,
+    TIMEOUT_SECONDS,
+    Identity,
+    SlackApi,
+    check_token_shape,
+    check_token_shapes,
+)
 from bot.platforms.slack.connection import Connection
 from bot.platforms.slack.history import MESSAGE_ID, read_history
-from bot.platforms.slack.scopes import OPTIONAL_SCOPES, REQUIRED_SCOPES
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.events import Incoming, Person
 from bot.protocol.platform import Core, Draft, PlatformError, Posted

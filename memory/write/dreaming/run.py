@@ -20,7 +20,7 @@ from memory.text.secrets import storable
 from memory.write import memo_gate, summary
 from memory.write.dreaming import reflection, rollup, tidying
 from memory.write.lookup import Lookup
-from memory.write.outage import attempted
+from memory.write.model_outage import attempted
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from memory.records.entries import Entry, Role, Visibility
-from memory.records.facts import About, Change, Claim, Evidence, Outcome, Subject, Verdict, same_value
+from memory.records.facts import About, Change, Claim, Evidence, Outcome, Reason, Subject, Verdict, same_value
 from memory.records.keys import is_list, normalise, reuse
-from memory.records.reasons import Reason
 from memory.text.times.statements import expiry
 from memory.write.gate import ASKED_CONFIDENCE, DOUBTFUL_CONFIDENCE, OVERHEARD_CONFIDENCE, verdict_on
 from memory.write.small import stance

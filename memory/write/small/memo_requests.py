@@ -7,9 +7,8 @@ from functools import reduce
 from itertools import islice
 
 from memory.records.entries import Kind
-from memory.records.facts import About, Change
+from memory.records.facts import About, Change, Reason
 from memory.records.memos import MemoRequest
-from memory.records.reasons import Reason
 from memory.text.times.deadlines import MOST_WORDS, split_time, time_named
 from memory.write.small import stance
 from memory.write.small.clauses import clauses, own_words

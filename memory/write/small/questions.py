@@ -8,9 +8,8 @@ from pydantic import Field
 
 from memory.llm.model import Turn
 from memory.records.entries import Entry, Visibility
-from memory.records.facts import About, Change, Claim
+from memory.records.facts import About, Change, Claim, Reason
 from memory.records.keys import is_list, is_vague, normalise
-from memory.records.reasons import Reason
 from memory.records.tools import Shape
 from memory.text.escaping import quoted
 from memory.text.terms import terms

@@ -8,8 +8,7 @@ from dataclasses import replace
 from memory.index.embedder import Embedder
 from memory.llm.model import ChatModel, Job, Purpose
 from memory.records.entries import Entry, Role
-from memory.records.facts import Change, Outcome, Verdict
-from memory.records.reasons import Reason
+from memory.records.facts import Change, Outcome, Reason, Verdict
 from memory.text.quotes import sentences
 from memory.write.background import Background
 from memory.write.checks import Screening

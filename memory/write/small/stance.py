@@ -2,7 +2,7 @@
 
 import re
 
-from memory.records.reasons import Reason
+from memory.records.facts import Reason
 from memory.write.small.clauses import Clause, own_words
 from memory.write.small.phrases import FIRST_PERSON, I_AM, PETS, RELATIVES, REQUEST, WE, lazily, phrases
 

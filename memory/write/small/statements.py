@@ -9,8 +9,8 @@ import re
 from dataclasses import dataclass, replace
 
 from memory.index.embedder import Embedder
+from memory.records.facts import Reason
 from memory.records.keys import is_vague
-from memory.records.reasons import Reason
 from memory.write.small import forms, stance
 from memory.write.small.classifier import SENSITIVE_SCORE, KindScores, classify
 from memory.write.small.clauses import Clause, clauses

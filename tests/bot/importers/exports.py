@@ -4,7 +4,7 @@ import json
 import zipfile
 from functools import partial
 
-from bot.cli.importing import FORMATS
+from bot.cli.transfer import FORMATS
 from bot.importers import loading
 from bot.importers.records import FoundMessage, Options
 from bot.importers.sources import files_at

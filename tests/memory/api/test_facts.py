@@ -4,9 +4,8 @@ import pytest
 
 from memory.errors import MnemobotError, NotEntitledError
 from memory.records.entries import OPERATOR, Viewer
-from memory.records.facts import About, Change, Outcome, Subject
+from memory.records.facts import About, Change, Outcome, Reason, Subject
 from memory.records.policy import Mode
-from memory.records.reasons import Reason
 from tests.memory.api.viewers import APPOINTED, IN_OWN_WORKSPACE, MEMBER, OTHER_MEMBER, OWNER, audited
 from tests.standins.platform import ANA, GENERAL, SECRET
 

@@ -12,7 +12,7 @@ from memory.records.facts import About, Subject
 from memory.records.memos import MemoRequest
 from memory.records.rights import Rank
 from memory.write.background import RECENT_VERSIONS
-from memory.write.ordering import SIDE_BY_SIDE_SECONDS, EpisodeOrder
+from memory.write.writer import SIDE_BY_SIDE_SECONDS, EpisodeOrder
 from tests.memory.write.support import MONDAY, fact
 from tests.standins.model import default_script, prompt_text, schema_name
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, SECRET

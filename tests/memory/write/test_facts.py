@@ -3,8 +3,7 @@ from datetime import timedelta
 import pytest
 
 from memory.records.entries import Role, Viewer
-from memory.records.facts import About, Outcome, Subject, Trigger
-from memory.records.reasons import Reason
+from memory.records.facts import About, Outcome, Reason, Subject, Trigger
 from memory.records.rights import Rank
 from memory.store import facts
 from tests.memory.write.support import fact

@@ -6,8 +6,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 
 from memory.records.entries import Message, Role, Viewer
-from memory.records.facts import MAX_VALUE_CHARS, Outcome
-from memory.records.reasons import Reason
+from memory.records.facts import MAX_VALUE_CHARS, Outcome, Reason
 from memory.records.rights import Rank
 from memory.text import quotes
 from memory.write.values import Source, checkable

@@ -1,6 +1,6 @@
 import asyncio
 
-from bot.platforms.discord.order import EventOrder
+from bot.platforms.discord.client import EventOrder
 
 
 async def test_slow_channel_holds_up_only_itself_and_what_concerns_the_whole_server():

@@ -5,8 +5,7 @@ from datetime import timedelta
 import pytest
 
 from memory.records.entries import Role
-from memory.records.facts import About, Outcome
-from memory.records.reasons import Reason
+from memory.records.facts import About, Outcome, Reason
 from memory.write.small.gate import Guess, GuessContext, judge
 from tests.memory.write.support import MONDAY, said
 from tests.standins.platform import ANA, dm

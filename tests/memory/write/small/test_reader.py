@@ -4,7 +4,7 @@ import pytest
 
 from memory import Memory
 from memory.records.entries import Role
-from memory.records.reasons import Reason
+from memory.records.facts import Reason
 from tests.memory.write.support import Scribe
 from tests.standins.model import prompt_text, schema_name
 from tests.standins.platform import BO

@@ -1,15 +1,16 @@
-"""`mnemobot import`."""
+"""`mnemobot import`, `consolidate` and `export`."""
 
+import json
+import os
 import sys
 from enum import StrEnum
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import typer
 
 from bot.cli import runtime
-from bot.cli.consolidate import distil_pending
 from bot.importers import mismatches
 from bot.importers.formats import Formats
 from bot.importers.loading import Scan, load, scan
@@ -24,6 +25,8 @@ from memory.records.results import Imported
 from memory.text.escaping import neutralise
 
 FORMATS = Formats([entry.export_format() for entry in PLATFORMS])
+# JSON allows these in a string, but many programs take them for the end of a line.
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 class Presumed(StrEnum):
@@ -120,3 +123,50 @@ def _report(found: Scan, imported: Imported) -> None:
             "itself until the bot sees its permissions. If everyone may read it, run this again with "
             "--visibility public."
         )
+
+
+@runtime.command
+async def consolidate() -> None:
+    """Close every open episode, however short, and distil all that are pending."""
+    async with runtime.opened() as app:
+        await distil_pending(app)
+
+
+async def distil_pending(app: runtime.App) -> None:
+    """Distil every pending episode, after saying what that will cost."""
+    pending = await app.memory.overview.undistilled()
+    if not pending:
+        typer.echo("Nothing to distil.")
+        return
+    calls = count(pending, "model call")
+    runtime.say(f"Distilling {count(pending, 'episode')} takes at most {calls}, besides short ones for facts.")
+    await app.model.check()
+    with runtime.progress("Distilling", pending) as advance:
+        report = await app.memory.upkeep.consolidate(advance)
+    typer.echo(f"Distilled {count(report.episodes, 'episode')}, with {count(report.facts, 'new fact')}.")
+    if report.failed:
+        raise MnemobotError(
+            f"{count(report.failed, 'episode')} still pending. {report.error} Run `mnemobot consolidate` to try again."
+        )
+
+
+@runtime.command
+async def export() -> None:
+    """Write all memory, DMs included, to standard output as JSON Lines, which `import` reads back."""
+    async with runtime.opened() as app:
+        if not await app.memory.workspaces.all():
+            runtime.say(f"{app.settings.data_dir} holds no memory. If it should, check MNEMOBOT_DATA_DIR.")
+        await app.memory.transfer.export(_write)
+
+
+def _write(line: dict[str, Any]) -> None:
+    try:
+        sys.stdout.write(json.dumps(line, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
+        if line["type"] == "end":
+            sys.stdout.flush()
+    except OSError as error:
+        # Python flushes once more as it exits, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit(1) from None
+        raise MnemobotError(f"Cannot write the export ({error.strerror}): send it somewhere else.") from None
