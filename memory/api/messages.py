@@ -7,7 +7,7 @@ from datetime import datetime
 from memory.clock import Clock
 from memory.records.entries import Entry, Message, Place, Role, Viewer
 from memory.records.results import Added
-from memory.store import episodes, marks, memos, messages, people, records, replies, sessions, tombstones
+from memory.store import endorsements, episodes, marks, memos, messages, people, records, replies, sessions, tombstones
 from memory.store.backup import restore
 from memory.store.database import Database, GroupCommit, read_by, write_by
 from memory.text.secrets import prepared
@@ -26,6 +26,8 @@ class Messages:
     set_partner = write_by(sessions.set_partner)
     unanswered = read_by(replies.due)
     mark_answered = write_by(replies.settle)
+    # Marks a message as pinned or as a solution, or unmarks it. It checks no rights.
+    endorse = write_by(endorsements.put_on_message)
     restored_at = read_by(restore.restored_at)
 
     def __init__(self, db: Database, clock: Clock, quiet_seconds: float) -> None:

@@ -90,6 +90,27 @@ class Policies(Operations):
             raise MnemobotError("That role is everyone: pick a narrower one.")
         await self._list(viewer, "add-admins" if appointed else "remove-admins", "admin_groups", group, add=appointed)
 
+    async def trust_group(self, viewer: Viewer, group: str, *, trusted: bool) -> None:
+        """Have what the members of a role or user group say count for more, or end that."""
+        if group == viewer.place.workspace:
+            raise MnemobotError("That role is everyone: pick a narrower one.")
+        await self._list(viewer, "add-trusted" if trusted else "remove-trusted", "trusted_groups", group, add=trusted)
+
+    async def trust_channel(self, viewer: Viewer, channel: str, *, trusted: bool) -> None:
+        """Have what is said in a channel or a category count for more, or end that."""
+        if channel == viewer.place.channel and viewer.place.visibility is Visibility.DM:
+            raise MnemobotError("A DM cannot be trusted: name a channel.")
+        setting = "add-trusted" if trusted else "remove-trusted"
+        await self._list(viewer, setting, "trusted_channels", channel, add=trusted)
+
+    async def set_review_changes(self, viewer: Viewer, *, on: bool) -> None:
+        """Choose whether an untrusted member's change to someone else's shared fact waits for an admin."""
+        await self._set(viewer, "review-changes", review_changes=on)
+
+    async def set_handover(self, viewer: Viewer, *, on: bool) -> None:
+        """Choose whether someone who asks to be forgotten may leave their shared facts for an admin to adopt."""
+        await self._set(viewer, "handover", handover=on)
+
     async def allow_integration(self, viewer: Viewer, integration: str, *, allowed: bool) -> None:
         """Store the posts of a bot or a webhook, or stop."""
         setting = "allow-integration" if allowed else "block-integration"

@@ -38,6 +38,13 @@ class Policy(BaseModel):
     learn_unasked: bool = True
     dreaming: bool = True
     digest_channel: str | None = None
+    # Roles or user groups, and channels or categories, whose statements count for more.
+    trusted_groups: tuple[str, ...] = ()
+    trusted_channels: tuple[str, ...] = ()
+    # An untrusted member's change to someone else's shared fact waits for an admin.
+    review_changes: bool = False
+    # Someone who asks to be forgotten may leave their shared facts for an admin to adopt.
+    handover: bool = False
     # By channel or category id.
     modes: dict[str, Mode] = {}
 
