@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Self
 
 from bot.protocol.platform import PlatformError, Posted
+from bot.protocol.views import Button
 
 log = logging.getLogger(__name__)
 
@@ -15,14 +16,14 @@ class StreamingDraft:
     """A `Draft` for use in `async with`. One that is left unfinished takes its posts back.
 
     `send` takes a post's text and its index in the reply, and returns its id. `edit` takes an id and the new text.
-    These and `delete` fail with PlatformError. `split` renders Markdown as posts.
+    Both also take the post's buttons. These and `delete` fail with PlatformError. `split` renders Markdown as posts.
     """
 
     def __init__(
         self,
         *,
-        send: Callable[[str, int], Awaitable[str]],
-        edit: Callable[[str, str], Awaitable[None]],
+        send: Callable[[str, int, Sequence[Button]], Awaitable[str]],
+        edit: Callable[[str, str, Sequence[Button]], Awaitable[None]],
         delete: Callable[[str], Awaitable[None]],
         split: Callable[[str], Sequence[str]],
         interval_seconds: float,
@@ -49,18 +50,18 @@ class StreamingDraft:
         if self._previews is None and text.strip():
             self._previews = asyncio.create_task(self._preview())
 
-    async def finish(self, text: str) -> Sequence[Posted]:
-        """Show the final text whole, in place of what was shown."""
+    async def finish(self, text: str, buttons: Sequence[Button] = ()) -> Sequence[Posted]:
+        """Show the final text whole, in place of what was shown. The last post has the buttons."""
         await self._stop_previews()
         previewed = bool(self._posts)
         try:
-            await self._show(text)
+            await self._show(text, buttons)
         except PlatformError:
             if not previewed:
                 raise
             # A moderator may have deleted a preview, which then cannot be edited.
             await self._withdraw(keep=0)
-            await self._show(text)
+            await self._show(text, buttons)
         self._finished = True
         return tuple(self._posts)
 
@@ -82,14 +83,15 @@ class StreamingDraft:
             # Cancelling a send under way would leave a post whose id is never learned.
             await asyncio.shield(self._previews)
 
-    async def _show(self, text: str) -> None:
+    async def _show(self, text: str, buttons: Sequence[Button] = ()) -> None:
         # The parser takes seconds over a long reply that is all markup.
         parts = await asyncio.to_thread(self._split, text)
         for index, part in enumerate(parts):
+            under = buttons if index == len(parts) - 1 else ()
             if index == len(self._posts):
-                self._posts.append(Posted(await self._send(part, index), part))
-            elif (post := self._posts[index]).text != part:
-                await self._edit(post.id, part)
+                self._posts.append(Posted(await self._send(part, index, under), part))
+            elif (post := self._posts[index]).text != part or under:
+                await self._edit(post.id, part, under)
                 self._posts[index] = Posted(post.id, part)
         await self._withdraw(keep=len(parts))
 

@@ -12,7 +12,7 @@ from datetime import datetime
 
 from bot.protocol.events import Caller, Incoming, Person
 from bot.protocol.platform import CommandHandler, Core, Draft, Posted
-from bot.protocol.views import Form, Row, View
+from bot.protocol.views import Button, Form, Row, View
 from memory.clock import Clock, wall_clock
 from memory.records.entries import Audience, Place
 from memory.records.policy import Mode
@@ -62,9 +62,12 @@ class TerminalPlatform:
     async def reply(self, message: Incoming) -> AsyncIterator[Draft]:
         yield _Printing(streams=sys.stdout.isatty(), here=self._is_here(message.place))
 
-    async def post(self, place: Place, text: str, *, ping: str | None = None) -> Sequence[Posted]:
+    async def post(
+        self, place: Place, text: str, *, ping: str | None = None, buttons: Sequence[Button] = ()
+    ) -> Sequence[Posted]:
         where = "" if place == self._caller.place else f"[#{place.channel}] "
         _write(f"{where}{f'@{ping} ' if ping else ''}{text}\n")
+        _offer(buttons)
         return [Posted(uuid.uuid4().hex, text)]
 
     async def acknowledge(self, message: Incoming) -> None:
@@ -140,8 +143,9 @@ class _Printing:
         if self._streams:
             self._show(text)
 
-    async def finish(self, text: str) -> Sequence[Posted]:
+    async def finish(self, text: str, buttons: Sequence[Button] = ()) -> Sequence[Posted]:
         self._show(f"{text}\n")
+        _offer(buttons if self._here else ())
         return [Posted(uuid.uuid4().hex, text)]
 
     def _show(self, text: str) -> None:
@@ -151,8 +155,17 @@ class _Printing:
 
 
 def _rendered(view: View) -> str:
-    buttons = (f"[{button.label}] /press {button.action}" for button in view.buttons)
-    return "\n".join(filter(None, [view.text, *map(_row, view.rows), *buttons]))
+    return "\n".join(filter(None, [view.text, *map(_row, view.rows), *map(_button, view.buttons)]))
+
+
+def _button(button: Button) -> str:
+    return f"[{button.label}] /press {button.action}"
+
+
+def _offer(buttons: Sequence[Button]) -> None:
+    """Show a post's buttons as a notice, so that a pipe gets its text alone."""
+    sys.stderr.writelines(f"{_CONTROLS.sub('', _button(button))}\n" for button in buttons)
+    sys.stderr.flush()
 
 
 def _row(row: Row) -> str:

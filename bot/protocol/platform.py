@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Protocol
 
 from bot.protocol.events import Caller, Incoming, Person
-from bot.protocol.views import Form, View
+from bot.protocol.views import Button, Form, View
 from memory.errors import MnemobotError
 from memory.records.entries import Audience, Place
 from memory.records.policy import Mode
@@ -31,8 +31,8 @@ class Draft(Protocol):
     def update(self, text: str) -> None:
         """Take the whole text so far, and show it when the rate limits allow."""
 
-    async def finish(self, text: str) -> Sequence[Posted]:
-        """Show the final text whole, in place of what was shown."""
+    async def finish(self, text: str, buttons: Sequence[Button] = ()) -> Sequence[Posted]:
+        """Show the final text whole, in place of what was shown. Buttons are as in `Platform.post`."""
 
 
 class Platform(Protocol):
@@ -71,8 +71,13 @@ class Platform(Protocol):
     def reply(self, message: Incoming) -> AbstractAsyncContextManager[Draft]:
         """Start answering a message, and show that the bot is typing."""
 
-    async def post(self, place: Place, text: str, *, ping: str | None = None) -> Sequence[Posted]:
-        """Post Markdown. Only the user `ping`, if given, is mentioned and notified."""
+    async def post(
+        self, place: Place, text: str, *, ping: str | None = None, buttons: Sequence[Button] = ()
+    ) -> Sequence[Posted]:
+        """Post Markdown. Only the user `ping`, if given, is mentioned and notified.
+
+        Anyone who sees the buttons may press them. The answer is for the presser alone, and the post stays as it is.
+        """
 
     async def acknowledge(self, message: Incoming) -> None:
         """Mark a message, quietly, as remembered."""
@@ -109,7 +114,7 @@ class CommandHandler(Protocol):
         """Run a typed command. A picked user, channel or group is written `<@id>`, `<#id>` or `<&id>`."""
 
     async def press(self, caller: Caller, action: str, values: Mapping[str, str] | None = None) -> View | Form:
-        """Take a button's press or a form's values. The answer replaces the view that held the button."""
+        """Take a button's press or a form's values. The answer replaces a private view that held the button."""
 
     async def message_action(self, caller: Caller, name: str, message: Incoming) -> View:
         """Run an item of a message's menu."""

@@ -34,6 +34,10 @@ class Post:
     id: str
     text: str
     ping: str | None = None
+    buttons: tuple = ()
+
+    def action(self, label):
+        return next(button.action for button in self.buttons if button.label.startswith(label))
 
 
 class MemoryPlatform:
@@ -67,8 +71,8 @@ class MemoryPlatform:
     async def reply(self, message):
         yield _Draft(self, message.place)
 
-    async def post(self, place, text, *, ping=None):
-        self.posts.append(Post(place, f"post-{next(self._ids)}", text, ping))
+    async def post(self, place, text, *, ping=None, buttons=()):
+        self.posts.append(Post(place, f"post-{next(self._ids)}", text, ping, tuple(buttons)))
         return [Posted(self.posts[-1].id, text)]
 
     async def acknowledge(self, message):
@@ -95,8 +99,8 @@ class _Draft:
     def update(self, text):
         pass
 
-    async def finish(self, text):
-        return await self.platform.post(self.place, text)
+    async def finish(self, text, buttons=()):
+        return await self.platform.post(self.place, text, buttons=buttons)
 
 
 class Chat:

@@ -10,7 +10,7 @@ from typing import Any
 
 import discord
 
-from bot.platforms.discord import PLATFORM, commands, connection
+from bot.platforms.discord import PLATFORM, commands, connection, views
 from bot.platforms.discord.client import Client
 from bot.platforms.discord.connection import attempt
 from bot.platforms.discord.incoming import is_spoken, person
@@ -21,6 +21,7 @@ from bot.platforms.inbox import Inbox
 from bot.platforms.streaming import StreamingDraft
 from bot.protocol.events import Incoming, Person
 from bot.protocol.platform import Core, Draft, PlatformError, Posted
+from bot.protocol.views import Button
 from memory.records.entries import Audience, Place
 from memory.records.policy import Mode
 
@@ -99,9 +100,9 @@ class DiscordPlatform:
         quotes = self._client.places.bot_may(place, READ_MESSAGE_HISTORY)
         typing = asyncio.create_task(self._keep_typing(place))
 
-        async def send(text: str, index: int) -> str:
+        async def send(text: str, index: int, buttons: Sequence[Button]) -> str:
             typing.cancel()
-            return await self._send(place, text, reply_to=message.id if quotes and index == 0 else None)
+            return await self._send(place, text, buttons, reply_to=message.id if quotes and index == 0 else None)
 
         try:
             async with StreamingDraft(
@@ -115,14 +116,17 @@ class DiscordPlatform:
         finally:
             typing.cancel()
 
-    async def post(self, place: Place, text: str, *, ping: str | None = None) -> Sequence[Posted]:
+    async def post(
+        self, place: Place, text: str, *, ping: str | None = None, buttons: Sequence[Button] = ()
+    ) -> Sequence[Posted]:
         if ping:
             # A block of Markdown has to begin its line.
             text = f"<@{ping}>" + (" " if render(text)[:1].isalpha() else "\n") + text
-        return [
-            Posted(await self._send(place, part, ping=ping if index == 0 else None), part)
-            for index, part in enumerate(await asyncio.to_thread(posts, text))
-        ]
+        parts, posted = await asyncio.to_thread(posts, text), []
+        for number, part in enumerate(parts, 1):
+            under = buttons if number == len(parts) else ()
+            posted.append(Posted(await self._send(place, part, under, ping=ping if number == 1 else None), part))
+        return posted
 
     async def acknowledge(self, message: Incoming) -> None:
         with attempt("add a reaction"):
@@ -187,9 +191,19 @@ class DiscordPlatform:
                 await self._client.places.channel(place).typing()
                 await asyncio.sleep(TYPING_INTERVAL_SECONDS)
 
-    async def _send(self, place: Place, text: str, *, reply_to: str | None = None, ping: str | None = None) -> str:
+    async def _send(
+        self,
+        place: Place,
+        text: str,
+        buttons: Sequence[Button],
+        *,
+        reply_to: str | None = None,
+        ping: str | None = None,
+    ) -> str:
         # Discord would fetch any address in the model's text to preview it, and so hand over what the address holds.
         options: dict[str, Any] = {"suppress_embeds": True}
+        if buttons:
+            options["view"] = views.button_rows(buttons)
         if reply_to:
             options["reference"] = self._message(place, reply_to).to_reference(fail_if_not_exists=False)
         elif ping:
@@ -198,9 +212,12 @@ class DiscordPlatform:
             sent = await self._client.places.channel(place).send(text, **options)
         return str(sent.id)
 
-    async def _edit(self, place: Place, post: str, text: str) -> None:
+    async def _edit(self, place: Place, post: str, text: str, buttons: Sequence[Button]) -> None:
+        view = views.button_rows(buttons) if buttons else discord.utils.MISSING
         with attempt("edit its message"):
-            await self._message(place, post).edit(content=text, allowed_mentions=discord.AllowedMentions.none())
+            await self._message(place, post).edit(
+                content=text, view=view, allowed_mentions=discord.AllowedMentions.none()
+            )
 
     async def _delete(self, place: Place, post: str) -> None:
         with attempt("delete its message"), suppress(discord.NotFound):

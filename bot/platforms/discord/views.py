@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import discord
 from discord import ui
@@ -55,6 +56,15 @@ def pages(view: View) -> list[Page]:
     *earlier, last = _arrange(view)
     files = [_file(view.file)] if view.file else []
     return [*(Page(_layout(blocks, [])) for blocks in earlier), Page(_layout(last, files), files)]
+
+
+def button_rows(buttons: Sequence[Button]) -> ui.View:
+    """Draw the buttons of a public post, whose text stays its content."""
+    rows = ui.View(timeout=None)
+    for button in {button.action: button for button in buttons}.values():
+        rows.add_item(_button(button))
+    rows.stop()
+    return rows
 
 
 def modal(form: Form) -> ui.Modal:
@@ -125,7 +135,7 @@ def _file(file: Download) -> discord.File:
     return discord.File(io.BytesIO(file.data), re.sub(r"[^A-Za-z0-9._-]", "_", file.name))
 
 
-def _button(button: Button) -> ui.Button[ui.LayoutView]:
+def _button(button: Button) -> ui.Button[Any]:
     label = _label(button.label, MAX_BUTTON_LABEL_UNITS)
     return ui.Button(label=label, custom_id=button.action, style=_STYLES[button.style])
 

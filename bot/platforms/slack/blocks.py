@@ -12,6 +12,8 @@ MAX_BUTTON_CHARS = 75
 MAX_TITLE_CHARS = 24
 MAX_LABEL_CHARS = 2000
 MAX_INPUT_CHARS = 3000
+# A section holds 3,000 characters, and the first may begin with a mention.
+MAX_SECTION_BYTES = 2950
 FORM_CALLBACK = "form"
 _INPUT_ACTION = "value"
 
@@ -22,6 +24,15 @@ def messages(view: View) -> list[Json]:
         return [{"text": _fallback(view), "blocks": blocks(view)}]
     posts: list[Json] = [{"text": mrkdwn.render(part)} for part in mrkdwn.split_to_fit(view.text)]
     return posts + (messages(View("", view.rows, view.buttons)) if view.rows or view.buttons or not posts else [])
+
+
+def post(markdown: str, buttons: Sequence[Button], mention: str = "") -> Json:
+    """Return the content of a public post. Beside blocks `text` only notifies, so sections then repeat it."""
+    content: dict[str, Any] = {"text": mention + mrkdwn.render(markdown)}
+    if buttons:
+        first, *rest = map(mrkdwn.render, mrkdwn.split_to_fit(markdown, most_bytes=MAX_SECTION_BYTES))
+        content["blocks"] = [*map(_section, [mention + first, *rest]), *_actions(buttons)]
+    return content
 
 
 def blocks(view: View) -> list[Json]:
@@ -70,6 +81,11 @@ def _row(row: Row) -> list[Json]:
 
 def _text(text: str, **style: bool) -> Json:
     return {"type": "text", "text": text} | ({"style": style} if style else {})
+
+
+def _section(text: str) -> Json:
+    # Without `verbatim`, Slack would make a mention of "@here". Without `expand`, it folds all but five lines.
+    return {"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": True}, "expand": True}
 
 
 def _paragraph(elements: Sequence[Json]) -> Json:

@@ -10,6 +10,7 @@ from bot.platforms.slack import blocks
 from bot.platforms.slack.api import SlackError
 from bot.platforms.slack.posting import LITERAL, NO_PREVIEWS
 from bot.platforms.slack.text.markup import Json, command_text
+from bot.platforms.slack.text.messages import thread_of
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.events import Caller
 from bot.protocol.platform import CommandHandler
@@ -50,7 +51,12 @@ class Interactions:
             await self.home(user)
             return
         channel, thread = container.get("channel_id") or "", container.get("thread_ts") or ""
-        origin = Origin(user, channel, thread, body.get("response_url") or "", True, body["trigger_id"])
+        url, private = body.get("response_url") or "", bool(container.get("is_ephemeral"))
+        if not private:
+            thread = thread_of(body.get("message") or {})
+            # A public post's response address answers in the channel, out of sight of someone who reads the thread.
+            url = "" if thread else url
+        origin = Origin(user, channel, thread, url, private, body["trigger_id"])
         await self._answer(origin, self._commands.press(await self._caller(origin), action))
 
     async def submit(self, body: Json) -> None:

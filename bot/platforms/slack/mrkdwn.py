@@ -37,14 +37,14 @@ def render(markdown: str) -> str:
         return escape(markdown)
 
 
-def split_to_fit(markdown: str, limit: int = _FIRST_CUT_UNITS) -> list[str]:
+def split_to_fit(markdown: str, limit: int = _FIRST_CUT_UNITS, most_bytes: int = MAX_POST_BYTES) -> list[str]:
     """Cut Markdown into parts that each fit one post once rendered, which can make them several times longer."""
     parts = []
     for part in split(markdown, limit):
-        if len(render(part).encode(errors="replace")) <= MAX_POST_BYTES or limit == MIN_LIMIT_UNITS:
+        if len(render(part).encode(errors="replace")) <= most_bytes or limit == MIN_LIMIT_UNITS:
             parts.append(part)
         else:
-            parts += split_to_fit(part, max(limit * 2 // 3, MIN_LIMIT_UNITS))
+            parts += split_to_fit(part, max(limit * 2 // 3, MIN_LIMIT_UNITS), most_bytes)
     return parts
 
 

@@ -24,6 +24,7 @@ from bot.platforms.slack.history import MESSAGE_ID, read_history
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.events import Incoming, Person
 from bot.protocol.platform import Core, Draft, PlatformError, Posted
+from bot.protocol.views import Button
 from memory.errors import MnemobotError
 from memory.records.entries import Audience, Place
 from memory.records.policy import Mode
@@ -90,9 +91,11 @@ class SlackPlatform:
         """Start answering a message."""
         return self._workspace.poster.reply(message)
 
-    async def post(self, place: Place, text: str, *, ping: str | None = None) -> Sequence[Posted]:
+    async def post(
+        self, place: Place, text: str, *, ping: str | None = None, buttons: Sequence[Button] = ()
+    ) -> Sequence[Posted]:
         """Post Markdown, mentioning only `ping`."""
-        return await self._workspace.poster.post(place, text, ping)
+        return await self._workspace.poster.post(place, text, ping, buttons)
 
     async def acknowledge(self, message: Incoming) -> None:
         """Mark a message as remembered."""

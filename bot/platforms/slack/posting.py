@@ -6,12 +6,13 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
-from bot.platforms.slack import mrkdwn
+from bot.platforms.slack import blocks, mrkdwn
 from bot.platforms.slack.api import RATE_LIMITED, SlackApi, SlackError
-from bot.platforms.slack.text.markup import escape
+from bot.platforms.slack.text.markup import Json, escape
 from bot.platforms.streaming import StreamingDraft
 from bot.protocol.events import Incoming
 from bot.protocol.platform import Draft, Posted
+from bot.protocol.views import Button
 from memory.records.entries import Place, Visibility
 from memory.worker import cancel_all
 
@@ -51,13 +52,13 @@ class Poster:
         """Start a reply. Socket Mode has no typing indicator, so the message wears a reaction meanwhile."""
         channel, thread = message.place.channel, reply_thread(message)
 
-        async def send(markdown: str, _index: int) -> str:
-            return await self._send(channel, thread, mrkdwn.render(markdown))
+        async def send(markdown: str, _index: int, buttons: Sequence[Button]) -> str:
+            return await self._send(channel, thread, blocks.post(markdown, buttons))
 
-        async def edit(ts: str, markdown: str) -> None:
+        async def edit(ts: str, markdown: str, buttons: Sequence[Button]) -> None:
             # Edits share one limit, and posts do not. A draft that cannot be edited is posted afresh.
-            text = mrkdwn.render(markdown)
-            await self._api.post("chat.update", channel=channel, ts=ts, text=text, patient=False, **LITERAL)
+            content = blocks.post(markdown, buttons)
+            await self._api.post("chat.update", channel=channel, ts=ts, patient=False, **content, **LITERAL)
 
         async def delete(ts: str) -> None:
             await self._call_soon("chat.delete", channel=channel, ts=ts)
@@ -77,12 +78,16 @@ class Poster:
             if await working:
                 await self._call_soon("reactions.remove", **_reaction(message, WORKING_REACTION))
 
-    async def post(self, place: Place, markdown: str, ping: str | None) -> Sequence[Posted]:
+    async def post(
+        self, place: Place, markdown: str, ping: str | None, buttons: Sequence[Button] = ()
+    ) -> Sequence[Posted]:
         """Post Markdown, mentioning only `ping`."""
         posts: list[Posted] = []
-        for part in await asyncio.to_thread(mrkdwn.split_to_fit, markdown):
+        parts = await asyncio.to_thread(mrkdwn.split_to_fit, markdown)
+        for number, part in enumerate(parts, 1):
             mention = f"<@{escape(ping)}> " if ping and not posts else ""
-            posts.append(Posted(await self._send(place.channel, place.thread, mention + mrkdwn.render(part)), part))
+            content = blocks.post(part, buttons if number == len(parts) else (), mention)
+            posts.append(Posted(await self._send(place.channel, place.thread, content), part))
         return posts
 
     async def acknowledge(self, message: Incoming) -> None:
@@ -93,9 +98,9 @@ class Poster:
         """Give up the calls that still wait."""
         await cancel_all(self._owed)
 
-    async def _send(self, channel: str, thread: str, text: str) -> str:
+    async def _send(self, channel: str, thread: str, content: Json) -> str:
         posted = await self._api.post(
-            "chat.postMessage", channel=channel, thread_ts=thread or None, text=text, **LITERAL, **NO_PREVIEWS
+            "chat.postMessage", channel=channel, thread_ts=thread or None, **content, **LITERAL, **NO_PREVIEWS
         )
         return str(posted["ts"])
 

@@ -13,13 +13,13 @@ class Channel:
         self.open = asyncio.Event()
         self.open.set()
 
-    async def send(self, text, index):
+    async def send(self, text, index, buttons):
         self.calls.append("send")
         await self.open.wait()
         self.posts[post := str(next(self.ids))] = text
         return post
 
-    async def edit(self, post, text):
+    async def edit(self, post, text, buttons):
         self.calls.append("edit")
         if post not in self.posts:
             raise PlatformError("Unknown message.")

@@ -178,6 +178,7 @@ class Rest:
         channel, body = self._channel(call, world.SEND), call.body
         limits.check_message(body)
         message = Message(channel, self.discord.bot, body["content"], extra={"flags": body.get("flags", 0)})
+        message.extra["components"] = body.get("components") or []
         message.pinged = pings(message.content, body.get("allowed_mentions"))
         if reference := body.get("message_reference"):
             require(channel.allows(self.discord.bot, world.HISTORY), "Cannot reply without history", code=160002)
@@ -191,6 +192,8 @@ class Rest:
         message = self._own_message(call)
         limits.check_message(call.body)
         message.pinged |= pings(call.body["content"], call.body.get("allowed_mentions"))
+        if "components" in call.body:
+            message.extra["components"] = call.body["components"]
         self.discord.edit(message, call.body["content"])
         return self.discord.message_payload(message)
 

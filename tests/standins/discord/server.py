@@ -284,6 +284,10 @@ class DiscordServer:
         assert actions, f"No button {label!r} among {list(answer.buttons)} under {answer.text!r}"
         return await self.press_id(answer, actions[0])
 
+    async def press_post(self, user, post, label):
+        """Press a button under one of the bot's public posts."""
+        return await self.press(Answer(interactions.COMPONENT, user, post.channel, messages=[post]), label)
+
     async def press_id(self, answer, custom_id):
         data = {"custom_id": custom_id, "component_type": 2}
         return await self._interact(interactions.COMPONENT, answer.user, answer.channel, data, answer.messages[-1])

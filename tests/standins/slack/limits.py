@@ -93,6 +93,8 @@ def _check_blocks(blocks, surface):
         match block["type"]:
             case "rich_text":
                 _check_rich_text(block)
+            case "section":
+                _check_length(block["text"]["text"], 1, 3000, "a section's text")
             case "actions":
                 _check_buttons(block["elements"])
             case "input":

@@ -175,6 +175,16 @@ class SlackServer(WebApi):
             payload = {"actions": payload["actions"], "container": container | thread, "response_url": url}
         return await self._interact("block_actions", user, payload)
 
+    async def press_post(self, channel, user, post, label):
+        """Press a button under one of the bot's public posts."""
+        buttons = [b for block in post.get("blocks") or () if block["type"] == "actions" for b in block["elements"]]
+        button = next(button for button in buttons if button["text"]["text"].startswith(label))
+        container = {"type": "message", "is_ephemeral": False, "channel_id": channel, "message_ts": post["ts"]}
+        payload = {"actions": [{**button, "block_id": "b"}], "container": container, "message": post}
+        return await self._interact(
+            "block_actions", user, payload | {"response_url": self.new_response_url(user, channel)}
+        )
+
     async def submit(self, modal, **values):
         typed = modal.fields | values
         assert typed.keys() == modal.fields.keys(), f"the modal has only {list(modal.fields)}"

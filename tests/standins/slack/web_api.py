@@ -213,7 +213,8 @@ class WebApi(SocketMode):
         limits.check_message(arguments)
         require(len(arguments["text"].encode()) <= limits.MAX_UPDATE_BYTES, "msg_too_long", "an edit over 4,000")
         require(message.get("user") == BOT_USER, "cant_update_message", "an edit of another's message")
-        self.change(arguments["channel"], arguments["ts"], text=arguments["text"])
+        content = {"text": arguments["text"]} | ({"blocks": arguments["blocks"]} if "blocks" in arguments else {})
+        self.change(arguments["channel"], arguments["ts"], **content)
         return {"ts": message["ts"]}
 
     def _chat_delete(self, arguments):
