@@ -38,3 +38,8 @@ def receipt(kept: Kept, name: str) -> str:
 def _listed(names: tuple[str, ...]) -> str:
     shown = ", ".join("`" + name.replace("`", "'") + "`" for name in names[:_LISTED_NAMES])
     return shown + ", …" * (len(names) > _LISTED_NAMES)
+
+
+def spaced(key: str) -> str:
+    """Write a fact's key as people would. Typed so, it names the same fact."""
+    return key.replace("_", " ")

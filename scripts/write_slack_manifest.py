@@ -8,6 +8,7 @@ from bot.commands.base.catalog import GROUPS, MESSAGE_ACTIONS
 from bot.platforms.slack.api import OPTIONAL_SCOPES, REQUIRED_SCOPES
 
 MANIFEST_FILE = Path(__file__).parents[1] / "bot/platforms/slack/manifest.json"
+_HINT = "a question, or: search | catch-up | show | set | forget | help"
 _EVENTS = (
     "app_home_opened",
     "app_mention",
@@ -41,7 +42,7 @@ def manifest() -> dict[str, Any]:
         {
             "command": f"/{group.name}",
             "description": group.description,
-            "usage_hint": " | ".join(command.name for command in group.commands),
+            "usage_hint": " | ".join(command.name for command in group.commands) if group.for_admins else _HINT,
             # Picked users and channels then arrive as ids.
             "should_escape": True,
         }

@@ -63,6 +63,5 @@ async def _feeds(call: Call, place: Place) -> View:
     there = await call.access.viewer(place, call.person, alone=False)
     feeding = [rows.channel_called(call, each.channel) for each in await call.memory.stats.feeding(call.viewer, there)]
     told = f"The mode of {rows.channel_called(call, place.channel)} is {mode}: {MODES[mode]}."
-    shown = [Row(name) for name in pages.cut(call, feeding, _PAGE_CHANNELS)]
     heading = f"{told}\nEveryone in it can read these channels, so their memory feeds it"
-    return pages.page(call, heading, shown, f"{told}\nNo other channel feeds it.", size=_PAGE_CHANNELS)
+    return pages.listing(call, heading, feeding, Row, f"{told}\nNo other channel feeds it.", size=_PAGE_CHANNELS)

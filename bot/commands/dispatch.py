@@ -1,6 +1,7 @@
 """From a command, a button or a form to its handler."""
 
 from collections.abc import Awaitable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -14,10 +15,13 @@ from bot.commands import (
     dreams,
     fact_keys,
     facts,
+    forms,
+    home,
     journal,
     memos,
     menu,
     privacy,
+    questions,
     review,
     search,
     stats,
@@ -29,7 +33,7 @@ from bot.commands.help import explain, suggest_topics
 from bot.protocol.commands import Command
 from bot.protocol.events import Caller, Incoming
 from bot.protocol.platform import Platform
-from bot.protocol.views import MAX_ACTION_CHARS, Form, View
+from bot.protocol.views import MAX_ACTION_CHARS, Button, Form, View
 from memory import Memory
 from memory.errors import MnemobotError
 from memory.records.rights import Rank
@@ -79,7 +83,14 @@ HANDLERS: dict[tuple[str, str], Handler] = {
     (ADMIN, "consolidate"): Handler(stats.consolidate),
     (ADMIN, "stats"): Handler(stats.stats, in_own_dm=True),
     (ADMIN, "purge"): Handler(privacy.purge, Rank.ADMIN, in_own_dm=True),
-    (BUTTON, "home"): Handler(facts.home),
+    (BUTTON, "home"): Handler(home.home),
+    (BUTTON, "decisions"): Handler(home.decisions),
+    (BUTTON, "facts"): Handler(facts.show, suggest=_FACTS),
+    (BUTTON, "fact"): Handler(facts.details),
+    (FORM, "filter"): Handler(forms.narrow),
+    (FORM, "ask"): Handler(forms.ask),
+    (FORM, "search"): Handler(forms.search),
+    (FORM, "remind"): Handler(forms.remind),
     (BUTTON, "edit"): Handler(facts.edit_listed),
     (BUTTON, "forget"): Handler(facts.forget_listed),
     (BUTTON, "adopt"): Handler(facts.adopt_listed, Rank.APPOINTED),
@@ -114,14 +125,23 @@ class Commands:
         group, name, rest = _split(line)
         if group in (MEMBER, ADMIN) and name in ("", "help") and (group, name) not in COMMANDS:
             group, name, rest = MEMBER, "help", f"{group} {rest}"
+        elif group == MEMBER:
+            return _view(await _answer(self._run_or_ask(caller, name, rest, _encodable(line).split(maxsplit=1)[1])))
         return _view(await _answer(self._run(caller, group, name, rest, {})))
 
     async def press(self, caller: Caller, action: str, values: Mapping[str, str] | None = None) -> View | Form:
         """Take a button's press, or a form's values."""
-        group, name, rest = _split(action)
-        if (group, name) not in HANDLERS:
-            return View(_STALE)
-        return await _answer(self._run(caller, group, name, rest, values or {}, pressed=True))
+        action, back = syntax.split_return(action)
+        shown = await self._press(caller, action, values or {}, back)
+        if not back:
+            return shown
+        if isinstance(shown, Form):
+            return shown if shown.action == back else replace(shown, action=syntax.returning(shown.action, back))
+        if shown.rows or shown.buttons or shown.markdown or shown.file:
+            leave = [Button("Back", back)] if all(button.action != back for button in shown.buttons) else []
+            return pages.fitted(replace(shown, buttons=(*pages.leading_back(shown.buttons, back), *leave)))
+        listed = await self._list_again(caller, back)
+        return pages.fitted(replace(listed, text=f"{shown.text}\n\n{listed.text}".strip()))
 
     async def message_action(self, caller: Caller, name: str, message: Incoming) -> View:
         """Run an item of a message's menu."""
@@ -149,16 +169,51 @@ class Commands:
         return sorted(fitting, key=lambda value: not _loose(value).startswith(start))[:MAX_SUGGESTIONS]
 
     async def home(self, caller: Caller) -> View:
-        """Show a person's memory of themselves, with buttons to edit it."""
+        """Show a person's own page."""
         return await self.command(caller, BUTTON, "home", {})
 
+    async def _press(self, caller: Caller, action: str, values: Mapping[str, str], back: str = "") -> View | Form:
+        group, name, rest = _split(action)
+        if (group, name) not in HANDLERS:
+            return View(_STALE)
+        return await _answer(self._run(caller, group, name, rest, values, pressed=True, back=back))
+
+    async def _list_again(self, caller: Caller, back: str) -> View:
+        """Show a list's page after an edit, or the page before it if the edit took its last row."""
+        listed = _view(await self._press(caller, back, {}))
+        group, name, rest = _split(back)
+        with suppress(KeyError, ValueError, MnemobotError):
+            page = int(syntax.parse(COMMANDS[group, name], rest)["page"])
+            if page > 1 and not listed.rows:
+                return _view(await self._press(caller, back, {"page": str(page - 1)}))
+        return listed
+
+    async def _run_or_ask(self, caller: Caller, name: str, rest: str, line: str) -> View | Form:
+        """Run a member's subcommand, or answer the `line` if it is a question."""
+        line = line.strip()
+        if (MEMBER, name) in COMMANDS or not questions.is_question(line):
+            try:
+                return await self._run(caller, MEMBER, name, rest, {})
+            except MnemobotError as error:
+                if not questions.may_be_question(name, line, error):
+                    raise
+        return await self._run(caller, MEMBER, "ask", "", {"question": line})
+
     async def _run(
-        self, caller: Caller, group: str, name: str, typed: str, given: Mapping[str, str], *, pressed: bool = False
+        self,
+        caller: Caller,
+        group: str,
+        name: str,
+        typed: str,
+        given: Mapping[str, str],
+        *,
+        pressed: bool = False,
+        back: str = "",
     ) -> View | Form:
         command, handler = find(group, name), HANDLERS[group, name]
         call = await self._call(caller, command, handler, {})
         options = {key: _encodable(value) for key, value in (syntax.parse(command, typed) | dict(given)).items()}
-        call = replace(call, options=syntax.checked(command, options))
+        call = replace(call, options=syntax.checked(command, options), back=back)
         # A button carries on the options of the command that showed it.
         if not pressed:
             syntax.check_combination(command, call.options)

@@ -1,5 +1,7 @@
 """Listing and removing documents."""
 
+from functools import partial
+
 from bot import wording
 from bot.commands.base import pages, rows
 from bot.commands.base.call import Call
@@ -14,8 +16,7 @@ async def documents(call: Call) -> View:
     if "remove" in call.options:
         return await _remove(call, call.options["remove"])
     readable = await call.memory.documents.readable(call.viewer)
-    listed = [_row(call, document) for document in pages.cut(call, readable)]
-    return pages.page(call, "Documents that you can read:", listed, _NONE)
+    return pages.listing(call, "Documents that you can read", readable, partial(_row, call), _NONE)
 
 
 async def suggest_names(call: Call) -> list[str]:
@@ -39,8 +40,8 @@ async def _remove(call: Call, name: str) -> View:
 
 def _row(call: Call, document: Document) -> Row:
     entry = document.entry
-    sharer = entry.author_name or entry.author or "the operator"
-    remove = Button(f"Remove {document.name}", call.again(remove=entry.id, page=1))
+    sharer = rows.called(call, entry.author, entry.author_name) if entry.author else "the operator"
+    remove = Button(f"Remove {document.name}", call.again(remove=entry.id, page=None, filter=None))
     return Row(
         f"Number {entry.id}, {wording.size(document)}",
         document.name,

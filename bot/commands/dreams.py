@@ -2,12 +2,15 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 from bot.commands.base import pages, rows
 from bot.commands.base.call import Call, CommandError
 from bot.protocol.views import Button, Row, View
-from bot.wording import count
+from bot.wording import count, spaced
 from memory.records.dreams import Dream, DreamAction, Step
+
+_MOST_LISTED = 100
 
 
 async def dreams(call: Call) -> View:
@@ -33,22 +36,23 @@ async def dreams(call: Call) -> View:
 
 async def _listed(call: Call) -> View:
     listed = []
-    for dream in await call.memory.review.dreams(call.viewer, **pages.span(call)):
+    for dream in await call.memory.review.dreams(call.viewer, limit=_MOST_LISTED):
         actions = Counter(step.action for step in await call.memory.review.dream_steps(call.viewer, dream))
         done = ", ".join(f"{times} {action}" for action, times in actions.items()) or "nothing that you can read"
-        show = Button("Show", call.again(action="list", dream=dream.number, page=1))
+        show = Button("Show", call.again(action="list", dream=dream.number, page=None, filter=None))
         listed.append(Row(done, f"Dream {dream.number}", _note(call, dream), buttons=(show,)))
     state = "on" if (await call.memory.policies.of(call.viewer)).dreaming else "off"
-    return pages.page(call, f"Dreaming is {state}.", listed, f"Dreaming is {state}, and there has been no dream yet.")
+    none = f"Dreaming is {state}, and there has been no dream yet."
+    return pages.listing(call, f"Dreaming is {state}. The latest dreams", listed, lambda row: row, none)
 
 
 async def _shown(call: Call, dream: Dream) -> View:
     # Turning a page must not dream again.
     call = replace(call, options={**call.options, "action": "list", "dream": str(dream.number)})
-    steps = pages.cut(call, await call.memory.review.dream_steps(call.viewer, dream))
+    steps = await call.memory.review.dream_steps(call.viewer, dream)
     heading = f"Dream {dream.number}: {_note(call, dream)}."
     undo = () if dream.undone else (Button("Undo", call.again(action="undo"), "danger"),)
-    return pages.page(call, heading, [_row(call, step) for step in steps], f"{heading} Nothing of it shows.", *undo)
+    return pages.listing(call, heading, steps, partial(_row, call), f"{heading} Nothing of it shows.", *undo)
 
 
 def _note(call: Call, dream: Dream) -> str:
@@ -58,7 +62,7 @@ def _note(call: Call, dream: Dream) -> str:
 def _row(call: Call, step: Step) -> Row:
     text = step.entry.text or "See /memory-admin review."
     if step.old_key:
-        text += f" (was filed under {step.old_key})"
+        text += f" (was filed under {spaced(step.old_key)})"
     if step.other and step.action is not DreamAction.MERGED:
         text += f"; against {step.other.text}"
     note = ", ".join(filter(None, [step.entry.author_name, rows.where(call, step.entry.place)]))

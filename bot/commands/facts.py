@@ -1,28 +1,33 @@
 """Viewing and editing facts, by commands and by the buttons and forms of a listed one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 
 from bot.chat import receipts
 from bot.commands.base import arguments, pages, rows, subjects, syntax
 from bot.commands.base.call import Call, CommandError
 from bot.commands.base.catalog import ADMIN, BUTTON, FORM, MEMBER, action
 from bot.protocol.views import Button, Field, Form, Row, View
+from bot.wording import spaced
 from memory.records.entries import Place, Visibility
 from memory.records.facts import MAX_VALUE_CHARS, About, Fact, Subject, holding
 from memory.records.keys import MAX_KEY_CHARS, normalise
 
 
 async def show(call: Call) -> View:
-    """List the facts that hold."""
-    knowledge = call.memory.knowledge
-    if subjects.chosen(call) is None and (call.command.group == ADMIN or "about" in call.options):
-        shown = _editable_rows(call, pages.cut(call, await knowledge.shared(call.viewer)), named=True)
-        return pages.page(call, "Shared facts", shown, "I know no shared facts.")
-    subject = subjects.meant(call)
-    title = await subjects.title(call, subject)
-    shown = _editable_rows(call, pages.cut(call, await knowledge.current_and_coming(call.viewer, subject)), named=False)
-    return pages.page(call, f"What I know about {title}", shown, f"I know no facts about {title}.")
+    """List the facts that hold, with buttons to edit each or, once Details is pressed, to see more of it."""
+    knowledge, in_detail = call.memory.knowledge, call.command.group == BUTTON
+    shared = subjects.chosen(call) is None and (call.command.group == ADMIN or "about" in call.options)
+    if shared:
+        held, heading, empty = await knowledge.shared(call.viewer), "Shared facts", "I know no shared facts."
+    else:
+        subject = subjects.meant(call)
+        title, held = await subjects.title(call, subject), await knowledge.current_and_coming(call.viewer, subject)
+        heading, empty = f"What I know about {title}", f"I know no facts about {title}."
+    row_of = partial(listed_row, call, named=shared, editing=not in_detail)
+    options = {**call.options, "about": subjects.SHARED} if shared else call.options
+    details = [Button("Details", action(BUTTON, "facts", **options))] if held and not in_detail else []
+    return pages.listing(call, heading, held, row_of, empty, *details)
 
 
 async def reports(call: Call) -> View:
@@ -37,29 +42,32 @@ async def reports(call: Call) -> View:
         else "I note nothing more that other members say about you."
     )
     switch = Button("Refuse reports" if allowed else "Allow reports", call.again(allow="off" if allowed else "on"))
-    shown = [
-        rows.fact_row(call, fact, named=False, buttons=(Button("Erase it", action(BUTTON, "unreport", fact=fact.id)),))
-        for fact in pages.cut(call, (await knowledge.reports(call.viewer))[::-1])
-    ]
-    return pages.page(call, f"{state}\nReports about you", shown, f"{state}\nThere are no reports about you.", switch)
+
+    def row_of(fact: Fact) -> Row:
+        erase = Button("Erase it", action(BUTTON, "unreport", fact=fact.id))
+        return rows.fact_row(call, fact, named=False, buttons=(erase,))
+
+    made, none = (await knowledge.reports(call.viewer))[::-1], f"{state}\nThere are no reports about you."
+    return pages.listing(call, f"{state}\nReports about you", made, row_of, none, switch)
 
 
 async def unreport(call: Call) -> View:
     """Erase one report about the caller, and leave their own word."""
     report = await call.memory.knowledge.erase_report(call.viewer, int(call.options["fact"]))
-    return View(f"Erased for good: the report on your {report.claim.key}.")
+    return View(f"Erased for good: the report on your {spaced(report.claim.key)}.")
 
 
 async def history(call: Call) -> View:
     """List a fact's versions, newest first."""
     versions = await _versions_meant(call)
     held = {fact.id for fact in holding(versions, now=call.memory.clock())}
-    shown = [
-        rows.fact_row(call, fact, "current" if fact.id in held else "", rows.learned(call, fact), named=False)
-        for fact in pages.cut(call, versions[::-1])
-    ]
+
+    def row_of(fact: Fact) -> Row:
+        return rows.fact_row(call, fact, "current" if fact.id in held else "", rows.learned(call, fact), named=False)
+
     title = await subjects.title(call, versions[0].claim.subject)
-    return pages.page(call, f"The history of {versions[0].claim.key} for {title}, newest first", shown, "")
+    heading = f"The history of {spaced(versions[0].claim.key)} for {title}, newest first"
+    return pages.listing(call, heading, versions[::-1], row_of, "")
 
 
 async def set_fact(call: Call) -> View:
@@ -80,14 +88,14 @@ async def undo(call: Call) -> View:
     held = await knowledge.current(call.viewer, last.claim.subject, last.claim.key)
     now = f"It is now: {', '.join(fact.claim.value for fact in held)}" if held else "It has no value now."
     title = await subjects.title(call, last.claim.subject)
-    return View(f"Undone for {title}: {last.claim.key} = {rows.stated(last.claim)}\n{now}")
+    return View(f"Undone for {title}: {spaced(last.claim.key)} = {rows.stated(last.claim)}\n{now}")
 
 
 async def lock(call: Call) -> View:
     """Let only admins change a fact."""
     claim = (await held_meant(call))[0].claim
     await call.memory.knowledge.lock(call.viewer, await call.writer(), claim.subject, claim.key)
-    return View(f"Locked: {claim.key}. Only an admin can change it, and a member's value waits for review.")
+    return View(f"Locked: {spaced(claim.key)}. Only an admin can change it, and a member's value waits for review.")
 
 
 async def unlock(call: Call) -> View:
@@ -95,7 +103,7 @@ async def unlock(call: Call) -> View:
     meant = (await _versions_meant(call))[0].claim
     claim = (await call.memory.knowledge.unlock(call.viewer, meant.subject, meant.key)).claim
     still = " An admin stated it, so a member's other value still waits for review."
-    return View(f"Unlocked: {claim.key}.{still if claim.by_admin and claim.subject.shared else ''}")
+    return View(f"Unlocked: {spaced(claim.key)}.{still if claim.by_admin and claim.subject.shared else ''}")
 
 
 async def adopt(call: Call) -> View:
@@ -103,21 +111,31 @@ async def adopt(call: Call) -> View:
     return await _adopted(call, await held_meant(call))
 
 
-async def home(call: Call) -> View:
-    """Show what is known of the caller, with all that they can do about it."""
-    held = await call.memory.knowledge.current(call.viewer, Subject(About.PERSON, call.person.id))
-    out = await call.memory.erasure.opted_out(call.place.workspace, call.person.id)
-    view = pages.page(
-        call,
-        "What I know about you",
-        _editable_rows(call, pages.cut(call, held), named=False),
-        "I know no facts about you.",
-        Button("Opt in", action(MEMBER, "opt-in")) if out else Button("Add a fact", action(FORM, "add"), "primary"),
-        Button("Export my data", action(MEMBER, "export")),
-        *([] if out else [Button("Opt out", action(MEMBER, "opt-out"))]),
-        Button("Forget me", action(MEMBER, "forget-me"), "danger"),
-    )
-    return replace(view, text=f"{view.text}\nYou have opted out, so I store nothing more of yours.") if out else view
+async def details(call: Call) -> View:
+    """Show a listed fact, with a button for each command that applies to it."""
+    fact = await call.memory.knowledge.version(call.viewer, int(call.options["fact"]))
+    if fact is None:
+        raise CommandError("That fact is gone.")
+    claim, own = fact.claim, fact.claim.subject.person == call.person.id
+    about = subjects.options_for(claim.subject)
+    buttons = list(_editing(call, fact, ""))
+    if own or claim.subject.shared:
+        named = {} if own else about
+        buttons += [
+            Button("History", action(MEMBER, "history", key=claim.key, **named)),
+            Button("Who said so", action(MEMBER, "why", key=claim.key, **named)),
+            Button("Timeline", action(MEMBER, "timeline", **named)),
+        ]
+        if claim.speaker == call.person.id:
+            buttons.append(Button("Undo my last change", action(MEMBER, "undo", key=claim.key, **named)))
+    elif call.viewer.is_admin:
+        buttons.append(Button("History", action(ADMIN, "history", key=claim.key, **about)))
+    if call.viewer.is_admin and call.viewer.is_admin_of(fact.place):
+        locking = "unlock" if fact.locked else "lock"
+        buttons.append(Button(locking.capitalize(), action(ADMIN, locking, key=claim.key, **about)))
+        if claim.subject.shared and not claim.by_admin:
+            buttons.append(Button("Adopt", action(BUTTON, "adopt", fact=fact.id)))
+    return View("", (rows.fact_row(call, fact, named=True),), tuple(buttons))
 
 
 async def add_form(call: Call) -> Form:
@@ -134,7 +152,7 @@ async def edit_form(call: Call) -> Form:
     values = [each.claim.value for each in held if each.place == fact.place] or [fact.claim.value]
     place = await call.memory.knowledge.place_to_edit(call.viewer, fact)
     field = _value_field(place, ", ".join(values)[:MAX_VALUE_CHARS])
-    return Form(f"Edit {fact.claim.key}", action(BUTTON, "edit", fact=fact.id), (field,))
+    return Form(f"Edit {spaced(fact.claim.key)}", action(BUTTON, "edit", fact=fact.id), (field,))
 
 
 async def edit_listed(call: Call) -> View:
@@ -177,7 +195,7 @@ def _value_field(place: Place, value: str) -> Field:
 async def _adopted(call: Call, held: Sequence[Fact]) -> View:
     """Restate some values as the admin's own."""
     held = await call.memory.knowledge.adopt(call.viewer, [fact.id for fact in held])
-    key, values = held[0].claim.key, ", ".join(fact.claim.value for fact in held)
+    key, values = spaced(held[0].claim.key), ", ".join(fact.claim.value for fact in held)
     return View(f"Adopted: {key} = {values}\nIt is now your statement, and stays if its source is erased.")
 
 
@@ -189,7 +207,7 @@ async def _store(call: Call, place: Place, subject: Subject, key: str, *, as_adm
     if not verdict.kept:
         return View(receipts.receipt(verdict))
     title = await subjects.title(call, subject)
-    return View(f"Saved for {title}: {verdict.claim.key} = {verdict.claim.value}\n{rows.reach(place)}")
+    return View(f"Saved for {title}: {spaced(verdict.claim.key)} = {verdict.claim.value}\n{rows.reach(place)}")
 
 
 async def _erase(call: Call, subject: Subject, key: str) -> View:
@@ -197,7 +215,7 @@ async def _erase(call: Call, subject: Subject, key: str) -> View:
     erased = await call.memory.knowledge.forget(call.viewer, subject, key)
     if not erased:
         raise await _no_such_fact(call, subject, key)
-    return View(f"Forgotten for good: {erased[0].claim.key}.")
+    return View(f"Forgotten for good: {spaced(erased[0].claim.key)}.")
 
 
 async def _versions_meant(call: Call) -> list[Fact]:
@@ -215,24 +233,28 @@ async def held_meant(call: Call) -> list[Fact]:
     raise CommandError("That fact has ended: history lists its past values.")
 
 
-def _editable_rows(call: Call, held: Sequence[Fact], *, named: bool) -> list[Row]:
-    """Show facts, with buttons on those that the caller may change."""
-    shown = []
-    for fact in held:
-        name = f"{rows.subject_of(call, fact)} {fact.claim.key}" if named else fact.claim.key
-        buttons = (
-            Button(f"Edit {name}", action(FORM, "edit", fact=fact.id)),
-            Button(f"Forget {name}", action(BUTTON, "forget", fact=fact.id), "danger"),
-        )
-        allowed = call.memory.knowledge.may_edit(call.viewer, fact)
-        shown.append(rows.fact_row(call, fact, named=named, buttons=buttons if allowed else ()))
-    return shown
+def listed_row(call: Call, fact: Fact, *, named: bool, editing: bool = True) -> Row:
+    """Show a fact with buttons to change it, if the caller may, and otherwise with one for its details."""
+    name = f"{rows.subject_of(call, fact)} {spaced(fact.claim.key)}" if named else spaced(fact.claim.key)
+    buttons = _editing(call, fact, name) if editing else ()
+    more = Button(f"More on {name}", action(BUTTON, "fact", fact=fact.id))
+    return rows.fact_row(call, fact, named=named, buttons=buttons or (more,))
+
+
+def _editing(call: Call, fact: Fact, name: str) -> tuple[Button, ...]:
+    if not call.memory.knowledge.may_edit(call.viewer, fact):
+        return ()
+    return (
+        Button(f"Edit {name}".strip(), action(FORM, "edit", fact=fact.id)),
+        Button(f"Forget {name}".strip(), action(BUTTON, "forget", fact=fact.id), "danger"),
+    )
 
 
 async def _no_such_fact(call: Call, subject: Subject, key: str) -> CommandError:
     known = {fact.claim.key for fact in await call.memory.knowledge.history(call.viewer, subject)}
     shared = [fact for fact in await call.memory.knowledge.shared(call.viewer) if fact.claim.key == normalise(key)]
     things = [fact.claim.subject.id for fact in shared if fact.claim.subject.about is About.THING]
-    meant = syntax.nearest(normalise(key), known) or (things and f'{normalise(key)} about:"{things[0]}"')
+    elsewhere = f'{spaced(normalise(key))} about:"{things[0]}"' if things else ""
+    meant = spaced(syntax.nearest(normalise(key), known) or "") or elsewhere
     cure = f"Did you mean {meant}?" if meant else f"/{call.command.group} show lists those that I have."
     return CommandError(f"I have no such fact about {await subjects.title(call, subject)}. {cure}")

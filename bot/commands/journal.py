@@ -3,7 +3,7 @@
 from bot.commands.base import arguments, pages, rows
 from bot.commands.base.call import Call
 from bot.commands.base.catalog import ADMIN, FORM, action
-from bot.protocol.views import Button, Field, Form, View
+from bot.protocol.views import Button, Field, Form, Row, View
 from memory.api.journal import MAX_ENTRY_CHARS
 from memory.records.entries import Entry
 from memory.records.results import Cited
@@ -14,14 +14,10 @@ _PAGE_ENTRIES = 4
 async def read(call: Call) -> View:
     """List entries, newest first. An admin's list has buttons to edit them."""
     span = pages.span(call, _PAGE_ENTRIES)
-    ids = await call.memory.journal.newest(call.viewer, call.options.get("channel"), **span)
-    shown = [
-        rows.entry_row(call, each.entry, each.source, _buttons(each.entry) if call.command.group == ADMIN else ())
-        for each in await call.memory.review.cite(call.viewer, ids)
-        if isinstance(each, Cited)
-    ]
+    ids, total = await call.memory.journal.having(call.viewer, call.options.get("channel"), call.filter, **span)
+    shown = [_row(call, each) for each in await call.memory.review.cite(call.viewer, ids) if isinstance(each, Cited)]
     empty = "The journal has no entries yet. One is written when a conversation has gone quiet."
-    return pages.page(call, "The journal, newest first", shown, empty, size=_PAGE_ENTRIES)
+    return pages.page(call, "The journal, newest first", shown, empty, size=_PAGE_ENTRIES, total=total)
 
 
 async def manage(call: Call) -> View:
@@ -52,6 +48,12 @@ async def edit_form(call: Call) -> Form:
 
 async def _entry(call: Call) -> Entry:
     return await call.memory.journal.entry(call.viewer, int(call.needed("entry", "Give the entry's number.")))
+
+
+def _row(call: Call, cited: Cited) -> Row:
+    if call.command.group != ADMIN:
+        return rows.cited_row(call, cited)
+    return rows.numbered(rows.entry_row(call, cited.entry, cited.source, _buttons(cited.entry)), cited.entry.id)
 
 
 def _buttons(entry: Entry) -> tuple[Button, ...]:

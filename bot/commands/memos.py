@@ -7,7 +7,7 @@ from datetime import tzinfo
 from bot.chat import receipts
 from bot.commands.base import arguments, pages, rows
 from bot.commands.base.call import Call, CommandError
-from bot.commands.base.catalog import ADMIN
+from bot.commands.base.catalog import ADMIN, FORM, action
 from bot.commands.base.syntax import UsageError
 from bot.protocol.views import Button, Row, View
 from memory.records.entries import Kind, Visibility
@@ -43,12 +43,14 @@ async def reminders(call: Call) -> View:
     if "number" in call.options or "action" in call.options:
         return await _end(call, held, call.options.get("number", "") * ("action" in call.options))
     zone = await _zone(call)
-    shown = [
-        _row(call, memo, receipts.commitment(memo, zone), call.again(action="cancel", number=memo.entry.id, page=None))
-        for memo in pages.cut(call, held)
-    ]
+
+    def row_of(memo: Memo) -> Row:
+        cancel = call.again(action="cancel", number=memo.entry.id, page=None, filter=None)
+        return _row(call, memo, receipts.commitment(memo, zone), cancel)
+
     empty = 'You have no reminders or promises. Try "remind me on Friday to send the notes".'
-    return pages.page(call, "Your reminders and promises", shown, empty)
+    new = pages.leading_back([Button("New reminder", action(FORM, "remind"))], call.again())
+    return pages.listing(call, "Your reminders and promises", held, row_of, empty, *new)
 
 
 async def instructions(call: Call) -> View:
@@ -62,13 +64,14 @@ async def instructions(call: Call) -> View:
     held = await call.memory.memos.standing(call.viewer, [Kind.INSTRUCTION, Kind.LESSON])
     if action == "drop":
         return await _end(call, held, text)
-    shown = []
-    for memo in pages.cut(call, [memo for memo in held if not as_admin or memo.about is not About.PERSON]):
-        drop = (
-            call.again(action="drop", text=memo.entry.id, page=None) if as_admin or memo.about is About.PERSON else ""
-        )
-        shown.append(_row(call, memo, receipts.WHOSE[memo.about], drop))
-    return pages.page(call, "Standing instructions and lessons", shown, "No instructions or lessons apply here.")
+
+    def row_of(memo: Memo) -> Row:
+        drop = call.again(action="drop", text=memo.entry.id, page=None, filter=None)
+        return _row(call, memo, receipts.WHOSE[memo.about], drop if as_admin or memo.about is About.PERSON else "")
+
+    listed = [memo for memo in held if not as_admin or memo.about is not About.PERSON]
+    heading = "Standing instructions and lessons"
+    return pages.listing(call, heading, listed, row_of, "No instructions or lessons apply here.")
 
 
 async def block(call: Call) -> View:
@@ -89,7 +92,9 @@ async def block(call: Call) -> View:
     undo = [Button("Undo the last change", call.again(action="undo", page=None))] if live else []
     if action == "history":
         shown = [_version(call, memo, current=[memo] == live[-1:]) for memo in pages.cut(call, versions[::-1])]
-        return pages.page(call, f"The {name}, newest first", shown, f"The {name} has never been set.", *undo)
+        return pages.page(
+            call, f"The {name}, newest first", shown, f"The {name} has never been set.", *undo, total=len(versions)
+        )
     if not (live and live[-1].entry.text):
         return View(f"No {name} is set. Set one with /{ADMIN} block {name} set TEXT", buttons=tuple(undo))
     return View(f"The {name}", (_version(call, live[-1], current=False),), tuple(undo))
@@ -135,7 +140,7 @@ def _plain(receipt: str) -> str:
 def _row(call: Call, memo: Memo, note: str, ending: str) -> Row:
     verb = {Kind.REMINDER: "Cancel", Kind.PROMISE: "Done with"}.get(memo.entry.kind, "Drop")
     buttons = (Button(f"{verb} {memo.entry.id}", ending),) if ending else ()
-    row = rows.entry_row(call, memo.entry, buttons=buttons)
+    row = rows.numbered(rows.entry_row(call, memo.entry, buttons=buttons), memo.entry.id)
     # The place where a published memo was typed may be one that the caller cannot read.
     return replace(row, note=note if memo.published else f"{note}; {row.note}")
 
@@ -143,5 +148,7 @@ def _row(call: Call, memo: Memo, note: str, ending: str) -> Row:
 def _version(call: Call, memo: Memo, *, current: bool) -> Row:
     entry = memo.entry
     state = "undone" if memo.ended else "current" * current
-    note = "; ".join(filter(None, [f"{entry.author_name or entry.author}, {rows.day(call, entry.time)}", state]))
+    note = "; ".join(
+        filter(None, [f"{rows.called(call, entry.author, entry.author_name)}, {rows.day(call, entry.time)}", state])
+    )
     return Row(entry.text or "(cleared)", note=note)

@@ -7,9 +7,9 @@ from bot.commands.base.call import Call
 from bot.commands.base.catalog import ADMIN, action
 from bot.protocol.events import Incoming
 from bot.protocol.views import Button, Row, View
-from bot.wording import count
+from bot.wording import count, spaced
 from memory.errors import NotEntitledError
-from memory.records.facts import Outcome, Verdict
+from memory.records.facts import Verdict
 from memory.records.rights import Rank
 
 
@@ -37,9 +37,10 @@ async def forget(call: Call, message: Incoming) -> View:
 
 
 def _row(verdict: Verdict) -> Row:
-    waits = "waits for an admin's review" if verdict.outcome is Outcome.WAITING else "not saved"
-    note = "saved" if verdict.kept else f"{waits}: {verdict.reason}"
-    return Row("(not kept)", note=note) if verdict.redact else Row(rows.stated(verdict.claim), verdict.claim.key, note)
+    note = "saved" if verdict.kept else rows.outcome(verdict)
+    if verdict.redact:
+        return Row("(not kept)", note=note)
+    return Row(rows.stated(verdict.claim), spaced(verdict.claim.key), note)
 
 
 ITEMS: dict[str, Callable[[Call, Incoming], Awaitable[View]]] = {"remember": remember, "forget": forget}

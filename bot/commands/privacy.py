@@ -10,7 +10,7 @@ from bot.commands.base.call import Call
 from bot.commands.base.catalog import ADMIN, BUTTON, MEMBER, action
 from bot.commands.base.syntax import UsageError
 from bot.protocol.views import Button, Download, View
-from bot.wording import count, counted
+from bot.wording import count, counted, spaced
 from memory.api.privacy import PersonalData
 from memory.records.entries import Kind, Place, Visibility
 from memory.records.facts import Claim, Fact, holding
@@ -82,7 +82,7 @@ async def _purge_member(call: Call, user: str) -> View:
     name = await arguments.name_of(call, user)
     if not call.confirmed:
         erased = await call.memory.privacy.preview_purge_member(call.viewer, user)
-        typed = f"@{name}" if await call.memory.stats.called(call.viewer, name) == {user} else f"<@{user}>"
+        typed = f"@{name}" if await call.memory.stats.called(call.viewer, name) == {user} else "@USER"
         return _purge_preview(call, f"all that {name} wrote, and every fact about them", erased, typed)
     await call.memory.privacy.purge_member(call.viewer, user)
     return View(f"{name} is erased from this workspace's memory.")
@@ -114,12 +114,12 @@ def _preview(call: Call, asked: str, erased: Erased, keep: str, typed: str, labe
     ]
     text = f"{asked}\nThere is no undo. To go ahead: {typed}"
     heading = f"{text}\n{keep} These shared facts would go" if adoptable else f"{text}\nThese shared facts would go"
-    view = pages.page(call, heading, shown, text)
+    view = pages.page(call, heading, shown, text, total=len(erased.shared))
     return replace(view, buttons=(*view.buttons, Button(label, call.again(page=None, confirm="confirm"), "danger")))
 
 
 def _adopting(call: Call, fact: Fact) -> tuple[Button, ...]:
-    name = f"{rows.subject_of(call, fact)} {fact.claim.key}"
+    name = f"{rows.subject_of(call, fact)} {spaced(fact.claim.key)}"
     return (Button(f"Adopt {name}", action(BUTTON, "adopt", fact=fact.id)),) if "user" in call.options else ()
 
 

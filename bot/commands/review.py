@@ -11,7 +11,7 @@ from bot.commands.base.call import Call
 from bot.commands.base.catalog import ADMIN, action
 from bot.protocol.platform import Platform, PlatformError
 from bot.protocol.views import Button, Row, View
-from bot.wording import count
+from bot.wording import count, spaced
 from memory import Memory
 from memory.records.entries import Kind, Place, Viewer, Visibility
 from memory.records.facts import About, Change, Outcome, Proposal, Trigger
@@ -43,6 +43,8 @@ async def review(call: Call) -> View:
     else:
         await call.memory.review.reject(call.viewer, proposal.id)
         done = f"Rejected write {proposal.id}."
+    if call.back:
+        return View(done)
     rest = await _queue(replace(call, options={}))
     return replace(rest, text=f"{done}\n{rest.text}")
 
@@ -57,22 +59,25 @@ async def _accept(call: Call, proposal: Proposal) -> str:
     held = await call.memory.knowledge.current(viewer, claim.subject, claim.key)
     overtaken = claim.change is not Change.RETRACT and all(each.id != fact.id for each in held)
     note = " It goes into the fact's history, since it no longer holds." if overtaken else ""
-    return f"Accepted: {claim.key} = {rows.stated(claim)}.{note}"
+    return f"Accepted: {spaced(claim.key)} = {rows.stated(claim)}.{note}"
 
 
 async def _queue(call: Call) -> View:
     waiting = await call.memory.review.writes(call.viewer, Outcome.WAITING, **pages.span(call))
     heading = f"Writes that wait. Decide one with /{ADMIN} review accept|reject NUMBER"
-    return pages.page(call, heading, [await _row(call, proposal) for proposal in waiting], "No writes wait for you.")
+    return pages.page(
+        call, heading, [await waiting_row(call, proposal) for proposal in waiting], "No writes wait for you."
+    )
 
 
-async def _row(call: Call, proposal: Proposal) -> Row:
+async def waiting_row(call: Call, proposal: Proposal) -> Row:
+    """Show a write that waits, with the buttons that decide it."""
     claim, number = proposal.verdict.claim, proposal.id
     buttons = (
         Button(f"Accept {number}", action(ADMIN, "review", action="accept", write=number), "primary"),
         Button(f"Reject {number}", action(ADMIN, "review", action="reject", write=number)),
     )
-    row = rows.fact_row(call, proposal, proposal.verdict.reason, named=True, buttons=buttons)
+    row = rows.fact_row(call, proposal, rows.reason(proposal.verdict), named=True, buttons=buttons)
     held = await call.memory.knowledge.current(call.viewer, claim.subject, claim.key)
     now = f" (now: {', '.join(fact.claim.value for fact in held)})" if held else ""
     quote = f' Said: "{claim.evidence[-1].quote}"' if claim.evidence else ""
@@ -120,7 +125,9 @@ def _digest_row(proposal: Proposal) -> Row:
     subject = claim.subject
     named = subject.id if subject.about is About.THING else proposal.subject_name or f"the {subject.about}"
     note = f"{proposal.speaker_name or claim.speaker} in #{proposal.place.name or proposal.place.channel}"
-    return Row(rows.stated(claim), f"{proposal.id}. {named} · {claim.key}", f"{note}; {proposal.verdict.reason}")
+    return Row(
+        rows.stated(claim), f"{proposal.id}. {named} · {spaced(claim.key)}", f"{note}; {rows.reason(proposal.verdict)}"
+    )
 
 
 async def audit(call: Call) -> View:
@@ -137,9 +144,7 @@ async def audit(call: Call) -> View:
 
 
 def _write_row(call: Call, proposal: Proposal) -> Row:
-    verdict = proposal.verdict
-    outcome = ": ".join(filter(None, [verdict.outcome, verdict.reason]))
-    row = rows.fact_row(call, proposal, _TRIGGERS[proposal.trigger], outcome, named=True)
+    row = rows.fact_row(call, proposal, _TRIGGERS[proposal.trigger], rows.outcome(proposal.verdict), named=True)
     return row if row.text else replace(row, text="(not kept)")
 
 
@@ -160,4 +165,5 @@ async def _detail(call: Call, detail: str) -> str:
     fact = await call.memory.knowledge.version(call.viewer, int(key))
     if fact is None:
         return "an erased fact"
-    return f"{fact.claim.key} of {rows.subject_of(call, fact)}" if fact.claim.subject.shared else fact.claim.key
+    named = spaced(fact.claim.key)
+    return f"{named} of {rows.subject_of(call, fact)}" if fact.claim.subject.shared else named

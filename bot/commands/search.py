@@ -2,14 +2,15 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from bot.commands import facts, journal
 from bot.commands.base import arguments, pages, rows, subjects, syntax
 from bot.commands.base.call import Call
-from bot.commands.base.catalog import COMMANDS, MEMBER
+from bot.commands.base.catalog import COMMANDS, MEMBER, action
 from bot.commands.base.syntax import UsageError
-from bot.protocol.views import Row, View
-from memory.records.entries import Kind, Question
+from bot.protocol.views import Button, Row, View
+from memory.records.entries import Kind, Question, Visibility
 from memory.records.facts import Subject
 from memory.records.history import Validity
 from memory.text.secrets import storable
@@ -36,7 +37,11 @@ async def search(call: Call) -> View:
     )
     found = await call.memory.review.cite(call.viewer, (hit.entry.id for hit in hits))
     shown = [_from_the_match(rows.cited_row(call, each), query) for each in found]
-    return pages.page(call, f"Found for: {pages.clipped(query, 100)}", shown, "I found nothing for that.")
+    kinds = [Button(f"Only {name}", call.again(kind=name, page=None)) for name in _KINDS] if shown else []
+    buttons = [Button("Every kind", call.again(kind=None, page=None))] if kind else kinds
+    if shown and not call.options.keys() & {"from", "kind", "page"} and call.place.visibility is not Visibility.DM:
+        buttons.append(Button("Share here", action(MEMBER, "share", line=f"search {query}")))
+    return pages.page(call, f"Found for: {pages.clipped(query, 100)}", shown, "I found nothing for that.", *buttons)
 
 
 async def ask(call: Call) -> View:
@@ -56,14 +61,14 @@ async def why(call: Call) -> View:
     if reply is None:
         return View("I have no stored reply here.")
     said = f'my reply "{pages.clipped(" ".join(reply.text.split()), _REPLY_CHARS)}"'
-    shown = [rows.cited_row(call, each) for each in pages.cut(call, used)]
-    return pages.page(call, f"What I had before me for {said}", shown, f"No memory stands behind {said}.")
+    row_of = partial(rows.cited_row, call)
+    return pages.listing(call, f"What I had before me for {said}", used, row_of, f"No memory stands behind {said}.")
 
 
 async def _behind_a_fact(call: Call) -> View:
     held = await facts.held_meant(call)
     quoted = await call.memory.messages.get(item.record for fact in held for item in fact.claim.evidence)
-    speakers = {entry.id: entry.author_name or entry.author for entry in quoted}
+    speakers = {entry.id: rows.called(call, entry.author, entry.author_name) for entry in quoted}
     shown = []
     for fact in held:
         how = "" if fact.claim.evidence else "typed in a command"
@@ -72,7 +77,7 @@ async def _behind_a_fact(call: Call) -> View:
             link = rows.link_to(call, fact.place, item.message_id)
             shown.append(Row(f'"{item.quote}"', speakers.get(item.record, ""), rows.day(call, item.time), link))
     title = await subjects.title(call, held[0].claim.subject)
-    return pages.page(call, f"Why I believe this about {title}", pages.cut(call, shown), "")
+    return pages.page(call, f"Why I believe this about {title}", pages.cut(call, shown), "", total=len(shown))
 
 
 def _from_the_match(row: Row, query: str) -> Row:

@@ -169,6 +169,8 @@ def _offer(buttons: Sequence[Button]) -> None:
 
 
 def _row(row: Row) -> str:
+    if row.heading:
+        return "\n".join([f"{row.label}: {row.text}".strip(), *map(_button, row.buttons)])
     label = f"{row.label}: " if row.label else ""
     note = f"  ({row.note})" if row.note else ""
     return f"  {label}{row.text}{note}"

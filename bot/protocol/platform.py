@@ -123,7 +123,7 @@ class CommandHandler(Protocol):
         """Complete an option, given all that has been typed: at most 25 values of at most 100 characters."""
 
     async def home(self, caller: Caller) -> View:
-        """Show a person's memory of themselves, with buttons to edit it. `caller.place` is their DM."""
+        """Show a person's own page, with a search. `caller.place` is their DM."""
 
 
 class Core(Protocol):

@@ -29,6 +29,8 @@ class Row:
     note: str = ""
     link: str | None = None
     buttons: tuple[Button, ...] = ()
+    # Its label is the title of the rows that follow.
+    heading: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class View:
     file: Download | None = None
     # The text is the model's Markdown instead, of any length, and is rendered and split like a reply.
     markdown: bool = False
+    # An action that takes a `query`. A platform with a home page draws a box for it at the top.
+    search: str = ""
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,7 @@ class Form:
     title: str
     action: str
     fields: tuple[Field, ...]
+    submit: str = "Save"
 
 
 def opens_form(action: str) -> bool:

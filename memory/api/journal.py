@@ -42,7 +42,13 @@ class Journal(Operations):
 
     async def newest(self, viewer: Viewer, channel: str | None, *, limit: int, offset: int = 0) -> list[int]:
         """List a page of entries, of one channel or of all."""
-        return await self._read(viewer, listing.journal_page, channel, limit=limit, offset=offset)
+        return (await self.having(viewer, channel, "", limit=limit, offset=offset))[0]
+
+    async def having(
+        self, viewer: Viewer, channel: str | None, words: str, *, limit: int, offset: int = 0
+    ) -> tuple[list[int], int]:
+        """List a page of the entries that have some words, and count them all."""
+        return await self._read(viewer, listing.journal_page, channel, words, limit=limit, offset=offset)
 
     async def entry(self, viewer: Viewer, number: int) -> Entry:
         """Load an entry. One that the viewer cannot read does not exist."""

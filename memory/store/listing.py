@@ -10,6 +10,7 @@ from memory.store.database import Db, array, listed
 from memory.store.search import Filter
 from memory.store.sqlite import keywords
 
+_MOST_ENTRIES = 2**31 - 1
 _BY_TIME = """channels ch CROSS JOIN conversations c ON c.channel_id = ch.id AND ch.workspace_id = :workspace
               CROSS JOIN json_each(:kinds) k CROSS JOIN records r ON r.conversation_id = c.id AND r.kind = k.value"""
 _BY_WORDS = """keywords(:query) k CROSS JOIN records r ON r.id = k.rowid
@@ -94,12 +95,18 @@ def versions(db: Db, scope: Scope, chosen: Selection, keys: Collection[str] = ()
     return listed(db, sql, _parameters(scope, chosen) | {"keys": array(keys)})
 
 
-def journal_page(db: Db, scope: Scope, channel: str | None, *, limit: int, offset: int) -> list[int]:
-    """List a page of the readable journal entries, of one channel or of all."""
+def journal_page(
+    db: Db, scope: Scope, channel: str | None, words: str, *, limit: int, offset: int
+) -> tuple[list[int], int]:
+    """List a page of the readable journal entries that have some words, of one channel or of all, and count them."""
     if channel:
         ids = {each.id for each in places.stored_channels(db, scope.workspace) if each.channel == channel}
         scope = replace(scope, channels=scope.channels & ids)
-    return search.newest_fitting(db, scope, search.Filter((Kind.JOURNAL,)), offset + limit)[offset:]
+    found = search.newest_fitting(db, scope, search.Filter((Kind.JOURNAL,)), _MOST_ENTRIES)
+    if wanted := words.casefold().split():
+        having = {each.id for each in records.get(db, found) if all(word in each.text.casefold() for word in wanted)}
+        found = [entry for entry in found if entry in having]
+    return found[offset : offset + limit], len(found)
 
 
 def _rows(chosen: Selection) -> str:

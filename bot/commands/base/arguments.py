@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from bot.commands.base import rows
 from bot.commands.base.call import Call, CommandError
 from bot.protocol.commands import OptionType
 from memory import Memory
@@ -33,10 +34,10 @@ async def spelt_out(call: Call, text: str) -> str:
 
 
 async def name_of(call: Call, person: str) -> str:
-    """Return what a person is called, or their id if the viewer has seen nothing of them."""
+    """Return what a person is called, as far as the viewer has seen anything of them."""
     if person == call.person.id:
         return call.person.name
-    return (await call.memory.stats.names(call.viewer, [person])).get(person, person)
+    return rows.called(call, person, (await call.memory.stats.names(call.viewer, [person])).get(person, ""))
 
 
 async def channel_names(memory: Memory, viewer: Viewer) -> dict[str, str]:

@@ -44,6 +44,8 @@ class Call:
     viewer: Viewer
     # The names of the channels that the viewer can read, by id.
     channels: Mapping[str, str]
+    # The action of the list whose button was pressed, if any.
+    back: str = ""
 
     @property
     def place(self) -> Place:
@@ -61,6 +63,11 @@ class Call:
     @property
     def page(self) -> int:
         return int(self.options.get("page", 1))
+
+    @property
+    def filter(self) -> str:
+        """The words to which a list is narrowed."""
+        return " ".join(self.options.get(syntax.FILTER, "").replace("_", " ").split())
 
     @property
     def confirmed(self) -> bool:

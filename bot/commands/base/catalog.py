@@ -20,6 +20,7 @@ _ANY_KEY = replace(_KEY, required=False)
 _VALUE = Option("value", "What to remember", required=True)
 _USER = Option("user", "The member whom it is about", OptionType.USER)
 _PAGE = Option("page", "Which page", OptionType.INTEGER)
+_FILTER = Option(syntax.FILTER, "Only the rows that have these words")
 _CONFIRM = Option("confirm", "Go ahead without a preview; there is no undo", choices=("confirm",))
 _ONLY_IN = Option("channel", "Only this channel", OptionType.CHANNEL)
 _SHARED = (
@@ -30,6 +31,7 @@ _LISTED = (
     _SHARED[0],
     Option("about", "shared for all shared facts, or here, workspace, or the name of a thing", autocomplete=True),
     _PAGE,
+    _FILTER,
 )
 _INSTRUCTION = (
     Option("action", "What to do", choices=("list", "add", "drop")),
@@ -57,7 +59,7 @@ _FOR_MEMBERS = (
     _member("show", "List what I know about you, or the shared facts", *_LISTED),
     _member("set", "Store a fact about you, or a shared one", _KEY, _VALUE, *_SHARED),
     _member("forget", "Erase a fact and all its versions, for good", _KEY, *_SHARED),
-    _member("history", "List the versions of a fact", _KEY, *_SHARED, _PAGE),
+    _member("history", "List the versions of a fact", _KEY, *_SHARED, _PAGE, _FILTER),
     _member("undo", "Take back the last fact that I stored from you", _ANY_KEY, *_SHARED),
     _member(
         "search",
@@ -67,19 +69,23 @@ _FOR_MEMBERS = (
         Option("kind", "Only this kind of memory", choices=("facts", "journal", "messages", "documents")),
         _PAGE,
     ),
-    _member("timeline", "See what held when, for you, a thing, a channel or a member", _USER, *_TOLD_OF, _PAGE),
+    _member(
+        "timeline", "See what held when, for you, a thing, a channel or a member", _USER, *_TOLD_OF, _PAGE, _FILTER
+    ),
     _member(
         "catch-up",
         "See what you missed: things asked of you, decisions and open questions",
         Option("since", "Such as 3d, yesterday or Monday; by default, since you last wrote", autocomplete=True),
         _PAGE,
+        _FILTER,
     ),
-    _member("journal", "Read the summaries of past conversations", _ONLY_IN, _PAGE),
+    _member("journal", "Read the summaries of past conversations", _ONLY_IN, _PAGE, _FILTER),
     _member(
         "documents",
         "List the files that I have read, or remove one",
         Option("remove", "The name or number of a document to erase", autocomplete=True),
         _PAGE,
+        _FILTER,
         _CONFIRM,
     ),
     _member("ask", "Get a private answer from all that you can read", Option("question", "What to ask", required=True)),
@@ -100,19 +106,21 @@ _FOR_MEMBERS = (
         Option("action", "What to do, if not list them", choices=("cancel",)),
         Option("number", "Which one", OptionType.INTEGER),
         _PAGE,
+        _FILTER,
     ),
-    _member("instructions", "List, add or drop your standing instructions", *_INSTRUCTION, _PAGE),
+    _member("instructions", "List, add or drop your standing instructions", *_INSTRUCTION, _PAGE, _FILTER),
     _member("new", "Start a fresh conversation here, and keep long-term memory"),
     _member(
         "help",
-        "See what I store, and what I am doing in this channel",
-        Option("topic", "A command to explain", autocomplete=True),
+        "See how to use me, what I store, and what I am doing in this channel",
+        Option("topic", "A command to explain, or all", autocomplete=True),
     ),
     _member(
         "reports",
         "See or erase what other members had me note about you, or refuse that",
         Option("allow", "Whether they may", choices=("on", "off")),
         _PAGE,
+        _FILTER,
     ),
     _member("export", "Get a file of your own data"),
     _member("opt-out", "Have me store nothing more of yours"),
@@ -123,7 +131,7 @@ _FOR_ADMINS = (
     _admin("show", "List the facts of a member, a channel, a thing or the workspace", _USER, *_LISTED),
     _admin("set", "Store a fact as an admin", _USER, _KEY, _VALUE, *_SHARED),
     _admin("forget", "Erase anyone's fact and all its versions, for good", _USER, _KEY, *_SHARED),
-    _admin("history", "List the versions of anyone's fact", _USER, _KEY, *_SHARED, _PAGE),
+    _admin("history", "List the versions of anyone's fact", _USER, _KEY, *_SHARED, _PAGE, _FILTER),
     _admin("lock", "Let only admins change a fact", _USER, _KEY, *_SHARED),
     _admin("unlock", "Let members change a fact again", _USER, _KEY, *_SHARED),
     _admin("adopt", "Restate a shared fact as your own, so that it outlives its source", _KEY, *_SHARED),
@@ -135,6 +143,7 @@ _FOR_ADMINS = (
         Option("text", "The entry's new text"),
         _ONLY_IN,
         _PAGE,
+        _FILTER,
         _CONFIRM,
     ),
     _admin(
@@ -143,12 +152,14 @@ _FOR_ADMINS = (
         Option("action", "What to do", choices=("list", "accept", "reject")),
         Option("write", "The write's number", OptionType.INTEGER),
         _PAGE,
+        _FILTER,
     ),
     _admin(
         "audit",
         "See what was written or rejected, why, and who edited what",
         Option("what", "Which list", choices=("writes", "rejected", "edits")),
         _PAGE,
+        _FILTER,
     ),
     _admin(
         "channel",
@@ -156,6 +167,7 @@ _FOR_ADMINS = (
         Option("channel", "The channel or category, if not this one", OptionType.CHANNEL),
         Option("mode", "What I store and answer there", choices=(*(mode.value for mode in Mode), DEFAULT)),
         _PAGE,
+        _FILTER,
     ),
     _admin(
         "config",
@@ -179,6 +191,7 @@ _FOR_ADMINS = (
         *_INSTRUCTION,
         Option("for", "Where it applies, if not only in this channel", choices=("channel", "workspace")),
         _PAGE,
+        _FILTER,
     ),
     _admin("consolidate", "Summarise all pending conversations now, and learn their facts"),
     _admin(
@@ -187,6 +200,7 @@ _FOR_ADMINS = (
         Option("action", "What to do", choices=("list", "run", "undo", "on", "off")),
         Option("dream", "The dream's number", OptionType.INTEGER),
         _PAGE,
+        _FILTER,
     ),
     _admin("stats", "Count what is stored, and what waits"),
     _admin(
@@ -201,6 +215,13 @@ _FOR_ADMINS = (
 _FACT = Option("fact", "The version's number", OptionType.INTEGER, required=True)
 _FOR_BUTTONS: tuple[Command, ...] = (
     Command(BUTTON, "home", "Show my own page", (_PAGE,)),
+    Command(BUTTON, "facts", "List facts, each with a button for its details", (_USER, *_LISTED)),
+    Command(BUTTON, "fact", "Show all that can be done with a listed fact", (_FACT,)),
+    Command(BUTTON, "decisions", "List the team's decisions", (_PAGE, _FILTER)),
+    Command(FORM, "filter", "Ask for the words to which a list is narrowed"),
+    Command(FORM, "ask", "Ask for a question"),
+    Command(FORM, "search", "Ask what to look for"),
+    Command(FORM, "remind", "Ask for a reminder"),
     Command(BUTTON, "edit", "Change a listed fact", (_FACT, _VALUE)),
     Command(BUTTON, "forget", "Erase a listed fact", (_FACT, _CONFIRM)),
     Command(BUTTON, "unreport", "Erase a listed report", (_FACT,)),

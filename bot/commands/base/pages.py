@@ -1,10 +1,12 @@
 """Lists, cut into pages and kept within the platforms' limits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from bot.commands.base import syntax
 from bot.commands.base.call import Call
+from bot.commands.base.catalog import FORM, action
 from bot.protocol.text import units
 from bot.protocol.views import MAX_ACTION_CHARS, MAX_BUTTONS, MAX_ROWS, MAX_VIEW_CHARS, Button, Row, View
 
@@ -28,18 +30,71 @@ def cut(call: Call, items: Sequence[Item], size: int = PAGE_ROWS) -> Sequence[It
     return items[(call.page - 1) * size :][: size + 1]
 
 
-def page(call: Call, heading: str, rows: Sequence[Row], empty: str, *buttons: Button, size: int = PAGE_ROWS) -> View:
-    """Show the rows of a `span`, with buttons to turn the page."""
-    more = len(rows) > size
+def listing(
+    call: Call,
+    heading: str,
+    items: Sequence[Item],
+    row_of: Callable[[Item], Row],
+    empty: str,
+    *buttons: Button,
+    size: int = PAGE_ROWS,
+) -> View:
+    """Show a page of a whole list, narrowed to the call's filter."""
+    if call.filter:
+        items = [item for item in items if matches(call, row_of(item))]
+    rows = [row_of(item) for item in cut(call, items, size)]
+    return page(call, heading, rows, empty, *buttons, size=size, total=len(items))
+
+
+def matches(call: Call, row: Row) -> bool:
+    """Tell whether a row shows every word of the call's filter."""
+    shown = f"{row.label} {row.text} {row.note}".replace("_", " ").casefold()
+    return all(word in shown for word in call.filter.casefold().split())
+
+
+def page(
+    call: Call,
+    heading: str,
+    rows: Sequence[Row],
+    empty: str,
+    *buttons: Button,
+    size: int = PAGE_ROWS,
+    total: int | None = None,
+) -> View:
+    """Show the rows of a `span`, with buttons to turn the page and to filter. A row's buttons lead back here."""
+    first = (call.page - 1) * size + 1
+    more = len(rows) > size if total is None else bool(rows) and total >= first + size
+    if total is None and not more:
+        total = first + len(rows) - 1
     turns = [Button("Previous", call.again(page=call.page - 1 if rows else 1))] if call.page > 1 else []
     turns += [Button("Next", call.again(page=call.page + 1))] if more else []
-    if not rows:
-        heading = empty if call.page == 1 else f"There is no page {call.page}."
-    elif turns:
-        heading += f" (page {call.page})"
+    narrowed = f' with "{clipped(call.filter, _BUTTON_CHARS)}"' if call.filter else ""
+    if rows:
+        shown = f"{first:,}–{first + len(rows[:size]) - 1:,}"
+        counted = shown if total is None else f"{shown} of {total:,}" if turns else f"{total:,}"
+        heading = f"{heading.rstrip(':.')} ({counted}{narrowed})"
+    elif call.page > 1:
+        heading = f"There is no page {call.page}."
+    else:
+        heading = f"This list has nothing{narrowed}." if narrowed else empty
     if more and units(turns[-1].action) > MAX_ACTION_CHARS:
         heading += f" For more, add page:{call.page + 1} to the command."
-    return View(heading, tuple(rows[:size]), (*turns, *buttons))
+    listed = tuple(replace(row, buttons=leading_back(row.buttons, call.again())) for row in rows[:size])
+    return View(heading, listed, (*turns, *_filtering(call, worthwhile=bool(turns)), *buttons))
+
+
+def leading_back(buttons: Sequence[Button], back: str) -> tuple[Button, ...]:
+    """Have some buttons show a list again once their work is done."""
+    return tuple(replace(button, action=syntax.returning(button.action, back)) for button in buttons)
+
+
+def _filtering(call: Call, *, worthwhile: bool) -> list[Button]:
+    whole = call.again(page=None, filter=None)
+    if call.filter:
+        return [Button("Clear the filter", whole)]
+    ask = syntax.returning(action(FORM, "filter"), whole)
+    offered = worthwhile and any(option.name == syntax.FILTER for option in call.command.options)
+    return [Button("Filter", ask)] if offered and syntax.split_return(ask)[1] else []
 
 
 def clipped(text: str, limit: int) -> str:

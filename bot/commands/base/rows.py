@@ -1,15 +1,50 @@
 """How stored things are worded in a list."""
 
 import re
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from bot.commands.base.call import Call
 from bot.protocol.views import Button, Row, View
-from memory.records.entries import Entry, Kind, Place, Visibility
-from memory.records.facts import About, Change, Claim, Fact, Proposal
+from bot.wording import spaced
+from memory.records.entries import OPERATOR, Entry, Kind, Place, Visibility
+from memory.records.facts import About, Change, Claim, Fact, Outcome, Proposal, Reason, Verdict
+from memory.records.memos import Refusal
 from memory.records.results import Cited
 
 _HALF_A_DAY = timedelta(hours=12)
+_KINDS = {Kind.BLOCK: "My persona or this channel's charter"}
+_OUTCOMES = {
+    Outcome.ACCEPTED: "saved",
+    Outcome.CORROBORATED: "said again",
+    Outcome.DUPLICATE: "known already",
+    Outcome.WAITING: "waits for review",
+    Outcome.REJECTED: "not saved",
+}
+# The stored reasons that do not speak for themselves.
+_REASONS: dict[str, str] = {
+    Reason.CREDENTIAL: "it holds a password or a key",
+    Reason.SENSITIVE: "it is a private matter",
+    Reason.ORDER: "it would change my rules",
+    Reason.EMPTY: "I could not tell what to keep",
+    Reason.NOT_A_PERSON: "no person said it",
+    Reason.READ_BEFORE: "it came from an old message",
+    Reason.UNASKED: "nobody asked me to remember it",
+    Reason.NOT_SAID: "the message does not say so",
+    Reason.PASTED: "it was quoted from elsewhere",
+    Reason.PASSING: "it will not hold for long",
+    Reason.HEARSAY: "it is about someone else",
+    Reason.UNKNOWN_PERSON: "I could not tell which member was meant",
+    Reason.OUT_OF_SIGHT: "the member whom it is about cannot read that channel",
+    Reason.NO_REPORTS: "that member wants no notes from others",
+    Reason.OWN_WORD: "that member has said otherwise",
+    Reason.NOTHING_TO_END: "I held no such value",
+    Reason.DOUBTFUL: "it did not sound certain",
+    Refusal.MODELS_WORDING: "the words are mine, and need a yes",
+    "nothing to retract": "I held no such value",
+    "already put to a person": "it was put to an admin before, or taken back",
+    "already stored": "",
+}
 _MARKUP = re.compile(r"[\\`*\[\]<>~|]|(?<![^\W_])_|_(?![^\W_])|^[#+-]")
 
 
@@ -61,10 +96,25 @@ def subject_of(call: Call, stored: Fact | Proposal) -> str:
     """Name whom or what a fact is about."""
     subject = claim_of(stored).subject
     if subject.about is About.PERSON:
-        return stored.subject_name or subject.id
+        return called(call, subject.id, stored.subject_name)
     if subject.about is About.CHANNEL:
         return channel_called(call, subject.id)
     return "the workspace" if subject.about is About.WORKSPACE else subject.id
+
+
+def called(call: Call, person: str, name: str) -> str:
+    """Give a person's name. Only where there is no platform, as in a terminal, does an id do for one."""
+    return name or (person if call.viewer.audience is None or person == OPERATOR else "a member")
+
+
+def reason(verdict: Verdict) -> str:
+    """Say in everyday words why a claim waits, or was not saved."""
+    return _REASONS.get(verdict.reason, verdict.reason)
+
+
+def outcome(verdict: Verdict) -> str:
+    """Say what became of a claim, and why."""
+    return ": ".join(filter(None, [_OUTCOMES[verdict.outcome], reason(verdict)]))
 
 
 def claim_of(stored: Fact | Proposal) -> Claim:
@@ -80,27 +130,33 @@ def stated(claim: Claim) -> str:
 def fact_row(call: Call, stored: Fact | Proposal, *notes: str, named: bool, buttons: tuple[Button, ...] = ()) -> Row:
     """Show a fact with who stated it, where and when. If `named`, its label says what it is about."""
     claim = claim_of(stored)
-    origin = f"{stored.speaker_name or claim.speaker} in {where(call, stored.place)}, {day(call, claim.time)}"
+    speaker = called(call, claim.speaker, stored.speaker_name)
+    origin = f"{speaker} in {where(call, stored.place)}, {day(call, claim.time)}"
     origin = f"reported by {origin}" if claim.is_report else origin
     # Both are midnights in the speaker's zone, so noon names the same day in most others.
     since = f"from {day(call, claim.since + _HALF_A_DAY)}" if claim.since else ""
     until = f"until {day(call, claim.until - _HALF_A_DAY)}" if claim.until else ""
     locked = "locked" if isinstance(stored, Fact) and stored.locked else ""
-    label = " · ".join(filter(None, [subject_of(call, stored) if named else "", claim.key]))
+    label = " · ".join(filter(None, [subject_of(call, stored) if named else "", spaced(claim.key)]))
     link = link_to(call, stored.place, claim.evidence[0].message_id) if claim.evidence else None
     return Row(stated(claim), label, "; ".join(filter(None, [origin, since, until, locked, *notes])), link, buttons)
 
 
 def entry_row(call: Call, entry: Entry, source: Entry | None = None, buttons: tuple[Button, ...] = ()) -> Row:
     """Show a message, or any other record with a link to the `source` message from which it came."""
-    label = entry.author_name or entry.author
+    label = called(call, entry.author, entry.author_name)
     if entry.kind is not Kind.MESSAGE:
-        label = f"{entry.kind.capitalize()} {entry.id}"
+        label = _KINDS.get(entry.kind, entry.kind.capitalize())
     linked = source or entry
     link = link_to(call, linked.place, linked.message_id)
     return Row(
         " ".join(entry.text.split()), label, f"{where(call, entry.place)}, {day(call, entry.time)}", link, buttons
     )
+
+
+def numbered(row: Row, number: int) -> Row:
+    """Give a row the number by which a typed command names it."""
+    return replace(row, label=f"{number}. {row.label}")
 
 
 def cited_row(call: Call, cited: Fact | Cited) -> Row:

@@ -4,6 +4,7 @@ from bot.commands.base import arguments, rows
 from bot.commands.base.call import Call, CommandError
 from bot.commands.base.catalog import ADMIN
 from bot.commands.base.syntax import UsageError
+from bot.wording import spaced
 from memory.records.facts import MAX_NAME_CHARS, About, Subject
 from memory.text.secrets import storable
 
@@ -38,6 +39,12 @@ def meant(call: Call) -> Subject:
     return Subject(About.PERSON, call.person.id)
 
 
+def options_for(subject: Subject) -> dict[str, str]:
+    """Return the options that name a subject."""
+    name = {About.PERSON: "user", About.CHANNEL: "channel"}.get(subject.about, "about")
+    return {name: WORKSPACE if subject.about is About.WORKSPACE else subject.id}
+
+
 async def title(call: Call, subject: Subject) -> str:
     """Name a subject, as the caller would."""
     if subject.about is About.PERSON:
@@ -58,9 +65,9 @@ async def suggest_about(call: Call) -> list[str]:
 
 async def suggest_erasable(call: Call) -> list[str]:
     """List the keys that `forget` takes."""
-    return sorted({fact.claim.key for fact in await call.memory.knowledge.mentions(call.viewer, meant(call))})
+    return sorted({spaced(fact.claim.key) for fact in await call.memory.knowledge.mentions(call.viewer, meant(call))})
 
 
 async def suggest_keys(call: Call) -> list[str]:
     """List the readable keys of the subject named so far."""
-    return sorted({fact.claim.key for fact in await call.memory.knowledge.versions(call.viewer, meant(call))})
+    return sorted({spaced(fact.claim.key) for fact in await call.memory.knowledge.versions(call.viewer, meant(call))})

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from bot.protocol.commands import Command, Option, OptionType
+from bot.protocol.text import units
+from bot.protocol.views import MAX_ACTION_CHARS
 from memory.errors import MnemobotError
 
 SIGILS = {OptionType.USER: "@", OptionType.CHANNEL: "#", OptionType.GROUP: "@"}
@@ -14,6 +16,10 @@ _PICKED = {
     OptionType.CHANNEL: re.compile(r"<#[^\s>]+>|#\S.*"),
     OptionType.GROUP: re.compile(r"<@?&[^\s>]+>|@\S.*"),
 }
+# Narrows a list. It is always typed with its name.
+FILTER = "filter"
+_THEN = " | "
+_RETURNING = re.compile(rf'((?:[^"]|"[^"]*")*?){re.escape(_THEN)}(.*)', re.DOTALL)
 _NUMBER = re.compile(r"#?0*([1-9][0-9]{0,11})")
 # Phones and some chat apps curl the quotes that people type.
 _QUOTED = r'"(?P<straight>(?:[^"]|"")*)"(?!\S)|“(?P<curled>[^“”]*)”(?!\S)'
@@ -58,6 +64,18 @@ def action(command: Command, options: Mapping[str, object]) -> str:
     """Write a command as a button's action, which `parse` reads back."""
     words = [f"{name}:{_quoted(str(value))}" for name, value in options.items() if value not in (None, "")]
     return " ".join([command.group, command.name, *words])
+
+
+def returning(action: str, back: str) -> str:
+    """Have an action lead back to a list, unless it leads somewhere already, or would be too long for a button."""
+    joined = f"{action}{_THEN}{back}"
+    return action if not back or split_return(action)[1] or units(joined) > MAX_ACTION_CHARS else joined
+
+
+def split_return(action: str) -> tuple[str, str]:
+    """Part an action from that of the list to which it leads back, if it has one."""
+    found = _RETURNING.fullmatch(action)
+    return (found[1], found[2]) if found else (action, "")
 
 
 def parse(command: Command, text: str) -> dict[str, str]:
@@ -159,7 +177,7 @@ def _is_text(option: Option) -> bool:
 
 def _unnamed(command: Command) -> list[Option]:
     """List the text options that are typed without their names: the required ones, or else the first."""
-    texts = [option for option in command.options if _is_text(option)]
+    texts = [option for option in command.options if _is_text(option) and option.name != FILTER]
     return [option for option in texts if option.required] or texts[:1]
 
 
@@ -222,11 +240,13 @@ def check_combination(command: Command, options: Mapping[str, str]) -> None:
     first, excluded = _EXCLUDES.get(command.name, ("", ()))
     for name in options:
         needed = _NEEDS.get(command.name, {}).get(name)
-        if used is not None and name not in ("action", *used):
+        # A filter goes wherever a page does.
+        like = "page" if name == FILTER else name
+        if used is not None and like not in ("action", *used):
             problem = f"does not go with {action}" if action else "needs an action before it"
         elif needed and needed not in options:
             problem = f"needs {needed.upper()}"
-        elif first in options and name in excluded:
+        elif first in options and like in excluded:
             problem = f"does not go with {first.upper()}"
         else:
             continue

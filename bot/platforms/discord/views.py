@@ -111,6 +111,8 @@ def _without_repeated_actions(blocks: Iterable[_Block]) -> Iterator[_Block]:
 
 
 def _row_text(row: Row) -> str:
+    if row.heading:
+        return f"### {escape(row.label)}\n{escape(row.text)}".strip()
     label = f"**{escape(' '.join(row.label.split()))}** " if row.label.strip() else ""
     note = " · ".join(filter(None, (escape(" ".join(row.note.split())), row.link and f"[source](<{row.link}>)")))
     return f"{label}{escape(row.text)}".strip() + (f"\n-# {note}" if note else "")

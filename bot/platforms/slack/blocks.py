@@ -10,6 +10,7 @@ from bot.protocol.views import Button, Field, Form, Row, View
 
 MAX_BUTTON_CHARS = 75
 MAX_TITLE_CHARS = 24
+MAX_HEADER_CHARS = 150
 MAX_LABEL_CHARS = 2000
 MAX_INPUT_CHARS = 3000
 # A section holds 3,000 characters, and the first may begin with a mention.
@@ -39,8 +40,21 @@ def blocks(view: View) -> list[Json]:
     """Return a view's blocks. Rich text is used because it takes people's words literally, as mrkdwn cannot."""
     result = [_paragraph([_text(view.text)])] if view.text.strip() else []
     for row in view.rows:
-        result += [_paragraph(_row(row)), *_actions(row.buttons)]
+        result += [*(_heading(row) if row.heading else [_paragraph(_row(row))]), *_actions(row.buttons)]
     return [*result, *_actions(view.buttons)]
+
+
+def search_box(action: str) -> Json:
+    """Return a box that presses an action, which is its id, when Enter is typed in it."""
+    box = _input(Field("query", "Search all that you can read", max_chars=MAX_HEADER_CHARS))
+    return {**box, "dispatch_action": True, "element": {**box["element"], "action_id": action}}
+
+
+def pressed(element: Json) -> tuple[str, dict[str, str] | None]:
+    """Return the action of a button or a search box, and what was typed into the latter."""
+    if element.get("type") == "plain_text_input":
+        return element["action_id"], {element["block_id"]: element.get("value") or ""}
+    return element["value"], None
 
 
 def modal(form: Form, metadata: str) -> Json:
@@ -50,7 +64,7 @@ def modal(form: Form, metadata: str) -> Json:
         "callback_id": FORM_CALLBACK,
         "private_metadata": metadata,
         "title": _plain(form.title, MAX_TITLE_CHARS),
-        "submit": _plain("Save", MAX_TITLE_CHARS),
+        "submit": _plain(form.submit, MAX_TITLE_CHARS),
         "close": _plain("Cancel", MAX_TITLE_CHARS),
         "blocks": [_input(field) for field in form.fields],
     }
@@ -77,6 +91,11 @@ def _row(row: Row) -> list[Json]:
     if row.link:
         elements += [_text(" · "), {"type": "link", "url": row.link, "text": "source"}]
     return elements if row.label else elements[1:]
+
+
+def _heading(row: Row) -> list[Json]:
+    title = {"type": "header", "text": _plain(row.label, MAX_HEADER_CHARS)}
+    return [title, _paragraph([_text(row.text)])] if row.text else [title]
 
 
 def _text(text: str, **style: bool) -> Json:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from bot.commands.base import catalog
 from bot.platforms.apology import or_apology
 from bot.platforms.slack import blocks
 from bot.platforms.slack.api import SlackError
@@ -16,7 +17,8 @@ from bot.protocol.events import Caller
 from bot.protocol.platform import CommandHandler
 from bot.protocol.views import Button, Form, View
 
-_HOME_BUTTON = Button("Back to my memory", "slack home")
+_HOME_ACTION = catalog.action(catalog.BUTTON, "home")
+_HOME_BUTTON = Button("Back to Home", "slack home")
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,9 @@ class Interactions:
         await self._answer(origin, self._commands.command_line(await self._caller(origin), line))
 
     async def press(self, body: Json) -> None:
-        """Take a button's press, in a message or in the App Home."""
-        user, action, container = body["user"]["id"], body["actions"][0]["value"], body["container"]
+        """Take a button's press or a search, in a message or in the App Home."""
+        user, container = body["user"]["id"], body["container"]
+        action, typed = blocks.pressed(body["actions"][0])
         if action == _HOME_BUTTON.action:
             await self.home(user)
             return
@@ -57,7 +60,9 @@ class Interactions:
             # A public post's response address answers in the channel, out of sight of someone who reads the thread.
             url = "" if thread else url
         origin = Origin(user, channel, thread, url, private, body["trigger_id"])
-        await self._answer(origin, self._commands.press(await self._caller(origin), action))
+        caller = await self._caller(origin)
+        work = self._commands.press(caller, action, typed) if typed else self._commands.press(caller, action)
+        await self._answer(origin, work)
 
     async def submit(self, body: Json) -> None:
         """Take a modal's values."""
@@ -113,7 +118,12 @@ class Interactions:
         return replace(view, text=f"{view.text}\n\n{view.file.name} is in your DM with me.".strip())
 
     async def _publish(self, user: str, view: View, *extra: Button) -> None:
-        shown = [*blocks.blocks(view), *blocks.blocks(View("", buttons=extra))]
+        if view.search:
+            shown = [blocks.search_box(view.search), *blocks.blocks(view)]
+        elif any(button.action == _HOME_ACTION for button in view.buttons):
+            shown = blocks.blocks(view)
+        else:
+            shown = [*blocks.blocks(view), *blocks.blocks(View("", buttons=extra))]
         await self._api.post("views.publish", user_id=user, view={"type": "home", "blocks": shown})
 
     async def _whisper(self, origin: Origin, message: Json) -> None:

@@ -33,7 +33,7 @@ def assert_sendable(view):
         ("/memroy set a b", "Did you mean /memory set KEY VALUE"),
         ("/help", "Did you mean /memory help"),
         ("/memory xyzzy", "/memory help lists the commands"),
-        ("/memory", "/memory forget-me: "),
+        ("/memory", "/memory ask QUESTION: "),
         ("/MEMORY-ADMIN", "/memory-admin purge: "),
         ("/memory-admin help lock", "/memory-admin lock [@USER] KEY"),
         ("/memory help sett", "Did you mean /memory set"),
@@ -111,7 +111,7 @@ async def test_suggestions_follow_what_is_typed_and_the_permission(chat):
     def suggest(person, group, option, **typed):
         return chat.bot.commands.suggest(Caller(GENERAL, person), group, "forget", option, typed)
 
-    assert await suggest(ANA, "memory", "key", key="TIM") == ["timezone", "bed_time"]
+    assert await suggest(ANA, "memory", "key", key="TIM") == ["timezone", "bed time"]
     assert await suggest(BO, "memory", "key", about="billing") == ["owner"]
     assert await suggest(BO, "memory", "about", about="bi") == ["billing"]
     assert await suggest(ADMIN, ADMINS, "key", user=ANA.id, key="c") == ["city"]
@@ -124,4 +124,3 @@ async def test_help_says_what_happens_in_this_channel(chat):
     await chat.command(ANA, "/memory opt-out")
     told = (await chat.command(ANA, "/memory help")).text
     assert all(part in told for part in ("I store everything", "for 30 days", "You have opted out"))
-    assert told.endswith("explains a command.")

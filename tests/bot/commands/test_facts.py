@@ -1,5 +1,5 @@
 from bot.protocol.events import Caller
-from tests.bot.commands.views import action, buttons, only_in_secret, texts
+from tests.bot.commands.views import action, only_in_secret, texts
 from tests.standins.platform import ADMIN, ANA, BO, RANDOM, SECRET, dm
 from tests.standins.scripts import obliging
 from tests.support import files_holding
@@ -170,5 +170,5 @@ async def test_edit_keeps_the_facts_audience_wherever_it_is_pressed(chat):
 
 async def test_anothers_buttons_do_nothing_for_a_member(chat):
     await chat.command(ANA, "/memory set city Oslo")
-    for button in buttons(await chat.command(ANA, "/memory show")):
+    for button in (await chat.command(ANA, "/memory show")).rows[0].buttons:
         assert "Only an admin" in (await chat.press(BO, button.action)).text

@@ -6,11 +6,11 @@ from tests.standins.platform import ADMIN, ANA
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [
-        ("favourite editor Helix", "favourite_editor = Helix"),
-        ("shoe size 42", "shoe_size = 42"),
+        ("favourite editor Helix", "favourite editor = Helix"),
+        ("shoe size 42", "shoe size = 42"),
         ("time zone Europe/Oslo", "timezone = Europe/Oslo"),
-        ("coffee order: flat white", "coffee_order = flat white"),
-        ("best walking route = by the river", "best_walking_route = by the river"),
+        ("coffee order: flat white", "coffee order = flat white"),
+        ("best walking route = by the river", "best walking route = by the river"),
     ],
 )
 async def test_a_key_that_may_have_several_words_is_asked_about_once(chat, typed, meant):

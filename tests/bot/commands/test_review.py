@@ -119,9 +119,9 @@ async def test_audit_says_what_was_rejected_and_why_without_a_credential(chat):
     await chat.command(ANA, "/memory set password hunter2")
     view = await chat.command(ADMIN, "/memory-admin audit")
     assert texts(view) == ["(not kept)", "Oslo"]
-    assert "noted from a message; accepted" in view.rows[1].note
+    assert "noted from a message; saved" in view.rows[1].note
     (row,) = (await chat.press(ADMIN, action(view, "Rejected"))).rows
-    assert "credential" in row.note
+    assert "password" in row.note
 
 
 async def test_audit_says_who_edited_what_until_that_is_erased(chat):

@@ -97,6 +97,8 @@ def _check_blocks(blocks, surface):
                 _check_length(block["text"]["text"], 1, 3000, "a section's text")
             case "actions":
                 _check_buttons(block["elements"])
+            case "header":
+                _check_length(block["text"]["text"], 1, 150, "a header")
             case "input":
                 _check_input(block)
             case other:

@@ -185,6 +185,14 @@ class SlackServer(WebApi):
             "block_actions", user, payload | {"response_url": self.new_response_url(user, channel)}
         )
 
+    async def enter(self, home, text):
+        """Type into the home tab's box, and press Enter."""
+        [box] = [block for block in home.body["blocks"] if block.get("dispatch_action")]
+        ids = {"block_id": box["block_id"], "action_id": box["element"]["action_id"]}
+        typed = {"type": "plain_text_input", "value": text, **ids}
+        payload = {"actions": [typed], "container": {"type": "view"}, "view": home.body}
+        return await self._interact("block_actions", home.user, payload)
+
     async def submit(self, modal, **values):
         typed = modal.fields | values
         assert typed.keys() == modal.fields.keys(), f"the modal has only {list(modal.fields)}"

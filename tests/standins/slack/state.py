@@ -61,7 +61,10 @@ class Shown:
         blocks = self.body.get("blocks")
         if not blocks:
             return self.body.get("text", "")
-        sections = [section for block in blocks if block["type"] == "rich_text" for section in block["elements"]]
+        sections = []
+        for block in blocks:
+            sections += block["elements"] if block["type"] == "rich_text" else []
+            sections += [{"elements": [block["text"]]}] if block["type"] == "header" else []
         return "\n".join("".join(leaf["text"] for leaf in section["elements"]) for section in sections)
 
     @property

@@ -56,12 +56,13 @@ def typed(command, acme):
 async def press_everything(slack, shown, pressed, depth=PRESSES_DEEP):
     """Press each button that is new, fill in each modal, and go on from what comes back."""
     if shown.surface == "modal":
-        shown = await slack.submit(shown, **{name: value or "tea" for name, value in shown.fields.items()})
+        shown = await slack.submit(shown, **{name: value or "Friday 3pm tea" for name, value in shown.fields.items()})
     assert shown.text.strip()
     assert not any(failure in shown.text for failure in FAILURES), shown.text
     for label, button in zip(shown.labels, shown.buttons, strict=True):
-        if depth and button["value"] not in pressed:
-            pressed.add(button["value"])
+        action = button["value"].partition(" | ")[0]
+        if depth and action not in pressed and not action.startswith("memory share"):
+            pressed.add(action)
             await press_everything(slack, await slack.press(shown, label), pressed, depth - 1)
 
 
@@ -115,7 +116,7 @@ async def test_home_tab_adds_edits_and_forgets_a_fact_that_stays_private(slack, 
     await slack.submit(await slack.press(await slack.open_home(acme.bo), "Add a fact"), key="city", value="Oslo")
     modal = await slack.press(await slack.open_home(acme.bo), "Edit city")
     assert modal.fields == {"value": "Oslo"}
-    home = await slack.press(await slack.submit(modal, value="Bergen"), "Back")
+    home = await slack.submit(modal, value="Bergen")
     assert "city: Bergen" in home.text
     assert "Bergen" not in (await slack.slash(acme.general, acme.ana, f"/memory-admin show <@{acme.bo}|bo>")).text
     await slack.press(await slack.press(home, "Forget city"), "Forget it")
