@@ -162,7 +162,7 @@ class Memory(Parts):
 
     async def _index_a_round(self) -> None:
         """Report no work, so that the worker rests: messages are embedded far more cheaply in batches."""
-        await self.index.catch_up()
+        await self.upkeep.update_index()
 
 
 def _made(folder: Path) -> Path:

@@ -27,7 +27,7 @@ from bot.commands import (
     stats,
 )
 from bot.commands.base import arguments, pages, subjects, syntax
-from bot.commands.base.call import Call, Handler
+from bot.commands.base.call import MAX_SUGGESTIONS, Call, Handler
 from bot.commands.base.catalog import ADMIN, BUTTON, COMMANDS, FORM, MEMBER, find
 from bot.commands.help import explain, suggest_topics
 from bot.protocol.commands import Command
@@ -39,7 +39,6 @@ from memory.errors import MnemobotError
 from memory.records.rights import Rank
 from memory.text.secrets import storable
 
-MAX_SUGGESTIONS = 25
 _STALE = "That button no longer works: run the command again."
 
 Shown = TypeVar("Shown", bound=View | Form)
@@ -160,11 +159,12 @@ class Commands:
         if handler is None or option not in handler.suggest:
             return []
         others = {key: storable(value) for key, value in typed.items() if key != option and value}
+        start = _loose(_encodable(typed.get(option, "")))
         try:
-            values = await handler.suggest[option](await self._call(caller, COMMANDS[group, name], handler, others))
+            call = await self._call(caller, COMMANDS[group, name], handler, others)
+            values = await handler.suggest[option](replace(call, begun=start))
         except MnemobotError:
             return []
-        start = _loose(typed.get(option, ""))
         fitting = [value for value in values if start in _loose(value) and len(value) <= MAX_ACTION_CHARS]
         return sorted(fitting, key=lambda value: not _loose(value).startswith(start))[:MAX_SUGGESTIONS]
 

@@ -12,6 +12,7 @@ from bot.wording import spaced
 from memory.records.entries import Place, Visibility
 from memory.records.facts import MAX_VALUE_CHARS, About, Fact, Subject, holding
 from memory.records.keys import MAX_KEY_CHARS, normalise
+from memory.records.pages import SHARED, ListFilter
 
 
 async def show(call: Call) -> View:
@@ -19,15 +20,19 @@ async def show(call: Call) -> View:
     knowledge, in_detail = call.memory.knowledge, call.command.group == BUTTON
     shared = subjects.chosen(call) is None and (call.command.group == ADMIN or "about" in call.options)
     if shared:
-        held, heading, empty = await knowledge.shared(call.viewer), "Shared facts", "I know no shared facts."
+        wanted, heading, empty = ListFilter(about=SHARED), "Shared facts", "I know no shared facts."
     else:
         subject = subjects.meant(call)
-        title, held = await subjects.title(call, subject), await knowledge.current_and_coming(call.viewer, subject)
+        title, wanted = await subjects.title(call, subject), ListFilter(subject=subject)
         heading, empty = f"What I know about {title}", f"I know no facts about {title}."
     row_of = partial(listed_row, call, named=shared, editing=not in_detail)
     options = {**call.options, "about": subjects.SHARED} if shared else call.options
-    details = [Button("Details", action(BUTTON, "facts", **options))] if held and not in_detail else []
-    return pages.listing(call, heading, held, row_of, empty, *details)
+    # A filter is held against the rows as they are worded, so it needs them all.
+    found = await knowledge.page(call.viewer, wanted, **(pages.WHOLE if call.filter else pages.span(call)))
+    details = [Button("Details", action(BUTTON, "facts", **options))] if found.total and not in_detail else []
+    if call.filter:
+        return pages.listing(call, heading, found.items, row_of, empty, *details)
+    return pages.page(call, heading, [row_of(fact) for fact in found.items], empty, *details, total=found.total)
 
 
 async def reports(call: Call) -> View:

@@ -65,9 +65,9 @@ async def _accept(call: Call, proposal: Proposal) -> str:
 async def _queue(call: Call) -> View:
     waiting = await call.memory.review.writes(call.viewer, Outcome.WAITING, **pages.span(call))
     heading = f"Writes that wait. Decide one with /{ADMIN} review accept|reject NUMBER"
-    return pages.page(
-        call, heading, [await waiting_row(call, proposal) for proposal in waiting], "No writes wait for you."
-    )
+    total = await call.memory.review.count_writes(call.viewer, Outcome.WAITING)
+    shown = [await waiting_row(call, proposal) for proposal in waiting]
+    return pages.page(call, heading, shown, "No writes wait for you.", total=total)
 
 
 async def waiting_row(call: Call, proposal: Proposal) -> Row:
@@ -136,11 +136,15 @@ async def audit(call: Call) -> View:
     if trail == "edits":
         edits = await call.memory.review.edits(call.viewer, **span)
         shown = [await _edit_row(call, edit, actor) for edit, actor in edits]
+        total = await call.memory.review.count_edits(call.viewer)
     else:
-        writes = await call.memory.review.writes(call.viewer, Outcome.REJECTED if trail == "rejected" else None, **span)
-        shown = [_write_row(call, write) for write in writes]
+        outcome = Outcome.REJECTED if trail == "rejected" else None
+        shown = [_write_row(call, write) for write in await call.memory.review.writes(call.viewer, outcome, **span)]
+        total = await call.memory.review.count_writes(call.viewer, outcome)
     others = [Button(other.capitalize(), call.again(what=other, page=None)) for other in _TRAILS if other != trail]
-    return pages.page(call, f"{_TRAILS[trail]}, newest first", shown, f"{_TRAILS[trail]}: none yet.", *others)
+    return pages.page(
+        call, f"{_TRAILS[trail]}, newest first", shown, f"{_TRAILS[trail]}: none yet.", *others, total=total
+    )
 
 
 def _write_row(call: Call, proposal: Proposal) -> Row:

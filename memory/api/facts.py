@@ -25,8 +25,9 @@ from memory.records.facts import (
     upcoming,
 )
 from memory.records.keys import normalise
+from memory.records.pages import EVERYTHING, ListFilter, Page
 from memory.records.rights import Rank
-from memory.store import consent, counts, facts, people, places, proposals, verdicts
+from memory.store import consent, counts, facts, listed_facts, people, places, proposals, verdicts
 from memory.store.database import Db
 from memory.text.secrets import storable
 from memory.write.gate import judge_command, names_a_credential, verdict_on
@@ -104,6 +105,39 @@ class Facts(Operations):
         """List the values of shared facts that hold for this viewer, and then those that are announced."""
         versions = await self._read(viewer, facts.shared)
         return [*holding(versions, now=self._clock()), *upcoming(versions, now=self._clock())]
+
+    async def page(
+        self,
+        viewer: Viewer,
+        wanted: ListFilter = EVERYTHING,
+        *,
+        limit: int,
+        offset: int = 0,
+        newest_first: bool = False,
+    ) -> Page[Fact]:
+        """Load a page of the values that hold or are announced, by subject and key, and count them all."""
+        if wanted.subject and _is_anothers(viewer, wanted.subject):
+            viewer.rank.require(Rank.APPOINTED)
+        await self._parts.upkeep.list_facts()
+        span, only_of = slice(offset, offset + limit), None if viewer.is_admin else viewer.user
+        return await self._read(
+            viewer, listed_facts.page, wanted, self._clock(), span, newest_first=newest_first, only_of=only_of
+        )
+
+    async def things(self, viewer: Viewer, part: str, limit: int) -> list[str]:
+        """List the things of which something holds, and whose names have `part`, in lower case."""
+        await self._parts.upkeep.list_facts()
+        return await self._read(viewer, listed_facts.things, part, limit, self._clock())
+
+    async def keys(
+        self, viewer: Viewer, subject: Subject, part: str, limit: int, *, erasable: bool = False
+    ) -> list[str]:
+        """List the keys of a subject's `versions` that have `part`; if `erasable`, those of its proposals too."""
+        if _is_anothers(viewer, subject):
+            viewer.rank.require(Rank.APPOINTED)
+        stored = await self._read(viewer, facts.keys_of, subject, part, limit)
+        proposed = await self._read(viewer, facts.keys_of, subject, part, limit, proposed=True) if erasable else []
+        return sorted({*stored, *proposed}, key=lambda key: (not key.replace("_", " ").startswith(part), key))[:limit]
 
     def may_edit(self, viewer: Viewer, fact: Fact) -> bool:
         """Tell whether a listed fact is the viewer's to change."""

@@ -10,6 +10,7 @@ from memory.records.audience import Scope
 from memory.records.dreams import Dream, Step
 from memory.records.entries import Entry, Place, Viewer
 from memory.records.facts import About, Fact, Outcome, Proposal, Verdict
+from memory.records.pages import EVERYTHING, ListFilter
 from memory.records.results import Action, Cited
 from memory.records.rights import Rank
 from memory.store import audit, dreams, marks, people, places, proposals, receipts, verdicts
@@ -73,15 +74,27 @@ class Review(Operations):
 
         await self._audit(viewer, f"rejected write {write}", place=await self._db.write(reject))
 
-    async def writes(self, viewer: Viewer, outcome: Outcome | None, *, limit: int, offset: int = 0) -> list[Proposal]:
+    async def writes(
+        self, viewer: Viewer, outcome: Outcome | None, wanted: ListFilter = EVERYTHING, *, limit: int, offset: int = 0
+    ) -> list[Proposal]:
         """Load a page of the gate's verdicts, newest first."""
-        return await self._read(viewer.as_admin(), proposals.newest, outcome, limit=limit, offset=offset)
+        return await self._read(viewer.as_admin(), proposals.newest, outcome, wanted, limit=limit, offset=offset)
 
-    async def edits(self, viewer: Viewer, *, limit: int, offset: int = 0) -> list[tuple[Action, str]]:
+    async def count_writes(self, viewer: Viewer, outcome: Outcome | None, wanted: ListFilter = EVERYTHING) -> int:
+        """Count all that `writes` lists."""
+        return await self._read(viewer.as_admin(), proposals.total, outcome, wanted)
+
+    async def count_edits(self, viewer: Viewer, wanted: ListFilter = EVERYTHING) -> int:
+        """Count all that `edits` lists."""
+        return await self._read(viewer.as_admin(), audit.total, wanted, wide=viewer.is_admin)
+
+    async def edits(
+        self, viewer: Viewer, wanted: ListFilter = EVERYTHING, *, limit: int, offset: int = 0
+    ) -> list[tuple[Action, str]]:
         """Load a page of edits and erasures, newest first, each with its actor's name."""
 
         def load(db: Db, scope: Scope) -> list[tuple[Action, str]]:
-            actions = audit.newest(db, scope, wide=viewer.is_admin, limit=limit, offset=offset)
+            actions = audit.newest(db, scope, wanted, wide=viewer.is_admin, limit=limit, offset=offset)
             # Whoever took a readable action may be named, though they have written nothing readable.
             names = people.current_names(db, scope.workspace, {action.actor for action in actions})
             return [(action, names.get(action.actor, action.actor)) for action in actions]

@@ -5,13 +5,15 @@ import logging
 import math
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from memory.clock import Clock
+from memory.errors import StoreError
 from memory.index import chroma
 from memory.index.index import Index
 from memory.records.results import Consolidated
-from memory.store import erasure, marks, places, vectors
+from memory.store import erasure, listed_facts, marks, places, vectors
 from memory.store.database import Database
 from memory.store.marks import UpkeepTask
 from memory.store.sqlite import keywords
@@ -44,12 +46,19 @@ class Upkeep:
     async def consolidate(self, progress: Callable[[int], None] | None = None) -> Consolidated:
         """Close every open episode, distil all that are pending, and make the results searchable."""
         report = await self._writer.consolidate(progress=progress)
-        await self._index.catch_up()
+        await self.update_index()
         return report
 
     async def update_index(self, progress: Callable[[int], None] | None = None) -> None:
         """Make all that is stored searchable. `progress` gets the size of each batch."""
         await self._index.catch_up(progress)
+        await self.list_facts()
+
+    async def list_facts(self) -> None:
+        """Bring the list of the facts that stand up to date. On a full disk, it is read as it was."""
+        with suppress(StoreError):
+            while await self._db.quick_read(listed_facts.is_behind, self._clock()):
+                await self._db.write(listed_facts.refresh, self._clock())
 
     async def warm_index(self) -> None:
         """Load what a search needs, so that the first question does not wait for it."""

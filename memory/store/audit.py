@@ -2,9 +2,16 @@
 
 from memory.records.audience import Scope
 from memory.records.entries import Place
+from memory.records.pages import EVERYTHING, ListFilter
 from memory.records.results import Action
-from memory.store import places, records
+from memory.store import filters, places, records
 from memory.store.database import Db, moment
+
+_READABLE = f"""(SELECT a.id, a.time, actor AS author, action, iif(person = '', '', 'person') AS about,
+                        person AS subject, detail, workspace_wide, room
+                 FROM actions a JOIN places USING (conversation_id) WHERE workspace_id = :workspace)
+                WHERE ({records.READABLE} OR (workspace_wide AND :wide))"""
+_WORDED = "NOT EXISTS (SELECT 1 FROM json_each(:words) w WHERE NOT instr(lower(action), w.value))"
 
 
 def add(db: Db, place: Place, action: Action) -> None:
@@ -19,11 +26,19 @@ def add(db: Db, place: Place, action: Action) -> None:
     )
 
 
-def newest(db: Db, scope: Scope, *, wide: bool, limit: int, offset: int = 0) -> list[Action]:
+def newest(
+    db: Db, scope: Scope, wanted: ListFilter = EVERYTHING, *, wide: bool, limit: int, offset: int = 0
+) -> list[Action]:
     """Load a page of the readable actions, newest first, and if `wide` those that concern the whole workspace."""
-    sql = f"""SELECT a.time, actor, action, person, detail, workspace_wide
-              FROM actions a JOIN places USING (conversation_id)
-              WHERE workspace_id = :workspace AND ({records.READABLE} OR (workspace_wide AND :wide))
-              ORDER BY a.id DESC LIMIT :limit OFFSET :offset"""
-    rows = db.execute(sql, records.readable(scope) | {"wide": wide, "limit": limit, "offset": offset})
+    conditions, parameters = filters.conditions(db, scope, wanted, worded=_WORDED)
+    sql = f"""SELECT time, author, action, subject, detail, workspace_wide FROM {_READABLE} AND {conditions}
+              ORDER BY id DESC LIMIT :limit OFFSET :offset"""
+    rows = db.execute(sql, parameters | {"wide": wide, "limit": limit, "offset": offset})
     return [Action(moment(row[0]), *row[1:]) for row in rows]
+
+
+def total(db: Db, scope: Scope, wanted: ListFilter, *, wide: bool) -> int:
+    """Count what `newest` lists."""
+    conditions, parameters = filters.conditions(db, scope, wanted, worded=_WORDED)
+    sql = f"SELECT count(*) FROM {_READABLE} AND {conditions}"
+    return int(db.execute(sql, parameters | {"wide": wide}).fetchone()[0])

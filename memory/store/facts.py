@@ -9,7 +9,7 @@ from memory.records.audience import Scope
 from memory.records.entries import Kind
 from memory.records.facts import About, Claim, Fact, Subject, Trigger
 from memory.store import claims, records
-from memory.store.database import Db, array
+from memory.store.database import Db, array, listed
 from memory.store.places import PlaceIds
 
 VISIBLE = f"""({records.READABLE} OR (f.about = 'person' AND f.subject = :own AND r.author = :own
@@ -43,6 +43,25 @@ def of_subjects(db: Db, scope: Scope, subjects: Iterable[Subject], key: str | No
     where = f"{_OF_SUBJECTS} AND (:key IS NULL OR f.key = :key) AND {VISIBLE}"
     wanted = {"subjects": _listing(order), "key": key}
     return sorted(_load(db, where, records.readable(scope) | wanted), key=lambda fact: order[fact.claim.subject])
+
+
+def of_keys(db: Db, scope: Scope, keys: Iterable[tuple[str, str, str]]) -> list[Fact]:
+    """Load the readable versions of some keys, each given after its subject's id and kind."""
+    where = f"""(f.subject, f.about, f.key) IN (SELECT s.value ->> 0, s.value ->> 1, s.value ->> 2
+                                                FROM json_each(:keys) s) AND {VISIBLE}"""
+    return _load(db, where, records.readable(scope) | {"keys": json.dumps(list(keys))})
+
+
+def keys_of(db: Db, scope: Scope, subject: Subject, part: str, limit: int, *, proposed: bool = False) -> list[str]:
+    """List a subject's readable keys that have `part`, first those that start with it. Or list those `proposed`."""
+    sql = f"""SELECT json_group_array(key) FROM (
+                  SELECT DISTINCT f.key FROM {"proposals" if proposed else "facts"} f
+                  CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
+                  WHERE f.subject = :subject AND f.about = :about AND instr(replace(f.key, '_', ' '), :part) {{}}
+                  AND f.key != '' AND {VISIBLE} {"AND f.kind = 'fact'" * proposed} ORDER BY f.key LIMIT :limit)"""
+    values = records.readable(scope) | {"subject": subject.id, "about": subject.about, "part": part, "limit": limit}
+    found = listed(db, sql.format("= 1"), values)
+    return (found + listed(db, sql.format("> 1"), values))[:limit] if part and len(found) < limit else found
 
 
 def shared(db: Db, scope: Scope) -> list[Fact]:

@@ -134,6 +134,14 @@ def scope(db: Db, viewer: Viewer) -> Scope:
     return _scope_at(db, workspace, stamp, conversation, viewer, place.visibility)
 
 
+def withheld(db: Db, scope: Scope) -> list[int]:
+    """List the rooms of its workspace that a scope cannot read: for counting, never for showing."""
+    if scope.whole:
+        return []
+    (stamp,) = db.execute("SELECT rooms FROM tallies WHERE workspace_id = ?", (scope.workspace,)).fetchone()
+    return [stored.id for stored in _channels_at(db, scope.workspace, stamp) if stored.id not in scope.channels]
+
+
 def policy(db: Db, workspace: str) -> Policy:
     """Return a workspace's settings."""
     row = db.execute("SELECT policy FROM workspaces WHERE external_id = ?", (workspace,)).fetchone()

@@ -7,10 +7,15 @@ from datetime import datetime
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind
 from memory.records.facts import About, Claim, Outcome, Proposal, Subject, Trigger, Verdict
-from memory.store import claims, records
-from memory.store.database import Db, array
+from memory.records.pages import EVERYTHING, ListFilter
+from memory.store import claims, filters, records
+from memory.store.database import Db, array, listed
 from memory.store.places import PlaceIds
 from memory.text.terms import terms
+
+# A proposal is in no index of words, since recall must not find it.
+_WORDED = """NOT EXISTS (SELECT 1 FROM json_each(:words) w WHERE NOT instr(
+                 lower(iif(f.about = 'thing', f.subject, '') || ' ' || f.key || ' ' || f.value), w.value))"""
 
 
 def add(
@@ -43,11 +48,28 @@ def decide(db: Db, proposal: int, outcome: Outcome, reason: str) -> None:
     db.execute("UPDATE proposals SET outcome = ?, reason = ? WHERE record_id = ?", (outcome, reason, proposal))
 
 
-def newest(db: Db, scope: Scope, outcome: Outcome | None, *, limit: int, offset: int = 0) -> list[Proposal]:
+def newest(
+    db: Db, scope: Scope, outcome: Outcome | None, wanted: ListFilter = EVERYTHING, *, limit: int, offset: int = 0
+) -> list[Proposal]:
     """Load a page of the readable proposals, newest first."""
-    where = f"""f.workspace_id = :workspace AND (:outcome IS NULL OR outcome = :outcome) AND {records.READABLE}
-                ORDER BY f.record_id DESC LIMIT :limit OFFSET :offset"""
-    return _load(db, where, records.readable(scope) | {"outcome": outcome, "limit": limit, "offset": offset})
+    rows, parameters = _matching(db, scope, outcome, wanted)
+    sql = f"""SELECT json_group_array(id) FROM (
+                  SELECT r.id FROM {rows} ORDER BY f.record_id DESC LIMIT :limit OFFSET :offset)"""
+    return get(db, listed(db, sql, parameters | {"limit": limit, "offset": offset}))[::-1]
+
+
+def total(db: Db, scope: Scope, outcome: Outcome | None, wanted: ListFilter) -> int:
+    """Count what `newest` lists."""
+    rows, parameters = _matching(db, scope, outcome, wanted)
+    if wanted == EVERYTHING:
+        # All less the withheld, since a plain count of an index is many times quicker than a join.
+        sql = f"""SELECT (SELECT count(*) FROM proposals f WHERE workspace_id = :workspace {_with(outcome)})
+                       - (SELECT count(*) FROM channels ch CROSS JOIN conversations c ON c.channel_id = ch.id
+                          CROSS JOIN records r ON r.conversation_id = c.id AND r.kind = 'proposal'
+                          {"CROSS JOIN proposals f ON f.record_id = r.id" if outcome else ""}
+                          WHERE ch.workspace_id = :workspace AND NOT {records.READABLE} {_with(outcome)})"""
+        return int(db.execute(sql, parameters).fetchone()[0])
+    return int(db.execute(f"SELECT count(*) FROM {rows}", parameters).fetchone()[0])
 
 
 def get(db: Db, ids: Collection[int], scope: Scope | None = None) -> list[Proposal]:
@@ -71,6 +93,18 @@ def everywhere(db: Db, workspace: int, subject: Subject) -> list[Proposal]:
 def borrowed(db: Db, value: str, sources: Iterable[int]) -> set[str]:
     """Return the terms of a value that none of some records has."""
     return set(terms(value)).difference(*(terms(entry.text) for entry in records.get(db, sources)))
+
+
+def _matching(db: Db, scope: Scope, outcome: Outcome | None, wanted: ListFilter) -> tuple[str, dict[str, object]]:
+    conditions, parameters = filters.conditions(db, scope, wanted, worded=_WORDED)
+    rows = f"""proposals f CROSS JOIN records r ON r.id = f.record_id
+               CROSS JOIN conversations c ON c.id = r.conversation_id
+               WHERE f.workspace_id = :workspace {_with(outcome)} AND {records.READABLE} AND {conditions}"""
+    return rows, parameters | {"outcome": outcome}
+
+
+def _with(outcome: Outcome | None) -> str:
+    return "AND f.outcome = :outcome" if outcome else ""
 
 
 def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Proposal]:

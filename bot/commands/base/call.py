@@ -22,6 +22,7 @@ from memory.records.rights import Rank
 
 log = logging.getLogger(__name__)
 
+MAX_SUGGESTIONS = 25
 _MODEL_FAILED = "My model isn't working right now. Please try again in a while."
 
 
@@ -46,6 +47,8 @@ class Call:
     channels: Mapping[str, str]
     # The action of the list whose button was pressed, if any.
     back: str = ""
+    # While an option is being completed: what it holds so far, in lower case and with spaces for underscores.
+    begun: str = ""
 
     @property
     def place(self) -> Place:

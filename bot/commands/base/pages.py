@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import TypedDict, TypeVar
 
 from bot.commands.base import syntax
 from bot.commands.base.call import Call
@@ -20,7 +20,17 @@ _BUTTON_CHARS = 60
 Item = TypeVar("Item")
 
 
-def span(call: Call, size: int = PAGE_ROWS) -> dict[str, int]:
+class Span(TypedDict):
+    """The arguments by which an operation is asked for a page."""
+
+    limit: int
+    offset: int
+
+
+WHOLE = Span(limit=2**31, offset=0)
+
+
+def span(call: Call, size: int = PAGE_ROWS) -> Span:
     """Return the `limit` and `offset` of the page asked for. The limit has one over, to tell whether more follow."""
     return {"limit": size + 1, "offset": (call.page - 1) * size}
 

@@ -1,7 +1,7 @@
 """Whom or what a command is about."""
 
 from bot.commands.base import arguments, rows
-from bot.commands.base.call import Call, CommandError
+from bot.commands.base.call import MAX_SUGGESTIONS, Call, CommandError
 from bot.commands.base.catalog import ADMIN
 from bot.commands.base.syntax import UsageError
 from bot.wording import spaced
@@ -58,16 +58,17 @@ async def title(call: Call, subject: Subject) -> str:
 
 async def suggest_about(call: Call) -> list[str]:
     """List the things that have readable facts."""
-    subjects = {fact.claim.subject for fact in await call.memory.knowledge.shared(call.viewer)}
-    things = sorted(subject.id for subject in subjects if subject.about is About.THING)
+    things = await call.memory.knowledge.things(call.viewer, call.begun, MAX_SUGGESTIONS)
     return [*([SHARED] if call.command.name == "show" else []), HERE, WORKSPACE, *things]
 
 
 async def suggest_erasable(call: Call) -> list[str]:
     """List the keys that `forget` takes."""
-    return sorted({spaced(fact.claim.key) for fact in await call.memory.knowledge.mentions(call.viewer, meant(call))})
+    keys = await call.memory.knowledge.keys(call.viewer, meant(call), call.begun, MAX_SUGGESTIONS, erasable=True)
+    return [spaced(key) for key in keys]
 
 
 async def suggest_keys(call: Call) -> list[str]:
     """List the readable keys of the subject named so far."""
-    return sorted({spaced(fact.claim.key) for fact in await call.memory.knowledge.versions(call.viewer, meant(call))})
+    keys = await call.memory.knowledge.keys(call.viewer, meant(call), call.begun, MAX_SUGGESTIONS)
+    return [spaced(key) for key in keys]

@@ -1,0 +1,134 @@
+"""Pages of the facts that stand, at a cost that does not grow with their number."""
+
+import json
+from datetime import datetime
+
+from memory.records import standing
+from memory.records.audience import Scope
+from memory.records.facts import About, Fact, slots
+from memory.records.pages import ListFilter, Page
+from memory.store import facts, filters, places, records
+from memory.store.database import Db, array, listed
+
+_BATCH = 500
+_STANDS = f"""{records.READABLE.replace("room", "+room")} AND ended_in NOT IN (SELECT value FROM json_each(:channels))
+              AND (also_ended_in = '[]' OR NOT EXISTS (SELECT 1 FROM json_each(also_ended_in) e
+                                                       WHERE e.value IN (SELECT value FROM json_each(:channels))))"""
+_GIVEN = "record_id IN (SELECT value FROM json_each(:{}))"
+_REPLAYED = f"""(SELECT record_id, about, subject, key, r.time, r.author, c.room FROM facts
+                 CROSS JOIN records r ON r.id = record_id CROSS JOIN conversations c ON c.id = r.conversation_id
+                 WHERE {_GIVEN.format("standing")})"""
+
+
+def is_behind(db: Db, now: datetime) -> bool:
+    """Tell whether some key must be listed afresh."""
+    return db.execute("SELECT 1 FROM unlisted_facts WHERE due <= ?", (now.timestamp(),)).fetchone() is not None
+
+
+def refresh(db: Db, now: datetime) -> None:
+    """List afresh some of the keys that wait for it."""
+    sql = """SELECT DISTINCT o.record_id, o.workspace_id, c.room
+             FROM (SELECT record_id FROM unlisted_facts WHERE due <= ? LIMIT ?) u CROSS JOIN facts f USING (record_id)
+             CROSS JOIN facts o ON (o.subject, o.about, o.key) = (f.subject, f.about, f.key)
+                                   AND +o.workspace_id = f.workspace_id
+             CROSS JOIN records r ON r.id = o.record_id CROSS JOIN conversations c ON c.id = r.conversation_id"""
+    rows = db.execute(sql, (now.timestamp(), _BATCH)).fetchall()
+    room_of = {version: room for version, _, room in rows}
+    for table in ("listed_facts", "tangled_facts", "unlisted_facts"):
+        db.execute(f"DELETE FROM {table} WHERE {_GIVEN.format('ids')}", {"ids": array(room_of)})
+    stand, tangled, later = [], [], []
+    for workspace in {row[1] for row in rows}:
+        for of_key in slots(facts.get(db, [row[0] for row in rows if row[1] == workspace])):
+            if (ended := standing.ending_rooms(of_key, room_of, now)) is None:
+                tangled.append((of_key[0].id, workspace))
+            stand += [(room_of[id_], by[0] if by else 0, array(by[1:]), id_) for id_, by in (ended or {}).items()]
+            if due := standing.next_change(of_key, now):
+                later.append((of_key[0].id, due.timestamp()))
+    sql = """INSERT INTO listed_facts SELECT record_id, workspace_id, about, subject, key, r.time, r.author, ?, ?, ?
+             FROM facts CROSS JOIN records r ON r.id = record_id WHERE record_id = ?"""
+    db.executemany(sql, stand)
+    db.executemany("INSERT INTO tangled_facts VALUES (?, ?)", tangled)
+    db.executemany("INSERT INTO unlisted_facts VALUES (?, ?)", later)
+
+
+def page(
+    db: Db, scope: Scope, wanted: ListFilter, now: datetime, span: slice, *, newest_first: bool, only_of: str | None
+) -> Page[Fact]:
+    """Load some of the facts that hold or are announced. Of personal ones, perhaps `only_of` one person."""
+    replayed = _replayed(db, scope, wanted)
+    conditions, parameters = filters.conditions(db, scope, wanted)
+    if only_of is not None and About.PERSON in wanted.about:
+        conditions += " AND (about != 'person' OR subject = :person)"
+    parameters |= {
+        "person": only_of,
+        "replayed": array(fact.id for fact in replayed),
+        "standing": array(standing.listed(replayed, now)),
+        "limit": span.stop,
+    }
+    stored = f"{_rows(wanted, newest_first=newest_first)} AND {_STANDS} AND NOT {_GIVEN.format('replayed')}"
+    sources = [f"{stored} AND {conditions}", *([f"{_REPLAYED} WHERE {conditions}"] if replayed else [])]
+    order = "time DESC, record_id DESC" if newest_first else "about, subject, key, record_id"
+    columns = order.replace(" DESC", "")
+    sql = f"SELECT json_group_array(json_array({columns})) FROM (SELECT * FROM {{}} ORDER BY {order} LIMIT :limit)"
+    first = sorted((row for each in sources for row in listed(db, sql.format(each), parameters)), reverse=newest_first)
+    counted = [f"SELECT count(*) FROM {each}" for each in sources]
+    if wanted == ListFilter(about=wanted.about):
+        counted[0], more = _unfiltered_count(db, scope, wanted, conditions, only_of)
+        parameters |= more
+    total = len(first) if len(first) < span.stop else sum(db.execute(sql, parameters).fetchone()[0] for sql in counted)
+    ids = [row[-1] for row in first[span]]
+    loaded = {fact.id: fact for fact in facts.get(db, ids, scope)}
+    return Page([loaded[id_] for id_ in ids if id_ in loaded], total)
+
+
+def things(db: Db, scope: Scope, part: str, limit: int, now: datetime) -> list[str]:
+    """List the things that have a standing fact and `part` in their name, first those that start with it."""
+    select = f"""SELECT json_group_array(subject) FROM (
+                     SELECT DISTINCT subject FROM listed_facts WHERE workspace_id = :workspace AND about = 'thing'
+                     AND {{}} AND {_STANDS} ORDER BY subject LIMIT :limit)"""
+    parameters = records.readable(scope) | {"part": part, "limit": limit}
+    found = listed(db, select.format("subject >= :part AND subject < :part || char(1114111)"), parameters)
+    if len(found) < limit and part:
+        found += listed(db, select.format("instr(replace(subject, '_', ' '), :part)"), parameters)
+    tangled = _replayed(db, scope, ListFilter(about=(About.THING,)))
+    stand = standing.listed(tangled, now)
+    found += [fact.claim.subject.id for fact in tangled if fact.id in stand and part in fact.claim.subject.id]
+    return sorted(set(found), key=lambda name: (not name.startswith(part), name))[:limit]
+
+
+def _rows(wanted: ListFilter, *, newest_first: bool) -> str:
+    """Name the index, since the planner knows nothing of how many rows each would pass over."""
+    by_time = (newest_first or wanted.since or wanted.until) and not wanted.subject
+    index = "NOT INDEXED" if wanted.words.strip() else f"INDEXED BY listed_facts_by_{'time' if by_time else 'name'}"
+    return f"listed_facts {index} WHERE workspace_id = :workspace"
+
+
+def _unfiltered_count(
+    db: Db, scope: Scope, wanted: ListFilter, conditions: str, only_of: str | None
+) -> tuple[str, dict[str, object]]:
+    """Take the kept counts, and look only at the rows that they do not cover."""
+    tallied = [about for about in wanted.about if only_of is None or about is not About.PERSON]
+    among = f"about IN (SELECT value FROM json_each(:tallied)) AND ended_in = 0 AND {records.READABLE}"
+    count = f"SELECT count(*) FROM listed_facts {{}} AND {_STANDS} AND {conditions}"
+    kept = f"NOT {_GIVEN.format('replayed')}"
+    ended_out_of_sight = "INDEXED BY listed_facts_ended WHERE ended_in IN (SELECT value FROM json_each(:withheld))"
+    own = "WHERE workspace_id = :workspace AND about = 'person' AND subject = :person AND +ended_in = 0"
+    sql = f"""SELECT (SELECT coalesce(sum(facts), 0) FROM listed_counts
+                      WHERE {records.READABLE} AND +about IN (SELECT value FROM json_each(:tallied)))
+                   - (SELECT count(*) FROM listed_facts NOT INDEXED WHERE {_GIVEN.format("replayed")} AND {among})
+                   + ({count.format(f"{ended_out_of_sight} AND ended_in != 0 AND {kept}")})
+                   + ({count.format(f"INDEXED BY listed_facts_by_name {own} AND {kept}")})"""
+    return sql, {"tallied": json.dumps(tallied), "withheld": array(places.withheld(db, scope))}
+
+
+def _replayed(db: Db, scope: Scope, wanted: ListFilter) -> list[Fact]:
+    """Load the tangled keys, and those of which the reader sees their own word from beyond the readable rooms."""
+    tangled = """SELECT f.subject, f.about, f.key FROM tangled_facts t CROSS JOIN facts f USING (record_id)
+                 WHERE t.workspace_id = :workspace AND f.about IN (SELECT value FROM json_each(:about))"""
+    own = f"""SELECT f.subject, f.about, f.key FROM facts f INDEXED BY facts_by_subject
+              CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
+              WHERE f.subject = :own AND f.about = 'person' AND NOT {records.READABLE} AND {facts.VISIBLE}"""
+    beyond = scope.own and About.PERSON in wanted.about and (scope.at_home or not scope.whole)
+    sql = f"{tangled} UNION {own}" if beyond else tangled
+    keys = db.execute(sql, records.readable(scope) | {"about": array(wanted.about)}).fetchall()
+    return facts.of_keys(db, scope, map(tuple, keys)) if keys else []
