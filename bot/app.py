@@ -20,6 +20,7 @@ from bot.commands.dispatch import Commands
 from bot.intake.downtime import Downtime
 from bot.intake.held import HeldEvents
 from bot.intake.intake import Intake
+from bot.intake.learner import Learner
 from bot.intake.queue import TurnQueue
 from bot.protocol.events import Caller, Incoming
 from bot.protocol.platform import Platform
@@ -27,6 +28,7 @@ from bot.protocol.text import additions
 from memory import Memory
 from memory.errors import MnemobotError
 from memory.records.entries import Place
+from memory.records.trust import Endorsement
 from memory.worker import Worker, cancel_all
 
 log = logging.getLogger(__name__)
@@ -76,6 +78,8 @@ class Bot:
         self._workers.append(Worker("Reminders", self._reminders.post_due))
         digests = review.ReviewDigest(memory, platform, self._access)
         self._workers.append(Worker("The review digest", digests.post_due, poll_seconds=review.POLL_SECONDS))
+        self._learner = Learner(memory, platform, self._access, files, self._store_edit)
+        self._workers.append(Worker("Learning the history", self._learner.read_next))
         self._background: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
@@ -137,6 +141,7 @@ class Bot:
 
     async def edit(self, message: Incoming) -> None:
         self._downtime.edited(message)
+        self._learner.edited(message)
         await self._store_edit(message)
 
     async def _store_edit(self, message: Incoming) -> None:
@@ -161,6 +166,10 @@ class Bot:
         stored = await self._memory.messages.find(message.place, message.id)
         if stored and stored.text and additions(stored.text) != additions(message.stored().text):
             await self._memory.erasure.edit(replace(message, place=stored.place).stored())
+
+    async def pinned(self, workspace: str, channel: str, message_id: str, on: bool) -> None:
+        place = Place(workspace, channel)
+        await self._held.store(partial(self._memory.messages.endorse, place, message_id, Endorsement.PINNED, on=on))
 
     async def file_deleted(self, workspace: str, file: str) -> None:
         await self._held.store(partial(self._memory.documents.erase_file, workspace, file))

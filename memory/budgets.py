@@ -103,13 +103,15 @@ class Budgets:
         except StoreError as error:
             log.warning("A call's tokens are counted only until the bot stops: %s", error)
 
-    async def deferred(self) -> list[str]:
-        """List the workspaces whose background work waits for a budget."""
+    async def deferred(self, share: float = 1) -> list[str]:
+        """List the workspaces whose background work waits for a budget, of which it may use a `share`."""
         await self._turn_day()
         total, by_workspace = await self._today()
-        if _over(total, self.limits.daily_tokens):
+        if _over(total / share, self.limits.daily_tokens):
             return await self._db.read(places.workspaces)
-        return [name for name, tokens in by_workspace.items() if _over(tokens, self.limits.workspace_daily_tokens)]
+        return [
+            name for name, tokens in by_workspace.items() if _over(tokens / share, self.limits.workspace_daily_tokens)
+        ]
 
     async def _turn_day(self) -> None:
         """Start from the stored counts, if the day is new to this process."""
@@ -150,5 +152,5 @@ class Budgets:
         return [asked for asked in self._asked.get(person, ()) if self._clock() - asked < MINUTE]
 
 
-def _over(spent: int, limit: int) -> bool:
+def _over(spent: float, limit: int) -> bool:
     return 0 < limit <= spent

@@ -17,6 +17,7 @@ from memory.api.documents import Documents
 from memory.api.erasure import OtherShards
 from memory.api.facts import Facts
 from memory.api.journal import Journal
+from memory.api.learning import Learning
 from memory.api.memos import Memos
 from memory.api.overview import Overview
 from memory.api.policies import Policies
@@ -61,6 +62,7 @@ class Memory(Parts):
         self.memos = Memos(self)
         self.confirmations = Confirmations(self, self.knowledge, self.memos)
         self.documents = Documents(self)
+        self.learning = Learning(self)
         self.stats = Stats(self)
         self.journal = Journal(self)
         self.review = Review(self)

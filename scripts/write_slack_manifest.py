@@ -29,6 +29,8 @@ _EVENTS = (
     "message.groups",
     "message.im",
     "message.mpim",
+    "pin_added",
+    "pin_removed",
     "subteam_members_changed",
     "subteam_updated",
     "tokens_revoked",

@@ -32,6 +32,7 @@ class TerminalPlatform:
     overhearing_cure = ""
     is_online = True
     waiting_since = None
+    past = None
     me = Person("mnemobot", "mnemobot")
 
     def __init__(self, place: Place, person: Person, clock: Clock = wall_clock) -> None:

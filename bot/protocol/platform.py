@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Protocol
 
 from bot.protocol.events import Caller, Incoming, Person
+from bot.protocol.past import Past
 from bot.protocol.views import Button, Form, View
 from memory.errors import MnemobotError
 from memory.records.entries import Audience, Place
@@ -46,6 +47,10 @@ class Platform(Protocol):
     @property
     def me(self) -> Person:
         """The bot's own account, once connected."""
+
+    @property
+    def past(self) -> Past | None:
+        """Reads whole histories, where the platform keeps any."""
 
     @property
     def can_overhear(self) -> bool:
@@ -169,6 +174,9 @@ class Core(Protocol):
 
     async def refresh(self, message: Incoming) -> None:
         """Take an update in which the author's words are as they were: a link's preview, a pin, a file taken away."""
+
+    async def pinned(self, workspace: str, channel: str, message_id: str, on: bool) -> None:
+        """Note whether a message is pinned. `channel` may be a thread's id."""
 
     async def file_deleted(self, workspace: str, file: str) -> None:
         """Erase the documents read from a deleted file, which is named by its `Attachment.id`."""

@@ -1,10 +1,12 @@
 """Documents, as people add, list, replace and remove them."""
 
+from dataclasses import replace
+
 from memory.api.base import Operations
 from memory.errors import MnemobotError, NotEntitledError
 from memory.records.documents import Contents, Document, Kept, cited, same_title, versions
 from memory.records.entries import Entry, Place, Viewer
-from memory.store import documents, erasure, places, records
+from memory.store import documents, erasure, forgotten_values, places, records
 from memory.store.database import Db, read_by
 
 
@@ -80,6 +82,7 @@ class Documents(Operations):
         stored, where = records.get(db, [message.id]), places.find(db, message.place)
         if not (stored and where and documents.names(stored[0].text, contents.name)):
             return None
+        contents = _without_forgotten(db, message, contents)
         texts = [cited(contents.name, passage) for passage in contents.passages]
         for shared in documents.shared_with(db, [message.id]):
             if documents.texts(db, [shared.entry.id]) == texts:
@@ -108,6 +111,16 @@ class Documents(Operations):
             await self._parts.upkeep.empty_log()
             self._parts.upkeep.worker.wake()
         return kept
+
+
+def _without_forgotten(db: Db, message: Entry, contents: Contents) -> Contents:
+    """An old message's file may be read only now."""
+
+    def masked(text: str) -> str:
+        return forgotten_values.masked(db, message.place.workspace, text, message.author, message.time)
+
+    passages = [replace(each, locator=masked(each.locator), text=masked(each.text)) for each in contents.passages]
+    return replace(contents, passages=passages)
 
 
 def _kept(document: Document, contents: Contents, older: list[Document], held: list[Document]) -> Kept:

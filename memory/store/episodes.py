@@ -15,15 +15,21 @@ SELECT_BACKLOG = """
            count(*) FILTER (WHERE held), count(*) FILTER (WHERE attempts), coalesce(max(error), '')
     FROM episodes CROSS JOIN places USING (conversation_id) WHERE state != 'done'
 """
+_LATEST = """SELECT id FROM episodes WHERE conversation_id = :conversation AND first - :quiet <= :time
+             ORDER BY last DESC LIMIT 1"""
+# For history that is read backwards, where years of later episodes are stored already.
+_BEGUN_BEFORE = """SELECT id FROM episodes INDEXED BY episodes_waiting
+                   WHERE conversation_id = :conversation AND state != 'done' AND held AND first <= :time
+                   ORDER BY first DESC, id DESC LIMIT 1"""
 
 
-def place_message(db: Db, conversation: int, message: Message, quiet_seconds: float, *, held: bool) -> int:
+def place_message(
+    db: Db, conversation: int, message: Message, quiet_seconds: float, *, held: bool, paged: bool = False
+) -> int:
     """Add a message to the episode that was open at its time, or to a new one."""
     time = message.time.timestamp()
     row = db.execute(
-        """SELECT * FROM episodes WHERE id = (
-               SELECT id FROM episodes WHERE conversation_id = :conversation AND first - :quiet <= :time
-               ORDER BY last DESC LIMIT 1)
+        f"""SELECT * FROM episodes WHERE id = ({_BEGUN_BEFORE if paged else _LATEST})
            AND state = 'open' AND held = :held AND (:time < due OR :answer)""",
         {
             "conversation": conversation,

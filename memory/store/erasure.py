@@ -11,6 +11,7 @@ from memory.store import (
     chunks,
     episodes,
     facts,
+    forgotten_values,
     lineage,
     marks,
     masking,
@@ -60,6 +61,7 @@ def delete_messages(db: Db, workspace: str, channel: str, ids: Collection[str], 
 
 def forget_key(db: Db, versions: Collection[Fact], now: datetime) -> Erased:
     """Erase versions of facts, and mask their values wherever they were carried."""
+    forgotten_values.note(db, versions, now)
     carried = masking.mask_values(db, versions)
     keys = {tombstones.of_key(fact.place.workspace, fact.claim.subject, fact.claim.key) for fact in versions}
     tombstones.add(db, keys, now)
@@ -97,6 +99,7 @@ def forget_person(db: Db, workspace: str | None, person: str, now: datetime) -> 
     # Masking follows the links that the erasure removes, and must see the replies as they are left.
     for record in list(found.cut):
         records.rewrite(db, record, found.cut.pop(record))
+    forgotten_values.note(db, about, now)
     carried = masking.mask_values(db, about, skip=found.gone)
     erased = _apply(db, found, ids, now) + erase(db, carried - found.gone, now)
     tombstones.add(db, [digest], now)

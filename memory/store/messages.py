@@ -15,8 +15,11 @@ _ASSUMED_PROMPT_MESSAGES = 12
 _CHANNELS = f"p.workspace_id = :workspace AND p.visibility != 'dm' AND {records.READABLE}"
 
 
-def add(db: Db, batch: Sequence[Message], default_quiet_seconds: float, *, live: bool) -> Added:
-    """Store the messages that are new. History that is not `live` waits for the operator before it is distilled."""
+def add(db: Db, batch: Sequence[Message], default_quiet_seconds: float, *, live: bool, paged: bool = False) -> Added:
+    """Store the messages that are new. History that is not `live` waits for the operator before it is distilled.
+
+    History that is `paged` comes oldest first within a page, but each page may be older than the last.
+    """
     added = Added()
     quiet = {
         workspace: places.policy(db, workspace).quiet_seconds or default_quiet_seconds
@@ -30,7 +33,7 @@ def add(db: Db, batch: Sequence[Message], default_quiet_seconds: float, *, live:
         if _record_of(db, place_ids.channel, message.id):
             added.known += 1
             continue
-        added.stored.append(_insert(db, place_ids, message, quiet[message.place.workspace], live=live))
+        added.stored.append(_insert(db, place_ids, message, quiet[message.place.workspace], live=live, paged=paged))
     return added
 
 
@@ -132,9 +135,9 @@ def _record_of(db: Db, channel: int, message_id: str | None) -> int | None:
     return int(row[0]) if row else None
 
 
-def _insert(db: Db, place_ids: PlaceIds, message: Message, quiet_seconds: float, *, live: bool) -> int:
+def _insert(db: Db, place_ids: PlaceIds, message: Message, quiet_seconds: float, *, live: bool, paged: bool) -> int:
     record = records.add(db, place_ids, Kind.MESSAGE, message.time, message.text, message.author, message.author_name)
-    episode = episodes.place_message(db, place_ids.conversation, message, quiet_seconds, held=not live)
+    episode = episodes.place_message(db, place_ids.conversation, message, quiet_seconds, held=not live, paged=paged)
     due = live and message.addressed and message.role is Role.PERSON
     db.execute(
         """INSERT INTO messages (record_id, channel_id, external_id, role, reply_to, addressed, by_admin, episode_id,

@@ -14,6 +14,7 @@ EVERY_WORKSPACE = ""
 # The year 33658: finite, so that it survives JSON.
 _FOREVER = 1e12
 CLOCKS_AGREE_SECONDS = 600
+_DIGESTS_AT_ONCE = 500
 # The start of the name of a mark that lists every id which a channel has had.
 RENUMBERED = "renumbered "
 
@@ -53,6 +54,11 @@ def of_key(workspace: str, subject: Subject, key: str) -> bytes:
     return _digest("fact", workspace, subject.about, subject.id, key)
 
 
+def of_value(workspace: str, owner: str = "", words: Iterable[str] = ()) -> bytes:
+    """Name a forgotten value by its owner and its words or, with less, the fact that there is one."""
+    return _digest("value", workspace, owner, *words)
+
+
 def add(db: Db, digests: Iterable[bytes], until: datetime | None = None) -> None:
     """Bar things up to a time, or for good."""
     merge(db, [(digest, until.timestamp() if until else _FOREVER) for digest in digests])
@@ -66,6 +72,12 @@ def merge(db: Db, bars: Iterable[tuple[bytes, float]]) -> None:
 def has(db: Db, digest: bytes) -> bool:
     """Tell whether something is barred, up to whatever time."""
     return bool(_times(db, [digest]))
+
+
+def barring(db: Db, digests: list[bytes], time: datetime) -> list[bytes]:
+    """Pick those of some digests that bar what is from a time."""
+    batches = (digests[start : start + _DIGESTS_AT_ONCE] for start in range(0, len(digests), _DIGESTS_AT_ONCE))
+    return [digest for batch in batches for digest, until in _times(db, batch).items() if until >= time.timestamp()]
 
 
 def remove(db: Db, digest: bytes) -> bool:

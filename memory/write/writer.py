@@ -17,8 +17,9 @@ from memory.llm.model import ChatModel, ModelError
 from memory.records.entries import Entry, Kind, Role, Viewer
 from memory.records.episodes import Pending
 from memory.records.facts import Outcome, Trigger, Verdict
+from memory.records.learning import BUDGET_SHARE
 from memory.records.results import Consolidated
-from memory.store import episodes, records, replies, verdicts
+from memory.store import episodes, learning, records, replies, verdicts
 from memory.store.database import Database, Db
 from memory.worker import Worker
 from memory.write.background import load_around, load_full
@@ -101,6 +102,10 @@ class Writer:
         """Distil some of the episodes that have gone quiet, and tell whether there were any."""
         await self._db.require_space()
         due = await self._db.read(episodes.due, self._clock(), self.reader.parallel, await self._budgets.deferred())
+        # History comes behind all of today's talk.
+        if not due:
+            deferred = await self._budgets.deferred(BUDGET_SHARE)
+            due = await self._db.read(learning.due, self._clock(), self.reader.parallel, deferred)
         await _all([self._consolidate(episode, Consolidated()) for episode in due])
         return bool(due)
 
@@ -182,7 +187,12 @@ def _close_episode(
     """One transaction, so a crash leaves the episode pending rather than half written."""
     if not episodes.is_closed(db, episode) or records.changed(db, said):
         return None
+    is_history = learning.covers(db, episode)
     episodes.finish(db, episode, said, draft.summary)
+    if is_history:
+        learning.settle(db, where.place)
+        # Nobody is reminded of what they promised before the bot was there.
+        draft = replace(draft, verdicts=[verdict for verdict in draft.verdicts if verdict.claim.kind is Kind.FACT])
     return verdicts.commit(db, where, draft.verdicts, Trigger.CONSOLIDATION, now, said)
 
 

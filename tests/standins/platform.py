@@ -49,6 +49,7 @@ class MemoryPlatform:
     overhearing_cure = "switch on the Message Content intent"
     is_online = True
     waiting_since = None
+    past = None
     me = Person("u-bot", "mnemobot")
 
     def __init__(self):

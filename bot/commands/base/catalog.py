@@ -193,6 +193,18 @@ _FOR_ADMINS = (
         _PAGE,
         _FILTER,
     ),
+    _admin(
+        "learn",
+        "Learn a channel's past messages, threads and pins, after a preview",
+        Option(
+            "action",
+            "Learn all channels that I listen in, see the progress, or stop",
+            choices=("all", "status", "stop"),
+        ),
+        Option("channel", "The channel or category, if not this one", OptionType.CHANNEL),
+        Option("since", "From when, such as 1 year or 2025-03-01, if not from the beginning", autocomplete=True),
+        replace(_CONFIRM, description="Go ahead without a preview"),
+    ),
     _admin("consolidate", "Summarise all pending conversations now, and learn their facts"),
     _admin(
         "dreams",

@@ -208,6 +208,7 @@ _USES: dict[str, Mapping[str, tuple[str, ...]]] = {
         "delete": ("entry", "confirm"),
     },
     "review": {**dict.fromkeys(("", "list"), ("page",)), **dict.fromkeys(("accept", "reject"), ("write",))},
+    "learn": {"all": ("since", "confirm"), "status": (), "stop": ("channel",)},
     "dreams": {**dict.fromkeys(("run", "on", "off"), ()), "undo": ("dream",)},
     "reminders": {"": ("page",), "cancel": ("number",)},
     "instructions": {"list": ("page",), "add": ("text", "for"), "drop": ("text",)},

@@ -204,6 +204,9 @@ class Client(discord.Client):
                 await self._pass_on(message, self._core.edit)
             elif has_content(message):
                 await self._pass_on(message, self._core.refresh)
+            # A pin comes as an update, which does not say what has changed.
+            if message.guild and message.author.id != self._identity.bot_id:
+                await self._core.pinned(str(message.guild.id), str(event.channel_id), str(message.id), message.pinned)
 
     async def _on_thread_update(self, before: discord.Thread, thread: discord.Thread) -> None:
         """A forum post's title is stored with its first message, so a new title is an edit of that."""

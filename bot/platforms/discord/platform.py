@@ -15,6 +15,7 @@ from bot.platforms.discord.client import Client
 from bot.platforms.discord.connection import attempt
 from bot.platforms.discord.incoming import is_spoken, person
 from bot.platforms.discord.markdown import posts, render
+from bot.platforms.discord.past import DiscordPast
 from bot.platforms.discord.permissions import READ_MESSAGE_HISTORY
 from bot.platforms.discord.shards import Shard
 from bot.platforms.inbox import Inbox
@@ -49,6 +50,7 @@ class DiscordPlatform:
         self._inbox = Inbox()
         self._me: Person | None = None
         self.can_overhear = False
+        self.past = DiscordPast(lambda: self._client)
 
     @property
     def me(self) -> Person:

@@ -52,9 +52,10 @@ REQUIRED_SCOPES = frozenset(
 # What is lost without each of the others.
 OPTIONAL_SCOPES = {
     "app_mentions:read": "the mention that invites the bot to a channel goes unanswered",
-    "files:read": "shared files cannot be read",
+    "files:read": "shared files and canvases cannot be read",
     "files:write": "exports cannot be sent",
     "im:write": "the App Home and exports work only for people who have a DM with the bot",
+    "pins:read": "new pins go unnoticed (it goes with the events pin_added and pin_removed)",
     "reactions:write": "there are no receipts, and no sign that the bot is working",
     "usergroups:read": "user groups cannot be appointed as admins",
 }

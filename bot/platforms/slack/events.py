@@ -35,7 +35,7 @@ class PutOffError(Exception):
 
 
 def _channel_in(event: Json) -> str:
-    channel = event.get("channel") or event.get("old_channel_id") or ""
+    channel = event.get("channel") or event.get("old_channel_id") or event.get("channel_id") or ""
     return str(channel["id"] if isinstance(channel, dict) else channel)
 
 
@@ -164,6 +164,8 @@ class Events:
         elif kind == "channel_id_changed":
             async with self.turn(event["new_channel_id"]):
                 await self._core.place_renumbered(self._me.team, channel, event["new_channel_id"])
+        elif kind in ("pin_added", "pin_removed") and (message := event["item"].get("message")):
+            await self._core.pinned(self._me.team, channel, message["ts"], kind == "pin_added")
         elif kind == "file_deleted":
             await self._core.file_deleted(self._me.team, event["file_id"])
         elif kind == "app_uninstalled":

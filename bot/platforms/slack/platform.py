@@ -21,6 +21,7 @@ from bot.platforms.slack.api import (
 )
 from bot.platforms.slack.connection import Connection
 from bot.platforms.slack.history import MESSAGE_ID, read_history
+from bot.platforms.slack.past import SlackPast
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.events import Incoming, Person
 from bot.protocol.platform import Core, Draft, PlatformError, Posted
@@ -51,6 +52,7 @@ class SlackPlatform:
         self._bot_token, self._app_token, self._api_url, self._clock = bot_token, app_token, api_url, clock
         self._connected: Workspace | None = None
         self._inbox = Inbox()
+        self.past = SlackPast(lambda: self._workspace)
 
     @property
     def me(self) -> Person:

@@ -15,7 +15,7 @@ LOOSE = {"name": "names", "action": "actions", "dream": "dreams"}
 DERIVED = {"keywords", "vocabulary", "unembedded", "windows", "vectors", "unmirrored", "tallies"}
 DERIVED |= {"listed_facts", "listed_counts", "tangled_facts", "unlisted_facts"}
 # The state of one installation, which means nothing in another.
-OPERATIONAL = {"chores", "dreamt", "marks", "revisions", "usage", "member_usage"}
+OPERATIONAL = {"learning", "learning_parts", "chores", "dreamt", "marks", "revisions", "usage", "member_usage"}
 # A side table's row stands in its record's line under the table's name, but for these, whose columns stand there.
 FLAT = {"fact": "facts", "proposal": "proposals"}
 

@@ -1,5 +1,6 @@
 """The routes of Discord's REST API that a chat bot uses."""
 
+import itertools
 import json
 import re
 import time
@@ -76,6 +77,9 @@ class Rest:
             ("GET", "/channels/{channel_id}/thread-members/{user_id}", self._thread_member),
             ("GET", "/channels/{channel_id}/messages", self._history),
             ("POST", "/channels/{channel_id}/messages", self._post),
+            ("GET", "/channels/{channel_id}/messages/pins", self._pins),
+            ("GET", "/channels/{channel_id}/threads/archived/public", self._archived),
+            ("POST", "/channels/{channel_id}/threads", self._open_post),
             ("GET", MESSAGE, lambda call: self.discord.message_payload(self._message(call, world.HISTORY))),
             ("PATCH", MESSAGE, self._edit),
             ("DELETE", MESSAGE, lambda call: self.discord.delete(self._own_message(call))),
@@ -171,8 +175,34 @@ class Rest:
         require(1 <= limit <= 100, "The limit is 1 to 100")
         require(channel.type != world.FORUM, "Cannot execute action on this channel type", code=50024)
         before = int(call.query.get("before", 1 << 64))
-        found = [m for m in channel.messages if int(m.id) < before and channel.allows(self.discord.bot, world.HISTORY)]
-        return [self.discord.message_payload(message) for message in found[::-1][:limit]]
+        shown = channel.messages if channel.allows(self.discord.bot, world.HISTORY) else []
+        found = itertools.islice((message for message in reversed(shown) if int(message.id) < before), limit)
+        return [self.discord.message_payload(message) for message in found]
+
+    def _pins(self, call):
+        channel, limit = self._channel(call, world.HISTORY), int(call.query.get("limit", 50))
+        require(1 <= limit <= 50, "The limit is 1 to 50")
+        require(channel.type != world.FORUM, "Cannot execute action on this channel type", code=50024)
+        pinned = [self.discord.message_payload(m) for m in reversed(channel.messages) if m.extra.get("pinned")]
+        items = [{"pinned_at": each["timestamp"], "message": each} for each in pinned]
+        items = [item for item in items if item["pinned_at"] < call.query.get("before", "~")]
+        return {"items": items[:limit], "has_more": len(items) > limit}
+
+    def _archived(self, call):
+        parent, limit = self._channel(call, world.HISTORY), int(call.query.get("limit", 50))
+        require(2 <= limit <= 100, "The limit is 2 to 100")
+        require(parent.type in (world.TEXT, world.FORUM), "Cannot execute action on this channel type", code=50024)
+        public = [c for c in parent.guild.channels if c.parent is parent and c.type == world.PUBLIC_THREAD]
+        found = [c for c in reversed(public) if c.archived and c.archived_at < call.query.get("before", "~")]
+        threads = [thread.payload(self.discord.bot) for thread in found[:limit]]
+        return {"threads": threads, "members": [], "has_more": len(found) > limit}
+
+    def _open_post(self, call):
+        forum, bot = self._channel(call, world.SEND), self.discord.bot
+        require(forum.type == world.FORUM, "Only a forum takes a post")
+        limits.check_message(call.body["message"])
+        first = self.discord.post(bot, forum, call.body["name"], call.body["message"]["content"])
+        return first.channel.payload(bot) | {"message": self.discord.message_payload(first)}
 
     def _post(self, call):
         channel, body = self._channel(call, world.SEND), call.body

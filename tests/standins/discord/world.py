@@ -16,8 +16,8 @@ EPOCH_MS = 1420070400000
 _serial = itertools.count()
 
 
-def snowflake():
-    return str(((int(time.time() * 1000) - EPOCH_MS) << 22) + next(_serial))
+def snowflake(at=None):
+    return str(((int((at.timestamp() if at else time.time()) * 1000) - EPOCH_MS) << 22) + next(_serial))
 
 
 def now():
@@ -109,6 +109,7 @@ class Channel:
     members: list[User] = field(default_factory=list)  # Of a DM or a private thread.
     nsfw: bool = False
     archived: bool = False
+    archived_at: str = field(default_factory=now)
     topic: str | None = None
     tags: dict[str, str] = field(default_factory=dict)  # By id: those of a forum, or those put on a post.
     owner: User | None = None
@@ -141,7 +142,7 @@ class Channel:
         payload["parent_id"] = self.parent.id if self.parent else None
         payload["last_message_id"] = self.messages[-1].id if self.messages else None
         if self.is_thread:
-            metadata = {"archived": self.archived, "auto_archive_duration": 1440, "archive_timestamp": now()}
+            metadata = {"archived": self.archived, "auto_archive_duration": 1440, "archive_timestamp": self.archived_at}
             counts = {"message_count": len(self.messages), "member_count": len(self.members)}
             payload |= {"owner_id": (self.owner or self.guild.owner).id, "applied_tags": list(self.tags)}
             return payload | counts | {"thread_metadata": metadata}

@@ -94,6 +94,12 @@ class SlackServer(WebApi):
     def edit(self, channel, ts, text):
         return self.change(channel, ts, text=text, edited={"ts": self.new_ts()})
 
+    def pin(self, channel, ts, *, on=True):
+        message = self.conversations[channel].messages[ts]
+        message["pinned_to"] = [channel] * on
+        item = {"type": "message", "channel": channel, "message": message}
+        return self.emit({"type": "pin_added" if on else "pin_removed", "channel_id": channel, "item": item})
+
     def delete_file(self, file):
         del self.file_data[file["id"]]
         return self.emit({"type": "file_deleted", "file_id": file["id"]})

@@ -17,6 +17,8 @@ SCOPES = {
     "conversations.open": "im:write",
     "files": "files:write",
     "files.info": "files:read",
+    "files.list": "files:read",
+    "pins": "pins:read",
     "reactions": "reactions:write",
     "usergroups": "usergroups:read",
     "users.info": "users:read",
@@ -180,6 +182,23 @@ class WebApi(SocketMode):
         if arguments["file"] not in self.file_data:
             raise RefusalError("file_deleted")
         return {"file": self.files[arguments["file"]]}
+
+    def _files_list(self, arguments):
+        channel, count, page = (
+            self._conversation(arguments["channel"]).id,
+            int(arguments["count"]),
+            int(arguments["page"]),
+        )
+        require(arguments["types"] == "canvas", "unknown_type", "a type of file that is not served")
+        found = [f for f in self.files.values() if f.get("filetype") == "quip" and channel in f.get("channels", ())]
+        return {
+            "files": found[(page - 1) * count :][:count],
+            "paging": {"page": page, "pages": -(-len(found) // count)},
+        }
+
+    def _pins_list(self, arguments):
+        messages = self._conversation(arguments["channel"]).messages.values()
+        return {"items": [{"type": "message", "message": m} for m in messages if m.get("pinned_to")]}
 
     def _conversations_members(self, arguments):
         members = self._conversation(arguments["channel"], "read", joined=False).members

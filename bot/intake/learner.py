@@ -1,0 +1,106 @@
+"""Reading the histories that admins have asked for. Nothing in them is answered or obeyed."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from bot.chat.access import Access
+from bot.chat.attachments import SharedFiles
+from bot.protocol.events import Incoming
+from bot.protocol.past import Page, Past
+from bot.protocol.platform import Platform, PlatformError
+from memory import Memory
+from memory.errors import StoreError
+from memory.records.entries import Role
+from memory.records.learning import Part
+from memory.records.rights import Rank
+
+log = logging.getLogger(__name__)
+
+NOTICE = (
+    "An admin has asked me to learn this channel's history, so I am reading its earlier messages, threads, pins and "
+    "files, and will remember them. `/memory help` says what I store. `/memory opt-out` keeps you out of it from now "
+    "on, and `/memory forget-me` erases all that you have written."
+)
+
+
+@dataclass
+class Learner:
+    """Holds one page at a time, so that a history's size costs only time."""
+
+    _memory: Memory
+    _platform: Platform
+    _access: Access
+    _files: SharedFiles
+    _edit: Callable[[Incoming], Awaitable[None]]
+    # Set while a page is being read, which may be about to store the old text.
+    _edited: list[Incoming] | None = None
+
+    def edited(self, message: Incoming) -> None:
+        """Note an edit, which the page in hand may have missed."""
+        if self._edited is not None:
+            self._edited.append(message)
+
+    async def read_next(self) -> bool:
+        """Read and store one page, and tell whether there was one."""
+        past, learning = self._platform.past, self._memory.learning
+        if not (past and self._platform.is_online and (part := await learning.next_part(self._platform.name))):
+            return False
+        if part.untold:
+            await self._tell(past, part)
+        pause = asyncio.create_task(asyncio.sleep(past.pause_seconds))
+        try:
+            for message in await self._take(past, part):
+                await self._files.keep_quietly(message)
+        except StoreError:
+            raise
+        except PlatformError as error:
+            log.warning("Could not read the history of channel %s: %s", part.place.channel, error)
+            await learning.fail(part, str(error))
+        except Exception:
+            log.exception("Could not read the history of channel %s", part.place.channel)
+            await learning.fail(part, "Something went wrong, and the bot's log says what.")
+        # Reading no faster than this keeps today's messages from queueing for their vectors behind years of others.
+        await self._memory.upkeep.update_index()
+        await pause
+        return True
+
+    async def _tell(self, past: Past, part: Part) -> None:
+        told = True
+        try:
+            await past.announce(replace(part.place, thread=""), NOTICE)
+        except PlatformError as error:
+            log.warning("Could not say in channel %s that its history is read: %s", part.place.channel, error)
+            told = False
+        await self._memory.learning.note_told(part, told=told)
+
+    async def _take(self, past: Past, part: Part) -> list[Incoming]:
+        """Store a part's next page, and return its new messages that have files."""
+        self._edited = edited = list[Incoming]()
+        try:
+            page = await past.read(part)
+            new = await self._store(part, page)
+        finally:
+            self._edited = None
+        for message in edited:
+            if message.id in new:
+                await self._edit(message)
+        return [message for message in page.messages if message.attachments and message.id in new]
+
+    async def _store(self, part: Part, page: Page) -> set[str]:
+        terms = await self._access.terms(part.place)
+        # The bot's own replies are left out: they may repeat what has been erased since.
+        said = [
+            message.stored(by_admin=terms.rank(message.author) > Rank.MEMBER)
+            for message in page.messages
+            if message.role is Role.PERSON or message.integration in terms.policy.integrations
+        ]
+        return await self._memory.learning.take(
+            part,
+            [message for message in said if message.text],
+            mentions={message.id: message.mentions for message in page.messages},
+            pinned=page.pinned,
+            threads=page.threads.keys(),
+            cursor=page.cursor,
+        )
