@@ -24,14 +24,14 @@ from tests.support import Cli
 PEOPLE = 200
 PERIOD = timedelta(days=730)
 # Talk comes in runs of about this many messages, a minute apart.
-RUN_MESSAGES = 40
-ASK_EVERY_SECONDS = 5
+RUN_MESSAGES = 100
+ASK_EVERY_SECONDS = 15
 REPLY_WITHIN_SECONDS = 120
 WORDS = "build deploy server patch raid guild launch review lunch ticket map boss update crash backup event".split()  # noqa: SIM905
 
 
 def fill(discord: DiscordServer, count: int) -> world.Channel:
-    """Make a channel with two years of short messages."""
+    """Make a channel with two years of two-word messages."""
     rng, start = random.Random(0), datetime.now(UTC) - PERIOD
     channel = discord.channel("archive", id=world.snowflake(start))
     people = [discord.user(f"Member{number}") for number in range(PEOPLE)]
@@ -39,7 +39,7 @@ def fill(discord: DiscordServer, count: int) -> world.Channel:
     for at in sorted(
         runs[number // RUN_MESSAGES] + timedelta(minutes=number % RUN_MESSAGES) for number in range(count)
     ):
-        text = f"{' '.join(rng.sample(WORDS, 3))} {rng.randrange(1000)}"
+        text = " ".join(rng.sample(WORDS, 2))
         channel.messages.append(world.Message(channel, rng.choice(people), text, id=world.snowflake(at)))
     return channel
 
@@ -77,7 +77,9 @@ async def measure(count: int, folder: Path) -> dict[str, object]:
                 if "Reading" not in shown.text:
                     read_seconds = read_seconds or time.monotonic() - start
                 print(
-                    f"{time.monotonic() - start:.0f} s: {shown.text.splitlines()[-1]} {usage(process.pid)}", flush=True
+                    f"{time.monotonic() - start:.0f} s: {shown.text.splitlines()[-1]}",
+                    usage(process.pid),
+                    flush=True,
                 )
             return {
                 "preview": preview.text,

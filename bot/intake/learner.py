@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from bot.chat.access import Access
@@ -11,13 +13,15 @@ from bot.protocol.events import Incoming
 from bot.protocol.past import Page, Past
 from bot.protocol.platform import Platform, PlatformError
 from memory import Memory
-from memory.errors import StoreError
+from memory.errors import MnemobotError, StoreError
 from memory.records.entries import Role
 from memory.records.learning import Part
 from memory.records.rights import Rank
 
 log = logging.getLogger(__name__)
 
+# Reading waits for the embedder, so that today's messages do not queue for their vectors behind years of others.
+MOST_UNINDEXED = 800
 NOTICE = (
     "An admin has asked me to learn this channel's history, so I am reading its earlier messages, threads, pins and "
     "files, and will remember them. `/memory help` says what I store. `/memory opt-out` keeps you out of it from now "
@@ -49,7 +53,7 @@ class Learner:
             return False
         if part.untold:
             await self._tell(past, part)
-        pause = asyncio.create_task(asyncio.sleep(past.pause_seconds))
+        next_page = time.monotonic() + past.pause_seconds
         try:
             for message in await self._take(past, part):
                 await self._files.keep_quietly(message)
@@ -61,9 +65,10 @@ class Learner:
         except Exception:
             log.exception("Could not read the history of channel %s", part.place.channel)
             await learning.fail(part, "Something went wrong, and the bot's log says what.")
-        # Reading no faster than this keeps today's messages from queueing for their vectors behind years of others.
-        await self._memory.upkeep.update_index()
-        await pause
+        if await self._memory.overview.unindexed() > MOST_UNINDEXED:
+            with suppress(MnemobotError):
+                await self._memory.upkeep.update_index()
+        await asyncio.sleep(next_page - time.monotonic())
         return True
 
     async def _tell(self, past: Past, part: Part) -> None:
@@ -80,7 +85,7 @@ class Learner:
         self._edited = edited = list[Incoming]()
         try:
             page = await past.read(part)
-            new = await self._store(part, page)
+            new = await self._store(past, part, page)
         finally:
             self._edited = None
         for message in edited:
@@ -88,14 +93,13 @@ class Learner:
                 await self._edit(message)
         return [message for message in page.messages if message.attachments and message.id in new]
 
-    async def _store(self, part: Part, page: Page) -> set[str]:
+    async def _store(self, past: Past, part: Part, page: Page) -> set[str]:
         terms = await self._access.terms(part.place)
         # The bot's own replies are left out: they may repeat what has been erased since.
-        said = [
-            message.stored(by_admin=terms.rank(message.author) > Rank.MEMBER)
-            for message in page.messages
-            if message.role is Role.PERSON or message.integration in terms.policy.integrations
-        ]
+        said = [message.stored() for message in page.messages if message.integration in terms.policy.integrations]
+        for message in (each for each in page.messages if each.role is Role.PERSON):
+            author = await past.author(message)
+            said.append(replace(message, author=author).stored(by_admin=terms.rank(author) > Rank.MEMBER))
         return await self._memory.learning.take(
             part,
             [message for message in said if message.text],

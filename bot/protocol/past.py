@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
 
-from bot.protocol.events import Incoming
+from bot.protocol.events import Incoming, Person
 from memory.records.entries import Place
 from memory.records.learning import Part, Source
 
@@ -38,6 +38,9 @@ class Past(Protocol):
 
     async def read(self, part: Part) -> Page:
         """Read a part's next page. A channel's messages come newest first. Pins and canvases may be of any age."""
+
+    async def author(self, message: Incoming) -> Person:
+        """Describe a person who wrote an old message, with their standing today."""
 
     async def announce(self, place: Place, text: str) -> None:
         """Post a notice where a channel's readers will see it."""

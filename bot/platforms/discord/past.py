@@ -6,17 +6,21 @@ from dataclasses import replace
 from datetime import datetime
 
 import discord
+from cachetools import TTLCache
 from discord.utils import snowflake_time, time_snowflake
 
 from bot.platforms.discord.client import Client
 from bot.platforms.discord.connection import attempt
-from bot.platforms.discord.incoming import is_spoken
+from bot.platforms.discord.incoming import is_spoken, person
+from bot.protocol.events import Incoming, Person
 from bot.protocol.past import Page
 from bot.protocol.platform import PlatformError
 from memory.records.entries import Place
 from memory.records.learning import Part, Source
 
 PAGE_ITEMS = 100
+MOST_AUTHORS_HELD = 10_000
+AUTHOR_SECONDS = 3600
 POST_TITLE = "I am learning this forum's history"
 
 
@@ -28,6 +32,7 @@ class DiscordPast:
 
     def __init__(self, client: Callable[[], Client]) -> None:
         self._client = client
+        self._authors: TTLCache[tuple[str, str], Person] = TTLCache(MOST_AUTHORS_HELD, AUTHOR_SECONDS)
 
     async def channels(self, workspace: str) -> Sequence[Place]:
         places = self._client().places
@@ -47,6 +52,17 @@ class DiscordPast:
             if part.place.thread or not isinstance(self._channel(part.place), discord.ForumChannel):
                 return await (self._pins(part) if part.source is Source.PINS else self._messages(part))
         return Page()
+
+    async def author(self, message: Incoming) -> Person:
+        """History comes without roles and nicknames. Someone who has left the server has neither."""
+        key, author = (message.place.workspace, message.author.id), message.author
+        if known := self._authors.get(key):
+            return known
+        if guild := self._client().places.guild(message.place):
+            with attempt("look up a member"), suppress(discord.NotFound):
+                author = person(await guild.fetch_member(int(author.id)))
+        self._authors[key] = author
+        return author
 
     async def announce(self, place: Place, text: str) -> None:
         with attempt("post a message"):

@@ -8,6 +8,7 @@ from bot.platforms.slack.api import ignoring
 from bot.platforms.slack.text.markup import Json
 from bot.platforms.slack.text.messages import is_spoken, time_of
 from bot.platforms.slack.workspace import Workspace
+from bot.protocol.events import Incoming, Person
 from bot.protocol.past import Page
 from bot.protocol.platform import PlatformError
 from memory.records.entries import Place
@@ -47,6 +48,9 @@ class SlackPast:
         with ignoring("missing_scope"):
             return await (self._pins(part) if part.source is Source.PINS else self._canvases(part))
         return Page()
+
+    async def author(self, message: Incoming) -> Person:
+        return message.author
 
     async def announce(self, place: Place, text: str) -> None:
         await self._workspace().poster.post(place, text, None)

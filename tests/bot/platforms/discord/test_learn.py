@@ -128,6 +128,15 @@ async def test_only_an_admin_who_can_read_a_channel_that_is_on_may_have_it_learn
     assert [channel for channel, message in said.items() if await live.stored(message)] == [heard]
 
 
+async def test_authors_have_the_standing_that_they_have_today(discord, offline, admin, ana):
+    said = [old(user, discord.general, "Long ago") for user in (admin, ana, world.User("Gone"), admin)]
+    await offline.start()
+    await discord.slash(admin, discord.general, LEARN, confirm="confirm")
+    await read(offline)
+    assert [(await offline.stored(message)).by_admin for message in said] == [True, False, False, True]
+    assert discord.rest.count("GET", "/members/{user_id}") == 3
+
+
 async def test_since_bounds_all_but_pins_and_pins_come_and_go(discord, offline, admin, ana):
     channel = discord.general
     pinned, too_old = old(ana, channel, "The FAQ", pinned=True), old(ana, channel, "Too old", days=40)
