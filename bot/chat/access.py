@@ -66,11 +66,13 @@ class Access:
         alone = alone or place.visibility is Visibility.DM
         audience = await self.audience(place, person if alone else None)
         rank = await self.rank(place, person) if rank is None else rank
-        return Viewer(place, person.id, alone, audience, rank, person.name)
+        return Viewer(place, person.id, alone, audience, rank, person.name, groups=person.groups)
 
     async def terms(self, place: Place) -> Terms:
         """Look up all that decides what becomes of a message in a place."""
         policy, listening_since = await self._memory.workspaces.standing(place)
+        if self._platform.reviews_changes and not (policy.review_changes or place.is_own_workspace):
+            policy = await self._memory.workspaces.review_if_new(place.workspace, self._platform.name) or policy
         mode = policy.mode_of(place, self._platform.default_mode)
         if place.visibility is Visibility.DM:
             mode = Mode.CHAT

@@ -14,6 +14,7 @@ from memory.records.dreams import STALE_CONFIDENCE
 from memory.records.entries import Entry, Question, Role
 from memory.records.facts import About, Fact, Subject
 from memory.records.results import Recalled
+from memory.records.trust import Doubt, is_doubted
 from memory.text.escaping import indented, neutralise
 from memory.text.lines import fact_text, namesakes_note
 
@@ -47,6 +48,10 @@ async def gather(
 ) -> tuple[PromptContext, list[Entry]]:
     """Return what a reply is written from, and every record in it."""
     turns, summaries = await _session(memory, request, budget)
+    nearby = [*turns, *summaries, *filter(None, [request.quoted, request.head])]
+    marks = await memory.messages.trust_marks(request.viewer.place.workspace, nearby) if nearby else {}
+    turns = [turn for turn in turns if Doubt.REVERTED not in marks.get(turn.id, ())]
+    summaries = [each for each in summaries if not is_doubted(marks, each.id)]
     window = fit_window(turns, budget.window)
     shown = {entry.message_id for entry in window}
     quoted = request.quoted if request.quoted and request.quoted.message_id not in shown else None
@@ -78,6 +83,7 @@ async def gather(
         head and _clipped(head, budget.window // 4),
         neutralise(request.title),
         clip(indented(request.guidelines), budget.window // 4),
+        marks=marks,
     )
     return context, [*present, *found]
 

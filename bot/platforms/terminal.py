@@ -28,6 +28,7 @@ class TerminalPlatform:
 
     name = "terminal"
     default_mode = Mode.ADDRESSED
+    reviews_changes = False
     can_overhear = True
     overhearing_cure = ""
     is_online = True

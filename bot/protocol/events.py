@@ -124,6 +124,7 @@ class Incoming:
             self.reply_to,
             self.addressed,
             by_admin,
+            self.author.groups,
         )
 
 

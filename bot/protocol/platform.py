@@ -41,6 +41,8 @@ class Platform(Protocol):
 
     name: str
     default_mode: Mode
+    # Strangers can join its workspaces, so a new one starts with `review-changes` on.
+    reviews_changes: bool
     # Completes "the bot's operator must ...", while `can_overhear` is false.
     overhearing_cure: str
 

@@ -7,7 +7,20 @@ from datetime import datetime
 from memory.clock import Clock
 from memory.records.entries import Entry, Message, Place, Role, Viewer
 from memory.records.results import Added
-from memory.store import endorsements, episodes, marks, memos, messages, people, records, replies, sessions, tombstones
+from memory.records.trust import TrustMarks
+from memory.store import (
+    endorsements,
+    episodes,
+    marks,
+    memos,
+    messages,
+    people,
+    places,
+    records,
+    replies,
+    sessions,
+    tombstones,
+)
 from memory.store.backup import restore
 from memory.store.database import Database, GroupCommit, read_by, write_by
 from memory.text.secrets import prepared
@@ -68,6 +81,11 @@ class Messages:
     async def writers(self, summaries: Sequence[Entry]) -> dict[int, dict[str, str]]:
         """Return, for each journal entry, the id and name of each who wrote its messages."""
         return await self._db.read(people.behind, summaries) if summaries else {}
+
+    async def trust_marks(self, workspace: str, entries: Sequence[Entry]) -> TrustMarks:
+        """Tell which of some records, that a viewer's own read has given, count for more or for less."""
+        ids = [entry.id for entry in entries]
+        return await self._db.quick_read(lambda db: endorsements.marks_of(db, places.workspace_id(db, workspace), ids))
 
     async def find(self, place: Place, message_id: str) -> Entry | None:
         """Load a message of a channel or of one of its threads."""

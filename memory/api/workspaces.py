@@ -41,6 +41,19 @@ class Workspaces:
         self._upkeep.expire_soon()
         return chosen
 
+    async def review_if_new(self, workspace: str, platform: str) -> Policy | None:
+        """Turn `review-changes` on in a workspace that no platform has served yet, and return its settings if so."""
+
+        def begin(db: Db) -> Policy:
+            if places.is_new(db, workspace):
+                places.set_policy(
+                    db, workspace, places.policy(db, workspace).model_copy(update={"review_changes": True})
+                )
+                places.set_platform(db, workspace, platform)
+            return places.policy(db, workspace)
+
+        return await self._db.write(begin) if await self._db.quick_read(places.is_new, workspace) else None
+
     async def standing(self, place: Place) -> tuple[Policy, datetime | None]:
         """Return a place's workspace's settings, and when the bot said that it listens in its channel."""
         return await self._db.quick_read(places.policy_and_listening, place)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from memory.recall import ranking
+from memory.recall import ranking, trust
 from memory.recall.candidates import Pool
 from memory.recall.current_values import standing
 from memory.recall.facts import ShownFact, facts_for
@@ -14,10 +14,11 @@ from memory.records.documents import citation_and_body
 from memory.records.entries import Entry, Kind, Question
 from memory.records.facts import Fact
 from memory.records.results import Hit, Recalled
-from memory.store import facts, people, records, search
+from memory.records.trust import is_doubted
+from memory.store import endorsements, facts, people, records, search
 from memory.store.database import Db
 from memory.store.search import Filter
-from memory.text.escaping import Labels
+from memory.text.escaping import Labels, mark
 from memory.text.lines import Line, fact_text, people_of, said_line
 
 # Shares of the space that is left when each is packed. What messages leave goes back to the others.
@@ -47,13 +48,27 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
     notes = [hit for hit in notes if hit.entry.id not in question.present]
     known = facts_for(db, scope, question, pool, [hit.entry.id for hit in (*said, *notes)])
     entries = [hit.entry for hit in (*said, *notes)]
+    marks = endorsements.marks_of(db, scope.workspace, [each.id for each in entries] + [k.fact.id for k in known.known])
+    unproven = trust.contradicting(entries, [item.fact for item in known.known], marks)
+    said, notes = (
+        [hit for hit in hits if hit.entry.id not in unproven and not is_doubted(marks, hit.entry.id)]
+        for hits in (said, notes)
+    )
     writers = people.behind(db, entries)
     called = names_in(db, scope, entries, [item.fact for item in known.known], writers) | dict(question.names)
     who, zone = Labels(called), question.time.tzinfo
 
+    def marked(line: Line) -> Line:
+        reasons = marks.get(line.hit.entry.id)
+        return replace(line, text=mark(reasons) + line.text) if reasons else line
+
     def lines(hits: Iterable[Hit], cut: int, limit: int = longest) -> list[Line]:
         return [
-            said_line(hit, text, who, zone, outdated=known.outdates(hit.entry), writers=writers.get(hit.entry.id, ()))
+            marked(
+                said_line(
+                    hit, text, who, zone, outdated=known.outdates(hit.entry), writers=writers.get(hit.entry.id, ())
+                )
+            )
             for place, hit in enumerate(hit for hit in hits if not known.misleads(hit.entry))
             if (text := hit.entry.text if len(hit.entry.text) <= limit else shortened(hit) * (place < cut))
         ]
@@ -69,7 +84,7 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
             fact = replace(fact, claim=replace(fact.claim, value=excerpt(fact.claim.value, pool.terms, most)))
         return Line(item.hit, fact_text(fact, who, question.time, current=item.current, held=item.held))
 
-    stated = [(item, fact_line(item)) for item in known.known]
+    stated = [(item, marked(fact_line(item))) for item in known.known]
     packed = Block(question.max_chars)
     packed.fill((line for item, line in stated[:1] if item.relevant))
     packed.fill((line for item, line in stated if item.relevant), _FACTS_SHARE)
@@ -123,7 +138,11 @@ def _rank(db: Db, scope: Scope, pool: Pool, *, follow: bool) -> tuple[dict[int, 
     if follow and (missing := pointed.keys() - {row.id for row in pool.records}):
         sources = search.candidates(db, scope, sorted(missing), Filter((Kind.MESSAGE,)))
         pool = replace(pool, records=pool.records + sources)
-    return notes, ranking.rank_messages(pool, pointed)
+    lifts = trust.weights(endorsements.marks_of(db, scope.workspace, [row.id for row in pool.records]))
+    for id_ in notes.keys() & lifts.keys():
+        notes[id_]["trust"] = lifts[id_] * trust.STANDALONE_SHARE
+    notes = dict(sorted(notes.items(), key=lambda pair: -sum(pair[1].values())))
+    return notes, ranking.lifted(ranking.rank_messages(pool, pointed), "trust", lifts)
 
 
 def _pointed(links: list[tuple[int, int]], matches: Mapping[int, float]) -> dict[int, float]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from memory.recall import hops
+from memory.recall import hops, trust
 from memory.recall.candidates import Pool
 from memory.recall.current_values import Outdated, slot_of, standing, states
 from memory.recall.question import Wants
@@ -14,7 +14,7 @@ from memory.records.entries import Entry, Kind, Question
 from memory.records.facts import About, Fact, Subject
 from memory.records.history import Validity, validities
 from memory.records.results import Hit
-from memory.store import facts, records, search
+from memory.store import endorsements, facts, records, search
 from memory.store.database import Db
 from memory.store.links import any_facts
 from memory.text.terms import terms
@@ -96,6 +96,8 @@ def facts_for(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: C
     weighed = [item for item in weighed if item.current or item.fact.id in ended]
     links = hops.boosts(paths, ((item.fact, item.hit.signals) for item in weighed))
     weighed = [item.boosted("link", links.get(item.fact.id, 0)) for item in weighed]
+    lifts = trust.weights(endorsements.marks_of(db, scope.workspace, [k.fact.id for k in weighed if k.relevant]))
+    weighed = [item.boosted("trust", lifts.get(item.fact.id, 0) * trust.STANDALONE_SHARE) for item in weighed]
     # A model tends to take the newest or the nearest line for the answer, so those that cannot be it are left out.
     excluded = hops.rivals(paths, links, [item.fact for item in weighed]) | _later(history, back_then, pool)
     dated = _HELD_THEN_WEIGHT if pool.query.past_period else 0

@@ -14,7 +14,7 @@ from memory.records.audience import Scope
 from memory.records.entries import Kind
 from memory.records.facts import Fact
 from memory.records.results import Item, Listing
-from memory.store import facts, listing, people, records, search
+from memory.store import endorsements, facts, listing, people, records, search
 from memory.store.database import Db
 from memory.store.listing import Selection
 from memory.store.search import NOTES, Filter
@@ -113,6 +113,8 @@ def _described(db: Db, scope: Scope, ids: Sequence[int], now: datetime, stated: 
         for id_ in ids
         if (entry := entries.get(id_))
     ]
+    marks = endorsements.marks_of(db, scope.workspace, entries)
+    items = [replace(item, marks=marks[item.entry.id]) if item.entry.id in marks else item for item in items]
     said = [item.entry for item in items if not item.fact]
     return Listing(items, {}, names_in(db, scope, said, [item.fact for item in items if item.fact], writers))
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -106,6 +106,15 @@ def worth_showing(table: Columns, measures: Measures, scores: Floats) -> Flags:
     chatter[chatter] = [is_pleasantry(table.rows[row].terms.split()) for row in np.flatnonzero(chatter)]
     marked: Flags = answerable & (scores > scores.max() - _LONG_SHOT) & (table.answers | ~chatter)
     return marked
+
+
+def lifted(ranked: Ranked, signal: str, weights: Mapping[int, float]) -> Ranked:
+    """Add a signal that is not fitted, given by record id."""
+    if not (weights and ranked.rows):
+        return ranked
+    column = np.array([weights.get(row.id, 0.0) for row in ranked.rows])
+    parts = np.column_stack([ranked.parts, column])
+    return replace(ranked, signals=[*ranked.signals, signal], parts=parts, scores=ranked.scores + column)
 
 
 def note_signals(pool: Pool, notes: Sequence[Standalone]) -> list[dict[str, float]]:

@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from memory.records.rights import Rank
+from memory.records.trust import ADMINS
 
 # The author of an edit made on the command line. No platform gives anyone such an id.
 OPERATOR = "(operator)"
@@ -80,6 +81,8 @@ class Message:
     reply_to: str | None = None
     addressed: bool = False
     by_admin: bool = False
+    # Its author's roles or user groups. Only those that the workspace trusts are stored.
+    groups: frozenset[str] = field(default=frozenset(), compare=False)
 
     def unstored(self) -> "Entry":
         """Return the message as an entry with the id 0, for a prompt that holds it without the log doing so."""
@@ -135,6 +138,8 @@ class Viewer:
     rank: Rank = Rank.MEMBER
     # What `user` goes by, which is noted with what they write.
     name: str = field(default="", compare=False)
+    # Their roles or user groups.
+    groups: frozenset[str] = field(default=frozenset(), compare=False)
 
     @classmethod
     def operator(cls, place: Place) -> "Viewer":
@@ -161,8 +166,8 @@ class Viewer:
         return self.is_admin and place.workspace == self.place.workspace
 
     def as_member(self) -> "Viewer":
-        """Return the viewer without their rank, so that what they state has only a member's weight."""
-        return replace(self, rank=Rank.MEMBER)
+        """Return the viewer without their rank, so that what an admin states has only a trusted member's weight."""
+        return replace(self, rank=Rank.MEMBER, groups=self.groups | {ADMINS} if self.is_admin else self.groups)
 
     def as_admin(self, needed: Rank = Rank.APPOINTED) -> "Viewer":
         """Return the viewer for an admin's work, or raise. Without the rank, one may do it on one's own DM alone."""

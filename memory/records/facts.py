@@ -148,6 +148,8 @@ class Fact:
     subject_name: str = ""
     # How many statements agree on this value; worked out by `holding`.
     support: int = 1
+    # It was never reviewed, so it takes effect only where nobody else's value is readable.
+    yields: bool = False
 
 
 @dataclass(frozen=True)
@@ -269,6 +271,8 @@ def _apply(values: list[Fact], version: Fact) -> list[Fact]:
     same = next((fact for fact in values if same_value(fact.claim.value, claim.value)), None)
     others = [fact for fact in values if fact is not same]
     if any(outranks(fact, claim) for fact in values) and not version.locked:
+        return values
+    if version.yields and not version.locked and any(fact.claim.speaker != claim.speaker for fact in values):
         return values
     if claim.change is Change.RETRACT:
         # A retraction by the embedded model may word its value loosely.

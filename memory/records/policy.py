@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from memory.errors import MnemobotError
 from memory.records.entries import Place, Visibility
 from memory.records.rights import Rank
+from memory.records.trust import ADMINS
 
 
 class Mode(StrEnum):
@@ -47,6 +48,15 @@ class Policy(BaseModel):
     handover: bool = False
     # By channel or category id.
     modes: dict[str, Mode] = {}
+
+    @property
+    def weighs_trust(self) -> bool:
+        """Some people's word counts for more here, and so an admin's does too."""
+        return self.review_changes or bool(self.trusted_groups or self.trusted_channels)
+
+    def trusted_among(self, groups: Set[str]) -> set[str]:
+        """Return those of someone's roles or user groups that are trusted."""
+        return {group for group in (*self.trusted_groups, ADMINS) if group in groups}
 
     def mode_of(self, place: Place, default: Mode) -> Mode:
         """Return a channel's own mode, or else its category's. Threads inherit."""

@@ -122,6 +122,8 @@ class Item:
     outdated: bool = False
     # Of a journal entry: who wrote its messages.
     writers: Sequence[str] = ()
+    # Why it counts for more, or for less.
+    marks: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

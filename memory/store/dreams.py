@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 from memory.records.audience import Scope
 from memory.records.dreams import STALE_CONFIDENCE, Dream, DreamAction, Span, Step, Summary, SummarySlot
 from memory.records.entries import Entry, Kind
-from memory.records.facts import About, Fact, Outcome, Subject
+from memory.records.facts import About, Fact, Outcome, Subject, same_value
 from memory.records.reconcile import UNDONE
-from memory.store import facts, lineage, places, proposals, records
+from memory.store import changes, facts, lineage, places, proposals, records
 from memory.store.database import Db, array, moment
 from memory.store.places import PlaceIds
 
@@ -212,12 +212,19 @@ def changed_subjects(db: Db, run: DreamRun) -> list[tuple[Subject, Task]]:
 
 
 def refile(db: Db, run: DreamRun, action: DreamAction, moved: Sequence[Fact], beside: Fact) -> None:
-    """File versions under another fact's key, unless any has changed or been locked, or an admin undid that before."""
+    """File versions under another fact's key, unless any has changed or been locked, or an admin undid that before.
+
+    What would need review is only flagged.
+    """
     seen = {fact.id: fact.claim.key for fact in (*moved, beside)}
     versions = facts.everywhere(db, run.workspace_id, beside.claim.subject)
     unchanged = seen.items() <= {(fact.id, fact.claim.key) for fact in versions}
     locked = any(fact.locked and fact.claim.key in seen.values() for fact in versions)
-    if (
+    joined = [*moved, *(fact for fact in versions if fact.claim.key == beside.claim.key)]
+    if unchanged and not changes.may_merge(db, run.workspace, joined):
+        if not same_value(moved[-1].claim.value, beside.claim.value):
+            flag(db, run, moved[-1], beside)
+    elif (
         unchanged
         and not locked
         and not any(_had(db, fact.id, DreamAction.MERGED, DreamAction.SETTLED) for fact in moved)

@@ -4,7 +4,20 @@ from dataclasses import replace
 from datetime import datetime
 
 from memory.records.entries import Entry, Kind, Message
-from memory.store import documents, episodes, erasure, facts, lineage, messages, records, tombstones, unscoped, unstored
+from memory.store import (
+    documents,
+    endorsements,
+    episodes,
+    erasure,
+    facts,
+    lineage,
+    messages,
+    places,
+    records,
+    tombstones,
+    unscoped,
+    unstored,
+)
 from memory.store.database import Db, Row
 from memory.store.lineage import Loss
 from memory.store.repeats import terms_of
@@ -36,6 +49,8 @@ def take_edit(db: Db, message: Message, now: datetime) -> bool:
         if removes := Revision(entry.text, message.text).removes:
             erasure.erase(db, [entry.id], now)
         return removes or changed_replies
+    if _unquoted(entry.text) != _unquoted(message.text):
+        endorsements.note_edit(db, places.policy(db, place.workspace), entry.id, message.groups)
     edit_message(db, entry, kept_hidden(entry.text, message.text), now)
     return True
 
@@ -113,6 +128,11 @@ def _correct(db: Db, locked: Row, revision: Revision) -> Loss | None:
     if db.execute(rewritten, (locked["id"],)).fetchone() or (value == locked["value"] and not locked["carried"]):
         return None
     (fact,) = facts.get(db, [locked["id"]])
+    # One letter is enough to make an address another's.
+    policy = places.policy(db, fact.place.workspace)
+    reviewed = policy.review_changes and fact.claim.subject.shared and value != locked["value"]
+    if reviewed and not endorsements.trusted(db, policy, [item.record for item in fact.claim.evidence]):
+        return None
     db.execute("UPDATE facts SET value = ? WHERE record_id = ?", (value, fact.id))
     takes = [row["id"] for row in db.execute(_RESTING, (fact.id,)) if not revision.keeps(row["value"])]
     return Loss(terms_of(fact.claim.value) - terms_of(value), facts.text_of(replace(fact.claim, value=value)), takes)

@@ -94,7 +94,9 @@ def close(db: Db, episode: int) -> tuple[list[Entry], frozenset[int]] | None:
     """Stop an episode from growing. Return its messages and which were mined already, or None if it is done."""
     if not db.execute("UPDATE episodes SET state = 'closed' WHERE id = ? AND state != 'done'", (episode,)).rowcount:
         return None
-    rows = db.execute("SELECT record_id, mined FROM messages WHERE episode_id = ?", (episode,)).fetchall()
+    sql = """SELECT record_id, mined FROM messages m
+             WHERE episode_id = ? AND NOT EXISTS (SELECT 1 FROM reverted WHERE record_id = m.record_id)"""
+    rows = db.execute(sql, (episode,)).fetchall()
     entries = [entry for entry in records.get(db, (row[0] for row in rows)) if entry.text]
     return entries, frozenset(row[0] for row in rows if row[1])
 

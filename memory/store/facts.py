@@ -23,10 +23,19 @@ def text_of(claim: Claim) -> str:
     return f"{thing}{claim.key.replace('_', ' ')}: {claim.value}"
 
 
-def add(db: Db, place_ids: PlaceIds, claim: Claim, trigger: Trigger, now: datetime, *, locked: bool = False) -> int:
+def add(
+    db: Db,
+    place_ids: PlaceIds,
+    claim: Claim,
+    trigger: Trigger,
+    now: datetime,
+    *,
+    locked: bool = False,
+    yields: bool = False,
+) -> int:
     """Store a new version."""
     record = claims.add_record(db, place_ids, Kind.FACT, claim, text_of(claim))
-    claims.add(db, "facts", record, place_ids, claim, trigger, now, locked=locked)
+    claims.add(db, "facts", record, place_ids, claim, trigger, now, locked=locked, yields=yields)
     return record
 
 
@@ -121,5 +130,5 @@ def _listing(subjects: Iterable[Subject]) -> str:
 
 
 def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Fact]:
-    rows = claims.load(db, "facts", "f.locked", f"{where} ORDER BY r.time, r.id", parameters)
-    return [replace(fact, locked=True) if locked else fact for fact, (locked,) in rows]
+    rows = claims.load(db, "facts", "f.locked, f.yields", f"{where} ORDER BY r.time, r.id", parameters)
+    return [replace(fact, locked=bool(own[0]), yields=bool(own[1])) if any(own) else fact for fact, own in rows]

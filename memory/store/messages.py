@@ -6,7 +6,7 @@ from datetime import datetime
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind, Message, Place, Role
 from memory.records.results import Added
-from memory.store import episodes, people, places, records, tombstones
+from memory.store import endorsements, episodes, people, places, records, tombstones
 from memory.store.database import Db, array, listed, moment
 from memory.store.places import PlaceIds
 
@@ -21,10 +21,7 @@ def add(db: Db, batch: Sequence[Message], default_quiet_seconds: float, *, live:
     History that is `paged` comes oldest first within a page, but each page may be older than the last.
     """
     added = Added()
-    quiet = {
-        workspace: places.policy(db, workspace).quiet_seconds or default_quiet_seconds
-        for workspace in {message.place.workspace for message in batch}
-    }
+    policies = {workspace: places.policy(db, workspace) for workspace in {message.place.workspace for message in batch}}
     for message in batch:
         if tombstones.bars_message(db, message):
             added.barred += 1
@@ -33,7 +30,11 @@ def add(db: Db, batch: Sequence[Message], default_quiet_seconds: float, *, live:
         if _record_of(db, place_ids.channel, message.id):
             added.known += 1
             continue
-        added.stored.append(_insert(db, place_ids, message, quiet[message.place.workspace], live=live, paged=paged))
+        policy = policies[message.place.workspace]
+        quiet = policy.quiet_seconds or default_quiet_seconds
+        added.stored.append(_insert(db, place_ids, message, quiet, live=live, paged=paged))
+        if groups := policy.trusted_among(message.groups):
+            endorsements.note_author(db, place_ids.workspace, added.stored[-1], message.author, groups)
     return added
 
 

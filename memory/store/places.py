@@ -71,6 +71,9 @@ def renumber(db: Db, workspace: str, old: str, new: str) -> None:
     for table in ("facts", "proposals"):
         db.execute(f"UPDATE {table} SET subject = ? WHERE workspace_id = ? AND about = 'channel' AND subject = ?", ids)
     held = policy(db, workspace)
+    if old in held.trusted_channels:
+        trusted = tuple(new if channel == old else channel for channel in held.trusted_channels)
+        set_policy(db, workspace, held := held.model_copy(update={"trusted_channels": trusted}))
     if old in (*held.modes, held.digest_channel):
         modes = {new if channel == old else channel: mode for channel, mode in held.modes.items()}
         digest = new if held.digest_channel == old else held.digest_channel
@@ -152,6 +155,18 @@ def set_policy(db: Db, workspace: str, chosen: Policy) -> None:
     """Replace a workspace's settings."""
     sql = "INSERT INTO workspaces (external_id, policy) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET policy = ?2"
     db.execute(sql, (workspace, chosen.model_dump_json(exclude_defaults=True)))
+
+
+def is_new(db: Db, workspace: str) -> bool:
+    """Tell whether no platform has served a workspace, and it is not from a store of the first release."""
+    sql = """SELECT 1 FROM workspaces WHERE external_id = ? AND (platform != '' OR id <= (
+                 SELECT value FROM marks WHERE name = 'last workspace before review'))"""
+    return db.execute(sql, (workspace,)).fetchone() is None
+
+
+def set_platform(db: Db, workspace: str, platform: str) -> None:
+    """Note which platform serves a workspace."""
+    db.execute("UPDATE workspaces SET platform = ? WHERE external_id = ?", (platform, workspace))
 
 
 def policy_and_listening(db: Db, place: Place) -> tuple[Policy, datetime | None]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import product
+from itertools import product, takewhile
 
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind, Role, Viewer
@@ -21,7 +21,19 @@ from memory.records.facts import (
     same_value,
 )
 from memory.records.reconcile import DECLINED, UNDONE, reconcile
-from memory.store import consent, erasure, facts, memos, people, places, proposals, records, tombstones
+from memory.store import (
+    changes,
+    consent,
+    endorsements,
+    erasure,
+    facts,
+    memos,
+    people,
+    places,
+    proposals,
+    records,
+    tombstones,
+)
 from memory.store.database import Db
 
 APPROVED = "accepted in review"
@@ -33,6 +45,7 @@ def commit(
     """Record the gate's verdicts on the messages `read`, store the facts that follow, and return the final verdicts."""
     # While the model was reading, a message may have been erased or edited. Nothing of its old text may be written.
     stale = {entry.id for entry in records.changed(db, read)}
+    stale |= endorsements.reverted(db, (item.record for verdict in verdicts for item in verdict.claim.evidence))
     fresh = [
         verdict
         for verdict in verdicts
@@ -40,10 +53,12 @@ def commit(
     ]
     final: list[Verdict] = []
     leader = None
-    for verdict in sorted(fresh, key=lambda verdict: verdict.claim.time):
+    fresh.sort(key=lambda verdict: verdict.claim.time)
+    for after, verdict in enumerate(fresh, 1):
+        endings = [] if verdict.follows else [one.claim for one in takewhile(lambda one: one.follows, fresh[after:])]
         held_back = leader if verdict.follows and verdict.kept and leader and not leader.kept else None
         tied = replace(verdict, outcome=held_back.outcome, reason=held_back.reason) if held_back else verdict
-        final.append(_commit(db, where, tied, trigger, now, read))
+        final.append(_commit(db, where, tied, trigger, now, read, endings))
         leader = leader if verdict.follows else final[-1]
     return final
 
@@ -129,7 +144,15 @@ def undo(db: Db, fact: Fact, now: datetime) -> None:
     erasure.erase(db, [fact.id, *(version.id for version in versions)], now)
 
 
-def _commit(db: Db, where: Viewer, verdict: Verdict, trigger: Trigger, now: datetime, read: Sequence[Entry]) -> Verdict:
+def _commit(
+    db: Db,
+    where: Viewer,
+    verdict: Verdict,
+    trigger: Trigger,
+    now: datetime,
+    read: Sequence[Entry],
+    endings: Sequence[Claim],
+) -> Verdict:
     claim = verdict.claim
     place_ids = places.ensure(db, where.place, current=not read)
     if tombstones.bars_claim(db, where.place.workspace, claim):
@@ -138,16 +161,23 @@ def _commit(db: Db, where: Viewer, verdict: Verdict, trigger: Trigger, now: date
         verdict = replace(verdict, outcome=Outcome.REJECTED, reason=Reason.NO_REPORTS, redact=True)
     if claim.kind is not Kind.FACT:
         return memos.commit(db, where, verdict, trigger, now, [entry.id for entry in read])
-    versions = facts.of_subjects(db, places.scope(db, where), [claim.subject])
+    scope = places.scope(db, where)
+    versions = facts.of_subjects(db, scope, [claim.subject])
     earlier = [found.verdict for found in proposals.drawn_from(db, (item.record for item in claim.evidence))]
     verdict, repeated = reconcile(verdict, versions, earlier, place_ids.conversation, trigger, now)
+    undecided = verdict.outcome is Outcome.ACCEPTED or verdict.reason == Reason.DOUBTFUL
+    if reviewed := undecided and changes.is_reviewed(db, where, claim):
+        verdict = changes.weigh(db, scope, verdict, endings, now)
     made = [proposals.add(db, place_ids, verdict, trigger, now, read=[entry.id for entry in read])]
     if repeated:
         facts.corroborate(db, repeated.id, claim)
     elif verdict.outcome is Outcome.ACCEPTED:
         held = holding((version for version in versions if version.claim.key == claim.key), now=now)
         locked = claim.by_admin and any(fact.locked for fact in held)
-        made.append(facts.add(db, place_ids, claim, trigger, now, locked=locked))
+        yields = reviewed and changes.disputes_hidden(db, place_ids.workspace, claim)
+        made.append(facts.add(db, place_ids, claim, trigger, now, locked=locked, yields=yields))
+        if not claim.evidence and where.user == claim.speaker:
+            endorsements.note_groups(db, made[-1], places.policy(db, where.place.workspace).trusted_among(where.groups))
     if verdict.outcome is not Outcome.REJECTED and (ended := _retracted_version(db, claim, versions)):
         for record in made:
             records.link(db, record, [ended.id])

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 # Prompt tags, and the control tokens of chat templates, which some servers honour even inside a message.
 _STRUCTURE = re.compile(
@@ -15,6 +15,14 @@ _STRUCTURE = re.compile(
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
 _NAME_PUNCTUATION = re.compile(r"[:：()\[\]<>\"#]")
 MAX_NAME_CHARS = 40
+# Only `mark` puts the first two in a prompt. In chat text they become parentheses, as do those that look like them.
+_MARK_BRACKETS = str.maketrans("⟦⟧〚〛⦋⦌⟬⟭〖〗", "()" * 5)
+_MARK_BRACKET = re.compile(f"[{''.join(map(chr, _MARK_BRACKETS))}]")
+
+
+def mark(reasons: Iterable[str]) -> str:
+    """Write what stands before a line that counts for more, or for less. No text or name can imitate it."""
+    return f"⟦{listed}⟧ " if (listed := ", ".join(sorted(reasons))) else ""
 
 
 def neutralise(text: str) -> str:
@@ -36,7 +44,7 @@ def disarmed(text: str) -> str:
 
 def plain_name(name: str) -> str:
     """Make a name that cannot pass for anything but a name."""
-    return neutralise(_NAME_PUNCTUATION.sub(" ", name))[:MAX_NAME_CHARS].strip(" -")
+    return neutralise(_NAME_PUNCTUATION.sub(" ", name.translate(_MARK_BRACKETS)))[:MAX_NAME_CHARS].strip(" -")
 
 
 def shorten(text: str, chars: int) -> str:
@@ -50,6 +58,8 @@ def quoted(text: str, *, lines: bool = False) -> str:
 
 
 def _disarm(text: str) -> str:
+    if not text.isascii() and _MARK_BRACKET.search(text):
+        text = text.translate(_MARK_BRACKETS)
     if "<" not in text and "[" not in text and "＜" not in text:
         return text
     return _STRUCTURE.sub(lambda found: "(" if found[0] == "[" else "‹", text)

@@ -45,6 +45,7 @@ class MemoryPlatform:
 
     name = "test"
     default_mode = Mode.ADDRESSED
+    reviews_changes = False
     can_overhear = True
     overhearing_cure = "switch on the Message Content intent"
     is_online = True

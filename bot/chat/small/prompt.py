@@ -17,6 +17,7 @@ from memory.api.search import bears_on_the_question
 from memory.llm.model import Turn
 from memory.records.entries import Entry, Kind, Role
 from memory.records.results import Hit, Recalled
+from memory.records.trust import is_doubted
 from memory.text.escaping import disarmed, indented, neutralise, plain_name
 from memory.write.small.clauses import clauses
 from memory.write.small.phrases import FIRST_PERSON
@@ -34,6 +35,7 @@ _EXAMPLES = (
     Turn("assistant", "So you teach at a sailing school. That sounds fun!"),
 )
 _REQUEST = re.compile(r"^\W*(?:please )?(?:tell|remind|show) me (?:of |about )?(?:my|wh\w+|how)\b", re.IGNORECASE)
+_MARK = re.compile("⟦[^⟧]*⟧ ")
 _HOW_TO = re.compile(r"\b(?:how (?:do|can|would) (?:i|we|you)|how to|should (?:i|we))\b", re.IGNORECASE)
 _PERSONAL = re.compile(r"\b(?:i|my|me|we|our|remember)\b", re.IGNORECASE)
 
@@ -52,7 +54,8 @@ async def remembered(
     # It answers from its notes alone, so they must repeat the window.
     recalled = await recall(memory, request, earlier, [], budget.memory)
     if found := [hit.entry for hit in await _notes(memory, request, recalled)]:
-        return [recalled.lines[entry.id] for entry in found], found
+        # It is not told what a mark means, and would repeat it.
+        return [_MARK.sub("", recalled.lines[entry.id]) for entry in found], found
     return await profiles(memory, request, [request.said[-1].author], (), budget.profiles)
 
 
@@ -74,6 +77,8 @@ def turns_of(system: str, context: PromptContext, guidance: Guidance) -> list[Tu
     turns = [Turn("system", system), *([] if asks(text) else _EXAMPLES)]
     turns += [Turn("user", f"(Earlier: {neutralise(entry.text)})") for entry in context.summaries]
     for entry in (*context.window, *filter(None, [context.quoted])):
+        if is_doubted(context.marks, entry.id):
+            continue
         own = entry.role is Role.ASSISTANT and len(turns) > 1
         turns.append(Turn("assistant", disarmed(entry.text)) if own else Turn("user", _said(entry, asker)))
     last = [

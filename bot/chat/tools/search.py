@@ -13,6 +13,7 @@ from memory.records.documents import citation_and_body
 from memory.records.entries import Entry, Kind
 from memory.records.results import Hit, Item, Listing
 from memory.records.tools import SearchArguments
+from memory.text import escaping
 from memory.text.lines import fact_text, said_line
 
 # Most searches want only the best or the newest few, so their pages are short. A page of facts is not.
@@ -109,7 +110,7 @@ def _cut_to_fit(items: Sequence[Item], space: int, pages: int) -> int:
 
 
 def _line(use: ToolUse, item: Item, now: datetime, tokens: int, sought: str) -> str:
-    entry, labels, mark = item.entry, use.request.labels, "~" * item.related
+    entry, labels, mark = item.entry, use.request.labels, "~" * item.related + escaping.mark(item.marks)
     if fact := item.fact:
         # A rule or a snippet is of use only whole.
         value = clip(fact.claim.value, max(use.budget.most // 2, _LEAST_TOKENS))

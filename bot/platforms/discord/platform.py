@@ -39,6 +39,7 @@ class DiscordPlatform:
 
     name = PLATFORM
     default_mode = Mode.ADDRESSED
+    reviews_changes = True
     overhearing_cure = "switch on Discord's Message Content intent"
 
     def __init__(

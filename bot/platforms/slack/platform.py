@@ -38,6 +38,7 @@ class SlackPlatform:
 
     name = PLATFORM
     default_mode = Mode.LISTEN
+    reviews_changes = False
     can_overhear = True
     overhearing_cure = ""
 

@@ -249,7 +249,8 @@ def _workspace(db: Db, line: Line) -> None:
     rows.insert(db, "workspaces", {"external_id": name})
     db.execute("UPDATE workspaces SET platform = ? WHERE external_id = ? AND platform = ''", (line["platform"], name))
     # Settings are taken only where no admin has been at work.
-    sql = """UPDATE workspaces SET policy = ? WHERE external_id = ? AND policy = '{}' AND NOT EXISTS (
+    sql = """UPDATE workspaces SET policy = coalesce(nullif(?, '{}'), policy) WHERE external_id = ?
+             AND policy IN ('{}', '{"review_changes":true}') AND NOT EXISTS (
                  SELECT 1 FROM actions JOIN places USING (conversation_id) WHERE workspace_id = workspaces.id)"""
     db.execute(sql, (line["policy"], name))
 

@@ -6,3 +6,12 @@ CREATE TABLE endorsements (
     author_group TEXT NOT NULL DEFAULT '',
     PRIMARY KEY (record_id, reason, author_group)
 ) STRICT, WITHOUT ROWID;
+
+-- Messages that an admin has taken back. They stay in the log, but are neither recalled nor distilled.
+CREATE TABLE reverted (record_id INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE) STRICT;
+
+-- It was stored unreviewed because the value that it disputes cannot be read where it was stated.
+ALTER TABLE facts ADD COLUMN yields INTEGER NOT NULL DEFAULT 0;
+
+-- Workspaces up to this one keep the default that they had, even if no platform has served them yet.
+INSERT INTO marks SELECT 'last workspace before review', id FROM workspaces ORDER BY id DESC LIMIT 1;
