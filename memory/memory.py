@@ -22,6 +22,7 @@ from memory.api.memos import Memos
 from memory.api.overview import Overview
 from memory.api.policies import Policies
 from memory.api.privacy import Privacy
+from memory.api.reverts import Reverts
 from memory.api.review import Review
 from memory.api.search import Search
 from memory.api.stats import Stats
@@ -66,6 +67,7 @@ class Memory(Parts):
         self.stats = Stats(self)
         self.journal = Journal(self)
         self.review = Review(self)
+        self.reverts = Reverts(self)
         self.transfer = Transfer(self)
         self.overview = Overview(self)
         self.privacy = Privacy(self)

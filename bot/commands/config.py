@@ -3,6 +3,7 @@
 import math
 import re
 
+from bot.commands import trust_settings
 from bot.commands.base import rows
 from bot.commands.base.call import Call, CommandError
 from bot.commands.base.catalog import ADMIN, DEFAULT, FORM, action
@@ -19,6 +20,7 @@ _CHANNEL = re.compile(r"(?:^|\s)<?#\S")
 _TAKES = {
     "digest": ("channel", "value"),
     **dict.fromkeys(("add-admins", "remove-admins"), ("role",)),
+    **dict.fromkeys(trust_settings.LISTS, ("role", "channel")),
     **dict.fromkeys(("allow-integration", "block-integration"), ("value", "role")),
 }
 _FOR_ONE_CHANNEL = {
@@ -40,7 +42,7 @@ async def config(call: Call) -> View:
     _refuse_unused(call, setting)
     if setting == "retention-days" and (asked := await _before_erasing(call)):
         return asked
-    await _change(call, setting)
+    await (trust_settings.change if setting in trust_settings.NAMES else _change)(call, setting)
     return await _listed(call, "Saved.", setting)
 
 
@@ -72,6 +74,7 @@ async def suggest_value(call: Call) -> list[str]:
         "retention-days": ["30", "90", "365", DEFAULT],
         "learn-unasked": ["on", "off"],
         "digest": ["off"],
+        **{setting: ["on", "off"] for setting in trust_settings.SWITCHES},
         "block-integration": list(policy.integrations),
     }.get(call.options.get("setting", ""), [DEFAULT])
 
@@ -89,6 +92,7 @@ async def _listed(call: Call, heading: str, only: str | None) -> View:
         ("digest",): rows.channel_called(call, digest, f"the channel {digest}") if digest else "off",
         ("add-admins", "remove-admins"): ", ".join(policy.admin_groups) or "no roles",
         ("allow-integration", "block-integration"): ", ".join(policy.integrations) or "none allowed",
+        **trust_settings.listed(call, policy),
     }
     shown = tuple(Row(value, ", ".join(names)) for names, value in settings.items() if only in (None, *names))
     buttons = (Button("Edit the persona", action(FORM, "persona")),) if only in (None, "persona") else ()

@@ -15,6 +15,7 @@ from memory.api.privacy import PersonalData
 from memory.records.entries import Kind, Place, Visibility
 from memory.records.facts import Claim, Fact, holding
 from memory.records.results import Erased
+from memory.records.trust import HANDOVER_DAYS
 
 FILE_NAME = "my-memory.jsonl"
 # Under the 10 MB that the strictest platform takes.
@@ -48,6 +49,7 @@ async def opt_in(call: Call) -> View:
 async def forget_me(call: Call) -> View:
     """Erase the caller, after a preview."""
     erased = await call.memory.privacy.preview_forget_me(call.viewer)
+    offered = await call.memory.privacy.handover(call.viewer)
     if not call.confirmed:
         keep = "An admin can adopt a shared fact first, so that it stays."
         asked = f"This erases all that you wrote {_where(call)}, and every fact about you: {counted(erased)}."
@@ -56,14 +58,31 @@ async def forget_me(call: Call) -> View:
             asked += f" From other servers it takes {count(elsewhere.messages, 'message')} more, and their facts."
         if elsewhere.unreached:
             asked += f"\n{_missed(elsewhere.unreached, 'forget-me')}"
+        if offered:
+            return _offer(call, asked, offered)
         return _preview(call, asked, erased, keep, f"/{MEMBER} forget-me confirm", "Forget me")
-    if unreached := (await call.memory.privacy.forget_me(call.viewer)).unreached:
+    hand_over = bool(offered) and "shared" in call.options
+    left = f"{count(len(offered), 'shared fact waits', 'shared facts wait')} for an admin, without your name.\n"
+    if unreached := (await call.memory.privacy.forget_me(call.viewer, hand_over=hand_over)).unreached:
         return View(f"You are forgotten only in part. {_missed(unreached, 'forget-me')}")
     others = ", and all that other servers held" if call.memory.privacy.reaches_other_shards(call.viewer) else ""
     return View(
-        f"You are forgotten {_where(call)}. I erased {counted(erased)}{others}.\n"
+        f"You are forgotten {_where(call)}. I erased {counted(erased)}{others}.\n{left * hand_over}"
         "I will remember what you say from now on, unless you use /memory opt-out."
     )
+
+
+def _offer(call: Call, asked: str, offered: list[Fact]) -> View:
+    """Nothing is handed over unless the person chooses that."""
+    heading = (
+        f"{asked}\nThere is no undo. You can leave the shared facts below for an admin to adopt, without your name or "
+        f"your messages. I do not use them meanwhile, and erase those that nobody adopts in {HANDOVER_DAYS} days.\n"
+        f"To go ahead and leave them: /{MEMBER} forget-me hand-over confirm\n"
+        f"To erase them too: /{MEMBER} forget-me confirm\nFacts that you could leave"
+    )
+    leave = Button("Forget me, and leave these", call.again(page=None, shared="hand-over", confirm="confirm"), "danger")
+    erase = Button("Forget me, and erase these", call.again(page=None, shared=None, confirm="confirm"), "danger")
+    return pages.listing(call, heading, offered, lambda fact: rows.fact_row(call, fact, named=True), "", leave, erase)
 
 
 async def purge(call: Call) -> View:

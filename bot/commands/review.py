@@ -16,6 +16,7 @@ from memory import Memory
 from memory.records.entries import Kind, Place, Viewer, Visibility
 from memory.records.facts import About, Change, Outcome, Proposal, Trigger
 from memory.records.results import Action
+from memory.records.trust import HANDED_OVER, HANDOVER_DAYS
 
 log = logging.getLogger(__name__)
 
@@ -80,6 +81,9 @@ async def waiting_row(call: Call, proposal: Proposal) -> Row:
     row = rows.fact_row(call, proposal, rows.reason(proposal.verdict), named=True, buttons=buttons)
     held = await call.memory.knowledge.current(call.viewer, claim.subject, claim.key)
     now = f" (now: {', '.join(fact.claim.value for fact in held)})" if held else ""
+    if proposal.verdict.reason == HANDED_OVER:
+        goes = rows.day(call, proposal.judged + timedelta(days=HANDOVER_DAYS))
+        row = replace(row, note=f"{HANDED_OVER}, in {rows.where(call, proposal.place)}; yours if you accept by {goes}")
     quote = f' Said: "{claim.evidence[-1].quote}"' if claim.evidence else ""
     return replace(row, label=f"{number}. {row.label}", text=f"{row.text}{now}{quote}")
 
@@ -123,6 +127,9 @@ class ReviewDigest:
 def _digest_row(proposal: Proposal) -> Row:
     claim = proposal.verdict.claim
     subject = claim.subject
+    # A post would outlast the days for which such a fact may wait.
+    if proposal.verdict.reason == HANDED_OVER:
+        return Row(f"A fact {HANDED_OVER}", str(proposal.id), f"it waits for {HANDOVER_DAYS} days")
     named = subject.id if subject.about is About.THING else proposal.subject_name or f"the {subject.about}"
     note = f"{proposal.speaker_name or claim.speaker} in #{proposal.place.name or proposal.place.channel}"
     return Row(
@@ -154,20 +161,34 @@ def _write_row(call: Call, proposal: Proposal) -> Row:
 
 async def _edit_row(call: Call, edit: Action, actor: str) -> Row:
     person = f"of {await arguments.name_of(call, edit.person)}" if edit.person else ""
+    # A shared fact that is gone has its speaker noted, and is not about them.
+    if edit.detail.startswith("key:") and edit.detail.split(":")[2:3] not in ([], [About.PERSON]):
+        person = ""
     text = " ".join(filter(None, [edit.action, await _detail(call, edit.detail), person]))
     when = f"{rows.day(call, edit.time)}, {edit.time.astimezone(call.person.timezone):%H:%M}"
     return Row(text, actor or "Someone now forgotten", when)
 
 
 async def _detail(call: Call, detail: str) -> str:
-    """The trail holds only ids, which are named for as long as they are stored and readable."""
+    """The trail holds ids, which are named while they are stored and readable, and the names of erased facts."""
     kind, _, key = detail.partition(":")
     if kind == "channel":
         return rows.channel_called(call, key)
-    if kind != "fact":
+    if kind == "group":
+        return rows.group_called(call, key)
+    if kind == "key":
+        return _erased_fact(call, *key.split(":", 2))
+    if kind not in ("fact", "write"):
         return detail
-    fact = await call.memory.knowledge.version(call.viewer, int(key))
-    if fact is None:
+    load = call.memory.knowledge.version if kind == "fact" else call.memory.review.write
+    if (stored := await load(call.viewer, int(key))) is None:
         return "an erased fact"
-    named = spaced(fact.claim.key)
-    return f"{named} of {rows.subject_of(call, fact)}" if fact.claim.subject.shared else named
+    claim = rows.claim_of(stored)
+    return f"{spaced(claim.key)} of {rows.subject_of(call, stored)}" if claim.subject.shared else spaced(claim.key)
+
+
+def _erased_fact(call: Call, key: str, about: str = "", subject: str = "") -> str:
+    if about in ("", About.PERSON):
+        return spaced(key) or "a fact"
+    whose = {About.THING.value: subject, About.CHANNEL.value: rows.channel_called(call, subject)}
+    return f"{spaced(key)} of {whose.get(about, 'the workspace')}"

@@ -17,7 +17,7 @@ from memory.llm.model import ChatModel
 from memory.recall.recaller import Recaller
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Place, Viewer
-from memory.records.facts import Fact, Outcome, Trigger, Verdict
+from memory.records.facts import Claim, Fact, Outcome, Trigger, Verdict
 from memory.records.results import Action
 from memory.store import audit, people, places, tombstones, verdicts
 from memory.store.database import Database, Db
@@ -105,3 +105,9 @@ class Operations:
     async def _audit_fact(self, viewer: Viewer, action: str, fact: Fact) -> None:
         """Record an edit of a fact for the admins who can read it."""
         await self._audit(viewer, action, person=fact.claim.subject.person, detail=f"fact:{fact.id}", place=fact.place)
+
+    async def _audit_gone(self, viewer: Viewer, action: str, versions: Sequence[Claim], place: Place) -> None:
+        """Record what was done to a fact that is no longer stored. One's own personal fact is not named."""
+        person, detail = audit.naming(versions)
+        own = versions[0].subject.person == viewer.user
+        await self._audit(viewer, action, person=person, detail="key:" if own else detail, place=place)

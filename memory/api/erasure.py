@@ -11,7 +11,7 @@ from memory.errors import MnemobotError
 from memory.records.entries import Message
 from memory.records.facts import Fact
 from memory.records.results import Erased
-from memory.store import consent, edits, erasure, tombstones
+from memory.store import consent, edits, erasure, handovers, tombstones
 from memory.store.database import Database, read_by
 from memory.text.secrets import prepared
 
@@ -61,9 +61,13 @@ class Erasure:
         counts, unreached = await self._elsewhere(workspace, lambda other: other.preview(None, person))
         return sum(counts, Erased(unreached=unreached))
 
-    async def person(self, workspace: str | None, person: str) -> Erased:
-        """Erase all that a person wrote and every fact about them, and sweep the files at once."""
-        erased = await self._db.write(erasure.forget_person, workspace, person, self._clock())
+    async def person(self, workspace: str | None, person: str, *, hand_over: bool = False) -> Erased:
+        """Erase all that a person wrote and every fact about them, and sweep the files at once.
+
+        Only this store's facts can be handed over, since the person was shown no others.
+        """
+        forget = handovers.forget_person if hand_over else erasure.forget_person
+        erased = await self._db.write(forget, workspace, person, self._clock())
         try:
             await self._upkeep.sweep()
         finally:

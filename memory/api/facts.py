@@ -27,7 +27,7 @@ from memory.records.facts import (
 from memory.records.keys import normalise
 from memory.records.pages import EVERYTHING, ListFilter, Page
 from memory.records.rights import Rank
-from memory.store import consent, counts, facts, listed_facts, people, places, proposals, verdicts
+from memory.store import consent, counts, facts, handovers, listed_facts, people, places, proposals, verdicts
 from memory.store.database import Db
 from memory.text.secrets import storable
 from memory.write.gate import judge_command, names_a_credential, verdict_on
@@ -230,7 +230,7 @@ class Facts(Operations):
         if last.locked and not viewer.is_admin_of(last.place):
             raise NotEntitledError(_LOCKED)
         await self._db.write(verdicts.undo, last, self._clock())
-        await self._audit(viewer, "undid a fact", person=last.claim.subject.person, place=last.place)
+        await self._audit_gone(viewer, "undid", [last.claim], last.place)
         return last
 
     async def erasable(self, viewer: Viewer, subject: Subject, key: str) -> list[Fact]:
@@ -267,7 +267,7 @@ class Facts(Operations):
         erased = [fact for fact in seen if fact in chosen]
         # Values are picked in chat, where taking back one's own is no edit for the admins to hear of.
         if erased and (only is None or subject.person != viewer.user):
-            await self._audit(viewer, "forgot a fact", person=subject.person, place=erased[-1].place)
+            await self._audit_gone(viewer, "forgot", [fact.claim for fact in erased], erased[-1].place)
         return erased
 
     async def _judge(self, viewer: Viewer, subject: Subject, key: str, value: str, change: Change) -> Verdict:
@@ -329,6 +329,7 @@ def _unstored(db: Db, scope: Scope, workspace: str, subject: Subject) -> list[Fa
     workspaces = places.workspaces(db) if own and scope.at_home else [workspace]
     proposed = [one for name in workspaces for one in proposals.everywhere(db, places.workspace_id(db, name), subject)]
     proposed = [one for one in proposed if one.verdict.claim.key and not one.verdict.kept]
+    proposed = [one for one in proposed if not handovers.is_handed_over(one)]
     readable = {one.id for one in proposals.get(db, [one.id for one in proposed], scope)}
     return [
         Fact(one.id, one.verdict.claim, one.place, 0, one.judged, one.trigger)

@@ -105,11 +105,13 @@ class Policies(Operations):
 
     async def set_review_changes(self, viewer: Viewer, *, on: bool) -> None:
         """Choose whether an untrusted member's change to someone else's shared fact waits for an admin."""
-        await self._set(viewer, "review-changes", review_changes=on)
+        await self._update(viewer, "review-changes", lambda _: {"review_changes": on})
+        await self._audit(viewer, f"turned review-changes {'on' if on else 'off'}", wide=True)
 
     async def set_handover(self, viewer: Viewer, *, on: bool) -> None:
         """Choose whether someone who asks to be forgotten may leave their shared facts for an admin to adopt."""
-        await self._set(viewer, "handover", handover=on)
+        await self._update(viewer, "handover", lambda _: {"handover": on})
+        await self._audit(viewer, f"turned handover {'on' if on else 'off'}", wide=True)
 
     async def allow_integration(self, viewer: Viewer, integration: str, *, allowed: bool) -> None:
         """Store the posts of a bot or a webhook, or stop."""
@@ -144,7 +146,11 @@ class Policies(Operations):
             return {field: (*others, member) if add else others}
 
         await self._update(viewer, setting, change)
-        await self._audit_change(viewer, setting)
+        if field.startswith("trusted"):
+            detail = f"{'channel' if field == 'trusted_channels' else 'group'}:{member}"
+            await self._audit(viewer, "trusted" if add else "stopped trusting", detail=detail, wide=True)
+        else:
+            await self._audit_change(viewer, setting)
 
     async def _update(self, viewer: Viewer, setting: str, change: Callable[[Policy], dict[str, object]]) -> None:
         self.require_right(viewer, setting)

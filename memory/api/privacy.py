@@ -9,7 +9,7 @@ from memory.records.entries import Entry, Kind, Message, Role, Viewer, Visibilit
 from memory.records.facts import Fact, Proposal
 from memory.records.results import Erased
 from memory.records.rights import Rank
-from memory.store import counts, people, places, proposals
+from memory.store import counts, handovers, people, places, proposals
 from memory.store.database import Db
 
 
@@ -53,9 +53,13 @@ class Privacy(Operations):
         """Count what it would take from the other shards."""
         return await self._parts.erasure.preview_other_shards(_own_workspace(viewer), viewer.user)
 
-    async def forget_me(self, viewer: Viewer) -> Erased:
-        """Erase all that the viewer wrote, and every fact about them."""
-        erased = await self._parts.erasure.person(_own_workspace(viewer), viewer.user)
+    async def handover(self, viewer: Viewer) -> list[Fact]:
+        """List the viewer's shared facts that they could leave for an admin to adopt."""
+        return await self._db.read(handovers.offered, _own_workspace(viewer), viewer.user, self._clock())
+
+    async def forget_me(self, viewer: Viewer, *, hand_over: bool = False) -> Erased:
+        """Erase all that the viewer wrote, and every fact about them. They may `hand_over` what `handover` lists."""
+        erased = await self._parts.erasure.person(_own_workspace(viewer), viewer.user, hand_over=hand_over)
         # Their DM is gone, and a record would bring it back.
         if not erased.unreached and viewer.place.visibility is not Visibility.DM:
             await self._audit(replace(viewer, user=""), "asked to be forgotten")

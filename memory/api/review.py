@@ -1,20 +1,21 @@
 """What waits for an admin, what was decided and done, and why."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from memory.api.base import Operations
 from memory.errors import MnemobotError, NotEntitledError
 from memory.records.audience import Scope
 from memory.records.dreams import Dream, Step
-from memory.records.entries import Entry, Place, Viewer
+from memory.records.entries import Entry, Kind, Viewer
 from memory.records.facts import About, Fact, Outcome, Proposal, Verdict
 from memory.records.pages import EVERYTHING, ListFilter
 from memory.records.results import Action, Cited
 from memory.records.rights import Rank
-from memory.store import audit, dreams, marks, people, places, proposals, receipts, verdicts
+from memory.store import audit, dreams, erasure, handovers, marks, people, places, proposals, receipts, verdicts
 from memory.store.database import Db, moment
+from memory.text.secrets import storable
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,17 @@ class Review(Operations):
             overruled = verdicts.overruling(db, places.scope(db, viewer), proposal, self._clock())
             if overruled and not viewer.is_admin:
                 raise NotEntitledError("That would overrule an admin, so ask one to set the value.")
-            return verdicts.accept(db, proposal, overruled, self._clock())
+            if not handovers.is_handed_over(proposal):
+                return verdicts.accept(db, proposal, overruled, self._clock())
+            workspace = places.workspace_id(db, viewer.place.workspace)
+            people.note_name(db, workspace, viewer.user, storable(viewer.name), self._clock())
+            adopted = replace(
+                proposal.verdict, claim=replace(proposal.verdict.claim, speaker=viewer.user, by_admin=True)
+            )
+            if fact := verdicts.accept(db, replace(proposal, verdict=adopted), overruled, self._clock()):
+                erasure.erase(db, [proposal.id], self._clock())
+                return fact
+            raise MnemobotError(f"Write {write} cannot be yours: it was forgotten since, or you have opted out.")
 
         if not (fact := await self._db.write(accept)):
             raise MnemobotError(
@@ -67,12 +78,28 @@ class Review(Operations):
     async def reject(self, viewer: Viewer, write: int) -> None:
         """Turn a waiting write down."""
 
-        def reject(db: Db) -> Place:
+        def reject(db: Db) -> Proposal:
             proposal = _waiting(db, viewer, write)
             verdicts.decline(db, proposal)
-            return proposal.place
+            if handovers.is_handed_over(proposal):
+                erasure.erase(db, [proposal.id], self._clock())
+            return proposal
 
-        await self._audit(viewer, f"rejected write {write}", place=await self._db.write(reject))
+        proposal = await self._db.write(reject)
+        claim = proposal.verdict.claim
+        if handovers.is_handed_over(proposal):
+            await self._audit(viewer, "turned down a fact that was handed over", place=proposal.place)
+            await self._parts.upkeep.empty_log()
+        else:
+            detail = f"write:{write}" if claim.kind is Kind.FACT else ""
+            action = f"rejected write {write}{', on' if detail else ''}"
+            await self._audit(viewer, action, person=claim.subject.person, detail=detail, place=proposal.place)
+
+    async def write(self, viewer: Viewer, number: int) -> Proposal | None:
+        """Load a write whatever became of it, if it is readable."""
+        return next(
+            iter(await self._read(viewer.as_admin(), lambda db, scope: proposals.get(db, [number], scope))), None
+        )
 
     async def writes(
         self, viewer: Viewer, outcome: Outcome | None, wanted: ListFilter = EVERYTHING, *, limit: int, offset: int = 0

@@ -13,7 +13,7 @@ from memory.errors import StoreError
 from memory.index import chroma
 from memory.index.index import Index
 from memory.records.results import Consolidated
-from memory.store import erasure, listed_facts, marks, places, vectors
+from memory.store import erasure, handovers, listed_facts, marks, places, vectors
 from memory.store.database import Database
 from memory.store.marks import UpkeepTask
 from memory.store.sqlite import keywords
@@ -97,11 +97,14 @@ class Upkeep:
         return all(done.values())
 
     async def expire(self) -> None:
-        """Blank the messages that are older than their workspace keeps them."""
+        """Blank the messages that are older than their workspace keeps them, and erase handovers that have lapsed."""
         now = self._clock()
         for workspace, days in (await self._db.read(places.retentions)).items():
             while await self._db.write(erasure.expire, workspace, now - timedelta(days=days), now):
                 await self.empty_log()
+        if lapsed := await self._db.read(handovers.lapsed, now):
+            await self._db.write(erasure.erase, lapsed, now)
+            await self.empty_log()
         self._next_expiry = now + EXPIRE_EVERY
 
     def expire_soon(self) -> None:

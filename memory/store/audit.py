@@ -1,17 +1,35 @@
 """The audit log of edits and erasures. It says who did what, and never holds the content."""
 
+from collections.abc import Sequence
+
 from memory.records.audience import Scope
 from memory.records.entries import Place
+from memory.records.facts import About, Claim
 from memory.records.pages import EVERYTHING, ListFilter
 from memory.records.results import Action
 from memory.store import filters, places, records
 from memory.store.database import Db, moment
+from memory.text.terms import terms
 
 _READABLE = f"""(SELECT a.id, a.time, actor AS author, action, iif(person = '', '', 'person') AS about,
                         person AS subject, detail, workspace_wide, room
                  FROM actions a JOIN places USING (conversation_id) WHERE workspace_id = :workspace)
                 WHERE ({records.READABLE} OR (workspace_wide AND :wide))"""
 _WORDED = "NOT EXISTS (SELECT 1 FROM json_each(:words) w WHERE NOT instr(lower(action), w.value))"
+
+
+def naming(versions: Sequence[Claim]) -> tuple[str, str]:
+    """Return an action's `person` and `detail` for a fact that is gone: its name, unless that gives a value away.
+
+    Of a shared fact the person is whoever stated it first, so that its name is erased when they are forgotten.
+    """
+    first = min(versions, key=lambda claim: claim.time)
+    subject = first.subject
+    name = f"{subject.id if subject.about is About.THING else ''} {first.key.replace('_', ' ')}"
+    values = (set(terms(claim.value)) for claim in versions)
+    tells = any(value and value.issubset(terms(name)) for value in values)
+    named = "" if tells or not first.key else f"{first.key}:{subject.about}:{subject.id if subject.shared else ''}"
+    return subject.person or first.speaker, f"key:{named}"
 
 
 def add(db: Db, place: Place, action: Action) -> None:

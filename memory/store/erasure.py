@@ -25,6 +25,7 @@ from memory.store import (
 from memory.store.database import Db, array
 from memory.store.lineage import Affected, Loss
 from memory.store.marks import UpkeepTask
+from memory.store.repeats import terms_of
 from memory.store.sqlite import keywords
 
 SWEEP_WITHIN = timedelta(hours=24)
@@ -37,6 +38,17 @@ _EXPIRY_BATCH = 400
 def erase(db: Db, ids: Collection[int], now: datetime, losses: Mapping[int, Loss] | None = None) -> Erased:
     """Erase records, and the words that others are losing, with all that came of them."""
     return _apply(db, lineage.affected(db, ids, losses), ids, now)
+
+
+def withdraw(db: Db, ids: Collection[int], said: Collection[int], now: datetime) -> None:
+    """Erase records, and what the bot made of some messages. Those stay, and so do others' facts that quote them."""
+    sql = f"""SELECT DISTINCT r.id FROM sources s CROSS JOIN records r ON r.id = s.record_id
+              WHERE s.source_id IN {_IDS} AND s.rests AND r.kind IN ('message', 'journal', 'summary')"""
+    derived = [row[0] for row in db.execute(sql, (array(said),))]
+    losses = {entry.id: Loss(terms_of(entry.text), "") for entry in records.get(db, said)}
+    found = lineage.affected(db, [*ids, *derived], losses)
+    found.cut = {record: text for record, text in found.cut.items() if record not in losses}
+    _apply(db, found, ids, now)
 
 
 def owe_sweep(db: Db, now: datetime, *, at_once: bool = False) -> None:
@@ -78,6 +90,7 @@ def forget_place(db: Db, workspace: str, channel: str | None, now: datetime, *, 
     ids = [row[0] for row in db.execute(f"SELECT id FROM records WHERE conversation_id IN ({chosen})", where)]
     erased = erase(db, ids, now)
     tombstones.add(db, [tombstones.of_place(workspace, channel or "")], now)
+    db.execute(f"UPDATE actions SET detail = 'key:' WHERE detail LIKE 'key:%' AND conversation_id IN ({chosen})", where)
     if deleted:
         db.execute(f"DELETE FROM conversations WHERE id IN ({chosen})", where)
         db.execute("DELETE FROM channels WHERE workspace_id = :workspace AND external_id = :channel", where)

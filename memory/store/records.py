@@ -1,5 +1,6 @@
 """Records of every kind, and the links to their sources."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from functools import lru_cache
@@ -94,6 +95,12 @@ def get(db: Db, ids: Iterable[int], scope: Scope | None = None) -> list[Entry]:
         for time, id_, kind, at, text, author, name, message, role, reply_to, addressed, by_admin in rows
     ]
     return sorted(found, key=lambda entry: (entry.time, entry.id))
+
+
+def count_kinds(db: Db, ids: Iterable[int]) -> Counter[Kind]:
+    """Count some records by kind."""
+    sql = "SELECT kind, count(*) FROM records WHERE id IN (SELECT value FROM json_each(?)) GROUP BY kind"
+    return Counter({_KINDS[row[0]]: row[1] for row in db.execute(sql, (array(ids),))})
 
 
 def with_entries(db: Db, rows: Iterable[Row]) -> list[tuple[Entry, Row]]:

@@ -24,6 +24,11 @@ def of_message(workspace: str, channel: str, message_id: str) -> bytes:
     return _digest("message", workspace, channel, message_id)
 
 
+def of_reverted(workspace: str, channel: str, message_id: str) -> bytes:
+    """Name a message that an admin has taken back, so that a restore takes it back too. It bars nothing."""
+    return _digest("reverted", workspace, channel, message_id)
+
+
 def of_place(workspace: str, channel: str = "") -> bytes:
     """Name a workspace, or one of its channels or threads."""
     return _digest("place", workspace, channel)

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import replace
+from datetime import datetime
 
 from bot.commands.base import rows
 from bot.commands.base.call import Call, CommandError
 from bot.protocol.commands import OptionType
 from memory import Memory
 from memory.records.entries import Viewer, Visibility
+from memory.text.times.periods import time_past
 
 _PICKED = re.compile(r"<(?P<sigil>@!?|#|@?&)(?P<id>[^\s<>|]+)(?:\|[^<>]*)?>")
 
@@ -38,6 +40,14 @@ async def name_of(call: Call, person: str) -> str:
     if person == call.person.id:
         return call.person.name
     return rows.called(call, person, (await call.memory.stats.names(call.viewer, [person])).get(person, ""))
+
+
+def past_time(call: Call, typed: str) -> datetime:
+    """Read a time gone by, in the caller's zone."""
+    now = call.now
+    if (time := time_past(typed, now)) and datetime(1971, 1, 1, tzinfo=now.tzinfo) <= time <= now:
+        return time
+    raise CommandError("I cannot read that as a past time. Try 8h, 3d, yesterday, Monday, last week or 2025-03-01.")
 
 
 async def channel_names(memory: Memory, viewer: Viewer) -> dict[str, str]:

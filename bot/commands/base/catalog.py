@@ -44,6 +44,7 @@ _TOLD_OF = (
 _SETTINGS = (
     *("persona", "model", "quiet-minutes", "retention-days", "learn-unasked", "digest"),
     *("add-admins", "remove-admins", "allow-integration", "block-integration"),
+    *("add-trusted", "remove-trusted", "review-changes", "handover"),
 )
 
 
@@ -125,7 +126,13 @@ _FOR_MEMBERS = (
     _member("export", "Get a file of your own data"),
     _member("opt-out", "Have me store nothing more of yours"),
     _member("opt-in", "End your opt-out"),
-    _member("forget-me", "Erase all that you wrote and every fact about you, after a preview", _CONFIRM, _PAGE),
+    _member(
+        "forget-me",
+        "Erase all that you wrote and every fact about you, after a preview",
+        Option("shared", "Leave the shared facts that the preview lists for an admin to adopt", choices=("hand-over",)),
+        _CONFIRM,
+        _PAGE,
+    ),
 )
 _FOR_ADMINS = (
     _admin("show", "List the facts of a member, a channel, a thing or the workspace", _USER, *_LISTED),
@@ -173,8 +180,8 @@ _FOR_ADMINS = (
         "config",
         "See or change the workspace's settings",
         Option("setting", "The setting to change", choices=_SETTINGS),
-        Option("role", "For add-admins and remove-admins: the role or user group", OptionType.GROUP),
-        Option("channel", "For digest: the moderators' channel", OptionType.CHANNEL),
+        Option("role", "The role or user group to make admins or to trust, or no longer", OptionType.GROUP),
+        Option("channel", "For a setting that takes a channel, such as digest or add-trusted", OptionType.CHANNEL),
         Option("value", "The new value, or default", autocomplete=True),
     ),
     _admin(
@@ -213,6 +220,14 @@ _FOR_ADMINS = (
         Option("dream", "The dream's number", OptionType.INTEGER),
         _PAGE,
         _FILTER,
+    ),
+    _admin(
+        "revert",
+        "Take back all that a member wrote, or all since a time, after a preview",
+        replace(_USER, description="Whose writing, if not everyone's"),
+        Option("since", "Such as 2h, yesterday or 2025-03-01; by default, from the start", autocomplete=True),
+        _CONFIRM,
+        _PAGE,
     ),
     _admin("stats", "Count what is stored, and what waits"),
     _admin(

@@ -78,6 +78,11 @@ def channel_called(call: Call, channel: str, otherwise: str = "a channel") -> st
     return "this DM" if channel == call.place.channel else otherwise
 
 
+def group_called(call: Call, group: str) -> str:
+    """Name a role or user group."""
+    return f"the role {group}"
+
+
 def learned(call: Call, fact: Fact) -> str:
     """Say when a fact was learned, if that was not on the day from which it holds."""
     then = day(call, fact.learned)

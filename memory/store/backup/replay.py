@@ -13,7 +13,7 @@ import sqlcipher3
 
 from memory.records.entries import Kind
 from memory.records.facts import About, Subject
-from memory.store import edits, erasure, facts, memos, messages, records, tombstones
+from memory.store import edits, erasure, facts, memos, messages, records, reverts, tombstones
 from memory.store.database import Db, moment
 from memory.text.passages import MASK, hides
 
@@ -47,6 +47,7 @@ def apply(db: Db, later: Erasures, now: datetime) -> None:
     erasure.erase(db, _barred_messages(db, news) | _erased_messages(db, later), now)
     for record, stamp in rewritten:
         _rewrite(db, record, stamp, later.store, now)
+    reverts.repeat(db, news, now)
     # Only now, since a journal entry that goes with its messages is written again, and one picked by itself is not.
     erasure.erase(db, [row[0] for row in db.execute("SELECT record_id, uid FROM uids") if row[1] in news], now)
     _inherit(db, later)
