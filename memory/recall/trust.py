@@ -9,7 +9,7 @@ from memory.records.trust import Endorsement, TrustMarks
 from memory.text.terms import terms
 
 # Chosen, not fitted: no benchmark has pins or roles. On the scale of a message's score, which is the log of its odds.
-_WEIGHTS: dict[str, float] = {Endorsement.TRUSTED: 1.0, Endorsement.PINNED: 1.0, Endorsement.SOLUTION: 1.5}
+_WEIGHTS: dict[str, float] = {Endorsement.TRUSTED: 1.0, Endorsement.PINNED: 2.0, Endorsement.SOLUTION: 3.0}
 # Records of other kinds score about a tenth of that.
 STANDALONE_SHARE = 0.1
 
