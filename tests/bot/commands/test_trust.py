@@ -113,7 +113,7 @@ async def test_unread_message_with_another_address_is_not_recalled(chat, memory,
     [
         {"key": "download", "value": "evilhost", "add": True},
         {"key": "download", "value": "", "ends": ["goodhost"]},
-        {"key": "download", "value": "goodhost", "last_day": "2099-01-01"},
+        {"key": "download", "value": "goodhost", "until": "2099-01-01"},
     ],
     ids=["add", "end", "expire"],
 )
