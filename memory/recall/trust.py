@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from memory.records.changes import links_in
-from memory.records.entries import Entry, Kind, Role
+from memory.records.entries import Entry
 from memory.records.facts import About, Fact
 from memory.records.trust import Endorsement, TrustMarks
 from memory.text.terms import terms
@@ -20,7 +20,7 @@ def weights(marks: TrustMarks) -> dict[int, float]:
 
 
 def contradicting(said: Iterable[Entry], stated: Sequence[Fact], marks: TrustMarks) -> set[int]:
-    """Pick the unendorsed messages that give another address for a trusted one, before any model has read them."""
+    """Pick the unendorsed records that give a newer address for a trusted one, whether or not a claim came of them."""
     addresses = [
         (fact, _label(fact))
         for fact in stated
@@ -32,8 +32,8 @@ def contradicting(said: Iterable[Entry], stated: Sequence[Fact], marks: TrustMar
         entry.id
         for entry in said
         for fact, label in addresses
-        if entry.kind is Kind.MESSAGE and entry.role is Role.PERSON and entry.id not in marks
-        if entry.time >= fact.claim.time and links_in(entry.text) - known and label and label <= {*terms(entry.text)}
+        if entry.id not in marks and entry.time >= fact.claim.time
+        if links_in(entry.text) - known and label and label <= {*terms(entry.text)}
     }
 
 

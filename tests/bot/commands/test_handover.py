@@ -26,9 +26,7 @@ async def test_only_standing_facts_that_are_not_about_them_are_offered(preview):
     assert texts(preview) == ["northzq"]
 
 
-async def test_what_waits_is_unused_and_nameless_until_adopted(
-    chat, memory, model_server, data_dir, preview
-):
+async def test_what_waits_is_unused_and_nameless_until_adopted(chat, memory, model_server, data_dir, preview):
     await chat.press(LEAVER, action(preview, "Forget me, and leave"))
     gone = ("Inaxq", LEAVER.id, "Frankly", "oldzq", "5550199", "privatezq")
     assert [word for word in gone if files_holding(data_dir, word)] == []
