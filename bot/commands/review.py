@@ -174,6 +174,8 @@ async def _detail(call: Call, detail: str) -> str:
     kind, _, key = detail.partition(":")
     if kind == "channel":
         return rows.channel_called(call, key)
+    if kind == "trusted":
+        return rows.setting_channel(call, key)
     if kind == "group":
         return rows.group_called(call, key)
     if kind == "key":

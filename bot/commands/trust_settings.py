@@ -12,7 +12,7 @@ _ON = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false"
 
 def listed(call: Call, policy: Policy) -> dict[tuple[str, ...], str]:
     """Word each setting's value."""
-    channels = [rows.channel_called(call, channel, "a channel or category") for channel in policy.trusted_channels]
+    channels = [rows.setting_channel(call, channel) for channel in policy.trusted_channels]
     roles = [rows.group_called(call, group) for group in policy.trusted_groups]
     return {
         LISTS: ", ".join([*roles, *channels]) or "admins alone",

@@ -147,7 +147,7 @@ class Policies(Operations):
 
         await self._update(viewer, setting, change)
         if field.startswith("trusted"):
-            detail = f"{'channel' if field == 'trusted_channels' else 'group'}:{member}"
+            detail = f"{'trusted' if field == 'trusted_channels' else 'group'}:{member}"
             await self._audit(viewer, "trusted" if add else "stopped trusting", detail=detail, wide=True)
         else:
             await self._audit_change(viewer, setting)

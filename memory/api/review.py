@@ -92,7 +92,7 @@ class Review(Operations):
             await self._parts.upkeep.empty_log()
         else:
             detail = f"write:{write}" if claim.kind is Kind.FACT else ""
-            action = f"rejected write {write}{', on' if detail else ''}"
+            action = "rejected a write to" if detail else f"rejected write {write}"
             await self._audit(viewer, action, person=claim.subject.person, detail=detail, place=proposal.place)
 
     async def write(self, viewer: Viewer, number: int) -> Proposal | None:

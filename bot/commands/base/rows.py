@@ -78,6 +78,11 @@ def channel_called(call: Call, channel: str, otherwise: str = "a channel") -> st
     return "this DM" if channel == call.place.channel else otherwise
 
 
+def setting_channel(call: Call, channel: str) -> str:
+    """Name the channel of a setting, of which nothing may be stored yet. Where there is no platform, its id does."""
+    return channel_called(call, channel, f"#{channel}" if call.viewer.audience is None else "a channel or category")
+
+
 def group_called(call: Call, group: str) -> str:
     """Name a role or user group."""
     return f"the role {group}"

@@ -250,7 +250,7 @@ async def test_audit_names_an_erased_fact_until_its_speaker_is_forgotten(chat, r
     await chat.command(ANA, "/memory set launch_site Kourou about:falcon")
     await chat.command(TROLL, "/memory set launch_site Mars about:falcon")
     await chat.press(ADMIN, action(await queue(chat), "Reject"))
-    assert texts(await chat.command(ADMIN, "/memory-admin audit edits"))[0].endswith("on launch site of falcon")
+    assert texts(await chat.command(ADMIN, "/memory-admin audit edits"))[0].endswith("a write to launch site of falcon")
     await chat.command(ADMIN, "/memory-admin forget launch_site about:falcon")
     audit = await chat.command(ADMIN, "/memory-admin audit edits")
     assert texts(audit)[0] == "forgot launch site of falcon"

@@ -55,7 +55,7 @@ async def test_fact_is_forgotten_by_an_admin_but_not_by_another_member(memory, a
     with pytest.raises(NotEntitledError, match="about someone else"):
         await memory.knowledge.forget(OTHER_MEMBER, HER, "city")
     assert await memory.knowledge.forget(admin, HER, "city")
-    assert (await values(memory), await audited(memory)) == ([], [(admin.name, "forgot a fact")])
+    assert (await values(memory), await audited(memory)) == ([], [(admin.name, "forgot")])
 
 
 @admins
@@ -77,7 +77,7 @@ async def test_lock_keeps_a_fact_from_its_subject_until_an_admin_lifts_it(memory
     assert (await knowledge.set(MEMBER, HER, "city", "Rome")).outcome is Outcome.WAITING
     await knowledge.unlock(admin, HER, "city")
     assert (await knowledge.undo(MEMBER)).id == fact.id
-    assert await audited(memory) == [(admin.name, "locked"), (admin.name, "unlocked"), ("Ana", "undid a fact")]
+    assert await audited(memory) == [(admin.name, "locked"), (admin.name, "unlocked"), ("Ana", "undid")]
 
 
 @admins

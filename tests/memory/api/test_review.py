@@ -25,7 +25,7 @@ async def test_only_an_admin_decides_a_write(memory, admin, decision, day):
         await decide(MEMBER_IN_DM, write)
     await decide(admin, write)
     assert [fact.claim.value for fact in await memory.knowledge.shared(MEMBER)] == [day]
-    assert (await audited(memory))[-1] == (admin.name, {"accept": "accepted"}.get(decision, f"rejected write {write}"))
+    assert (await audited(memory))[-1] == (admin.name, {"accept": "accepted"}.get(decision, "rejected a write to"))
 
 
 async def test_member_cannot_overrule_an_admin_from_their_dm(memory):

@@ -6,9 +6,7 @@ from memory.records.entries import Place
 from tests.standins.parrot import parrot
 
 
-async def test_new_server_reviews_a_strangers_change_but_not_a_trusted_roles(
-    discord, live, model_server, prompt, ana, bo
-):
+async def test_new_server_reviews_only_untrusted_changes(discord, live, model_server, prompt, ana, bo):
     model_server.script = parrot
     ada, mo, here = discord.user("Ada", admin=True), discord.user("Mo", mods := discord.role("mods")), discord.general
     await discord.slash(ada, here, "memory-admin config", setting="add-trusted", role=mods)
