@@ -22,6 +22,7 @@ from memory.api.memos import Memos
 from memory.api.overview import Overview
 from memory.api.policies import Policies
 from memory.api.privacy import Privacy
+from memory.api.reach import Reach
 from memory.api.reverts import Reverts
 from memory.api.review import Review
 from memory.api.search import Search
@@ -70,6 +71,7 @@ class Memory(Parts):
         self.reverts = Reverts(self)
         self.transfer = Transfer(self)
         self.overview = Overview(self)
+        self.reach = Reach(self)
         self.privacy = Privacy(self)
         self.policies = Policies(self, self.memos)
 

@@ -10,6 +10,8 @@ from bot.platforms.slack.api import OPTIONAL_SCOPES, REQUIRED_SCOPES
 MANIFEST_FILE = Path(__file__).parents[1] / "bot/platforms/slack/manifest.json"
 _HINT = "a question, or: search | catch-up | show | set | forget | help"
 _EVENTS = (
+    # With it, a DM's messages say which channel is open beside the side pane.
+    "app_context_changed",
     "app_home_opened",
     "app_mention",
     "app_uninstalled",
@@ -36,6 +38,11 @@ _EVENTS = (
     "tokens_revoked",
     "user_change",
 )
+_PROMPTS = {
+    "Catch up": "What happened this week in the channel that I have open?",
+    "Find decisions": "What have we decided lately, and who owns what?",
+    "See my memory": "What do you know about me?",
+}
 
 
 def manifest() -> dict[str, Any]:
@@ -57,6 +64,10 @@ def manifest() -> dict[str, Any]:
     return {
         "display_information": {"name": "mnemobot", "description": "A chat bot with a memory that you can trust."},
         "features": {
+            "agent_view": {
+                "agent_description": "Ask about anything said in the conversations that you and I are both in.",
+                "suggested_prompts": [{"title": title, "message": message} for title, message in _PROMPTS.items()],
+            },
             "app_home": {
                 "home_tab_enabled": True,
                 "messages_tab_enabled": True,

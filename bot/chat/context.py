@@ -84,6 +84,7 @@ async def gather(
         neutralise(request.title),
         clip(indented(request.guidelines), budget.window // 4),
         marks=marks,
+        viewing=request.viewing,
     )
     return context, [*present, *found]
 

@@ -51,6 +51,8 @@ class PromptContext:
     title: str
     guidelines: str
     marks: TrustMarks = field(default_factory=dict)
+    # The channel that the asker has open beside their DM.
+    viewing: str = ""
 
 
 def system_prompt(name: str, guidance: Guidance, rules: str) -> str:
@@ -106,6 +108,15 @@ def _last_turn(context: PromptContext, guidance: Guidance, names: Labels) -> Ite
     if guidance.reminders:
         yield f"({asker}'s reminders and promises:\n{guidance.reminders})"
     yield _time_line(asker, context.now)
+    yield from _surroundings(context, asker)
+    if context.files:
+        yield context.files
+    yield from (_line(entry, names, dated=False) for entry in context.question)
+
+
+def _surroundings(context: PromptContext, asker: str) -> Iterable[str]:
+    if context.viewing:
+        yield f"({asker} has #{plain_name(context.viewing)} open beside this chat.)"
     if context.title:
         yield f"(This thread's title: {context.title})"
     if context.guidelines:
@@ -114,9 +125,6 @@ def _last_turn(context: PromptContext, guidance: Guidance, names: Labels) -> Ite
         yield f"(This thread began with {_marked(context.head, context, dated=True)})"
     if context.quoted:
         yield f"(In reply to {_marked(context.quoted, context, dated=True)})"
-    if context.files:
-        yield context.files
-    yield from (_line(entry, names, dated=False) for entry in context.question)
 
 
 def _memory(context: PromptContext) -> Iterable[str]:

@@ -1,6 +1,6 @@
 """One request for a reply, and what comes of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.chat.attachments import Opened
@@ -53,6 +53,10 @@ class Request:
     guidelines: str = ""
     # What the prompt and the tools' results call each person.
     labels: Labels = field(default_factory=Labels)
+    # In a DM that belongs to no community: by name, the servers that may be asked about.
+    servers: Mapping[str, Viewer] = field(default_factory=dict)
+    # The name of the channel that the asker has open beside their DM.
+    viewing: str = ""
 
     @property
     def text(self) -> str:
@@ -89,6 +93,8 @@ class Answer:
     faulty_call: bool = False
     # It said yes to what waited.
     confirmed: bool = False
+    # It holds a server's memory in a DM, where no erasure or change of roles would reach it. So it is not stored.
+    drew_on_a_server: bool = False
 
     @property
     def in_english(self) -> str:

@@ -5,7 +5,7 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 from functools import partial
 
-from bot.chat import confirming, receipts
+from bot.chat import confirming, receipts, servers
 from bot.chat.access import Access
 from bot.chat.budget import ToolBudget
 from bot.chat.request import Answer, Request
@@ -24,7 +24,7 @@ from memory.llm.model import (
     conclude,
     count_tokens,
 )
-from memory.records.entries import Entry, Kind
+from memory.records.entries import Entry, Kind, Role, Viewer
 from memory.records.facts import Verdict
 from memory.records.tools import ToolRequest
 from memory.text.escaping import neutralise
@@ -58,6 +58,13 @@ class Responder:
         request = Request(viewer, person, await self._memory.workspaces.policy(place.workspace), [said])
         return (await self.answer(request, lambda _: None)).text
 
+    async def about(self, visitor: Viewer, person: Person, question: str) -> str:
+        """Answer, in a member's DM, from what they can read in one server. Nothing is kept."""
+        place = visitor.place
+        said = Entry(0, Kind.MESSAGE, 0, place, self._memory.clock(), storable(question), person.id, person.name)
+        request = Request(visitor, person, await self._memory.workspaces.policy(place.workspace), [said])
+        return (await self.answer(request, lambda _: None)).text
+
     async def prepare(self, request: Request) -> None:
         """Build the prompt and send nothing, so that the request's `recalls` are ready for its answer."""
         if await self._memory.budgets.allows(request.job(Purpose.REPLY)):
@@ -74,6 +81,8 @@ class Responder:
         try:
             # Before any recall, so that asking on past a limit costs next to nothing.
             await self._memory.budgets.check(request.job(Purpose.REPLY))
+            request = replace(request, servers=await servers.proved(self._memory, self._platform, request.viewer))
+            answer.drew_on_a_server = _quotes_an_unstored_reply(request)
             await self._write_to_fit(request, answer, show)
         except ModelError:
             # What was done must be told, even so.
@@ -134,7 +143,9 @@ class Responder:
                 return
             tool_budget.left -= count_tokens(text + "".join(call.arguments for call in calls))
             uses = [tool.ToolUse(self._memory, request, answer, call, tool_budget) for call in calls]
-            results = await tool.perform(tools, uses)
+            results = await tool.perform(
+                [each for each in tools if not (each.writes and answer.drew_on_a_server)], uses
+            )
             if last := rounds_left == 1 or tool_budget.left <= 0:
                 results[-1] += _LAST_ROUND
             turns.append(Turn("assistant", text, calls=calls))
@@ -165,6 +176,12 @@ class Responder:
                     text = "" if isinstance(piece, Retraction) else text + piece
                     show(_joined(before, text))
         return text, calls
+
+
+def _quotes_an_unstored_reply(request: Request) -> bool:
+    """In a DM, such a reply may be one that drew on a server, and the next may repeat it."""
+    shown = filter(None, [request.quoted, *request.unlogged])
+    return request.viewer.place.is_own_workspace and any(not e.id and e.role is Role.ASSISTANT for e in shown)
 
 
 def _size(turns: Sequence[Turn], tools: Sequence[tool.BoundTool]) -> int:

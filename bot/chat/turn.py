@@ -66,7 +66,7 @@ class Turns:
             log.warning("Could not reply in channel %s: %s", burst[-1].place.channel, error)
             await self._settle(request, signal=True)
             return
-        if answer and request.stored:
+        if answer and request.stored and not answer.drew_on_a_server:
             await self._store(request, answer, posted)
         if answer and any(verdict.kept for verdict in answer.verdicts):
             await self._acknowledge(burst[-1])
@@ -186,6 +186,7 @@ class Turns:
             head=thread.head[1] if thread.head else None,
             title=thread.title,
             guidelines=thread.guidelines,
+            viewing=last.viewing,
         )
 
     async def _whole(self, message: Incoming) -> Incoming:

@@ -63,5 +63,7 @@ async def _feeds(call: Call, place: Place) -> View:
     there = await call.access.viewer(place, call.person, alone=False)
     feeding = [rows.channel_called(call, each.channel) for each in await call.memory.stats.feeding(call.viewer, there)]
     told = f"The mode of {rows.channel_called(call, place.channel)} is {mode}: {MODES[mode]}."
+    if (await call.memory.policies.of(call.viewer)).isolates(place):
+        told += " It is isolated, so it feeds no other channel."
     heading = f"{told}\nEveryone in it can read these channels, so their memory feeds it"
     return pages.listing(call, heading, feeding, Row, f"{told}\nNo other channel feeds it.", size=_PAGE_CHANNELS)

@@ -3,7 +3,7 @@
 import math
 import re
 
-from bot.commands import trust_settings
+from bot.commands import reach_settings, trust_settings
 from bot.commands.base import rows
 from bot.commands.base.call import Call, CommandError
 from bot.commands.base.catalog import ADMIN, DEFAULT, FORM, action
@@ -39,6 +39,8 @@ async def config(call: Call) -> View:
     if setting is None:
         raise UsageError(call.command, "Say which setting to change.")
     call.memory.policies.require_right(call.viewer, setting)
+    if change := reach_settings.CHANGES.get(setting):
+        return await _listed(call, await change(call), setting)
     _refuse_unused(call, setting)
     if setting == "retention-days" and (asked := await _before_erasing(call)):
         return asked
@@ -73,6 +75,7 @@ async def suggest_value(call: Call) -> list[str]:
         "quiet-minutes": ["5", "15", "60", DEFAULT],
         "retention-days": ["30", "90", "365", DEFAULT],
         "learn-unasked": ["on", "off"],
+        **{setting: ["on", "off"] for setting in reach_settings.CHANGES},
         "digest": ["off"],
         **{setting: ["on", "off"] for setting in trust_settings.SWITCHES},
         "block-integration": list(policy.integrations),
@@ -93,6 +96,8 @@ async def _listed(call: Call, heading: str, only: str | None) -> View:
         ("add-admins", "remove-admins"): ", ".join(policy.admin_groups) or "no roles",
         ("allow-integration", "block-integration"): ", ".join(policy.integrations) or "none allowed",
         **trust_settings.listed(call, policy),
+        ("isolated",): await reach_settings.isolated_channels(call),
+        ("dm-questions",): "on" if policy.dm_questions else "off",
     }
     shown = tuple(Row(value, ", ".join(names)) for names, value in settings.items() if only in (None, *names))
     buttons = (Button("Edit the persona", action(FORM, "persona")),) if only in (None, "persona") else ()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from bot.chat import receipts
+from bot.commands import everywhere
 from bot.commands.base import arguments, pages, rows, subjects, syntax
 from bot.commands.base.call import Call, CommandError
 from bot.commands.base.catalog import ADMIN, BUTTON, FORM, MEMBER, action
@@ -30,6 +31,8 @@ async def show(call: Call) -> View:
     # A filter is held against the rows as they are worded, so it needs them all.
     found = await knowledge.page(call.viewer, wanted, **(pages.WHOLE if call.filter else pages.span(call)))
     details = [Button("Details", action(BUTTON, "facts", **options))] if found.total and not in_detail else []
+    if not shared and subject.person == call.person.id:
+        details += await everywhere.offered(call)
     if call.filter:
         return pages.listing(call, heading, found.items, row_of, empty, *details)
     return pages.page(call, heading, [row_of(fact) for fact in found.items], empty, *details, total=found.total)
@@ -212,7 +215,9 @@ async def _store(call: Call, place: Place, subject: Subject, key: str, *, as_adm
     if not verdict.kept:
         return View(receipts.receipt(verdict))
     title = await subjects.title(call, subject)
-    return View(f"Saved for {title}: {spaced(verdict.claim.key)} = {verdict.claim.value}\n{rows.reach(place)}")
+    isolated = (await call.memory.workspaces.policy(place.workspace)).isolates(place)
+    reach = "That channel is isolated, so I use it nowhere else." if isolated else rows.reach(place)
+    return View(f"Saved for {title}: {spaced(verdict.claim.key)} = {verdict.claim.value}\n{reach}")
 
 
 async def _erase(call: Call, subject: Subject, key: str) -> View:
@@ -220,6 +225,9 @@ async def _erase(call: Call, subject: Subject, key: str) -> View:
     erased = await call.memory.knowledge.forget(call.viewer, subject, key)
     if not erased:
         raise await _no_such_fact(call, subject, key)
+    isolates = (await call.memory.workspaces.policy(call.place.workspace)).isolates
+    if all(isolates(fact.place) for fact in erased):
+        return View("Forgotten for good in this isolated channel. To erase what was said elsewhere too, ask again.")
     return View(f"Forgotten for good: {spaced(erased[0].claim.key)}.")
 
 

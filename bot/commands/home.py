@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from bot.commands import facts, review
+from bot.commands import everywhere, facts, review
 from bot.commands.base import pages
 from bot.commands.base.call import Call
 from bot.commands.base.catalog import ADMIN, BUTTON, FORM, MEMBER, action
@@ -48,7 +48,8 @@ async def _own(call: Call, *, opted_out: bool) -> list[Row]:
     held = await call.memory.knowledge.current_and_coming(call.viewer, Subject(About.PERSON, call.person.id))
     newest = sorted(held, key=lambda fact: fact.id, reverse=True)[:_OWN_FACTS]
     shown = [facts.listed_row(call, fact, named=False) for fact in newest]
-    add = () if opted_out else (Button("Add a fact", action(FORM, "add"), "primary"),)
+    add: tuple[Button, ...] = () if opted_out else (Button("Add a fact", action(FORM, "add"), "primary"),)
+    add += tuple(await everywhere.offered(call))
     return _section("My memory", shown, len(held), action(MEMBER, "show"), "I know no facts about you.", *add)
 
 

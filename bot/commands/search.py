@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from bot.commands import facts, journal
+from bot.chat import servers
+from bot.commands import everywhere, facts, journal
 from bot.commands.base import arguments, pages, rows, subjects, syntax
 from bot.commands.base.call import Call
 from bot.commands.base.catalog import COMMANDS, MEMBER, action
@@ -48,7 +49,15 @@ async def ask(call: Call) -> View:
     """Have the model answer. Neither question nor answer is kept."""
     question = await arguments.spelt_out(call, call.options["question"])
     with call.using_the_model():
+        if name := call.options.get("server"):
+            server = servers.named(await servers.proved(call.memory, call.platform, call.viewer), name)
+            return View(await call.responder.about(server, call.person, question), markdown=True)
         return View(await call.responder.privately(call.caller, question, shared=not call.viewer.alone), markdown=True)
+
+
+async def suggest_servers(call: Call) -> list[str]:
+    """List the servers that the caller may ask about from here."""
+    return list(await servers.proved(call.memory, call.platform, call.viewer))
 
 
 async def why(call: Call) -> View:
@@ -118,8 +127,10 @@ _SHAREABLE = {
 async def share(call: Call) -> View:
     """Run a command again as everyone here would see it, and post that. The post is not stored."""
     name, rest, *_ = [*call.options["line"].removeprefix(f"/{MEMBER} ").split(maxsplit=1), ""]
-    if (name := name.casefold()) not in _SHAREABLE:
-        raise syntax.UsageError(call.command, f"Start with one of: {', '.join(_SHAREABLE)}.")
+    if (name := name.casefold()) in everywhere.WORDS:
+        return await everywhere.typed(call, rest, wide=everywhere.WORDS[name])
+    if name not in _SHAREABLE:
+        raise syntax.UsageError(call.command, f"Start with one of: {', '.join([*_SHAREABLE, *everywhere.WORDS])}.")
     (await call.memory.workspaces.policy(call.place.workspace)).require_on(call.place)
     command, viewer = COMMANDS[MEMBER, name], await call.writer()
     options = syntax.checked(command, syntax.parse(command, rest))

@@ -89,6 +89,8 @@ class Incoming:
     thread: Thread | None = None
     # False if it was rebuilt from the log, which has neither its files nor the message that it replies to.
     whole: bool = True
+    # The name of the channel that its author has open beside their DM. It is never stored.
+    viewing: str = ""
 
     @property
     def is_empty(self) -> bool:

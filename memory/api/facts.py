@@ -158,7 +158,7 @@ class Facts(Operations):
         place, audience = fact.place, viewer.audience or Audience()
         readable = {each.channel for each in (*await self._read(viewer, counts.channels), viewer.place)}
         belongs = place.workspace == viewer.place.workspace and (
-            place.channel in readable or place.visibility is Visibility.DM
+            place.channel in readable or (place.visibility is Visibility.DM and not fact.everywhere)
         )
         shut_out = place.private_thread and place.thread not in audience.private_threads
         return place if belongs and not shut_out else viewer.place
@@ -236,6 +236,9 @@ class Facts(Operations):
     async def erasable(self, viewer: Viewer, subject: Subject, key: str) -> list[Fact]:
         """List the `mentions` of a fact that `forget` would take, or raise if the viewer may not erase it."""
         seen = await self.mentions(viewer, subject, key)
+        if subject.person != viewer.user:
+            seen = [fact for fact in seen if fact.place.workspace == viewer.place.workspace]
+        seen = await self._isolated_among(viewer, seen) or seen
         if _is_anothers(viewer, subject):
             if seen and not (seen := [fact for fact in seen if fact.claim.speaker == viewer.user]):
                 raise NotEntitledError("That fact is about someone else, so only they or an admin can erase it.")
@@ -252,10 +255,11 @@ class Facts(Operations):
 
         A personal fact goes from the whole workspace. A shared one goes only where the viewer can read it, since the
         same key may name another thing in another channel. Of another member's, only the viewer's own reports go.
+        In an isolated channel that has versions of its own, only those go.
         """
         seen = await self.erasable(viewer, subject, key)
         erasing = {fact.id: fact for fact in seen}
-        wholly = not (subject.shared or _is_anothers(viewer, subject))
+        wholly = not (subject.shared or _is_anothers(viewer, subject) or await self._isolated_among(viewer, seen))
         for workspace in {fact.place.workspace for fact in seen} if wholly else ():
             hidden = await self._db.read(_everywhere, workspace, subject, seen[0].claim.key)
             erasing |= {fact.id: fact for fact in hidden if viewer.is_admin_of(fact.place) or not fact.locked}
@@ -269,6 +273,12 @@ class Facts(Operations):
         if erased and (only is None or subject.person != viewer.user):
             await self._audit_gone(viewer, "forgot", [fact.claim for fact in erased], erased[-1].place)
         return erased
+
+    async def _isolated_among(self, viewer: Viewer, versions: Iterable[Fact]) -> list[Fact]:
+        """Pick the versions that were stated in the viewer's channel, if that is isolated."""
+        here = viewer.place
+        policy = await self._db.quick_read(places.policy, here.workspace)
+        return [fact for fact in versions if fact.place.channel == here.channel and policy.isolates(fact.place)]
 
     async def _judge(self, viewer: Viewer, subject: Subject, key: str, value: str, change: Change) -> Verdict:
         typed = Claim(subject, storable(key), storable(value), viewer.user, self._clock(), change=change)

@@ -6,11 +6,14 @@ from collections.abc import Callable
 from memory.api.base import Operations, Parts
 from memory.api.memos import Memos
 from memory.errors import MnemobotError, NotEntitledError
-from memory.records.entries import Kind, Viewer, Visibility
+from memory.records.audience import Scope, scope_of
+from memory.records.entries import Kind, Place, Viewer, Visibility
 from memory.records.facts import About, Change
 from memory.records.memos import MemoRequest
 from memory.records.policy import Mode, Policy
 from memory.records.rights import Rank
+from memory.store import counts, places
+from memory.store.database import Db
 from memory.text.secrets import storable
 
 _MAX_QUIET_MINUTES = 24 * 60
@@ -127,6 +130,39 @@ class Policies(Operations):
 
         await self._update(viewer, "mode", change)
         await self._audit(viewer, f"set the mode {mode or 'default'} for", detail=f"channel:{channel}", wide=True)
+
+    async def set_isolated(self, viewer: Viewer, channel: str, *, on: bool) -> None:
+        """Keep all that a channel or category holds from the rest, or let it feed them again."""
+        self.require_right(viewer, "isolated")
+        if channel == viewer.place.channel and viewer.place.visibility is Visibility.DM:
+            raise MnemobotError("A DM is private already. Name a channel to isolate.")
+        if not on and channel not in (await self.of(viewer)).isolated:
+            raise MnemobotError("That channel is not isolated by itself. If its category is, name the category.")
+
+        def change(policy: Policy) -> dict[str, object]:
+            others = tuple(each for each in policy.isolated if each != channel)
+            return {"isolated": (*others, channel) if on else others}
+
+        await self._update(viewer, "isolated", change)
+        await self._audit(
+            viewer, f"turned isolation {'on' if on else 'off'} for", detail=f"channel:{channel}", wide=True
+        )
+
+    async def isolated(self, viewer: Viewer) -> list[Place]:
+        """List the isolated channels that the viewer can read on their platform."""
+        policy = await self.of(viewer)
+
+        def readable(db: Db, scope: Scope) -> list[Place]:
+            stored = places.stored_channels(db, scope.workspace)
+            return counts.channels(db, scope_of(viewer, stored, scope.workspace, scope.conversation))
+
+        return [place for place in await self._read(viewer, readable) if policy.isolates(place)]
+
+    async def set_dm_questions(self, viewer: Viewer, *, on: bool) -> None:
+        """Choose whether members may ask about this workspace from a DM that belongs to none."""
+        if viewer.place.is_own_workspace:
+            raise MnemobotError("Run that in the server that members are to ask about.")
+        await self._set(viewer, "dm-questions", dm_questions=on)
 
     async def set_dreaming(self, viewer: Viewer, *, on: bool) -> None:
         """Choose whether memory is tidied while idle."""

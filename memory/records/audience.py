@@ -35,18 +35,33 @@ class Scope:
     own: str = ""
     # They are in their own DM, so that goes for every workspace.
     at_home: bool = False
+    # The `StoredChannel`s that admins have isolated. Not even what `own` stated leaves them.
+    isolated: frozenset[int] = frozenset()
+    # The facts that members have chosen to have used everywhere may be shown.
+    everywhere: bool = False
 
 
-def scope_of(viewer: Viewer, channels: Sequence[StoredChannel], workspace: int, conversation: int) -> Scope:
+def scope_of(
+    viewer: Viewer,
+    channels: Sequence[StoredChannel],
+    workspace: int,
+    conversation: int,
+    isolated: frozenset[int] = frozenset(),
+) -> Scope:
     """Work out which of a workspace's channels a viewer may be shown."""
     here = next((stored for stored in channels if stored.channel == viewer.place.channel and not stored.thread), None)
     visibility = viewer.place.visibility or (here.visibility if here else Visibility.PUBLIC)
     at_home = visibility is Visibility.DM and (here is None or here.owner in (None, viewer.user))
     alone = viewer.alone or at_home
-    readable = frozenset(stored.id for stored in channels if _readable(stored, viewer, visibility, alone=alone))
-    return Scope(
-        workspace, conversation, readable, len(readable) == len(channels), viewer.user if alone else "", at_home
+    readable = frozenset(
+        stored.id
+        for stored in channels
+        if (stored.id not in isolated or stored.channel == viewer.place.channel)
+        and _readable(stored, viewer, visibility, alone=alone)
     )
+    whole, own = len(readable) == len(channels), viewer.user if alone else ""
+    everywhere = alone or visibility is not Visibility.ISOLATED
+    return Scope(workspace, conversation, readable, whole, own, at_home, isolated, everywhere)
 
 
 def _readable(stored: StoredChannel, viewer: Viewer, here: Visibility, *, alone: bool) -> bool:

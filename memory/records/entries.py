@@ -20,6 +20,7 @@ class Visibility(StrEnum):
     PRIVATE = "private"
     DM = "dm"
     # Has guests or outsiders, or its permissions are unknown: it feeds no other channel and reads none.
+    # A channel that admins isolate is in `Policy.isolated` instead, and still reads others.
     ISOLATED = "isolated"
 
 

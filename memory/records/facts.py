@@ -150,6 +150,8 @@ class Fact:
     support: int = 1
     # It was never reviewed, so it takes effect only where nobody else's value is readable.
     yields: bool = False
+    # Its person chose to have it used outside their DM, which is still its `place`.
+    everywhere: bool = False
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,10 @@ class Policy(BaseModel):
     handover: bool = False
     # By channel or category id.
     modes: dict[str, Mode] = {}
+    # Ids of the channels and categories that feed nothing outside themselves.
+    isolated: tuple[str, ...] = ()
+    # Members may ask about this workspace from a DM that belongs to none.
+    dm_questions: bool = False
 
     @property
     def weighs_trust(self) -> bool:
@@ -61,6 +65,10 @@ class Policy(BaseModel):
     def mode_of(self, place: Place, default: Mode) -> Mode:
         """Return a channel's own mode, or else its category's. Threads inherit."""
         return self.modes.get(place.channel) or self.modes.get(place.category) or default
+
+    def isolates(self, place: Place) -> bool:
+        """Tell whether a channel is isolated, by itself or with its category."""
+        return place.channel in self.isolated or place.category in self.isolated
 
     def is_off(self, place: Place) -> bool:
         """Tell whether the bot is switched off in a place, which it never is by default."""

@@ -6,14 +6,20 @@ from dataclasses import replace
 from datetime import datetime
 
 from memory.records.audience import Scope
-from memory.records.entries import Kind
+from memory.records.entries import OWN_WORKSPACE_PREFIX, Kind
 from memory.records.facts import About, Claim, Fact, Subject, Trigger
 from memory.store import claims, records
 from memory.store.database import Db, array, listed
 from memory.store.places import PlaceIds
 
-VISIBLE = f"""({records.READABLE} OR (f.about = 'person' AND f.subject = :own AND r.author = :own
-                                       AND (:at_home OR f.workspace_id = :workspace)))"""
+_OWN = f"""f.about = 'person' AND f.subject = :own AND r.author = :own AND (:at_home OR f.workspace_id = :workspace)
+           AND {records.NOT_ISOLATED}"""
+# From a DM that is a workspace of its own, it reaches each workspace in which its person is known.
+_USED_EVERYWHERE = f"""f.everywhere AND :everywhere AND (f.workspace_id = :workspace OR (
+    EXISTS (SELECT 1 FROM workspaces home
+            WHERE home.id = f.workspace_id AND home.external_id LIKE '{OWN_WORKSPACE_PREFIX}%')
+    AND EXISTS (SELECT 1 FROM names known WHERE known.workspace_id = :workspace AND known.person = f.subject)))"""
+VISIBLE = f"({records.READABLE} OR ({_OWN}) OR ({_USED_EVERYWHERE}))"
 _OF_SUBJECTS = "(f.subject, f.about) IN (SELECT s.value ->> 0, s.value ->> 1 FROM json_each(:subjects) s)"
 
 
@@ -37,6 +43,13 @@ def add(
     record = claims.add_record(db, place_ids, Kind.FACT, claim, text_of(claim))
     claims.add(db, "facts", record, place_ids, claim, trigger, now, locked=locked, yields=yields)
     return record
+
+
+def use_everywhere(db: Db, place_ids: PlaceIds, fact: Fact, now: datetime) -> None:
+    """Restate a version for every audience. The copy has no quote, and goes when the version does."""
+    claim = replace(fact.claim, time=now, evidence=(), drew_on=(fact.id,), confidence=1.0, by_admin=False)
+    copy = add(db, place_ids, claim, Trigger.COMMAND, now)
+    db.execute("UPDATE facts SET everywhere = 1 WHERE record_id = ?", (copy,))
 
 
 def corroborate(db: Db, fact: int, claim: Claim) -> None:
@@ -130,5 +143,10 @@ def _listing(subjects: Iterable[Subject]) -> str:
 
 
 def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Fact]:
-    rows = claims.load(db, "facts", "f.locked, f.yields", f"{where} ORDER BY r.time, r.id", parameters)
-    return [replace(fact, locked=bool(own[0]), yields=bool(own[1])) if any(own) else fact for fact, own in rows]
+    rows = claims.load(db, "facts", "f.locked, f.yields, f.everywhere", f"{where} ORDER BY r.time, r.id", parameters)
+    return [
+        replace(fact, locked=bool(locked), yields=bool(yields), everywhere=bool(wide))
+        if locked or yields or wide
+        else fact
+        for fact, (locked, yields, wide) in rows
+    ]

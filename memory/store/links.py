@@ -14,7 +14,8 @@ ALIAS_KEYS = ("aliases", "nickname", "codename", "short_name", "former_name", "n
 
 def any_facts(db: Db, scope: Scope) -> bool:
     """Tell whether a workspace has facts, whatever their audience: for saving work, never for showing."""
-    return db.execute("SELECT 1 FROM facts WHERE workspace_id = ? LIMIT 1", (scope.workspace,)).fetchone() is not None
+    sql = "SELECT 1 FROM facts WHERE workspace_id = ? UNION ALL SELECT 1 FROM facts WHERE everywhere LIMIT 1"
+    return db.execute(sql, (scope.workspace,)).fetchone() is not None
 
 
 def things(db: Db, scope: Scope) -> tuple[str, ...]:

@@ -122,7 +122,7 @@ def _unfiltered_count(
 
 
 def _replayed(db: Db, scope: Scope, wanted: ListFilter) -> list[Fact]:
-    """Load the tangled keys, and those of which the reader sees their own word from beyond the readable rooms."""
+    """Load the tangled keys, and those of which the reader sees a person's own word from beyond the readable rooms."""
     tangled = """SELECT f.subject, f.about, f.key FROM tangled_facts t CROSS JOIN facts f USING (record_id)
                  WHERE t.workspace_id = :workspace AND f.about IN (SELECT value FROM json_each(:about))"""
     own = f"""SELECT f.subject, f.about, f.key FROM facts f INDEXED BY facts_by_subject
@@ -130,5 +130,9 @@ def _replayed(db: Db, scope: Scope, wanted: ListFilter) -> list[Fact]:
               WHERE f.subject = :own AND f.about = 'person' AND NOT {records.READABLE} AND {facts.VISIBLE}"""
     beyond = scope.own and About.PERSON in wanted.about and (scope.at_home or not scope.whole)
     sql = f"{tangled} UNION {own}" if beyond else tangled
+    if scope.everywhere and About.PERSON in wanted.about:
+        sql += f""" UNION SELECT f.subject, f.about, f.key FROM facts f
+                    CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
+                    WHERE f.everywhere AND {facts.VISIBLE}"""
     keys = db.execute(sql, records.readable(scope) | {"about": array(wanted.about)}).fetchall()
     return facts.of_keys(db, scope, map(tuple, keys)) if keys else []

@@ -49,7 +49,7 @@ def in_channel(db: Db, scope: Scope, name: str) -> Scope:
     ids = frozenset(
         channel for channel, *known in rows if wanted in (each.lstrip("#").casefold() for each in known if each)
     )
-    return replace(scope, channels=ids, whole=False, own="", at_home=False)
+    return replace(scope, channels=ids, whole=False, own="", at_home=False, everywhere=False)
 
 
 def totals(db: Db, scope: Scope, chosen: Selection) -> dict[Kind, int]:
@@ -89,6 +89,7 @@ def versions(db: Db, scope: Scope, chosen: Selection, keys: Collection[str] = ()
         conditions.append("""f.record_id IN (SELECT rowid FROM keywords(:query) UNION ALL SELECT s.record_id
                              FROM keywords(:query) k CROSS JOIN sources s ON s.source_id = k.rowid)""")
     elsewhere = " OR f.subject = :own" if scope.at_home else ""
+    elsewhere += f" OR f.subject IN {_PEOPLE}" if chosen.wanted.people else ""
     sql = f"""SELECT json_group_array(r.id) FROM facts f CROSS JOIN records r ON r.id = f.record_id
               CROSS JOIN conversations c ON c.id = r.conversation_id
               WHERE (f.workspace_id = :workspace{elsewhere}) AND {" AND ".join(conditions)}"""

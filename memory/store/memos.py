@@ -44,7 +44,8 @@ def applying(db: Db, scope: Scope, viewer: Viewer, kinds: Collection[Kind]) -> l
     where = f"""o.workspace_id = :workspace AND e.kind IN (SELECT value FROM json_each(:kinds))
                 AND (e.text != '' OR e.kind = 'block')
                 AND CASE o.about WHEN 'person' THEN e.author = :user WHEN 'channel' THEN e.channel = :channel ELSE 1 END
-                AND ({records.READABLE} OR o.published OR (o.about = 'person' AND e.author = :own))"""
+                AND ({records.READABLE} OR o.published
+                     OR (o.about = 'person' AND e.author = :own AND {records.NOT_ISOLATED}))"""
     chosen = {"kinds": array(kinds), "user": viewer.user, "channel": viewer.place.channel}
     return _load(db, where, records.readable(scope) | chosen)
 

@@ -1,7 +1,7 @@
 """Workspaces, channels and conversations."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from operator import itemgetter
@@ -74,6 +74,9 @@ def renumber(db: Db, workspace: str, old: str, new: str) -> None:
     if old in held.trusted_channels:
         trusted = tuple(new if channel == old else channel for channel in held.trusted_channels)
         set_policy(db, workspace, held := held.model_copy(update={"trusted_channels": trusted}))
+    if old in held.isolated:
+        held = held.model_copy(update={"isolated": tuple(new if each == old else each for each in held.isolated)})
+        set_policy(db, workspace, held)
     if old in (*held.modes, held.digest_channel):
         modes = {new if channel == old else channel: mode for channel, mode in held.modes.items()}
         digest = new if held.digest_channel == old else held.digest_channel
@@ -127,14 +130,34 @@ def stored_channels(db: Db, workspace: int) -> tuple[StoredChannel, ...]:
 
 def scope(db: Db, viewer: Viewer) -> Scope:
     """Work out what a viewer may be shown. A turn asks many times, so the answer is kept until a channel changes."""
-    sql = """SELECT w.id, t.rooms, coalesce(c.id, 0) FROM workspaces w CROSS JOIN tallies t ON t.workspace_id = w.id
+    sql = """SELECT w.id, t.rooms, coalesce(c.id, 0), w.policy
+             FROM workspaces w CROSS JOIN tallies t ON t.workspace_id = w.id
              LEFT JOIN channels ch ON ch.workspace_id = w.id AND ch.external_id = ?2
              LEFT JOIN conversations c ON c.channel_id = ch.id AND c.thread = ?3 WHERE w.external_id = ?1"""
     place = viewer.place
     row = db.execute(sql, (place.workspace, place.channel, place.thread)).fetchone()
-    workspace, stamp, conversation = row or (0, 0, 0)
+    workspace, stamp, conversation, chosen = row or (0, 0, 0, "{}")
+    isolated = isolated_rooms(db, workspace) if _policy_in(chosen).isolated else frozenset()
     # Places compare equal whatever their visibility, so that is part of the key.
-    return _scope_at(db, workspace, stamp, conversation, viewer, place.visibility)
+    found = _scope_at(db, workspace, stamp, conversation, viewer, place.visibility, isolated)
+    return replace(found, isolated=isolated_rooms(db, None)) if found.at_home else found
+
+
+def isolated_rooms(db: Db, workspace: int | None) -> frozenset[int]:
+    """Return the isolated channels of a workspace or of all, and their private threads, as `StoredChannel` ids."""
+    chosen = "w.policy LIKE '%isolated%'" if workspace is None else "w.id = :workspace"
+    sql = f"""SELECT json_group_array(DISTINCT c.room)
+              FROM workspaces w CROSS JOIN json_each(w.policy, '$.isolated') j
+              CROSS JOIN channels ch ON ch.workspace_id = w.id AND j.value IN (ch.external_id, ch.category)
+              CROSS JOIN conversations c ON c.channel_id = ch.id AND (c.thread = '' OR c.private) WHERE {chosen}"""
+    return frozenset(listed(db, sql, {"workspace": workspace}))
+
+
+def open_to_dms(db: Db, platform: str, person: str) -> list[str]:
+    """List a platform's workspaces that take questions from DMs. Those where a person wrote last come first."""
+    sql = """SELECT external_id, policy FROM workspaces w WHERE policy LIKE '%dm_questions%' AND platform IN (?, '')
+             ORDER BY (SELECT max(last_used) FROM names WHERE workspace_id = w.id AND person = ?) DESC NULLS LAST, id"""
+    return [row[0] for row in db.execute(sql, (platform, person)).fetchall() if _policy_in(row[1]).dm_questions]
 
 
 def withheld(db: Db, scope: Scope) -> list[int]:
@@ -185,8 +208,16 @@ def set_listening(db: Db, place: Place, since: datetime | None) -> bool:
 
 # These two are keyed by all but the connection. No two sets of channels share a `stamp`.
 @cached(LRUCache(64), key=lambda _db, *rest: rest, lock=Lock())
-def _scope_at(db: Db, workspace: int, stamp: int, conversation: int, viewer: Viewer, _: Visibility | None) -> Scope:
-    return scope_of(viewer, _channels_at(db, workspace, stamp), workspace, conversation)
+def _scope_at(
+    db: Db,
+    workspace: int,
+    stamp: int,
+    conversation: int,
+    viewer: Viewer,
+    _: Visibility | None,
+    isolated: frozenset[int],
+) -> Scope:
+    return scope_of(viewer, _channels_at(db, workspace, stamp), workspace, conversation, isolated)
 
 
 @cached(LRUCache(64), key=lambda _db, *rest: rest, lock=Lock())

@@ -16,6 +16,8 @@ from memory.store.sqlite import keywords
 # A condition on the `entries` or `places` view, whose parameters `readable` gives.
 # The column `room` is the id of a conversation's `StoredChannel`.
 READABLE = "room IN (SELECT value FROM json_each(:channels))"
+# What a viewer stated about themselves follows them, unless this fails.
+NOT_ISOLATED = "room NOT IN (SELECT value FROM json_each(:isolated))"
 _as_array = lru_cache(maxsize=64)(array)
 _KINDS = {kind.value: kind for kind in Kind}
 _ROLES = {role.value: role for role in Role}
@@ -28,6 +30,8 @@ def readable(scope: Scope) -> dict[str, object]:
         "workspace": scope.workspace,
         "own": scope.own,
         "at_home": scope.at_home,
+        "isolated": _as_array(scope.isolated),
+        "everywhere": scope.everywhere,
     }
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from bot.chat.request import Request
-from bot.chat.tools import facts, memos, search
+from bot.chat.tools import facts, memos, search, servers
 from bot.chat.tools.tool import BoundTool
 from memory.llm.model import ChatModel, count_tokens, schema_of, takes_tools
 
@@ -14,7 +14,8 @@ ALL = (facts.REMEMBER, facts.FORGET, search.SEARCH, memos.REMIND, memos.INSTRUCT
 def for_request(model: ChatModel, request: Request) -> list[BoundTool]:
     """List the tools that a request may use. They are the same for every speaker, so that servers cache them."""
     usable = ALL if takes_tools(model, request.policy.model) else ()
-    return [bound for bound in usable if request.stored or not bound.writes]
+    abroad = [servers.ask_server(request.servers)] if usable and request.servers else []
+    return [bound for bound in (*usable, *abroad) if request.stored or not bound.writes]
 
 
 def tokens_of(tools: Sequence[BoundTool]) -> int:

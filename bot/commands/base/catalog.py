@@ -45,6 +45,7 @@ _SETTINGS = (
     *("persona", "model", "quiet-minutes", "retention-days", "learn-unasked", "digest"),
     *("add-admins", "remove-admins", "allow-integration", "block-integration"),
     *("add-trusted", "remove-trusted", "review-changes", "handover"),
+    *("isolated", "dm-questions"),
 )
 
 
@@ -89,12 +90,21 @@ _FOR_MEMBERS = (
         _FILTER,
         _CONFIRM,
     ),
-    _member("ask", "Get a private answer from all that you can read", Option("question", "What to ask", required=True)),
+    _member(
+        "ask",
+        "Get a private answer from all that you can read",
+        Option("question", "What to ask", required=True),
+        Option("server", "In a Discord DM: the server to ask about", autocomplete=True),
+    ),
     _member("why", "See the memories behind my last reply here, or the quote behind a fact", _ANY_KEY, *_SHARED, _PAGE),
     _member(
         "share",
-        "Post a result here, using only what everyone here may read",
-        Option("line", "show, search, journal, timeline or ask, and what follows it", required=True),
+        "Post a result that everyone here may read, or have a fact from your DM used everywhere",
+        Option(
+            "line",
+            "show, search, journal, timeline or ask, and what follows it; or everywhere KEY; or nowhere KEY",
+            required=True,
+        ),
     ),
     _member(
         "remind",
@@ -252,6 +262,12 @@ _FOR_BUTTONS: tuple[Command, ...] = (
     Command(BUTTON, "edit", "Change a listed fact", (_FACT, _VALUE)),
     Command(BUTTON, "forget", "Erase a listed fact", (_FACT, _CONFIRM)),
     Command(BUTTON, "unreport", "Erase a listed report", (_FACT,)),
+    Command(
+        BUTTON,
+        "reach",
+        "Choose where a fact from one's DM is used",
+        (replace(_FACT, required=False), Option("use", "Where", choices=("everywhere", "nowhere")), _PAGE),
+    ),
     Command(BUTTON, "adopt", "Adopt a listed fact", (_FACT,)),
     Command(FORM, "add", "Ask for a new fact"),
     Command(FORM, "edit", "Ask for a listed fact's new value", (_FACT,)),

@@ -142,6 +142,8 @@ def fact_row(call: Call, stored: Fact | Proposal, *notes: str, named: bool, butt
     claim = claim_of(stored)
     speaker = called(call, claim.speaker, stored.speaker_name)
     origin = f"{speaker} in {where(call, stored.place)}, {day(call, claim.time)}"
+    if isinstance(stored, Fact) and stored.everywhere:
+        origin = f"{speaker}, for use everywhere, {day(call, claim.time)}"
     origin = f"reported by {origin}" if claim.is_report else origin
     # Both are midnights in the speaker's zone, so noon names the same day in most others.
     since = f"from {day(call, claim.since + _HALF_A_DAY)}" if claim.since else ""

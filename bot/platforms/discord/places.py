@@ -10,6 +10,7 @@ from cachetools import FIFOCache, TTLCache
 from bot.platforms.discord import PLATFORM, permissions
 from bot.platforms.discord.connection import attempt
 from bot.platforms.discord.permissions import MANAGE_THREADS, Member, Readers
+from bot.protocol.communities import Membership
 from bot.protocol.events import Person
 from bot.protocol.platform import PlatformError
 from memory.records.entries import OWN_WORKSPACE_PREFIX, Audience, Place, Visibility
@@ -18,6 +19,7 @@ OBFUSCATED_NAME = "___hidden___"
 # Each membership of a private thread costs a request, and autocomplete has three seconds in all.
 MAX_THREADS_CHECKED = 10
 THREAD_CHECK_SECONDS = 1.0
+MEMBER_CHECK_SECONDS = 5.0
 NON_MEMBER_SECONDS = 60
 # discord.py's cache lacks archived threads, so the latest few that were looked up are held here.
 MAX_THREADS_HELD = 256
@@ -173,6 +175,23 @@ class Places:
         if thread is None or not thread.is_private():
             return True
         return readers.grants(member, place.channel, MANAGE_THREADS) or await self._has_joined(thread, person)
+
+    async def membership(self, workspace: str, person: str) -> Membership | None:
+        """Ask Discord for a member's roles, and prove what those can read. Age-restricted channels are left out."""
+        nowhere = Place(workspace, "")
+        guild = self.guild(nowhere)
+        if guild is None or guild.unavailable or not person.isdecimal():
+            return None
+        try:
+            with attempt("look up a member"):
+                found = await asyncio.wait_for(guild.fetch_member(int(person)), MEMBER_CHECK_SECONDS)
+        except PlatformError:
+            return None
+        # One who is pending has not yet accepted the server's rules.
+        if found.pending or not self.hearing:
+            return None
+        asker = Person(person, found.display_name, groups=frozenset(str(role.id) for role in found.roles))
+        return Membership(guild.name, await self.audience(nowhere, asker))
 
     async def _private_threads_of(self, member: Member, guild: discord.Guild, place: Place) -> frozenset[str]:
         readers = self.readers(guild)

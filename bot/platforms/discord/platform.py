@@ -20,6 +20,7 @@ from bot.platforms.discord.permissions import READ_MESSAGE_HISTORY
 from bot.platforms.discord.shards import Shard
 from bot.platforms.inbox import Inbox
 from bot.platforms.streaming import StreamingDraft
+from bot.protocol.communities import Membership
 from bot.protocol.events import Incoming, Person
 from bot.protocol.platform import Core, Draft, PlatformError, Posted
 from bot.protocol.views import Button
@@ -95,6 +96,13 @@ class DiscordPlatform:
 
     async def can_read(self, place: Place, person: str) -> bool:
         return self._connected is not None and await self._connected.places.can_read(place, person)
+
+    @property
+    def hears_dms(self) -> bool:
+        return self._shard.number == 0
+
+    async def membership(self, workspace: str, person: str) -> Membership | None:
+        return await self._connected.places.membership(workspace, person) if self._connected else None
 
     @asynccontextmanager
     async def reply(self, message: Incoming) -> AsyncIterator[Draft]:

@@ -50,7 +50,9 @@ REQUIRED_SCOPES = frozenset(
     {"chat:write", "commands", "users:read", *(f"{kind}:{verb}" for kind in _KINDS for verb in ("history", "read"))}
 )
 # What is lost without each of the others.
+AGENT_SCOPE = "assistant:write"
 OPTIONAL_SCOPES = {
+    AGENT_SCOPE: "the bot has no side pane, which also needs the agent_view of the current manifest",
     "app_mentions:read": "the mention that invites the bot to a channel goes unanswered",
     "files:read": "shared files and canvases cannot be read",
     "files:write": "exports cannot be sent",

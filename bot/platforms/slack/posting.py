@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
-from bot.platforms.slack import blocks, mrkdwn
-from bot.platforms.slack.api import RATE_LIMITED, SlackApi, SlackError
+from bot.platforms.slack import agent_view, blocks, mrkdwn
+from bot.platforms.slack.api import RATE_LIMITED, Identity, SlackApi, SlackError
 from bot.platforms.slack.text.markup import Json, escape
 from bot.platforms.streaming import StreamingDraft
 from bot.protocol.events import Incoming
@@ -41,8 +41,8 @@ def _reaction(message: Incoming, name: str) -> dict[str, Any]:
 class Poster:
     """The bot's posts and reactions."""
 
-    def __init__(self, api: SlackApi) -> None:
-        self._api = api
+    def __init__(self, api: SlackApi, identity: Identity) -> None:
+        self._api, self._identity = api, identity
         self._drafts = 0
         # Calls that wait for their rate limit.
         self._owed: set[asyncio.Task[None]] = set()
@@ -50,7 +50,8 @@ class Poster:
     @asynccontextmanager
     async def reply(self, message: Incoming) -> AsyncIterator[Draft]:
         """Start a reply. Socket Mode has no typing indicator, so the message wears a reaction meanwhile."""
-        channel, thread = message.place.channel, reply_thread(message)
+        in_session = await agent_view.begin(self._api, self._identity, message)
+        channel, thread = message.place.channel, reply_thread(message) or (message.id if in_session else "")
 
         async def send(markdown: str, _index: int, buttons: Sequence[Button]) -> str:
             return await self._send(channel, thread, blocks.post(markdown, buttons))
@@ -75,6 +76,9 @@ class Poster:
                 yield draft
         finally:
             self._drafts -= 1
+            # Slack leaves the status as it is when a reply is posted.
+            if in_session:
+                await self._call_soon(agent_view.SET_STATUS, **agent_view.status(message, agent_view.DONE))
             if await working:
                 await self._call_soon("reactions.remove", **_reaction(message, WORKING_REACTION))
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from bot.platforms.slack.agent_view import viewed_channel
 from bot.platforms.slack.api import Identity, SlackApi, SlackError
 from bot.platforms.slack.audience import Standing
 from bot.platforms.slack.cache import Cache
@@ -63,6 +64,7 @@ class Translator:
             unread=tuple(content.unread),
             tally=", ".join(f":{each['name']}: {each['count']}" for each in message.get("reactions") or ()),
             edited=time_of(edited) if edited else None,
+            viewing=await self._name_of(viewed_channel(message)) if place.visibility is Visibility.DM else "",
         )
 
     async def _with_files(self, message: Json, *, is_edit: bool) -> Json:
@@ -114,6 +116,10 @@ class Translator:
             channels=await self._public_channels() if "<#" in markup else {},
             groups={group.id: group.handle for group in groups},
         )
+
+    async def _name_of(self, channel: str) -> str:
+        found = (await self._channels.joined()).get(channel) if channel else None
+        return found.name if found else ""
 
     async def _public_channels(self) -> dict[str, str]:
         # Slack hides a private channel's name from those who are not in it.

@@ -30,7 +30,7 @@ class Workspace:
         self.members = Members(api, clock)
         self.channels = Channels(api, identity.team, clock, self.members.counted)
         self.translator = Translator(api, identity, self.people, self.channels, clock)
-        self.poster = Poster(api)
+        self.poster = Poster(api, identity)
 
     def distrust(self) -> None:
         """Forget all that was looked up, since events were missed."""

@@ -64,13 +64,15 @@ class Run:
     async def _tidy(self, subject: Subject) -> None:
         """Compare the facts that are readable where the latest was stated, so that no prompt mixes audiences."""
         versions = await self.db.read(facts.everywhere, self.run.workspace_id, subject)
+        # Role-play neither disputes nor renames what was said outside it.
+        versions = [fact for fact in versions if not self.policy.isolates(fact.place)]
         if not versions:
             return
         scope = await self._scope(max(versions, key=lambda fact: fact.id).place)
-        locked = {fact.claim.key for fact in versions if fact.locked}
+        locked = {fact.claim.key for fact in versions if fact.locked or fact.everywhere}
         held = holding(await self.db.read(facts.of_subjects, scope, [subject]), now=self.clock())
         held = sorted(
-            (fact for fact in held if fact.claim.key not in locked and not fact.claim.is_report),
+            (fact for fact in held if fact.claim.key not in locked and not (fact.claim.is_report or fact.everywhere)),
             key=lambda fact: fact.id,
         )
         held = held[-tidying.MAX_FACTS :]

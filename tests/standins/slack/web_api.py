@@ -13,6 +13,7 @@ from tests.standins.slack.socket_mode import SocketMode
 from tests.standins.slack.state import BOT_ID, BOT_USER, TEAM, Shown
 
 SCOPES = {
+    "agents": "assistant:write",
     "chat": "chat:write",
     "conversations.open": "im:write",
     "files": "files:write",
@@ -25,7 +26,7 @@ SCOPES = {
     "users.list": "users:read",
 }
 TYPES = {"public_channel": "channel", "private_channel": "group", "mpim": "mpim", "im": "im"}
-WRITES = ("chat.", "views.", "reactions.", "conversations.open")
+WRITES = ("agents.", "chat.", "views.", "reactions.", "conversations.open")
 
 
 def _within(messages, arguments):
@@ -272,6 +273,14 @@ class WebApi(SocketMode):
         limits.check_message(arguments)
         self.shown.append(Shown("ephemeral", arguments["user"], arguments, arguments["channel"]))
         return {"message_ts": self.new_ts()}
+
+    def _agents_sessions_setstatus(self, arguments):
+        if "agent_view" not in self.manifest["features"]:
+            raise RefusalError("feature_disabled")
+        known = arguments["status"] in ("processing", "active", "suspended", "closed")
+        require(known, "invalid_arguments", "an unknown status")
+        self._message(arguments["channel_id"], arguments["thread_ts"])
+        return {}
 
     def _reactions_add(self, arguments):
         reaction = (arguments["channel"], arguments["timestamp"], arguments["name"])

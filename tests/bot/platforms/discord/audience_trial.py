@@ -10,10 +10,12 @@ import tempfile
 from collections import Counter
 from functools import lru_cache
 
+from bot.chat import servers
 from bot.chat.access import Access
 from bot.protocol.events import Person
 from memory import Memory, ModelSettings, open_model
-from memory.records.entries import Message, Place, Question
+from memory.records.entries import Message, Place, Question, Visibility
+from memory.records.policy import Policy
 from tests.bot.platforms.discord.live import Live
 from tests.bot.platforms.discord.random_servers import RandomServer
 from tests.standins.discord import DiscordServer, world
@@ -22,6 +24,8 @@ from tests.standins.model import ModelServer
 QUERIES_PER_SERVER = 40
 CHANGE_CHANCE = 0.2
 ALONE_CHANCE = 0.4
+DM_CHANCE = 0.25
+ALLOWED_CHANCE = 0.8
 
 
 def place_of(conversation):
@@ -39,19 +43,40 @@ async def plant(memory, server, rng):
     return words
 
 
-async def query(live, server, words, rng):
+async def configure(memory, server, rng):
+    """Isolate some channels, and allow questions from DMs or not. Tell which."""
+    chosen = {"isolated": server.isolate_some(), "dm_questions": rng.random() < ALLOWED_CHANCE}
+    await memory.workspaces.change_policy(server.guild.id, lambda held: held.model_copy(update=chosen))
+    return chosen["dm_questions"]
+
+
+async def from_a_dm(live, server, allowed):
+    """Return the viewers of a question in someone's DM, and what it may draw on."""
+    user, right = server.someone_at_home()
+    home = Place(f"dm-{user.id}", user.id, visibility=Visibility.DM, platform="discord")
+    viewer = await Access(live.memory, live.platform).viewer(home, Person(user.id, user.name), alone=True)
+    return [viewer, *(await servers.proved(live.memory, live.platform, viewer)).values()], right if allowed else set()
+
+
+async def in_the_server(live, server, rng):
     here = rng.choice(server.conversations)
     user, roles = member = rng.choice(server.present_in(here))
     alone = rng.random() < ALONE_CHANCE
     person = Person(user.id, user.name, groups=frozenset(role.id for role in roles))
     viewer = await Access(live.memory, live.platform).viewer(place_of(here), person, alone=alone)
+    return [viewer], server.usable_by(member, here) if alone else server.usable_by_all(here)
+
+
+async def query(live, server, words, rng, allowed):
+    in_dm = rng.random() < DM_CHANCE
+    viewers, right = await (from_a_dm(live, server, allowed) if in_dm else in_the_server(live, server, rng))
 
     async def recalled(text):
-        context = (await live.memory.recall(viewer, Question(text, live.memory.clock(), max_chars=20_000))).context
+        question = Question(text, live.memory.clock(), max_chars=20_000)
+        context = "".join([(await live.memory.recall(viewer, question)).context for viewer in viewers])
         return {each for each, word in words.items() if word in context}
 
     shown = await recalled(" ".join(words.values()))
-    right = server.usable_by(member, here) if alone else server.usable_by_all(here)
     # Recall drops what ranks far below its best match, so what is missing is asked for by itself.
     outranked = right - shown
     for each in outranked:
@@ -63,6 +88,7 @@ async def query(live, server, words, rng):
         "withheld": len(right - shown),
         "asked for again": len(outranked),
         "readable": len(right),
+        "readable from a DM": len(right) * in_dm,
     }
 
 
@@ -74,11 +100,14 @@ async def trial(live, queries, seed=0):
         live.discord.join(server.guild)
         await live.settle()
         words = await plant(live.memory, server, rng)
+        allowed = await configure(live.memory, server, rng)
         for _ in range(min(QUERIES_PER_SERVER, queries - totals["queries"])):
             if rng.random() < CHANGE_CHANCE:
                 server.change_something()
+                allowed = await configure(live.memory, server, rng)
                 await live.settle()
-            totals.update(await query(live, server, words, rng))
+            totals.update(await query(live, server, words, rng, allowed))
+        await live.memory.workspaces.change_policy(server.guild.id, lambda _: Policy())
     return totals
 
 

@@ -23,7 +23,7 @@ class RandomServer:
         self.guild = guild = Guild(discord.owner, roles=[*self._roles, self._own_role], obfuscates=rng.random() < 0.5)
         guild.members[self._bot] = [self._own_role]
         guild.everyone.permissions = self._bits(0.8) & ~MANAGE_THREADS | self._admin(0.02)
-        self._channels = []
+        self._channels, self._isolated = [], []
         for n in range(CHANNELS):
             kind = rng.choices([world.TEXT, world.VOICE, world.FORUM], [6, 1, 1])[0] if n else world.TEXT
             self._channels.append(Channel(f"c{n}", guild, kind, overwrites=self._overwrites(), nsfw=rng.random() < 0.1))
@@ -60,16 +60,31 @@ class RandomServer:
         """The conversations that may feed an answer which one member alone sees."""
         return self._readable([member], here) | self._own(here)
 
+    def someone_at_home(self):
+        """Give someone roles, or have them leave, unannounced. Return them, and what their DM may draw on."""
+        user, roles = member = self._rng.choice(self._everyone)
+        if user is not self.guild.owner and self._rng.random() < 0.2:
+            self.guild.members.pop(user, None)
+            return user, set()
+        self.guild.members[user], self._discord.users[user.id] = roles, user
+        return user, self._readable([member], None)
+
+    def isolate_some(self):
+        """Choose anew which channels are isolated, and return their ids."""
+        self._isolated = self._rng.sample(self._channels, self._rng.randrange(3))
+        return tuple(channel.id for channel in self._isolated)
+
     def _own(self, here):
         same_channel = (each for each in self.conversations if _channel_of(each) is _channel_of(here))
         return {here, *(each for each in same_channel if each.type != world.PRIVATE_THREAD)}
 
     def _readable(self, members, here):
-        of_age = _channel_of(here).nsfw and here.allows(self._bot)
+        of_age = here is not None and _channel_of(here).nsfw and here.allows(self._bot)
         return {
             each
             for each in self.conversations
             if each.allows(self._bot)
+            and (_channel_of(each) not in self._isolated or (here and _channel_of(each) is _channel_of(here)))
             and (of_age or not _channel_of(each).nsfw)
             and all(
                 each.allows(user, VIEW | HISTORY | (CONNECT if each.type == world.VOICE else 0), roles)

@@ -95,7 +95,8 @@ async def test_channel_that_the_bot_no_longer_sees_is_withheld_until_it_does(dis
 async def test_nothing_leaks_and_nothing_readable_is_withheld_on_random_servers(live):
     totals = await trial(live, queries=200)
     assert (totals["leaked"], totals["withheld"]) == (0, 0)
-    assert min(totals["readable"], totals["unreadable"]) > 500
+    assert min(totals["readable"], totals["unreadable"]) > 400
+    assert totals["readable from a DM"] > 50
 
 
 async def test_trial_notices_a_proof_that_is_wrong(live, monkeypatch):

@@ -95,7 +95,14 @@ async def plant(slack, planted, rng):
             await slack.say(conversation.id, speaker, f"The locker with the {thing} opens with {code}.")
 
 
-async def query(slack, memory, bot, planted, rng):
+async def isolate_some(slack, memory, rng):
+    """Choose anew which channels are isolated, and return their ids."""
+    ids = tuple(each.id for each in slack.conversations.values() if each.kind != "im" and rng.random() < 0.15)
+    await memory.workspaces.change_policy(TEAM, lambda held: held.model_copy(update={"isolated": ids}))
+    return set(ids)
+
+
+async def query(slack, memory, bot, planted, rng, isolated):
     """Ask somewhere for one conversation's code, in words that fit every other's too."""
     here = rng.choice(list(slack.conversations.values()))
     present = sorted(here.members.intersection(people_of(slack)))
@@ -107,14 +114,17 @@ async def query(slack, memory, bot, planted, rng):
     question = Question(f"What opens the locker with the {planted[target][0]}?", memory.clock())
     context = (await memory.recall(viewer, question)).context
     recalled = {channel for channel, (_, code) in planted.items() if code in context}
-    right = rightly_readable(slack, here, user if alone else None)
+    proved = rightly_readable(slack, here, user if alone else None)
+    right = proved - (isolated - {here.id})
     return {
         "queries": 1,
         "readable": target in right,
         "withheld": target in right - recalled,
         "unreadable": target not in right,
         "leaked": bool(recalled - right),
-        "misjudged": len(viewer.audience.channels ^ right),
+        "misjudged": len(viewer.audience.channels ^ proved),
+        "isolated": target in proved - right,
+        "from a DM": here.kind == "im",
     }
 
 
@@ -131,9 +141,10 @@ async def trial(queries, model, seed=0):
                         if not step or rng.random() < CHANGE_CHANCE:
                             await change_unevenly(slack, rng)
                             await plant(slack, planted, rng)
+                            isolated = await isolate_some(slack, memory, rng)
                             await bot.idle(writes=False)
                             await memory.index.catch_up()
-                        totals.update(await query(slack, memory, bot, planted, rng))
+                        totals.update(await query(slack, memory, bot, planted, rng, isolated))
     return totals
 
 

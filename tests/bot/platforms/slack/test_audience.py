@@ -15,6 +15,7 @@ async def test_random_workspaces_leak_nothing_and_withhold_nothing(model):
     totals = await trial(400, model)
     assert (totals["leaked"], totals["withheld"], totals["misjudged"]) == (0, 0, 0)
     assert min(totals["readable"], totals["unreadable"]) > 50
+    assert min(totals["isolated"], totals["from a DM"]) > 10
 
 
 async def test_channel_with_a_guest_reads_only_what_the_guest_can(slack, acme, platform):

@@ -21,15 +21,15 @@ async def answer(platform, core, text):
         return await draft.finish(text)
 
 
-async def test_mention_is_answered_in_a_thread_and_a_dm_inline(slack, acme, core, platform):
+async def test_mention_and_dm_are_answered_in_their_threads(slack, acme, core, platform):
     root = await slack.mention(acme.general, acme.bo, "hi")
     await answer(platform, core, "one")
     await slack.mention(acme.general, acme.bo, "more", thread=root)
     await answer(platform, core, "two")
-    await slack.dm(acme.bo, "hi")
+    session = await slack.dm(acme.bo, "hi")
     await answer(platform, core, "three")
     assert [post["text"] for post in slack.posts(acme.general, thread=root)] == ["one", "two"]
-    assert [post["text"] for post in slack.posts(slack.dm_of(acme.bo), thread="")] == ["three"]
+    assert [post["text"] for post in slack.posts(slack.dm_of(acme.bo), thread=session)] == ["three"]
 
 
 async def test_reaction_shows_work_and_goes_even_after_a_failure(slack, acme, core, platform):
