@@ -13,7 +13,7 @@ from tests.bot.platforms.slack.running import running
 from tests.bot.platforms.slack.test_run import started
 from tests.standins.parrot import parrot
 from tests.standins.slack.state import TEAM
-from tests.support import until
+from tests.support import files_holding, until
 
 _serial = itertools.count()
 
@@ -101,3 +101,16 @@ async def test_app_of_the_released_manifest_learns_and_is_told_what_it_lacks(sla
     async with running(slack, memory):
         assert "1 new message" in await learned(slack, acme)
     assert await pins(memory) == {pinned}
+
+
+async def test_forgotten_value_does_not_come_back_through_an_old_message_or_a_canvas(slack, acme, memory, data_dir):
+    old(slack, acme.general, acme.bo, "I moved to Ljubljana")
+    canvas(slack, acme.general, acme.ana, "Team", "Bo works from Ljubljana, at the gryphon desk.")
+    async with running(slack, memory):
+        await slack.slash(acme.general, acme.bo, "/memory set city Ljubljana")
+        await slack.slash(acme.general, acme.bo, "/memory forget city")
+        await learned(slack, acme)
+        shown = (await slack.slash(acme.general, acme.bo, "/memory search gryphon desk")).text
+        await memory.upkeep.sweep(early=True)
+    assert "Bo works from [forgotten], at" in shown
+    assert files_holding(data_dir, "Ljubljana") == []
