@@ -16,6 +16,7 @@ from bot.chat.responder import Responder
 from bot.chat.style import ModelStyle, Style
 from bot.chat.turn import Turns
 from bot.commands import review
+from bot.commands.digests import ChannelDigests
 from bot.commands.dispatch import Commands
 from bot.intake.downtime import Downtime
 from bot.intake.held import HeldEvents
@@ -80,6 +81,8 @@ class Bot:
         self._workers.append(Worker("The review digest", digests.post_due, poll_seconds=review.POLL_SECONDS))
         self._learner = Learner(memory, platform, self._access, files, self._store_edit)
         self._workers.append(Worker("Learning the history", self._learner.read_next))
+        self._digests = ChannelDigests(memory, platform, self._access, only_for)
+        self._workers.append(Worker("Digests", self._digests.post_due))
         self._background: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
@@ -100,7 +103,7 @@ class Bot:
     ) -> None:
         self._downtime.see(places)
         await self._held.store(partial(self._downtime.connected, workspaces, places, down))
-        self._reminders.connected = True
+        self._reminders.connected = self._digests.connected = True
 
     async def workspace_down(self, workspace: str) -> None:
         await self._held.store(partial(self._downtime.went_down, workspace))
@@ -134,6 +137,7 @@ class Bot:
         try:
             while await self._reminders.post_due():
                 pass
+            await self._digests.post_due()
             if writes:
                 await self._memory.writes.signal_all()
         except MnemobotError as error:

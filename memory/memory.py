@@ -13,6 +13,8 @@ from filelock import FileLock, Timeout
 
 from memory.api.base import Parts
 from memory.api.confirmations import Confirmations
+from memory.api.decisions import Decisions
+from memory.api.digests import Digests
 from memory.api.documents import Documents
 from memory.api.erasure import OtherShards
 from memory.api.facts import Facts
@@ -20,6 +22,7 @@ from memory.api.journal import Journal
 from memory.api.learning import Learning
 from memory.api.memos import Memos
 from memory.api.overview import Overview
+from memory.api.pages import Pages
 from memory.api.policies import Policies
 from memory.api.privacy import Privacy
 from memory.api.reach import Reach
@@ -66,7 +69,10 @@ class Memory(Parts):
         self.documents = Documents(self)
         self.learning = Learning(self)
         self.stats = Stats(self)
-        self.journal = Journal(self)
+        self.decisions = Decisions(self)
+        self.journal = Journal(self, self.decisions)
+        self.digests = Digests(self)
+        self.pages = Pages(self)
         self.review = Review(self)
         self.reverts = Reverts(self)
         self.transfer = Transfer(self)

@@ -40,11 +40,13 @@ SAID = {
     Kind.INSTRUCTION: "on this server, always sign with falcon {}",
     Kind.LESSON: "on this server, when someone asks about falcon, say {}",
     Kind.REMINDER: "remind me in 1 hour to feed the falcon {}",
+    Kind.PAGE: "The lead of falcon is {0}. The port of falcon is 81. The repo of falcon is nest.",
     Kind.PROMISE: "I'll send the falcon {} tomorrow",
 }
 TYPED = {
     "key": ["street", "budget", "boat"],
     "about": ["falcon", "shared", "workspace"],
+    "when": ["every day 9am"],
     "since": ["2020-01-01"],
     "line": ["show shared", "search falcon", "journal", "timeline falcon", "ask what of falcon?"],
 }
@@ -72,9 +74,12 @@ async def hidden(request, chat, memory, model_server, clock):
         await chat.say(INA, SAID[kind].format(MARKERS[kind]), where)
         await memory.consolidate()
         clock.skip(days=1)
+    await chat.say(INA, "The colour of falcon is grey.", where)
+    clock.skip(days=1)
+    await chat.say(INA, SAID[Kind.PAGE].format(MARKERS[Kind.PAGE]), where)
     clock.skip(days=7)
     await memory.dreamer.dream("w")
-    for kind in (kind for kind in Kind if kind not in (Kind.JOURNAL, Kind.SUMMARY)):
+    for kind in (kind for kind in Kind if kind not in (Kind.JOURNAL, Kind.SUMMARY, Kind.PAGE)):
         text = SAID[kind].format(MARKERS[kind])
         if kind is Kind.DOCUMENT:
             await chat.say(INA, "Read this", where, attachments=as_a_file(text))
@@ -82,7 +87,9 @@ async def hidden(request, chat, memory, model_server, clock):
             await chat.say(INA, text, where)
     await memory.consolidate()
     lines = await memory.db.read(lambda db: list(writing.lines(db)))
-    assert {kind for line in lines for kind in markers_in(json.dumps(line)) if kind == line["type"]} == {*Kind}
+    stored = {kind for line in lines for kind in markers_in(json.dumps(line)) if kind == line["type"]}
+    # No page is written for a DM.
+    assert stored == {*Kind} - ({Kind.PAGE} if where == dm(INA) else set())
     return where
 
 
@@ -110,6 +117,7 @@ def some_options(command, numbers, chance):
 
 async def test_no_prompt_tool_or_post_shows_an_outsider_anything(chat, memory, model_server, clock, hidden, numbers):
     await chat.command(ADMIN, "/memory-admin config digest <#general>")
+    await chat.command(ADMIN, "/memory-admin digest every day 9am")
     model_server.requests.clear()
     reads = [("search_memory", {"words": "falcon"}), ("search_memory", {"person": INA.name})]
     reads += [("search_memory", {"around": int(number)}) for number in numbers]
@@ -119,6 +127,8 @@ async def test_no_prompt_tool_or_post_shows_an_outsider_anything(chat, memory, m
             model_server.script = calling(*reads[start : start + 4])
             await chat.say(person, f"What of falcon, its budget, and the street of {INA.name}?", where)
     await post_what_is_due(chat, clock)
+    clock.skip(days=1)
+    await chat.bot.idle(writes=True)
     await ReviewDigest(memory, chat.platform, chat.bot._access).post_due()
     await memory.consolidate()
     asked = [body for body in model_server.requests if not schema_name(body) or "What of falcon" in json.dumps(body)]

@@ -5,8 +5,12 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from memory.records.entries import Kind, Place, Visibility
 from memory.records.facts import MAX_VALUE_CHARS, About, Change, Claim, Outcome, Reason, Verdict
 from memory.records.memos import MAX_CHARS, Memo, Refusal
+from memory.text.times.schedules import Schedule
 
-WHEN = 'Say when, as in "remind me on Friday at 3pm to send the notes". A reminder is posted once.'
+WHEN = (
+    'Say when, as in "remind me on Friday at 3pm to send the notes". '
+    "For one that repeats, use `/memory remind every Friday 3pm send the notes`."
+)
 WHOSE = {About.PERSON: "for you", About.CHANNEL: "for this channel", About.WORKSPACE: "for the workspace"}
 _NOT_MEANT = "that did not read as a plain statement; `/memory set` stores it anyway"
 _WHY_NOT: dict[str, str] = {
@@ -78,7 +82,8 @@ def memo_receipt(verdict: Verdict, place: Place, zone: tzinfo, *, published: boo
         return receipt(verdict)
     if claim.kind is Kind.REMINDER and claim.until:
         hint = " If that is not your time zone, tell me with `/memory set timezone Europe/Lisbon`." * (zone is UTC)
-        return f"I'll remind you here on {spelt(claim.until, zone)}: {claim.value.rstrip('.')}.{hint}"
+        when = spelt(claim.until, zone) + _repeats(claim.repeat)
+        return f"I'll remind you here on {when}: {claim.value.rstrip('.')}.{hint}"
     narrow = place.visibility not in (Visibility.PUBLIC, None) or place.private_thread
     reach = ""
     if narrow and not published and claim.subject.about is not About.CHANNEL:
@@ -107,7 +112,11 @@ def ending_receipt(verdict: Verdict, memo: Memo) -> str:
 def commitment(memo: Memo, zone: tzinfo) -> str:
     """Say what sort of commitment a memo is, and when it is due."""
     lost = ", and I could not post it" if memo.ended else ""
-    return f"{memo.label} for {spelt(memo.due or memo.entry.time, zone)}{lost}"
+    return f"{memo.label} for {spelt(memo.due or memo.entry.time, zone)}{_repeats(memo.repeat)}{lost}"
+
+
+def _repeats(stored: str) -> str:
+    return f", repeating {Schedule.read(stored)}" if stored else ""
 
 
 def spelt(time: datetime, zone: tzinfo) -> str:

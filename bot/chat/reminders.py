@@ -21,7 +21,7 @@ PARALLEL_POSTS = 8
 
 
 class Reminders:
-    """A reminder is the only thing that the bot posts unprompted. A promise is only ever listed."""
+    """A reminder is posted unprompted, once for each of its times. A promise is only ever listed."""
 
     def __init__(
         self, memory: Memory, platform: Platform, access: Access, style: Style, only_for: Caller | None

@@ -15,15 +15,16 @@ from memory.text.times.periods import time_past
 
 
 async def catch_up(call: Call) -> View:
-    """List what is asked of the caller, then decisions, open questions, mentions and summaries."""
+    """List what is asked of the caller, then decisions, open questions, updates, mentions and summaries."""
     typed = call.options.get("since")
     since = _time(typed, call.now) if typed else await call.memory.journal.away_since(call.viewer)
     news = await call.memory.journal.news(call.viewer, since)
     missed = news.missed
     sections: dict[tuple[str, str], list[Row]] = {
         ("Asked of you", "Asked of you"): _rows(call, missed.asked),
-        ("Decision", "Decisions"): _rows(call, [*news.decided, *missed.decisions]),
+        ("Decision", "Decisions"): _rows(call, [*news.decided.facts, *news.decided.messages]),
         ("Open question", "Open questions"): _rows(call, missed.open_questions),
+        ("Update", "Updates"): _rows(call, news.changed),
         ("Mention", "Mentions"): _rows(call, missed.mentions),
         ("Summary", "Summaries"): [
             rows.cited_row(call, each) for each in await call.memory.review.cite(call.viewer, news.journal)
@@ -35,7 +36,9 @@ async def catch_up(call: Call) -> View:
     heading = f"Since {rows.day(call, since)} {local:%H:%M %Z}, in {read or count(news.messages, 'message')}"
     counts = ", ".join(count(len(each), *labels).lower() for labels, each in sections.items() if each)
     empty = f"{heading}, I found nothing that you missed. I know only the channels in which I listen."
-    return pages.page(call, f"{heading}: {counts}", pages.cut(call, shown), empty)
+    unsorted = "" if news.decided.judged else " My model cannot pick out decisions at present."
+    view = pages.page(call, f"{heading}: {counts}", pages.cut(call, shown), empty)
+    return replace(view, text=view.text.rstrip(".") + "." + unsorted) if unsorted else view
 
 
 async def suggest_since(_call: Call) -> list[str]:

@@ -39,7 +39,8 @@ _FOR_ADMINS = {
 }
 _STORED = (
     "From the messages that I store I keep facts that people state about themselves, shared facts such as decisions, "
-    "and a summary of each conversation. I use a memory only where everyone could read its source. Messages and "
+    "a summary of each conversation, and a page on each recurring topic. "
+    "I use a memory only where everyone could read its source. Messages and "
     "memories go to the model that answers. Deleting or editing a message erases what I took from it. "
     "/memory opt-out keeps you out of my memory, and /memory forget-me erases you from it."
 )

@@ -9,7 +9,7 @@ from bot.commands.base import pages
 from bot.commands.base.call import Call
 from bot.commands.base.catalog import ADMIN, BUTTON, FORM, MEMBER, action
 from bot.protocol.views import Button, Row, View
-from memory.records.facts import About, Fact, Outcome, Subject
+from memory.records.facts import About, Outcome, Subject
 
 # Together these keep the page within a view's buttons.
 _OWN_FACTS = 4
@@ -36,12 +36,9 @@ async def home(call: Call) -> View:
 
 async def decisions(call: Call) -> View:
     """List the team's decisions, newest first."""
+    decided = await call.memory.decisions.current(call.viewer)
     row_of = partial(facts.listed_row, call, named=True, editing=False)
-    return pages.listing(call, "The team's decisions, newest first", await _decided(call), row_of, _NO_DECISIONS)
-
-
-async def _decided(call: Call) -> list[Fact]:
-    return sorted(await call.memory.knowledge.shared(call.viewer), key=lambda fact: fact.claim.time, reverse=True)
+    return pages.listing(call, "The team's decisions, newest first", decided, row_of, _NO_DECISIONS)
 
 
 async def _own(call: Call, *, opted_out: bool) -> list[Row]:
@@ -54,7 +51,7 @@ async def _own(call: Call, *, opted_out: bool) -> list[Row]:
 
 
 async def _decisions(call: Call) -> list[Row]:
-    decided = await _decided(call)
+    decided = await call.memory.decisions.current(call.viewer)
     shown = [replace(facts.listed_row(call, fact, named=True), buttons=()) for fact in decided[:_DECISIONS]]
     return _section("The team's decisions", shown, len(decided), action(BUTTON, "decisions"), _NO_DECISIONS)
 

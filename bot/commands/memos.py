@@ -1,4 +1,4 @@
-"""Viewing and editing blocks, standing instructions, lessons and reminders."""
+"""Viewing and editing blocks, standing instructions and lessons."""
 
 import re
 from dataclasses import replace
@@ -7,50 +7,16 @@ from datetime import tzinfo
 from bot.chat import receipts
 from bot.commands.base import arguments, pages, rows
 from bot.commands.base.call import Call, CommandError
-from bot.commands.base.catalog import ADMIN, FORM, action
+from bot.commands.base.catalog import ADMIN
 from bot.commands.base.syntax import UsageError
 from bot.protocol.views import Button, Row, View
-from memory.records.entries import Kind, Visibility
+from memory.records.entries import Kind
 from memory.records.facts import About, Change, Proposal
 from memory.records.memos import BLOCK_NAMES, Memo, MemoRequest
-from memory.text.times.deadlines import split_time
 
 # The forms that the commands' texts may take.
 _CONDITION = re.compile(r"(?:when(?:ever)?|if|next time) \w+ (?:asks?|mentions?|says?) ", re.IGNORECASE)
-_JOINING = re.compile(r"^[\s,:-]*(?:(?:to|that|about|of)\b)?\s*", re.IGNORECASE)
-_UNREAD_TIME = re.compile(
-    r"^(?:at|on|in|by|next) |\b(?:daily|weekly|(?:every|each)(?: other| \d+)? "
-    r"(?:\w*day|morning|evening|night|week|month|year|hour|minute)s?)\b",
-    re.IGNORECASE,
-)
 _CHANGES = {"set": Change.SET, "add": Change.ADD, "remove": Change.RETRACT, "clear": Change.RETRACT}
-
-
-async def remind(call: Call) -> View:
-    """Set a reminder, to be posted where it was typed."""
-    text = (await arguments.spelt_out(call, call.options["text"])).removeprefix("me ")
-    due, rest = split_time(text.strip().rstrip(".!"), call.memory.clock().astimezone(await _zone(call))) or (None, "")
-    wanted = MemoRequest(Kind.REMINDER, About.PERSON, _JOINING.sub("", rest).strip(" ,"), due=due)
-    if not wanted.text or _UNREAD_TIME.search(rest):
-        raise UsageError(call.command, 'Give one time and what to say, as in "Friday 3pm send the notes".')
-    seen = "" if call.place.visibility is Visibility.DM else "\nEveryone here will see it. For a private one, DM me."
-    return await _keep(call, wanted, seen)
-
-
-async def reminders(call: Call) -> View:
-    """List the caller's reminders and promises, or cancel one."""
-    held = await call.memory.memos.commitments(call.viewer)
-    if "number" in call.options or "action" in call.options:
-        return await _end(call, held, call.options.get("number", "") * ("action" in call.options))
-    zone = await _zone(call)
-
-    def row_of(memo: Memo) -> Row:
-        cancel = call.again(action="cancel", number=memo.entry.id, page=None, filter=None)
-        return _row(call, memo, receipts.commitment(memo, zone), cancel)
-
-    empty = 'You have no reminders or promises. Try "remind me on Friday to send the notes".'
-    new = pages.leading_back([Button("New reminder", action(FORM, "remind"))], call.again())
-    return pages.listing(call, "Your reminders and promises", held, row_of, empty, *new)
 
 
 async def instructions(call: Call) -> View:
@@ -60,14 +26,14 @@ async def instructions(call: Call) -> View:
     if action == "add":
         about = About(call.options.get("for", About.CHANNEL)) if as_admin else About.PERSON
         kind = Kind.LESSON if _CONDITION.search(text) else Kind.INSTRUCTION
-        return await _keep(call, MemoRequest(kind, about, await _text(call)))
+        return await keep(call, MemoRequest(kind, about, await _text(call)))
     held = await call.memory.memos.standing(call.viewer, [Kind.INSTRUCTION, Kind.LESSON])
     if action == "drop":
-        return await _end(call, held, text)
+        return await end(call, held, text)
 
     def row_of(memo: Memo) -> Row:
         drop = call.again(action="drop", text=memo.entry.id, page=None, filter=None)
-        return _row(call, memo, receipts.WHOSE[memo.about], drop if as_admin or memo.about is About.PERSON else "")
+        return row(call, memo, receipts.WHOSE[memo.about], drop if as_admin or memo.about is About.PERSON else "")
 
     listed = [memo for memo in held if not as_admin or memo.about is not About.PERSON]
     heading = "Standing instructions and lessons"
@@ -80,7 +46,7 @@ async def block(call: Call) -> View:
     about = next(about for about, named in BLOCK_NAMES.items() if named == name)
     action = call.options.get("action", "set" if "text" in call.options else "show")
     if action in _CHANGES:
-        return await _keep(
+        return await keep(
             call, MemoRequest(Kind.BLOCK, about, "" if action == "clear" else await _text(call), _CHANGES[action])
         )
     versions = await memos.versions(await call.writer(), about)
@@ -88,7 +54,7 @@ async def block(call: Call) -> View:
     if action == "undo":
         if not live:
             raise CommandError(f"The {name} has no change to undo.")
-        return await _end(call, live, str(live[-1].entry.id))
+        return await end(call, live, str(live[-1].entry.id))
     undo = [Button("Undo the last change", call.again(action="undo", page=None))] if live else []
     if action == "history":
         shown = [_version(call, memo, current=[memo] == live[-1:]) for memo in pages.cut(call, versions[::-1])]
@@ -107,15 +73,17 @@ async def accept(call: Call, proposal: Proposal) -> str:
     return _plain(receipts.memo_receipt(verdict, proposal.place, call.person.timezone))
 
 
-async def _keep(call: Call, wanted: MemoRequest, note: str = "") -> View:
+async def keep(call: Call, wanted: MemoRequest, note: str = "") -> View:
+    """Store a typed memo, and say what came of it, with a `note` if it was kept."""
     memos, writer = call.memory.memos, await call.writer()
     verdict = await memos.set(writer, wanted)
     published = verdict.kept and wanted.about is About.WORKSPACE and await memos.holds_everywhere(writer, wanted.kind)
-    told = _plain(receipts.memo_receipt(verdict, call.place, await _zone(call), published=published))
+    told = _plain(receipts.memo_receipt(verdict, call.place, await zone(call), published=published))
     return View(told + (note + " It holds in every channel." * published) * verdict.kept)
 
 
-async def _end(call: Call, held: list[Memo], number: str) -> View:
+async def end(call: Call, held: list[Memo], number: str) -> View:
+    """End the one of some memos that has a number."""
     memo = next((memo for memo in held if str(memo.entry.id) == number.lstrip("#")), None)
     if memo is None:
         raise UsageError(call.command, "There is nothing with that number: run the command alone to see the list.")
@@ -127,8 +95,8 @@ async def _text(call: Call) -> str:
     return await arguments.spelt_out(call, call.needed("text"))
 
 
-async def _zone(call: Call) -> tzinfo:
-    """A reminder's time is seen in the place, so only a zone that may be known there is used."""
+async def zone(call: Call) -> tzinfo:
+    """Return the caller's time zone. A reminder's time is seen in the place, so it must be one known there."""
     return await call.memory.memos.zone(await call.writer()) or call.person.timezone
 
 
@@ -137,12 +105,13 @@ def _plain(receipt: str) -> str:
     return re.sub(r"`(/memory [^`]*)`", r"\1", receipt)
 
 
-def _row(call: Call, memo: Memo, note: str, ending: str) -> Row:
+def row(call: Call, memo: Memo, note: str, ending: str) -> Row:
+    """Show a memo, with a button for the action that ends it, if any."""
     verb = {Kind.REMINDER: "Cancel", Kind.PROMISE: "Done with"}.get(memo.entry.kind, "Drop")
     buttons = (Button(f"{verb} {memo.entry.id}", ending),) if ending else ()
-    row = rows.numbered(rows.entry_row(call, memo.entry, buttons=buttons), memo.entry.id)
+    shown = rows.numbered(rows.entry_row(call, memo.entry, buttons=buttons), memo.entry.id)
     # The place where a published memo was typed may be one that the caller cannot read.
-    return replace(row, note=note if memo.published else f"{note}; {row.note}")
+    return replace(shown, note=note if memo.published else f"{note}; {shown.note}")
 
 
 def _version(call: Call, memo: Memo, *, current: bool) -> Row:

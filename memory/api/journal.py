@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from memory.api.base import Operations
+from memory.api.base import Operations, Parts
+from memory.api.decisions import Decided, Decisions
 from memory.errors import MnemobotError
 from memory.recall.current_values import standing
-from memory.records.entries import OPERATOR, Entry, Kind, Viewer
-from memory.records.facts import Change, Fact, Reason
+from memory.records.entries import OPERATOR, Entry, Kind, Role, Viewer
+from memory.records.facts import Fact, Reason
 from memory.records.rights import Rank
-from memory.store import edits, facts, listing, messages, places, records
+from memory.store import edits, endorsements, facts, listing, messages, places, records
 from memory.store.database import Db
 from memory.text.missed import Missed, sift
 from memory.text.secrets import storable
@@ -31,14 +32,19 @@ class News:
     """All that happened since a time."""
 
     missed: Missed
-    # The shared facts that others stated or ended, and that still stand so.
-    decided: list[Fact]
+    decided: Decided
+    # The other shared facts that others stated, and that still stand.
+    changed: list[Fact]
     journal: list[int]
     messages: int
 
 
 class Journal(Operations):
     """Entries are found through a viewer, and so under the audience rule."""
+
+    def __init__(self, parts: Parts, decisions: Decisions) -> None:
+        super().__init__(parts)
+        self._decisions = decisions
 
     async def newest(self, viewer: Viewer, channel: str | None, *, limit: int, offset: int = 0) -> list[int]:
         """List a page of entries, of one channel or of all."""
@@ -107,15 +113,21 @@ class Journal(Operations):
 
         shared, versions = await self._db.read(stated)
         held = {fact.id for fact in standing(versions, self._clock())}
-        decided = [
-            fact
-            for fact in shared
-            if fact.claim.speaker != viewer.user and (fact.id in held or fact.claim.change is Change.RETRACT)
-        ]
-        quoted = {item.record for fact in shared for item in fact.claim.evidence}
-        missed = replace(missed, decisions=[entry for entry in missed.decisions if entry.id not in quoted])
+        others = [fact for fact in reversed(shared) if fact.claim.speaker != viewer.user and fact.id in held]
+        # A message that gave a fact is told as that fact, and so not at all once that has ended.
+        told = {item.record for fact in shared for item in fact.claim.evidence} | {each.id for each in missed.asked}
+        sound = set(await self._db.read(endorsements.undoubted, scope.workspace, ids))
+        talk = [entry for entry in said if entry.role is Role.PERSON and entry.id in sound]
+        found = await self._decisions.among(viewer, others, talk)
+        stating = [entry for entry in found.messages if entry.id not in told and entry.author != viewer.user]
+        missed = replace(
+            missed,
+            mentions=[entry for entry in missed.mentions if entry not in stating],
+            open_questions=[entry for entry in missed.open_questions if entry not in stating],
+        )
+        changed = [fact for fact in others if fact not in found.facts]
         journal = await self._db.read(messages.since, scope, Kind.JOURNAL, since, _MOST_RECORDS)
-        return News(missed, decided, journal, len(said))
+        return News(missed, replace(found, messages=stating), changed, journal, len(said))
 
     async def _audit_edit(self, viewer: Viewer, action: str, entry: Entry) -> None:
         await self._audit(

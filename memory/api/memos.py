@@ -2,18 +2,19 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 
 from memory.api.base import Operations
 from memory.errors import MnemobotError
 from memory.recall.recaller import returning
 from memory.records.entries import Entry, Kind, Viewer
 from memory.records.facts import About, Change, Outcome, Subject, Trigger, Verdict, holding
-from memory.records.memos import COMMITMENTS, Memo, MemoRequest, standing
+from memory.records.memos import COMMITMENTS, MAX_REPEATING, Memo, MemoRequest, Refusal, standing
 from memory.records.results import Action
 from memory.store import audit, erasure, facts, memos, places, verdicts
 from memory.store.database import Db
 from memory.text.secrets import storable
+from memory.text.times.schedules import Schedule
 from memory.text.times.zones import zone_named
 from memory.write import memo_gate
 
@@ -107,6 +108,23 @@ class Memos(Operations):
         await self._parts.upkeep.empty_log()
         return verdict
 
+    async def move(self, viewer: Viewer, number: int, when: datetime | Schedule, *, once: bool = False) -> Memo:
+        """Give the viewer's own reminder a new time or schedule. Unless `once`, one that repeats goes on from there."""
+        memo, now = await self._reminder(viewer, number), self._clock()
+        if isinstance(when, datetime) and memo.repeat and not once:
+            when = Schedule.read(memo.repeat).moved(when, now)
+        if isinstance(when, datetime):
+            return await self._move(viewer, replace(memo, due=when, repeat=""))
+        return await self._move(viewer, replace(memo, due=when.after(now), repeat=when.stored))
+
+    async def skip(self, viewer: Viewer, number: int) -> Memo:
+        """Leave out the next time of the viewer's own repeating reminder."""
+        memo, now = await self._reminder(viewer, number), self._clock()
+        following = Schedule.read(memo.repeat).after(max(memo.due or now, now)) if memo.repeat else None
+        if following is None:
+            raise MnemobotError("That reminder has no later time to skip to: move it or cancel it.")
+        return await self._move(viewer, replace(memo, due=following))
+
     async def mark_read(self, messages: Sequence[Entry]) -> None:
         """Note that messages were nothing but memos, so that no fact is made of them."""
         await self._db.write(memos.mark_read, [message.id for message in messages])
@@ -122,9 +140,28 @@ class Memos(Operations):
     async def settle(self, reminder: Memo, *, posted: bool) -> None:
         """Note that a reminder was posted, or have it tried again later."""
         if posted:
-            await self._db.write(memos.drop, [reminder.entry.id], self._clock())
+            await self._db.write(memos.posted, reminder.entry.id, self._clock())
         else:
-            await self._db.write(memos.put_back, reminder.entry.id, self._clock())
+            await self._db.write(memos.put_back, reminder, self._clock())
+
+    async def _reminder(self, viewer: Viewer, number: int) -> Memo:
+        for memo in await self._applying(viewer, [Kind.REMINDER]):
+            if memo.entry.id == number:
+                return memo
+        raise MnemobotError("You have no reminder with that number: /memory reminders lists them.")
+
+    async def _move(self, viewer: Viewer, memo: Memo) -> Memo:
+        entry, now = memo.entry, self._clock()
+        wanted = MemoRequest(Kind.REMINDER, About.PERSON, entry.text, due=memo.due, repeat=memo.repeat)
+        fault = memo_gate.untimely(
+            memo_gate.claim_of(wanted, entry.place, viewer.user, now, by_admin=False), entry.place
+        )
+        others = [each for each in await self.standing(viewer, [Kind.REMINDER]) if each.entry.id != entry.id]
+        repeating = sum(bool(each.repeat) for each in others if each.entry.place.channel == entry.place.channel)
+        if fault := fault or (Refusal.FULL if memo.repeat and repeating >= MAX_REPEATING else ""):
+            raise MnemobotError(f"Not moved: {fault}.")
+        await self._db.write(memos.move, entry.id, memo.due or now, memo.repeat)
+        return replace(memo, ended=False)
 
     async def _applying(self, viewer: Viewer, kinds: Collection[Kind]) -> list[Memo]:
         return await self._read(viewer, memos.applying, viewer, kinds)

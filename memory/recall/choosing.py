@@ -12,19 +12,20 @@ from memory.recall.packing import Block, excerpt
 from memory.records.audience import Scope
 from memory.records.documents import citation_and_body
 from memory.records.entries import Entry, Kind, Question
-from memory.records.facts import Fact
+from memory.records.facts import About, Fact
 from memory.records.results import Hit, Recalled
 from memory.records.trust import is_doubted
-from memory.store import endorsements, facts, people, records, search
+from memory.store import endorsements, facts, pages, people, records, search
 from memory.store.database import Db
 from memory.store.search import Filter
-from memory.text.escaping import Labels, mark
+from memory.text.escaping import Labels, mark, neutralise
 from memory.text.lines import Line, fact_text, people_of, said_line
 
 # Shares of the space that is left when each is packed. What messages leave goes back to the others.
 _FACTS_SHARE = 0.4
 _PROFILE_SHARE = 0.2
 _NOTES_SHARE = 0.35
+_PAGE_SHARE = 0.45
 _MOST_NOTES = 8
 _POINTING_RECORDS = 3
 # Messages are loaded up to this many budgets, so that short ones can fill the last gaps.
@@ -89,6 +90,7 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
     packed.fill((line for item, line in stated[:1] if item.relevant))
     packed.fill((line for item, line in stated if item.relevant), _FACTS_SHARE)
     packed.fill((line for _, line in stated), _PROFILE_SHARE)
+    packed.fill(_page_lines(db, scope, question, known.known), _PAGE_SHARE)
     packed.fill(lines(notes, _MOST_NOTES, int(packed.space * _NOTES_SHARE) - _EXCERPT_CHARS), _NOTES_SHARE)
     packed.fill(lines(said, _EXCERPTED))
     packed.fill([*(line for item, line in stated if item.relevant), *lines(notes, _MOST_NOTES)])
@@ -126,6 +128,19 @@ def names_in(
         for person in people_of(fact):
             called.setdefault(person, fact.speaker_name if person == fact.claim.speaker else "")
     return called | people.labels(db, scope, called)
+
+
+def _page_lines(db: Db, scope: Scope, question: Question, known: Iterable[ShownFact]) -> list[Line]:
+    """Give the page of the thing whose fact bears most on the question, unless a fact has changed since."""
+    subjects = (item.fact.claim.subject for item in known if item.relevant)
+    topic = next((subject.id for subject in subjects if subject.about is About.THING), None)
+    lines = []
+    for found in pages.best(db, pages.readable(db, scope, question.time, [topic])) if topic else ():
+        entry = found.entry
+        if not found.outdated and entry.id not in question.present:
+            text = f"- Page on {found.topic}, as of {entry.time.astimezone(question.time.tzinfo).date()}: {entry.text}"
+            lines.append(Line(Hit(entry, 1, {"page": 1}), neutralise(text)))
+    return lines
 
 
 def _rank(db: Db, scope: Scope, pool: Pool, *, follow: bool) -> tuple[dict[int, dict[str, float]], ranking.Ranked]:

@@ -46,6 +46,7 @@ class Kind(StrEnum):
     LESSON = "lesson"
     REMINDER = "reminder"
     PROMISE = "promise"
+    PAGE = "page"
 
 
 @dataclass(frozen=True)

@@ -109,6 +109,8 @@ class Claim:
     drew_on: tuple[int, ...] = ()
     # For an instruction, the matter on which it replaces the last: "language" or "length". It is loaded without.
     topic: str = ""
+    # For a reminder that repeats, its stored schedule. It is loaded without.
+    repeat: str = ""
 
     @property
     def is_report(self) -> bool:

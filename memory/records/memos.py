@@ -15,6 +15,8 @@ BLOCK_NAMES = {About.WORKSPACE: "persona", About.CHANNEL: "charter"}
 MAX_CHARS = {"persona": 2000, "charter": 1000, "instruction": 200, "lesson": 400, "reminder": 300, "promise": 300}
 # How many may stand at once, for one person or place.
 MAX_STANDING = {Kind.INSTRUCTION: 8, Kind.LESSON: 50, Kind.REMINDER: 50, Kind.PROMISE: 50}
+# Of one person's reminders in one channel.
+MAX_REPEATING = 10
 # Nobody says that a promise was kept, so it stops counting this long after its day.
 PROMISE_LAPSES = timedelta(days=14)
 
@@ -29,6 +31,7 @@ class Refusal(StrEnum):
     NOT_THERE = "it has no such words"
     PAST = "that time has passed"
     TOO_FAR = "that is over five years away"
+    TOO_OFTEN = "outside a DM, a reminder repeats at most once a day"
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class MemoRequest:
     due: datetime | None = None
     # For an instruction, the matter on which it replaces the last.
     topic: str = ""
+    # For a reminder that repeats, its stored schedule.
+    repeat: str = ""
 
     @property
     def label(self) -> str:
@@ -64,6 +69,7 @@ class Memo:
     due: datetime | None = None
     # A version of a block that was undone, or a reminder that was taken to be posted.
     ended: bool = False
+    repeat: str = ""
 
     @property
     def label(self) -> str:
@@ -101,12 +107,15 @@ def settle(verdict: Verdict, held: Sequence[Memo], topic: str) -> tuple[Verdict,
     text = _edited(held[-1].entry.text if held else "", claim) if claim.kind is Kind.BLOCK else claim.value
     if text is None:
         return replace(verdict, outcome=Outcome.REJECTED, reason=Refusal.NOT_THERE), ""
-    same = [memo for memo in held if same_value(memo.entry.text, text) and memo.due == claim.until]
+    timed = (memo for memo in held if (memo.due, memo.repeat) == (claim.until, claim.repeat))
+    same = [memo for memo in timed if same_value(memo.entry.text, text)]
     if any(memo.published or not publishes(claim) for memo in same):
         return replace(verdict, outcome=Outcome.DUPLICATE, reason="already stored"), text
     if len(text) > MAX_CHARS[label_of(claim.kind, claim.subject.about)]:
         return replace(verdict, outcome=Outcome.REJECTED, reason=Refusal.TOO_LARGE), text
     if sum(not topic or memo.topic != topic for memo in held) >= MAX_STANDING.get(claim.kind, 1):
+        return replace(verdict, outcome=Outcome.REJECTED, reason=Refusal.FULL), text
+    if claim.repeat and sum(bool(memo.repeat) for memo in held if memo.entry.id not in claim.drew_on) >= MAX_REPEATING:
         return replace(verdict, outcome=Outcome.REJECTED, reason=Refusal.FULL), text
     return verdict, text
 

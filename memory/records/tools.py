@@ -61,6 +61,7 @@ class Remind(Shape):
     quote: str
     what: str = ""
     when: str = Field(description="YYYY-MM-DD HH:MM, their time")
+    repeat: str = Field("", description="RRULE or none")
     replaces: int = 0
 
 
@@ -92,7 +93,7 @@ ToolRequest = Remind | Instruct | Forget
 class SearchArguments(BaseModel):
     """The arguments of `search_memory`."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(json_schema_extra=_hide_defaults, coerce_numbers_to_str=True)
 
     words: str = ""
     within: Literal["all", "facts", "messages", "journal", "summaries", "documents"] = "all"

@@ -10,7 +10,7 @@ from memory.records.dreams import STALE_CONFIDENCE, Dream, DreamAction, Span, St
 from memory.records.entries import Entry, Kind
 from memory.records.facts import About, Fact, Outcome, Subject, same_value
 from memory.records.reconcile import UNDONE
-from memory.store import changes, facts, lineage, places, proposals, records
+from memory.store import changes, facts, lineage, pages, places, proposals, records
 from memory.store.database import Db, array, moment
 from memory.store.places import PlaceIds
 
@@ -270,6 +270,7 @@ def undo(db: Db, workspace: str, dream: Dream) -> None:
             db.execute("UPDATE facts SET confidence = max(confidence, ?) WHERE record_id = ?", (float(before), record))
         elif action == DreamAction.SUMMARISED:
             _remove_summaries(db, [record])
+            pages.remove(db, [record])
         elif action == DreamAction.PROPOSED and proposals.get(db, [record])[0].verdict.outcome is Outcome.WAITING:
             proposals.decide(db, record, Outcome.REJECTED, UNDONE)
 

@@ -105,6 +105,12 @@ def reverted(db: Db, ids: Iterable[int]) -> set[int]:
     return set(listed(db, _REVERTED, (array(ids),)))
 
 
+def undoubted(db: Db, workspace: int, ids: Collection[int]) -> list[int]:
+    """Leave out those of some records that were reverted, or are disputed."""
+    marks = marks_of(db, workspace, ids)
+    return [record for record in ids if not any(isinstance(mark, Doubt) for mark in marks.get(record, ()))]
+
+
 def marks_of(db: Db, workspace: int, ids: Collection[int]) -> TrustMarks:
     """Mark records that were read within a scope. One that is in doubt has no other mark."""
     sql = """SELECT external_id, EXISTS (SELECT 1 FROM endorsements) OR EXISTS (SELECT 1 FROM reverted)

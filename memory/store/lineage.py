@@ -12,7 +12,7 @@ from memory.store.database import Db, array, listed
 from memory.store.repeats import Repeats, Repetition, Terms, terms_of
 from memory.text.passages import cut, has_words, passages
 
-_SUMMARIES = (Kind.JOURNAL, Kind.SUMMARY)
+_SUMMARIES = (Kind.JOURNAL, Kind.SUMMARY, Kind.PAGE)
 # These go by what they rest on alone.
 _NOT_WORDED = (Kind.FACT, Kind.DOCUMENT)
 

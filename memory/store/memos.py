@@ -12,6 +12,7 @@ from memory.records.memos import Memo, publishes, settle, standing, topic_of
 from memory.store import claims, places, proposals, records
 from memory.store.database import Db, array, moment
 from memory.store.places import PlaceIds
+from memory.text.times.schedules import Schedule
 
 # With `retry_seconds`, some eight hours of trying.
 MAX_ATTEMPTS = 11
@@ -91,19 +92,44 @@ def due(db: Db, platform: str, now: datetime) -> list[Memo]:
 
 
 def take(db: Db, reminder: int, now: datetime) -> Entry | None:
-    """Claim a reminder for posting, and return it as it stands now. None if it is taken, cancelled or erased."""
-    sql = "UPDATE memos SET ended = ? WHERE record_id = ? AND ended IS NULL"
-    return records.get(db, [reminder])[0] if db.execute(sql, (now.timestamp(), reminder)).rowcount else None
+    """Claim a reminder for posting, and return it as it stands now. None if it is taken, moved, cancelled or erased.
+
+    One that repeats goes on to its next time after now, however many were missed.
+    """
+    sql = "SELECT repeat FROM memos WHERE record_id = ? AND ended IS NULL AND due <= ?"
+    if not (row := db.execute(sql, (reminder, now.timestamp())).fetchone()):
+        return None
+    if following := row[0] and Schedule.read(row[0]).after(now):
+        db.execute("UPDATE memos SET due = ? WHERE record_id = ?", (following.timestamp(), reminder))
+    else:
+        end(db, reminder, now)
+    return records.get(db, [reminder])[0]
 
 
-def put_back(db: Db, reminder: int, now: datetime) -> None:
-    """Have a reminder that could not be posted tried again later, unless it has been tried enough."""
-    sql = "SELECT attempts + 1 FROM memos JOIN records ON id = record_id WHERE id = ? AND text != ''"
-    row = db.execute(sql, (reminder,)).fetchone()
+def posted(db: Db, reminder: int, now: datetime) -> None:
+    """Drop a reminder that was posted, unless it has another time to come."""
+    if not db.execute("UPDATE memos SET attempts = 0 WHERE record_id = ? AND ended IS NULL", (reminder,)).rowcount:
+        drop(db, [reminder], now)
+
+
+def put_back(db: Db, reminder: Memo, now: datetime) -> None:
+    """Have a reminder that could not be posted tried again later. Tried enough, it waits for its next time, if any."""
+    number = reminder.entry.id
+    sql = "SELECT attempts + 1 FROM memos JOIN records ON id = record_id WHERE id = ? AND text != '' AND repeat = ?"
+    row = db.execute(sql, (number, reminder.repeat)).fetchone()
     if row and row[0] < MAX_ATTEMPTS:
         retry = now + timedelta(seconds=retry_seconds(row[0]))
-        sql = "UPDATE memos SET ended = NULL, attempts = ?, not_before = ? WHERE record_id = ?"
-        db.execute(sql, (row[0], retry.timestamp(), reminder))
+        sql = "UPDATE memos SET ended = NULL, attempts = ?, not_before = ?, due = ? WHERE record_id = ?"
+        db.execute(sql, (row[0], retry.timestamp(), (reminder.due or now).timestamp(), number))
+    elif reminder.repeat:
+        db.execute("UPDATE memos SET attempts = 0 WHERE record_id = ?", (number,))
+
+
+def move(db: Db, reminder: int, due: datetime, repeat: str) -> None:
+    """Give a reminder a new time and schedule, even if it could not be posted before."""
+    sql = """UPDATE memos SET due = ?, repeat = ?, ended = NULL, attempts = 0, not_before = 0
+             WHERE record_id = (SELECT id FROM records WHERE id = ? AND text != '')"""
+    db.execute(sql, (due.timestamp(), repeat, reminder))
 
 
 def _add(db: Db, place_ids: PlaceIds, platform: str, claim: Claim, text: str, held: list[Memo]) -> int:
@@ -114,10 +140,10 @@ def _add(db: Db, place_ids: PlaceIds, platform: str, claim: Claim, text: str, he
     records.link(db, record, (memo.entry.id for memo in basis))
     published = publishes(claim) and all(memo.published for memo in basis)
     db.execute(
-        """INSERT INTO memos (record_id, workspace_id, about, topic, published, due, platform)
-           VALUES (?, ?, ?, ?, ?, ?, ?)""",
+        """INSERT INTO memos (record_id, workspace_id, about, topic, published, repeat, due, platform)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
         (
-            *(record, place_ids.workspace, claim.subject.about, topic_of(claim), published),
+            *(record, place_ids.workspace, claim.subject.about, topic_of(claim), published, claim.repeat),
             # A promise never ends, so under a platform every look for due reminders would pass all the old ones.
             *(claim.until and claim.until.timestamp(), platform if claim.kind is Kind.REMINDER else ""),
         ),
@@ -135,9 +161,13 @@ def _rivals(db: Db, where: Viewer, claim: Claim, now: datetime) -> list[Memo]:
 
 
 def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Memo]:
-    sql = f"""SELECT e.id, o.about, o.topic, o.published, o.due, o.ended
+    sql = f"""SELECT e.id, o.about, o.topic, o.published, o.due, o.ended, o.repeat
               FROM memos o CROSS JOIN entries e ON e.id = o.record_id WHERE {where} ORDER BY e.id"""
     return [
-        Memo(entry, About(about), topic, bool(published), None if due is None else moment(due), ended is not None)
-        for entry, (_, about, topic, published, due, ended) in records.with_entries(db, db.execute(sql, parameters))
+        Memo(
+            entry, About(about), topic, bool(published), None if due is None else moment(due), ended is not None, repeat
+        )
+        for entry, (_, about, topic, published, due, ended, repeat) in records.with_entries(
+            db, db.execute(sql, parameters)
+        )
     ]

@@ -18,6 +18,11 @@ from memory.store.sqlite import keywords
 READABLE = "room IN (SELECT value FROM json_each(:channels))"
 # What a viewer stated about themselves follows them, unless this fails.
 NOT_ISOLATED = "room NOT IN (SELECT value FROM json_each(:isolated))"
+# A page draws on several channels, and is readable only where all of them are.
+_WHOLE = f"""(r.kind != 'page' OR NOT EXISTS (
+                 SELECT 1 FROM sources s JOIN records origin ON origin.id = s.source_id
+                 JOIN conversations there ON there.id = origin.conversation_id
+                 WHERE s.record_id = r.id AND NOT there.{READABLE}))"""
 _as_array = lru_cache(maxsize=64)(array)
 _KINDS = {kind.value: kind for kind in Kind}
 _ROLES = {role.value: role for role in Role}
@@ -77,7 +82,7 @@ def get(db: Db, ids: Iterable[int], scope: Scope | None = None) -> list[Entry]:
                   coalesce(m.external_id, ''), coalesce(m.role, 'person'), m.reply_to, m.addressed, m.by_admin))
               FROM records r CROSS JOIN conversations c ON c.id = r.conversation_id
               LEFT JOIN messages m ON m.record_id = r.id
-              WHERE r.id IN (SELECT value FROM json_each(:ids)) AND {READABLE if scope else 1}"""
+              WHERE r.id IN (SELECT value FROM json_each(:ids)) AND {f"{READABLE} AND {_WHOLE}" if scope else 1}"""
     rows = listed(db, sql, {"ids": array(ids), **(readable(scope) if scope else {})})
     where = places.by_id(db, {row[3] for row in rows})
     found = [

@@ -20,16 +20,10 @@ _PASTED = re.compile(
     r"|[\"“«](?:[^\s\"“”«»]{1,40} ){2,100}[^\s\"“”«»]{1,40}[\"”»]",
     re.DOTALL | re.MULTILINE,
 )
-_SENTENCE = re.compile(r"(?>(?:[^\n.!?。！？؟]|(?<![.!?])[.!?]++(?=\w))+)[.!?。！？؟]*")
 _QUESTION = re.compile(r"[?？؟](?![\w=])")
 _REQUEST = _phrases(
     r"please|pls|plz|(?:can|could|would|will) (?:you|u)|(?:need|want|like) you to|your turn|over to you"
 )
-_DECIDED = _phrases(
-    r"(?:we|we've|we have|it's|it was|team) (?:all |finally |just )?(?:decided|agreed|settled|voted)",
-    r"(?:let's|we'll|we will|we're|we are) (?:go|going) with|(?:decision|decided|agreed|resolved)(?=: )",
-)
-_UNSETTLED = _phrases(r"if|unless|whether|until|once|maybe|perhaps|not|never|\w+n't")
 _SOLVED = _phrases(r"nvm|never ?mind|solved|figured (?:it|that) out|found it|got it|fixed it|thanks|thank you|thx")
 # "Right?" and "you sure?" are not left open.
 _LEAST_QUESTION_TERMS = 3
@@ -47,13 +41,12 @@ class Missed:
     asked: list[Entry]
     # The rest of what names them, or replies to them.
     mentions: list[Entry]
-    decisions: list[Entry]
     open_questions: list[Entry]
 
 
 def sift(said: Sequence[Entry], member: str, names: Collection[str], theirs: Collection[str]) -> Missed:
     """Sort messages, given oldest first. `theirs` are the ids of the member's messages that these reply to."""
-    talk, missed, calling = _Talk(said), Missed([], [], [], []), _calling(names)
+    talk, missed, calling = _Talk(said), Missed([], [], []), _calling(names)
     for entry in said:
         if entry.author == member or entry.role is not Role.PERSON:
             continue
@@ -62,8 +55,6 @@ def sift(said: Sequence[Entry], member: str, names: Collection[str], theirs: Col
         if called and not entry.addressed and (asks or _REQUEST.search(words)):
             if not talk.answered_by(member, entry):
                 missed.asked.append(entry)
-        elif _DECIDED.search(words) and _settles(words):
-            missed.decisions.append(entry)
         elif called:
             missed.mentions.append(entry)
         elif asks and talk.is_open(entry, words):
@@ -120,15 +111,6 @@ def _takes_up(later: Entry, question: Entry, asked: set[str], *, first: bool) ->
         return True
     at_once = first and later.time - question.time <= _PROMPT and not _QUESTION.search(later.text)
     return at_once or len(asked.intersection(terms(later.text))) >= _SHARED_TERMS
-
-
-def _settles(text: str) -> bool:
-    return any(
-        (found := _DECIDED.search(sentence))
-        and not _QUESTION.search(sentence)
-        and not _UNSETTLED.search(sentence[: found.start()])
-        for sentence in _SENTENCE.findall(text)
-    )
 
 
 def _calling(names: Collection[str]) -> re.Pattern[str]:

@@ -8,6 +8,7 @@ from memory.records.entries import Entry, Kind, Place, Role, Visibility
 from memory.records.facts import WITHHELD, About, Change, Claim, Evidence, Outcome, Reason, Subject, Verdict
 from memory.records.memos import MAX_CHARS, Memo, MemoRequest, Refusal
 from memory.text import quotes
+from memory.text.times.schedules import Schedule
 from memory.write import provenance
 from memory.write.gate import has_credential
 from memory.write.proposals import GateContext
@@ -24,7 +25,7 @@ def claim_of(wanted: MemoRequest, place: Place, speaker: str, time: datetime, *,
     claim = Claim(
         Subject(wanted.about, subject), wanted.label, text, speaker, time, kind=wanted.kind, topic=wanted.topic
     )
-    return replace(claim, change=wanted.change, until=wanted.due, by_admin=by_admin)
+    return replace(claim, change=wanted.change, until=wanted.due, repeat=wanted.repeat, by_admin=by_admin)
 
 
 def judge_typed(claim: Claim, place: Place, found: Collection[Reason] = ()) -> Verdict:
@@ -36,7 +37,7 @@ def judge_typed(claim: Claim, place: Place, found: Collection[Reason] = ()) -> V
         or withheld
         or (Reason.EMPTY if not claim.value and claim.change is not Change.RETRACT else "")
         or (Reason.TOO_LONG if len(claim.value) > MAX_CHARS[claim.key] else "")
-        or _untimely(claim)
+        or untimely(claim, place)
     )
     if not reason:
         return Verdict(claim, Outcome.ACCEPTED)
@@ -155,7 +156,10 @@ def _excused(claim: Claim, place: Place) -> list[Reason]:
     ]
 
 
-def _untimely(claim: Claim) -> str:
+def untimely(claim: Claim, place: Place) -> str:
+    """Say what is wrong with a memo's time or its repetition, if anything is."""
+    if claim.repeat and Schedule.read(claim.repeat).is_hourly and place.visibility is not Visibility.DM:
+        return Refusal.TOO_OFTEN
     if claim.until is None:
         return ""
     return Refusal.PAST if claim.until <= claim.time else Refusal.TOO_FAR if claim.until > claim.time + FURTHEST else ""

@@ -6,6 +6,7 @@ import re
 from tests.standins.model import default_script, prompt_text, schema_name
 
 _LINE = re.compile(r'^(\d+)( \(old\))? (.+?): (".*")$', re.MULTILINE)
+_RECORD = re.compile(r'^(\d+)\. [^"\n]*(".*")$', re.MULTILINE)
 _OWN = re.compile(r"\b[Mm]y (?P<key>[\w ]+?) is (?P<value>[^.,!?]+)")
 _SHARED = re.compile(r"\b[Tt]he (?P<key>\w+) of (?P<about>\w+) is (?P<value>[^.,!?]+)")
 _RECALLED = re.compile(r"<memory>\n(.*?)\n</memory>", re.DOTALL)
@@ -24,7 +25,16 @@ def parrot(body):
         case "Digest":
             said = [f"{who} said {text.rstrip('.!?')}." for _, _, who, text in lines if text and who != "The bot"]
             return {"summary": " ".join(said), "facts": facts}
+        case "Decisions":
+            return {"lines": [number for number, _ in record_lines(body)]}
+        case "PageDraft" | "DigestDraft":
+            return {"points": [{"text": text[:300], "lines": [number]} for number, text in record_lines(body)]}
     return default_script(body)
+
+
+def record_lines(body):
+    """The number and text of each record from which a page or a digest is written, or decisions are picked."""
+    return [(int(number), json.loads(text)) for number, text in _RECORD.findall(prompt_text(body))]
 
 
 def chat_lines(body):

@@ -115,4 +115,4 @@ REMEMBER = BoundTool(
     ),
     _remember,
 )
-FORGET = BoundTool(Tool("forget", "Call when asked to erase a fact or numbered item.", Forget), _forget)
+FORGET = BoundTool(Tool("forget", "When asked to erase a fact or numbered item.", Forget), _forget)

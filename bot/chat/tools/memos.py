@@ -1,5 +1,8 @@
 """The tools with which the model edits blocks, instructions, lessons and reminders."""
 
+from dataclasses import replace
+from datetime import datetime
+
 from bot.chat import confirming, receipts
 from bot.chat.request import Answer, Request
 from bot.chat.tools.tool import BoundTool, ToolUse
@@ -12,6 +15,7 @@ from memory.records.memos import BLOCK_NAMES, COMMITMENTS, Memo, MemoRequest
 from memory.records.tools import Instruct, Remind
 from memory.text.escaping import neutralise
 from memory.text.times.deadlines import time_written
+from memory.text.times.schedules import Schedule, ScheduleError
 
 _CHANGES = {"replace": Change.SET, "add": Change.ADD, "remove": Change.RETRACT}
 _BLOCKS = {name: about for about, name in BLOCK_NAMES.items()}
@@ -46,7 +50,21 @@ async def _remind(use: ToolUse) -> str:
     if given.replaces and not (old and old.entry.kind is Kind.REMINDER):
         return _NO_SUCH_NUMBER
     wanted = MemoRequest(Kind.REMINDER, About.PERSON, given.what or (old.entry.text if old else ""), due=due)
+    now = use.memory.clock()
+    try:
+        schedule = _schedule(given.repeat, due.astimezone(request.person.timezone), old, now)
+    except ScheduleError as error:
+        return f"Error: {error} Give `repeat` as in FREQ=WEEKLY;BYDAY=MO,TH, with one time of day for each reminder."
+    if schedule:
+        wanted = replace(wanted, due=schedule.after(now), repeat=schedule.stored)
     return await _keep(use, wanted, given.quote, old)
+
+
+def _schedule(rule: str, start: datetime, old: Memo | None, now: datetime) -> Schedule | None:
+    """A reminder that is only moved goes on repeating."""
+    if not rule.strip():
+        return Schedule.read(old.repeat).moved(start, now) if old and old.repeat else None
+    return None if rule.strip().lower() == "none" else Schedule.of(rule, start, now)
 
 
 async def drop(use: ToolUse, number: int) -> str:
@@ -102,6 +120,7 @@ async def _keep(
     claim = verdict.claim
     answer.refusals += not verdict.kept
     mark = f"⏰ {claim.until.astimezone(zone):%Y-%m-%d %H:%M %Z}: {claim.value}" if verdict.kept and claim.until else ""
+    mark += " 🔁" if mark and claim.repeat else ""
     told = answer.tell(receipts.memo_receipt(verdict, request.viewer.place, zone), mark)
     if old and verdict.outcome is Outcome.ACCEPTED and old.about is not About.PERSON:
         return f"{neutralise(told)} The old one stays for now. {await _asked_to_drop(use, old)}"
@@ -112,6 +131,6 @@ async def _keep(
 
 
 INSTRUCT = BoundTool(
-    Tool("instruct", "Call when told how to answer from now on. Only `me` needs no admin.", Instruct), _instruct
+    Tool("instruct", "When told how to answer from now on. Only `me` needs no admin.", Instruct), _instruct
 )
-REMIND = BoundTool(Tool("remind", "Call when asked to set or move a reminder.", Remind), _remind)
+REMIND = BoundTool(Tool("remind", "Set or move a reminder.", Remind), _remind)

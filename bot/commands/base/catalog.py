@@ -81,6 +81,12 @@ _FOR_MEMBERS = (
         _PAGE,
         _FILTER,
     ),
+    _member(
+        "pages",
+        "Read my short page on each project or topic that keeps coming up",
+        Option("topic", "Which one, if not a list of all", autocomplete=True),
+        _PAGE,
+    ),
     _member("journal", "Read the summaries of past conversations", _ONLY_IN, _PAGE, _FILTER),
     _member(
         "documents",
@@ -109,13 +115,18 @@ _FOR_MEMBERS = (
     _member(
         "remind",
         "Have me post a reminder here",
-        Option("text", "When and what, such as: Friday 3pm send the notes", required=True),
+        Option(
+            "text",
+            "When and what, such as: Friday 3pm send the notes, or: every Monday 9am plan the week",
+            required=True,
+        ),
     ),
     _member(
         "reminders",
-        "List or cancel your reminders, and what you said you would do",
-        Option("action", "What to do, if not list them", choices=("cancel",)),
+        "List, move or cancel your reminders, and what you said you would do",
+        Option("action", "What to do, if not list them", choices=("cancel", "move", "skip")),
         Option("number", "Which one", OptionType.INTEGER),
+        Option("when", "For move: such as Friday 3pm, every Monday 9am, or once tomorrow 9am"),
         _PAGE,
         _FILTER,
     ),
@@ -222,6 +233,14 @@ _FOR_ADMINS = (
         Option("since", "From when, such as 1 year or 2025-03-01, if not from the beginning", autocomplete=True),
         replace(_CONFIRM, description="Go ahead without a preview"),
     ),
+    _admin(
+        "digest",
+        "Schedule a channel's digest of decisions, owners, open questions and changes",
+        Option("action", "What to do", choices=("list", "set", "preview", "off")),
+        Option("channel", "The channel, if not this one", OptionType.CHANNEL),
+        Option("when", "Such as: every Monday 9am"),
+        _PAGE,
+    ),
     _admin("consolidate", "Summarise all pending conversations now, and learn their facts"),
     _admin(
         "dreams",
@@ -269,9 +288,16 @@ _FOR_BUTTONS: tuple[Command, ...] = (
         (replace(_FACT, required=False), Option("use", "Where", choices=("everywhere", "nowhere")), _PAGE),
     ),
     Command(BUTTON, "adopt", "Adopt a listed fact", (_FACT,)),
+    Command(BUTTON, "page", "Show a listed page", (Option("number", "Which one", OptionType.INTEGER, required=True),)),
     Command(FORM, "add", "Ask for a new fact"),
     Command(FORM, "edit", "Ask for a listed fact's new value", (_FACT,)),
     Command(FORM, "journal", "Ask for an entry's new text", (Option("entry", "Its number", OptionType.INTEGER),)),
+    Command(
+        FORM,
+        "reminder",
+        "Ask for a reminder's new time",
+        (Option("number", "Which one", OptionType.INTEGER, required=True),),
+    ),
     Command(FORM, "persona", "Ask for the persona"),
 )
 

@@ -1,6 +1,7 @@
 """How stored things are worded in a list."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -180,6 +181,15 @@ def link_to(call: Call, place: Place, message_id: str) -> str | None:
     """Return a message's address, if it is on the caller's platform."""
     here = place.workspace == call.place.workspace or place.platform == call.platform.name
     return call.platform.link(place, message_id) if message_id and here else None
+
+
+def messages_behind(sources: Iterable[Fact | Cited]) -> Iterator[tuple[Place, str]]:
+    """Give the place and id of the message from which each of some records came, where there is one."""
+    for each in sources:
+        if isinstance(each, Fact):
+            yield from ((each.place, item.message_id) for item in each.claim.evidence[:1])
+        elif each.source:
+            yield each.source.place, each.source.message_id
 
 
 def literal(text: str) -> str:

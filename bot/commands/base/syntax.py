@@ -210,7 +210,8 @@ _USES: dict[str, Mapping[str, tuple[str, ...]]] = {
     "review": {**dict.fromkeys(("", "list"), ("page",)), **dict.fromkeys(("accept", "reject"), ("write",))},
     "learn": {"all": ("since", "confirm"), "status": (), "stop": ("channel",)},
     "dreams": {**dict.fromkeys(("run", "on", "off"), ()), "undo": ("dream",)},
-    "reminders": {"": ("page",), "cancel": ("number",)},
+    "digest": {"list": ("channel", "page"), **dict.fromkeys(("preview", "off"), ("channel",))},
+    "reminders": {"": ("page",), "cancel": ("number",), "skip": ("number",), "move": ("number", "when")},
     "instructions": {"list": ("page",), "add": ("text", "for"), "drop": ("text",)},
     "block": {
         "": ("name", "text"),

@@ -10,7 +10,7 @@ Line = dict[str, Any]
 # Written and read by code of their own.
 CORE = {"workspaces", "channels", "conversations", "episodes", "records", "messages", "sources", "uids", "tombstones"}
 # Tables that hang on no record, by the `type` of their lines. Each row belongs to a workspace or a conversation.
-LOOSE = {"name": "names", "action": "actions", "dream": "dreams"}
+LOOSE = {"name": "names", "action": "actions", "dream": "dreams", "digest": "digests"}
 # Made again from the records.
 DERIVED = {"keywords", "vocabulary", "unembedded", "windows", "vectors", "unmirrored", "tallies"}
 DERIVED |= {"listed_facts", "listed_counts", "tangled_facts", "unlisted_facts"}

@@ -14,19 +14,20 @@ from memory.records.facts import Fact, Outcome, Subject, Trigger, holding
 from memory.records.keys import is_vague
 from memory.records.memos import MemoRequest
 from memory.records.policy import Policy
-from memory.store import dreams, facts, messages, places, proposals, records, verdicts
+from memory.store import dreams, facts, messages, pages, places, proposals, records, verdicts
 from memory.store.database import Database, Db
 from memory.text.secrets import storable
-from memory.write import memo_gate, summary
-from memory.write.dreaming import reflection, rollup, tidying
+from memory.write import briefing, memo_gate, summary
+from memory.write.dreaming import paging, reflection, rollup, tidying
 from memory.write.lookup import Lookup
 from memory.write.model_outage import attempted
 
 log = logging.getLogger(__name__)
 
-# The budget of one run: model calls for each of its three parts, and summaries however they are written.
+# The budget of one run: model calls for each of its parts, and summaries however they are written.
 FACT_CALLS = 8
 SUMMARY_CALLS = 12
+PAGE_CALLS = 12
 REFLECTION_CALLS = 4
 MAX_SUMMARIES = 100
 
@@ -47,10 +48,11 @@ class Run:
     _scopes: dict[Place, Scope] = field(default_factory=dict)
 
     async def dream(self) -> None:
-        """Tidy facts, write summaries, and suggest what to learn."""
+        """Tidy facts, write summaries and pages, and suggest what to learn."""
         await self.db.write(dreams.lower_stale_confidence, self.run, self.clock() - tidying.STALE_AFTER)
         await self._tidy_facts()
         await self._summarise()
+        await self._write_pages()
         await self._reflect()
 
     async def _tidy_facts(self) -> None:
@@ -124,6 +126,35 @@ class Run:
             drafted = await self._ask(turns, rollup.Rollup, rollup.ANSWER_TOKENS)
         text = await asyncio.to_thread(rollup.text, slot, entries, drafted.summary if drafted else "")
         await self.db.write(dreams.write_summary, self.run, slot, entries, text)
+
+    async def _write_pages(self) -> None:
+        if (model := self.model) is None:
+            return
+        limit = self._calls + PAGE_CALLS
+        for topic in await self.db.read(pages.topics, self.run.workspace_id, paging.MAX_TOPICS):
+            audiences = await self.db.read(paging.audiences, self.run, topic)
+            for place in audiences.values():
+                if self._calls >= limit:
+                    return
+                scope = await self._scope(place)
+                if draft := await self.db.read(paging.due, self.run, topic, place, scope, self.clock()):
+                    await self._write_page(model, draft, scope)
+            scopes = [await self._scope(place) for place in audiences.values()]
+            if spent := await self.db.read(paging.spent, self.run, topic, scopes, self.clock()):
+                await self.db.write(pages.remove, spent)
+
+    async def _write_page(self, model: ChatModel, draft: paging.Draft, scope: Scope) -> None:
+        sources = briefing.in_order(await asyncio.to_thread(briefing.fitting, draft.sources, model))
+        turns = briefing.page_prompt(draft.topic, sources)
+        if (answer := await self._ask(turns, briefing.PageDraft, briefing.answer_tokens(model))) is None:
+            return
+        job = Job(Purpose.DREAM, self.run.workspace, model=self.policy.model)
+        drafted = briefing.points(answer.points, sources)[: paging.MAX_POINTS]
+        points = await attempted(lambda: briefing.screened(model, job, drafted), model)
+        if isinstance(points, Exception):
+            log.warning("A page waits, since it could not be checked: %s", points)
+            return
+        await self.db.write(paging.write, self.run, draft, points, scope, self.clock())
 
     async def _reflect(self) -> None:
         if self.model is None:

@@ -4,10 +4,25 @@ from datetime import timedelta
 import pytest
 
 from bot.protocol.events import Person
+from memory.records.entries import Viewer
 from tests.bot.commands.views import only_in_secret, texts
+from tests.standins.model import Reply, schema_name
+from tests.standins.parrot import parrot, record_lines
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, SECRET, dm
+from tests.standins.scripts import calling
 
 CY = Person("u-cy", "Cy")
+
+
+@pytest.fixture(autouse=True)
+def _telling_decisions(model_server):
+    def script(body):
+        if schema_name(body) != "Decisions":
+            return parrot(body)
+        settled = ("We decided", "We agreed", "billing, database", "Wir nehmen")
+        return {"lines": [number for number, text in record_lines(body) if text.startswith(settled)]}
+
+    model_server.script = script
 
 
 @pytest.fixture
@@ -122,3 +137,35 @@ async def test_catch_up_covers_only_what_the_member_can_read_now_and_is_not_eras
     assert "in 0 messages" in (await chat.command(ADMIN, "/memory catch-up")).text
     await chat.delete(said)
     assert await missed(chat) == []
+
+
+async def test_the_model_says_what_is_a_decision_and_is_asked_once(chat, memory, model_server, talk):
+    await talk(9, BO, "The database of billing is Postgres. The port of billing is 5432.")
+    await memory.consolidate()
+    await talk(5, CY, "Wir nehmen den Saal am Hafen.")
+    expected = [("Decision", "Wir nehmen den Saal am Hafen."), ("Decision", "Postgres"), ("Update", "5432")]
+    assert (await missed(chat))[:3] == expected
+    model_server.requests.clear()
+    assert (await missed(chat))[:3] == expected
+    assert [fact.claim.value for fact in await memory.decisions.current(Viewer(RANDOM, CY.id))] == ["Postgres"]
+    assert model_server.requests == []
+
+
+async def test_retracted_fact_is_not_listed(chat, memory, model_server, talk):
+    await talk(9, BO, "The database of billing is Postgres.")
+    await memory.consolidate()
+    assert ("Decision", "Postgres") in await missed(chat)
+    ending = {"quote": "We dropped Postgres", "about": "billing", "key": "database", "ends": "Postgres"}
+    script, model_server.script = model_server.script, calling(("remember", ending))
+    await chat.say(BO, "We dropped Postgres for billing")
+    model_server.script = script
+    assert {label for label, _ in await missed(chat)} == {"Summary"}
+    assert await memory.decisions.current(Viewer(GENERAL, ANA.id)) == []
+
+
+async def test_with_the_model_down_facts_are_updates(chat, memory, model_server, talk):
+    await talk(9, BO, "The database of billing is Postgres.")
+    await memory.consolidate()
+    model_server.script = lambda body: Reply(status=400)
+    assert (await missed(chat))[0] == ("Update", "Postgres")
+    assert "cannot pick out decisions" in (await chat.command(ANA, "/memory catch-up")).text
