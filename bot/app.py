@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
+from bot.chat import welcome
 from bot.chat.access import Access
 from bot.chat.attachments import SharedFiles
 from bot.chat.reminders import Reminders
@@ -180,6 +181,9 @@ class Bot:
 
     async def delete(self, workspace: str, channel: str, ids: Collection[str]) -> None:
         await self._held.store(partial(self._memory.erasure.messages, workspace, channel, ids))
+
+    async def workspace_joined(self, place: Place, time: datetime) -> None:
+        self._in_background(welcome.greet(self._memory, self.platform, place, time))
 
     async def joined(self, place: Place) -> None:
         self._in_background(self._access.announce(place))

@@ -31,6 +31,7 @@ from memory.api.review import Review
 from memory.api.search import Search
 from memory.api.stats import Stats
 from memory.api.transfer import Transfer
+from memory.api.welcomes import Welcomes
 from memory.api.writes import Writes
 from memory.budgets import Limits
 from memory.clock import Clock, wall_clock
@@ -80,6 +81,7 @@ class Memory(Parts):
         self.reach = Reach(self)
         self.privacy = Privacy(self)
         self.policies = Policies(self, self.memos)
+        self.welcomes = Welcomes(self, self.policies)
 
     @classmethod
     @asynccontextmanager

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass
 from datetime import datetime
 
+from bot.chat.welcome import SET_UP
 from bot.protocol.events import Person
 from bot.protocol.platform import Platform, PlatformError
 from memory import Memory
@@ -95,7 +96,11 @@ class Access:
             return
         since = self._memory.clock() if terms.listens else None
         if await self._memory.workspaces.set_listening(place, since) and terms.listens:
+            # Where an invitation is enough to start that, the first notice is also the bot's first word.
+            first = self._platform.default_mode.overhears and await self._memory.welcomes.claim(place)
             try:
-                await self._platform.post(place, LISTENING_NOTICE)
+                await self._platform.post(place, LISTENING_NOTICE, buttons=(SET_UP,) if first else ())
             except PlatformError as error:
                 log.warning("Could not say in channel %s that the bot listens: %s", place.channel, error)
+                if first:
+                    await self._memory.welcomes.release(place.workspace)

@@ -37,6 +37,8 @@ async def chat(
         if sys.stdin.isatty():
             await asyncio.gather(app.model.check(), app.memory.upkeep.warm_index())
             runtime.say(f"You are {name} in #{place.channel}. Try /memory help; Ctrl+D ends the chat.")
+            if not member and await app.memory.welcomes.claim(place):
+                runtime.say("/memory-admin welcome sets this workspace up.")
         # Nobody waits for the answers that a killed chat owed, but their facts are still to be stored.
         owed = await app.memory.messages.unanswered(platform.name)
         await app.memory.messages.mark_answered([entry.id for entry in owed], signal=True)

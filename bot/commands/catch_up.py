@@ -37,7 +37,7 @@ async def catch_up(call: Call) -> View:
     counts = ", ".join(count(len(each), *labels).lower() for labels, each in sections.items() if each)
     empty = f"{heading}, I found nothing that you missed. I know only the channels in which I listen."
     unsorted = "" if news.decided.judged else " My model cannot pick out decisions at present."
-    view = pages.page(call, f"{heading}: {counts}", pages.cut(call, shown), empty)
+    view = pages.listing(call, f"{heading}: {counts}", shown, lambda row: row, empty)
     return replace(view, text=view.text.rstrip(".") + "." + unsorted) if unsorted else view
 
 

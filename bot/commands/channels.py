@@ -49,7 +49,8 @@ async def _set_mode(call: Call, target: str, places: list[Place]) -> View:
             await call.access.announce(place)
     name = rows.channel_called(call, target, "that channel or category")
     if mode is None:
-        return View(f"The mode of {name} is its category's again, or else {call.platform.default_mode}.")
+        default = (await call.memory.policies.of(call.viewer)).default_mode or call.platform.default_mode
+        return View(f"The mode of {name} is its category's again, or else {default}.")
     limited = ""
     if mode.overhears and not call.platform.can_overhear:
         cure = call.platform.overhearing_cure

@@ -23,6 +23,19 @@ _TAKES = {
     **dict.fromkeys(trust_settings.LISTS, ("role", "channel")),
     **dict.fromkeys(("allow-integration", "block-integration"), ("value", "role")),
 }
+_LABELS = {
+    "quiet-minutes": "Minutes of quiet before a summary",
+    "retention-days": "Days for which messages are kept",
+    "learn-unasked": "Learn facts without being asked",
+    "digest": "Where I post what waits for review",
+    "add-admins": "Appointed admins",
+    "add-trusted": "Trusted",
+    "review-changes": "Review strangers' changes to shared facts",
+    "handover": "Let leavers hand their shared facts over",
+    "isolated": "Isolated channels",
+    "dm-questions": "Questions about this server from a DM",
+    "allow-integration": "Bots and webhooks that I listen to",
+}
 _FOR_ONE_CHANNEL = {
     "persona": f"For one channel, run /{ADMIN} block charter set TEXT there.",
     "learn-unasked": f"To have me store only what is said to me in one: /{ADMIN} channel #CHANNEL addressed",
@@ -86,22 +99,28 @@ async def _listed(call: Call, heading: str, only: str | None) -> View:
     policy = await call.memory.policies.of(call.viewer)
     quiet = policy.quiet_seconds or call.memory.workspaces.default_quiet_seconds
     digest = policy.digest_channel
+    appointed = ", ".join(rows.group_called(call, each) for each in policy.admin_groups)
     settings = {
         ("persona",): await _persona(call) or DEFAULT,
         ("model",): policy.model or DEFAULT,
         ("quiet-minutes",): f"{quiet / 60:g}" + ("" if policy.quiet_seconds else f" ({DEFAULT})"),
         ("retention-days",): f"{policy.retention_days:g}" if policy.retention_days else f"no limit ({DEFAULT})",
         ("learn-unasked",): "on" if policy.learn_unasked else "off",
-        ("digest",): rows.channel_called(call, digest, f"the channel {digest}") if digest else "off",
-        ("add-admins", "remove-admins"): ", ".join(policy.admin_groups) or "no roles",
+        ("digest",): rows.channel_called(call, digest, "a channel that you cannot read") if digest else "off",
+        ("add-admins", "remove-admins"): appointed or "no roles",
         ("allow-integration", "block-integration"): ", ".join(policy.integrations) or "none allowed",
         **trust_settings.listed(call, policy),
         ("isolated",): await reach_settings.isolated_channels(call),
         ("dm-questions",): "on" if policy.dm_questions else "off",
     }
-    shown = tuple(Row(value, ", ".join(names)) for names, value in settings.items() if only in (None, *names))
+    shown = tuple(_row(names, value) for names, value in settings.items() if only in (None, *names))
     buttons = (Button("Edit the persona", action(FORM, "persona")),) if only in (None, "persona") else ()
     return View(heading, shown, buttons)
+
+
+def _row(names: tuple[str, ...], value: str) -> Row:
+    label = _LABELS.get(names[0]) or names[0].replace("-", " ").capitalize()
+    return Row(value, label, f"change it with config {' or '.join(names)}")
 
 
 async def _before_erasing(call: Call) -> View | None:

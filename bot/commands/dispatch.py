@@ -31,6 +31,7 @@ from bot.commands import (
     search,
     standing_pages,
     stats,
+    welcome,
 )
 from bot.commands.base import arguments, pages, subjects, syntax
 from bot.commands.base.call import MAX_SUGGESTIONS, Call, Handler
@@ -94,6 +95,9 @@ HANDLERS: dict[tuple[str, str], Handler] = {
     (BUTTON, "decisions"): Handler(home.decisions),
     (BUTTON, "facts"): Handler(facts.show, suggest=_FACTS),
     (BUTTON, "fact"): Handler(facts.details),
+    (ADMIN, "welcome"): Handler(welcome.welcome),
+    (FORM, "welcome"): Handler(welcome.panel),
+    (BUTTON, "welcome"): Handler(welcome.save),
     (FORM, "filter"): Handler(forms.narrow),
     (FORM, "ask"): Handler(forms.ask),
     (FORM, "search"): Handler(forms.search),
@@ -227,6 +231,8 @@ class Commands:
         call = await self._call(caller, command, handler, {})
         options = {key: _encodable(value) for key, value in (syntax.parse(command, typed) | dict(given)).items()}
         call = replace(call, options=syntax.checked(command, options), back=back)
+        if group == ADMIN:
+            call = replace(call, groups=await self._platform.groups(caller.place.workspace))
         # A button carries on the options of the command that showed it.
         if not pressed:
             syntax.check_combination(command, call.options)

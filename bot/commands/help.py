@@ -30,6 +30,7 @@ _OTHERS = {
     "new": "Start afresh here",
 }
 _FOR_ADMINS = {
+    "welcome": "Set me up",
     "review": "Review",
     "config": "Settings",
     "channel": "This channel",

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from bot.chat.welcome import SET_UP
 from bot.commands import everywhere, facts, review
 from bot.commands.base import pages
 from bot.commands.base.call import Call
@@ -21,7 +22,7 @@ _NO_DECISIONS = "I know of none yet."
 async def home(call: Call) -> View:
     """Show the start of each list, with a button for the rest of it."""
     out = await call.memory.erasure.opted_out(call.place.workspace, call.person.id)
-    shown = [*await _own(call, opted_out=out), *await _decisions(call), *await _waiting(call)]
+    shown = [*await _welcome(call), *await _own(call, opted_out=out), *await _decisions(call), *await _waiting(call)]
     buttons = (
         Button("Export my data", action(MEMBER, "export")),
         Button("Opt in", action(MEMBER, "opt-in")) if out else Button("Opt out", action(MEMBER, "opt-out")),
@@ -39,6 +40,13 @@ async def decisions(call: Call) -> View:
     decided = await call.memory.decisions.current(call.viewer)
     row_of = partial(facts.listed_row, call, named=True, editing=False)
     return pages.listing(call, "The team's decisions, newest first", decided, row_of, _NO_DECISIONS)
+
+
+async def _welcome(call: Call) -> list[Row]:
+    if not call.viewer.runs_a_community or await call.memory.welcomes.is_done(call.place.workspace):
+        return []
+    offer = "Choose where I listen, whom I trust, and whether I learn the history. It takes two minutes."
+    return [Row(offer, "Welcome", buttons=(replace(SET_UP, label="Set me up"),), heading=True)]
 
 
 async def _own(call: Call, *, opted_out: bool) -> list[Row]:
@@ -60,7 +68,7 @@ async def _waiting(call: Call) -> list[Row]:
     if not call.viewer.is_admin:
         return []
     waiting = await call.memory.review.writes(call.viewer, Outcome.WAITING, limit=_WAITING)
-    total = (await call.memory.stats.counts(call.viewer)).waiting_writes
+    total = await call.memory.review.count_writes(call.viewer, Outcome.WAITING)
     shown = [await review.waiting_row(call, proposal) for proposal in waiting]
     return _section("Waiting for your review", shown, total, action(ADMIN, "review"), "Nothing waits.")
 

@@ -15,6 +15,7 @@ from bot.wording import count, spaced
 from memory import Memory
 from memory.records.entries import Kind, Place, Viewer, Visibility
 from memory.records.facts import About, Change, Outcome, Proposal, Trigger
+from memory.records.pages import ListFilter
 from memory.records.results import Action
 from memory.records.trust import HANDED_OVER, HANDOVER_DAYS
 
@@ -64,9 +65,10 @@ async def _accept(call: Call, proposal: Proposal) -> str:
 
 
 async def _queue(call: Call) -> View:
-    waiting = await call.memory.review.writes(call.viewer, Outcome.WAITING, **pages.span(call))
+    wanted = ListFilter(call.filter)
+    waiting = await call.memory.review.writes(call.viewer, Outcome.WAITING, wanted, **pages.span(call))
     heading = f"Writes that wait. Decide one with /{ADMIN} review accept|reject NUMBER"
-    total = await call.memory.review.count_writes(call.viewer, Outcome.WAITING)
+    total = await call.memory.review.count_writes(call.viewer, Outcome.WAITING, wanted)
     shown = [await waiting_row(call, proposal) for proposal in waiting]
     return pages.page(call, heading, shown, "No writes wait for you.", total=total)
 
@@ -139,15 +141,16 @@ def _digest_row(proposal: Proposal) -> Row:
 
 async def audit(call: Call) -> View:
     """List one trail, newest first."""
-    trail, span = call.options.get("what", "writes"), pages.span(call)
+    trail, span, wanted = call.options.get("what", "writes"), pages.span(call), ListFilter(call.filter)
     if trail == "edits":
-        edits = await call.memory.review.edits(call.viewer, **span)
+        edits = await call.memory.review.edits(call.viewer, wanted, **span)
         shown = [await _edit_row(call, edit, actor) for edit, actor in edits]
-        total = await call.memory.review.count_edits(call.viewer)
+        total = await call.memory.review.count_edits(call.viewer, wanted)
     else:
         outcome = Outcome.REJECTED if trail == "rejected" else None
-        shown = [_write_row(call, write) for write in await call.memory.review.writes(call.viewer, outcome, **span)]
-        total = await call.memory.review.count_writes(call.viewer, outcome)
+        writes = await call.memory.review.writes(call.viewer, outcome, wanted, **span)
+        shown = [_write_row(call, write) for write in writes]
+        total = await call.memory.review.count_writes(call.viewer, outcome, wanted)
     others = [Button(other.capitalize(), call.again(what=other, page=None)) for other in _TRAILS if other != trail]
     return pages.page(
         call, f"{_TRAILS[trail]}, newest first", shown, f"{_TRAILS[trail]}: none yet.", *others, total=total

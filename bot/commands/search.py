@@ -101,9 +101,10 @@ async def timeline(call: Call) -> View:
     found = await call.memory.knowledge.timeline(call.viewer, subjects.meant(call))
     dated = [(validity.start, _row(call, validity, found.subject)) for validity in found.values]
     dated += [(cited.entry.time, rows.cited_row(call, cited)) for cited in found.entries]
-    shown = [row for _, row in pages.cut(call, sorted(dated, key=lambda pair: pair[0]))]
+    shown = [row for _, row in sorted(dated, key=lambda pair: pair[0])]
     title = await subjects.title(call, found.subject)
-    return pages.page(call, f"The timeline of {title}, earliest first", shown, f"I have no timeline for {title}.")
+    heading, empty = f"The timeline of {title}, earliest first", f"I have no timeline for {title}."
+    return pages.listing(call, heading, shown, lambda row: row, empty)
 
 
 def _row(call: Call, validity: Validity, subject: Subject) -> Row:

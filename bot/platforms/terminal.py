@@ -5,14 +5,14 @@ import re
 import sys
 import threading
 import uuid
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import datetime
 
 from bot.protocol.events import Caller, Incoming, Person
 from bot.protocol.platform import CommandHandler, Core, Draft, Posted
-from bot.protocol.views import Button, Form, Row, View
+from bot.protocol.views import Button, Field, Form, Row, View
 from memory.clock import Clock, wall_clock
 from memory.records.entries import Audience, Place
 from memory.records.policy import Mode
@@ -92,6 +92,12 @@ class TerminalPlatform:
     async def locate(self, place: Place) -> Place:
         return place
 
+    async def groups(self, workspace: str) -> Mapping[str, str]:
+        return {}
+
+    async def join(self, place: Place) -> None:
+        return None
+
     def link(self, place: Place, message_id: str) -> str | None:
         return None
 
@@ -107,7 +113,7 @@ class TerminalPlatform:
             shown = await commands.command_line(self._caller, line)
         while isinstance(shown, Form):
             _write(f"{shown.title}\n")
-            values = {field.name: await self._read(f"{field.label}: ") or field.value for field in shown.fields}
+            values = {field.name: await self._read(_asking(field)) or field.value for field in shown.fields}
             shown = await commands.press(self._caller, shown.action, values)
         _write(_rendered(shown) + "\n")
         if shown.file:
@@ -154,6 +160,15 @@ class _Printing:
         if self._here:
             _write(text.removeprefix(self._shown) if text.startswith(self._shown) else f"\n{text}")
         self._shown = text
+
+
+def _asking(field: Field) -> str:
+    if field.picks:
+        return f"{field.label} (names, or none; Enter for {field.value or 'none'}): "
+    if field.choices:
+        listed = "".join(f"  {value}: {label}\n" for value, label in field.choices)
+        return f"{field.label}\n{listed}Which? (Enter for {field.value}): "
+    return f"{field.label}: "
 
 
 def _rendered(view: View) -> str:

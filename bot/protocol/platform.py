@@ -107,6 +107,12 @@ class Platform(Protocol):
     async def locate(self, place: Place) -> Place:
         """Describe, as it is now, a conversation of which only the ids are known."""
 
+    async def groups(self, workspace: str) -> Mapping[str, str]:
+        """Return the names of a workspace's roles or user groups, by id."""
+
+    async def join(self, place: Place) -> None:
+        """Enter a channel that the bot is not in, or raise with what an admin must do for that."""
+
     def link(self, place: Place, message_id: str) -> str | None:
         """Return the address of a message."""
 
@@ -185,6 +191,9 @@ class Core(Protocol):
 
     async def delete(self, workspace: str, channel: str, ids: Collection[str]) -> None:
         """Erase deleted messages, the bot's own too. `channel` may be a thread's id."""
+
+    async def workspace_joined(self, place: Place, time: datetime) -> None:
+        """Note that the bot was added to a place's workspace not long ago, and can post there. It may be told again."""
 
     async def joined(self, place: Place) -> None:
         """Note that the bot was invited to a channel."""

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.protocol.commands import OptionType
+
 # The tightest limits among the platforms. Every view keeps within them, links included.
 MAX_VIEW_CHARS = 3800
 MAX_ROWS = 20
 MAX_BUTTONS = 25
+MAX_PICKS = 25
 MAX_ACTION_CHARS = 100
 FORM_PREFIX = "form "
 
@@ -57,7 +60,7 @@ class View:
 
 @dataclass(frozen=True)
 class Field:
-    """One text input of a form."""
+    """One input of a form: some text, one of its `choices`, or what it `picks`."""
 
     name: str
     label: str
@@ -65,6 +68,11 @@ class Field:
     multiline: bool = False
     required: bool = True
     max_chars: int = 3000
+    # Each is a value and its label.
+    choices: tuple[tuple[str, str], ...] = ()
+    # Channels or groups, whose ids are its value, between spaces. A platform without such a picker uses the choices.
+    picks: OptionType | None = None
+    hint: str = ""
 
 
 @dataclass(frozen=True)

@@ -164,6 +164,10 @@ class Policies(Operations):
             raise MnemobotError("Run that in the server that members are to ask about.")
         await self._set(viewer, "dm-questions", dm_questions=on)
 
+    async def set_default_mode(self, viewer: Viewer, mode: Mode | None) -> None:
+        """Choose the mode of the channels that have none of their own."""
+        await self._set(viewer, "default-mode", default_mode=mode)
+
     async def set_dreaming(self, viewer: Viewer, *, on: bool) -> None:
         """Choose whether memory is tidied while idle."""
         await self._update(viewer, "dreaming", lambda _: {"dreaming": on})

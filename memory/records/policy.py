@@ -46,6 +46,8 @@ class Policy(BaseModel):
     review_changes: bool = False
     # Someone who asks to be forgotten may leave their shared facts for an admin to adopt.
     handover: bool = False
+    # For the channels that have no mode of their own, if not the platform's.
+    default_mode: Mode | None = None
     # By channel or category id.
     modes: dict[str, Mode] = {}
     # Ids of the channels and categories that feed nothing outside themselves.
@@ -63,8 +65,9 @@ class Policy(BaseModel):
         return {group for group in (*self.trusted_groups, ADMINS) if group in groups}
 
     def mode_of(self, place: Place, default: Mode) -> Mode:
-        """Return a channel's own mode, or else its category's. Threads inherit."""
-        return self.modes.get(place.channel) or self.modes.get(place.category) or default
+        """Return a channel's own mode, or else its category's, or else the workspace's. Threads inherit."""
+        chosen = None if place.visibility is Visibility.DM else self.default_mode
+        return self.modes.get(place.channel) or self.modes.get(place.category) or chosen or default
 
     def isolates(self, place: Place) -> bool:
         """Tell whether a channel is isolated, by itself or with its category."""

@@ -21,6 +21,7 @@ from memory.store import (
     tombstones,
     unstored,
     usage,
+    welcomes,
 )
 from memory.store.database import Db, array
 from memory.store.lineage import Affected, Loss
@@ -95,6 +96,8 @@ def forget_place(db: Db, workspace: str, channel: str | None, now: datetime, *, 
         db.execute(f"DELETE FROM conversations WHERE id IN ({chosen})", where)
         db.execute("DELETE FROM channels WHERE workspace_id = :workspace AND external_id = :channel", where)
         db.execute("DELETE FROM workspaces WHERE id = :workspace AND :channel IS NULL", where)
+        if channel is None:
+            welcomes.release(db, workspace)
     return erased
 
 

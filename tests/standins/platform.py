@@ -89,6 +89,12 @@ class MemoryPlatform:
     async def locate(self, place):
         return next((message.place for message in reversed(self.said) if message.place == place), place)
 
+    async def groups(self, workspace):
+        return {"mods": "Moderators"}
+
+    async def join(self, place):
+        pass
+
     def link(self, place, message_id):
         return f"https://chat.example/{place.channel}/{message_id}"
 

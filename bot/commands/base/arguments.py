@@ -24,6 +24,12 @@ async def resolved(call: Call) -> Call:
     return replace(call, options=options)
 
 
+async def ids(call: Call, kind: OptionType, option: str) -> list[str]:
+    """Return the ids of the channels or roles that an option lists. "none" is an empty list."""
+    typed = call.options.get(option, "").replace(",", " ").split()
+    return [] if typed == ["none"] else list(dict.fromkeys([await _id_of(call, kind, each) for each in typed]))
+
+
 async def spelt_out(call: Call, text: str) -> str:
     """Put names in place of the mentions in some text, as they are in stored messages."""
     found = list(_PICKED.finditer(text))

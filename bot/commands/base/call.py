@@ -45,6 +45,8 @@ class Call:
     viewer: Viewer
     # The names of the channels that the viewer can read, by id.
     channels: Mapping[str, str]
+    # For an admin's command: the names of the roles or user groups, by id.
+    groups: Mapping[str, str] = field(default_factory=dict)
     # The action of the list whose button was pressed, if any.
     back: str = ""
     # While an option is being completed: what it holds so far, in lower case and with spaces for underscores.

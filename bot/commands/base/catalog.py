@@ -156,6 +156,7 @@ _FOR_MEMBERS = (
     ),
 )
 _FOR_ADMINS = (
+    _admin("welcome", "Set me up in one panel: where I listen, whom I trust, and whether I learn the history"),
     _admin("show", "List the facts of a member, a channel, a thing or the workspace", _USER, *_LISTED),
     _admin("set", "Store a fact as an admin", _USER, _KEY, _VALUE, *_SHARED),
     _admin("forget", "Erase anyone's fact and all its versions, for good", _USER, _KEY, *_SHARED),
@@ -274,6 +275,19 @@ _FOR_BUTTONS: tuple[Command, ...] = (
     Command(BUTTON, "facts", "List facts, each with a button for its details", (_USER, *_LISTED)),
     Command(BUTTON, "fact", "Show all that can be done with a listed fact", (_FACT,)),
     Command(BUTTON, "decisions", "List the team's decisions", (_PAGE, _FILTER)),
+    Command(
+        BUTTON,
+        "welcome",
+        "Apply the choices of the welcome's panel",
+        (
+            Option("mode", "The mode of other channels", required=True, choices=("addressed", "listen", "off")),
+            Option("history", "How much history to learn", required=True, choices=("all", "365d", "90d", "none")),
+            Option("listen", "The channels to listen to"),
+            Option("roles", "The roles to trust"),
+            Option("trusted", "The channels to trust"),
+        ),
+    ),
+    Command(FORM, "welcome", "Ask how the workspace is to be set up"),
     Command(FORM, "filter", "Ask for the words to which a list is narrowed"),
     Command(FORM, "ask", "Ask for a question"),
     Command(FORM, "search", "Ask what to look for"),
@@ -324,6 +338,7 @@ def find(group: str, name: str) -> Command:
     near = syntax.nearest(group, (MEMBER, ADMIN)) or MEMBER
     # The group that was typed comes last, and so wins a name that both have.
     listed = {each.name: each for of in sorted(GROUPS, key=lambda of: of.name == near) for each in of.commands}
-    meant = syntax.nearest(name, listed) or syntax.nearest(group, listed)
+    halves = (each for each in listed if each.startswith(f"{name}-"))
+    meant = next(halves, None) or syntax.nearest(name, listed) or syntax.nearest(group, listed)
     hint = f"Did you mean {syntax.usage(listed[meant])}" if meant else "/memory help lists the commands."
     raise MnemobotError(f"There is no /{f'{group} {name}'[:60].rstrip()}. {hint}")

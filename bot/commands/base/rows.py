@@ -85,8 +85,9 @@ def setting_channel(call: Call, channel: str) -> str:
 
 
 def group_called(call: Call, group: str) -> str:
-    """Name a role or user group."""
-    return f"the role {group}"
+    """Name a role or user group. Where there is no platform, its id does."""
+    name = call.groups.get(group, group if call.viewer.audience is None else "")
+    return f"@{name}" if name else "a role that is gone"
 
 
 def learned(call: Call, fact: Fact) -> str:

@@ -33,6 +33,8 @@ MAX_RATE_LIMIT_WAIT_SECONDS = 30.0
 DRAIN_SECONDS = 5.0
 # How long an app may take to fill in its answer to a command.
 DEFERRED_FOR = timedelta(minutes=15)
+# For how long after its invitation a server is greeted.
+NEW_FOR = timedelta(days=30)
 _PERMISSION_EVENTS = frozenset(
     {"guild_join", "guild_available", "guild_unavailable", "guild_remove", "guild_update", "member_update"}
     | {f"guild_{thing}_{change}" for thing in ("channel", "role") for change in ("create", "update", "delete")}
@@ -125,6 +127,7 @@ class Client(discord.Client):
             self._caught_up.set()
         for guild in self.guilds:
             await self._announce_changes(guild)
+            await self._greet(guild)
         await self._recheck.run(recent, since, self.guilds)
 
     async def _catch_up(self) -> None:
@@ -138,6 +141,17 @@ class Client(discord.Client):
             await asyncio.sleep(0)
         # A server in an outage is listed too, or it would be erased as left.
         await self._core.connected([str(guild.id) for guild in self.guilds], places, down)
+
+    async def _on_guild_join(self, guild: discord.Guild) -> None:
+        async with self._turn(str(guild.id)):
+            await self._greet(guild)
+
+    async def _greet(self, guild: discord.Guild) -> None:
+        """The bot may have been added while it was not running, and Discord then tells only when that was."""
+        me: discord.Member | None = guild.me
+        joined = me.joined_at if me else None
+        if joined and discord.utils.utcnow() - joined < NEW_FOR and (place := self.places.for_greeting(guild)):
+            await self._core.workspace_joined(place, joined)
 
     async def _on_guild_unavailable(self, guild: discord.Guild) -> None:
         self._down.add(guild.id)

@@ -26,7 +26,7 @@ _OPTION_TYPES = {
     OptionType.GROUP: AppCommandOptionType.role,
 }
 # Threads follow their channel, so they are not offered. Nor are media channels, which the API's schema lacks.
-_CHANNEL_TYPES = (
+CHANNEL_TYPES = (
     ChannelType.text,
     ChannelType.voice,
     ChannelType.category,
@@ -75,7 +75,7 @@ def _option(option: Option) -> Payload:
     elif option.autocomplete:
         payload["autocomplete"] = True
     if option.type is OptionType.CHANNEL:
-        payload["channel_types"] = [kind.value for kind in _CHANNEL_TYPES]
+        payload["channel_types"] = [kind.value for kind in CHANNEL_TYPES]
     return payload
 
 

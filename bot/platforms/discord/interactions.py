@@ -48,7 +48,7 @@ class Interactions:
             return await self._commands.press(caller, data["custom_id"])
         if interaction.type is InteractionType.modal_submit:
             inputs = (label["component"] for label in data["components"])
-            values = {each["custom_id"]: each.get("value") or "" for each in inputs}
+            values = {each["custom_id"]: each.get("value") or " ".join(each.get("values") or ()) for each in inputs}
             return await self._commands.press(caller, data["custom_id"], values)
         if data["type"] == AppCommandType.message.value:
             return await self._act_on_message(interaction, caller)

@@ -11,6 +11,7 @@ from functools import cache
 
 ADMINISTRATOR = 1 << 3
 VIEW_CHANNEL = 1 << 10
+SEND_MESSAGES = 1 << 11
 READ_MESSAGE_HISTORY = 1 << 16
 CONNECT = 1 << 20
 MANAGE_THREADS = 1 << 34

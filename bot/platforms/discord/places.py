@@ -9,7 +9,7 @@ from cachetools import FIFOCache, TTLCache
 
 from bot.platforms.discord import PLATFORM, permissions
 from bot.platforms.discord.connection import attempt
-from bot.platforms.discord.permissions import MANAGE_THREADS, Member, Readers
+from bot.platforms.discord.permissions import MANAGE_THREADS, SEND_MESSAGES, VIEW_CHANNEL, Member, Readers
 from bot.protocol.communities import Membership
 from bot.protocol.events import Person
 from bot.protocol.platform import PlatformError
@@ -108,6 +108,17 @@ class Places:
             *(self._describe(guild, int(channel)) for channel in sorted(visible) if int(channel) not in forums),
             *(self._describe(guild, t.parent_id, t) for t in guild.threads if str(t.parent_id) in visible),
         ]
+
+    def for_greeting(self, guild: discord.Guild) -> Place | None:
+        """Pick where to say hello: where Discord itself greets newcomers, or else the first channel that allows it."""
+        if guild.unavailable:
+            return None
+        preferred = filter(None, [guild.system_channel, guild.public_updates_channel])
+        places = (self._describe(guild, channel.id) for channel in (*preferred, *guild.text_channels))
+        return next(
+            (place for place in places if self.bot_may(place, VIEW_CHANNEL) and self.bot_may(place, SEND_MESSAGES)),
+            None,
+        )
 
     def name_seen_from(self, place: Place, channel_id: int) -> str | None:
         """Return the name of a channel or thread, if everyone in `place` may know it."""

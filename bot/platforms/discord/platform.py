@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from functools import partial
@@ -173,6 +173,13 @@ class DiscordPlatform:
         if channel.guild_id and (channel.guild is None or channel.guild.unavailable):
             raise PlatformError("That Discord server is out of reach.")
         return await self._client.places.locate(channel.guild, channel.id)
+
+    async def groups(self, workspace: str) -> Mapping[str, str]:
+        guild = self._client.places.guild(Place(workspace, ""))
+        return {str(role.id): role.name for role in guild.roles} if guild else {}
+
+    async def join(self, place: Place) -> None:
+        raise PlatformError("Give me View Channel and Read Message History in its settings.")
 
     def link(self, place: Place, message_id: str) -> str | None:
         server = "@me" if place.is_own_workspace else place.workspace

@@ -9,16 +9,19 @@ from typing import Any
 import discord
 from discord import ui
 
+from bot.platforms.discord.commands import CHANNEL_TYPES
 from bot.platforms.discord.markdown import escape, posts
 from bot.platforms.splitting import shorten, split, truncate
+from bot.protocol.commands import OptionType
 from bot.protocol.text import units
-from bot.protocol.views import Button, Download, Form, Row, View
+from bot.protocol.views import MAX_PICKS, Button, Download, Field, Form, Row, View
 
 MAX_TEXT_UNITS = 4000
 MAX_COMPONENTS = 40
 BUTTONS_PER_ROW = 5
 MAX_BUTTON_LABEL_UNITS = 80
 MAX_FORM_LABEL_UNITS = 45
+MAX_HINT_UNITS = 100
 MAX_INPUT_CHARS = 4000
 _STYLES = {
     "plain": discord.ButtonStyle.secondary,
@@ -71,17 +74,38 @@ def modal(form: Form) -> ui.Modal:
     """Draw a form. Its action is its id, so that a submission needs no state."""
     drawn = ui.Modal(title=_label(form.title, MAX_FORM_LABEL_UNITS), custom_id=form.action)
     for entry in form.fields:
-        box: ui.TextInput[ui.Modal] = ui.TextInput(
-            custom_id=entry.name,
-            style=discord.TextStyle.paragraph if entry.multiline else discord.TextStyle.short,
-            default=truncate(entry.value, MAX_INPUT_CHARS) or None,
-            required=entry.required,
-            # Discord refuses a modal whose text is already longer than its limit.
-            max_length=min(max(entry.max_chars, units(entry.value)), MAX_INPUT_CHARS),
-        )
-        drawn.add_item(ui.Label(text=_label(entry.label, MAX_FORM_LABEL_UNITS), component=box))
+        hint = _label(entry.hint, MAX_HINT_UNITS) if entry.hint else None
+        label = _label(entry.label, MAX_FORM_LABEL_UNITS)
+        drawn.add_item(ui.Label(text=label, description=hint, component=_input(entry)))
     drawn.stop()
     return drawn
+
+
+def _input(entry: Field) -> ui.Item[ui.Modal]:
+    if entry.picks:
+        picker: dict[str, Any] = {
+            "custom_id": entry.name,
+            "required": entry.required,
+            "min_values": int(entry.required),
+            "max_values": MAX_PICKS,
+            "default_values": [discord.Object(each) for each in entry.value.split()],
+        }
+        if entry.picks is OptionType.GROUP:
+            return ui.RoleSelect(**picker)
+        return ui.ChannelSelect(channel_types=list(CHANNEL_TYPES), **picker)
+    if entry.choices:
+        options = [
+            discord.SelectOption(label=text, value=key, default=key == entry.value) for key, text in entry.choices
+        ]
+        return ui.Select(custom_id=entry.name, options=options, required=entry.required)
+    return ui.TextInput(
+        custom_id=entry.name,
+        style=discord.TextStyle.paragraph if entry.multiline else discord.TextStyle.short,
+        default=truncate(entry.value, MAX_INPUT_CHARS) or None,
+        required=entry.required,
+        # Discord refuses a modal whose text is already longer than its limit.
+        max_length=min(max(entry.max_chars, units(entry.value)), MAX_INPUT_CHARS),
+    )
 
 
 def _arrange(view: View) -> list[list[_Block]]:

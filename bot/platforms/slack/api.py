@@ -55,6 +55,7 @@ OPTIONAL_SCOPES = {
     AGENT_SCOPE: "the bot has no side pane, which also needs the agent_view of the current manifest",
     "app_mentions:read": "the mention that invites the bot to a channel goes unanswered",
     "files:read": "shared files and canvases cannot be read",
+    "channels:join": "the bot must be invited to each channel that an admin picks in its welcome",
     "files:write": "exports cannot be sent",
     "im:write": "the App Home and exports work only for people who have a DM with the bot",
     "pins:read": "new pins go unnoticed (it goes with the events pin_added and pin_removed)",

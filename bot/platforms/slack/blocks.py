@@ -6,11 +6,13 @@ from typing import Any
 from bot.platforms.slack import mrkdwn
 from bot.platforms.slack.text.markup import Json, escape
 from bot.platforms.splitting import shorten
+from bot.protocol.commands import OptionType
 from bot.protocol.views import Button, Field, Form, Row, View
 
 MAX_BUTTON_CHARS = 75
 MAX_TITLE_CHARS = 24
 MAX_HEADER_CHARS = 150
+MAX_OPTIONS = 100
 MAX_LABEL_CHARS = 2000
 MAX_INPUT_CHARS = 3000
 # A section holds 3,000 characters, and the first may begin with a mention.
@@ -71,8 +73,8 @@ def modal(form: Form, metadata: str) -> Json:
 
 
 def submitted_values(view: Json) -> dict[str, str]:
-    """Return what was typed into a modal, by field."""
-    return {name: inputs[_INPUT_ACTION].get("value") or "" for name, inputs in view["state"]["values"].items()}
+    """Return what was typed or picked in a modal, by field."""
+    return {name: _value(inputs[_INPUT_ACTION]) for name, inputs in view["state"]["values"].items()}
 
 
 def _fallback(view: View) -> str:
@@ -122,17 +124,35 @@ def _actions(buttons: Sequence[Button]) -> list[Json]:
 
 
 def _input(field: Field) -> Json:
-    limit = min(field.max_chars, MAX_INPUT_CHARS)
-    element: dict[str, Any] = {
-        "type": "plain_text_input",
-        "action_id": _INPUT_ACTION,
-        "multiline": field.multiline,
-        "max_length": limit,
-    }
-    if field.value:
-        element["initial_value"] = field.value[:limit]
+    element = {"action_id": _INPUT_ACTION, **(_menu(field) if field.picks or field.choices else _text_box(field))}
     label = _plain(field.label, MAX_LABEL_CHARS)
-    return {"type": "input", "block_id": field.name, "label": label, "optional": not field.required, "element": element}
+    block = {"type": "input", "block_id": field.name, "label": label, "optional": not field.required}
+    return block | {"element": element} | ({"hint": _plain(field.hint, MAX_LABEL_CHARS)} if field.hint else {})
+
+
+def _text_box(field: Field) -> Json:
+    limit = min(field.max_chars, MAX_INPUT_CHARS)
+    box = {"type": "plain_text_input", "multiline": field.multiline, "max_length": limit}
+    return box | ({"initial_value": field.value[:limit]} if field.value else {})
+
+
+def _menu(field: Field) -> Json:
+    """Slack has a picker of channels, but none of user groups."""
+    chosen = field.value.split()
+    if field.picks is OptionType.CHANNEL:
+        picker = {"type": "multi_conversations_select", "filter": {"include": ["public", "private"]}}
+        return {**picker, **({"initial_conversations": chosen} if chosen else {})}
+    options = [{"text": _plain(label, MAX_BUTTON_CHARS), "value": key} for key, label in field.choices[:MAX_OPTIONS]]
+    initial = [option for option in options if option["value"] in chosen]
+    if field.picks:
+        return {"type": "multi_static_select", "options": options, **({"initial_options": initial} if initial else {})}
+    return {"type": "static_select", "options": options, **({"initial_option": initial[0]} if initial else {})}
+
+
+def _value(state: Json) -> str:
+    options = filter(None, [state.get("selected_option"), *(state.get("selected_options") or ())])
+    picked = [*(option["value"] for option in options), *(state.get("selected_conversations") or ())]
+    return state.get("value") or " ".join(picked)
 
 
 def _plain(text: str, limit: int) -> Json:

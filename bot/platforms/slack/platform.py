@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from datetime import datetime
 
@@ -122,6 +122,19 @@ class SlackPlatform:
     async def locate(self, place: Place) -> Place:
         """Describe a conversation as it is now."""
         return await self._workspace.channels.place(place.channel, place.thread)
+
+    async def groups(self, workspace: str) -> Mapping[str, str]:
+        """Return the user groups' handles."""
+        return {group.id: group.handle or "group" for group in await self._workspace.people.groups()}
+
+    async def join(self, place: Place) -> None:
+        """Enter a public channel. Only an invitation opens a private one."""
+        try:
+            await self._workspace.api.post("conversations.join", channel=place.channel)
+        except PlatformError as error:
+            raise PlatformError(f"Type /invite @{self.me.name} in each, and I will listen there.") from error
+        self._workspace.channels.channel_changed(place.channel)
+        self._workspace.members.bot_moved(place.channel)
 
     def link(self, place: Place, message_id: str) -> str | None:
         """Return a message's permalink."""

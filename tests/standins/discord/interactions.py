@@ -10,6 +10,7 @@ from tests.standins.discord.world import EPHEMERAL, Channel, Message, User, snow
 COMMAND, COMPONENT, AUTOCOMPLETE, MODAL_SUBMIT = 2, 3, 4, 5
 _ALLOWED_CALLBACKS = {COMMAND: (4, 5, 9), COMPONENT: (4, 5, 6, 7, 9), AUTOCOMPLETE: (8,), MODAL_SUBMIT: (4, 5, 6, 7)}
 ACKNOWLEDGE_SECONDS = 3
+TEXT_INPUT = 4
 
 
 @dataclass(eq=False)
@@ -46,7 +47,11 @@ class Answer:
     @property
     def fields(self):
         """The modal's prefilled values by id."""
-        return {c["custom_id"]: c.get("value", "") for c in walk(self.modal["components"]) if c["type"] == 4}
+        return {box["custom_id"]: _prefilled(box) for box in self.inputs}
+
+    @property
+    def inputs(self):
+        return [label["component"] for label in self.modal["components"]]
 
     def _components(self):
         return [component for message in self.messages for component in walk(message.extra.get("components"))]
@@ -79,6 +84,24 @@ class Answer:
         message.extra |= {"flags": flags, "components": body.get("components") or []}
         self.files |= files
         self.answered = True
+
+
+def _prefilled(box):
+    if box["type"] == TEXT_INPUT:
+        return box.get("value", "")
+    chosen = [option["value"] for option in box.get("options", ()) if option.get("default")]
+    return chosen + [str(each["id"]) for each in box.get("default_values") or ()]
+
+
+def filled(box, value):
+    """What a client sends for a modal's input. A menu takes a list of values, channels or roles."""
+    sent = {"type": box["type"], "custom_id": box["custom_id"]}
+    if box["type"] == TEXT_INPUT:
+        return sent | {"value": value}
+    values = [getattr(each, "id", each) for each in value]
+    assert box["min_values"] <= len(values) <= box["max_values"]
+    assert "options" not in box or set(values) <= {option["value"] for option in box["options"]}
+    return sent | {"values": values}
 
 
 def command_data(commands, line, options, focused=None):

@@ -63,6 +63,8 @@ def check_modal(modal):
         box = label["component"]
         require(1 <= length(label["label"]) <= 45, "A label is over 45 characters")
         require(length(box.get("value")) <= box.get("max_length", 4000) <= 4000, "An input is over its limit")
+        require(box.get("min_values", 1) or box.get("required") is False, "A required menu needs one value")
+        require(len(box.get("default_values") or ()) <= box.get("max_values", 1) <= 25, "A menu is over its limit")
 
 
 def check_choices(choices):
@@ -114,10 +116,13 @@ def _violation(method, route, text):
 
 
 def _with_string_ids(body):
-    """The specification has ids as strings. Discord takes integers too, and discord.py sends those in three places."""
+    """The specification has ids as strings. Discord takes integers too, and discord.py sends those in a few places."""
     if isinstance(body, dict):
         reference = body.get("message_reference", {})
         reference.update({key: str(value) for key, value in reference.items() if key.endswith("_id")})
+        for component in walk((body.get("data") or {}).get("components")):
+            for default in component.get("default_values") or ():
+                default["id"] = str(default["id"])
         for attachment in body.get("attachments", ()):
             attachment["id"] = str(attachment["id"])
         if users := body.get("allowed_mentions", {}).get("users"):

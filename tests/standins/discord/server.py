@@ -101,6 +101,11 @@ class DiscordServer:
         self.gateway.dispatch("GUILD_CREATE", guild.payload(self.bot))
         return guild
 
+    def invite(self, guild):
+        """Add the bot, now, to a server that it is not in."""
+        guild.joined_at = world.now()
+        return self.join(guild)
+
     def remove_bot(self, guild):
         self.guilds.remove(guild)
         self.gateway.dispatch("GUILD_DELETE", {"id": guild.id})
@@ -294,7 +299,7 @@ class DiscordServer:
 
     async def submit(self, answer, /, **values):
         assert set(values) <= set(answer.fields), answer.fields
-        boxes = [{"type": 4, "custom_id": name, "value": value} for name, value in (answer.fields | values).items()]
+        boxes = [interactions.filled(box, (answer.fields | values)[box["custom_id"]]) for box in answer.inputs]
         data = {"custom_id": answer.modal["custom_id"], "components": [{"type": 18, "component": b} for b in boxes]}
         return await self._interact(interactions.MODAL_SUBMIT, answer.user, answer.channel, data, answer.source)
 

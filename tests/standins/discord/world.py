@@ -61,6 +61,8 @@ class Guild:
     members: dict[User, list[Role]] = field(default_factory=dict)
     available: bool = True
     obfuscates: bool = True
+    joined_at: str = "2020-01-01T00:00:00+00:00"
+    system_channel: "Channel | None" = None
 
     def __post_init__(self):
         self.everyone = Role("@everyone", USUAL, id=self.id)
@@ -85,13 +87,15 @@ class Guild:
 
     def member_payload(self, user):
         roles = [role.id for role in self.members.get(user, [])]
-        return {"user": user.payload(), "roles": roles, "joined_at": now(), "flags": 0, "deaf": False, "mute": False}
+        state = {"joined_at": self.joined_at, "flags": 0, "deaf": False, "mute": False}
+        return {"user": user.payload(), "roles": roles, **state}
 
     def payload(self, bot):
         return {
             "id": self.id,
             "name": "Server",
             "owner_id": self.owner.id,
+            "system_channel_id": self.system_channel and self.system_channel.id,
             "roles": [role.payload() for role in self.roles],
             "members": [self.member_payload(bot)],
             "channels": [channel.payload(bot) for channel in self.channels if not channel.is_thread],

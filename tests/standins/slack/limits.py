@@ -124,5 +124,20 @@ def _check_buttons(buttons):
 def _check_input(block):
     element = block["element"]
     _check_length(block["label"]["text"], 1, 2000, "an input's label")
+    if element["type"] != "plain_text_input":
+        _check_menu(element)
+        return
     require(1 <= element["max_length"] <= 3000, "invalid_blocks", "an input's max_length")
     _check_length(element.get("initial_value", "x"), 1, element["max_length"], "an initial value")
+
+
+def _check_menu(menu):
+    if menu["type"] == "multi_conversations_select":
+        _check_length(menu.get("initial_conversations", "x"), 1, 100, "a list of initial conversations")
+        return
+    require(menu["type"] in ("static_select", "multi_static_select"), "invalid_blocks", "an unknown input")
+    _check_length(menu["options"], 1, 100, "a list of options")
+    for option in menu["options"]:
+        _check_length(option["text"]["text"], 1, 75, "an option's label")
+    initial = menu.get("initial_options", [menu.get("initial_option", menu["options"][0])])
+    require(initial and all(each in menu["options"] for each in initial), "invalid_blocks", "an initial option")

@@ -4,7 +4,7 @@ import mimetypes
 
 from aiohttp import web
 
-from tests.standins.slack.state import APP_ID, BOT_USER, OTHER_TEAM, TEAM, Conversation
+from tests.standins.slack.state import APP_ID, BOT_USER, OTHER_TEAM, TEAM, Conversation, filled
 from tests.standins.slack.web_api import WebApi
 
 
@@ -203,7 +203,7 @@ class SlackServer(WebApi):
         typed = modal.fields | values
         assert typed.keys() == modal.fields.keys(), f"the modal has only {list(modal.fields)}"
         state = {
-            block["block_id"]: {block["element"]["action_id"]: {"value": typed[block["block_id"]] or None}}
+            block["block_id"]: {block["element"]["action_id"]: filled(block["element"], typed[block["block_id"]])}
             for block in modal.body["blocks"]
         }
         return await self._interact("view_submission", modal.user, {"view": {**modal.body, "state": {"values": state}}})

@@ -83,7 +83,29 @@ class Shown:
     @property
     def fields(self):
         """A modal's inputs, with their initial values."""
-        return {block["block_id"]: block["element"].get("initial_value", "") for block in self.body["blocks"]}
+        return {block["block_id"]: _initial(block["element"]) for block in self.body["blocks"]}
+
+
+def _initial(element):
+    if element["type"] == "plain_text_input":
+        return element.get("initial_value", "")
+    options = filter(None, [element.get("initial_option"), *element.get("initial_options", ())])
+    return [option["value"] for option in options] + element.get("initial_conversations", [])
+
+
+def filled(element, value):
+    """The state of a modal's input. A menu takes a list of values."""
+    options = {option["value"]: option for option in element.get("options", ())}
+    match element["type"]:
+        case "static_select":
+            state = {"selected_option": options[value[0]] if value else None}
+        case "multi_static_select":
+            state = {"selected_options": [options[each] for each in value]}
+        case "multi_conversations_select":
+            state = {"selected_conversations": list(value)}
+        case _:
+            state = {"value": value or None}
+    return {"type": element["type"], **state}
 
 
 class State:

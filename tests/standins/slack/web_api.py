@@ -15,6 +15,7 @@ from tests.standins.slack.state import BOT_ID, BOT_USER, TEAM, Shown
 SCOPES = {
     "agents": "assistant:write",
     "chat": "chat:write",
+    "conversations.join": "channels:join",
     "conversations.open": "im:write",
     "files": "files:write",
     "files.info": "files:read",
@@ -26,7 +27,7 @@ SCOPES = {
     "users.list": "users:read",
 }
 TYPES = {"public_channel": "channel", "private_channel": "group", "mpim": "mpim", "im": "im"}
-WRITES = ("agents.", "chat.", "views.", "reactions.", "conversations.open")
+WRITES = ("agents.", "chat.", "views.", "reactions.", "conversations.join", "conversations.open")
 
 
 def _within(messages, arguments):
@@ -204,6 +205,14 @@ class WebApi(SocketMode):
     def _conversations_members(self, arguments):
         members = self._conversation(arguments["channel"], "read", joined=False).members
         return self._page("members", sorted(members), arguments)
+
+    def _conversations_join(self, arguments):
+        conversation = self._conversation(arguments["channel"], joined=False)
+        if conversation.kind != "channel":
+            raise RefusalError("method_not_supported_for_channel_type")
+        conversation.members.add(BOT_USER)
+        self.emit({"type": "member_joined_channel", "channel": conversation.id, "user": BOT_USER})
+        return {"channel": conversation.payload()}
 
     def _conversations_open(self, arguments):
         return {"channel": {"id": self.dm_of(arguments["users"])}}
