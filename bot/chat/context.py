@@ -170,7 +170,8 @@ async def profiles(
     chosen = speakers[:MOST_SPEAKERS]
     share = tokens // (len(chosen) + 1)
     now = memory.clock().astimezone(request.person.timezone)
-    stated = await memory.search.profiles(request.viewer, [Subject(About.PERSON, person) for person in chosen], now)
+    subjects = [Subject(About.PERSON, person) for person in chosen]
+    stated = await memory.search.profiles(request.viewer, subjects, now, _FOREMOST)
     every = [fact for fact in stated if not fact.claim.is_report]
     held = {person: sorted((fact for fact in every if fact.claim.subject.id == person), key=_rank) for person in chosen}
     entries = {entry.id: entry for entry in await memory.messages.get(fact.id for fact in every)} if every else {}

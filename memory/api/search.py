@@ -22,6 +22,7 @@ from memory.store import documents, facts, places, records
 from memory.store.database import Db
 from memory.store.listing import in_channel
 from memory.store.search import SEARCHED, Filter
+from memory.store.subjects import foremost
 from memory.text.escaping import Labels, neutralise
 from memory.text.secrets import storable
 from memory.text.terms import words
@@ -35,6 +36,8 @@ _WITHIN = {
     "documents": (Kind.DOCUMENT,),
 }
 _MOST_TITLES = 30
+# More than a profile has space for.
+_PROFILE_VERSIONS = 50
 
 
 class UnclearSearchError(MnemobotError):
@@ -94,9 +97,11 @@ class Search(Operations):
         """List a readable message or passage among its neighbours, or a summary with its sources."""
         return await self._read(viewer, listing.around, record, now)
 
-    async def profiles(self, viewer: Viewer, subjects: Collection[Subject], now: datetime) -> list[Fact]:
-        """List some subjects' values that hold for a viewer, or start later."""
-        return standing(await self._read(viewer, facts.of_subjects, subjects), now)
+    async def profiles(
+        self, viewer: Viewer, subjects: Collection[Subject], now: datetime, first: Sequence[str] = ()
+    ) -> list[Fact]:
+        """List some subjects' values that hold for a viewer, or start later: the keys that come `first`, and more."""
+        return standing(await self._read(viewer, foremost, subjects, _PROFILE_VERSIONS, first), now)
 
     async def facts_among(self, hits: Sequence[Hit]) -> list[Fact]:
         """Load the facts among what a viewer has found."""

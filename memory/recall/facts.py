@@ -8,6 +8,7 @@ from memory.recall.candidates import Pool
 from memory.recall.current_values import Outdated, slot_of, standing, states
 from memory.recall.question import Wants
 from memory.recall.ranking import Standalone, is_relevant, note_signals
+from memory.recall.subjects import SubjectFacts
 from memory.records.audience import Scope
 from memory.records.dreams import STALE_CONFIDENCE
 from memory.records.entries import Entry, Kind, Question
@@ -77,13 +78,16 @@ def facts_for(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: C
     """Load what is known of the asker, of those asked about or present, and each fact that the search came upon."""
     if not (scope.at_home or any_facts(db, scope)):
         return RecalledFacts([], Outdated([], question.time), [])
-    paths = hops.follow(db, scope, question, pool)
+    loaded = SubjectFacts(db, scope, pool)
+    paths = hops.follow(db, scope, question, pool, loaded)
     reached = [subject for path in paths for subject in (path.subject, *(f.claim.subject for f in path.steps))]
     subjects = [*_people(question, pool), *reached]
-    versions = facts.of_subjects(db, scope, subjects)
+    versions = loaded.of(subjects)
     rests = search.rested_on(db, shortlist)
-    if found := _found_facts(db, pool, shortlist, [source for _, source in rests]):
-        versions += facts.alike(db, scope, found, but=subjects)
+    found = _found_facts(db, pool, shortlist, [source for _, source in rests])
+    found |= {fact.id for path in paths for fact in path.steps}
+    if found := found.difference(fact.id for fact in versions):
+        versions += facts.alike(db, scope, found)
     if not versions:
         return RecalledFacts([], Outdated([], question.time), [])
     held, outdated = standing(versions, question.time), Outdated(versions, question.time, rests)

@@ -7,6 +7,7 @@ from memory.recall.candidates import Pool
 from memory.recall.links import Links, is_alias
 from memory.recall.question import clipped
 from memory.recall.ranking import is_relevant
+from memory.recall.subjects import SubjectFacts
 from memory.records.audience import Scope
 from memory.records.entries import Question
 from memory.records.facts import About, Fact, Subject
@@ -36,11 +37,11 @@ class LinkPath:
     asked_for: bool = True
 
 
-def follow(db: Db, scope: Scope, question: Question, pool: Pool) -> list[LinkPath]:
+def follow(db: Db, scope: Scope, question: Question, pool: Pool, known: SubjectFacts) -> list[LinkPath]:
     """Return the subjects that a question names, and those one or two links away that it might mean."""
     if not (pool.query.terms and links.any_facts(db, scope)):
         return []
-    walk = _Walk(Links(db, scope, question.time), question, pool)
+    walk = _Walk(Links(db, scope, question.time), known, question, pool)
     paths = {path.subject: path for path in walk.starts()}
     frontier = list(paths.values())
     for most in _HOPS:
@@ -81,8 +82,8 @@ def rivals(paths: Sequence[LinkPath], boosted: Collection[int], found: Sequence[
 
 
 class _Walk:
-    def __init__(self, graph: Links, question: Question, pool: Pool) -> None:
-        self._graph, self._question, self._query = graph, question, pool.query
+    def __init__(self, graph: Links, known: SubjectFacts, question: Question, pool: Pool) -> None:
+        self._graph, self._known, self._question, self._query = graph, known, question, pool.query
 
     def starts(self) -> list[LinkPath]:
         asked = frozenset(self._query.terms)
@@ -99,19 +100,25 @@ class _Walk:
 
     def steps(self, path: LinkPath) -> Iterator[LinkPath]:
         """Go to what the subject's facts name, and to the subjects whose facts name it."""
-        outward = self._valid(path.subject)
+        outward = self._valid(self._known.of([path.subject]))
         for fact, named in zip(outward, self._graph.named_in([fact.claim.value for fact in outward]), strict=True):
             for subject, alias in named:
                 yield _extended(path, subject, fact, alias)
-        for fact in self._graph.naming(path.subject, _MOST_INBOUND):
-            # That others like or use a thing too says nothing of it, unless that is what is asked.
-            step = _extended(path, fact.claim.subject, fact, None)
-            if (step.asked_for or step.subject.shared) and fact.id in (each.id for each in self._valid(step.subject)):
+        naming = self._graph.naming(path.subject, _MOST_INBOUND)
+        inward = [(fact, _extended(path, fact.claim.subject, fact, None)) for fact in naming]
+        # That others like or use a thing too says nothing of it, unless that is what is asked.
+        inward = [(fact, step) for fact, step in inward if step.asked_for or step.subject.shared]
+        versions = self._graph.keys_of(fact for fact, _ in inward)
+        if self._query.past_period:
+            versions = list({f.id: f for f in (*versions, *self._known.of(s.subject for _, s in inward))}.values())
+        for fact, step in inward:
+            own = [version for version in versions if version.claim.subject == step.subject]
+            if fact.id in (each.id for each in self._valid(own)):
                 yield step
 
-    def _valid(self, subject: Subject) -> list[Fact]:
-        """List a subject's facts that held in the period asked about, or else those that hold now."""
-        history, period = validities(self._graph.versions(subject), self._question.time), self._query.past_period
+    def _valid(self, versions: Iterable[Fact]) -> list[Fact]:
+        """List those of one subject's versions that held in the period asked about, or else those that hold now."""
+        history, period = validities(versions, self._question.time), self._query.past_period
         then = [each.fact for each in history if period and each.touches(period.start, period.end)]
         return then or [each.fact for each in history if each.end is None]
 

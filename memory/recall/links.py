@@ -12,7 +12,7 @@ from typing import NamedTuple
 from memory.records.audience import Scope
 from memory.records.entries import Kind
 from memory.records.facts import About, Fact, Subject, holding
-from memory.store import facts, links, people
+from memory.store import facts, links, people, subjects
 from memory.store.database import Db
 from memory.text.terms import STOP_WORDS, terms, unspaced, words
 
@@ -40,11 +40,19 @@ class Links:
         self._now = now
         self._scope = scope
         self._versions: dict[Subject, list[Fact]] = {}
+        self._known: dict[Subject, bool] = {}
+        self._held_aliases: dict[Subject, list[Fact]] = {}
 
     def versions(self, subject: Subject) -> list[Fact]:
         """Load a subject's readable versions."""
-        self._load([subject])
+        if subject not in self._versions:
+            self._versions[subject] = facts.of_subjects(self._db, self._scope, [subject])
         return self._versions[subject]
+
+    def keys_of(self, some: Iterable[Fact]) -> list[Fact]:
+        """Load every readable version of the keys that some versions have."""
+        keys = {(fact.claim.subject.id, fact.claim.subject.about, fact.claim.key) for fact in some}
+        return facts.of_keys(self._db, self._scope, keys) if keys else []
 
     def named_in(self, texts: Sequence[str], *, people: bool = True) -> list[list[Named]]:
         """Find, for each text, the things and, if wanted, the people that it names. Aliases count for both."""
@@ -69,14 +77,13 @@ class Links:
         if subject.about is About.PERSON:
             full = list(people.labels(self._db, self._scope, [subject.id]).values())
             own = [*full, *(name.split()[0] for name in full if name.split())]
-        aliases = self._aliases(subject)
+        aliases = self._aliases([subject])
         return [" ".join(_core(name)) for name in (*own, *(name for fact in aliases for name in _listed(fact)))]
 
     def naming(self, subject: Subject, limit: int) -> list[Fact]:
         """Load other subjects' newest versions whose value names this one, whether or not they still hold."""
-        own = len(self.versions(subject))
-        ids = links.mentioning(self._db, self._scope, Kind.FACT, self.names_of(subject), limit + own)
-        found = [fact for fact in facts.get(self._db, ids, self._scope) if fact.claim.subject != subject]
+        ids = links.mentioning(self._db, self._scope, Kind.FACT, self.names_of(subject), limit, but=subject)
+        found = facts.get(self._db, ids, self._scope) if ids else []
         named = self.named_in([fact.claim.value for fact in found], people=not subject.shared) if found else []
         return [fact for fact, each in zip(found, named, strict=True) if subject in (one.subject for one in each)]
 
@@ -98,17 +105,12 @@ class Links:
     def _things(self) -> dict[str, list[str]]:
         return _by_first_word(links.things(self._db, self._scope))
 
-    def _load(self, subjects: Iterable[Subject]) -> None:
-        if new := [subject for subject in subjects if subject not in self._versions]:
-            self._versions |= {subject: [] for subject in new}
-            for fact in facts.of_subjects(self._db, self._scope, new):
-                self._versions[fact.claim.subject].append(fact)
-
     def _things_in(self, said: _Words) -> list[Subject]:
         near = (thing for word in dict.fromkeys(("", *said)) for thing in self._things.get(word, ()))
         named = [Subject(About.THING, thing) for thing in near if _within(_core(thing), said)]
-        self._load(named)
-        return [subject for subject in named if self.versions(subject)]
+        unseen = [subject for subject in dict.fromkeys(named) if subject not in self._known]
+        self._known |= dict.fromkeys(unseen, False) | dict.fromkeys(subjects.known(self._db, self._scope, unseen), True)
+        return [subject for subject in named if self._known[subject]]
 
     def _people(self, texts: Sequence[str]) -> list[list[Subject]]:
         firsts = [_name_like(text) for text in texts]
@@ -118,12 +120,16 @@ class Links:
 
     def _standing(self, ids: list[int]) -> list[Fact]:
         """Load the aliases that hold now, of the subjects of some versions."""
-        subjects = dict.fromkeys(fact.claim.subject for fact in facts.get(self._db, ids, self._scope)) if ids else ()
-        self._load(subjects)
-        return [alias for subject in subjects for alias in self._aliases(subject)]
+        return self._aliases(fact.claim.subject for fact in facts.get(self._db, ids, self._scope)) if ids else []
 
-    def _aliases(self, subject: Subject) -> list[Fact]:
-        return holding(filter(is_alias, self.versions(subject)), now=self._now)
+    def _aliases(self, of: Iterable[Subject]) -> list[Fact]:
+        wanted = list(dict.fromkeys(of))
+        if new := [subject for subject in wanted if subject not in self._held_aliases]:
+            self._held_aliases |= {subject: [] for subject in new}
+            keys = ((subject.id, subject.about, key) for subject in new for key in links.ALIAS_KEYS)
+            for alias in holding(filter(is_alias, facts.of_keys(self._db, self._scope, keys)), now=self._now):
+                self._held_aliases[alias.claim.subject].append(alias)
+        return [alias for subject in wanted for alias in self._held_aliases[subject]]
 
 
 def is_alias(fact: Fact) -> bool:

@@ -104,7 +104,7 @@ def _described(db: Db, scope: Scope, ids: Sequence[int], now: datetime, stated: 
     entries = {entry.id: entry for entry in records.get(db, ids)}
     rests = search.rested_on(db, [id_ for id_, entry in entries.items() if entry.kind is Kind.JOURNAL])
     quoting = search.facts_quoting(db, [*entries, *(source for _, source in rests)])
-    outdated = Outdated(facts.alike(db, scope, quoting, but=()), now, rests)
+    outdated = Outdated(facts.alike(db, scope, quoting), now, rests)
     writers = people.behind(db, entries.values())
     items = [
         Item(entry, stated[id_][0], outdated=not stated[id_][1])
@@ -156,7 +156,7 @@ def _facts(
 
 def _shown(db: Db, scope: Scope, asked: ListingQuery, ids: Sequence[int]) -> _Stated:
     """Keep the versions that stand and, if a period is asked for, those that have ended. Tell which stand."""
-    versions, wanted = facts.alike(db, scope, ids, but=()), set(ids)
+    versions, wanted = facts.alike(db, scope, ids), set(ids)
     shown = {fact.id: (fact, True) for fact in standing(versions, asked.now)}
     if (asked.wanted.since, asked.wanted.until) != (Filter.since, Filter.until):
         shown |= {fact.id: (fact, False) for fact in Outdated(versions, asked.now).facts}

@@ -62,9 +62,11 @@ def corroborate(db: Db, fact: int, claim: Claim) -> None:
 def of_subjects(db: Db, scope: Scope, subjects: Iterable[Subject], key: str | None = None) -> list[Fact]:
     """Load the readable versions about some subjects, of one key or of all."""
     order = {subject: place for place, subject in enumerate(dict.fromkeys(subjects))}
-    where = f"{_OF_SUBJECTS} AND (:key IS NULL OR f.key = :key) AND {VISIBLE}"
-    wanted = {"subjects": _listing(order), "key": key}
-    return sorted(_load(db, where, records.readable(scope) | wanted), key=lambda fact: order[fact.claim.subject])
+    if key is None:
+        found = _load(db, f"{_OF_SUBJECTS} AND {VISIBLE}", records.readable(scope) | {"subjects": _listing(order)})
+    else:
+        found = of_keys(db, scope, ((subject.id, subject.about, key) for subject in order))
+    return sorted(found, key=lambda fact: order[fact.claim.subject])
 
 
 def of_keys(db: Db, scope: Scope, keys: Iterable[tuple[str, str, str]]) -> list[Fact]:
@@ -104,7 +106,7 @@ def get(db: Db, ids: Collection[int], scope: Scope | None = None) -> list[Fact]:
     return _load(db, where, {"ids": array(ids), **(records.readable(scope) if scope else {})})
 
 
-def alike(db: Db, scope: Scope, ids: Collection[int], *, but: Collection[Subject]) -> list[Fact]:
+def alike(db: Db, scope: Scope, ids: Collection[int], *, but: Collection[Subject] = ()) -> list[Fact]:
     """Load the readable versions of each key that some readable versions have, `but` those of some subjects."""
     where = f"""(f.subject, f.about, f.key) IN (
                     SELECT f.subject, f.about, f.key FROM json_each(:ids) j CROSS JOIN facts f ON f.record_id = j.value

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 from memory.records.audience import Scope
 from memory.records.entries import Kind
+from memory.records.facts import Subject
 from memory.store import facts, records
 from memory.store.database import Db, array, listed
 from memory.store.sqlite import keywords
@@ -20,8 +21,11 @@ def any_facts(db: Db, scope: Scope) -> bool:
 
 def things(db: Db, scope: Scope) -> tuple[str, ...]:
     """List a workspace's things whatever their audience. One counts only once a readable fact of it is loaded."""
-    sql = """SELECT json_group_array(subject)
-             FROM (SELECT DISTINCT subject FROM facts WHERE workspace_id = ? AND about = 'thing')"""
+    # From each name to the next, which passes over a thing's many facts in one step.
+    after = "SELECT min(subject) FROM facts WHERE workspace_id = ?1 AND about = 'thing' AND subject >"
+    sql = f"""WITH RECURSIVE each(name) AS (
+                  SELECT ({after} '') UNION ALL SELECT ({after} name) FROM each WHERE name IS NOT NULL)
+              SELECT json_group_array(name) FROM each WHERE name IS NOT NULL"""
     return tuple(listed(db, sql, (scope.workspace,)))
 
 
@@ -37,8 +41,8 @@ def latest_things(db: Db, scope: Scope, limit: int) -> list[str]:
 
 def people_called(db: Db, scope: Scope, first_words: Collection[str]) -> list[tuple[str, str]]:
     """List each person and name that begins with one of some words, whether or not the scope may know the name."""
-    sql = """SELECT person, name FROM names WHERE workspace_id = ?
-             AND substr(name, 1, instr(name || ' ', ' ') - 1) COLLATE NOCASE IN (SELECT value FROM json_each(?))"""
+    sql = """SELECT person, name FROM names INDEXED BY names_by_first_word WHERE workspace_id = ?
+             AND lower(substr(name, 1, instr(name || ' ', ' ') - 1)) IN (SELECT lower(value) FROM json_each(?))"""
     return [(row[0], row[1]) for row in db.execute(sql, (scope.workspace, array(first_words)))] if first_words else []
 
 
@@ -59,13 +63,17 @@ def aliases_with(db: Db, scope: Scope, wanted: Collection[str], limit: int) -> l
     return listed(db, sql, records.readable(scope) | {"terms": tagged, "keys": array(ALIAS_KEYS), "limit": limit})
 
 
-def mentioning(db: Db, scope: Scope, kind: Kind, names: Iterable[str], limit: int) -> list[int]:
-    """List the newest readable records of a kind that have all the terms of any of some names."""
+def mentioning(
+    db: Db, scope: Scope, kind: Kind, names: Iterable[str], limit: int, *, but: Subject | None = None
+) -> list[int]:
+    """List the newest readable records of a kind with all the terms of any of some names, `but` a subject's facts."""
     spelt = (" ".join(keywords.phrase(scope.workspace, term) for term in terms(name)) for name in names)
     if not (query := " OR ".join(f"({each})" for each in spelt if each)):
         return []
-    sql = f"""SELECT r.id FROM keywords(:query) k CROSS JOIN records r ON r.id = k.rowid
-              CROSS JOIN conversations c ON c.id = r.conversation_id
-              WHERE r.kind = :kind AND {records.READABLE} ORDER BY k.rowid DESC LIMIT :limit"""
-    parameters = records.readable(scope) | {"query": query, "kind": kind, "limit": limit}
-    return [row[0] for row in db.execute(sql, parameters)]
+    others = "CROSS JOIN facts f ON f.record_id = k.rowid AND (f.subject != :subject OR f.about != :about)"
+    sql = f"""SELECT json_group_array(id) FROM (
+                  SELECT r.id FROM keywords(:query) k {others if but else ""} CROSS JOIN records r ON r.id = k.rowid
+                  CROSS JOIN conversations c ON c.id = r.conversation_id
+                  WHERE r.kind = :kind AND {records.READABLE} ORDER BY k.rowid DESC LIMIT :limit)"""
+    left_out = {"subject": but.id, "about": but.about} if but else {}
+    return listed(db, sql, records.readable(scope) | left_out | {"query": query, "kind": kind, "limit": limit})

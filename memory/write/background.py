@@ -12,6 +12,7 @@ from memory.records.memos import COMMITMENTS, Memo, standing
 from memory.records.policy import Policy
 from memory.store import facts, links, memos, messages, places
 from memory.store.database import Db
+from memory.store.subjects import newest
 from memory.text.escaping import Labels
 from memory.text.times.zones import zone_named
 
@@ -51,8 +52,13 @@ def load_minimal(db: Db, where: Viewer, said: Sequence[Entry], old: frozenset[in
     return Background(where, places.policy(db, where.place.workspace), local, old, labels=Labels(people))
 
 
-def load_full(db: Db, where: Viewer, said: Sequence[Entry], old: frozenset[int], now: datetime) -> Background:
-    """Load the charter too, and the facts about the speakers, the place, and the things named or lately spoken of."""
+def load_full(
+    db: Db, where: Viewer, said: Sequence[Entry], old: frozenset[int], now: datetime, most: int
+) -> Background:
+    """Load the charter too, and the facts about the speakers, the place, and the things named or lately spoken of.
+
+    Of one subject, only about the `most` newest are loaded.
+    """
     background, scope, place = load_minimal(db, where, said, old, now), places.scope(db, where), where.place
     recent = links.latest_things(db, scope, RECENT_VERSIONS)
     subjects = []
@@ -63,17 +69,17 @@ def load_full(db: Db, where: Viewer, said: Sequence[Entry], old: frozenset[int],
     subjects += [Subject(About.CHANNEL, place.channel), Subject(About.WORKSPACE, place.workspace)]
     subjects += [Subject(About.THING, thing) for thing in recent]
     order = {subject: at for at, subject in enumerate(dict.fromkeys(subjects))}
-    known = in_force(facts.of_subjects(db, scope, order), said[-1].time, now)
+    known = in_force(newest(db, scope, order, most), said[-1].time, now)
     known.sort(key=lambda fact: (order[fact.claim.subject], -fact.claim.time.timestamp()))
     blocks = standing(memos.applying(db, scope, where, [Kind.BLOCK]), now)
     charter = next((memo.entry.text for memo in blocks if memo.about is About.CHANNEL), "")
     return replace(background, known=known, complete=len(recent) < RECENT_VERSIONS, charter=charter)
 
 
-def load_around(db: Db, where: Viewer, message: Entry, now: datetime) -> Background:
+def load_around(db: Db, where: Viewer, message: Entry, now: datetime, most: int) -> Background:
     """Load the background of one message, after those just before it."""
     earlier = messages_before(db, message)
-    background = load_full(db, where, [*earlier, message], frozenset(one.id for one in earlier), now)
+    background = load_full(db, where, [*earlier, message], frozenset(one.id for one in earlier), now, most)
     kinds = [Kind.INSTRUCTION, Kind.LESSON, *COMMITMENTS]
     own = memos.applying(db, places.scope(db, where), replace(where, user=message.author), kinds)
     return replace(background, memos=standing(own, now)[-MAX_MEMOS:])
@@ -92,7 +98,7 @@ def with_found(db: Db, background: Background, found: Collection[int], now: date
     """Put first the facts that a search found, each with its key's other values."""
     speakers = {message.author for message in background.messages}
     here = Subject(About.CHANNEL, background.where.place.channel)
-    versions = facts.alike(db, places.scope(db, background.where), found, but=())
+    versions = facts.alike(db, places.scope(db, background.where), found)
     bearing = [
         fact
         for fact in in_force(versions, background.messages[-1].time, now)

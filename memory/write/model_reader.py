@@ -52,6 +52,7 @@ class ModelReader:
 
     parallel = PARALLEL_CALLS
     dreams = True
+    most_held = 60
 
     def __init__(self, model: ChatModel, lookup: Lookup) -> None:
         self._model = model

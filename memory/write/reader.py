@@ -37,6 +37,8 @@ class Reader(Protocol):
     parallel: int
     # Whether its model can be trusted to tidy memory.
     dreams: bool
+    # How many of one subject's newest versions it is shown, apart from those that it searches for.
+    most_held: int
 
     async def warm(self) -> None:
         """Do now what would otherwise hold up the first message."""

@@ -74,7 +74,7 @@ class Writer:
 
     async def _signal(self, message: Entry, *, asked: bool = False) -> Reading:
         where = await self._lookup.where(message.place)
-        background = await self._db.read(load_around, where, message, self._clock())
+        background = await self._db.read(load_around, where, message, self._clock(), self.reader.most_held)
         if asked:
             background = replace(background, policy=background.policy.model_copy(update={"learn_unasked": True}))
         reading = await self.reader.signal(background)
@@ -174,7 +174,8 @@ class Writer:
                 await self._db.write(episodes.finish, episode, said, "")
                 return []
             where = await self._lookup.where(said[0].place)
-            draft = await self.reader.distil(await self._db.read(load_full, where, said, mined, self._clock()))
+            background = await self._db.read(load_full, where, said, mined, self._clock(), self.reader.most_held)
+            draft = await self.reader.distil(background)
             results = await self._db.write(_close_episode, episode, where, said, draft, self._clock())
             if results is not None:
                 return results

@@ -32,6 +32,8 @@ class SmallReader:
     parallel = 1
     # It is too slow for that, and too free with facts.
     dreams = False
+    # Its rules read them all, and search for none.
+    most_held = 10_000
 
     def __init__(self, model: ChatModel, embedder: Embedder) -> None:
         self._model = model

@@ -1,0 +1,58 @@
+"""What one question needs of each subject: all its facts or, if it has very many, those that are most like it."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from memory.recall.candidates import Pool
+from memory.records.audience import Scope
+from memory.records.facts import Fact, Subject
+from memory.store import search, subjects
+from memory.store.database import Db
+from memory.store.packing import cosines
+
+# More than a block can show of one subject.
+MOST_VERSIONS = 40
+_WORDS_WEIGHT = 0.6
+_PERIOD_WEIGHT = 0.2
+# For one whose quote the search came upon, since people ask in the words that they stated it in.
+_QUOTED_WEIGHT = 0.2
+
+
+class SubjectFacts:
+    """Loads each subject once. Use it within one `Database.read`."""
+
+    def __init__(self, db: Db, scope: Scope, pool: Pool) -> None:
+        self._db, self._scope, self._pool = db, scope, pool
+        self._versions: dict[Subject, list[Fact]] = {}
+
+    def of(self, wanted: Iterable[Subject]) -> list[Fact]:
+        """Return some subjects' readable versions. A key comes with all of its versions, or none."""
+        order = list(dict.fromkeys(wanted))
+        if new := [subject for subject in order if subject not in self._versions]:
+            self._versions |= {subject: [] for subject in new}
+            for fact in subjects.load(self._db, self._scope, new, MOST_VERSIONS, self._likeliest_keys):
+                self._versions[fact.claim.subject].append(fact)
+        return [fact for subject in order for fact in self._versions[subject]]
+
+    @cached_property
+    def _quoted(self) -> list[int]:
+        return search.facts_quoting(self._db, [row.id for row in self._pool.messages])
+
+    def _likeliest_keys(self, subject: Subject) -> set[str]:
+        found, pool = subjects.outlines(self._db, self._scope, subject), self._pool
+        times, matched = np.array(found.times), np.zeros(len(found.ids))
+        for term in pool.terms:
+            spelt = [f" {spelling} " for spelling in term.spellings]
+            matched[list({at for one in spelt for at, terms in enumerate(found.terms) if one in terms})] += term.weight
+        scores = _WORDS_WEIGHT * np.sqrt(matched / (sum(term.weight for term in pool.terms) or 1))
+        scores += _QUOTED_WEIGHT * np.isin(found.ids, self._quoted)
+        if period := pool.query.period:
+            scores += _PERIOD_WEIGHT * ((period.start <= times) & (times < period.end))
+        if pool.vector is not None:
+            embedded = np.array(found.embedded, bool)
+            scores[embedded] += cosines(found.vectors, pool.vector)
+            # What was stated a moment ago is given the benefit of the doubt.
+            scores[~embedded] += 1
+        return {found.keys[at] for at in np.lexsort((times, scores))[-MOST_VERSIONS:]}
