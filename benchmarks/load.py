@@ -16,6 +16,7 @@ import random
 import shutil
 import sys
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -30,6 +31,7 @@ from memory.store import episodes
 from tests.support import SETTING_PREFIXES, until
 
 ONE_IN = 20
+READINGS = "readings.jsonl"
 # The bot has caught up on its channels once it has made no call for this long.
 SETTLE_SECONDS = 5
 DRAIN_SECONDS = 20
@@ -78,7 +80,7 @@ async def running(stage: World, folder: Path, *, recall: bool) -> AsyncIterator[
         # At this rate no conversation goes quiet. A store that was filled yesterday must not seem to have.
         "MNEMOBOT_QUIET_SECONDS": "1e9",
     }
-    arguments = ("-m", "benchmarks.load_probe", folder / "readings.json", "on" if recall else "off")
+    arguments = ("-m", "benchmarks.load_probe", folder / READINGS, "on" if recall else "off")
     process = await asyncio.create_subprocess_exec(sys.executable, *arguments, env=environment, cwd=folder)
     try:
         await until(lambda: process.returncode or (stage.slack.is_connected and stage.discord.gateway.connected), 120)
@@ -100,7 +102,9 @@ async def measure(store: Path, texts: Sequence[str], rate: int, seconds: float, 
         shutil.copytree(store, (folder := Path(name)) / "data")
         async with world() as stage, Memory.open(folder / "data") as memory:
             async with running(stage, folder, recall=recall):
+                sampling = asyncio.create_task(sample(folder))
                 traffic = await send(stage, texts, rate, seconds)
+                sampling.cancel()
                 unindexed = await memory.overview.unindexed()
                 undistilled = (await memory.db.read(episodes.backlog)).waiting
                 with suppress(TimeoutError):
@@ -108,7 +112,7 @@ async def measure(store: Path, texts: Sequence[str], rate: int, seconds: float, 
                 await asyncio.sleep(1)
             sql = "SELECT external_id FROM messages WHERE role = 'person' AND external_id NOT LIKE 'old-%'"
             stored = await memory.db.read(lambda db: [row[0] for row in db.execute(sql)])
-        readings = json.loads((folder / "readings.json").read_text())
+        readings = _readings(folder)
     waits = [stage.answered[id_][0] - sent for id_, sent in traffic.asked.items() if id_ in stage.answered]
     return {
         "messages a second": len(traffic.ids) / (traffic.end - traffic.start),
@@ -125,6 +129,25 @@ async def measure(store: Path, texts: Sequence[str], rate: int, seconds: float, 
         "reply p95, ms": _percentile(waits, 95) * 1000,
         **_of_process(readings, traffic),
     }
+
+
+async def sample(folder: Path) -> None:
+    """Report the bot's size each minute."""
+    for minute in itertools.count(1):
+        await asyncio.sleep(60)
+        read = _readings(folder)
+        (before, used_before), (now, used) = read["cpu"][-50:][0], read["cpu"][-1]
+        size, cores = read["rss"][-1][1] / 1e6, (used - used_before) / (now - before)
+        print(f"Minute {minute}: {size:.1f} MB, {cores:.2f} cores", file=sys.stderr, flush=True)
+
+
+def _readings(folder: Path) -> dict[str, list[list[float]]]:
+    """Give each kind of reading as times and values. The last line may be half written."""
+    found = defaultdict(list)
+    for line in (folder / READINGS).read_text().split("\n")[:-1]:
+        name, *reading = json.loads(line)
+        found[name].append(reading)
+    return found
 
 
 def _of_process(readings: dict[str, list[list[float]]], traffic: Traffic) -> dict[str, float]:
@@ -179,6 +202,9 @@ async def main(options: argparse.Namespace, store: Path) -> None:
                 print(f"Not held: {rate} messages a second.")
                 return
             print(f"Held: {rate} messages a second.")
+    if options.once:
+        show({"recall on": await measure(store, texts, options.rate, options.seconds, recall=True)})
+        return
     on, off = [await measure(store, texts, options.rate, options.seconds, recall=recall) for recall in (True, False)]
     show({"recall on": on, "recall off": off})
     print(f"Memory adds {on['reply p95, ms'] - off['reply p95, ms']:.0f} ms to a reply at the 95th percentile.")
@@ -190,6 +216,7 @@ if __name__ == "__main__":
     parser.add_argument("--rate", type=int, default=100, help="messages a second, in all")
     parser.add_argument("--seconds", type=float, default=90, help="the length of each run")
     parser.add_argument("--climb", action="store_true")
+    parser.add_argument("--once", action="store_true", help="leave out the run without recall")
     parser.add_argument("--store", type=Path, help="where to keep the filled store for the next time")
     given = parser.parse_args()
     with TemporaryDirectory() as scratch:

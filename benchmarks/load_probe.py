@@ -15,9 +15,12 @@ from memory import Memory, ModelSettings
 from memory.records.results import Recalled
 
 TICK_SECONDS = 0.01
-# Each reading is a time and a value.
-readings: dict[str, list[tuple[float, float]]] = {"lag": [], "rss": [], "cpu": [], "stolen": [], "recall": []}
 recall, serving = Memory.recall, Memory.serving
+
+
+def note(name: str, value: float) -> None:
+    """Write a reading at once, since keeping it would add to the size that is measured."""
+    print(json.dumps([name, time.time(), value]), file=readings)
 
 
 async def watch() -> None:
@@ -31,7 +34,7 @@ async def watch() -> None:
         # On a virtual machine, the time for which its cores were given to others.
         stolen = int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
         for name, value in (("lag", worst), ("rss", size), ("cpu", time.process_time()), ("stolen", stolen)):
-            readings[name].append((time.time(), value))
+            note(name, value)
 
 
 def watched(memory: Memory) -> object:
@@ -42,7 +45,7 @@ def watched(memory: Memory) -> object:
 async def timed_recall(*arguments: object) -> Recalled:
     start = time.monotonic()
     recalled = await recall(*arguments)
-    readings["recall"].append((time.time(), time.monotonic() - start))
+    note("recall", time.monotonic() - start)
     return recalled
 
 
@@ -56,7 +59,5 @@ if __name__ == "__main__":
     # The stand-in is on loopback, but plays a hosted model, to which background calls go at once.
     ModelSettings.local = False
     sys.argv[1:] = ["run"]
-    try:
+    with Path(file).open("w", buffering=1) as readings:
         main()
-    finally:
-        Path(file).write_text(json.dumps(readings))

@@ -60,7 +60,7 @@ class Bot:
         responder = Responder(memory, platform, self._access, style)
         self.turns = Turns(memory, platform, self._access, responder)
         memory.serve_for(platform.name, self.turns)
-        self.queue = TurnQueue(self.turns, burst_seconds)
+        self.queue = TurnQueue(self.turns, burst_seconds, memory.messages.replying)
         self._reminders = Reminders(memory, platform, self._access, style, only_for)
         files = SharedFiles(memory)
         self._intake = Intake(

@@ -176,7 +176,8 @@ class Memory(Parts):
 
     async def _index_a_round(self) -> None:
         """Report no work, so that the worker rests: messages are embedded far more cheaply in batches."""
-        await self.upkeep.update_index()
+        await self.upkeep.list_facts()
+        await self.index.keep_up()
 
 
 def _made(folder: Path) -> Path:

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Awaitable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -66,7 +67,13 @@ class _Channel:
 class TurnQueue:
     """Runs one turn at a time in each conversation."""
 
-    def __init__(self, handler: TurnHandler, burst_seconds: float) -> None:
+    def __init__(
+        self,
+        handler: TurnHandler,
+        burst_seconds: float,
+        replying: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
+        self._replying = replying
         self._handler = handler
         self._burst_seconds = burst_seconds
         self._bursts: dict[Place, deque[_Burst]] = {}
@@ -143,12 +150,8 @@ class TurnQueue:
         bursts = self._bursts[place]
         try:
             while bursts:
-                recalls = await self._wait_out(bursts[0], place)
-                # In this order, so that a channel has only a few places in the common line, however much it asks.
-                async with channel.slots, self._slots:
-                    bursts[0].started = True
-                    fresh = bursts[0].left > -HEAD_START_SECONDS
-                    await _logged(self._handler.take(bursts[0].messages, recalls if fresh else Recalls()), place)
+                with self._replying():
+                    await self._take(bursts[0], place, channel)
                 self.seconds -= bursts.popleft().left
                 self.taken += 1
                 self._release(channel, 1)
@@ -156,6 +159,14 @@ class TurnQueue:
             self._release(channel, len(self._bursts.pop(place)))
             if not channel.turns:
                 del self._channels[place.workspace, place.channel]
+
+    async def _take(self, burst: _Burst, place: Place, channel: _Channel) -> None:
+        recalls = await self._wait_out(burst, place)
+        # In this order, so that a channel has only a few places in the common line, however much it asks.
+        async with channel.slots, self._slots:
+            burst.started = True
+            fresh = burst.left > -HEAD_START_SECONDS
+            await _logged(self._handler.take(burst.messages, recalls if fresh else Recalls()), place)
 
     async def _wait_out(self, burst: _Burst, place: Place) -> Recalls:
         """Wait until a person has paused, and use the end of the pause to recall."""

@@ -46,6 +46,8 @@ class Messages:
     def __init__(self, db: Database, clock: Clock, quiet_seconds: float) -> None:
         self._db = db
         self._clock = clock
+        # Background work gives way to what is done within it.
+        self.replying = db.pace.reply
         self._quiet_seconds = quiet_seconds
         self._adding = GroupCommit[Added](db)
         self._clock_checked = 0.0

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from memory.index.embedder import Embedder
 from memory.index.exact import ExactSearch, VectorQuery
 from memory.index.mirror import Mirror
+from memory.pace import EMBEDDING_SECONDS
 from memory.records.audience import Scope
 from memory.records.entries import Kind
 from memory.store import chunks, vectors
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 # The more texts are sorted by length together, the less is padded.
 BATCH_RECORDS = 1024
+# While serving, new messages wait for the write that stores a batch.
+STEP_RECORDS = 256
 # The kinds that `windows.mirrored` selects.
 IN_CHROMA = tuple(kind for kind in Kind if kind not in (Kind.MESSAGE, Kind.FACT, Kind.PROPOSAL))
 # Chroma's filter takes 3 ms for each thousand pairs of a channel and a kind, and the exact search's next to nothing.
@@ -37,6 +40,19 @@ class Index:
         self._embedding = asyncio.Lock()
         self._adopted = False
 
+    async def keep_up(self) -> None:
+        """Do the same as `catch_up` in short steps, each of which gives way to replies."""
+        more = True
+        while more:
+            await self._db.pace.give_way(EMBEDDING_SECONDS)
+            async with self._embedding:
+                await self._adopt()
+                embedded = await self._embed(after=0, limit=STEP_RECORDS)
+                await self._save(embedded, None)
+                await self._recompute()
+            await self._mirror.sync()
+            more = len(embedded) == STEP_RECORDS
+
     async def catch_up(self, progress: Callable[[int], None] | None = None) -> int:
         """Embed what lacks a vector and bring Chroma in step. `progress` gets the size of each batch stored."""
         done = 0
@@ -48,8 +64,7 @@ class Index:
                 saved, embedded = await asyncio.gather(self._save(embedded, progress), self._embed(embedded[-1].record))
                 done += saved
             done += await self._save(embedded, progress)
-            while stale := await self._db.read(chunks.stale, BATCH_RECORDS):
-                await self._db.write(chunks.recompute, stale)
+            await self._recompute()
         await self._mirror.sync()
         return done
 
@@ -92,6 +107,10 @@ class Index:
                 await self._mirror.rebuild()
         self._adopted = True
 
+    async def _recompute(self) -> None:
+        while stale := await self._db.read(chunks.stale, BATCH_RECORDS):
+            await self._db.write(chunks.recompute, stale)
+
     async def _save(self, embedded: list[vectors.Embedded], progress: Callable[[int], None] | None) -> int:
         if not embedded:
             return 0
@@ -100,8 +119,8 @@ class Index:
             progress(saved)
         return saved
 
-    async def _embed(self, after: int) -> list[vectors.Embedded]:
-        batch = await self._db.read(vectors.waiting, BATCH_RECORDS, after)
+    async def _embed(self, after: int, limit: int = BATCH_RECORDS) -> list[vectors.Embedded]:
+        batch = await self._db.read(vectors.waiting, limit, after)
 
         def work() -> list[vectors.Embedded]:
             rows = self.embedder.encode([text for _, text in batch], bulk=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from memory.errors import StoreError
+from memory.pace import Pace
 from memory.records.storage import Keys
 from memory.store.sqlite.connection import Db, Row, explained
 from memory.store.sqlite.threaded import ThreadedConnection, try_space
@@ -26,6 +27,7 @@ class Database:
     def __init__(self, path: Path, *connections: ThreadedConnection) -> None:
         self.path = path
         self._writer, self._reader, self._quick_reader = connections
+        self.pace = Pace(lambda: self.read(lambda _: None))
         self.failed_writes = 0
         self._failures_outlived = 0
 
@@ -36,8 +38,8 @@ class Database:
         async with AsyncExitStack() as stack:
             connections = []
             with explained(path):
-                for first in (True, False, False):
-                    connections.append(await ThreadedConnection.open(path, keys, prepare=first))
+                for writes, searches in ((True, False), (False, True), (False, False)):
+                    connections.append(await ThreadedConnection.open(path, keys, prepare=writes, searches=searches))
                     stack.push_async_callback(connections[-1].close)
             yield cls(path, *connections)
 

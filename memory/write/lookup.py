@@ -14,6 +14,7 @@ from memory.recall.recaller import Recaller
 from memory.records.audience import Scope
 from memory.records.entries import Audience, Entry, Kind, Place, Question, Role, Viewer, Visibility
 from memory.records.facts import MAX_NAME_CHARS, About, Subject, Verdict
+from memory.records.results import Hit
 from memory.records.tools import ME, ToolRequest
 from memory.store import facts, links, people, places
 from memory.store.database import Database, Db
@@ -54,6 +55,7 @@ class Lookup:
         self._db = db
         self._recaller = recaller
         self._clock = clock
+        self._searching = asyncio.Lock()
         # By platform name.
         self.hosts: dict[str, Host] = {}
 
@@ -79,10 +81,7 @@ class Lookup:
         text = "\n".join(message.text for message in new)
         size = max(SEARCH_CHARS, len(text) // MAX_SEARCHES + 1)
         scope, now = await self._db.read(places.scope, background.where), self._clock()
-        rankings = [
-            await self._recaller.search(scope, Question(text[at : at + size], now), _FACTS, HITS_PER_SEARCH)
-            for at in range(0, len(text), size)
-        ]
+        rankings = [await self._search(scope, Question(text[at : at + size], now)) for at in range(0, len(text), size)]
         found = dict.fromkeys(hit.entry.id for rank in zip_longest(*rankings) for hit in rank if hit)
         return await self._db.read(with_found, background, list(found), now)
 
@@ -99,6 +98,11 @@ class Lookup:
         return replace(
             context, readers=frozenset(person for person, proved in zip(people, proofs, strict=True) if proved)
         )
+
+    async def _search(self, scope: Scope, question: Question) -> list[Hit]:
+        """One at a time, so that a reply's reads wait behind no more than one."""
+        async with self._searching:
+            return await self._recaller.search(scope, question, _FACTS, HITS_PER_SEARCH)
 
     async def _can_read(self, place: Place, person: str, speakers: Collection[str]) -> bool:
         if person in speakers or place.visibility is Visibility.DM:

@@ -14,6 +14,7 @@ from memory.clock import Clock
 from memory.errors import MnemobotError
 from memory.index.index import Index
 from memory.llm.model import ChatModel, ModelError
+from memory.pace import DISTILLING_SECONDS
 from memory.records.entries import Entry, Kind, Role, Viewer
 from memory.records.episodes import Pending
 from memory.records.facts import Outcome, Trigger, Verdict
@@ -100,6 +101,7 @@ class Writer:
 
     async def consolidate_due(self) -> bool:
         """Distil some of the episodes that have gone quiet, and tell whether there were any."""
+        await self._db.pace.give_way(DISTILLING_SECONDS)
         await self._db.require_space()
         due = await self._db.read(episodes.due, self._clock(), self.reader.parallel, await self._budgets.deferred())
         # History comes behind all of today's talk.

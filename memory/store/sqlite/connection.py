@@ -21,6 +21,10 @@ VALUE_ERRORS = (sqlcipher3.IntegrityError, sqlcipher3.ProgrammingError, sqlciphe
 BUSY_MS = 120_000
 # A file that is open elsewhere stays so, and waiting long would only delay the error.
 _ALONE_BUSY_MS = 1000
+# Of pages. Each connection's cache fills in time, so it counts in full toward the process's size.
+CACHE_KB = 6000
+# One recall reads a few megabytes.
+SEARCH_CACHE_KB = 16000
 _ACCESS = "give this user write access to it and its folder"
 _CURES = {
     "disk is full": "free some disk space",
@@ -33,7 +37,7 @@ _CURES = {
 }
 
 
-def connect(path: Path, key: str | None) -> Db:
+def connect(path: Path, key: str | None, cache_kb: int = CACHE_KB) -> Db:
     """Open a file with a key, or with none. It raises if the key is not the file's."""
     db: Db = sqlcipher3.connect(path, isolation_level=None, timeout=BUSY_MS / 1000, check_same_thread=False)
     db.row_factory = sqlcipher3.Row
@@ -41,8 +45,7 @@ def connect(path: Path, key: str | None) -> Db:
     pragmas = ["cipher_log_level = NONE", *(["key = '{}'".format(key.replace("'", "''"))] if key else [])]
     # A row that is ever written without secure_delete leaves remains, so every connection sets it.
     pragmas += ["secure_delete = ON", "foreign_keys = ON", "synchronous = FULL", "user_version"]
-    # One recall reads a few megabytes of pages, which is more than the default cache holds.
-    pragmas.append("cache_size = -32000")
+    pragmas.append(f"cache_size = -{cache_kb}")
     try:
         for pragma in pragmas:
             db.execute(f"PRAGMA {pragma}").fetchall()

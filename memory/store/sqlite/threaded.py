@@ -10,7 +10,7 @@ import aiosqlite
 
 from memory.records.storage import Keys
 from memory.store.sqlite import copies
-from memory.store.sqlite.connection import Db, connect, open_lock, short_timeout
+from memory.store.sqlite.connection import CACHE_KB, SEARCH_CACHE_KB, Db, connect, open_lock, short_timeout
 from memory.store.sqlite.encryption import rekey, unlock
 from memory.store.sqlite.migrate import format_of, migrate
 
@@ -25,10 +25,11 @@ class ThreadedConnection(aiosqlite.Connection):
     """No other task, and no cancellation, can cut into a unit of work."""
 
     @classmethod
-    async def open(cls, path: Path, keys: Keys, *, prepare: bool = False) -> Self:
+    async def open(cls, path: Path, keys: Keys, *, prepare: bool = False, searches: bool = False) -> Self:
         """Open a store. To `prepare` it is to create, encrypt or migrate it first."""
+        cache = SEARCH_CACHE_KB if searches else CACHE_KB
         # Not on aiosqlite's thread, which outlives a failure to connect, and then prints a traceback.
-        db = await asyncio.to_thread(lambda: _prepared(path, keys) if prepare else connect(path, keys.current))
+        db = await asyncio.to_thread(lambda: _prepared(path, keys) if prepare else connect(path, keys.current, cache))
         connection = cls(lambda: db, 64)
         await connection
         return connection

@@ -1,0 +1,45 @@
+"""When the process has more to do than it can, background work waits, so that replies stay quick."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+# A reply makes some thirty trips to the store. Work gives way once a trip that does nothing takes this long.
+DISTILLING_SECONDS = 0.01
+# Embedding is later to do so, since a message is not found by its meaning until then.
+EMBEDDING_SECONDS = 0.025
+# After this long, one piece of work is done anyway, so that a chat which is always busy cannot starve memory.
+LONGEST_WAIT_SECONDS = 20
+_TRIPS = 3
+_PAUSE_SECONDS = 0.25
+
+
+class Pace:
+    """Measures load as a reply feels it: by an empty `trip` through the event loop and the store's queue of reads."""
+
+    def __init__(self, trip: Callable[[], Awaitable[object]], now: Callable[[], float] = time.monotonic) -> None:
+        self._trip = trip
+        self._now = now
+        self._replies = 0
+
+    @contextmanager
+    def reply(self) -> Iterator[None]:
+        """Note that someone waits for a reply."""
+        self._replies += 1
+        try:
+            yield
+        finally:
+            self._replies -= 1
+
+    async def give_way(self, slow_seconds: float) -> None:
+        """Wait for as long as replies are under way and a trip is slow."""
+        deadline = self._now() + LONGEST_WAIT_SECONDS
+        while self._replies and self._now() < deadline and await self._trip_seconds() > slow_seconds:  # noqa: ASYNC110
+            await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def _trip_seconds(self) -> float:
+        started = self._now()
+        for _ in range(_TRIPS):
+            await self._trip()
+        return (self._now() - started) / _TRIPS
