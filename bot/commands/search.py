@@ -98,13 +98,16 @@ def _from_the_match(row: Row, query: str) -> Row:
 
 async def timeline(call: Call) -> View:
     """List what held when, and what was said of a thing, earliest first."""
-    found = await call.memory.knowledge.timeline(call.viewer, subjects.meant(call))
+    span = pages.WHOLE if call.filter else pages.span(call)
+    found = await call.memory.knowledge.timeline(call.viewer, subjects.meant(call), **span)
     dated = [(validity.start, _row(call, validity, found.subject)) for validity in found.values]
     dated += [(cited.entry.time, rows.cited_row(call, cited)) for cited in found.entries]
     shown = [row for _, row in sorted(dated, key=lambda pair: pair[0])]
     title = await subjects.title(call, found.subject)
     heading, empty = f"The timeline of {title}, earliest first", f"I have no timeline for {title}."
-    return pages.listing(call, heading, shown, lambda row: row, empty)
+    if call.filter:
+        return pages.listing(call, heading, shown, lambda row: row, empty)
+    return pages.page(call, heading, shown, empty, total=found.total)
 
 
 def _row(call: Call, validity: Validity, subject: Subject) -> Row:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import partial
 
 from memory.api import timelines
 from memory.api.base import Operations
@@ -66,12 +67,12 @@ class Facts(Operations):
         """Load one version, if it is readable."""
         return next(iter(await self._read(viewer, lambda db, scope: facts.get(db, [number], scope))), None)
 
-    async def timeline(self, viewer: Viewer, subject: Subject) -> Timeline:
-        """Gather what held when for a subject. A thing's name may turn out to be a person's."""
-        found = await self._read(viewer, timelines.gather, subject, self._clock())
-        if not _is_anothers(viewer, found.subject):
-            return found
-        return replace(found, values=[each for each in found.values if each.fact.claim.subject != found.subject])
+    async def timeline(
+        self, viewer: Viewer, subject: Subject, *, limit: int | None = None, offset: int = 0
+    ) -> Timeline:
+        """Gather what held when for a subject, or a page of that. A thing's name may turn out to be a person's."""
+        span = slice(offset, None if limit is None else offset + limit)
+        return await self._read(viewer, timelines.gather, subject, self._clock(), span, partial(_is_anothers, viewer))
 
     async def reports(self, viewer: Viewer) -> list[Fact]:
         """List the readable versions that other members have stated about the viewer, held or not."""

@@ -22,6 +22,10 @@ class Stats(Operations):
         """List the stored channels that a viewer can read."""
         return await self._read(viewer, counts.channels)
 
+    async def channel_names(self, viewer: Viewer) -> dict[str, str]:
+        """Name the stored channels that a viewer can read, by id. A DM is no channel."""
+        return await self._read(viewer, counts.channel_names)
+
     async def names(self, viewer: Viewer, ids: Collection[str]) -> dict[str, str]:
         """Return the name of each of these people whom the viewer can know to have been here."""
         return await self._read(viewer, people.labels, ids)

@@ -1,15 +1,16 @@
 """The query behind `Facts.timeline`: what held when for a subject, under any of its names."""
 
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from memory.recall.links import Links
 from memory.records.audience import Scope
 from memory.records.entries import Kind
-from memory.records.facts import About, Subject, upcoming
+from memory.records.facts import About, Fact, Subject, upcoming
 from memory.records.history import Validity, validities
 from memory.records.results import Cited
-from memory.store import links, receipts
+from memory.store import facts, histories, links, receipts, records
 from memory.store.database import Db
 
 _MOST_LINKS = 200
@@ -18,29 +19,54 @@ _MOST_ENTRIES = 40
 
 @dataclass(frozen=True)
 class Timeline:
-    """When each of a subject's own facts and of those that name it held, and the journal entries on a thing."""
+    """A page of when a subject's own facts and those that name it held, and of the journal entries on a thing."""
 
     subject: Subject
     values: list[Validity]
     entries: list[Cited]
+    # Of values and entries, on all pages.
+    total: int
 
 
-def gather(db: Db, scope: Scope, subject: Subject, now: datetime) -> Timeline:
-    """Gather what a scope can read of a subject, or of the one person whom a thing's name means."""
+def gather(
+    db: Db, scope: Scope, subject: Subject, now: datetime, span: slice, is_private: Callable[[Subject], bool]
+) -> Timeline:
+    """Gather what a scope can read of a subject, or of the one person whom a thing's name means, earliest first.
+
+    Of a subject that `is_private`, only the facts that name it are given.
+    """
     linked = Links(db, scope, now)
     if subject.about is About.THING:
         meant = {each.subject for each in linked.named_in([subject.id])[0]}
         if len(meant) == 1 and not (only := meant.pop()).shared:
             subject = only
     selves = list(dict.fromkeys(same for each in linked.same_as(subject) for same in linked.same_as(each)))
-    naming = {fact.id: fact.claim.subject for each in selves for fact in linked.naming(each, _MOST_LINKS)}
-    others = [fact for other in set(naming.values()).difference(selves) for fact in linked.versions(other)]
+    naming = {version for each in selves for version in linked.naming(each, _MOST_LINKS)}
+    own = [] if is_private(subject) else selves
+    # Only the keys whose versions do not simply follow each other are replayed before the page is known.
+    plain, tangled = histories.starts(db, scope, own, naming)
+    replayed = _values(facts.get(db, tangled, scope), own, naming, now)
     names = [name for each in selves if each.about is About.THING for name in linked.names_of(each)]
-    entries = receipts.cite(db, scope, links.mentioning(db, scope, Kind.JOURNAL, names, _MOST_ENTRIES))
-    own = [fact for each in selves for fact in linked.versions(each)]
-    values = [
+    entries = records.get(db, links.mentioning(db, scope, Kind.JOURNAL, names, _MOST_ENTRIES), scope)
+    dated = [(start, False, version) for version, start in plain.items()]
+    dated += [(round(value.start.timestamp(), 3), False, value.versions[0].id) for value in replayed]
+    dated += [(round(entry.time.timestamp(), 3), True, entry.id) for entry in entries]
+    page = sorted(dated)[span]
+    loaded = _values(facts.alike(db, scope, [id_ for *_, id_ in page if id_ in plain]), own, naming, now)
+    values = [value for value in loaded if any(id_ == value.versions[0].id for *_, id_ in page)]
+    values += [one for one in replayed if (round(one.start.timestamp(), 3), False, one.versions[0].id) in page]
+    cited = receipts.cite(db, scope, [id_ for _, is_entry, id_ in page if is_entry])
+    values.sort(key=lambda value: (value.start, value.versions[0].id))
+    return Timeline(subject, values, [entry for entry in cited if isinstance(entry, Cited)], len(dated))
+
+
+def _values(
+    versions: Sequence[Fact], selves: Sequence[Subject], naming: Collection[int], now: datetime
+) -> list[Validity]:
+    own = [fact for fact in versions if fact.claim.subject in selves]
+    others = [fact for fact in versions if fact.claim.subject not in selves]
+    return [
         *validities(own, now),
         *(Validity((fact,), fact.claim.since or now) for fact in upcoming(own, now=now)),
         *(validity for validity in validities(others, now) if any(fact.id in naming for fact in validity.versions)),
     ]
-    return Timeline(subject, values, [entry for entry in entries if isinstance(entry, Cited)])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from memory.recall import hops, trust
 from memory.recall.candidates import Pool
 from memory.recall.current_values import Outdated, slot_of, standing, states
+from memory.recall.links import is_alias
 from memory.recall.question import Wants
 from memory.recall.ranking import Standalone, is_relevant, note_signals
 from memory.recall.subjects import SubjectFacts
@@ -79,10 +80,12 @@ def facts_for(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: C
     if not (scope.at_home or any_facts(db, scope)):
         return RecalledFacts([], Outdated([], question.time), [])
     loaded = SubjectFacts(db, scope, pool)
+    loaded.of(Subject(About.PERSON, person) for person in filter(None, (question.user, *pool.query.people)))
     paths = hops.follow(db, scope, question, pool, loaded)
     reached = [subject for path in paths for subject in (path.subject, *(f.claim.subject for f in path.steps))]
     subjects = [*_people(question, pool), *reached]
-    versions = loaded.of(subjects)
+    loaded.of(path.subject for path in paths if all(map(is_alias, path.steps)))
+    versions = loaded.of(subjects, aside=True)
     rests = search.rested_on(db, shortlist)
     found = _found_facts(db, pool, shortlist, [source for _, source in rests])
     found |= {fact.id for path in paths for fact in path.steps}

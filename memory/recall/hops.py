@@ -100,17 +100,18 @@ class _Walk:
 
     def steps(self, path: LinkPath) -> Iterator[LinkPath]:
         """Go to what the subject's facts name, and to the subjects whose facts name it."""
-        outward = self._valid(self._known.of([path.subject]))
+        outward = self._valid(self._known.of([path.subject], aside=bool(path.steps) and not is_alias(path.steps[-1])))
         for fact, named in zip(outward, self._graph.named_in([fact.claim.value for fact in outward]), strict=True):
             for subject, alias in named:
                 yield _extended(path, subject, fact, alias)
-        naming = self._graph.naming(path.subject, _MOST_INBOUND)
+        naming = self._graph.get(self._graph.naming(path.subject, _MOST_INBOUND))
         inward = [(fact, _extended(path, fact.claim.subject, fact, None)) for fact in naming]
         # That others like or use a thing too says nothing of it, unless that is what is asked.
         inward = [(fact, step) for fact, step in inward if step.asked_for or step.subject.shared]
-        versions = self._graph.keys_of(fact for fact, _ in inward)
+        versions = self._graph.alike([fact.id for fact, _ in inward])
         if self._query.past_period:
-            versions = list({f.id: f for f in (*versions, *self._known.of(s.subject for _, s in inward))}.values())
+            more = self._known.of((step.subject for _, step in inward), aside=True)
+            versions = list({version.id: version for version in (*versions, *more)}.values())
         for fact, step in inward:
             own = [version for version in versions if version.claim.subject == step.subject]
             if fact.id in (each.id for each in self._valid(own)):

@@ -49,10 +49,13 @@ class Links:
             self._versions[subject] = facts.of_subjects(self._db, self._scope, [subject])
         return self._versions[subject]
 
-    def keys_of(self, some: Iterable[Fact]) -> list[Fact]:
+    def alike(self, ids: Sequence[int]) -> list[Fact]:
         """Load every readable version of the keys that some versions have."""
-        keys = {(fact.claim.subject.id, fact.claim.subject.about, fact.claim.key) for fact in some}
-        return facts.of_keys(self._db, self._scope, keys) if keys else []
+        return facts.alike(self._db, self._scope, ids) if ids else []
+
+    def get(self, ids: Sequence[int]) -> list[Fact]:
+        """Load readable versions."""
+        return facts.get(self._db, ids, self._scope) if ids else []
 
     def named_in(self, texts: Sequence[str], *, people: bool = True) -> list[list[Named]]:
         """Find, for each text, the things and, if wanted, the people that it names. Aliases count for both."""
@@ -80,12 +83,13 @@ class Links:
         aliases = self._aliases([subject])
         return [" ".join(_core(name)) for name in (*own, *(name for fact in aliases for name in _listed(fact)))]
 
-    def naming(self, subject: Subject, limit: int) -> list[Fact]:
-        """Load other subjects' newest versions whose value names this one, whether or not they still hold."""
+    def naming(self, subject: Subject, limit: int) -> list[int]:
+        """List other subjects' newest versions whose value names this one, whether or not they still hold."""
         ids = links.mentioning(self._db, self._scope, Kind.FACT, self.names_of(subject), limit, but=subject)
-        found = facts.get(self._db, ids, self._scope) if ids else []
-        named = self.named_in([fact.claim.value for fact in found], people=not subject.shared) if found else []
-        return [fact for fact, each in zip(found, named, strict=True) if subject in (one.subject for one in each)]
+        values = links.values_of(self._db, ids) if ids else {}
+        texts = list(dict.fromkeys(values.values()))
+        named = dict(zip(texts, self.named_in(texts, people=not subject.shared) if texts else [], strict=True))
+        return [version for version, value in values.items() if subject in (one.subject for one in named[value])]
 
     def same_as(self, subject: Subject) -> list[Subject]:
         """List the things that are this one under another name, starting with itself."""
@@ -120,7 +124,7 @@ class Links:
 
     def _standing(self, ids: list[int]) -> list[Fact]:
         """Load the aliases that hold now, of the subjects of some versions."""
-        return self._aliases(fact.claim.subject for fact in facts.get(self._db, ids, self._scope)) if ids else []
+        return self._aliases(fact.claim.subject for fact in self.get(ids))
 
     def _aliases(self, of: Iterable[Subject]) -> list[Fact]:
         wanted = list(dict.fromkeys(of))

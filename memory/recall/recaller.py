@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from memory.index.index import Index
-from memory.recall import choosing, listing
+from memory.recall import choosing, listing, related
 from memory.recall.candidates import Finder, Pool
 from memory.recall.listing import ListingQuery
 from memory.recall.people import QuestionReader
 from memory.recall.question import Query, Wants, is_small_talk
 from memory.records.audience import Scope
-from memory.records.entries import Question, Viewer
+from memory.records.entries import Entry, Question, Viewer
 from memory.records.memos import Memo
 from memory.records.results import Hit, Listing, Recalled
 from memory.store import places, records, search
@@ -34,6 +34,7 @@ class Recaller:
 
     def __init__(self, db: Database, index: Index) -> None:
         self._db = db
+        self._index = index
         self._reader = QuestionReader()
         self._finder = Finder(db, index, self._reader)
 
@@ -73,6 +74,10 @@ class Recaller:
             await self._finder.gather(asked.within, question, best, asked.wanted, _SEARCH_DEPTH) if asked.words else []
         )
         return await self._db.read(listing.everything, scope, asked, ranked)
+
+    async def facts_like(self, scope: Scope, said: Sequence[Entry]) -> list[int]:
+        """List the facts that some messages may bear on, best first."""
+        return await related.facts_like(self._db, self._index, scope, said)
 
     async def people(self, scope: Scope, name: str) -> list[str]:
         """List those whom a name may mean, as far as a scope may know."""

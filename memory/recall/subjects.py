@@ -1,7 +1,7 @@
 """What one question needs of each subject: all its facts or, if it has very many, those that are most like it."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from memory.store.packing import cosines
 
 # More than a block can show of one subject.
 MOST_VERSIONS = 40
+# Of one that the question does not name.
+MOST_ASIDE = 12
 _WORDS_WEIGHT = 0.6
 _PERIOD_WEIGHT = 0.2
 # For one whose quote the search came upon, since people ask in the words that they stated it in.
@@ -27,12 +29,13 @@ class SubjectFacts:
         self._db, self._scope, self._pool = db, scope, pool
         self._versions: dict[Subject, list[Fact]] = {}
 
-    def of(self, wanted: Iterable[Subject]) -> list[Fact]:
+    def of(self, wanted: Iterable[Subject], *, aside: bool = False) -> list[Fact]:
         """Return some subjects' readable versions. A key comes with all of its versions, or none."""
         order = list(dict.fromkeys(wanted))
         if new := [subject for subject in order if subject not in self._versions]:
             self._versions |= {subject: [] for subject in new}
-            for fact in subjects.load(self._db, self._scope, new, MOST_VERSIONS, self._likeliest_keys):
+            most = MOST_ASIDE if aside else MOST_VERSIONS
+            for fact in subjects.load(self._db, self._scope, new, most, partial(self._likeliest_keys, most)):
                 self._versions[fact.claim.subject].append(fact)
         return [fact for subject in order for fact in self._versions[subject]]
 
@@ -40,7 +43,7 @@ class SubjectFacts:
     def _quoted(self) -> list[int]:
         return search.facts_quoting(self._db, [row.id for row in self._pool.messages])
 
-    def _likeliest_keys(self, subject: Subject) -> set[str]:
+    def _likeliest_keys(self, most: int, subject: Subject) -> set[str]:
         found, pool = subjects.outlines(self._db, self._scope, subject), self._pool
         times, matched = np.array(found.times), np.zeros(len(found.ids))
         for term in pool.terms:
@@ -55,4 +58,4 @@ class SubjectFacts:
             scores[embedded] += cosines(found.vectors, pool.vector)
             # What was stated a moment ago is given the benefit of the doubt.
             scores[~embedded] += 1
-        return {found.keys[at] for at in np.lexsort((times, scores))[-MOST_VERSIONS:]}
+        return {found.keys[at] for at in np.lexsort((times, scores))[-most:]}

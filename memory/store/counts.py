@@ -1,5 +1,6 @@
 """Counts and lists of what a scope can read."""
 
+import json
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -31,6 +32,15 @@ def channels(db: Db, scope: Scope) -> list[Place]:
     """List the readable channels."""
     sql = f"SELECT * FROM places WHERE thread = '' AND {_WITHIN} ORDER BY channel_name, channel"
     return [places.place_of(row) for row in db.execute(sql, records.readable(scope))]
+
+
+def channel_names(db: Db, scope: Scope) -> dict[str, str]:
+    """Name the readable channels but for DMs, by their platform's ids."""
+    sql = f"""SELECT json_group_object(external_id, iif(name = '', external_id, name))
+              FROM (SELECT id AS room, external_id, name FROM channels
+                    WHERE workspace_id = :workspace AND visibility != 'dm') WHERE {records.READABLE}"""
+    named: dict[str, str] = json.loads(db.execute(sql, records.readable(scope)).fetchone()[0])
+    return named
 
 
 def readable(db: Db, scope: Scope) -> Counts:

@@ -39,6 +39,13 @@ def latest_things(db: Db, scope: Scope, limit: int) -> list[str]:
     return listed(db, sql, records.readable(scope) | {"limit": limit})
 
 
+def values_of(db: Db, ids: Collection[int]) -> dict[int, str]:
+    """Return the values of versions that were found within a scope."""
+    sql = """SELECT json_group_array(json_array(record_id, f.value))
+             FROM json_each(?) j CROSS JOIN facts f ON record_id = j.value"""
+    return dict(listed(db, sql, (array(ids),)))
+
+
 def people_called(db: Db, scope: Scope, first_words: Collection[str]) -> list[tuple[str, str]]:
     """List each person and name that begins with one of some words, whether or not the scope may know the name."""
     sql = """SELECT person, name FROM names INDEXED BY names_by_first_word WHERE workspace_id = ?

@@ -5,15 +5,15 @@ from datetime import datetime
 
 from memory.records import standing
 from memory.records.audience import Scope
-from memory.records.facts import About, Fact, slots
+from memory.records.facts import About, Fact, Subject, slots
 from memory.records.pages import ListFilter, Page
 from memory.store import facts, filters, places, records
 from memory.store.database import Db, array, listed
 
 _BATCH = 500
-_STANDS = f"""{records.READABLE.replace("room", "+room")} AND ended_in NOT IN (SELECT value FROM json_each(:channels))
-              AND (also_ended_in = '[]' OR NOT EXISTS (SELECT 1 FROM json_each(also_ended_in) e
-                                                       WHERE e.value IN (SELECT value FROM json_each(:channels))))"""
+_STANDS = f"""{records.READABLE} AND (ended_in = 0 OR NOT {records.READABLE_IN.format("ended_in")}
+              AND NOT EXISTS (SELECT 1 FROM json_each(also_ended_in) e
+                              WHERE {records.READABLE_IN.format("e.value")}))"""
 _GIVEN = "record_id IN (SELECT value FROM json_each(:{}))"
 _REPLAYED = f"""(SELECT record_id, about, subject, key, r.time, r.author, c.room FROM facts
                  CROSS JOIN records r ON r.id = record_id CROSS JOIN conversations c ON c.id = r.conversation_id
@@ -114,7 +114,8 @@ def _unfiltered_count(
     ended_out_of_sight = "INDEXED BY listed_facts_ended WHERE ended_in IN (SELECT value FROM json_each(:withheld))"
     own = "WHERE workspace_id = :workspace AND about = 'person' AND subject = :person AND +ended_in = 0"
     sql = f"""SELECT (SELECT coalesce(sum(facts), 0) FROM listed_counts
-                      WHERE {records.READABLE} AND +about IN (SELECT value FROM json_each(:tallied)))
+                      WHERE room IN (SELECT value FROM json_each(:channels))
+                      AND +about IN (SELECT value FROM json_each(:tallied)))
                    - (SELECT count(*) FROM listed_facts NOT INDEXED WHERE {_GIVEN.format("replayed")} AND {among})
                    + ({count.format(f"{ended_out_of_sight} AND ended_in != 0 AND {kept}")})
                    + ({count.format(f"INDEXED BY listed_facts_by_name {own} AND {kept}")})"""
@@ -124,15 +125,18 @@ def _unfiltered_count(
 def _replayed(db: Db, scope: Scope, wanted: ListFilter) -> list[Fact]:
     """Load the tangled keys, and those of which the reader sees a person's own word from beyond the readable rooms."""
     tangled = """SELECT f.subject, f.about, f.key FROM tangled_facts t CROSS JOIN facts f USING (record_id)
-                 WHERE t.workspace_id = :workspace AND f.about IN (SELECT value FROM json_each(:about))"""
+                 WHERE t.workspace_id = :workspace AND f.about IN (SELECT value FROM json_each(:about))
+                 AND f.subject = coalesce(:subject, f.subject)"""
     own = f"""SELECT f.subject, f.about, f.key FROM facts f INDEXED BY facts_by_subject
               CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
               WHERE f.subject = :own AND f.about = 'person' AND NOT {records.READABLE} AND {facts.VISIBLE}"""
-    beyond = scope.own and About.PERSON in wanted.about and (scope.at_home or not scope.whole)
+    personal = About.PERSON in wanted.about and wanted.subject in (None, Subject(About.PERSON, scope.own))
+    beyond = scope.own and personal and (scope.at_home or not scope.whole)
     sql = f"{tangled} UNION {own}" if beyond else tangled
     if scope.everywhere and About.PERSON in wanted.about:
         sql += f""" UNION SELECT f.subject, f.about, f.key FROM facts f
                     CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
                     WHERE f.everywhere AND {facts.VISIBLE}"""
-    keys = db.execute(sql, records.readable(scope) | {"about": array(wanted.about)}).fetchall()
+    chosen = {"about": array(wanted.about), "subject": wanted.subject and wanted.subject.id}
+    keys = db.execute(sql, records.readable(scope) | chosen).fetchall()
     return facts.of_keys(db, scope, map(tuple, keys)) if keys else []

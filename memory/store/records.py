@@ -15,14 +15,17 @@ from memory.store.sqlite import keywords
 
 # A condition on the `entries` or `places` view, whose parameters `readable` gives.
 # The column `room` is the id of a conversation's `StoredChannel`.
-READABLE = "room IN (SELECT value FROM json_each(:channels))"
+# A list of hundreds of channels would be indexed afresh for each query, so they come as a byte each, from the lowest.
+READABLE_IN = """(substr(:channel_bytes, max({0} - :before_channels, 0), 1) = x'01'
+                  OR {0} < 0 AND {0} IN (SELECT value FROM json_each(:channels)))"""
+READABLE = READABLE_IN.format("room")
 # What a viewer stated about themselves follows them, unless this fails.
 NOT_ISOLATED = "room NOT IN (SELECT value FROM json_each(:isolated))"
 # A page draws on several channels, and is readable only where all of them are.
 _WHOLE = f"""(r.kind != 'page' OR NOT EXISTS (
                  SELECT 1 FROM sources s JOIN records origin ON origin.id = s.source_id
                  JOIN conversations there ON there.id = origin.conversation_id
-                 WHERE s.record_id = r.id AND NOT there.{READABLE}))"""
+                 WHERE s.record_id = r.id AND NOT {READABLE_IN.format("there.room")}))"""
 _as_array = lru_cache(maxsize=64)(array)
 _KINDS = {kind.value: kind for kind in Kind}
 _ROLES = {role.value: role for role in Role}
@@ -31,13 +34,24 @@ _ROLES = {role.value: role for role in Role}
 def readable(scope: Scope) -> dict[str, object]:
     """Return a scope as named parameters."""
     return {
-        "channels": _as_array(scope.channels),
+        **_as_parameters(scope.channels),
         "workspace": scope.workspace,
         "own": scope.own,
         "at_home": scope.at_home,
         "isolated": _as_array(scope.isolated),
         "everywhere": scope.everywhere,
     }
+
+
+@lru_cache(maxsize=64)
+def _as_parameters(rooms: frozenset[int]) -> dict[str, object]:
+    """A private thread's id is below 0."""
+    channels = [room for room in rooms if room > 0]
+    before = min(channels, default=1) - 1
+    flags = bytearray(max(channels, default=1) - before)
+    for channel in channels:
+        flags[channel - before - 1] = 1
+    return {"channels": array(rooms), "channel_bytes": bytes(flags), "before_channels": before}
 
 
 def add(

@@ -5,30 +5,23 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import zip_longest
 from typing import Protocol
 
 from memory.clock import Clock
 from memory.recall.links import Links, is_alias
 from memory.recall.recaller import Recaller
 from memory.records.audience import Scope
-from memory.records.entries import Audience, Entry, Kind, Place, Question, Role, Viewer, Visibility
+from memory.records.entries import Audience, Entry, Place, Role, Viewer, Visibility
 from memory.records.facts import MAX_NAME_CHARS, About, Subject, Verdict
-from memory.records.results import Hit
 from memory.records.tools import ME, ToolRequest
 from memory.store import facts, links, people, places
 from memory.store.database import Database, Db
-from memory.store.search import Filter
 from memory.text.escaping import Labels
 from memory.write.background import Background, in_force, load_minimal, messages_before, with_found
 from memory.write.proposals import GateContext
 
 # With more facts than this at hand, a search says which matter most.
 FEW_FACTS = 40
-SEARCH_CHARS = 700
-MAX_SEARCHES = 12
-HITS_PER_SEARCH = 10
-_FACTS = Filter((Kind.FACT,))
 # "Bo's leave" is about Bo.
 _POSSESSIVE = re.compile(r"['’]s .*")
 
@@ -55,7 +48,6 @@ class Lookup:
         self._db = db
         self._recaller = recaller
         self._clock = clock
-        self._searching = asyncio.Lock()
         # By platform name.
         self.hosts: dict[str, Host] = {}
 
@@ -78,12 +70,8 @@ class Lookup:
         if background.complete and len(background.known) <= FEW_FACTS:
             return background
         new = [one for one in background.messages if one.id not in background.old and one.role is Role.PERSON]
-        text = "\n".join(message.text for message in new)
-        size = max(SEARCH_CHARS, len(text) // MAX_SEARCHES + 1)
-        scope, now = await self._db.read(places.scope, background.where), self._clock()
-        rankings = [await self._search(scope, Question(text[at : at + size], now)) for at in range(0, len(text), size)]
-        found = dict.fromkeys(hit.entry.id for rank in zip_longest(*rankings) for hit in rank if hit)
-        return await self._db.read(with_found, background, list(found), now)
+        found = await self._recaller.facts_like(await self._db.read(places.scope, background.where), new)
+        return await self._db.read(with_found, background, found, self._clock())
 
     async def gate_context(self, background: Background, names: Collection[str]) -> GateContext:
         """Find the subjects that a model named, what holds of them, and which of those who are people can read here."""
@@ -98,11 +86,6 @@ class Lookup:
         return replace(
             context, readers=frozenset(person for person, proved in zip(people, proofs, strict=True) if proved)
         )
-
-    async def _search(self, scope: Scope, question: Question) -> list[Hit]:
-        """One at a time, so that a reply's reads wait behind no more than one."""
-        async with self._searching:
-            return await self._recaller.search(scope, question, _FACTS, HITS_PER_SEARCH)
 
     async def _can_read(self, place: Place, person: str, speakers: Collection[str]) -> bool:
         if person in speakers or place.visibility is Visibility.DM:

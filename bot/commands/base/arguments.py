@@ -58,8 +58,8 @@ def past_time(call: Call, typed: str) -> datetime:
 
 async def channel_names(memory: Memory, viewer: Viewer) -> dict[str, str]:
     """Return the name of each channel that a viewer can read, by id. A DM is no channel."""
-    readable = [*await memory.stats.channels(viewer), viewer.place]
-    return {place.channel: place.name or place.channel for place in readable if place.visibility is not Visibility.DM}
+    named, here = await memory.stats.channel_names(viewer), viewer.place
+    return named if here.visibility is Visibility.DM else named | {here.channel: here.name or here.channel}
 
 
 async def _id_of(call: Call, kind: OptionType, typed: str) -> str:

@@ -1,12 +1,14 @@
 import random
 from dataclasses import replace
 from datetime import timedelta
+from itertools import product
 
 import pytest
 
 from memory import Audience, Place, Rank, Viewer, Visibility
 from memory.errors import NotEntitledError
 from memory.records.facts import About, Change, Claim, Outcome, Subject, Trigger, holding, upcoming
+from memory.records.history import validities
 from memory.records.pages import SHARED, ListFilter
 from memory.store import facts, places
 
@@ -81,6 +83,19 @@ async def test_pages_and_totals_agree_with_a_replay_for_every_audience_as_facts_
             assert [fact.claim.time for fact in newest.items] == sorted((f.claim.time for f in every), reverse=True)[:3]
             things = sorted({fact.claim.subject.id for fact in every if fact.claim.subject.about is About.THING})
             assert await memory.knowledge.things(viewer, "", 25) == things
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_a_timelines_pages_add_up_to_the_replayed_history(memory, clock, seed):
+    chance = random.Random(seed)
+    await memory.db.write(state_at_random, chance, clock())
+    for viewer, subject in product([some_viewer(chance) for _ in range(4)], (FALCON, HERON, ANA)):
+        versions = await memory.knowledge.history(viewer, subject)
+        values = [(value.start, value.end) for value in validities(versions, clock())]
+        values += [(fact.claim.since, None) for fact in upcoming(versions, now=clock())]
+        pages = [await memory.knowledge.timeline(viewer, subject, limit=3, offset=at) for at in range(0, 15, 3)]
+        assert [(value.start, value.end) for page in pages for value in page.values] == sorted(values)
+        assert {page.total for page in pages} == {len(values)}
 
 
 async def test_facts_and_their_audit_are_narrowed_by_words_and_by_a_readable_channel(memory):
