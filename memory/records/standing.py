@@ -53,5 +53,5 @@ def _is_plain(of_key: Sequence[Fact]) -> bool:
     """Tell whether only a later version can end one, whatever else is readable: none outranks, waits or retracts."""
     ranks = {(fact.claim.by_admin, fact.claim.is_report) for fact in of_key}
     learned = [fact.learned for fact in sorted(of_key, key=lambda fact: fact.id)]
-    special = any(fact.locked or fact.claim.since or fact.claim.change is Change.RETRACT for fact in of_key)
+    special = any(one.locked or one.yields or one.claim.since or one.claim.change is Change.RETRACT for one in of_key)
     return len(ranks) == 1 and not special and learned == sorted(learned)

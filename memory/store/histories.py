@@ -12,7 +12,7 @@ _REPEATED = "(SELECT count(*) > 1 FROM sources WHERE record_id = f.record_id AND
 # Each version of a plain key begins a new value as it is stated: none waits, retracts, repeats or is outranked.
 # SQL folds only the case of ASCII, so other values might be repeats.
 _PLAIN = f"""max(f.change = 'retract' OR f.since IS NOT NULL) = 0 AND (count(*) = 1 AND max(f.until) IS NULL OR
-                max(f.locked) = 0 AND count(DISTINCT lower(replace(f.value, ' ', ''))) = count(*)
+                max(f.locked + f.yields) = 0 AND count(DISTINCT lower(replace(f.value, ' ', ''))) = count(*)
                 AND count(DISTINCT 2 * f.by_admin + (f.subject = r.author)) = 1
                 AND max(f.value GLOB '*[^ -~]*') = 0 AND NOT max({_REPEATED}))"""
 
@@ -25,7 +25,8 @@ def starts(
     With those come all the readable versions of the other keys.
     """
     of_subjects = "json_each(:subjects) s CROSS JOIN facts f ON f.subject = s.value ->> 0 AND f.about = s.value ->> 1"
-    of_versions = """(SELECT DISTINCT subject, about, key FROM facts WHERE record_id IN (SELECT value FROM json_each(:ids))
+    of_versions = """(SELECT DISTINCT subject, about, key FROM facts
+                      WHERE record_id IN (SELECT value FROM json_each(:ids))
                       AND (subject, about) NOT IN (SELECT s.value ->> 0, s.value ->> 1 FROM json_each(:subjects) s)) k
                      CROSS JOIN facts f USING (subject, about, key)"""
     sql = f"""SELECT json_group_array(json_array(plain, json(versions))) FROM (

@@ -34,7 +34,7 @@ def state_at_random(db, chance, now):
             until=now + day * chance.uniform(-1, 6) if chance.random() < 0.1 else None,
         )
         where = places.ensure(db, chance.choice([*ROOMS, THREAD, Place("elsewhere", "c")]))
-        facts.add(db, where, claim, Trigger.COMMAND, now, locked=chance.random() < 0.05)
+        facts.add(db, where, claim, Trigger.COMMAND, now, locked=chance.random() < 0.05, yields=chance.random() < 0.1)
 
 
 def change_at_random(db, chance):

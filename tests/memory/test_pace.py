@@ -1,0 +1,58 @@
+import asyncio
+
+import pytest
+
+from memory import Message, Place
+from memory.pace import DISTILLING_SECONDS, EMBEDDING_SECONDS, LONGEST_WAIT_SECONDS, Pace
+from tests.support import until
+
+
+class Trips:
+    """Trips that take a set time, on a clock that nothing else moves."""
+
+    def __init__(self, seconds):
+        self.seconds, self.now, self.made = seconds, 0, 0
+        self.pace = Pace(self._trip, lambda: self.now)
+
+    async def _trip(self):
+        self.now += self.seconds
+        self.made += 1
+
+
+async def test_work_goes_on_while_nobody_waits_for_a_reply():
+    trips = Trips(1)
+    await trips.pace.give_way(DISTILLING_SECONDS)
+    assert not trips.made
+
+
+async def test_distilling_gives_way_before_embedding_does_and_goes_on_once_trips_are_quick():
+    trips = Trips((DISTILLING_SECONDS + EMBEDDING_SECONDS) / 2)
+    with trips.pace.reply():
+        distilling = asyncio.create_task(trips.pace.give_way(DISTILLING_SECONDS))
+        await trips.pace.give_way(EMBEDDING_SECONDS)
+        await until(lambda: trips.made > 6)
+        assert not distilling.done()
+        trips.seconds = 0
+        await distilling
+
+
+async def test_a_chat_that_is_always_busy_does_not_starve_memory():
+    trips = Trips(LONGEST_WAIT_SECONDS / 4)
+    with trips.pace.reply():
+        await trips.pace.give_way(EMBEDDING_SECONDS)
+    assert LONGEST_WAIT_SECONDS <= trips.now < 2 * LONGEST_WAIT_SECONDS
+
+
+@pytest.mark.parametrize("work", ["embedding", "distilling"])
+async def test_background_work_waits_for_a_slow_reply_and_is_done_after_it(memory, clock, work):
+    await memory.messages.add([Message(Place("w", "c"), "1", "ana", clock(), "The launch moved to March")], live=True)
+    clock.skip(days=2)
+    trips = Trips(0.1)
+    memory.db.pace = trips.pace
+    with trips.pace.reply():
+        task = asyncio.create_task(memory.index.keep_up() if work == "embedding" else memory.writer.consolidate_due())
+        await until(lambda: trips.made > 3)
+        assert await memory.overview.unindexed() == 1
+        assert not task.done()
+    distilled = await task
+    assert distilled if work == "distilling" else not await memory.overview.unindexed()
