@@ -34,9 +34,9 @@ def contents_by_channel(db: Db, workspace: str, now: datetime) -> list[ChannelCo
     ):
         versions[fact.claim.subject].append(fact)
         subjects[channel_of[fact.conversation]].add(fact.claim.subject)
-    every = places.stored_channels(db, number)
+    every, isolated = places.stored_channels(db, number), places.isolated_rooms(db, number)
     for channel, mentioned in subjects.items():
-        readable = scope_of(Viewer(found[channel].place, ""), every, number, 0).channels
+        readable = scope_of(Viewer(found[channel].place, ""), every, number, 0, isolated).channels
         seen = (
             fact for subject in mentioned for fact in versions[subject] if channel_of[fact.conversation] in readable
         )

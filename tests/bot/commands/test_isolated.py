@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from memory.store import unscoped
 from tests.bot.commands.views import everything, texts
 from tests.standins.model import prompt_text, schema_name
 from tests.standins.platform import ADMIN, ANA, GENERAL, dm, place
@@ -77,3 +78,10 @@ async def test_bad_use_changes_nothing(chat, memory):
         assert not (await chat.command(ADMIN, f"/memory-admin config {change}")).text.startswith("Saved")
     policy = await memory.workspaces.policy("w")
     assert (policy.isolated, policy.dm_questions) == ((), False)
+
+
+@pytest.mark.usefixtures("played")
+async def test_operators_files_keep_the_value_outside(memory):
+    channels = await memory.db.read(unscoped.contents_by_channel, "w", memory.clock())
+    held = {each.place.channel: [fact.claim.value for fact in each.facts] for each in channels}
+    assert held == {"general": ["nurse"], "tavern": ["zorblax hunter"]}
