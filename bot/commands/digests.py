@@ -58,6 +58,7 @@ async def digest(call: Call) -> View:
     if not found or found[1]:
         raise UsageError(call.command, 'Say how often and when, as in "every Monday 9am" or "every weekday 17:00 CET".')
     due = await call.memory.digests.schedule(call.viewer, place, found[0])
+    named = f"#{place.name or place.channel}"
     told = (
         f"I'll post a digest in {named} {found[0]}, first on {receipts.spelt(due, found[0].start.tzinfo or zone)}. "
         "It draws only on what everyone there can read, and when there is nothing to tell I post nothing."

@@ -4,6 +4,7 @@ import pytest
 
 from tests.bot.documents.pdfs import pdf
 from tests.standins.discord import world
+from tests.standins.parrot import parrot
 from tests.standins.scripts import obliging
 from tests.support import files_holding
 
@@ -78,3 +79,24 @@ async def test_charter_reaches_the_posts_of_its_forum_and_no_other_channel(live,
     assert "printer trouble" in prompt()
     await live.ask(ana, discord.general, "hello")
     assert "printer trouble" not in prompt()
+
+
+async def test_reminder_is_made_to_repeat_with_its_button(live, discord, ana, clock):
+    await discord.slash(ana, discord.general, "memory remind", text="in 10 minutes feed the cat")
+    form = await discord.press(await discord.slash(ana, discord.general, "memory reminders"), "Move")
+    assert "repeating every Monday" in (await discord.submit(form, when="every Monday 9am")).text
+    clock.skip(days=8)
+    await discord.wait_for_post(discord.general, "feed the cat")
+
+
+async def test_digest_links_to_its_sources(live, discord, ana, clock, model_server):
+    model_server.script = parrot
+    said = await live.ask(ana, discord.general, "We ship on Friday")
+    news = discord.channel("news")
+    await live.settle()
+    await discord.slash(
+        discord.user("Ada", admin=True), discord.general, "memory-admin digest", channel=news, when="daily"
+    )
+    clock.skip(days=1)
+    post = await discord.wait_for_post(news, "We ship on Friday")
+    assert f"https://discord.com/channels/{discord.guild.id}/{discord.general.id}/{said.id}" in post.content

@@ -5,7 +5,7 @@ import pytest
 from tests.bot.documents.pdfs import pdf
 from tests.bot.platforms.slack.running import running
 from tests.standins.model import prompt_text
-from tests.standins.parrot import reply_prompts
+from tests.standins.parrot import parrot, reply_prompts
 from tests.standins.scripts import obliging
 from tests.support import files_holding
 
@@ -87,3 +87,20 @@ async def test_catch_up_links_what_was_asked_of_a_member_where_they_can_read_it(
     shown = await slack.slash(acme.random, acme.bo, "/memory catch-up")
     assert ("book the hall" in shown.text, "promote" in shown.text) == (True, False)
     assert f"/archives/{acme.general}/p{ts.replace('.', '')}" in str(shown.body)
+
+
+@pytest.mark.usefixtures("bot")
+async def test_reminder_is_made_to_repeat_with_its_button(slack, acme, memory, clock):
+    await slack.slash(acme.general, acme.bo, "/memory remind in 1 hour feed the cat")
+    form = await slack.press(await slack.slash(acme.general, acme.bo, "/memory reminders"), "Move")
+    await slack.submit(form, when="every Monday 9am")
+    assert "repeating every Monday" in (await slack.slash(acme.general, acme.bo, "/memory reminders")).text
+
+
+async def test_digest_links_to_its_sources(slack, acme, bot, clock, model_server):
+    model_server.script = parrot
+    said = await slack.mention(acme.general, acme.bo, "We ship on Friday")
+    await bot.idle(writes=True)
+    await slack.slash(acme.general, acme.ana, "/memory-admin digest daily")
+    clock.skip(days=1)
+    assert f"p{said.replace('.', '')}" in str(await slack.wait_for_post(acme.general, "Digest since"))
