@@ -16,6 +16,8 @@ from memory.records.facts import About, Outcome, Subject
 _OWN_FACTS = 4
 _DECISIONS = 4
 _WAITING = 2
+# How long the page waits for the model to sort new facts.
+_WAIT_SECONDS = 5
 _NO_DECISIONS = "I know of none yet."
 
 
@@ -59,7 +61,7 @@ async def _own(call: Call, *, opted_out: bool) -> list[Row]:
 
 
 async def _decisions(call: Call) -> list[Row]:
-    decided = await call.memory.decisions.current(call.viewer)
+    decided = await call.memory.decisions.current(call.viewer, wait=_WAIT_SECONDS)
     shown = [replace(facts.listed_row(call, fact, named=True), buttons=()) for fact in decided[:_DECISIONS]]
     return _section("The team's decisions", shown, len(decided), action(BUTTON, "decisions"), _NO_DECISIONS)
 

@@ -42,18 +42,20 @@ class Decisions(Operations):
         # Lines' numbers by the digest of their prompt, so that turning a list's page asks nothing.
         self._answers: dict[bytes, list[int]] = {}
 
-    async def current(self, viewer: Viewer, *, ask: bool = True) -> list[Fact]:
-        """List the readable decisions that stand, newest first. Unless it may `ask`, it waits for no model."""
+    async def current(self, viewer: Viewer, *, wait: float = WAIT_SECONDS) -> list[Fact]:
+        """List the readable decisions that stand, newest first. The model has `wait` seconds for new facts."""
         held = standing(await self._read(viewer, facts.shared), self._clock())
         held.sort(key=lambda fact: (fact.claim.time, fact.id), reverse=True)
-        return (await self.among(viewer, held, (), ask=ask)).facts
+        return (await self.among(viewer, held, (), wait=wait)).facts
 
-    async def among(self, viewer: Viewer, held: Sequence[Fact], said: Sequence[Entry], *, ask: bool = True) -> Decided:
+    async def among(
+        self, viewer: Viewer, held: Sequence[Fact], said: Sequence[Entry], *, wait: float = WAIT_SECONDS
+    ) -> Decided:
         """Pick the decisions from facts, newest first, and messages, oldest first, that the viewer has read."""
         known = await self._db.read(decisions.of, [fact.id for fact in held])
-        new = [fact for fact in held if fact.id not in known][:MOST_FACTS] if ask else []
-        talk = [Cited(entry, entry) for entry in reversed(said[-MOST_MESSAGES:])] if ask else []
-        of_facts, of_talk = await asyncio.gather(self._judge(viewer, new), self._judge(viewer, talk))
+        new = [fact for fact in held if fact.id not in known][:MOST_FACTS] if wait else []
+        talk = [Cited(entry, entry) for entry in reversed(said[-MOST_MESSAGES:])] if wait else []
+        of_facts, of_talk = await asyncio.gather(self._judge(viewer, new, wait), self._judge(viewer, talk, wait))
         if of_facts:
             await self._db.write(decisions.note, of_facts)
         known |= (of_facts or {}) | (of_talk or {})
@@ -63,7 +65,7 @@ class Decisions(Operations):
             judged=None not in (of_facts, of_talk),
         )
 
-    async def _judge(self, viewer: Viewer, newest: Sequence[Fact | Cited]) -> dict[int, bool] | None:
+    async def _judge(self, viewer: Viewer, newest: Sequence[Fact | Cited], wait: float) -> dict[int, bool] | None:
         model, workspace = self._parts.model, viewer.place.workspace
         if not newest:
             return {}
@@ -75,7 +77,7 @@ class Decisions(Operations):
         if (lines := self._answers.get(key)) is None:
             job = Job(Purpose.CHECK, workspace, viewer.user, (await self._db.read(places.policy, workspace)).model)
             try:
-                async with asyncio.timeout(WAIT_SECONDS):
+                async with asyncio.timeout(wait):
                     answer = await model.ask(job, turns, briefing.Decisions, max_tokens=briefing.answer_tokens(model))
             except (ModelError, TimeoutError) as error:
                 log.warning("Decisions are not told from other news for now: %s", error)

@@ -101,5 +101,5 @@ async def test_pages_and_schedules_go_through_export_and_import(chat, memory, mo
         page = await other.pages.one(viewer, "falcon")
         assert (page.outdated, [len(point.sources) for point in page.points]) == (False, [1] * 4)
         assert len(await other.digests.plans(viewer)) == 1
-        assert len(await other.decisions.current(viewer, ask=False)) == 5
+        assert len(await other.decisions.current(viewer, wait=0)) == 5
         assert (await other.memos.commitments(Viewer(GENERAL, ADMIN.id)))[0].repeat
