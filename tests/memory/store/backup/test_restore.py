@@ -173,7 +173,7 @@ async def test_removed_document_and_dropped_instruction_stay_gone(site):
         site.back_up()
         (instruction,) = (await site.chat.command(ANA, "/memory instructions")).rows
         await site.chat.command(BO, "/memory documents remove:plan.txt confirm:confirm")
-        await site.chat.command(ANA, f"/memory instructions drop {instruction.label.split()[-1]}")
+        await site.chat.press(ANA, instruction.buttons[0].action)
     assert not await site.holds(WORD)
     site.restore()
     assert not await site.holds(WORD)
