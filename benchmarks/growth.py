@@ -11,14 +11,14 @@ import shutil
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks import recall_sets
-from benchmarks.growth_store import END, Size, channel, fill, name
+from benchmarks.growth_store import DAYS, END, Size, channel, fill, name
 from bot.app import Bot
 from bot.protocol.events import Caller, Person
 from memory import Memory, ModelSettings, Rank, Viewer, open_model
@@ -32,7 +32,7 @@ MOST_TEXTS = 2000
 WARM_UP, ROUNDS = 2, 15
 MEMBER = Person("u0", name(0).title(), is_admin=True)
 HERE, THING = channel(0), name(1)
-ADMIN = Viewer(HERE, MEMBER.id, alone=True, rank=Rank.ADMIN)
+ADMIN = Viewer(HERE, "u50", alone=True, rank=Rank.ADMIN)
 
 
 @dataclass
@@ -41,6 +41,8 @@ class Served:
 
     memory: Memory
     chat: Chat
+    # The last twenty episodes took this long.
+    hours: int
 
 
 Step = Callable[[Served, int], Awaitable[object]]
@@ -65,18 +67,22 @@ def steps(questions: Sequence[str]) -> dict[str, Step]:
         "show shared": command("/memory show about:shared"),
         "timeline of a member": command("/memory timeline"),
         "timeline of a thing": command(f"/memory timeline about:{THING}"),
-        "catch-up": command("/memory catch-up since:7d"),
+        "catch-up on as many messages": lambda it, turn: command(f"/memory catch-up since:{it.hours}h")(it, turn),
+        "catch-up on a week": command("/memory catch-up since:7d"),
         "audit": command("/memory-admin audit"),
         "audit of edits": command("/memory-admin audit what:edits"),
         "completing a thing": completing("about", THING[:2]),
         "completing a key": completing("key", "th"),
         "page of all facts": lambda it, _: it.memory.knowledge.page(ADMIN, limit=50, newest_first=True),
+        "page of all facts, for the most active": lambda it, _: it.memory.knowledge.page(
+            replace(ADMIN, user=MEMBER.id), limit=50, newest_first=True
+        ),
         "page of facts with a word": lambda it, _: it.memory.knowledge.page(ADMIN, ListFilter("compiler"), limit=50),
     }
 
 
 @asynccontextmanager
-async def opened(store: Path, url: str) -> AsyncIterator[Served]:
+async def opened(store: Path, url: str, size: Size = LARGE) -> AsyncIterator[Served]:
     """Run a bot on a copy of a store, at the time at which its history ends."""
     behind, platform = datetime.now(UTC) - END, MemoryPlatform()
 
@@ -91,7 +97,7 @@ async def opened(store: Path, url: str) -> AsyncIterator[Served]:
             serving(Bot(memory, platform, burst_seconds=0)) as bot,
         ):
             await memory.upkeep.update_index()
-            yield Served(memory, Chat(bot, platform, clock))
+            yield Served(memory, Chat(bot, platform, clock), round(20 * DAYS * 24 / size.entries))
 
 
 async def compare(step: Step, both: Sequence[Served]) -> list[float]:
@@ -114,7 +120,7 @@ async def main(options: argparse.Namespace, kept: Path) -> None:
                 with TemporaryDirectory() as filling:
                     await fill(Path(filling), size, texts)
                     shutil.copytree(filling, store)
-            both.append(await stack.enter_async_context(opened(store, server.url)))
+            both.append(await stack.enter_async_context(opened(store, server.url, size)))
         for label, step in steps([text for text in texts if text.endswith("?") and len(text) > 40]).items():
             if options.only in label:
                 small, large = await compare(step, both)

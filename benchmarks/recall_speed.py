@@ -114,12 +114,18 @@ def clocks() -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the sets")
-    locomo = parser.parse_args().data.resolve() / "locomo"
+    parser.add_argument(
+        "--stores", type=Path, help="where to keep both stores; import is timed only as they are filled"
+    )
+    options = parser.parse_args()
+    locomo = options.data.resolve() / "locomo"
     messages = recall_sets.messages(locomo)
     with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        compare_import(locomo, messages, scratch)
-        rival = filled_mem0(messages, scratch / "mem0")
+        scratch = options.stores or Path(name)
+        scratch.mkdir(parents=True, exist_ok=True)
+        if not (scratch / "mnemobot").exists():
+            compare_import(locomo, messages, scratch)
+        rival = filled_mem0([] if (scratch / "mem0").exists() else messages, scratch / "mem0")
         asyncio.run(compare_recall(rival, recall_sets.cases(locomo)[::EVERY_NTH_QUESTION], scratch / "mnemobot"))
 
 

@@ -20,24 +20,27 @@ async def catch_up(call: Call) -> View:
     since = _time(typed, call.now) if typed else await call.memory.journal.away_since(call.viewer)
     news = await call.memory.journal.news(call.viewer, since)
     missed = news.missed
-    sections: dict[tuple[str, str], list[Row]] = {
-        ("Asked of you", "Asked of you"): _rows(call, missed.asked),
-        ("Decision", "Decisions"): _rows(call, [*news.decided.facts, *news.decided.messages]),
-        ("Open question", "Open questions"): _rows(call, missed.open_questions),
-        ("Update", "Updates"): _rows(call, news.changed),
-        ("Mention", "Mentions"): _rows(call, missed.mentions),
-        ("Summary", "Summaries"): [
-            rows.cited_row(call, each) for each in await call.memory.review.cite(call.viewer, news.journal)
-        ],
+    sections: dict[tuple[str, str], Sequence[Fact | Entry | int]] = {
+        ("Asked of you", "Asked of you"): _newest(missed.asked),
+        ("Decision", "Decisions"): _newest([*news.decided.facts, *news.decided.messages]),
+        ("Open question", "Open questions"): _newest(missed.open_questions),
+        ("Update", "Updates"): _newest(news.changed),
+        ("Mention", "Mentions"): _newest(missed.mentions),
+        ("Summary", "Summaries"): news.journal,
     }
-    shown = [replace(row, label=f"{label} · {row.label}") for (label, _), each in sections.items() for row in each]
+    items = [(label, item) for (label, _), each in sections.items() for item in each]
+    wanted = items if call.filter else pages.cut(call, items)
+    shown = [row for label, item in wanted for row in await _rows(call, label, item)]
     local = since.astimezone(call.person.timezone)
     read = f"the newest {MOST_MESSAGES:,} messages" if news.messages == MOST_MESSAGES else None
     heading = f"Since {rows.day(call, since)} {local:%H:%M %Z}, in {read or count(news.messages, 'message')}"
     counts = ", ".join(count(len(each), *labels).lower() for labels, each in sections.items() if each)
     empty = f"{heading}, I found nothing that you missed. I know only the channels in which I listen."
     unsorted = "" if news.decided.judged else " My model cannot pick out decisions at present."
-    view = pages.listing(call, f"{heading}: {counts}", shown, lambda row: row, empty)
+    if call.filter:
+        view = pages.listing(call, f"{heading}: {counts}", shown, lambda row: row, empty)
+    else:
+        view = pages.page(call, f"{heading}: {counts}", shown, empty, total=len(items))
     return replace(view, text=view.text.rstrip(".") + "." + unsorted) if unsorted else view
 
 
@@ -46,12 +49,17 @@ async def suggest_since(_call: Call) -> list[str]:
     return ["8h", "yesterday", "3d", "Monday", "last week"]
 
 
-def _rows(call: Call, found: Sequence[Fact | Entry]) -> list[Row]:
-    newest = sorted(found, key=lambda each: each.time if isinstance(each, Entry) else each.claim.time, reverse=True)
-    return [
-        rows.entry_row(call, each) if isinstance(each, Entry) else rows.fact_row(call, each, named=True)
-        for each in newest
-    ]
+def _newest(found: Sequence[Fact | Entry]) -> list[Fact | Entry]:
+    return sorted(found, key=lambda each: each.time if isinstance(each, Entry) else each.claim.time, reverse=True)
+
+
+async def _rows(call: Call, label: str, item: Fact | Entry | int) -> list[Row]:
+    """A summary is given by its id, and has no row if it was erased meanwhile."""
+    if isinstance(item, int):
+        worded = [rows.cited_row(call, each) for each in await call.memory.review.cite(call.viewer, [item])]
+    else:
+        worded = [rows.entry_row(call, item) if isinstance(item, Entry) else rows.fact_row(call, item, named=True)]
+    return [replace(row, label=f"{label} · {row.label}") for row in worded]
 
 
 def _time(typed: str, now: datetime) -> datetime:

@@ -8,11 +8,11 @@ from datetime import datetime, timedelta
 from memory.api.base import Operations, Parts
 from memory.api.decisions import Decided, Decisions
 from memory.errors import MnemobotError
-from memory.recall.current_values import standing
-from memory.records.entries import OPERATOR, Entry, Kind, Role, Viewer
+from memory.records.entries import OPERATOR, Entry, Kind, Role, Viewer, Visibility
 from memory.records.facts import Fact, Reason
+from memory.records.pages import SHARED, ListFilter
 from memory.records.rights import Rank
-from memory.store import edits, endorsements, facts, listing, messages, places, records
+from memory.store import edits, endorsements, facts, listed_facts, listing, messages, places, records
 from memory.store.database import Db
 from memory.text.missed import Missed, sift
 from memory.text.secrets import storable
@@ -106,16 +106,16 @@ class Journal(Operations):
         names = {viewer.name, *(entry.author_name for entry in said if entry.author == viewer.user)}
         missed = await asyncio.to_thread(sift, said, viewer.user, names, theirs)
 
-        def stated(db: Db) -> tuple[list[Fact], list[Fact]]:
-            new = facts.get(db, messages.since(db, scope, Kind.FACT, since, MOST_MESSAGES), scope)
-            shared = [fact for fact in new if fact.claim.subject.shared]
-            return shared, facts.of_subjects(db, scope, (fact.claim.subject for fact in shared))
+        def stated(db: Db) -> tuple[list[Fact], set[int]]:
+            wanted, span = ListFilter(since=since, about=SHARED), slice(MOST_MESSAGES)
+            held = listed_facts.page(db, scope, wanted, self._clock(), span, newest_first=True, only_of=None).items
+            return held, facts.quoted_by_shared(db, scope, ids)
 
-        shared, versions = await self._db.read(stated)
-        held = {fact.id for fact in standing(versions, self._clock())}
-        others = [fact for fact in reversed(shared) if fact.claim.speaker != viewer.user and fact.id in held]
+        await self._parts.upkeep.list_facts()
+        held, quoted = await self._db.read(stated)
+        others = [f for f in held if f.claim.speaker != viewer.user and f.place.visibility is not Visibility.DM]
         # A message that gave a fact is told as that fact, and so not at all once that has ended.
-        told = {item.record for fact in shared for item in fact.claim.evidence} | {each.id for each in missed.asked}
+        told = quoted | {each.id for each in missed.asked}
         sound = set(await self._db.read(endorsements.undoubted, scope.workspace, ids))
         talk = [entry for entry in said if entry.role is Role.PERSON and entry.id in sound]
         found = await self._decisions.among(viewer, others, talk)

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 from memory.api.base import Operations
 from memory.errors import MnemobotError, NotEntitledError
-from memory.records.audience import Scope
 from memory.records.entries import Audience, Place, Viewer, Visibility
-from memory.records.facts import WITHHELD, About, Change, Fact, Subject, holding, same_value
+from memory.records.facts import WITHHELD, Change, Fact, holding, same_value
 from memory.records.keys import normalise
 from memory.store import erasure, facts, places, tombstones
 from memory.store.database import Db
@@ -19,7 +18,7 @@ class Reach(Operations):
 
     async def choices(self, viewer: Viewer, key: str | None = None) -> list[Fact]:
         """List the viewer's facts that are used everywhere, and those of their DM that could be."""
-        versions = await self._read(viewer, _from_own_dm, viewer.user, key and normalise(key))
+        versions = await self._read(viewer, facts.stated_in_dms, viewer.user, key and normalise(key))
         wide = [fact for fact in versions if fact.everywhere]
         held = holding((fact for fact in versions if not fact.everywhere), now=self._clock())
         private = [fact for fact in held if not any(_same(fact, other) for other in wide)]
@@ -76,14 +75,6 @@ class Reach(Operations):
         if replaced := [each.id for each in of_key if claim.change is Change.SET or _same(each, fact)]:
             erasure.erase(db, replaced, now)
         facts.use_everywhere(db, home, fact, now)
-
-
-def _from_own_dm(db: Db, scope: Scope, person: str, key: str | None) -> list[Fact]:
-    return [
-        fact
-        for fact in facts.of_subjects(db, scope, [Subject(About.PERSON, person)], key)
-        if fact.claim.speaker == person and fact.place.visibility is Visibility.DM
-    ]
 
 
 def _same(one: Fact, other: Fact) -> bool:

@@ -36,8 +36,8 @@ _WITHIN = {
     "documents": (Kind.DOCUMENT,),
 }
 _MOST_TITLES = 30
-# More than a profile has space for.
-_PROFILE_VERSIONS = 50
+# More versions than the first speaker's profile has space for, and than each other's has.
+_FIRST_PROFILE, _OTHER_PROFILES = 40, 20
 
 
 class UnclearSearchError(MnemobotError):
@@ -101,7 +101,14 @@ class Search(Operations):
         self, viewer: Viewer, subjects: Collection[Subject], now: datetime, first: Sequence[str] = ()
     ) -> list[Fact]:
         """List some subjects' values that hold for a viewer, or start later: the keys that come `first`, and more."""
-        return standing(await self._read(viewer, foremost, subjects, _PROFILE_VERSIONS, first), now)
+
+        def load(db: Db, scope: Scope) -> list[Fact]:
+            main, *others = subjects
+            return foremost(db, scope, [main], _FIRST_PROFILE, first) + foremost(
+                db, scope, others, _OTHER_PROFILES, first
+            )
+
+        return standing(await self._read(viewer, load), now) if subjects else []
 
     async def facts_among(self, hits: Sequence[Hit]) -> list[Fact]:
         """Load the facts among what a viewer has found."""

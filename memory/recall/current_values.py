@@ -29,7 +29,7 @@ class Outdated:
 
     def __init__(self, versions: Sequence[Fact], now: datetime, rests: Iterable[tuple[int, int]] = ()) -> None:
         """`rests` pairs each summary that will be asked about with each of its sources."""
-        stand = standing(versions, now)
+        self.standing = stand = standing(versions, now)
         values = set(map(_valued, stand))
         self.facts = [
             fact for fact in versions if fact.claim.change is not Change.RETRACT and _valued(fact) not in values
@@ -38,6 +38,7 @@ class Outdated:
         history = validities((fact for fact in versions if slot_of(fact) in changed), now)
         self._ends = {fact.id: validity.end for validity in history if validity.end for fact in validity.versions}
         self._news = {(slot_of(fact), item.record) for fact in stand for item in fact.claim.evidence}
+        self._wordings = {fact.id: _wordings(fact) for fact in self.facts}
         self._quoted: dict[int, list[Fact]] = {}
         for fact in self.facts:
             for item in fact.claim.evidence:
@@ -50,11 +51,13 @@ class Outdated:
         return any(self._precedes_end(entry, fact) for fact in self._quoted.get(entry.id, ()))
 
     def tells(self, entry: Entry, among: Collection[Fact]) -> bool:
-        """Tell whether a record is the evidence of one of these versions, or repeated it while it held."""
+        """Tell whether a record is the evidence of one of some of its `facts`, or repeated it while it held."""
+        text, quoting = folded(entry.text), {fact.id for fact in self._quoted.get(entry.id, ())}
         return any(
             self._precedes_end(entry, fact)
             and (_is_evidence(entry, fact) or (self._may_repeat(entry, fact) and _repeats(entry, fact)))
             for fact in among
+            if fact.id in quoting or any(map(text.__contains__, self._wordings[fact.id]))
         )
 
     def _precedes_end(self, entry: Entry, fact: Fact) -> bool:
@@ -87,10 +90,14 @@ def _is_evidence(entry: Entry, fact: Fact) -> bool:
     return any(item.record == entry.id for item in fact.claim.evidence)
 
 
+def _wordings(fact: Fact) -> set[str]:
+    return {folded(words) for words in (fact.claim.value, *(item.carried for item in fact.claim.evidence)) if words}
+
+
 def _repeats(entry: Entry, fact: Fact) -> bool:
     """A value, or the words that carried it, are repeated by its subject, by the bot and by summaries."""
     claim, text = fact.claim, folded(entry.text)
-    wordings = {folded(words) for words in (claim.value, *(item.carried for item in claim.evidence)) if words}
+    wordings = _wordings(fact)
     if not any(each in text and re.search(rf"(?<![a-z0-9]){re.escape(each)}(?![a-z0-9])", text) for each in wordings):
         return False
     if claim.subject.shared:

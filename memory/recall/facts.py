@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from memory.recall import hops, trust
 from memory.recall.candidates import Pool
-from memory.recall.current_values import Outdated, slot_of, standing, states
+from memory.recall.current_values import Outdated, slot_of, states
 from memory.recall.links import is_alias
 from memory.recall.question import Wants
 from memory.recall.ranking import Standalone, is_relevant, note_signals
@@ -93,8 +93,8 @@ def facts_for(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: C
         versions += facts.alike(db, scope, found)
     if not versions:
         return RecalledFacts([], Outdated([], question.time), [])
-    held, outdated = standing(versions, question.time), Outdated(versions, question.time, rests)
-    overtaken = outdated.facts
+    outdated = Outdated(versions, question.time, rests)
+    held, overtaken = outdated.standing, outdated.facts
     history, back_then = _history(versions, question, pool)
     then = {fact.id for validity in back_then for fact in validity.versions}
     ended = {validity.fact.id: validity.fact for validity in back_then if validity.end}

@@ -10,7 +10,7 @@ from memory.recall.ranking import is_relevant
 from memory.recall.subjects import SubjectFacts
 from memory.records.audience import Scope
 from memory.records.entries import Question
-from memory.records.facts import About, Fact, Subject
+from memory.records.facts import About, Fact, Subject, holding
 from memory.records.history import validities
 from memory.store import links
 from memory.store.database import Db
@@ -117,11 +117,13 @@ class _Walk:
             if fact.id in (each.id for each in self._valid(own)):
                 yield step
 
-    def _valid(self, versions: Iterable[Fact]) -> list[Fact]:
+    def _valid(self, versions: Sequence[Fact]) -> list[Fact]:
         """List those of one subject's versions that held in the period asked about, or else those that hold now."""
-        history, period = validities(versions, self._question.time), self._query.past_period
-        then = [each.fact for each in history if period and each.touches(period.start, period.end)]
-        return then or [each.fact for each in history if each.end is None]
+        now, period = self._question.time, self._query.past_period
+        then = (
+            [one.fact for one in validities(versions, now) if one.touches(period.start, period.end)] if period else []
+        )
+        return then or sorted(holding(versions, now=now), key=lambda fact: (fact.claim.time, fact.id))
 
 
 def _extended(path: LinkPath, subject: Subject, fact: Fact, alias: Fact | None) -> LinkPath:

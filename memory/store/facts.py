@@ -100,6 +100,13 @@ def stated_by(db: Db, scope: Scope, speaker: str) -> list[Fact]:
     return _load(db, f"f.record_id IN ({own}) AND {VISIBLE}", records.readable(scope) | {"speaker": speaker})
 
 
+def stated_in_dms(db: Db, scope: Scope, person: str, key: str | None) -> list[Fact]:
+    """Load the readable versions, of one key or of all, that a person stated about themselves in a DM."""
+    where = f"""f.subject = :person AND f.about = 'person' AND f.key = coalesce(:key, f.key) AND +r.author = :person
+                AND (SELECT visibility FROM channels WHERE id = c.channel_id) = 'dm' AND {VISIBLE}"""
+    return _load(db, where, records.readable(scope) | {"person": person, "key": key})
+
+
 def get(db: Db, ids: Collection[int], scope: Scope | None = None) -> list[Fact]:
     """Load versions by id. Give the scope whenever someone will see them."""
     where = f"f.record_id IN (SELECT value FROM json_each(:ids)) AND {VISIBLE if scope else 1}"
@@ -114,6 +121,15 @@ def alike(db: Db, scope: Scope, ids: Collection[int], *, but: Collection[Subject
                     WHERE {VISIBLE} AND NOT {_OF_SUBJECTS})
                 AND {VISIBLE}"""
     return _load(db, where, records.readable(scope) | {"ids": array(ids), "subjects": _listing(but)})
+
+
+def quoted_by_shared(db: Db, scope: Scope, messages: Collection[int]) -> set[int]:
+    """Return those of some messages that a readable version of a shared fact quotes."""
+    sql = f"""SELECT json_group_array(s.source_id) FROM json_each(:ids) j CROSS JOIN sources s ON s.source_id = j.value
+              CROSS JOIN facts f ON f.record_id = s.record_id CROSS JOIN records r ON r.id = f.record_id
+              CROSS JOIN conversations c ON c.id = r.conversation_id
+              WHERE s.quote != '' AND f.about != 'person' AND {records.READABLE}"""
+    return set(listed(db, sql, records.readable(scope) | {"ids": array(messages)}))
 
 
 def newest(db: Db) -> int:

@@ -1,20 +1,38 @@
 """When values began, for those keys where that can be told without loading their versions."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 from memory.records.audience import Scope
-from memory.records.facts import Subject
+from memory.records.facts import Change, Subject, same_value
 from memory.store import facts, records
 from memory.store.database import Db, array, listed
 
-_REPEATED = "(SELECT count(*) > 1 FROM sources WHERE record_id = f.record_id AND quote != '')"
-# Each version of a plain key begins a new value as it is stated: none waits, retracts, repeats or is outranked.
-# SQL folds only the case of ASCII, so other values might be repeats.
-_PLAIN = f"""max(f.change = 'retract' OR f.since IS NOT NULL) = 0 AND (count(*) = 1 AND max(f.until) IS NULL OR
-                max(f.locked + f.yields) = 0 AND count(DISTINCT lower(replace(f.value, ' ', ''))) = count(*)
-                AND count(DISTINCT 2 * f.by_admin + (f.subject = r.author)) = 1
-                AND max(f.value GLOB '*[^ -~]*') = 0 AND NOT max({_REPEATED}))"""
+_OF_SUBJECTS = "json_each(:subjects) s CROSS JOIN facts f ON f.subject = s.value ->> 0 AND f.about = s.value ->> 1"
+_OF_VERSIONS = """(SELECT DISTINCT subject, about, key FROM facts WHERE record_id IN (SELECT value FROM json_each(:ids))
+                   AND (subject, about) NOT IN (SELECT s.value ->> 0, s.value ->> 1 FROM json_each(:subjects) s)) k
+                  CROSS JOIN facts f USING (subject, about, key)"""
+_SELECT = f"""SELECT json_group_array(json_array(
+                  f.about || ' ' || f.key || ' ' || f.subject, r.time, r.id, f.change, f.value,
+                  f.since IS NOT NULL OR f.until IS NOT NULL OR f.locked OR f.yields,
+                  2 * f.by_admin + (f.subject = r.author)))
+              FROM {{}} CROSS JOIN records r ON r.id = f.record_id
+              CROSS JOIN conversations c ON c.id = r.conversation_id
+              WHERE {facts.VISIBLE}"""
+
+
+class _Version(NamedTuple):
+    key: str
+    time: float
+    id: int
+    change: str
+    value: str
+    # It starts later, expires, is locked or yields.
+    special: bool
+    rank: int
 
 
 def starts(
@@ -24,21 +42,33 @@ def starts(
 
     With those come all the readable versions of the other keys.
     """
-    of_subjects = "json_each(:subjects) s CROSS JOIN facts f ON f.subject = s.value ->> 0 AND f.about = s.value ->> 1"
-    of_versions = """(SELECT DISTINCT subject, about, key FROM facts
-                      WHERE record_id IN (SELECT value FROM json_each(:ids))
-                      AND (subject, about) NOT IN (SELECT s.value ->> 0, s.value ->> 1 FROM json_each(:subjects) s)) k
-                     CROSS JOIN facts f USING (subject, about, key)"""
-    sql = f"""SELECT json_group_array(json_array(plain, json(versions))) FROM (
-                  SELECT {_PLAIN} AS plain,
-                         json_group_array(json_array(r.id, r.time)) AS versions
-                  FROM {{}} CROSS JOIN records r ON r.id = f.record_id
-                  CROSS JOIN conversations c ON c.id = r.conversation_id
-                  WHERE {facts.VISIBLE} GROUP BY f.subject, f.about, f.key)"""
     chosen = {"subjects": json.dumps([(one.id, one.about) for one in subjects]), "ids": array(versions)}
     own, others = (
-        listed(db, sql.format(rows), records.readable(scope) | chosen) for rows in (of_subjects, of_versions)
+        listed(db, _SELECT.format(rows), records.readable(scope) | chosen) for rows in (_OF_SUBJECTS, _OF_VERSIONS)
     )
-    times = {id_: round(time, 3) for plain, of_key in own if plain for id_, time in of_key}
-    times |= {id_: round(time, 3) for plain, of_key in others if plain for id_, time in of_key if id_ in versions}
-    return times, [id_ for plain, of_key in (*own, *others) if not plain for id_, _ in of_key]
+    keys: dict[str, list[_Version]] = defaultdict(list)
+    for version in map(_Version._make, sorted((*own, *others))):
+        keys[version.key].append(version)
+    sql = """SELECT json_group_array(j.value) FROM json_each(?) j
+             WHERE (SELECT count(*) FROM sources WHERE record_id = j.value AND quote != '') > 1"""
+    repeated = set(listed(db, sql, (array(one.id for of_key in keys.values() for one in of_key[:-1]),)))
+    tangled = {one.id for of_key in keys.values() if not _is_plain(of_key, repeated) for one in of_key}
+    wanted = [*own, *(row for row in others if row[2] in versions)]
+    return {id_: round(time, 3) for _, time, id_, *_ in wanted if id_ not in tangled}, list(tangled)
+
+
+def _is_plain(of_key: Sequence[_Version], repeated: Collection[int]) -> bool:
+    """Tell whether each version, oldest first, began a new value as it was stated."""
+    first = of_key[0]
+    if len(of_key) == 1:
+        return not first.special and first.change != Change.RETRACT
+    if any(
+        one.special or one.change == Change.RETRACT or one.rank != first.rank or one.id in repeated for one in of_key
+    ):
+        return False
+    held = [first.value]
+    for before, version in pairwise(of_key):
+        if version.id < before.id or any(same_value(value, version.value) for value in held):
+            return False
+        held = [*held, version.value] if version.change == Change.ADD else [version.value]
+    return True

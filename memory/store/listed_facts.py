@@ -55,14 +55,14 @@ def page(
     db: Db, scope: Scope, wanted: ListFilter, now: datetime, span: slice, *, newest_first: bool, only_of: str | None
 ) -> Page[Fact]:
     """Load some of the facts that hold or are announced. Of personal ones, perhaps `only_of` one person."""
-    replayed = _replayed(db, scope, wanted)
+    replayed, stand = _replayed(db, scope, wanted, now)
     conditions, parameters = filters.conditions(db, scope, wanted)
     if only_of is not None and About.PERSON in wanted.about:
         conditions += " AND (about != 'person' OR subject = :person)"
     parameters |= {
         "person": only_of,
-        "replayed": array(fact.id for fact in replayed),
-        "standing": array(standing.listed(replayed, now)),
+        "replayed": array(replayed),
+        "standing": array(stand),
         "limit": span.stop,
     }
     stored = f"{_rows(wanted, newest_first=newest_first)} AND {_STANDS} AND NOT {_GIVEN.format('replayed')}"
@@ -90,9 +90,8 @@ def things(db: Db, scope: Scope, part: str, limit: int, now: datetime) -> list[s
     found = listed(db, select.format("subject >= :part AND subject < :part || char(1114111)"), parameters)
     if len(found) < limit and part:
         found += listed(db, select.format("instr(replace(subject, '_', ' '), :part)"), parameters)
-    tangled = _replayed(db, scope, ListFilter(about=(About.THING,)))
-    stand = standing.listed(tangled, now)
-    found += [fact.claim.subject.id for fact in tangled if fact.id in stand and part in fact.claim.subject.id]
+    _, tangled = _replayed(db, scope, ListFilter(about=(About.THING,)), now)
+    found += [fact.claim.subject.id for fact in facts.get(db, tangled) if part in fact.claim.subject.id]
     return sorted(set(found), key=lambda name: (not name.startswith(part), name))[:limit]
 
 
@@ -122,8 +121,11 @@ def _unfiltered_count(
     return sql, {"tallied": json.dumps(tallied), "withheld": array(places.withheld(db, scope))}
 
 
-def _replayed(db: Db, scope: Scope, wanted: ListFilter) -> list[Fact]:
-    """Load the tangled keys, and those of which the reader sees a person's own word from beyond the readable rooms."""
+def _replayed(db: Db, scope: Scope, wanted: ListFilter, now: datetime) -> tuple[list[int], set[int]]:
+    """List the versions for which `listed_facts` does not speak, and those of them that stand.
+
+    They are of the tangled keys, and of those where the reader sees a person's own word from beyond the readable rooms.
+    """
     tangled = """SELECT f.subject, f.about, f.key FROM tangled_facts t CROSS JOIN facts f USING (record_id)
                  WHERE t.workspace_id = :workspace AND f.about IN (SELECT value FROM json_each(:about))
                  AND f.subject = coalesce(:subject, f.subject)"""
@@ -138,5 +140,18 @@ def _replayed(db: Db, scope: Scope, wanted: ListFilter) -> list[Fact]:
                     CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
                     WHERE f.everywhere AND {facts.VISIBLE}"""
     chosen = {"about": array(wanted.about), "subject": wanted.subject and wanted.subject.id}
-    keys = db.execute(sql, records.readable(scope) | chosen).fetchall()
-    return facts.of_keys(db, scope, map(tuple, keys)) if keys else []
+    # Whoever sees just the versions that a key has in this workspace needs no replay, unless it is tangled.
+    sql = f"""SELECT json_group_array(json_array(json(ids), json(unended), whole)) FROM (
+                  SELECT json_group_array(r.id) FILTER (WHERE {facts.VISIBLE}) AS ids,
+                         json_group_array(r.id) FILTER (WHERE f.workspace_id = :workspace AND (
+                             SELECT ended_in = 0 FROM listed_facts WHERE record_id = r.id)) AS unended,
+                         min({facts.VISIBLE} = (f.workspace_id = :workspace) AND t.record_id IS NULL) AS whole
+                  FROM ({sql}) k CROSS JOIN facts f USING (subject, about, key)
+                  CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
+                  LEFT JOIN tangled_facts t ON t.record_id = r.id
+                  GROUP BY f.subject, f.about, f.key)"""
+    keys = listed(db, sql, records.readable(scope) | chosen)
+    others = [version for ids, _, whole in keys if not whole for version in ids]
+    stand = standing.listed(facts.get(db, others), now) if others else set()
+    stand.update(version for _, unended, whole in keys if whole for version in unended)
+    return [version for ids, *_ in keys for version in ids], stand

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
 
 from memory.records.entries import Entry, Role
 from memory.text.terms import terms
@@ -74,6 +75,7 @@ class _Talk:
             self._conversations[entry.conversation].append(entry)
             for parent in {entry.reply_to or "", entry.place.thread} - {"", entry.message_id}:
                 self._responses[entry.place.channel, parent].append(entry)
+        self._terms = cache(terms)
         self._names = {entry.author_name.casefold() for entry in said}
 
     def after(self, entry: Entry) -> Iterator[Entry]:
@@ -87,7 +89,7 @@ class _Talk:
         responses = self._responses.get((question.place.channel, question.message_id), ())
         asked = set(terms(question.text))
         own = (each for each in self.after(question) if each.author == member)
-        return any(each in responses or _takes_up(each, question, asked, first=True) for each in own)
+        return any(each in responses or self._takes_up(each, question, asked, first=True) for each in own)
 
     def is_open(self, question: Entry, words: str) -> bool:
         """Tell whether a question was put to everyone, and nobody seems to have taken it up."""
@@ -102,15 +104,15 @@ class _Talk:
         if any(_SOLVED.search(each.text) for each in later if each.author == question.author):
             return False
         others = [each for each in later if each.author != question.author and not each.reply_to]
-        return not any(_takes_up(each, question, asked, first=each is others[0]) for each in others)
+        return not any(self._takes_up(each, question, asked, first=each is others[0]) for each in others)
 
-
-def _takes_up(later: Entry, question: Entry, asked: set[str], *, first: bool) -> bool:
-    name = question.author_name.casefold()
-    if question.place.thread or (name and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", later.text.casefold())):
-        return True
-    at_once = first and later.time - question.time <= _PROMPT and not _QUESTION.search(later.text)
-    return at_once or len(asked.intersection(terms(later.text))) >= _SHARED_TERMS
+    def _takes_up(self, later: Entry, question: Entry, asked: set[str], *, first: bool) -> bool:
+        name = question.author_name.casefold()
+        text = later.text.casefold()
+        if question.place.thread or (name and name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text)):
+            return True
+        at_once = first and later.time - question.time <= _PROMPT and not _QUESTION.search(later.text)
+        return at_once or len(asked.intersection(self._terms(later.text))) >= _SHARED_TERMS
 
 
 def _calling(names: Collection[str]) -> re.Pattern[str]:
