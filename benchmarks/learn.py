@@ -68,6 +68,7 @@ async def measure(count: int, folder: Path) -> dict[str, object]:
 
             await reply_seconds()
             preview = await discord.slash(admin, archive, "memory-admin learn")
+            print(preview.text, flush=True)
             shown, start = await discord.press(preview, "Learn it"), time.monotonic()
             replies, read_seconds = [], 0.0
             while "Done" not in shown.text:
@@ -82,7 +83,6 @@ async def measure(count: int, folder: Path) -> dict[str, object]:
                     flush=True,
                 )
             return {
-                "preview": preview.text,
                 "result": shown.text,
                 "seconds until all is searchable": round(read_seconds),
                 "seconds in all": round(time.monotonic() - start),
