@@ -15,6 +15,7 @@ from bot.chat.attachments import SharedFiles
 from bot.chat.reminders import Reminders
 from bot.chat.responder import Responder
 from bot.chat.style import ModelStyle, Style
+from bot.chat.support import SupportTurns
 from bot.chat.turn import Turns
 from bot.commands import review
 from bot.commands.digests import ChannelDigests
@@ -23,6 +24,7 @@ from bot.intake.downtime import Downtime
 from bot.intake.held import HeldEvents
 from bot.intake.intake import Intake
 from bot.intake.learner import Learner
+from bot.intake.questions import Questions
 from bot.intake.queue import TurnQueue
 from bot.protocol.events import Caller, Incoming
 from bot.protocol.platform import Platform
@@ -61,12 +63,14 @@ class Bot:
         self.turns = Turns(memory, platform, self._access, responder)
         memory.serve_for(platform.name, self.turns)
         self.queue = TurnQueue(self.turns, burst_seconds, memory.messages.replying)
+        self.questions = Questions(memory, SupportTurns(memory, platform, self.turns, style), burst_seconds)
         self._reminders = Reminders(memory, platform, self._access, style, only_for)
         files = SharedFiles(memory)
         self._intake = Intake(
             memory,
             self._access,
             self.queue,
+            self.questions,
             self._reminders,
             lambda said: self._in_background(files.keep_quietly(said)),
         )
@@ -93,8 +97,10 @@ class Bot:
         async with AsyncExitStack() as stopping:
             # These run last to first, and each whatever befalls the one before it, such as a second Ctrl+C.
             stopping.push_async_callback(self.queue.stop, 0)
+            stopping.push_async_callback(self.questions.queue.stop, 0)
             stopping.push_async_callback(lambda: cancel_all([serving, *workers, *self._background]))
             stopping.push_async_callback(self._downtime.note_progress)
+            stopping.push_async_callback(self.questions.queue.stop, 0)
             stopping.push_async_callback(lambda: self.queue.stop(0 if serving.done() else STOP_GRACE_SECONDS))
             # Shielded, so that the connection outlives the last replies.
             await asyncio.shield(serving)
@@ -105,6 +111,7 @@ class Bot:
         self._downtime.see(places)
         await self._held.store(partial(self._downtime.connected, workspaces, places, down))
         self._reminders.connected = self._digests.connected = True
+        await self._held.store(partial(self.questions.resume, self.platform.name, self._downtime.answerable))
 
     async def workspace_down(self, workspace: str) -> None:
         await self._held.store(partial(self._downtime.went_down, workspace))
@@ -135,6 +142,7 @@ class Bot:
         while self._background:
             await asyncio.wait(self._background)
         await self.queue.idle()
+        await self.questions.queue.idle()
         try:
             while await self._reminders.post_due():
                 pass

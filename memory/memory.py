@@ -11,6 +11,7 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
+from memory.api.answers import Answers
 from memory.api.base import Parts
 from memory.api.confirmations import Confirmations
 from memory.api.decisions import Decisions
@@ -30,6 +31,7 @@ from memory.api.reverts import Reverts
 from memory.api.review import Review
 from memory.api.search import Search
 from memory.api.stats import Stats
+from memory.api.support import Support
 from memory.api.transfer import Transfer
 from memory.api.welcomes import Welcomes
 from memory.api.writes import Writes
@@ -63,6 +65,8 @@ class Memory(Parts):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.search = Search(self)
+        self.answers = Answers(self)
+        self.support = Support(self)
         self.writes = Writes(self)
         self.knowledge = Facts(self)
         self.memos = Memos(self)

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from itertools import count
 
 from bot.chat.attachments import Opened
@@ -13,14 +14,17 @@ from memory.llm.model import count_tokens
 from memory.records.dreams import STALE_CONFIDENCE
 from memory.records.entries import Entry, Question, Role
 from memory.records.facts import About, Fact, Subject
-from memory.records.results import Recalled
+from memory.records.results import Hit, Recalled
 from memory.records.trust import Doubt, is_doubted
 from memory.text.escaping import indented, neutralise
-from memory.text.lines import fact_text, namesakes_note
+from memory.text.lines import fact_text, namesakes_note, said_line
 
 FOLLOW_UP_TURNS = 4
 # From this share of the window on, what will scroll out next is distilled, so that its summary is there in time.
 NEARLY_FULL = 0.75
+# A turn of the window is cited once it is this old. Before that it is in plain sight.
+CITED_AFTER = timedelta(hours=1)
+MOST_SOLUTIONS = 3
 
 # Takes the earlier turns and all that the prompt holds already. Gives the lines of its memory, and their records.
 Remembered = Callable[
@@ -40,7 +44,24 @@ async def remembered(
     others = (entry.author for entry in reversed(earlier) if entry.role is Role.PERSON)
     speakers = list(dict.fromkeys([request.said[-1].author, *others]))
     lines, facts = await profiles(memory, request, speakers, {entry.id for entry in found}, budget.profiles)
-    return [*lines, recalled.context], [*found, *facts]
+    lines = [*map(request.marks.on_line, facts, lines), request.marks.on_block(recalled)]
+    solved, solutions = await _solutions(memory, request, [*found, *reversed(present)], budget.memory // 10)
+    return [*lines, *solved], [*found, *facts, *solutions]
+
+
+async def _solutions(
+    memory: Memory, request: Request, shown: Sequence[Entry], tokens: int
+) -> tuple[list[str], list[Entry]]:
+    """Return the lines of the solutions to questions that are shown: a solution seldom has its question's words."""
+    by_id, marks = {entry.id: entry for entry in shown if entry.id}, request.marks
+    solved = await memory.support.solutions(request.viewer, list(by_id))
+    lines, used = [], []
+    for question, solution in list(solved.items())[:MOST_SOLUTIONS]:
+        said = said_line(Hit(solution, 0), clip(solution.text, tokens), request.labels, None, outdated=False)
+        asked = clip(neutralise(by_id[question].text), tokens // 4)
+        lines.append(marks.on_line(solution, f'The marked solution to "{asked}", {said.day} {said.text}'))
+        used.append(solution)
+    return lines, used
 
 
 async def gather(
@@ -62,7 +83,11 @@ async def gather(
     writers = await memory.messages.writers(summaries)
     names = {person: name for each in writers.values() for person, name in each.items()}
     request.labels.start(names | _names([*window, *cited, *request.said]))
+    before = request.said[0].time - (timedelta() if request.unprompted else CITED_AFTER)
+    # These come first, so that their marks stay the same from turn to turn, as a server's cache needs.
+    request.marks.give([*summaries, *(e for e in window if e.id and e.role is not Role.ASSISTANT and e.time <= before)])
     lines, found = await remember(memory, request, [*window, *filter(None, [request.quoted])], present, budget)
+    request.marks.give(found)
     # The message, the one that it quotes and its files share the question's budget.
     said = [
         _clipped(entry, budget.question // len(request.said) // (2 if quoted or request.files else 1))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from bot.chat.guidance import Guidance
+from bot.chat.marks import RULE, Marks
 from memory.llm.model import Image, Turn
 from memory.records.entries import Entry, Place, Role, Visibility
 from memory.records.trust import TrustMarks
@@ -78,12 +79,14 @@ def _where(place: Place) -> str:
     return f"a thread of {channel}" if place.thread else channel
 
 
-def turns_of(system: str, context: PromptContext, guidance: Guidance) -> list[Turn]:
+def turns_of(system: str, context: PromptContext, guidance: Guidance, marks: Marks) -> list[Turn]:
     """Lay a context out as turns that alternate, as some chat templates demand."""
     names = context.labels
     turns = [Turn("system", system)]
     if context.summaries:
-        earlier = "\n".join(_summary_line(entry, context.namesakes.get(entry.id, "")) for entry in context.summaries)
+        earlier = "\n".join(
+            marks.after(entry, _summary_line(entry, context.namesakes.get(entry.id, ""))) for entry in context.summaries
+        )
         turns.append(Turn("user", f"<memory>\nEarlier in this conversation:\n{earlier}\n</memory>"))
     day = None
     for entry in context.window:
@@ -91,14 +94,15 @@ def turns_of(system: str, context: PromptContext, guidance: Guidance) -> list[Tu
             # Reminders and receipts put a member's words into the bot's mouth.
             turns.append(Turn("assistant", disarmed(entry.text)))
         else:
-            turns.append(Turn("user", _marked(entry, context, dated=entry.time.date() != day)))
+            turns.append(Turn("user", marks.after(entry, _marked(entry, context, dated=entry.time.date() != day))))
             day = entry.time.date()
-    turns.append(Turn("user", "\n".join(_last_turn(context, guidance, names)), context.images))
+    turns.append(Turn("user", "\n".join(_last_turn(context, guidance, names, marks)), context.images))
     return merged(turns)
 
 
-def _last_turn(context: PromptContext, guidance: Guidance, names: Labels) -> Iterable[str]:
+def _last_turn(context: PromptContext, guidance: Guidance, names: Labels, marks: Marks) -> Iterable[str]:
     yield from _memory(context)
+    yield from [RULE] if marks.entries else []
     asker = names[context.question[-1].author]
     # A member's words never stand in the system prompt, where they would carry an admin's weight.
     if guidance.personal:

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.chat.attachments import Opened
+from bot.chat.marks import Marks
 from bot.protocol.events import Person
 from memory import Memory
 from memory.api.search import Snapshot
 from memory.llm.model import Job, Purpose
+from memory.records.answers import Source
 from memory.records.entries import Entry, Kind, Question, Viewer
 from memory.records.facts import Verdict
 from memory.records.policy import Policy
@@ -51,6 +53,9 @@ class Request:
     head: Entry | None = None
     title: str = ""
     guidelines: str = ""
+    # A question in a support channel, which was not put to the bot.
+    unprompted: bool = False
+    marks: Marks = field(default_factory=Marks)
     # What the prompt and the tools' results call each person.
     labels: Labels = field(default_factory=Labels)
     # In a DM that belongs to no community: by name, the servers that may be asked about.
@@ -78,6 +83,9 @@ class Answer:
     text: str = ""
     # Every record that was in the prompt, as it was then.
     used: list[Entry] = field(default_factory=list)
+    # Those that the text uses, and the links and notes by which code cites them in it.
+    cited: list[Source] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
     # What became of the writes, in English.
     receipts: list[str] = field(default_factory=list)

@@ -8,6 +8,7 @@ from functools import partial
 from bot.chat import confirming, receipts, servers
 from bot.chat.access import Access
 from bot.chat.budget import ToolBudget
+from bot.chat.citations import Citations
 from bot.chat.request import Answer, Request
 from bot.chat.style import Style
 from bot.chat.tools import offered, tool
@@ -49,6 +50,7 @@ class Responder:
         self._platform = platform
         self._access = access
         self.style = style
+        self._citations = Citations(memory, platform)
 
     async def privately(self, caller: Caller, question: str, *, shared: bool = False) -> str:
         """Answer from all that the caller can read or, if it will be `shared`, that the place can. Nothing is kept."""
@@ -83,7 +85,8 @@ class Responder:
             await self._memory.budgets.check(request.job(Purpose.REPLY))
             request = replace(request, servers=await servers.proved(self._memory, self._platform, request.viewer))
             answer.drew_on_a_server = _quotes_an_unstored_reply(request)
-            await self._write_to_fit(request, answer, show)
+            await self._write_to_fit(request, answer, lambda text: show(self._citations.preview(request, answer, text)))
+            await self._citations.add(request, answer)
         except ModelError:
             # What was done must be told, even so.
             if not (answer.acted and answer.receipts):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from bot.chat import context, guidance, prompt
+from bot.chat import context, guidance, marks, prompt
 from bot.chat.budget import Budget, budget_for
 from bot.chat.request import Answer, Request
 from bot.chat.tools.offered import tokens_of
@@ -79,13 +79,13 @@ class ModelStyle:
         tokens = self._model.context_tokens
         guide = await guidance.gather(self._memory, request, tokens // GUIDANCE_PARTS, numbered=True)
         rules = prompt.rules_in(request.viewer.place)
-        if request.stored and not takes_tools(self._model, request.policy.model):
+        if request.stored and not request.unprompted and not takes_tools(self._model, request.policy.model):
             rules = f"{rules}\n{_NO_TOOLS}"
         system = prompt.system_prompt(name, guide, rules)
         fixed = count_tokens(system + guide.personal + guide.lessons + guide.reminders) + tokens_of(offered)
-        budget = budget_for(tokens, fixed)
+        budget = budget_for(tokens, fixed + count_tokens(marks.RULE))
         gathered, used = await context.gather(self._memory, request, budget)
-        return prompt.turns_of(system, gathered, guide), [*used, *guide.used], budget
+        return prompt.turns_of(system, gathered, guide, request.marks), [*used, *guide.used], budget
 
     async def finished(self, request: Request, answer: Answer) -> str:
         if not answer.text:

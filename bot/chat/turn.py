@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.chat import attachments
+from bot.chat import attachments, citations
 from bot.chat.access import Access
 from bot.chat.request import Answer, Recalls, Request
 from bot.chat.responder import Responder
@@ -52,12 +52,12 @@ class Turns:
         shown = [*burst, *(message.quoted for message in burst if message.quoted)]
         if burst[0].place.thread or any(message.attachments or not message.whole for message in shown):
             return
-        if request := await self._request(burst, recalls):
+        if request := await self.request(burst, recalls):
             await self._responder.prepare(request)
 
     async def take(self, burst: Sequence[Incoming], recalls: Recalls) -> None:
         """Give one reply to one person's messages."""
-        request = await self._request(burst, recalls)
+        request = await self.request(burst, recalls)
         if request is None:
             return
         try:
@@ -67,7 +67,7 @@ class Turns:
             await self._settle(request, signal=True)
             return
         if answer and request.stored and not answer.drew_on_a_server:
-            await self._store(request, answer, posted)
+            await self.store(request, answer, posted)
         if answer and any(verdict.kept for verdict in answer.verdicts):
             await self._acknowledge(burst[-1])
 
@@ -107,7 +107,7 @@ class Turns:
         try:
             if answer.text:
                 async with self._platform.reply(incoming) as draft:
-                    await self._store(request, answer, await draft.finish(answer.text))
+                    await self.store(request, answer, await draft.finish(answer.text))
         except PlatformError as error:
             log.warning("Could not give a receipt in channel %s: %s", message.place.channel, error)
 
@@ -129,7 +129,8 @@ class Turns:
             unread = answer.lost_a_fact or (not answer.acted and self._responder.style.needs_signal(request))
             await self._settle(request, signal=unread)
             await self._keep_talking(request)
-            return answer, await draft.finish(attachments.with_receipts(answer.text, request.files))
+            text = attachments.with_receipts(answer.text, request.files)
+            return answer, await draft.finish(text, citations.buttons(request, answer))
 
     def _notice(self, request: Request, error: LimitError) -> str | None:
         """Explain a limit, once to the member whose own it is, or else once in each channel."""
@@ -160,7 +161,8 @@ class Turns:
         await self._memory.messages.mark_answered([entry.id for entry in request.stored], signal=signal)
         self._memory.writes.signal_soon()
 
-    async def _request(self, burst: Sequence[Incoming], recalls: Recalls) -> Request | None:
+    async def request(self, burst: Sequence[Incoming], recalls: Recalls) -> Request | None:
+        """Gather what a person's messages ask. None if they have been erased."""
         last = burst[-1]
         # The log has the text as it is now: masked, edited, or gone.
         said = await self._memory.messages.as_entries([message.stored() for message in burst])
@@ -200,16 +202,19 @@ class Turns:
             return message
         return next((replace(each, author=message.author) for each in found if each.id == message.id), message)
 
-    async def _store(self, request: Request, answer: Answer, posted: Sequence[Posted]) -> None:
+    async def store(self, request: Request, answer: Answer, posted: Sequence[Posted]) -> None:
+        """Store the posts of a reply."""
         asked, me = request.stored[-1], self._platform.me
         # The platform's clock may be ahead of ours.
         time = max(self._memory.clock(), asked.time + _TICK)
         parts = [
-            Message(request.viewer.place, part.id, me.id, time, part.text, me.name, Role.ASSISTANT, asked.message_id)
+            Message(request.viewer.place, part.id, me.id, time, text, me.name, Role.ASSISTANT, asked.message_id)
             for part in posted
+            if (text := citations.as_stored(part.text, answer))
         ]
         read = [entry for file in request.files for entry in file.sources]
-        await self._memory.messages.add_reply(parts, request.stored, [*answer.used, *read])
+        cited = [source.entry.id for source in answer.cited]
+        await self._memory.messages.add_reply(parts, request.stored, [*answer.used, *read], cited)
 
     async def _acknowledge(self, message: Incoming) -> None:
         try:

@@ -14,6 +14,7 @@ MODES = {
     Mode.ADDRESSED: "I store only what is said to me, and reply when addressed",
     Mode.LISTEN: "I store everything, and reply when addressed",
     Mode.CHAT: "I store everything, and reply to every message",
+    Mode.SUPPORT: "I store everything, answer a new question once if I have a good answer, and reply when addressed",
 }
 _PAGE_CHANNELS = 20
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 from bot.chat.access import Access
 from bot.chat.responder import Responder
 from bot.commands import (
+    answers,
     catch_up,
     channels,
     config,
@@ -31,6 +32,7 @@ from bot.commands import (
     search,
     standing_pages,
     stats,
+    support,
     welcome,
 )
 from bot.commands.base import arguments, pages, subjects, syntax
@@ -59,6 +61,13 @@ HANDLERS: dict[tuple[str, str], Handler] = {
     (MEMBER, "history"): Handler(facts.history, suggest=_FACTS),
     (MEMBER, "undo"): Handler(facts.undo, suggest=_FACTS),
     (MEMBER, "reports"): Handler(facts.reports),
+    (BUTTON, "sources"): Handler(answers.sources),
+    (FORM, "wrong"): Handler(answers.wrong_form),
+    (BUTTON, "wrong"): Handler(answers.wrong),
+    (BUTTON, "solved"): Handler(support.solved),
+    (BUTTON, "unsolved"): Handler(support.unmark),
+    (BUTTON, "dismiss"): Handler(support.dismiss, Rank.APPOINTED),
+    (ADMIN, "unanswered"): Handler(support.unanswered),
     (BUTTON, "unreport"): Handler(facts.unreport),
     (MEMBER, "search"): Handler(search.search),
     (MEMBER, "timeline"): Handler(search.timeline, suggest=_FACTS),

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
+from bot.commands import support
 from bot.commands.base import rows
 from bot.commands.base.call import Call
 from bot.commands.base.catalog import ADMIN, action
@@ -43,4 +44,8 @@ def _row(verdict: Verdict) -> Row:
     return Row(rows.stated(verdict.claim), spaced(verdict.claim.key), note)
 
 
-ITEMS: dict[str, Callable[[Call, Incoming], Awaitable[View]]] = {"remember": remember, "forget": forget}
+ITEMS: dict[str, Callable[[Call, Incoming], Awaitable[View]]] = {
+    "remember": remember,
+    "forget": forget,
+    "solution": support.mark,
+}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from bot.chat.access import Access
 from bot.chat.reminders import Reminders
+from bot.intake.questions import Questions
 from bot.intake.queue import TurnQueue
 from bot.protocol.events import Incoming
 from memory import Memory
@@ -35,6 +36,7 @@ class Intake:
     _memory: Memory
     _access: Access
     _queue: TurnQueue
+    _questions: Questions
     _reminders: Reminders
     _keep_files: Callable[[Incoming], None]
     _unstored: deque[tuple[Place, str]] = field(default_factory=lambda: deque(maxlen=_UNSTORED_IDS))
@@ -45,13 +47,18 @@ class Intake:
         if terms.mode is Mode.OFF or message.role is Role.ASSISTANT:
             return False
         by_admin = terms.rank(message.author) > Rank.MEMBER
+        if terms.mode is Mode.SUPPORT and message.implied:
+            message = replace(message, addressed=False)
         if message.role is Role.INTEGRATION:
             if message.integration not in terms.policy.integrations:
                 return False
         elif await self._is_for_the_bot(message, terms.mode):
             await self._hear(replace(message, addressed=True), answer=answer, by_admin=by_admin)
             return False
-        return terms.mode.overhears and await self._overhear(message, by_admin=by_admin) and not terms.announced
+        new = terms.mode.overhears and await self._overhear(message, by_admin=by_admin)
+        if new and terms.mode is Mode.SUPPORT:
+            await self._questions.take(message, answer=answer)
+        return new and not terms.announced
 
     async def take_edited(self, message: Incoming, before: Entry | None) -> None:
         """Answer a message that an edit has addressed to the bot. `before` is what the log held of it."""

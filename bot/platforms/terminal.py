@@ -31,6 +31,8 @@ class TerminalPlatform:
     reviews_changes = False
     can_overhear = True
     overhearing_cure = ""
+    # Its messages have no addresses.
+    message_link = re.compile("(?!)")
     is_online = True
     waiting_since = None
     past = None
@@ -49,8 +51,7 @@ class TerminalPlatform:
                 await core.idle(writes=True)
                 await self._command(core.commands, line)
             elif line:
-                place, person = self._caller.place, self._caller.person
-                await core.receive(Incoming(place, uuid.uuid4().hex, person, self._clock(), line, addressed=True))
+                await core.receive(self._incoming(line))
                 await core.idle(writes=not self._interactive)
         await core.idle(writes=True)
 
@@ -100,6 +101,11 @@ class TerminalPlatform:
 
     def link(self, place: Place, message_id: str) -> str | None:
         return None
+
+    def _incoming(self, line: str) -> Incoming:
+        text = line.removeprefix(f"@{self.me.name} ").strip()
+        place, person = self._caller.place, self._caller.person
+        return Incoming(place, uuid.uuid4().hex, person, self._clock(), text, addressed=True, implied=text == line)
 
     def _is_here(self, place: Place) -> bool:
         """Writes left pending by a chat in another channel are finished in this one, but are not its business."""

@@ -91,6 +91,8 @@ class Incoming:
     whole: bool = True
     # The name of the channel that its author has open beside their DM. It is never stored.
     viewing: str = ""
+    # It is `addressed` only because every line is, as in a terminal. A support channel takes it as overheard.
+    implied: bool = False
 
     @property
     def is_empty(self) -> bool:

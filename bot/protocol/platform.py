@@ -1,5 +1,6 @@
 """The two sides of the seam: what a platform does for the bot, and what it may ask of the bot."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -45,6 +46,8 @@ class Platform(Protocol):
     reviews_changes: bool
     # Completes "the bot's operator must ...", while `can_overhear` is false.
     overhearing_cure: str
+    # Matches the start of any address that leads to one of its messages.
+    message_link: re.Pattern[str]
 
     @property
     def me(self) -> Person:

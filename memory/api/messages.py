@@ -72,9 +72,12 @@ class Messages:
             self._clock_checked = now.timestamp()
             await self._db.write(tombstones.bring_back, max(times))
 
-    async def add_reply(self, parts: Sequence[Message], answers: Sequence[Entry], prompt: Sequence[Entry]) -> None:
-        """Commit the bot's reply, linked to the messages that it answers and to all that its prompt held."""
-        await self._db.write(replies.add, [prepared(part) for part in parts], answers, prompt, self._quiet_seconds)
+    async def add_reply(
+        self, parts: Sequence[Message], answers: Sequence[Entry], prompt: Sequence[Entry], cited: Sequence[int] = ()
+    ) -> None:
+        """Commit the bot's reply, linked to what it answers, all that its prompt held, and what it used."""
+        said = [prepared(part) for part in parts]
+        await self._db.write(replies.add, said, answers, prompt, self._quiet_seconds, cited)
 
     async def get(self, ids: Iterable[int]) -> list[Entry]:
         """Load records by ids that a viewer's own read has given. Their audience is not checked again."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from memory.recall.keywords import Term
 from memory.records.entries import Entry, Kind
@@ -41,15 +41,18 @@ class Block:
     def recalled(self) -> Recalled:
         """Lay the lines out, oldest first within each channel."""
         lines = list(self._lines.values())
-        text = [line.text for line in lines if not line.place]
+        laid: list[Line | str] = [line for line in lines if not line.place]
         said = sorted((line for line in lines if line.place), key=lambda line: (line.place, *_order(line.hit.entry)))
         for place, there in groupby(said, lambda line: line.place):
-            text.append(place)
+            laid.append(place)
             for day, then in groupby(there, lambda line: line.day):
-                text += [day, *(line.text for line in then)]
+                laid += [day, *then]
         hits = sorted((line.hit for line in lines), key=lambda hit: (hit.entry.kind is not Kind.FACT, -hit.score))
         dated = {record: f"{line.day} {line.text}".lstrip() for record, line in self._lines.items()}
-        return Recalled("\n".join(text), tuple(hits), dated)
+        text = [each if isinstance(each, str) else each.text for each in laid]
+        numbers = accumulate((each.count("\n") + 1 for each in text), initial=0)
+        starts = {n: each.hit.entry.id for each, n in zip(laid, numbers, strict=False) if isinstance(each, Line)}
+        return Recalled("\n".join(text), tuple(hits), dated, starts=starts)
 
 
 def excerpt(text: str, wanted: Sequence[Term], max_chars: int) -> str:

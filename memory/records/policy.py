@@ -18,10 +18,11 @@ class Mode(StrEnum):
     ADDRESSED = "addressed"
     LISTEN = "listen"
     CHAT = "chat"
+    SUPPORT = "support"
 
     @property
     def overhears(self) -> bool:
-        return self in (Mode.LISTEN, Mode.CHAT)
+        return self in (Mode.LISTEN, Mode.CHAT, Mode.SUPPORT)
 
 
 class Policy(BaseModel):

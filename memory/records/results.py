@@ -80,6 +80,8 @@ class Recalled:
     lines: Mapping[int, str] = field(default_factory=dict)
     # The name of each person, by id, from which the block's labels were made.
     names: Mapping[str, str] = field(default_factory=dict)
+    # By the number of a line of the block, from 0, the id of the record that starts on it.
+    starts: Mapping[int, int] = field(default_factory=dict)
 
 
 @dataclass

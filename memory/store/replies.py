@@ -7,14 +7,21 @@ from itertools import product
 
 from memory.records.entries import Entry, Message, Role
 from memory.records.facts import Outcome
-from memory.store import messages, proposals, records, unstored
+from memory.store import citations, messages, proposals, records, unstored
 from memory.store.database import Db, array
 from memory.store.repeats import Repeats, Terms, terms_of
 from memory.text.passages import cut, has_words
 from memory.text.revision import Revision
 
 
-def add(db: Db, parts: Sequence[Message], answers: Sequence[Entry], prompt: Sequence[Entry], quiet: float) -> None:
+def add(
+    db: Db,
+    parts: Sequence[Message],
+    answers: Sequence[Entry],
+    prompt: Sequence[Entry],
+    quiet: float,
+    cited: Sequence[int] = (),
+) -> None:
     """Store a reply, less what an erasure made while it was being written would have taken."""
     stored, quoted = [entry for entry in prompt if entry.id], [entry for entry in prompt if not entry.id]
     changed = records.changed(db, [*answers, *stored])
@@ -27,6 +34,7 @@ def add(db: Db, parts: Sequence[Message], answers: Sequence[Entry], prompt: Sequ
         lost = [terms_of(one.text) - terms_of(now[one.id]) if one.id in now else _told(one) for one in changed]
         parts = _without(db, parts, lost, standing)
     added = messages.add(db, parts, quiet, live=True).stored
+    citations.add(db, added, cited)
     for record in added:
         records.link(db, record, (entry.id for entry in stored), rests=False)
         records.link(db, record, (entry.id for entry in answers))

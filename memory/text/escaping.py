@@ -5,11 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-# Prompt tags, and the control tokens of chat templates, which some servers honour even inside a message.
+# Prompt tags, the marks of citations, and the control tokens of chat templates, which some servers honour even
+# inside a message.
 _STRUCTURE = re.compile(
     r"[<＜](?=[\s\u00ad\u200b-\u200f\u2060-\u2064\ufeff/]{0,40}"
     r"(?:memory|system|tool_call|tool_response|think|start_of_turn|end_of_turn)\b|[|｜]|/s>|<SYS>)"
-    r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS)\])",
+    r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS)\])|[\[【](?=†)",
     re.IGNORECASE,
 )
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
@@ -60,9 +61,9 @@ def quoted(text: str, *, lines: bool = False) -> str:
 def _disarm(text: str) -> str:
     if not text.isascii() and _MARK_BRACKET.search(text):
         text = text.translate(_MARK_BRACKETS)
-    if "<" not in text and "[" not in text and "＜" not in text:
+    if "<" not in text and "[" not in text and "＜" not in text and "†" not in text:
         return text
-    return _STRUCTURE.sub(lambda found: "(" if found[0] == "[" else "‹", text)
+    return _STRUCTURE.sub(lambda found: "(" if found[0] in "[【" else "‹", text)
 
 
 class Labels(dict[str, str]):

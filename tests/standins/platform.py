@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import re
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
@@ -48,6 +49,7 @@ class MemoryPlatform:
     reviews_changes = False
     can_overhear = True
     overhearing_cure = "switch on the Message Content intent"
+    message_link = re.compile(r"https://chat\.example/")
     is_online = True
     waiting_since = None
     past = None

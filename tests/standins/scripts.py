@@ -100,3 +100,22 @@ async def prompt_for(chat, server, person, where, text="how is it going with you
     server.script = script
     system, *rest = (message["content"] for message in last_reply_request(server)["messages"])
     return system, "\n".join(rest)
+
+
+def mark_of(body, words):
+    """The mark of the first stored line that has some words, or ''."""
+    found = re.search(rf"{re.escape(words)}.*(\[†\d+\])$", prompt_text(body), re.MULTILINE)
+    return found[1] if found else ""
+
+
+def citing(words, reply):
+    """Reply with the mark of the line that has some words in the place of "{}". Asked as support, answer if any has."""
+
+    def script(body):
+        mark = mark_of(body, words)
+        if schema_name(body) == "SupportAnswer":
+            asks = "?" in prompt_text(body).rpartition("\n")[2]
+            return {"is_new_question": asks, "answer": reply.format(mark), "settles_it": bool(mark)}
+        return default_script(body) if schema_name(body) else reply.format(mark)
+
+    return script

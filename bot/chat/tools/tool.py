@@ -3,11 +3,12 @@
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, starmap
 
 from pydantic import BaseModel
 
 from bot.chat.budget import ToolBudget
+from bot.chat.marks import RULE
 from bot.chat.request import Answer, Request
 from memory import Memory
 from memory.api.writes import Veto, VettedTurn
@@ -43,7 +44,9 @@ class ToolUse:
         sizes = accumulate(count_tokens(line) for _, line in lines)
         fitting = lines[: sum(size <= self.budget.page for size in sizes)]
         self.answer.used += [entry for entry, _ in fitting]
-        return "\n".join(["<memory>", *(line for _, line in fitting), "</memory>"]) if fitting else ""
+        marks = self.request.marks
+        rule = [] if marks.entries else [RULE]
+        return "\n".join([*rule, "<memory>", *starmap(marks.on_line, fitting), "</memory>"]) if fitting else ""
 
     @property
     def turn(self) -> VettedTurn:

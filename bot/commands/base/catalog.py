@@ -242,6 +242,7 @@ _FOR_ADMINS = (
         Option("when", "Such as: every Monday 9am"),
         _PAGE,
     ),
+    _admin("unanswered", "List the questions in support channels that went unanswered", _ONLY_IN, _PAGE),
     _admin("consolidate", "Summarise all pending conversations now, and learn their facts"),
     _admin(
         "dreams",
@@ -270,7 +271,21 @@ _FOR_ADMINS = (
     ),
 )
 _FACT = Option("fact", "The version's number", OptionType.INTEGER, required=True)
+_ASKED = Option("asked", "The message that the answer replies to", required=True)
 _FOR_BUTTONS: tuple[Command, ...] = (
+    Command(
+        BUTTON, "sources", "List what an answer used", (_ASKED, Option("seen", "The rest", choices=("seen",)), _PAGE)
+    ),
+    Command(FORM, "wrong", "Ask what is right", (_ASKED,)),
+    Command(BUTTON, "wrong", "Correct an answer", (_ASKED, Option("correction", "What is right"))),
+    Command(BUTTON, "solved", "Mark an answer as the solution", (_ASKED,)),
+    Command(BUTTON, "unsolved", "Unmark a solution", (Option("message", "The message", required=True),)),
+    Command(
+        BUTTON,
+        "dismiss",
+        "Take a question off the list",
+        (Option("question", "Its number", OptionType.INTEGER, required=True), _ONLY_IN, _PAGE),
+    ),
     Command(BUTTON, "home", "Show my own page", (_PAGE,)),
     Command(BUTTON, "facts", "List facts, each with a button for its details", (_USER, *_LISTED)),
     Command(BUTTON, "fact", "Show all that can be done with a listed fact", (_FACT,)),
@@ -322,6 +337,7 @@ GROUPS: tuple[Group, ...] = (
 MESSAGE_ACTIONS: tuple[MessageAction, ...] = (
     MessageAction("remember", "Remember this", "Store this message, and the facts in it"),
     MessageAction("forget", "Forget this", "Erase this message from memory, with all that came of it"),
+    MessageAction("solution", "Mark as solution", "Prefer this answer when the question comes again"),
 )
 COMMANDS = {(command.group, command.name): command for command in (*_FOR_MEMBERS, *_FOR_ADMINS, *_FOR_BUTTONS)}
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime
@@ -42,6 +43,7 @@ class DiscordPlatform:
     default_mode = Mode.ADDRESSED
     reviews_changes = True
     overhearing_cure = "switch on Discord's Message Content intent"
+    message_link = re.compile(r"https?://(?:\w+\.)?discord(?:app)?\.com/channels/", re.IGNORECASE)
 
     def __init__(
         self, token: str, *, api_url: str | None = None, gateway_url: str | None = None, shard: Shard | None = None

@@ -1,6 +1,7 @@
 """Slack, behind the bot's platform protocol."""
 
 import logging
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -41,6 +42,7 @@ class SlackPlatform:
     reviews_changes = False
     can_overhear = True
     overhearing_cure = ""
+    message_link = re.compile(r"https?://[^/]*\bslack\b[^/]*/(?:archives|client)/", re.IGNORECASE)
 
     def __init__(
         self,
