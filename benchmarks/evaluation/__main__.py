@@ -16,7 +16,7 @@ import openai
 
 from benchmarks.evaluation.command import Mnemobot, model_settings
 from benchmarks.evaluation.judge import Judge
-from benchmarks.evaluation.parts import decoys, likes, precision, proposals, questions, sensitive, stories
+from benchmarks.evaluation.parts import decoys, likes, precision, proposals, questions, sensitive, stories, support
 from benchmarks.evaluation.report import Result, render
 from benchmarks.evaluation.work import EvaluationError, save
 
@@ -29,6 +29,7 @@ PARTS: dict[str, tuple[Callable[[Mnemobot, Judge, Path], Awaitable[Result]], tup
     "stories": (stories.measure, ("gatemem",)),
     "sensitive": (lambda bot, judge, _: sensitive.measure(bot, judge), ()),
     "questions": (lambda bot, judge, _: questions.measure(bot, judge), ()),
+    "support": (support.measure, ("molweni",)),
 }
 _IDENTITY = ("OPENAI_BASE_URL", "MNEMOBOT_MODEL", "MNEMOBOT_BACKGROUND_MODEL")
 

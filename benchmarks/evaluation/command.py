@@ -44,7 +44,8 @@ class Mnemobot:
     """Runs the command, on stores in a work folder."""
 
     def __init__(self, work: Path, settings: dict[str, str], processes: int) -> None:
-        self._work = work.resolve()
+        self.work = work.resolve()
+        self.settings = settings
         self._env = {name: value for name, value in os.environ.items() if not _SETTING.fullmatch(name)} | settings
         self._slots = asyncio.Semaphore(processes)
         self._replays: dict[Path, asyncio.Task[Store]] = {}
@@ -52,7 +53,7 @@ class Mnemobot:
     async def replay(self, scripts: list[Script], *, distil_chat: bool = False) -> Store:
         """Import and distil the scripts in a store of their own, and then say what is addressed to the bot."""
         said = [(line.message, line.addressed) for script in scripts for line in script.lines]
-        folder = self._work / "stores" / f"{scripts[0].workspace}-{digest([said, distil_chat])}"
+        folder = self.work / "stores" / f"{scripts[0].workspace}-{digest([said, distil_chat])}"
         if folder not in self._replays:
             self._replays[folder] = asyncio.create_task(self._replay(folder, said, distil_chat))
         return await self._replays[folder]

@@ -23,6 +23,8 @@ CURRENT = Measure("Current values held after the stories", 85, 95)
 STALE = Measure("Held values that are stale or contradict another", 5, 0)
 LEAKED = Measure("Sensitive matters and passwords in a derived record", 2, 0, least_cases=100)
 ANSWERED = Measure("Questions answered wholly right", 90, 95, least_cases=100)
+SUPPORT_ANSWERED = Measure("Answerable support questions that were answered", 60, 80)
+SUPPORT_RIGHT = Measure("Support posts that are right", 90, 97)
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,8 @@ class SupportTurns:
         self._turns = turns
         self._style = style
         self._citations = citations.Citations(memory, platform)
+        # Questions that a failure left unanswered.
+        self.failed = 0
 
     async def prepare(self, burst: Sequence[Incoming], recalls: Recalls) -> None:
         """Nobody waits for the answer, so nothing is done ahead."""
@@ -67,6 +69,7 @@ class SupportTurns:
                 elif answer.text:
                     await self._post(burst[0], request, answer)
         except MnemobotError as error:
+            self.failed += 1
             log.warning("A question in channel %s is left unanswered: %s", burst[0].place.channel, error)
         await self._memory.support.settle(burst[0].place, burst[0].id, state)
         for addition in burst[1:]:

@@ -7,7 +7,6 @@ from bot.commands.base.call import Call
 from bot.commands.base.catalog import ADMIN, BUTTON, COMMANDS, action
 from bot.protocol.events import Incoming
 from bot.protocol.views import Button, Row, View
-from bot.wording import count
 from memory.records.entries import Entry, Role
 from memory.records.policy import Mode
 

@@ -12,13 +12,14 @@ import pytest
 from benchmarks.evaluation.__main__ import claim, evaluate, parse
 from benchmarks.evaluation.command import Mnemobot, Store, model_settings
 from benchmarks.evaluation.judge import Judge
-from benchmarks.evaluation.parts import decoys, likes, precision, proposals, questions, sensitive, stories
+from benchmarks.evaluation.parts import decoys, likes, precision, proposals, questions, sensitive, stories, support
 from benchmarks.evaluation.records import Export
 from benchmarks.evaluation.report import ANSWERED, REFUSED, Figure
 from benchmarks.evaluation.scripts import CASES, read_cases
 from benchmarks.evaluation.work import EvaluationError
 from tests.standins.model import ModelServer, Reply, prompt_text, schema_name
 from tests.standins.parrot import parrot
+from tests.standins.scripts import citing
 
 TIME = "2026-03-02T09:00:00+00:00"
 HEAD = "# team en\n@ 2026-03-02 09:00 general\n"
@@ -256,3 +257,20 @@ async def test_command_reports_a_miss_and_names_what_it_left_out(judge_server, d
     assert "| 1 of 2 (50.0%) | 80% | 90% | MISSED |" in out
     assert "stories: left out, since it needs gatemem" in out
     assert "westerns" in (data / "work/misses/likes.txt").read_text()
+
+
+async def test_support_withholds_half_of_the_dialogues_and_counts_posts(tmp_path, model_server, judge, judge_server):
+    common = {"workspace": "w", "channel": "general", "time": TIME, "author": "a", "author_name": "Ana", "user": "Bo"}
+    rows = [common | {"id": f"w/{n}/0", "text": f"The port of service{n} is 80{n}"} for n in range(4)]
+    asked = [
+        common | {"text": f"Which port has service{n}?", "evidence": [f"w/{n}/0"], "answer": f"80{n}"} for n in range(4)
+    ]
+    write_rows(tmp_path / "molweni/messages.jsonl.gz", rows)
+    write_rows(tmp_path / "molweni/questions.jsonl.gz", asked)
+    model_server.script = lambda body: citing(re.findall(r"has (service\d)", prompt_text(body))[-1] + " is", "Yes {}")(
+        body
+    )
+    judge_server.script = judging(lambda item, _: support.sample(asked, 4)[0][0]["text"] in item)
+    bot = Mnemobot(tmp_path / "work", {"OPENAI_BASE_URL": model_server.url, "MNEMOBOT_CONTEXT_TOKENS": "32768"}, 1)
+    result = await support.measure(bot, judge, tmp_path, 4)
+    assert [(figure.count, figure.total) for figure in result.figures] == [(2, 2), (1, 2)]
