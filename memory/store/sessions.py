@@ -64,7 +64,9 @@ def partner(db: Db, place: Place) -> str:
         return str(row[0])
     opening = messages.with_answers(db, place, place.thread)
     answered = len(opening) > 1 and opening[0].role is Role.PERSON
-    return opening[0].author if answered else ""
+    # A support question was not put to the bot, so neither is what follows it.
+    sql = "SELECT 1 FROM questions WHERE record_id = ?"
+    return opening[0].author if answered and not db.execute(sql, (opening[0].id,)).fetchone() else ""
 
 
 def set_partner(db: Db, place: Place, person: str) -> None:

@@ -46,7 +46,7 @@ class ToolUse:
         self.answer.used += [entry for entry, _ in fitting]
         marks = self.request.marks
         rule = [] if marks.entries else [RULE]
-        return "\n".join([*rule, "<memory>", *starmap(marks.on_line, fitting), "</memory>"]) if fitting else ""
+        return "\n".join(["<memory>", *starmap(marks.on_line, fitting), "</memory>", *rule]) if fitting else ""
 
     @property
     def turn(self) -> VettedTurn:

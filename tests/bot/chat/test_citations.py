@@ -197,7 +197,7 @@ async def test_answer_sent_to_review_is_erased_with_its_source(chat, memory, mod
     assert links(chat.last_post) == [f"https://chat.example/random/{said.id}"]
     assert [each.label for each in buttons(await wrong(chat, BO, chat.platform.posts[-1]))] == ["Edit address"]
     queue = await chat.command(ADMIN, "/memory-admin review")
-    assert QUESTION in everything(queue)
+    assert QUESTION in queue.rows[0].text
     if accepted:
         await chat.press(ADMIN, next(each.action for each in buttons(queue) if each.label.startswith("Accept")))
     await (chat.delete(said) if erasure == "delete" else chat.command(ANA, "/memory forget address about:server"))

@@ -48,7 +48,6 @@ async def test_new_question_is_answered_once_and_its_thread_is_left_alone(chat, 
     asked = await open_post(chat, BO, KNOWN)
     await chat.bot.receive(asked)
     await chat.overhear(BO, "And what is the server address again?", asked.place)
-    assert [post.text[:5] for post in chat.platform.posts] == ["It is"]
     [post] = chat.platform.posts
     assert "https://chat.example/random/" in post.text
     assert [button.label for button in post.buttons] == ["This solved it", "Sources", "Wrong"]

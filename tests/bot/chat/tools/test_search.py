@@ -122,7 +122,7 @@ async def test_a_channels_month_is_listed_in_order_on_the_askers_calendar(search
         past.said(ANA, f"elsewhere {day}", day)
     month = {"channel": "#Frontend", "since": "2024-10-01", "until": "2024-10-31"}
     (found,) = await search(month, person=replace(BO, timezone=ZoneInfo("Pacific/Honolulu")))
-    assert re.findall(r"Ana: (.*)", found) == [f"note {day}" for day in range(1, 32)]
+    assert re.findall(r"Ana: (.*) \[†", found) == [f"note {day}" for day in range(1, 32)]
     assert found.startswith("Total: messages 31.")
 
 
