@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 # The loop gives up the interpreter's lock at every system call, and waits this long to get it back from a busy thread.
 SWITCH_SECONDS = 0.001
 TRIM_SECONDS = 30
+# One recall makes thousands of objects that need no collector, and by default it runs after every 700.
+COLLECT_AFTER_OBJECTS = 10_000
 
 
 def run() -> None:
@@ -87,6 +89,7 @@ async def prepare_to_serve(memory: Memory) -> None:
     await memory.upkeep.warm_background_work()
     # The libraries' objects are most of the heap, and a full collection would stop everything to visit them.
     gc.freeze()
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
     sys.setswitchinterval(SWITCH_SECONDS)
     if platform.libc_ver()[0] == "glibc":
         threading.Thread(target=_trim_for_ever, name="trimming", daemon=True).start()

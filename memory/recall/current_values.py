@@ -52,6 +52,8 @@ class Outdated:
 
     def tells(self, entry: Entry, among: Collection[Fact]) -> bool:
         """Tell whether a record is the evidence of one of some of its `facts`, or repeated it while it held."""
+        if not among:
+            return False
         text, quoting = folded(entry.text), {fact.id for fact in self._quoted.get(entry.id, ())}
         return any(
             self._precedes_end(entry, fact)

@@ -13,7 +13,7 @@ from memory.recall.subjects import SubjectFacts
 from memory.records.audience import Scope
 from memory.records.dreams import STALE_CONFIDENCE
 from memory.records.entries import Entry, Kind, Question
-from memory.records.facts import About, Fact, Subject
+from memory.records.facts import About, Fact, Subject, slots
 from memory.records.history import Validity, validities
 from memory.records.results import Hit
 from memory.store import endorsements, facts, records, search
@@ -25,6 +25,7 @@ _MOST_SPEAKERS = 6
 # Of the facts that rest on the sources of recalled summaries.
 _MOST_BEHIND_SUMMARIES = 60
 _MOST_QUOTES = 3
+_MOST_ENDED = 3
 _NAMED_WEIGHT = 0.3
 _ASKER_WEIGHT = 0.1
 _HELD_THEN_WEIGHT = 0.4
@@ -98,7 +99,7 @@ def facts_for(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: C
     history, back_then = _history(versions, question, pool)
     then = {fact.id for validity in back_then for fact in validity.versions}
     ended = {validity.fact.id: validity.fact for validity in back_then if validity.end}
-    weighed = _weighed(db, question, pool, held, [*overtaken, *ended.values()])
+    weighed = _weighed(db, question, pool, held, [*_latest_of_each_key(overtaken), *ended.values()])
     asked = {slot_of(item.fact) for item in weighed if item.relevant}
     weighed = [item for item in weighed if item.current or item.fact.id in ended]
     links = hops.boosts(paths, ((item.fact, item.hit.signals) for item in weighed))
@@ -115,6 +116,11 @@ def facts_for(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: C
     ]
     misleading = [fact for fact in overtaken if slot_of(fact) in asked and fact.id not in then]
     return RecalledFacts(sorted(wanted, key=lambda item: -item.hit.score), outdated, misleading)
+
+
+def _latest_of_each_key(overtaken: list[Fact]) -> list[Fact]:
+    """An ended value only tells whether its key is asked about, and a key may have had hundreds."""
+    return [fact for of_key in slots(overtaken) for fact in of_key[-_MOST_ENDED:]]
 
 
 def _people(question: Question, pool: Pool) -> list[Subject]:

@@ -192,6 +192,9 @@ def holding(versions: Iterable[Fact], at: datetime | None = None, *, now: dateti
     """Return the values that hold among these versions, now or as of `at`, ordered by subject and key."""
     held: list[Fact] = []
     for of_key in slots(versions):
+        if len(of_key) == 1 and _simply_holds(of_key[0].claim, at):
+            held += of_key
+            continue
         states = [values for time, values in replay(of_key, now) if at is None or time <= at]
         held += _unexpired(states[-1], at or now) if states else []
     return held
@@ -199,9 +202,11 @@ def holding(versions: Iterable[Fact], at: datetime | None = None, *, now: dateti
 
 def upcoming(versions: Iterable[Fact], *, now: datetime) -> list[Fact]:
     """Return the versions whose values have been announced, and do not hold yet."""
+    every = list(versions)
+    announced = {_slot(version) for version in every if version.claim.since}
     return [
         version
-        for of_key in slots(versions)
+        for of_key in slots(version for version in every if announced and _slot(version) in announced)
         for version in of_key
         if version.claim.since and version.claim.since > now and version.claim.change is not Change.RETRACT
         if not _called_off(version, of_key)
@@ -221,6 +226,12 @@ def replay(of_key: Sequence[Fact], now: datetime) -> Iterator[tuple[datetime, li
         yield time, values
 
 
+def _simply_holds(only: Claim, at: datetime | None) -> bool:
+    """Most keys have one version, stated once and for no set time, which needs no replay."""
+    timed = only.since or only.until or (at and at < only.time)
+    return not (timed or only.change is Change.RETRACT or any(item.time > only.time for item in only.evidence))
+
+
 def _slot(fact: Fact) -> tuple[str, str, str]:
     """Plain tuples compare far more quickly than subjects do."""
     return fact.claim.subject.about, fact.claim.subject.id, fact.claim.key
@@ -228,7 +239,7 @@ def _slot(fact: Fact) -> tuple[str, str, str]:
 
 def _statements(versions: Sequence[Fact], now: datetime) -> Iterator[tuple[datetime, Fact]]:
     """A repeat counts at its own time, so that history imported late falls into place between repeats."""
-    latest = _clock_faults(versions)
+    latest = _clock_faults(versions) if len(versions) > 1 else {}
     for version in versions:
         claim = version.claim
         if claim.since and (claim.since > now or _called_off(version, versions)):

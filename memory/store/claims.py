@@ -12,6 +12,10 @@ from memory.store.places import PlaceIds
 
 _COLUMNS = """record_id, workspace_id, about, subject, key, value, change, confidence, since, until, by_admin, trigger,
               learned"""
+# Calling an enumeration is many times slower.
+_ABOUTS = {about.value: about for about in About}
+_CHANGES = {change.value: change for change in Change}
+_TRIGGERS = {trigger.value: trigger for trigger in Trigger}
 # Times go as text, for the reason that `records.get` gives.
 _SELECT = """
     SELECT json_group_array(json(line)) FROM (
@@ -63,7 +67,7 @@ def load(db: Db, table: str, own: str, where: str, parameters: Mapping[str, obje
     rows = listed(db, _SELECT.format(table=table, own=own, where=where), parameters)
     described, found = places.by_id(db, {row[1] for row in rows}), []
     for id_, at, learned, trigger, speaker, subject, extra, *claim in rows:
-        stored = (id_, _claim(claim), described[at], at, moment(float(learned)), Trigger(trigger))
+        stored = (id_, _claim(claim), described[at], at, moment(float(learned)), _TRIGGERS[trigger])
         found.append((Fact(*stored, speaker_name=speaker, subject_name=subject or ""), extra))
     return found
 
@@ -72,13 +76,13 @@ def _claim(values: list[Any]) -> Claim:
     about, subject, key, value, speaker, time, quotes, change, confidence, until, by_admin, since = values
     evidence = [Evidence(id_, message, quote, moment(float(at)), words) for id_, message, quote, at, words in quotes]
     return Claim(
-        Subject(About(about), subject),
+        Subject(_ABOUTS[about], subject),
         key,
         value,
         speaker,
         moment(float(time)),
         tuple(sorted(evidence, key=lambda item: item.time)),
-        Change(change),
+        _CHANGES[change],
         confidence,
         None if until is None else moment(float(until)),
         bool(by_admin),

@@ -99,7 +99,8 @@ class Labels(dict[str, str]):
 
     def of(self, person: str, name: str = "") -> str:
         """Return a person's label, giving them one if need be."""
-        self.add({person: name})
+        if person not in self:
+            self.add({person: name})
         return self[person]
 
     def person(self, label: str) -> str | None:

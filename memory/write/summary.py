@@ -25,7 +25,7 @@ def entry(summary: str, messages: Sequence[Entry], shown: Iterable[Fact], withhe
     kept = (
         sentence
         for sentence in sentences(summary)
-        if not any(value <= set(terms(sentence)) for value in unsaid)
+        if not any(map(set(terms(sentence)).issuperset, unsaid))
         if not any(_hints_at(part, sentence) for part in withheld)
     )
     return fitted("\n".join(kept))
