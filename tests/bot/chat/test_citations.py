@@ -191,7 +191,7 @@ async def test_admins_correction_holds_at_once(chat, model_server, post):
 @pytest.mark.parametrize("erasure", ["delete", "forget"])
 async def test_answer_sent_to_review_is_erased_with_its_source(chat, memory, model_server, erasure, accepted):
     model_server.script = parrot
-    said = await chat.say(ANA, "Remember that the address of server is Quokkaville", RANDOM)
+    said = await chat.say(ANA, "Remember that the address of falcon is Quokkaville", RANDOM)
     model_server.script = citing("Quokkaville", "It is Quokkaville {}.")
     await chat.say(BO, QUESTION)
     assert links(chat.last_post) == [f"https://chat.example/random/{said.id}"]
@@ -200,5 +200,5 @@ async def test_answer_sent_to_review_is_erased_with_its_source(chat, memory, mod
     assert QUESTION in queue.rows[0].text
     if accepted:
         await chat.press(ADMIN, next(each.action for each in buttons(queue) if each.label.startswith("Accept")))
-    await (chat.delete(said) if erasure == "delete" else chat.command(ANA, "/memory forget address about:server"))
+    await (chat.delete(said) if erasure == "delete" else chat.command(ANA, "/memory forget address about:falcon"))
     assert "quokkaville" not in (await dump(memory)).casefold()
