@@ -13,7 +13,16 @@ from memory import Message, Place, Question, Viewer, Visibility
 from memory.records.entries import Role
 
 # Each set's budget in characters.
-BUDGETS = {"locomo": 4000, "locomo-server": 4000, "realtalk": 4000, "longmemeval": 8000, "crowded": 4000}
+BUDGETS = {
+    "molweni": 4000,
+    "gatemem": 4000,
+    "committee": 4000,
+    "realtalk": 4000,
+    "longmemeval": 8000,
+    "locomo": 4000,
+    "locomo-server": 4000,
+    "crowded": 4000,
+}
 
 
 @dataclass(frozen=True)
