@@ -157,6 +157,7 @@ async def recall(
         present=frozenset(entry.id for entry in (*present, *request.said)),
         speakers=tuple(dict.fromkeys(author for author in speakers if author != request.person.id)),
         names=tuple(request.labels.names.items()),
+        own=frozenset(entry.id for entry in request.stored),
     )
     recalled = await request.recalls.of(memory, request.viewer, question)
     # Outside ASCII a character costs more than a third of a token.

@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import os
+import re
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -48,9 +49,18 @@ class Embedder:
         """Return a unit vector for each text. Calls run side by side, so a short one never queues behind a long one."""
         return await asyncio.wrap_future(self.start(texts))
 
-    def start(self, texts: Sequence[str]) -> Future[Floats]:
-        """Begin the same from any thread."""
-        return _threads.submit(self.encode, texts)
+    def start(self, texts: Sequence[str], slips: Mapping[str, Sequence[str]] | None = None) -> Future[Floats]:
+        """Begin the same from any thread. `slips` gives words that may be misspelt, with what they may mean."""
+        return _threads.submit(lambda: self.encode([self._respelt(text, slips or {}) for text in texts]))
+
+    def _respelt(self, text: str, slips: Mapping[str, Sequence[str]]) -> str:
+        """A model reads a misspelt word in more pieces than the right one. A word that it knows well is left alone."""
+        for word, meant in slips.items():
+            with _loading:
+                encoder = _encoder(self.name)
+            if (best := min((word, *meant), key=encoder.pieces)) != word:
+                text = re.sub(rf"(?i)\b{re.escape(word)}\b", best, text)
+        return text
 
     def encode(self, texts: Sequence[str], *, bulk: bool = False) -> Floats:
         """Do the same and wait for it. `bulk` work gives way to all else."""
@@ -86,6 +96,10 @@ class Encoder:
         done = self._threads.map(self._pooled, work) if bulk else map(self._pooled, work)
         rows = dict(zip(chain(*batches), chain(*done), strict=True))
         return np.array([rows[text] for text in range(len(texts))], np.float32)
+
+    def pieces(self, word: str) -> int:
+        """Count a word's tokens."""
+        return len(self._tokenizer.encode(word).ids)
 
     def _pooled(self, tokens: list[list[int]]) -> Floats:
         ids = np.zeros((len(tokens), len(tokens[-1])), np.int64)

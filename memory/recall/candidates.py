@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -13,9 +13,12 @@ import numpy as np
 from memory.errors import MnemobotError
 from memory.index.exact import VectorQuery
 from memory.index.index import Index
+from memory.recall import runs
+from memory.recall.earlier_questions import uninformative
 from memory.recall.keywords import Term, match
 from memory.recall.people import QuestionReader
-from memory.recall.question import Query
+from memory.recall.question import Query, Wants
+from memory.recall.runs import Runs
 from memory.records.audience import Scope
 from memory.records.entries import Kind, Question, Viewer
 from memory.store import places, search
@@ -37,6 +40,13 @@ _FOLLOWED_SHARE = 0.4
 _ASKED_BONUS = 0.2
 _USUAL_SIMILARITY = 0.15
 OTHER_CHUNKS = 8
+# So many messages are taken from the talk that runs on from the best; fewer for a plain fact about a person.
+RUN_HITS, FEW_RUN_HITS = 45, 12
+# All that someone wrote is taken, with the messages on either side, if it is no more than this.
+_FEW_MESSAGES = 12
+_EITHER_SIDE = 3
+# Where channels are named, so many keyword hits are still taken from anywhere.
+_HITS_ELSEWHERE = 8
 # People tell of a day's events for some time after it.
 TOLD_WITHIN_SECONDS = 8 * 86400
 _EARLIER_SHARE = 0.7
@@ -52,6 +62,9 @@ class Pool:
     # None if the stored vectors are another embedder's, or there are none.
     vector: Floats | None
     records: list[Candidate]
+    runs: Runs = field(default_factory=Runs)
+    # It has all that those asked about have written.
+    whole_of_people: bool = False
 
     @cached_property
     def messages(self) -> list[Candidate]:
@@ -67,6 +80,8 @@ class _Begun:
     """The search by keyword is done, and the query is being embedded if there are vectors to compare it with."""
 
     scope: Scope
+    # The part of it that is searched by meaning.
+    within: Scope
     pool: Pool
     embedding: Future[Floats] | None
     probes: list[VectorQuery]
@@ -89,66 +104,93 @@ class Finder:
         use: Callable[[Db, Scope, Pool], T],
         wanted: Filter = ANY,
         depth: int = 1,
+        *,
+        for_prompt: bool = False,
     ) -> T:
         """Find a question's candidates and `use` them within the last read. `depth` multiplies how many."""
 
-        def finish(db: Db, scope: Scope, pool: Pool, vector: Floats, chunks: list[int]) -> T:
-            members = search.in_chunks(db, set(chunks), wanted.people or pool.query.people)
-            more = _likeliest(members, vector, depth * MEANING_HITS) - {row.id for row in pool.records}
-            rows = pool.records + search.candidates(db, scope, sorted(more), wanted)
-            return use(db, scope, replace(pool, vector=vector, records=rows))
+        def sifted(pool: Pool) -> Pool:
+            idle = uninformative(pool.query, pool.records) if for_prompt else ()
+            return replace(pool, records=[row for row in pool.records if row.id not in idle]) if idle else pool
+
+        def finish(db: Db, scope: Scope, pool: Pool, vector: Floats | None, chunks: list[int]) -> T:
+            query = pool.query
+            if vector is not None:
+                members = search.in_chunks(db, set(chunks), wanted.people or query.people)
+                pool = _with(db, scope, pool, _likeliest(members, vector, depth * MEANING_HITS), wanted)
+            onward = runs.follow(db, query, pool.terms, vector, sifted(pool).messages)
+            limit = FEW_RUN_HITS if query.people and Wants.EXPLANATION not in query.wants else RUN_HITS
+            pool = _with(db, scope, pool, {*onward.likeliest(limit)}, wanted)
+            return use(db, scope, replace(sifted(pool), vector=vector, runs=onward))
 
         def begin(db: Db) -> T | _Begun:
             scope = seen_by if isinstance(seen_by, Scope) else places.scope(db, seen_by)
             begun = self._begin(db, scope, question, wanted, depth)
             if begun.for_chroma or begun.embedding is None:
                 return begun
-            nearest = self._index.exact.search(db, scope, begun.probes)
+            nearest = self._index.exact.search(db, begun.within, begun.probes)
             if not _soon(begun.embedding):
                 return begun
-            vector = _blended(begun.embedding.result())
+            vector = _blended(begun.embedding.result(), begun.pool.query)
             return finish(db, scope, begun.pool, vector, nearest(vector))
 
         begun = await self._db.read(begin)
         if not isinstance(begun, _Begun):
             return begun
-        scope, pool, vector = begun.scope, begun.pool, await _vector(begun.embedding)
+        scope, within, pool = begun.scope, begun.within, begun.pool
+        vector = await _vector(begun.embedding, pool.query)
         if vector is None:
-            return await self._db.read(
-                use, scope, replace(pool, records=[row._replace(vector=None) for row in pool.records])
-            )
+            unembedded = replace(pool, records=[row._replace(vector=None) for row in pool.records])
+            return await self._db.read(finish, scope, unembedded, None, [])
         probes, chunks = list(begun.probes), []
         for probe in begun.for_chroma:
-            if (found := await self._index.nearest_in_chroma(scope, vector, probe)) is not None:
+            if (found := await self._index.nearest_in_chroma(within, vector, probe)) is not None:
                 chunks += found
                 probes.remove(probe)
         return await self._db.read(
-            lambda db: finish(db, scope, pool, vector, chunks + self._index.exact.search(db, scope, probes)(vector))
+            lambda db: finish(db, scope, pool, vector, chunks + self._index.exact.search(db, within, probes)(vector))
         )
 
     def _begin(self, db: Db, scope: Scope, question: Question, wanted: Filter, depth: int) -> _Begun:
         query = self._reader.read(db, scope, question)
-        texts = [query.text, *filter(None, [query.earlier_text])]
-        embedding = self._index.embedder.start(texts) if self._index.usable(db) else None
+        slips = {word: slip.words for word, slip in query.slips.items() if slip.words}
+        texts = [text for text, _ in _texts(query)]
+        embedding = self._index.embedder.start(texts, slips) if self._index.usable(db) else None
         held = self._index.exact.kinds(db, scope)
-        pool = self._by_keyword(db, scope, query, wanted, depth, held)
+        within = replace(scope, channels=query.channels, whole=False) if query.channels else scope
+        pool = _by_keyword(db, scope, within, query, wanted, depth, held)
         probes = _probes(query, wanted, depth)
-        for_chroma = [one for one in probes if not held.isdisjoint(one.kinds) and self._index.suits_chroma(scope, one)]
-        return _Begun(scope, pool, embedding, probes, for_chroma)
+        for_chroma = [one for one in probes if not held.isdisjoint(one.kinds) and self._index.suits_chroma(within, one)]
+        return _Begun(scope, within, pool, embedding, probes, for_chroma)
 
-    def _by_keyword(self, db: Db, scope: Scope, query: Query, wanted: Filter, depth: int, held: frozenset[str]) -> Pool:
-        terms, ranked = match(db, scope.workspace, query)
-        ids, found = array(ranked), set()
-        filters = _narrowings(query, wanted)
-        for narrowed in filters:
-            hits = search.first_fitting(db, scope, ids, narrowed, depth * KEYWORD_HITS // len(filters))
-            found |= {*hits, *search.around(db, hits[: HITS_WITH_NEIGHBOURS // len(filters)])}
-        if not query.terms and filters[-1] != ANY:
-            found.update(search.newest_fitting(db, scope, filters[-1], depth * KEYWORD_HITS))
-        others = tuple(kind for kind in wanted.kinds or SEARCHED if kind is not Kind.MESSAGE)
-        if not held.isdisjoint(others):
-            found.update(search.first_fitting(db, scope, ids, replace(wanted, kinds=others), depth * OTHER_CHUNKS))
-        return Pool(query, terms, None, search.candidates(db, scope, sorted(found), wanted))
+
+def _by_keyword(
+    db: Db, scope: Scope, within: Scope, query: Query, wanted: Filter, depth: int, held: frozenset[str]
+) -> Pool:
+    terms, ranked = match(db, scope.workspace, query)
+    ids, found = array(ranked), set()
+    filters = _narrowings(query, wanted)
+    for narrowed in filters:
+        hits = search.first_fitting(db, within, ids, narrowed, depth * KEYWORD_HITS // len(filters))
+        found |= {*hits, *search.around(db, hits[: HITS_WITH_NEIGHBOURS // len(filters)])}
+    if query.channels:
+        found.update(search.first_fitting(db, scope, ids, wanted, _HITS_ELSEWHERE))
+    if not query.terms and (filters[-1] != ANY or query.channels):
+        found.update(search.newest_fitting(db, within, filters[-1], depth * KEYWORD_HITS))
+    theirs = search.written_by(db, within, query.people, _FEW_MESSAGES + 1) if query.people else []
+    if few := 0 < len(theirs) <= _FEW_MESSAGES:
+        sides = search.stretches(db, {*theirs} - query.own, _EITHER_SIDE, _EITHER_SIDE).values()
+        found.update(message for before, after in sides for message, _ in (*before, *after))
+    others = tuple(kind for kind in wanted.kinds or SEARCHED if kind is not Kind.MESSAGE)
+    if not held.isdisjoint(others):
+        found.update(search.first_fitting(db, within, ids, replace(wanted, kinds=others), depth * OTHER_CHUNKS))
+    return _with(db, scope, Pool(query, terms, None, [], whole_of_people=few), found, wanted)
+
+
+def _with(db: Db, scope: Scope, pool: Pool, ids: set[int], wanted: Filter) -> Pool:
+    """Load more records into a pool."""
+    new = ids - pool.query.own - {row.id for row in pool.records}
+    return replace(pool, records=pool.records + search.candidates(db, scope, sorted(new), wanted)) if new else pool
 
 
 def _soon(embedding: Future[Floats]) -> bool:
@@ -159,20 +201,25 @@ def _soon(embedding: Future[Floats]) -> bool:
         return False
 
 
-async def _vector(embedding: Future[Floats] | None) -> Floats | None:
+async def _vector(embedding: Future[Floats] | None, query: Query) -> Floats | None:
     if embedding is None:
         return None
     try:
-        return _blended(embedding.result() if embedding.done() else await asyncio.wrap_future(embedding))
+        return _blended(embedding.result() if embedding.done() else await asyncio.wrap_future(embedding), query)
     except MnemobotError as error:
         log.warning("Recalling by keyword alone. %s", error)
         return None
 
 
-def _blended(vectors: Floats) -> Floats:
-    """Mix a follow-up's vector with that of the turn which it leans on."""
+def _texts(query: Query) -> list[tuple[str, float]]:
+    """Return what is embedded, with its weight: the question, the turn that it leans on, and what stands beside it."""
+    others = (query.earlier_text, _EARLIER_SHARE), (query.aside_text, query.aside_weight)
+    return [(query.text, 1), *(pair for pair in others if pair[0])]
+
+
+def _blended(vectors: Floats, query: Query) -> Floats:
     own: Floats = vectors[0]
-    return normalised(own + _EARLIER_SHARE * vectors[1]) if len(vectors) > 1 else own
+    return normalised(np.array([share for _, share in _texts(query)], np.float32) @ vectors) if len(vectors) > 1 else own
 
 
 def _likeliest(members: ChunkMembers, vector: Floats, limit: int) -> set[int]:

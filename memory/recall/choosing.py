@@ -173,7 +173,7 @@ def _shortlist(ranked: ranking.Ranked, question: Question, longest: int) -> dict
     """Return the signals of the best messages, then of those worth most for their length, up to about the budget."""
     chosen: dict[int, dict[str, float]] = {}
     space = question.max_chars * _SHORTLIST_BUDGETS
-    for number in (*ranked.by_score()[:_EXCERPTED], *ranked.by_worth()):
+    for number in (*ranked.by_score()[:_EXCERPTED], *ranked.for_parts, *ranked.by_worth()):
         row = ranked.rows[number]
         # The prompt has no use for what it holds already, or for the same question asked before.
         news = row.id not in question.present and row.text != question.text

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -10,12 +10,16 @@ from cachetools import LRUCache
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from memory.recall.question import WORD, Query, clipped, earlier_turn, following, read
+from memory.recall import spelling
+from memory.recall.focus import focus
+from memory.recall.question import WORD, Query, beside, clipped, earlier_turn, following, in_channels, read
 from memory.records.audience import Scope
 from memory.records.entries import Question
 from memory.store import people
 from memory.store.database import Db
+from memory.store.listing import in_channel
 from memory.store.people import WordUse
+from memory.store.sqlite import keywords
 from memory.text.terms import STOP_WORDS, folded, terms, unspaced, words
 from memory.text.times.periods import Period, period_in
 
@@ -33,6 +37,10 @@ PersonName = tuple[str, str]
 _CACHED_DIRECTORIES = 256
 _MOST_PEOPLE = 12
 _MOST_GUESSED_WORDS = 3
+# In a text without capitals, so many of the first words may be nicknames.
+_LOWER_CASE_GUESSES = 2
+_CHANNEL = re.compile(r"(?<![\w/&])#([^\s#,.;:!?'’\"()<>？。，]+)")
+_MOST_CHANNELS = 4
 
 
 class Directory:
@@ -57,9 +65,13 @@ class Directory:
     def roughly(self, word: str) -> list[PersonName]:
         """Return each person and name of which this word is the beginning, or a misspelling."""
         like = [name for name in self._words if name.startswith(word)] if len(word) >= _SHORTEST_PREFIX else []
-        if not like and len(word) >= _SHORTEST_MISSPELT:
-            like = [name for name, *_ in process.extract(word, self._words, scorer=OSA.distance, score_cutoff=1)]
-        return [named for name in like[:_MOST_GUESSES] for named in self._by_word[name]]
+        return [named for name in like[:_MOST_GUESSES] for named in self._by_word[name]] or self.misspelt(word)
+
+    def misspelt(self, word: str) -> list[PersonName]:
+        """Return each person and name that this word misses by one letter."""
+        like = process.extract(word, self._words, scorer=OSA.distance, score_cutoff=1, limit=_MOST_GUESSES)
+        long = (name for name, *_ in like if max(len(name), len(word)) >= _SHORTEST_MISSPELT)
+        return [named for name in long for named in self._by_word[name]]
 
 
 class QuestionReader:
@@ -70,19 +82,29 @@ class QuestionReader:
 
     def read(self, db: Db, scope: Scope, question: Question) -> Query:
         """Turn a question into what is searched for."""
-        asked = self._read_alone(db, scope, question)
+        own = question.own | {*keywords.put_to_the_bot(db, scope.workspace, question.text.encode(errors="replace").decode())}
+        text, channels = _channels(db, scope, clipped(question.text))
+        asked, aside = focus(text)
+        slips = spelling.slips(db, scope.workspace, asked, own)
+        question = replace(question, own=own)
+        query = self._read_alone(db, scope, replace(question, text=spelling.with_cues_mended(asked, slips)), slips)
+        if aside:
+            query = beside(query, self._read_alone(db, scope, replace(question, text=aside, mentions=())))
+        if channels:
+            query = in_channels(query, channels)
         if earlier := earlier_turn(question):
-            return following(asked, self._read_alone(db, scope, replace(question, text=earlier, mentions=())))
-        return asked
+            before = replace(question, text=focus(earlier).asked, mentions=())
+            query = following(query, self._read_alone(db, scope, before))
+        return replace(query, slips=slips, own=own)
 
     def people(self, db: Db, scope: Scope, name: str) -> list[str]:
         """List those whom a name, a part of one or a nickname may mean."""
         found = _named(db, scope, self._directory(db, scope.workspace), f"@{clipped(name)}")
         return list(dict.fromkeys(person for group in found.values() for person in group))[:_MOST_PEOPLE]
 
-    def _read_alone(self, db: Db, scope: Scope, question: Question) -> Query:
+    def _read_alone(self, db: Db, scope: Scope, question: Question, unseen: Collection[str] = ()) -> Query:
         period, text = _period(clipped(question.text), question.time)
-        found = _named(db, scope, self._directory(db, scope.workspace), text)
+        found = _named(db, scope, self._directory(db, scope.workspace), text, question.own, unseen)
         # A mention settles which of several namesakes is meant.
         chosen = [person for group in found.values() for person in ({*group} & {*question.mentions} or group)]
         asked_about = list(dict.fromkeys((*question.mentions, *chosen)))[:_MOST_PEOPLE]
@@ -133,8 +155,20 @@ def _period(text: str, now: datetime) -> tuple[Period | None, str]:
     return None, f"{text} {first}" if first == last else text
 
 
-def _named(db: Db, scope: Scope, directory: Directory, text: str) -> dict[str, list[str]]:
-    """Return each word that names someone, with those whom it may mean."""
+def _channels(db: Db, scope: Scope, text: str) -> tuple[str, frozenset[int]]:
+    """Take the readable channels that a text names out of it. A withheld one stays a word like any other."""
+    channels: frozenset[int] = frozenset()
+    for name in [*dict.fromkeys(_CHANNEL.findall(text))][:_MOST_CHANNELS]:
+        if found := in_channel(db, scope, name).channels:
+            channels |= found
+            text = re.sub(rf"#{re.escape(name)}(?![\w-])", "", text)
+    return text, channels
+
+
+def _named(
+    db: Db, scope: Scope, directory: Directory, text: str, own: Collection[int] = (), unseen: Collection[str] = ()
+) -> dict[str, list[str]]:
+    """Return each word that names someone, with those whom it may mean. Nobody has used the `unseen` words."""
     asked = words(text)
     found: dict[str, list[str]] = {}
     guesses = 0
@@ -142,9 +176,16 @@ def _named(db: Db, scope: Scope, directory: Directory, text: str) -> dict[str, l
         meant = _best_known(db, scope, directory.exactly(word), word, asked, marked=marked)
         if not meant and marked and word not in STOP_WORDS and guesses < _MOST_GUESSED_WORDS:
             guesses += 1
-            meant = _guess(db, scope, directory, word)
+            meant = _guess(db, scope, directory, word, own)
+        elif not meant and word in unseen:
+            meant = _best_known(db, scope, directory.misspelt(word), word, [], marked=True)
         if meant:
             found[word] = meant
+    if not found and text.islower():
+        for word in [word for word in asked if word not in STOP_WORDS and word not in unseen][:_LOWER_CASE_GUESSES]:
+            usages = [use for term in terms(word)[:1] for use in people.usages(db, scope, term, own)]
+            if person := bearer(word, (usage for usage in usages if word.title() in usage.text)):
+                found[word] = [person]
     return found
 
 
@@ -170,8 +211,8 @@ def _best_known(
     return [person for fit, person in known if fit == known[0][0]]
 
 
-def _guess(db: Db, scope: Scope, directory: Directory, word: str) -> list[str]:
-    usages = people.usages(db, scope, term[0]) if (term := terms(word)) else []
+def _guess(db: Db, scope: Scope, directory: Directory, word: str, own: Collection[int]) -> list[str]:
+    usages = people.usages(db, scope, term[0], own) if (term := terms(word)) else []
     if person := bearer(word, usages):
         return [person]
     # A word that people use in its own right is no slip for a name.

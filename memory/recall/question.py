@@ -1,10 +1,11 @@
 """A question, read for whom, when and what it asks about."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 
+from memory.recall.spelling import Slip
 from memory.records.entries import Question, Role
 from memory.text.terms import folded, terms, unspaced
 from memory.text.times.periods import Period
@@ -14,6 +15,9 @@ _READ_CHARS = 1200
 MAX_TERMS = 32
 # A follow-up has at most this many terms of its own.
 _FOLLOW_UP_TERMS = 3
+# A question with fewer terms, where a person counts as two, needs what is said beside it.
+_ENOUGH_TERMS = 3
+_SLIGHT_ASIDE, _NEEDED_ASIDE = 0.2, 0.9
 WORD = re.compile(r"@?[^\W_]+")
 _OWNING_WORD = re.compile(rf"({WORD.pattern})(['’]s\b)?")
 
@@ -28,6 +32,7 @@ class Wants(Flag):
     PAST = auto()
     ASKER = auto()
     BOT = auto()
+    EXPLANATION = auto()
 
 
 _CUES = {
@@ -40,6 +45,7 @@ _CUES = {
     Wants.ASKER: r"(?<!tell )(?<!remind )(?<!show )(?<!give )\bme\b|\b(?:i|my|mine|myself|im)\b",
     Wants.BOT: r"\b(?:did you|you (?:had |have )?(?:\w+ed|said|told|gave|wrote|made|sent)"
     r"|your (?:answer|advice|reply))\b",
+    Wants.EXPLANATION: r"\b(?:why|how (?!many|much|long|old|often)|summar|explain|discuss|think|opinion)",
 }
 _COMPILED_CUES = [(want.value, re.compile(cue)) for want, cue in _CUES.items()]
 _REFERS_BACK = re.compile(
@@ -58,7 +64,10 @@ _PLEASANTRIES = frozenset(
 )
 # Words about the asking itself, which the answer is unlikely to have.
 _ASKING = frozenset(
-    terms("remember remind recall tell say mention talk discuss know kind type sort likely many much please happen")
+    terms(
+        """remember remind recall tell say mention talk discuss know kind type sort likely many much please happen
+        summarise summarize"""
+    )
 )
 
 
@@ -81,6 +90,16 @@ class Query:
     # What a follow-up takes from the turns before it.
     earlier_text: str = ""
     earlier_terms: tuple[str, ...] = ()
+    # What is said beside the question itself, and how much all of that counts against the question.
+    aside_text: str = ""
+    aside_terms: tuple[str, ...] = ()
+    aside_weight: float = 0
+    # The readable channels that it names, as ids of `StoredChannel`s.
+    channels: frozenset[int] = frozenset()
+    # Its words that the workspace has never seen.
+    slips: Mapping[str, Slip] = field(default_factory=dict)
+    # The records that hold the question itself, which count for nothing.
+    own: frozenset[int] = frozenset()
 
     @property
     def past_period(self) -> Period | None:
@@ -148,6 +167,33 @@ def following(query: Query, earlier: Query) -> Query:
         earlier_text=earlier.text,
         earlier_terms=tuple(term for term in earlier.terms if term not in query.terms)[: MAX_TERMS // 4],
     )
+
+
+def beside(query: Query, aside: Query) -> Query:
+    """Add what is said beside a question. Only one that cannot stand alone takes its people or period from there."""
+    size = len(query.terms) + 2 * bool(query.name_terms) + bool(query.period)
+    leans = size < _ENOUGH_TERMS + 2 * (not query.name_terms and bool(_REFERS_BACK.search(folded(query.text))))
+    if leans:
+        query = replace(query, people=query.people or aside.people, period=query.period or aside.period)
+    elif aside.name_terms and not query.people:
+        query = replace(query, people=aside.people)
+    return replace(
+        query,
+        name_terms=query.name_terms or aside.name_terms,
+        literals=query.literals or aside.literals,
+        aside_text=aside.text,
+        aside_terms=tuple(term for term in aside.terms if term not in query.terms and term not in _PLEASANTRIES)[
+            : MAX_TERMS // 2
+        ],
+        aside_weight=_NEEDED_ASIDE if leans else _SLIGHT_ASIDE,
+    )
+
+
+def in_channels(query: Query, channels: frozenset[int]) -> Query:
+    """Point a query at some channels. With no subject of its own, it asks for the latest talk there."""
+    if _ASKING.issuperset(query.terms):
+        query = replace(query, terms=(), wants=query.wants | Wants.LATEST)
+    return replace(query, channels=channels)
 
 
 def _without(text: str, names: Collection[str]) -> str:

@@ -22,8 +22,14 @@ _LIKE = 0.25
 # Some message's cosine and its weighted share of the question's words must add up to this, or none is recalled.
 _ANSWERS = 0.33
 _COVERED_WEIGHT = 0.4
-# Odds some 700 times below the best message's.
-_LONG_SHOT = 6.5
+# Odds some 3,000 times below the best message's.
+_LONG_SHOT = 8.0
+# The signal by which a message counts as part of the talk that runs on from a match.
+RUN = "run"
+_IN_RUN = 0.02
+# So many of the best messages are taken to serve a question, and so many more may come for the words that they lack.
+_SERVING, _MOST_FOR_PARTS = 8, 4
+_PART_SHARE = 0.08
 _CHATTER_CHARS = 30
 _WORDS_WEIGHT = 0.6
 _PERIOD_WEIGHT = 0.35
@@ -52,6 +58,8 @@ class Ranked:
     chars: Floats
     # Which of them earn a place in a prompt. A search, which someone asked for, may show the rest too.
     worth_showing: Flags
+    # The best for each part of the question that the best of all leave out.
+    for_parts: tuple[int, ...] = ()
 
     def by_score(self) -> list[int]:
         order: list[int] = (-self.scores).argsort(kind="stable").tolist()
@@ -72,27 +80,49 @@ def worth(scores: Floats, chars: Floats) -> Floats:
 
 def rank_messages(pool: Pool, pointed: Mapping[int, float]) -> Ranked:
     """Score the messages that bear on a query. `pointed` says how well a fact or summary of each one matches."""
-    rows = pool.messages
-    if not rows:
+    if not pool.messages:
         return Ranked([], [], np.zeros((0, 0)), np.zeros(0), np.zeros(0), np.zeros(0, bool))
     table = Columns(pool)
-    as_source = np.array([pointed.get(row.id, 0.0) for row in rows]) if pointed else table.nothing
+    as_source = np.array([pointed.get(id_, 0.0) for id_ in table.ids]) if pointed else table.nothing
     measures = measure(table) | {"sources.pointed": as_source}
     names, signals, weights = _weights()
     parts = np.array([measures[name] for name in names]).T @ weights
+    # A message is evidence by matching, or else by being in a run, so those two odds add up.
+    run = signals.index(RUN)
+    matching = parts.sum(axis=1) - parts[:, run]
+    scores = np.logaddexp(matching, parts[:, run])
+    parts[:, run] = scores - matching
     kept = np.flatnonzero(related(table, measures))
-    scores = parts.sum(axis=1)
-    told = worth_showing(table, measures, scores)
-    return Ranked([rows[at] for at in kept.tolist()], signals, parts[kept], scores[kept], table.chars[kept], told[kept])
+    told = worth_showing(table, measures, scores)[kept]
+    rows, scores = [table.rows[at] for at in kept.tolist()], scores[kept]
+    lacking = _for_parts(table.held[kept] & told[:, None], table.shares, scores)
+    return Ranked(rows, signals, parts[kept], scores, table.chars[kept], told, lacking)
+
+
+def _for_parts(held: Flags, shares: Floats, scores: Floats) -> tuple[int, ...]:
+    """Find the best message with each weighty term that the best messages lack."""
+    order = (-scores).argsort(kind="stable")
+    held = held[order]
+    served = held[:_SERVING].any(axis=0) | ~held.any(axis=0) | (shares < _PART_SHARE)
+    chosen = []
+    for term in (-shares).argsort(kind="stable").tolist():
+        if not served[term]:
+            best = held[:, term].argmax()
+            served |= held[best]
+            chosen.append(int(order[best]))
+    return tuple(chosen[:_MOST_FOR_PARTS])
 
 
 def related(table: Columns, measures: Measures) -> Flags:
-    """Mark the messages that have to do with the query, or are within two links of one that has."""
+    """Mark the messages that have to do with the query, are within two links of one that has, or run on from it."""
     direct = (table.similarity > _LIKE) + table.bm25 + measures["when.inside"] + measures.get("sources.pointed", 0)
-    by_person = table.asked * bool(direct.any() or not table.query.terms)
+    if not table.query.terms:
+        direct = direct + table.in_channel
+    if table.query.people and (direct.any() or not table.query.terms or table.few_asked):
+        direct = direct + table.asked + measures["who.in_episode"] * table.few_asked
     for _ in range(2):
         direct = direct + at(direct, table.before) + at(direct, table.after)
-    marked: Flags = by_person + direct > 0
+    marked: Flags = (direct > 0) | (table.in_run > _IN_RUN)
     return marked
 
 
@@ -101,7 +131,7 @@ def worth_showing(table: Columns, measures: Measures, scores: Floats) -> Flags:
     weights = np.array([term.weight for term in table.terms])
     match = table.similarity + _COVERED_WEIGHT * (table.held @ weights) / max(weights.sum(), 1e-9)
     sure = measures["words.exact"] + measures["when.told"] + measures.get("sources.pointed", 0)
-    answerable = match.max() >= _ANSWERS or sure.max() > _ANSWERS or not table.query.terms
+    answerable = match.max() >= _ANSWERS or sure.max() > _ANSWERS or not table.query.terms or table.few_asked
     chatter = table.chars < _CHATTER_CHARS
     chatter[chatter] = [is_pleasantry(table.rows[row].terms.split()) for row in np.flatnonzero(chatter)]
     marked: Flags = answerable & (scores > scores.max() - _LONG_SHOT) & (table.answers | ~chatter)

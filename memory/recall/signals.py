@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import count, repeat
+from operator import attrgetter
 from typing import TypeAlias
 
 import numpy as np
@@ -20,6 +21,12 @@ DAY = 86400
 _UNLIKE = 0.1
 # BM25's saturation and length penalty, and the length in characters that is not penalised.
 _K1, _B, _USUAL_CHARS = 0.9, 0.4, 200
+# Of the evidence for a question about someone: the share that they wrote, and the share that is near their words.
+_OWN_SHARE, _NEAR_SHARE = 0.8, 0.17
+_ANYONES_CHANCE = 1.5e-4
+# Distances in messages, and what each is worth when it fades over so many.
+_FAR = 60
+_FADING = {over: np.append(np.exp(-np.arange(_FAR) / over), 0).astype(np.float32) for over in (2, 5, 8)}
 _TRAITS = tuple(Trait)
 _TRAIT_BITS = np.array([[trait.value] for trait in _TRAITS])
 
@@ -28,18 +35,19 @@ class Columns:
     """What the signals are worked out from. The pool must have a message."""
 
     def __init__(self, pool: Pool) -> None:
-        rows = self.rows = pool.messages
-        self.query, self.terms = pool.query, pool.terms
-        ids, _, times, self._authors, texts, self._terms, by_bot, episodes, follows, traits, packed = zip(
-            *rows, strict=True
+        # In the order in which they were said, episode by episode.
+        rows = self.rows = sorted(pool.messages, key=attrgetter("episode", "time", "id"))
+        self.query, self.terms, self.runs = pool.query, pool.terms, pool.runs
+        self.ids, _, times, self._authors, texts, self._terms, by_bot, _, episodes, follows, traits, packed, places = (
+            zip(*rows, strict=True)
         )
         self.nothing: Floats = np.zeros(len(rows))
         self.time = np.array(times)
         if None in traits:
             traits = tuple(traits_of(text) if bits is None else bits for text, bits in zip(texts, traits, strict=True))
-        place = dict(zip(ids, count()))
+        place = dict(zip(self.ids, count()))
         # `before` is the row that each row follows, or -1 where the pool has none.
-        self.chars, self._author, self.bot, self._episode, self.before, bits = np.array(
+        self.chars, self.author, self.bot, self._episode, self.before, bits = np.array(
             [
                 [*map(len, texts)],
                 [*map(hash, self._authors)],
@@ -51,8 +59,15 @@ class Columns:
         )
         self._traits = dict(zip(_TRAITS, np.sign(bits & _TRAIT_BITS).astype(float), strict=True))
         self.asked = self.by(pool.query.people)
-        self._by_episode = self._episode.argsort()
-        self._episode_starts = self._episode[self._by_episode].searchsorted(np.arange(self._episode.max() + 1))
+        # Those asked about are named, and have said so little that all of it may be shown.
+        self.few_asked = bool(pool.query.name_terms) and pool.whole_of_people and bool(self.asked.any())
+        self.in_run = np.fromiter(map(pool.runs.by_distance.get, self.ids, repeat(0)), float)
+        channels = pool.query.channels
+        self.in_channel = np.fromiter(map(channels.__contains__, places), float) if channels else self.nothing
+        self._episode_starts = self._episode.searchsorted(np.arange(self._episode[-1] + 1))
+        # How many candidates lie from each to each other. Those of another episode are far.
+        line = np.arange(len(rows)) + _FAR * self._episode
+        self.distance = np.minimum(np.abs(line[:, None] - line), _FAR)
         # Each term's share of the weight of those that the workspace has.
         weights = [term.weight * term.found for term in pool.terms]
         self.shares = np.array(weights) / max(sum(weights), 1e-9)
@@ -67,7 +82,7 @@ class Columns:
         self.after: Ints = after[:-1]
         # It follows someone else's question.
         asks = self.has(Trait.ASKS)[self.before] > 0
-        self.answers: Flags = (self.before >= 0) & asks & (self._author[self.before] != self._author)
+        self.answers: Flags = (self.before >= 0) & asks & (self.author[self.before] != self.author)
 
     def by(self, people: tuple[str, ...]) -> Floats:
         return np.fromiter(map(people.__contains__, self._authors), float) if people else self.nothing
@@ -85,7 +100,7 @@ class Columns:
 
     def most_in_episode(self, values: Floats) -> Floats:
         """Give each row the greatest value in its episode."""
-        most: Floats = np.maximum.reduceat(values[self._by_episode], self._episode_starts)[self._episode]
+        most: Floats = np.maximum.reduceat(values, self._episode_starts)[self._episode]
         return most
 
     def _term_counts(self) -> Floats:
@@ -112,8 +127,10 @@ class Columns:
 
 def measure(table: Columns) -> Measures:
     """Measure every message of a table."""
-    parts = (_words, _meaning, _around, _episode, _who, _period, _when, _style)
-    return {name: values for part in parts for name, values in part(table).items()}
+    measures: Measures = {}
+    for part in (_words, _meaning, _episode, _who, _where, _period, _when, _style):
+        measures |= part(table)
+    return measures | _around(table, measures) | _run(table, measures)
 
 
 def at(values: Floats, rows: Ints) -> Floats:
@@ -122,8 +139,8 @@ def at(values: Floats, rows: Ints) -> Floats:
 
 
 def _numbered(values: Sequence[int]) -> list[int]:
-    """Number the different values from 0."""
-    return [*map(dict(zip(set(values), count())).__getitem__, values)]
+    """Number the different values from 0, as they come."""
+    return [*map(dict(zip(dict.fromkeys(values), count())).__getitem__, values)]
 
 
 def _step(links: Ints) -> Ints:
@@ -156,27 +173,38 @@ def _words(table: Columns) -> Measures:
 
 def _meaning(table: Columns) -> Measures:
     similarity, vectors = table.similarity, table.vectors
+    odds = np.exp((similarity + 0.35 * _of_best(table.bm25) + 0.25 * table.asked) / 0.1).astype(np.float32)
+    odds /= odds.sum()
+    # Less the part that each has in the mean itself.
+    like_best = (vectors @ (odds @ vectors) - odds * vectors.any()) / (1.05 - odds) - vectors @ vectors.mean(axis=0)
     echo = np.einsum("ij,ij->i", vectors, vectors[table.before])
     return {
         "meaning.cosine": similarity,
+        "meaning.like_best": like_best,
         "meaning.of_best": _of_best(np.maximum(similarity, 0)),
         "meaning.echoes": (echo - 0.3) * (table.before >= 0),
         "meaning.echoed": at(echo - 0.3, table.after),
     }
 
 
-def _around(table: Columns) -> Measures:
+def _around(table: Columns, known: Measures) -> Measures:
     before, after = table.before, table.after
     lift, words = np.maximum(table.similarity - _UNLIKE, 0), _of_best(table.bm25)
     two_before = _step(before)
     links = np.array([before, after, two_before, _step(after)])
     near = table.held | (table.held[links] & (links >= 0)[..., None]).any(axis=0)
     lift_before = at(lift, before)
+    match = table.similarity + 0.35 * words + 0.25 * table.asked + 0.4 * known["when.told"] - 0.15 * known["who.bot"]
+    match = np.exp((match - match.max()) / 0.25).astype(np.float32)
+    asks = np.flatnonzero(table.has(Trait.ASKS))
+    may_answer = (asks < np.arange(len(match))[:, None]) & (table.author[asks] != table.author[:, None])
     return {
         "around.before": lift_before,
         "around.two_before": at(lift, two_before),
         "around.answers_meaning": table.answers * lift_before,
         "around.answers_words": table.answers * at(words, before),
+        "around.question": (_FADING[5][table.distance[:, asks]] * may_answer * match[asks]).max(axis=1, initial=0),
+        "around.dense": np.log(0.1 + _of_best(np.maximum(_FADING[8][table.distance] @ match - match, 0))),
         "around.covered": near @ table.shares,
     }
 
@@ -201,15 +229,26 @@ def _who(table: Columns) -> Measures:
     for term in table.query.name_terms:
         named = np.maximum(named, table.counts(term) > 0)
     others, bot_wanted = 1 - asked, table.wanting(Wants.BOT, table.bot)
+    near = chance = table.nothing
+    theirs = np.flatnonzero(asked)
+    if len(theirs):
+        near = others * np.maximum(_FADING[2][table.distance[:, theirs].min(axis=1)], 0.5 * named)
+        # The less someone has said, the more each of their messages counts, and each near them.
+        chance = _OWN_SHARE * asked / len(theirs) + _NEAR_SHARE * near / max(near.sum(), len(theirs))
+    elif named.any():
+        chance = _NEAR_SHARE * named / named.sum()
     return {
-        "who.author": asked,
+        "who.chance": np.log(_of_best(chance + _ANYONES_CHANCE)),
         "who.first": table.by(table.query.people[:1]) if len(table.query.people) > 1 else asked,
         "who.of_self": asked * np.maximum(table.has(Trait.FIRST_PERSON), table.has(Trait.OWNS)),
-        "who.named": named * others,
-        "who.beside": others * np.maximum(at(asked, table.before), at(asked, table.after)),
+        "who.in_episode": others * table.most_in_episode(asked),
         "who.bot": table.bot - bot_wanted,
         "who.bot_wanted": bot_wanted,
     }
+
+
+def _where(table: Columns) -> Measures:
+    return {"where.elsewhere": 1 - table.in_channel if table.query.channels else table.nothing}
 
 
 def _period(table: Columns) -> Measures:
@@ -227,8 +266,7 @@ def _period(table: Columns) -> Measures:
 
 
 def _when(table: Columns) -> Measures:
-    age = table.time - table.time.min()
-    recency = age / max(float(age.max()), DAY)
+    recency = table.time.argsort(kind="stable").argsort() / len(table.rows)
     return {
         "when.dated": table.wanting(Wants.WHEN, table.has(Trait.DATED)),
         "when.lasting": table.wanting(Wants.WHEN, table.has(Trait.LASTING)),
@@ -244,8 +282,27 @@ def _style(table: Columns) -> Measures:
         "style.first_person": table.has(Trait.FIRST_PERSON),
         "style.number": table.has(Trait.NUMBER),
         "style.past": table.has(Trait.PAST),
-        "style.length": np.minimum(length, 0) + math.log(4),
+        "style.length": np.minimum(length, 0),
         "style.long": np.maximum(length, 0),
         "style.amount": table.wanting(Wants.AMOUNT, table.has(Trait.NUMBER)),
         "style.name": table.wanting(Wants.NAME, table.has(Trait.PROPER_NAME)),
+    }
+
+
+def _run(table: Columns, known: Measures) -> Measures:
+    """Measure each message as part of the talk that runs on from a match, whatever its own words."""
+    each, by_turn = table.nothing + 1, np.fromiter(map(table.runs.by_turn.get, table.ids, repeat(0)), float)
+    return {
+        "run.base": each,
+        "run.distance": np.log(table.in_run + 1e-4) / 2,
+        "run.turn": np.log(by_turn + 1e-3) / 2,
+        "run.cosine": 3 * table.similarity,
+        "run.asks": table.has(Trait.ASKS),
+        "run.explanation": table.wanting(Wants.EXPLANATION, each),
+        "run.terms": each * math.log(1 + min(len(table.query.terms), 12)),
+        "run.who": known["who.chance"],
+        "run.bot": known["who.bot"],
+        "run.elsewhere": known["where.elsewhere"],
+        "run.length": known["style.length"],
+        "run.long": known["style.long"],
     }

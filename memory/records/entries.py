@@ -199,3 +199,5 @@ class Question:
     user: str = ""
     # The id and name of each person in the rest of the prompt, from whom their namesakes are told apart.
     names: tuple[tuple[str, str], ...] = ()
+    # The messages in which it is asked, if they are stored. Recall is the same as if they were not.
+    own: frozenset[int] = frozenset()

@@ -1,6 +1,6 @@
 """The names that people go by, and which of them a scope may know."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
@@ -94,7 +94,7 @@ def behind(db: Db, entries: Iterable[Entry]) -> dict[int, dict[str, str]]:
     return found
 
 
-def usages(db: Db, scope: Scope, term: str) -> list[WordUse]:
+def usages(db: Db, scope: Scope, term: str, but: Collection[int] = ()) -> list[WordUse]:
     """Load the first readable uses of a term by people."""
     sql = f"""SELECT coalesce(f.subject, r.author), r.text,
                      (SELECT n.author FROM records n CROSS JOIN messages nm ON nm.record_id = n.id
@@ -103,6 +103,7 @@ def usages(db: Db, scope: Scope, term: str) -> list[WordUse]:
                       ORDER BY n.time LIMIT 1)
               FROM keywords(:query) k CROSS JOIN records r ON r.id = k.rowid
               LEFT JOIN messages m ON m.record_id = r.id LEFT JOIN facts f ON f.record_id = r.id
-              {_READABLE} AND (m.role = 'person' OR f.about = 'person') LIMIT {_USAGES}"""
-    rows = db.execute(sql, records.readable(scope) | {"query": keywords.phrase(scope.workspace, term)})
+              {_READABLE} AND (m.role = 'person' OR f.about = 'person')
+              AND r.id NOT IN (SELECT value FROM json_each(:but)) LIMIT {_USAGES}"""
+    rows = db.execute(sql, records.readable(scope) | {"query": keywords.phrase(scope.workspace, term), "but": array(but)})
     return [WordUse(*row) for row in rows]

@@ -27,6 +27,8 @@ _FITS = f"""{records.READABLE} AND r.kind IN ({", ".join(f"'{kind}'" for kind in
             AND (:kinds IS NULL OR r.kind IN (SELECT value FROM json_each(:kinds)))
             AND (:people IS NULL OR r.author IN (SELECT value FROM json_each(:people)))"""
 _MOST_REPLIES = 100
+# The id and author of each of some consecutive messages.
+Stretch = list[tuple[int, str]]
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,15 @@ class Candidate(NamedTuple):
     # Its terms, each between spaces.
     terms: str
     by_bot: int
+    to_bot: int
     episode: int
     # The message that it answers or continues.
     follows: int
     # None until it is embedded.
     traits: int | None
     vector: bytes | None
+    # The id of its `StoredChannel`.
+    channel: int
 
 
 class ChunkMembers(NamedTuple):
@@ -96,6 +101,30 @@ def around(db: Db, ids: Collection[int]) -> set[int]:
                   UNION ALL SELECT record_id FROM onward CROSS JOIN vectors ON follows = id
                   LIMIT 4 * {_MOST_REPLIES})"""
     return set(filter(None, listed(db, sql, (array(ids),))))
+
+
+def stretches(db: Db, ids: Collection[int], before: int, after: int) -> dict[int, tuple[Stretch, Stretch]]:
+    """Give each message those before it, nearest first, and then itself and those after it, within an hour."""
+    near = """SELECT json_group_array(json_array(id, author)) FROM (SELECT n.id, n.author FROM records n
+              WHERE n.conversation_id = r.conversation_id AND n.kind = 'message'"""
+    sql = f"""SELECT json_group_array(json_array(r.id,
+                  json(({near} AND n.time BETWEEN r.time - 3600 AND r.time AND (n.time < r.time OR n.id < r.id)
+                        ORDER BY n.time DESC, n.id DESC LIMIT :before))),
+                  json(({near} AND n.time BETWEEN r.time AND r.time + 3600 AND (n.time > r.time OR n.id >= r.id)
+                        ORDER BY n.time, n.id LIMIT :after + 1)))))
+              FROM json_each(:ids) j CROSS JOIN records r ON r.id = j.value"""
+    found = listed(db, sql, {"ids": array(ids), "before": before, "after": after})
+    return {message: (earlier, later) for message, earlier, later in found}
+
+
+def written_by(db: Db, scope: Scope, people: Collection[str], limit: int) -> list[int]:
+    """Return some readable messages of some people. Only a few hundred of their records are looked at."""
+    sql = f"""SELECT json_group_array(id) FROM (
+                  SELECT r.id FROM (SELECT id, kind, conversation_id FROM records INDEXED BY records_by_author
+                                    WHERE author IN (SELECT value FROM json_each(:people)) LIMIT 300) r
+                  CROSS JOIN conversations c ON c.id = r.conversation_id
+                  WHERE r.kind = 'message' AND {records.READABLE} LIMIT :limit)"""
+    return listed(db, sql, records.readable(scope) | {"people": array(people), "limit": limit})
 
 
 def in_chunks(db: Db, chunks: Iterable[int], people: Iterable[str]) -> ChunkMembers:
@@ -141,7 +170,8 @@ def size(db: Db, workspace: int) -> int:
 def candidates(db: Db, scope: Scope, ids: Sequence[int], wanted: Filter) -> list[Candidate]:
     """Load those of some records that are readable and pass a filter."""
     sql = f"""SELECT r.id, r.kind, r.time, r.author, r.text, ' ' || replace(k.c0, :tag, '') || ' ',
-                     m.role IS 'assistant', coalesce(m.episode_id, 0), coalesce(v.follows, 0), v.traits, v.vector
+                     m.role IS 'assistant', m.addressed IS 1, coalesce(m.episode_id, 0), coalesce(v.follows, 0),
+                     v.traits, v.vector, c.room
               FROM {_GIVEN} CROSS JOIN keywords_content k ON k.id = r.id
               LEFT JOIN messages m ON m.record_id = r.id LEFT JOIN vectors v ON v.record_id = r.id
               WHERE {_FITS}"""

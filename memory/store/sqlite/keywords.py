@@ -1,6 +1,7 @@
 """The full-text index."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -52,6 +53,23 @@ def postings(db: Db, workspace: int, wanted: Sequence[str], limit: int) -> Ints:
     sql = "SELECT group_concat(rowid) FROM (SELECT rowid FROM keywords(?) ORDER BY rowid DESC LIMIT ?)"
     (ids,) = db.execute(sql, (" ".join(phrase(workspace, term) for term in wanted), limit)).fetchone()
     return np.fromstring(ids or "", np.int64, sep=",")
+
+
+def lacking(db: Db, workspace: int, wanted: Sequence[str], but: Collection[int]) -> set[str]:
+    """Return those of some terms that no record has `but` these, whatever their audience."""
+    sql = """SELECT json_group_array(j.key) FROM json_each(?) j WHERE NOT EXISTS (
+                 SELECT 1 FROM keywords(j.value) k WHERE k.rowid NOT IN (SELECT value FROM json_each(?)))"""
+    (found,) = db.execute(sql, (json.dumps([phrase(workspace, term) for term in wanted]), json.dumps([*but]))).fetchone()
+    return {wanted[at] for at in json.loads(found)}
+
+
+def put_to_the_bot(db: Db, workspace: int, text: str) -> list[int]:
+    """Return the latest messages in which the bot was told just this, whatever their audience: never for showing."""
+    query = " ".join(phrase(workspace, term) for term in sorted(set(terms(text[:1000])), key=len)[-4:])
+    sql = """SELECT r.id FROM (SELECT rowid FROM keywords(?) ORDER BY rowid DESC LIMIT 30) k
+             CROSS JOIN messages m ON m.record_id = k.rowid AND m.addressed
+             CROSS JOIN records r ON r.id = k.rowid AND r.text = ?"""
+    return [row[0] for row in db.execute(sql, (query, text))] if query else []
 
 
 def starting_with(db: Db, workspace: int, prefix: str) -> list[str]:

@@ -1,0 +1,30 @@
+"""Questions that were put to the bot before. They resemble a new question more than its answer does."""
+
+from memory.recall.focus import focus
+from memory.recall.question import Query, Wants, clipped
+from memory.store.search import Candidate
+from memory.text.terms import terms
+from memory.text.traits import Trait, traits_of
+
+
+def uninformative(query: Query, rows: list[Candidate]) -> set[int]:
+    """Pick the messages that only ask the bot something, unless their author, or the bot's words, are asked about."""
+    answered = {row.follows for row in rows if row.by_bot}
+    put = [row for row in rows if (row.to_bot or row.id in answered) and not row.by_bot and row.episode]
+    if not put or Wants.BOT in query.wants:
+        return set()
+    authors = {row.id: row.author for row in put}
+    # A person's answer is found through the question.
+    taken_up = {
+        row.follows
+        for row in rows
+        if authors.get(row.follows, row.author) != row.author and not (row.by_bot or row.id in authors)
+    }
+    return {row.id for row in put if row.author not in query.people and _only_asks(query, row)} - taken_up
+
+
+def _only_asks(query: Query, row: Candidate) -> bool:
+    """A message that also states something on the subject may hold the answer."""
+    if not (traits_of(row.text) if row.traits is None else row.traits) & Trait.ASKS.value:
+        return False
+    return {*query.terms}.isdisjoint(terms(focus(clipped(row.text)).aside))

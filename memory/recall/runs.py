@@ -1,0 +1,77 @@
+"""The talk that runs on from the best matches. An answer or an explanation often shares no word with its question."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from memory.recall.keywords import Term
+from memory.recall.question import Query, Wants
+from memory.store import search
+from memory.store.database import Db
+from memory.store.packing import Floats, cosines
+from memory.store.search import Candidate
+from memory.text.traits import Trait
+
+_BEFORE, _AFTER = 3, 24
+# Over so many messages, the chance that the talk is still on the subject falls to about a third.
+_FADES_BEFORE, _FADES_AFTER = 2, 10
+_PER_SPEAKER = 0.6
+_EARLIER_SPEAKER = 0.3
+_MOST_STARTS = 5
+_LEAST_CHANCE = 0.04
+# What each adds to a message's cosine, in choosing where the talk starts.
+_WORDS, _ASKS, _BY_PERSON, _IN_PERIOD, _BY_BOT = 0.35, 0.1, 0.12, 0.4, -0.15
+# A start that is this much worse has about a third of the chance.
+_WORSE = 0.07
+_UNEMBEDDED_COSINE = 0.2
+
+
+@dataclass(frozen=True)
+class Runs:
+    """For each message near a likely start, the chance that it is on that subject: by distance, and by speakers."""
+
+    by_distance: dict[int, float] = field(default_factory=dict)
+    by_turn: dict[int, float] = field(default_factory=dict)
+
+    def likeliest(self, limit: int) -> list[int]:
+        return sorted(self.by_distance, key=self.by_distance.__getitem__, reverse=True)[:limit]
+
+
+def follow(db: Db, query: Query, terms: list[Term], vector: Floats | None, rows: list[Candidate]) -> Runs:
+    """Choose the likeliest starts among some readable messages, and follow each through its conversation."""
+    runs = Runs()
+    starts = _starts(query, terms, vector, rows) if rows and terms else {}
+    for start, (before, after) in search.stretches(db, starts, _BEFORE, _AFTER).items() if starts else ():
+        chance, author = starts[start], after[0][1]
+        for side, first, fades in ((after, 0, _FADES_AFTER), (before, 1, _FADES_BEFORE)):
+            turn, speaker = chance, author
+            for distance, (message, writer) in enumerate(side, first):
+                if writer != speaker:
+                    turn *= _PER_SPEAKER * (_EARLIER_SPEAKER if first and turn == chance else 1)
+                    speaker = writer
+                runs.by_distance[message] = runs.by_distance.get(message, 0) + chance * math.exp(-distance / fades)
+                runs.by_turn[message] = runs.by_turn.get(message, 0) + turn
+    return runs
+
+
+def _starts(query: Query, terms: list[Term], vector: Floats | None, rows: list[Candidate]) -> dict[int, float]:
+    words = np.zeros(len(rows))
+    for term in (term for term in terms if term.found):
+        held = [[spelling in row.terms for row in rows] for spelling in (f" {each} " for each in term.spellings)]
+        words += term.weight * np.any(held, axis=0)
+    scores = _WORDS * words / max(words.max(), 1e-9)
+    if vector is not None:
+        blank = bytes(len(vector))
+        similarity = cosines(b"".join([row.vector or blank for row in rows]), vector)
+        scores += np.where(similarity, similarity, _UNEMBEDDED_COSINE)
+    asks, people, by_bot = Trait.ASKS.value, query.people, _BY_BOT * (Wants.BOT not in query.wants)
+    scores += [
+        _ASKS * ((row.traits or 0) & asks) + _BY_PERSON * (row.author in people) + by_bot * row.by_bot for row in rows
+    ]
+    if period := query.period:
+        scores += [_IN_PERIOD * (period.start <= row.time < period.end) for row in rows]
+    best = np.argsort(-scores, kind="stable")[:_MOST_STARTS]
+    odds = np.exp((scores[best] - scores.max()) / _WORSE)
+    chances = zip(best.tolist(), (odds / odds.sum()).tolist(), strict=True)
+    return {rows[at].id: chance for at, chance in chances if chance >= _LEAST_CHANCE}
