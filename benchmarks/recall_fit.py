@@ -110,7 +110,7 @@ async def trials_of(folder: Path, store: Path, every: int = 1) -> tuple[list[str
         finder = Finder(memory.db, memory.index, QuestionReader())
         for case in cases:
             names, row = await finder.gather(
-                case.viewer, case.question, lambda db, _, pool, case=case: trial(db, pool, case), for_prompt=True
+                case.viewer, case.question, lambda db, _, pool, case=case: trial(db, pool, case)
             )
             rows.append(row)
     width = max(len(row[0]) for row in rows)
@@ -160,7 +160,7 @@ class Study:
         return np.where(trials.chars, scores, np.float32(-60)), np.exp(run - scores)
 
     def _fit(self, sets: list[str], start: Floats, free: Flags) -> tuple[Floats, Floats]:
-        """Minimise, by Gauss and Newton's method, the log of 1 + the other candidates' odds / PLACES / the evidence's."""
+        """Minimise log(1 + the other candidates' odds / PLACES / the evidence's odds), by Gauss-Newton steps."""
         weights = start.copy()
         for _ in range(25):
             slope, curve = self._ridge * (weights - self._start), np.diag(self._ridge)

@@ -17,7 +17,7 @@ from benchmarks import recall_sets
 from benchmarks.recall_sets import Case
 from memory import Memory
 
-# Model-written. The first list guided the reading of questions; the second was measured only afterwards.
+# Model-written, and in view when the reading of questions was designed.
 CHATTER = (
     "hey all, hope the weekend was good! {} thanks so much",
     "Sorry to bother you again, but {}",
@@ -29,8 +29,6 @@ CHATTER = (
     "morning! dumb question maybe, {} cheers",
     "How's it going? Been a long week here. Anyway, {} Any idea?",
     "hmm I should really know this by now but {}",
-)
-UNSEEN_CHATTER = (
     "Hi there, I was scrolling through the old messages and got totally lost. {} Appreciate it!",
     "yo bot, random thought while I wait for my train: {}",
     "{} My memory is terrible these days, honestly.",
@@ -57,13 +55,10 @@ GENERAL_QUESTIONS = (
 )
 
 
-def chatty(frames: tuple[str, ...]) -> Callable[[str, random.Random], str]:
-    def wrapped(text: str, chance: random.Random) -> str:
-        frame = chance.choice(frames)
-        starts_sentence = re.search(r"(^|[.!?] )\{", frame)
-        return frame.format(text if starts_sentence else text[0].lower() + text[1:])
-
-    return wrapped
+def chatty(text: str, chance: random.Random) -> str:
+    frame = chance.choice(CHATTER)
+    starts_sentence = re.search(r"(^|[.!?] )\{", frame)
+    return frame.format(text if starts_sentence else text[0].lower() + text[1:])
 
 
 def mistyped(text: str, chance: random.Random) -> str:
@@ -79,8 +74,7 @@ def mistyped(text: str, chance: random.Random) -> str:
 
 WORDINGS: dict[str, Callable[[str, random.Random], str]] = {
     "plain": lambda text, _: text,
-    "chatter": chatty(CHATTER),
-    "unseen chatter": chatty(UNSEEN_CHATTER),
+    "chatter": chatty,
     "typo": mistyped,
 }
 

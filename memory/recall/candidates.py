@@ -104,24 +104,18 @@ class Finder:
         use: Callable[[Db, Scope, Pool], T],
         wanted: Filter = ANY,
         depth: int = 1,
-        *,
-        for_prompt: bool = False,
     ) -> T:
         """Find a question's candidates and `use` them within the last read. `depth` multiplies how many."""
-
-        def sifted(pool: Pool) -> Pool:
-            idle = uninformative(pool.query, pool.records) if for_prompt else ()
-            return replace(pool, records=[row for row in pool.records if row.id not in idle]) if idle else pool
 
         def finish(db: Db, scope: Scope, pool: Pool, vector: Floats | None, chunks: list[int]) -> T:
             query = pool.query
             if vector is not None:
                 members = search.in_chunks(db, set(chunks), wanted.people or query.people)
                 pool = _with(db, scope, pool, _likeliest(members, vector, depth * MEANING_HITS), wanted)
-            onward = runs.follow(db, query, pool.terms, vector, sifted(pool).messages)
+            onward = runs.follow(db, query, pool.terms, vector, _sifted(pool, depth).messages)
             limit = FEW_RUN_HITS if query.people and Wants.EXPLANATION not in query.wants else RUN_HITS
             pool = _with(db, scope, pool, {*onward.likeliest(limit)}, wanted)
-            return use(db, scope, replace(sifted(pool), vector=vector, runs=onward))
+            return use(db, scope, replace(_sifted(pool, depth), vector=vector, runs=onward))
 
         def begin(db: Db) -> T | _Begun:
             scope = seen_by if isinstance(seen_by, Scope) else places.scope(db, seen_by)
@@ -193,6 +187,12 @@ def _with(db: Db, scope: Scope, pool: Pool, ids: set[int], wanted: Filter) -> Po
     return replace(pool, records=pool.records + search.candidates(db, scope, sorted(new), wanted)) if new else pool
 
 
+def _sifted(pool: Pool, depth: int) -> Pool:
+    """Leave out earlier questions to the bot. A search, which goes deeper than a prompt's recall, keeps them."""
+    idle = uninformative(pool.query, pool.records) if depth == 1 else ()
+    return replace(pool, records=[row for row in pool.records if row.id not in idle]) if idle else pool
+
+
 def _soon(embedding: Future[Floats]) -> bool:
     """Wait a moment for a vector. A model that is still loading must not hold up other reads."""
     try:
@@ -219,7 +219,9 @@ def _texts(query: Query) -> list[tuple[str, float]]:
 
 def _blended(vectors: Floats, query: Query) -> Floats:
     own: Floats = vectors[0]
-    return normalised(np.array([share for _, share in _texts(query)], np.float32) @ vectors) if len(vectors) > 1 else own
+    return (
+        normalised(np.array([share for _, share in _texts(query)], np.float32) @ vectors) if len(vectors) > 1 else own
+    )
 
 
 def _likeliest(members: ChunkMembers, vector: Floats, limit: int) -> set[int]:

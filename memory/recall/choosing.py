@@ -26,6 +26,9 @@ _FACTS_SHARE = 0.4
 _PROFILE_SHARE = 0.2
 _NOTES_SHARE = 0.35
 _PAGE_SHARE = 0.45
+# Where the messages alone would take more than this share of the budget, what was derived from messages gives way.
+_CROWDED = 0.7
+_CROWDED_FACTS_SHARE, _CROWDED_PROFILE_SHARE, _CROWDED_JOURNAL_SHARE = 0.2, 0.04, 0.11
 _MOST_NOTES = 8
 _POINTING_RECORDS = 3
 # Messages are loaded up to this many budgets, so that short ones can fill the last gaps.
@@ -43,7 +46,7 @@ _NOTE_SCALE = 10
 def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
     """Pack the best of a pool into the question's budget."""
     others, ranked = _rank(db, scope, pool, follow=True)
-    longest = int(question.max_chars * _LONGEST_SHARE)
+    longest, excerpt_chars = int(question.max_chars * _LONGEST_SHARE), int(question.max_chars * _EXCERPT_SHARE)
     said = _hits(db, scope, _shortlist(ranked, question, longest))
     notes = _hits(db, scope, {id_: others[id_] for id_ in list(others)[:_MOST_NOTES]})
     notes = [hit for hit in notes if hit.entry.id not in question.present]
@@ -63,7 +66,7 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
         reasons = marks.get(line.hit.entry.id)
         return replace(line, text=mark(reasons) + line.text) if reasons else line
 
-    def lines(hits: Iterable[Hit], cut: int, limit: int = longest) -> list[Line]:
+    def lines(hits: Iterable[Hit], cut: int, limit: int = longest, cut_to: int = excerpt_chars) -> list[Line]:
         return [
             marked(
                 said_line(
@@ -71,13 +74,12 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
                 )
             )
             for place, hit in enumerate(hit for hit in hits if not known.misleads(hit.entry))
-            if (text := hit.entry.text if len(hit.entry.text) <= limit else shortened(hit) * (place < cut))
+            if (text := hit.entry.text if len(hit.entry.text) <= limit else shortened(hit, cut_to) * (place < cut))
         ]
 
-    def shortened(hit: Hit) -> str:
+    def shortened(hit: Hit, chars: int) -> str:
         citation, text = citation_and_body(hit.entry.text) if hit.entry.kind is Kind.DOCUMENT else ("", hit.entry.text)
-        chars = max(int(question.max_chars * _EXCERPT_SHARE), _EXCERPT_CHARS)
-        return f"{citation} {excerpt(text, pool.terms, chars)}".lstrip()
+        return f"{citation} {excerpt(text, pool.terms, max(chars, _EXCERPT_CHARS))}".lstrip()
 
     def fact_line(item: ShownFact) -> Line:
         fact, most = item.fact, max(longest, _EXCERPT_CHARS)
@@ -88,10 +90,17 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
     stated = [(item, marked(fact_line(item))) for item in known.known]
     packed = Block(question.max_chars)
     packed.fill((line for item, line in stated[:1] if item.relevant))
-    packed.fill((line for item, line in stated if item.relevant), _FACTS_SHARE)
-    packed.fill((line for _, line in stated), _PROFILE_SHARE)
+    # With no subject but a period or a channel, summaries tell more than the few messages that would fit.
+    wanted_chars = sum(min(len(hit.entry.text), longest) for hit in said)
+    crowded = bool(pool.query.terms) and wanted_chars > _CROWDED * question.max_chars
+    packed.fill((line for item, line in stated if item.relevant), _CROWDED_FACTS_SHARE if crowded else _FACTS_SHARE)
+    packed.fill((line for _, line in stated), _CROWDED_PROFILE_SHARE if crowded else _PROFILE_SHARE)
     packed.fill(_page_lines(db, scope, question, known.known), _PAGE_SHARE)
-    packed.fill(lines(notes, _MOST_NOTES, int(packed.space * _NOTES_SHARE) - _EXCERPT_CHARS), _NOTES_SHARE)
+    foremost = [hit for hit in notes if not crowded or hit.entry.kind is Kind.DOCUMENT]
+    packed.fill(lines(foremost, _MOST_NOTES, int(packed.space * _NOTES_SHARE) - _EXCERPT_CHARS), _NOTES_SHARE)
+    if crowded and not foremost:
+        most = int(packed.space * _CROWDED_JOURNAL_SHARE) - _EXCERPT_CHARS
+        packed.fill(lines(notes[:1], 1, most, most))
     packed.fill(lines(said, _EXCERPTED))
     packed.fill([*(line for item, line in stated if item.relevant), *lines(notes, _MOST_NOTES)])
     if pool.records:

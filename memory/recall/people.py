@@ -82,7 +82,9 @@ class QuestionReader:
 
     def read(self, db: Db, scope: Scope, question: Question) -> Query:
         """Turn a question into what is searched for."""
-        own = question.own | {*keywords.put_to_the_bot(db, scope.workspace, question.text.encode(errors="replace").decode())}
+        own = question.own | {
+            *keywords.put_to_the_bot(db, scope.workspace, question.text.encode(errors="replace").decode())
+        }
         text, channels = _channels(db, scope, clipped(question.text))
         asked, aside = focus(text)
         slips = spelling.slips(db, scope.workspace, asked, own)

@@ -47,7 +47,7 @@ class Recaller:
         if is_small_talk(question.text):
             blank = Pool(Query("", (), Wants(0), question.time.timestamp()), [], None, [])
             return await self._db.read(lambda db: pack(db, places.scope(db, viewer), blank))
-        return await self._finder.gather(viewer, question, pack, for_prompt=True)
+        return await self._finder.gather(viewer, question, pack)
 
     async def search(self, scope: Scope, question: Question, wanted: Filter, limit: int, offset: int = 0) -> list[Hit]:
         """Return a page of the records that match, best first; or, for a question without text, newest first.

@@ -52,7 +52,9 @@ def _slip(db: Db, workspace: int, word: str, term: str) -> Slip:
     known = [each for start in sorted(starts) for each in keywords.starting_with(db, workspace, start) if each != term]
     # A slip can keep a word's ending from being taken off, so the word's beginnings are compared too.
     probes = dict.fromkeys([term, *(word[:size] for size in range(len(word), max(len(word) - 5, _SHORTEST) - 1, -1))])
-    close = [[one for one, *_ in process.extract(probe, known, scorer=OSA.distance, score_cutoff=1)] for probe in probes]
+    close = [
+        [one for one, *_ in process.extract(probe, known, scorer=OSA.distance, score_cutoff=1)] for probe in probes
+    ]
     near = {one for found in close for one in found}
     beginnings = tuple(one[:-1] for one in near)
     edits = sorted(edit for edit in _edits(word, {*"".join(near), *"aeiou"}) if edit.startswith(beginnings))

@@ -105,5 +105,7 @@ def usages(db: Db, scope: Scope, term: str, but: Collection[int] = ()) -> list[W
               LEFT JOIN messages m ON m.record_id = r.id LEFT JOIN facts f ON f.record_id = r.id
               {_READABLE} AND (m.role = 'person' OR f.about = 'person')
               AND r.id NOT IN (SELECT value FROM json_each(:but)) LIMIT {_USAGES}"""
-    rows = db.execute(sql, records.readable(scope) | {"query": keywords.phrase(scope.workspace, term), "but": array(but)})
+    rows = db.execute(
+        sql, records.readable(scope) | {"query": keywords.phrase(scope.workspace, term), "but": array(but)}
+    )
     return [WordUse(*row) for row in rows]

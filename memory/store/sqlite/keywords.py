@@ -59,7 +59,9 @@ def lacking(db: Db, workspace: int, wanted: Sequence[str], but: Collection[int])
     """Return those of some terms that no record has `but` these, whatever their audience."""
     sql = """SELECT json_group_array(j.key) FROM json_each(?) j WHERE NOT EXISTS (
                  SELECT 1 FROM keywords(j.value) k WHERE k.rowid NOT IN (SELECT value FROM json_each(?)))"""
-    (found,) = db.execute(sql, (json.dumps([phrase(workspace, term) for term in wanted]), json.dumps([*but]))).fetchone()
+    (found,) = db.execute(
+        sql, (json.dumps([phrase(workspace, term) for term in wanted]), json.dumps([*but]))
+    ).fetchone()
     return {wanted[at] for at in json.loads(found)}
 
 
