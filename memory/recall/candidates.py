@@ -17,7 +17,7 @@ from memory.recall import runs
 from memory.recall.earlier_questions import uninformative
 from memory.recall.keywords import Term, match
 from memory.recall.people import QuestionReader
-from memory.recall.question import Query, Wants
+from memory.recall.question import Query
 from memory.recall.runs import Runs
 from memory.records.audience import Scope
 from memory.records.entries import Kind, Question, Viewer
@@ -30,18 +30,16 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 ANY = Filter()
-KEYWORD_HITS = 40
+KEYWORD_HITS = 36
 # The best keyword hits bring their neighbours.
 HITS_WITH_NEIGHBOURS = 12
-MESSAGE_CHUNKS = 32
+MESSAGE_CHUNKS = 28
 # So many of the chunks' messages are kept: by their own similarity, that of the one before, and their author.
-MEANING_HITS = 70
+MEANING_HITS = 60
 _FOLLOWED_SHARE = 0.4
 _ASKED_BONUS = 0.2
 _USUAL_SIMILARITY = 0.15
 OTHER_CHUNKS = 8
-# So many messages are taken from the talk that runs on from the best; fewer for a plain fact about a person.
-RUN_HITS, FEW_RUN_HITS = 45, 12
 # All that someone wrote is taken, with the messages on either side, if it is no more than this.
 _FEW_MESSAGES = 12
 _EITHER_SIDE = 3
@@ -113,8 +111,7 @@ class Finder:
                 members = search.in_chunks(db, set(chunks), wanted.people or query.people)
                 pool = _with(db, scope, pool, _likeliest(members, vector, depth * MEANING_HITS), wanted)
             onward = runs.follow(db, query, pool.terms, vector, _sifted(pool, depth).messages)
-            limit = FEW_RUN_HITS if query.people and Wants.EXPLANATION not in query.wants else RUN_HITS
-            pool = _with(db, scope, pool, {*onward.likeliest(limit)}, wanted)
+            pool = _with(db, scope, pool, {*onward.likeliest()}, wanted)
             return use(db, scope, replace(_sifted(pool, depth), vector=vector, runs=onward))
 
         def begin(db: Db) -> T | _Begun:

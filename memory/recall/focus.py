@@ -31,6 +31,8 @@ class Focus(NamedTuple):
 
 def focus(text: str) -> Focus:
     """Set aside the sentences that ask nothing, the words that lead in to a question, and a short afterthought."""
+    if _OPENS_ASKING.match(text) and not _SENTENCE_END.search(text):
+        return Focus(text, "")
     questions, aside = [], []
     for sentence in filter(str.strip, _SENTENCE_END.split(text)):
         lead, rest = _lead_in(sentence)

@@ -45,7 +45,8 @@ _CUES = {
     Wants.ASKER: r"(?<!tell )(?<!remind )(?<!show )(?<!give )\bme\b|\b(?:i|my|mine|myself|im)\b",
     Wants.BOT: r"\b(?:did you|you (?:had |have )?(?:\w+ed|said|told|gave|wrote|made|sent)"
     r"|your (?:answer|advice|reply))\b",
-    Wants.EXPLANATION: r"\b(?:why|how (?!many|much|long|old|often)|summar|explain|discuss|think|opinion)",
+    Wants.EXPLANATION: r"\b(?:why|how (?!many|much|long|old|often)|summar|explain|discuss|think|opinion"
+    r"|sa(?:y|id) about)",
 }
 _COMPILED_CUES = [(want.value, re.compile(cue)) for want, cue in _CUES.items()]
 _REFERS_BACK = re.compile(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +14,11 @@ from memory.store.packing import Floats, cosines
 from memory.store.search import Candidate
 from memory.text.traits import Trait
 
-_BEFORE, _AFTER = 3, 24
+_BEFORE = 3
 # Over so many messages, the chance that the talk is still on the subject falls to about a third.
 _FADES_BEFORE, _FADES_AFTER = 2, 10
 _PER_SPEAKER = 0.6
 _EARLIER_SPEAKER = 0.3
-_MOST_STARTS = 5
 _LEAST_CHANCE = 0.04
 # What each adds to a message's cosine, in choosing where the talk starts.
 _WORDS, _ASKS, _BY_PERSON, _IN_PERIOD, _BY_BOT = 0.35, 0.1, 0.12, 0.4, -0.15
@@ -27,22 +27,40 @@ _WORSE = 0.07
 _UNEMBEDDED_COSINE = 0.2
 
 
+class _Reach(NamedTuple):
+    """How many starts are followed, for how many messages, and how many of all those become candidates."""
+
+    starts: int
+    after: int
+    taken: int
+
+
+_FAR, _NEAR = _Reach(5, 24, 45), _Reach(2, 8, 10)
+_PLAIN_FACT = Wants.WHEN | Wants.AMOUNT | Wants.NAME
+
+
 @dataclass(frozen=True)
 class Runs:
     """For each message near a likely start, the chance that it is on that subject: by distance, and by speakers."""
 
+    taken: int = 0
     by_distance: dict[int, float] = field(default_factory=dict)
     by_turn: dict[int, float] = field(default_factory=dict)
 
-    def likeliest(self, limit: int) -> list[int]:
-        return sorted(self.by_distance, key=self.by_distance.__getitem__, reverse=True)[:limit]
+    def likeliest(self) -> list[int]:
+        """List those that are worth scoring."""
+        return sorted(self.by_distance, key=self.by_distance.__getitem__, reverse=True)[: self.taken]
 
 
 def follow(db: Db, query: Query, terms: list[Term], vector: Floats | None, rows: list[Candidate]) -> Runs:
     """Choose the likeliest starts among some readable messages, and follow each through its conversation."""
-    runs = Runs()
-    starts = _starts(query, terms, vector, rows) if rows and terms else {}
-    for start, (before, after) in search.stretches(db, starts, _BEFORE, _AFTER).items() if starts else ():
+    # What is asked of one person is mostly found in their own words, the more so if it is a date, a number or a name.
+    of_person = query.people and Wants.EXPLANATION not in query.wants
+    if not (rows and terms) or (of_person and query.wants & _PLAIN_FACT):
+        return Runs()
+    reach = _NEAR if of_person else _FAR
+    runs, starts = Runs(reach.taken), _starts(query, terms, vector, rows, reach.starts)
+    for start, (before, after) in search.stretches(db, starts, _BEFORE, reach.after).items():
         chance, author = starts[start], after[0][1]
         for side, first, fades in ((after, 0, _FADES_AFTER), (before, 1, _FADES_BEFORE)):
             turn, speaker = chance, author
@@ -55,7 +73,9 @@ def follow(db: Db, query: Query, terms: list[Term], vector: Floats | None, rows:
     return runs
 
 
-def _starts(query: Query, terms: list[Term], vector: Floats | None, rows: list[Candidate]) -> dict[int, float]:
+def _starts(
+    query: Query, terms: list[Term], vector: Floats | None, rows: list[Candidate], most: int
+) -> dict[int, float]:
     words = np.zeros(len(rows))
     for term in (term for term in terms if term.found):
         held = [[spelling in row.terms for row in rows] for spelling in (f" {each} " for each in term.spellings)]
@@ -71,7 +91,7 @@ def _starts(query: Query, terms: list[Term], vector: Floats | None, rows: list[C
     ]
     if period := query.period:
         scores += [_IN_PERIOD * (period.start <= row.time < period.end) for row in rows]
-    best = np.argsort(-scores, kind="stable")[:_MOST_STARTS]
+    best = np.argsort(-scores, kind="stable")[:most]
     odds = np.exp((scores[best] - scores.max()) / _WORSE)
     chances = zip(best.tolist(), (odds / odds.sum()).tolist(), strict=True)
     return {rows[at].id: chance for at, chance in chances if chance >= _LEAST_CHANCE}

@@ -66,7 +66,7 @@ class Columns:
         self.in_channel = np.fromiter(map(channels.__contains__, places), float) if channels else self.nothing
         self._episode_starts = self._episode.searchsorted(np.arange(self._episode[-1] + 1))
         # How many candidates lie from each to each other. Those of another episode are far.
-        line = np.arange(len(rows)) + _FAR * self._episode
+        line = (np.arange(len(rows)) + _FAR * self._episode).astype(np.int32)
         self.distance = np.minimum(np.abs(line[:, None] - line), _FAR)
         # Each term's share of the weight of those that the workspace has.
         weights = [term.weight * term.found for term in pool.terms]
@@ -128,7 +128,7 @@ class Columns:
 def measure(table: Columns) -> Measures:
     """Measure every message of a table."""
     measures: Measures = {}
-    for part in (_words, _meaning, _episode, _who, _where, _period, _when, _style):
+    for part in (_words, _meaning, _who, _where, _period, _when, _style):
         measures |= part(table)
     return measures | _around(table, measures) | _run(table, measures)
 
@@ -182,7 +182,6 @@ def _meaning(table: Columns) -> Measures:
         "meaning.cosine": similarity,
         "meaning.like_best": like_best,
         "meaning.of_best": _of_best(np.maximum(similarity, 0)),
-        "meaning.echoes": (echo - 0.3) * (table.before >= 0),
         "meaning.echoed": at(echo - 0.3, table.after),
     }
 
@@ -190,8 +189,7 @@ def _meaning(table: Columns) -> Measures:
 def _around(table: Columns, known: Measures) -> Measures:
     before, after = table.before, table.after
     lift, words = np.maximum(table.similarity - _UNLIKE, 0), _of_best(table.bm25)
-    two_before = _step(before)
-    links = np.array([before, after, two_before, _step(after)])
+    links = np.array([before, after, _step(before), _step(after)])
     near = table.held | (table.held[links] & (links >= 0)[..., None]).any(axis=0)
     lift_before = at(lift, before)
     match = table.similarity + 0.35 * words + 0.25 * table.asked + 0.4 * known["when.told"] - 0.15 * known["who.bot"]
@@ -200,27 +198,10 @@ def _around(table: Columns, known: Measures) -> Measures:
     may_answer = (asks < np.arange(len(match))[:, None]) & (table.author[asks] != table.author[:, None])
     return {
         "around.before": lift_before,
-        "around.two_before": at(lift, two_before),
         "around.answers_meaning": table.answers * lift_before,
-        "around.answers_words": table.answers * at(words, before),
         "around.question": (_FADING[5][table.distance[:, asks]] * may_answer * match[asks]).max(axis=1, initial=0),
-        "around.dense": np.log(0.1 + _of_best(np.maximum(_FADING[8][table.distance] @ match - match, 0))),
+        "around.dense": np.log(0.1 + _of_best(np.maximum(_FADING[8].take(table.distance) @ match - match, 0))),
         "around.covered": near @ table.shares,
-    }
-
-
-def _episode(table: Columns) -> Measures:
-    before = np.where(table.before >= 0, table.before, np.arange(len(table.rows)))
-
-    def best(values: Floats) -> Floats:
-        """A late reply belongs to the episode that it answers as much as to its own."""
-        own = table.most_in_episode(values)
-        return np.maximum(own, own[before])
-
-    return {
-        "episode.covered": best(table.held.astype(float)) @ table.shares,
-        "episode.meaning": best(table.similarity),
-        "episode.words": _of_best(best(table.bm25)),
     }
 
 
@@ -284,7 +265,6 @@ def _style(table: Columns) -> Measures:
         "style.past": table.has(Trait.PAST),
         "style.length": np.minimum(length, 0),
         "style.long": np.maximum(length, 0),
-        "style.amount": table.wanting(Wants.AMOUNT, table.has(Trait.NUMBER)),
         "style.name": table.wanting(Wants.NAME, table.has(Trait.PROPER_NAME)),
     }
 
