@@ -163,7 +163,8 @@ def _channels(db: Db, scope: Scope, text: str) -> tuple[str, frozenset[int]]:
     for name in [*dict.fromkeys(_CHANNEL.findall(text))][:_MOST_CHANNELS]:
         if found := in_channel(db, scope, name).channels:
             channels |= found
-            text = re.sub(rf"#{re.escape(name)}(?![\w-])", "", text)
+            # "For May" is mostly a time to come, but after a channel it means what was said there in May.
+            text = re.sub(rf"#{re.escape(name)}(?![\w-])( for\b)?", lambda named: "in" if named[1] else "", text)
     return text, channels
 
 

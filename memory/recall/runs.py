@@ -11,7 +11,7 @@ from memory.recall.question import Query, Wants
 from memory.store import search
 from memory.store.database import Db
 from memory.store.packing import Floats, cosines
-from memory.store.search import Candidate
+from memory.store.search import Candidate, Stretch
 from memory.text.traits import Trait
 
 _BEFORE = 3
@@ -19,6 +19,7 @@ _BEFORE = 3
 _FADES_BEFORE, _FADES_AFTER = 2, 10
 _PER_SPEAKER = 0.6
 _EARLIER_SPEAKER = 0.3
+_PASSED_OVER = 0.3
 _LEAST_CHANCE = 0.04
 # What each adds to a message's cosine, in choosing where the talk starts.
 _WORDS, _ASKS, _BY_PERSON, _IN_PERIOD, _BY_BOT = 0.35, 0.1, 0.12, 0.4, -0.15
@@ -47,6 +48,10 @@ class Runs:
     by_distance: dict[int, float] = field(default_factory=dict)
     by_turn: dict[int, float] = field(default_factory=dict)
 
+    def add(self, message: int, by_distance: float, by_turn: float) -> None:
+        self.by_distance[message] = self.by_distance.get(message, 0) + by_distance
+        self.by_turn[message] = self.by_turn.get(message, 0) + by_turn
+
     def likeliest(self) -> list[int]:
         """List those that are worth scoring."""
         return sorted(self.by_distance, key=self.by_distance.__getitem__, reverse=True)[: self.taken]
@@ -62,15 +67,27 @@ def follow(db: Db, query: Query, terms: list[Term], vector: Floats | None, rows:
     runs, starts = Runs(reach.taken), _starts(query, terms, vector, rows, reach.starts)
     for start, (before, after) in search.stretches(db, starts, _BEFORE, reach.after).items():
         chance, author = starts[start], after[0][1]
+        replies = _linked(start, after, rows)
+        for message in replies:
+            runs.add(message, chance, chance)
+        # What stands between a message and a reply that is linked to it is mostly other talk.
+        passed_over = max((at for at, (message, _) in enumerate(after) if message in replies), default=0)
         for side, first, fades in ((after, 0, _FADES_AFTER), (before, 1, _FADES_BEFORE)):
             turn, speaker = chance, author
             for distance, (message, writer) in enumerate(side, first):
                 if writer != speaker:
                     turn *= _PER_SPEAKER * (_EARLIER_SPEAKER if first and turn == chance else 1)
                     speaker = writer
-                runs.by_distance[message] = runs.by_distance.get(message, 0) + chance * math.exp(-distance / fades)
-                runs.by_turn[message] = runs.by_turn.get(message, 0) + turn
+                share = _PASSED_OVER if not first and 0 < distance < passed_over and writer != author else 1
+                if message not in replies:
+                    runs.add(message, share * chance * math.exp(-distance / fades), share * turn)
     return runs
+
+
+def _linked(start: int, after: Stretch, rows: list[Candidate]) -> set[int]:
+    """Return others' messages that follow a start from afar: by a reply link, or by naming its author."""
+    next_ = after[1][0] if after[1:] else 0
+    return {row.id for row in rows if row.follows == start and row.id != next_ and row.author != after[0][1]}
 
 
 def _starts(

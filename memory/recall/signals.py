@@ -65,9 +65,11 @@ class Columns:
         channels = pool.query.channels
         self.in_channel = np.fromiter(map(channels.__contains__, places), float) if channels else self.nothing
         self._episode_starts = self._episode.searchsorted(np.arange(self._episode[-1] + 1))
-        # How many candidates lie from each to each other. Those of another episode are far.
+        # How many candidates lie from each to each other. Those of another episode are far, and linked ones adjacent.
         line = (np.arange(len(rows)) + _FAR * self._episode).astype(np.int32)
         self.distance = np.minimum(np.abs(line[:, None] - line), _FAR)
+        linked = np.flatnonzero(self.before >= 0)
+        self.distance[linked, self.before[linked]] = self.distance[self.before[linked], linked] = 1
         # Each term's share of the weight of those that the workspace has.
         weights = [term.weight * term.found for term in pool.terms]
         self.shares = np.array(weights) / max(sum(weights), 1e-9)
