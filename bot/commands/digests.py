@@ -130,7 +130,7 @@ def _narrowed(before: Audience | None, now: Audience | None) -> bool:
 async def _listed(call: Call) -> View:
     zone, shown = await memos.zone(call), []
     plans = await call.memory.digests.plans(call.viewer)
-    for plan in pages.cut(call, [each for each in plans if call.options.get("channel") in (None, each.place.channel)]):
+    for plan in (each for each in plans if call.options.get("channel") in (None, each.place.channel)):
         channel = plan.place.channel
         named = rows.channel_called(call, channel)
         buttons = (
@@ -140,7 +140,8 @@ async def _listed(call: Call) -> View:
         shown.append(
             Row(str(Schedule.read(plan.repeat)), named, f"next on {receipts.spelt(plan.due, zone)}", buttons=buttons)
         )
-    return pages.page(call, "Digests", shown, f"No digest is scheduled. Schedule one for this channel with {_EXAMPLE}")
+    empty = f"No digest is scheduled. Schedule one for this channel with {_EXAMPLE}"
+    return pages.listing(call, "Digests", shown, lambda row: row, empty)
 
 
 async def _place(call: Call, channel: str) -> Place:

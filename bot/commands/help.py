@@ -22,6 +22,7 @@ _FIRST = {
 }
 _OTHERS = {
     "why": "Why that reply?",
+    "pages": "Topic pages",
     "journal": "Past conversations",
     "documents": "Documents",
     "timeline": "My timeline",
@@ -36,6 +37,8 @@ _FOR_ADMINS = {
     "channel": "This channel",
     "audit": "Audit",
     "journal": "Journal",
+    "digest": "Digests",
+    "unanswered": "Unanswered questions",
     "stats": "Figures",
 }
 _STORED = (

@@ -9,6 +9,7 @@ from bot.commands import everywhere, facts, review
 from bot.commands.base import pages
 from bot.commands.base.call import Call
 from bot.commands.base.catalog import ADMIN, BUTTON, FORM, MEMBER, action
+from bot.commands.base.subjects import SHARED
 from bot.protocol.views import Button, Row, View
 from memory.records.facts import About, Outcome, Subject
 
@@ -63,7 +64,8 @@ async def _own(call: Call, *, opted_out: bool) -> list[Row]:
 async def _decisions(call: Call) -> list[Row]:
     decided = await call.memory.decisions.current(call.viewer, wait=_WAIT_SECONDS)
     shown = [replace(facts.listed_row(call, fact, named=True), buttons=()) for fact in decided[:_DECISIONS]]
-    return _section("The team's decisions", shown, len(decided), action(BUTTON, "decisions"), _NO_DECISIONS)
+    shared = Button("Shared facts", action(MEMBER, "show", about=SHARED))
+    return _section("The team's decisions", shown, len(decided), action(BUTTON, "decisions"), _NO_DECISIONS, shared)
 
 
 async def _waiting(call: Call) -> list[Row]:

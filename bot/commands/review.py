@@ -169,7 +169,8 @@ async def _edit_row(call: Call, edit: Action, actor: str) -> Row:
         person = ""
     text = " ".join(filter(None, [edit.action, await _detail(call, edit.detail), person]))
     when = f"{rows.day(call, edit.time)}, {edit.time.astimezone(call.person.timezone):%H:%M}"
-    return Row(text, actor or "Someone now forgotten", when)
+    named = rows.called(call, edit.actor, "" if actor == edit.actor else actor)
+    return Row(text, named if actor else "Someone now forgotten", when)
 
 
 async def _detail(call: Call, detail: str) -> str:

@@ -78,11 +78,12 @@ def of_keys(db: Db, scope: Scope, keys: Iterable[tuple[str, str, str]]) -> list[
 
 def keys_of(db: Db, scope: Scope, subject: Subject, part: str, limit: int, *, proposed: bool = False) -> list[str]:
     """List a subject's readable keys that have `part`, first those that start with it. Or list those `proposed`."""
+    visible = f"{records.READABLE} AND f.kind = 'fact'" if proposed else VISIBLE
     sql = f"""SELECT json_group_array(key) FROM (
                   SELECT DISTINCT f.key FROM {"proposals" if proposed else "facts"} f
                   CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
                   WHERE f.subject = :subject AND f.about = :about AND instr(replace(f.key, '_', ' '), :part) {{}}
-                  AND f.key != '' AND {VISIBLE} {"AND f.kind = 'fact'" * proposed} ORDER BY f.key LIMIT :limit)"""
+                  AND f.key != '' AND {visible} ORDER BY f.key LIMIT :limit)"""
     values = records.readable(scope) | {"subject": subject.id, "about": subject.about, "part": part, "limit": limit}
     found = listed(db, sql.format("= 1"), values)
     return (found + listed(db, sql.format("> 1"), values))[:limit] if part and len(found) < limit else found

@@ -86,6 +86,7 @@ _FOR_MEMBERS = (
         "Read my short page on each project or topic that keeps coming up",
         Option("topic", "Which one, if not a list of all", autocomplete=True),
         _PAGE,
+        _FILTER,
     ),
     _member("journal", "Read the summaries of past conversations", _ONLY_IN, _PAGE, _FILTER),
     _member(

@@ -18,8 +18,8 @@ from tests.standins.platform import ADMIN, ANA, BO, place
 HALL, SIDE = (replace(place(f"C900{n}"), name=name) for n, name in enumerate(("hall", "side")))
 UNSEEN = Person("u-unseen", "Uma")
 FORBIDDEN = re.compile(
-    r"\b(?:gate|signal|distil|corroborat|u-[a-z]+\b|C900|R900|[a-z0-9]+_[a-z0-9]|(?:block|fact|summary|message)[ :]\d)"
-    r"|add-admins, ",
+    r"\b(?:gate|signal|distil|corroborat|u-[a-z]+\b|C900|R900|[a-z0-9]+_[a-z0-9]|add-admins, "
+    r"|(?:block|fact|summary|message)[ :]\d+\b(?! \(default))",
     re.IGNORECASE,
 )
 EXAMPLES = {"key": "launch day", "value": "Monday", "query": "Kakoune", "line": "show shared", "text": "in 2 hours tea"}

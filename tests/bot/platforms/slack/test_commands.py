@@ -56,7 +56,9 @@ def typed(command, acme):
 async def press_everything(slack, shown, pressed, depth=PRESSES_DEEP):
     """Press each button that is new, fill in each modal, and go on from what comes back."""
     if shown.surface == "modal":
-        shown = await slack.submit(shown, **{name: value or "Friday 3pm tea" for name, value in shown.fields.items()})
+        shown = await slack.submit(
+            shown, **{name: "Friday 3pm tea" if value == "" else value for name, value in shown.fields.items()}
+        )
     assert shown.text.strip()
     assert not any(failure in shown.text for failure in FAILURES), shown.text
     for label, button in zip(shown.labels, shown.buttons, strict=True):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.standins.model import default_script, schema_name
+
 pytestmark = pytest.mark.usefixtures("bot")
 
 
@@ -15,7 +17,8 @@ async def test_home_opens_with_a_search_of_what_its_owner_can_read(slack, acme):
     assert "My memory" in (await slack.press(found, "Back")).text
 
 
-async def test_home_has_own_facts_decisions_and_for_an_admin_the_queue(slack, acme):
+async def test_home_has_own_facts_decisions_and_for_an_admin_the_queue(slack, acme, model_server):
+    model_server.script = lambda body: {"lines": [1, 2]} if schema_name(body) == "Decisions" else default_script(body)
     await slack.slash(acme.general, acme.bo, "/memory set favourite_editor Helix")
     await slack.slash(acme.general, acme.ana, "/memory-admin set decision Tromso about:offsite")
     await slack.slash(acme.general, acme.bo, "/memory set decision Bergen about:offsite")
