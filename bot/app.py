@@ -57,18 +57,18 @@ class Bot:
         self._memory = memory
         self.platform = platform
         self.deliveries = 0
-        self._access = Access(memory, platform)
+        self.access = Access(memory, platform)
         style = _style_for(memory)
-        responder = Responder(memory, platform, self._access, style)
-        self.turns = Turns(memory, platform, self._access, responder)
+        responder = self.responder = Responder(memory, platform, self.access, style)
+        self.turns = Turns(memory, platform, self.access, responder)
         memory.serve_for(platform.name, self.turns)
         self.queue = TurnQueue(self.turns, burst_seconds, memory.messages.replying)
         self.questions = Questions(memory, SupportTurns(memory, platform, self.turns, style), burst_seconds)
-        self._reminders = Reminders(memory, platform, self._access, style, only_for)
+        self._reminders = Reminders(memory, platform, self.access, style, only_for)
         files = SharedFiles(memory)
         self._intake = Intake(
             memory,
-            self._access,
+            self.access,
             self.queue,
             self.questions,
             self._reminders,
@@ -76,17 +76,17 @@ class Bot:
         )
         self._held = HeldEvents(memory.messages, lambda: self._downtime.resume())
         self._downtime = Downtime(
-            memory, platform, self._access, self._intake, self.queue, self._held, self._store_edit, self._in_background
+            memory, platform, self.access, self._intake, self.queue, self._held, self._store_edit, self._in_background
         )
-        self.commands = Commands(memory, platform, self._access, responder)
+        self.commands = Commands(memory, platform, self.access, responder)
         self._workers = [self._held.worker, Worker("Catching up", self._downtime.retry_due)]
         self._workers.append(Worker("Noting progress", self._downtime.note_progress, poll_seconds=NOTE_HEARD_SECONDS))
         self._workers.append(Worker("Reminders", self._reminders.post_due))
-        digests = review.ReviewDigest(memory, platform, self._access)
+        digests = review.ReviewDigest(memory, platform, self.access)
         self._workers.append(Worker("The review digest", digests.post_due, poll_seconds=review.POLL_SECONDS))
-        self._learner = Learner(memory, platform, self._access, files, self._store_edit)
+        self._learner = Learner(memory, platform, self.access, files, self._store_edit)
         self._workers.append(Worker("Learning the history", self._learner.read_next))
-        self._digests = ChannelDigests(memory, platform, self._access, only_for)
+        self._digests = ChannelDigests(memory, platform, self.access, only_for)
         self._workers.append(Worker("Digests", self._digests.post_due))
         self._background: set[asyncio.Task[None]] = set()
 
@@ -135,7 +135,7 @@ class Bot:
 
     async def _take(self, message: Incoming, *, late: bool = False) -> None:
         if await self._intake.take(message, answer=not late or await self._downtime.answerable(message.time)):
-            self._in_background(self._access.announce(message.place))
+            self._in_background(self.access.announce(message.place))
         self._downtime.progress.hear(message.time)
 
     async def idle(self, *, writes: bool) -> None:
@@ -194,7 +194,7 @@ class Bot:
         self._in_background(welcome.greet(self._memory, self.platform, place, time))
 
     async def joined(self, place: Place) -> None:
-        self._in_background(self._access.announce(place))
+        self._in_background(self.access.announce(place))
 
     async def place_changed(self, place: Place) -> None:
         self._downtime.see([replace(place, thread="", private_thread=False)])

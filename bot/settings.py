@@ -49,6 +49,15 @@ def _listening_address(text: str) -> tuple[str, int]:
     return parts.hostname or "127.0.0.1", parts.port
 
 
+def _origin(url: str | None) -> str:
+    """Write a site's address as a browser names it in `Origin`."""
+    parts = urlsplit((url or "").lower())
+    if parts.path.strip("/") or parts.query or parts.fragment or "@" in parts.netloc:
+        raise ValueError
+    host = parts.netloc.removesuffix(":443" if parts.scheme == "https" else ":80")
+    return f"{parts.scheme}://{host.encode('idna').decode()}"
+
+
 def _of_shard(folder: Path, given: ValidationInfo) -> Path:
     """Give each shard a folder of its own, so that all can share one `.env`."""
     shard: Shard = given.data.get("shard", Shard())
@@ -118,6 +127,12 @@ class Settings(PlatformSettings):
         alias="MNEMOBOT_HEALTH_ADDRESS",
         description="a port such as 9464, or a host and port such as 0.0.0.0:9464",
     )
+    web_address: Annotated[tuple[str, int] | None, BeforeValidator(_listening_address)] = Field(
+        None, alias="MNEMOBOT_WEB_ADDRESS", description="a port such as 8765, or a host and port such as 0.0.0.0:8765"
+    )
+    web_url: Annotated[WebAddress, AfterValidator(_origin)] = Field(
+        None, alias="MNEMOBOT_WEB_URL", description="an address with no path, such as https://memory.example.org"
+    )
 
     def require_own_store(self) -> None:
         """Refuse to begin an empty store beside those of another number of shards."""
@@ -126,6 +141,15 @@ class Settings(PlatformSettings):
     @property
     def store(self) -> Path:
         return self.data_dir / DATABASE_FILE
+
+    @property
+    def web_base(self) -> str | None:
+        """The address that the console's links carry, if it is served."""
+        if self.web_address is None:
+            return None
+        host, port = self.web_address
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        return self.web_url or _origin(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
 
     @property
     def keys(self) -> Keys:

@@ -43,3 +43,8 @@ def _listed(names: tuple[str, ...]) -> str:
 def spaced(key: str) -> str:
     """Write a fact's key as people would. Typed so, it names the same fact."""
     return key.replace("_", " ")
+
+
+def sign_in_link(site: str, secret: str) -> str:
+    """Write the address at which a link's secret signs its holder in."""
+    return f"{site}/sign-in?key={secret}"

@@ -9,6 +9,10 @@ class NotEntitledError(MnemobotError):
     """The viewer has no right to do this."""
 
 
+class NotFoundError(MnemobotError):
+    """There is no such thing, or the viewer cannot read it. The two must look alike."""
+
+
 class StoreError(MnemobotError):
     """The database could not be read or written. A failed write has changed nothing."""
 

@@ -19,6 +19,7 @@ from memory.api.digests import Digests
 from memory.api.documents import Documents
 from memory.api.erasure import OtherShards
 from memory.api.facts import Facts
+from memory.api.grants import Grants
 from memory.api.journal import Journal
 from memory.api.learning import Learning
 from memory.api.memos import Memos
@@ -84,6 +85,7 @@ class Memory(Parts):
         self.overview = Overview(self)
         self.reach = Reach(self)
         self.privacy = Privacy(self)
+        self.grants = Grants(self)
         self.policies = Policies(self, self.memos)
         self.welcomes = Welcomes(self, self.policies)
 

@@ -129,7 +129,7 @@ async def test_no_prompt_tool_or_post_shows_an_outsider_anything(chat, memory, m
     await post_what_is_due(chat, clock)
     clock.skip(days=1)
     await chat.bot.idle(writes=True)
-    await ReviewDigest(memory, chat.platform, chat.bot._access).post_due()
+    await ReviewDigest(memory, chat.platform, chat.bot.access).post_due()
     await memory.consolidate()
     asked = [body for body in model_server.requests if not schema_name(body) or "What of falcon" in json.dumps(body)]
     assert markers_in(json.dumps(asked)) == []

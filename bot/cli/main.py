@@ -17,6 +17,7 @@ COMMANDS = {
     "doctor": "bot.cli.doctor:doctor",
     "run": "bot.cli.run:run",
     "chat": "bot.cli.chat:chat",
+    "web": "bot.cli.web:web",
     "import": "bot.cli.transfer:import_",
     "export": "bot.cli.transfer:export",
     "consolidate": "bot.cli.transfer:consolidate",

@@ -43,7 +43,7 @@ async def _serve(settings: Settings, platforms: list[Platform]) -> None:
     async with runtime.opened(settings, limits) as app, app.memory.serving():
         await sharding.drop_foreign(app.memory, settings.shard)
         bots = [Bot(app.memory, platform) for platform in platforms]
-        async with _monitored(app, bots):
+        async with _monitored(app, bots), _on_the_web(app, bots):
             await asyncio.gather(_check_model(app, platforms), app.memory.upkeep.warm_index())
             await prepare_to_serve(app.memory)
             log.info("Memory is in %s; the model is %s", settings.data_dir, app.model.name)
@@ -74,6 +74,18 @@ def _monitored(app: runtime.App, bots: list[Bot]) -> AbstractAsyncContextManager
     from bot.monitoring import endpoint
 
     return endpoint.serving(app.settings.health_address, app.memory, bots)
+
+
+def _on_the_web(app: runtime.App, bots: list[Bot]) -> AbstractAsyncContextManager[object]:
+    settings = app.settings
+    if settings.web_address is None:
+        if settings.web_url:
+            log.warning("MNEMOBOT_WEB_URL has no effect without MNEMOBOT_WEB_ADDRESS.")
+        return nullcontext()
+    from bot.web import server
+
+    log.info("The console, the API and MCP are at %s", settings.web_base)
+    return server.serving(settings.web_address, settings.web_base, app.memory, bots)
 
 
 def _platforms(settings: Settings) -> list[Platform]:

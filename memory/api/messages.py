@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from memory.clock import Clock
+from memory.pace import DISTILLING_SECONDS
 from memory.records.entries import Entry, Message, Place, Role, Viewer
 from memory.records.results import Added
 from memory.records.trust import TrustMarks
@@ -60,6 +61,10 @@ class Messages:
         return await self._adding.write(
             lambda db: messages.add(db, [prepared(message) for message in said], self._quiet_seconds, live=live)
         )
+
+    async def give_way(self) -> None:
+        """Wait while someone waits for a reply and the process is short of time."""
+        await self._db.pace.give_way(DISTILLING_SECONDS)
 
     async def _check_clock(self, said: Sequence[Message]) -> None:
         """An erasure bars what is older, so one made while the clock ran ahead would bar all until that date."""

@@ -164,6 +164,11 @@ class Policies(Operations):
             raise MnemobotError("Run that in the server that members are to ask about.")
         await self._set(viewer, "dm-questions", dm_questions=on)
 
+    async def set_member_tokens(self, viewer: Viewer, *, on: bool) -> None:
+        """Choose whether members may make tokens, and use those that they have made."""
+        await self._update(viewer, "tokens", lambda _: {"member_tokens": on})
+        await self._audit(viewer, f"turned tokens {'on' if on else 'off'}", wide=True)
+
     async def set_default_mode(self, viewer: Viewer, mode: Mode | None) -> None:
         """Choose the mode of the channels that have none of their own."""
         await self._set(viewer, "default-mode", default_mode=mode)

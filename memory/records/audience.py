@@ -61,7 +61,9 @@ def scope_of(
     )
     whole, own = len(readable) == len(channels), viewer.user if alone else ""
     everywhere = alone or visibility is not Visibility.ISOLATED
-    return Scope(workspace, conversation, readable, whole, own, at_home, isolated, everywhere)
+    return Scope(
+        workspace, conversation, readable, whole, own, at_home and not viewer.one_workspace, isolated, everywhere
+    )
 
 
 def _readable(stored: StoredChannel, viewer: Viewer, here: Visibility, *, alone: bool) -> bool:

@@ -142,6 +142,8 @@ class Viewer:
     name: str = field(default="", compare=False)
     # Their roles or user groups.
     groups: frozenset[str] = field(default=frozenset(), compare=False)
+    # Even in their own DM, nothing that they stated in another workspace is shown.
+    one_workspace: bool = False
 
     @classmethod
     def operator(cls, place: Place) -> "Viewer":

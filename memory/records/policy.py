@@ -55,6 +55,8 @@ class Policy(BaseModel):
     isolated: tuple[str, ...] = ()
     # Members may ask about this workspace from a DM that belongs to none.
     dm_questions: bool = False
+    # Members may make and use tokens for the API and MCP.
+    member_tokens: bool = True
 
     @property
     def weighs_trust(self) -> bool:

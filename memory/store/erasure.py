@@ -196,6 +196,7 @@ def _unname(db: Db, workspace: str | None, person: str) -> None:
     within = f"conversation_id IN (SELECT conversation_id FROM places WHERE workspace_id IN ({here}))"
     for sql in (
         f"DELETE FROM names WHERE person = :person AND workspace_id IN ({here})",
+        f"DELETE FROM grants WHERE person = :person AND workspace_id IN ({here})",
         f"DELETE FROM channels WHERE owner = :person AND workspace_id IN ({here})",
         f"UPDATE actions SET actor = '' WHERE actor = :person AND {within}",
         f"UPDATE actions SET person = '', detail = '' WHERE person = :person AND {within}",

@@ -70,6 +70,7 @@ def renumber(db: Db, workspace: str, old: str, new: str) -> None:
     db.execute("UPDATE OR IGNORE channels SET external_id = ? WHERE workspace_id = ? AND external_id = ?", ids)
     for table in ("facts", "proposals"):
         db.execute(f"UPDATE {table} SET subject = ? WHERE workspace_id = ? AND about = 'channel' AND subject = ?", ids)
+    db.execute("UPDATE grants SET channel = ? WHERE workspace_id = ? AND channel = ?", ids)
     held = policy(db, workspace)
     if old in held.trusted_channels:
         trusted = tuple(new if channel == old else channel for channel in held.trusted_channels)

@@ -18,6 +18,7 @@ _TOKENS = (
     r"AIza[\w-]{30,}|ya29\.[\w-]{30,}|GOCSPX-[\w-]{20,}",  # Google
     r"(?:hf|npm|gsk|r8|dop_v1|shp(?:at|ss|ca)|lin_api|ntn)_[A-Za-z0-9]{30,}",
     r"(?:pypi-AgE|xai-|pplx-|dckr_pat_|hvs\.|AGE-SECRET-KEY-)(?=[\w-]{0,99}\d)[\w-]{24,}",
+    r"mnemo_[0-9a-f]{64}",  # mnemobot's own
     r"SG\.[\w-]{16,}\.[\w-]{16,}",  # SendGrid
     r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",  # JSON Web Token
     r"[MNO][\w-]{22,27}\.[\w-]{6}\.(?=[\w-]*\d)[\w-]{27,}",  # Discord

@@ -10,6 +10,7 @@ from cachetools import FIFOCache, TTLCache
 from bot.platforms.discord import PLATFORM, permissions
 from bot.platforms.discord.connection import attempt
 from bot.platforms.discord.permissions import MANAGE_THREADS, SEND_MESSAGES, VIEW_CHANNEL, Member, Readers
+from bot.protocol import members
 from bot.protocol.communities import Membership
 from bot.protocol.events import Person
 from bot.protocol.platform import PlatformError
@@ -203,6 +204,38 @@ class Places:
             return None
         asker = Person(person, found.display_name, groups=frozenset(str(role.id) for role in found.roles))
         return Membership(guild.name, await self.audience(nowhere, asker))
+
+    async def member(self, workspace: str, person: str) -> members.Member | None:
+        """Ask Discord whether someone belongs to a server, and with which roles. A DM's one member always does."""
+        if not (self.hearing and self._client.is_ready()):
+            raise PlatformError("Discord is not connected.")
+        if not person.isdecimal():
+            return None
+        if (dm := workspace.removeprefix(OWN_WORKSPACE_PREFIX)) != workspace and dm.isdecimal():
+            user = self._client.get_user(int(person))
+            return members.Member(
+                Person(person, user.display_name if user else ""), await self.locate(None, int(dm)), "Your DM"
+            )
+        if (guild := self.guild(Place(workspace, ""))) is None:
+            return None
+        if guild.unavailable:
+            raise PlatformError("That Discord server is out of reach.")
+        with attempt("look up a member"):
+            try:
+                found = await asyncio.wait_for(guild.fetch_member(int(person)), MEMBER_CHECK_SECONDS)
+            except discord.NotFound:
+                return None
+        described = Person(
+            person,
+            found.display_name,
+            found.guild_permissions.manage_guild,
+            frozenset(str(role.id) for role in found.roles),
+        )
+        return (
+            None
+            if found.pending
+            else members.Member(described, members.home_of(workspace, person, PLATFORM), guild.name)
+        )
 
     async def _private_threads_of(self, member: Member, guild: discord.Guild, place: Place) -> frozenset[str]:
         readers = self.readers(guild)

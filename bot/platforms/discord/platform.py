@@ -23,6 +23,7 @@ from bot.platforms.inbox import Inbox
 from bot.platforms.streaming import StreamingDraft
 from bot.protocol.communities import Membership
 from bot.protocol.events import Incoming, Person
+from bot.protocol.members import Member
 from bot.protocol.platform import Core, Draft, PlatformError, Posted
 from bot.protocol.views import Button
 from memory.records.entries import Audience, Place
@@ -105,6 +106,9 @@ class DiscordPlatform:
 
     async def membership(self, workspace: str, person: str) -> Membership | None:
         return await self._connected.places.membership(workspace, person) if self._connected else None
+
+    async def member(self, workspace: str, person: str) -> Member | None:
+        return await self._client.places.member(workspace, person)
 
     @asynccontextmanager
     async def reply(self, message: Incoming) -> AsyncIterator[Draft]:

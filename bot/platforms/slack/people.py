@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from bot.platforms.slack.api import SlackApi, SlackError, ignoring
+from bot.platforms.slack.api import RATE_LIMITED, SlackApi, SlackError, ignoring
 from bot.platforms.slack.audience import Standing
 from bot.platforms.slack.cache import Cache
 from bot.platforms.slack.text.markup import Json
@@ -95,6 +95,18 @@ class People:
         if not self._api.is_limited("users.info"):
             self.user_changed(user, None)
         return await self.person(user)
+
+    async def present(self, user: str) -> Person | None:
+        """Ask Slack whether someone has a live account, or raise SlackError. While it limits calls, events decide."""
+        account = held = self._known(user)
+        if held is None or not self._api.is_limited("users.info"):
+            with ignoring(*([RATE_LIMITED] if held else [])):
+                account = await self._fetch_account(user)
+        if account != held:
+            self.user_changed(user, None)
+        if account is None or account == _stranger(user) or account.standing in (Standing.BOT, Standing.GONE):
+            return None
+        return replace(account.person, groups=frozenset(each.id for each in await self.groups() if user in each.users))
 
     async def names(self, users: Sequence[str]) -> dict[str, str]:
         """Return the names of those who are known, and of the first few others."""

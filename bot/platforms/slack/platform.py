@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from datetime import datetime
+from urllib.parse import urlsplit
 
 import aiohttp
 
@@ -25,6 +26,7 @@ from bot.platforms.slack.history import MESSAGE_ID, read_history
 from bot.platforms.slack.past import SlackPast
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.events import Incoming, Person
+from bot.protocol.members import Member
 from bot.protocol.platform import Core, Draft, PlatformError, Posted
 from bot.protocol.views import Button
 from memory.errors import MnemobotError
@@ -91,6 +93,16 @@ class SlackPlatform:
         """Prove that a member can read a conversation now."""
         workspace = self._workspace
         return place.workspace == workspace.identity.team and await workspace.can_read(place.channel, person)
+
+    async def member(self, workspace: str, person: str) -> Member | None:
+        """Ask afresh about someone. Without a socket, changes of membership go unheard, so nothing is proved."""
+        known = self._workspace
+        if not self.is_online:
+            raise PlatformError("Slack is not connected.")
+        if workspace != known.identity.team or (found := await known.people.present(person)) is None:
+            return None
+        home = await known.channels.place((await known.channels.dm_with(person)).id)
+        return Member(found, home, (urlsplit(known.identity.url).hostname or workspace).partition(".")[0])
 
     def reply(self, message: Incoming) -> AbstractAsyncContextManager[Draft]:
         """Start answering a message."""

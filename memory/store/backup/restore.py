@@ -90,6 +90,8 @@ def _unreadable(store: Path) -> MnemobotError:
 
 def _resume(db: Db, now: datetime) -> None:
     db.execute("UPDATE messages SET reply_due = 0 WHERE reply_due")
+    # Any of these may have been revoked since.
+    db.execute("DELETE FROM grants")
     marks.set_mark(db, _RESTORED_MARK, now.timestamp())
     chunks.start_mirror(db)
     erasure.owe_sweep(db, now, at_once=True)
