@@ -29,6 +29,8 @@ MAX_TOKENS = 256
 MAX_CHARS = 4000
 # Small batches stay in the processor's cache, and waste little on padding.
 BATCH_TOKENS = 512
+# In tokens, of a whole batch. One more run of the model costs about as much.
+MOST_PADDING = 12
 MAX_THREADS = 8
 # A tenth of an ordinary thread's share. With much less, it might be left waiting while it holds the interpreter's lock.
 BULK_NICENESS = 10
@@ -172,7 +174,9 @@ def _batches(lengths: list[int]) -> list[list[int]]:
     """Group texts of like length, shortest first."""
     batches: list[list[int]] = []
     for text in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if not batches or (len(batches[-1]) + 1) * lengths[text] > BATCH_TOKENS:
+        last, length = batches[-1] if batches else [], lengths[text]
+        padding = sum(length - lengths[other] for other in last)
+        if not last or padding > MOST_PADDING or (len(last) + 1) * length > BATCH_TOKENS:
             batches.append([])
         batches[-1].append(text)
     return batches
