@@ -136,7 +136,7 @@ def _replayed(db: Db, scope: Scope, wanted: ListFilter, now: datetime) -> tuple[
     beyond = scope.own and personal and (scope.at_home or not scope.whole)
     sql = f"{tangled} UNION {own}" if beyond else tangled
     if scope.everywhere and About.PERSON in wanted.about:
-        sql += f""" UNION SELECT f.subject, f.about, f.key FROM facts f
+        sql += f""" UNION SELECT f.subject, f.about, f.key FROM facts f INDEXED BY facts_used_everywhere
                     CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
                     WHERE f.everywhere AND {facts.VISIBLE}"""
     chosen = {"about": array(wanted.about), "subject": wanted.subject and wanted.subject.id}

@@ -14,7 +14,7 @@ CREATE TABLE listed_facts (
 ) STRICT;
 CREATE INDEX listed_facts_by_name ON listed_facts (workspace_id, about, subject, key);
 CREATE INDEX listed_facts_by_time ON listed_facts (workspace_id, time);
-CREATE INDEX listed_facts_ended ON listed_facts (ended_in) WHERE ended_in != 0;
+CREATE INDEX listed_facts_ended ON listed_facts (ended_in, room, about, also_ended_in) WHERE ended_in != 0;
 
 -- How many of those have ended nowhere.
 CREATE TABLE listed_counts (
