@@ -47,7 +47,7 @@ class Index:
             await self._db.pace.give_way(EMBEDDING_SECONDS)
             async with self._embedding:
                 await self._adopt()
-                embedded = await self._embed(after=0, limit=STEP_RECORDS)
+                embedded = await self._embed(0, STEP_RECORDS)
                 await self._save(embedded, None)
                 await self._recompute()
             await self._mirror.sync()
@@ -58,10 +58,11 @@ class Index:
         done = 0
         async with self._embedding:
             await self._adopt()
-            embedded = await self._embed(after=0)
+            embedded = await self._embed(0, BATCH_RECORDS)
             # A short batch is the last: in a busy chat there is always one more, and Chroma would never get its turn.
             while len(embedded) == BATCH_RECORDS:
-                saved, embedded = await asyncio.gather(self._save(embedded, progress), self._embed(embedded[-1].record))
+                following = self._embed(embedded[-1].record, BATCH_RECORDS)
+                saved, embedded = await asyncio.gather(self._save(embedded, progress), following)
                 done += saved
             done += await self._save(embedded, progress)
             await self._recompute()
@@ -119,7 +120,7 @@ class Index:
             progress(saved)
         return saved
 
-    async def _embed(self, after: int, limit: int = BATCH_RECORDS) -> list[vectors.Embedded]:
+    async def _embed(self, after: int, limit: int) -> list[vectors.Embedded]:
         batch = await self._db.read(vectors.waiting, limit, after)
 
         def work() -> list[vectors.Embedded]:
