@@ -93,9 +93,9 @@ async def test_every_command_with_every_option_button_and_modal(live, discord, a
         ):
             await walk.follow(await discord.slash(ada, channel, f"{command.group} {command.name}", **options))
     forms = {action.split()[1] for action in walk.pressed if action.startswith(FORM)}
-    # Only Slack's App Home offers to add a fact.
+    # A DM has no welcome and no long list, and only a reply has the button for a wrong answer.
     forms |= {"welcome", "filter"} if where == "dm" else set()
-    assert forms >= {name for group, name in COMMANDS if group == FORM} - {"add"}
+    assert forms >= {name for group, name in COMMANDS if group == FORM} - {"add", "wrong"}
 
 
 async def test_every_autocomplete_answers_and_shows_only_what_the_caller_may_see(live, discord, ada, bo):

@@ -16,6 +16,8 @@ EXAMPLES = {"key": "city", "value": "Porto", "query": "offsite", "question": "Wh
 # For the commands that need more than that.
 ARGUMENTS = {"remind": "Friday 3pm send the notes", "adopt": "caterer about:workspace"}
 FAILURES = ("Usage:", "went wrong", "no longer works", "There is no /", "could not be")
+# The buttons that are meant to post in the channel.
+POSTING = ("memory share", "memory-admin learn action:all")
 PRESSES_DEEP = 3
 
 
@@ -63,7 +65,7 @@ async def press_everything(slack, shown, pressed, depth=PRESSES_DEEP):
     assert not any(failure in shown.text for failure in FAILURES), shown.text
     for label, button in zip(shown.labels, shown.buttons, strict=True):
         action = button["value"].partition(" | ")[0]
-        if depth and action not in pressed and not action.startswith("memory share"):
+        if depth and action not in pressed and not action.startswith(POSTING):
             pressed.add(action)
             await press_everything(slack, await slack.press(shown, label), pressed, depth - 1)
 
