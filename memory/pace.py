@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
-# A reply makes some thirty trips to the store. Work gives way once a trip that does nothing takes this long.
+# A reply makes dozens of trips to the store. Work gives way once a trip that does nothing takes this long.
 DISTILLING_SECONDS = 0.01
 # Embedding is later to do so, since a message is not found by its meaning until then.
 EMBEDDING_SECONDS = 0.025
@@ -32,11 +32,14 @@ class Pace:
         finally:
             self._replies -= 1
 
-    async def give_way(self, slow_seconds: float) -> None:
-        """Wait for as long as replies are under way and a trip is slow."""
+    async def give_way(self, slow_seconds: float) -> bool:
+        """Wait for as long as replies are under way and a trip is slow. Tell whether that has ended."""
         deadline = self._now() + LONGEST_WAIT_SECONDS
-        while self._replies and self._now() < deadline and await self._trip_seconds() > slow_seconds:  # noqa: ASYNC110
+        while self._replies and await self._trip_seconds() > slow_seconds:
+            if self._now() >= deadline:
+                return False
             await asyncio.sleep(_PAUSE_SECONDS)
+        return True
 
     async def _trip_seconds(self) -> float:
         started = self._now()

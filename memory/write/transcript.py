@@ -1,6 +1,7 @@
 """Chat as lines of a prompt. Each message is one line with its text as a JSON string, so it can forge no other."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from memory.llm.model import count_tokens
 from memory.records.entries import Entry, Role
@@ -10,6 +11,7 @@ MAX_NAME_CHARS = 32
 MIN_MESSAGE_CHARS = 40
 
 
+@lru_cache(maxsize=1024)
 def label(name: str) -> str:
     """Return a name without the characters that give a line its structure."""
     plain = "".join(char if char.isprintable() and char not in '"“”:[]{}()<>|#`' else " " for char in name)

@@ -101,9 +101,9 @@ class Writer:
 
     async def consolidate_due(self) -> bool:
         """Distil some of the episodes that have gone quiet, and tell whether there were any."""
-        await self._db.pace.give_way(DISTILLING_SECONDS)
+        most = self.reader.parallel if await self._db.pace.give_way(DISTILLING_SECONDS) else 1
         await self._db.require_space()
-        due = await self._db.read(episodes.due, self._clock(), self.reader.parallel, await self._budgets.deferred())
+        due = await self._db.read(episodes.due, self._clock(), most, await self._budgets.deferred())
         # History comes behind all of today's talk.
         if not due:
             deferred = await self._budgets.deferred(BUDGET_SHARE)

@@ -33,13 +33,13 @@ async def test_distilling_gives_way_before_embedding_does_and_goes_on_once_trips
         await until(lambda: trips.made > 6)
         assert not distilling.done()
         trips.seconds = 0
-        await distilling
+        assert await distilling
 
 
 async def test_a_chat_that_is_always_busy_does_not_starve_memory():
     trips = Trips(LONGEST_WAIT_SECONDS / 4)
     with trips.pace.reply():
-        await trips.pace.give_way(EMBEDDING_SECONDS)
+        assert not await trips.pace.give_way(EMBEDDING_SECONDS)
     assert LONGEST_WAIT_SECONDS <= trips.now < 2 * LONGEST_WAIT_SECONDS
 
 
