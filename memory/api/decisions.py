@@ -39,8 +39,8 @@ class Decisions(Operations):
 
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
-        # Lines' numbers by the digest of their prompt, so that turning a list's page asks nothing.
-        self._answers: dict[bytes, list[int]] = {}
+        # How many sources fitted and which are decisions, by their digest, so that turning a list's page asks nothing.
+        self._answers: dict[bytes, tuple[int, set[int]]] = {}
 
     async def current(self, viewer: Viewer, *, wait: float = WAIT_SECONDS) -> list[Fact]:
         """List the readable decisions that stand, newest first. The model has `wait` seconds for new facts."""
@@ -71,10 +71,11 @@ class Decisions(Operations):
             return {}
         if model.small:
             return None
-        sources = briefing.in_order(await asyncio.to_thread(briefing.fitting, newest, model))
-        turns = briefing.decisions_prompt(sources)
-        key = hashlib.blake2b(repr((workspace, turns)).encode()).digest()
-        if (lines := self._answers.get(key)) is None:
+        read = [(id_of(one), one.claim.value if isinstance(one, Fact) else one.entry.text) for one in newest]
+        key = hashlib.blake2b(repr((workspace, read)).encode()).digest()
+        if (known := self._answers.get(key)) is None:
+            sources = briefing.in_order(await asyncio.to_thread(briefing.fitting, newest, model))
+            turns = briefing.decisions_prompt(sources)
             job = Job(Purpose.CHECK, workspace, viewer.user, (await self._db.read(places.policy, workspace)).model)
             try:
                 async with asyncio.timeout(wait):
@@ -82,7 +83,9 @@ class Decisions(Operations):
             except (ModelError, TimeoutError) as error:
                 log.warning("Decisions are not told from other news for now: %s", error)
                 return None
-            lines = self._answers[key] = answer.lines
+            decided = {id_of(source) for number, source in enumerate(sources, 1) if number in answer.lines}
+            known = self._answers[key] = len(sources), decided
             if len(self._answers) > _KEPT_ANSWERS:
                 del self._answers[next(iter(self._answers))]
-        return {id_of(source): number in lines for number, source in enumerate(sources, 1)}
+        fitted, decided = known
+        return {id_: id_ in decided for id_, _ in read[:fitted]}

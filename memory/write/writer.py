@@ -107,7 +107,7 @@ class Writer:
         # History comes behind all of today's talk.
         if not due:
             deferred = await self._budgets.deferred(BUDGET_SHARE)
-            due = await self._db.read(learning.due, self._clock(), self.reader.parallel, deferred)
+            due = await self._db.read(learning.due, self._clock(), most, deferred)
         await _all([self._consolidate(episode, Consolidated()) for episode in due])
         return bool(due)
 
