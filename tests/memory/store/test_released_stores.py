@@ -28,6 +28,11 @@ def schema(db):
     return {tuple(row) for row in db.execute("SELECT name, sql FROM sqlite_schema")}
 
 
+def fields_of(old, new):
+    """As much of a new value as an old one has fields for, at any depth."""
+    return {key: fields_of(old[key], new.get(key)) for key in old} if isinstance(old, dict) else new
+
+
 @pytest.fixture(params=RELEASES, ids=lambda release: release.name)
 def release(request):
     return request.param
@@ -50,7 +55,7 @@ async def test_released_store_keeps_every_value_of_every_line_that_it_exported(o
     now = [line for line in await old.db.read(lambda db: list(writing.lines(db))) if line["type"] in kinds]
     assert kinds >= {"message", "fact", "journal", "document", "instruction", "reminder", "block", "tombstone"}
     # A later release may add kinds of line, and fields.
-    assert [{key: new.get(key) for key in line} for line, new in zip(then, now, strict=True)] == then
+    assert [fields_of(line, new) for line, new in zip(then, now, strict=True)] == then
     assert await old.db.read(copies.damage) is None
 
 
