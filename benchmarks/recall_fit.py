@@ -28,7 +28,7 @@ from memory.store import records
 from memory.store.database import Db
 from memory.store.packing import Flags, Floats, Ints
 
-VOTES = {"molweni": 1.0, "gatemem": 0.6, "committee": 0.8, "realtalk": 1.6, "longmemeval": 0.5}
+VOTES = {"molweni": 1.0, "gatemem": 0.6, "committee": 0.8, "realtalk": 2.6, "longmemeval": 0.5}
 # Every so many of these sets' questions are scored.
 ONLY_SCORED = {"locomo": 4, "locomo-server": 4}
 # The sets have no facts, summaries or named channels, and hardly a code, a period, a correction or a bot's echo. So
@@ -62,7 +62,7 @@ EXPECTED = {
     "run.who": 1.0,
     "run.long": -0.4,
 }
-RIDGE = 2e-3
+RIDGE = 1e-3
 # Any other measure is kept if the loss would be this much greater without it.
 LEAST_GAIN = 2e-4
 # Evidence need not come first: it is enough to be among about so many.
