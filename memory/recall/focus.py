@@ -18,6 +18,7 @@ _BEFORE_QUESTION = re.compile(
 _BEFORE_ANY_QUESTION = re.compile(rf"{_PAUSE}(?:\s|(?<=[：…]))")
 # A number, a name or a channel.
 _PARTICULAR = re.compile(r"[\d@#`]|\w,? [A-Z]\w")
+_JOINS_PARTS = re.compile(r"\w[,;、，،?？] ?\w| (?:and|&|\+) ")
 # "Any idea?" has no more terms than this.
 _AFTERTHOUGHT_TERMS = 2
 
@@ -51,6 +52,11 @@ def focus(text: str) -> Focus:
         (aside if slight else asked).append(question)
     rest = " ".join(filter(None, aside))
     return Focus(" ".join(asked), rest) if rest else Focus(text, "")
+
+
+def has_parts(question: str) -> bool:
+    """Tell whether a question may ask for several things."""
+    return _JOINS_PARTS.search(question) is not None
 
 
 def _is_part(question: str, size: int) -> bool:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memory.recall.candidates import TOLD_WITHIN_SECONDS, Pool
+from memory.recall.focus import has_parts
 from memory.recall.question import is_pleasantry
 from memory.recall.signals import Columns, Measures, at, measure
 from memory.store.packing import Flags, Floats, cosines
@@ -20,10 +21,12 @@ RELEVANT = 0.35
 # Below this cosine, texts have nothing to do with each other.
 _LIKE = 0.25
 # Some message's cosine and its weighted share of the question's words must add up to this, or none is recalled.
-_ANSWERS = 0.33
+_ANSWERS = 0.34
 _COVERED_WEIGHT = 0.4
 # Odds some 3,000 times below the best message's.
 _LONG_SHOT = 8.0
+# Below this match the answer is probably not there, and fewer messages are shown, down to so many.
+_SURE, _FEWEST, _MOST = 0.5, 3, 30
 # The signal by which a message counts as part of the talk that runs on from a match.
 RUN = "run"
 _IN_RUN = 0.02
@@ -95,7 +98,7 @@ def rank_messages(pool: Pool, pointed: Mapping[int, float]) -> Ranked:
     kept = np.flatnonzero(related(table, measures))
     told = worth_showing(table, measures, scores)[kept]
     rows, scores = [table.rows[at] for at in kept.tolist()], scores[kept]
-    lacking = _for_parts(table.held[kept] & told[:, None], table.shares, scores)
+    lacking = _for_parts(table.held[kept] & told[:, None], table.shares, scores) if has_parts(pool.query.text) else ()
     return Ranked(rows, signals, parts[kept], scores, table.chars[kept], told, lacking)
 
 
@@ -132,9 +135,13 @@ def worth_showing(table: Columns, measures: Measures, scores: Floats) -> Flags:
     match = table.similarity + _COVERED_WEIGHT * (table.held @ weights) / max(weights.sum(), 1e-9)
     sure = measures["words.exact"] + measures["when.told"] + measures.get("sources.pointed", 0)
     answerable = match.max() >= _ANSWERS or sure.max() > _ANSWERS or not table.query.terms or table.few_asked
+    least = scores.max() - _LONG_SHOT
+    if match.max() < _SURE and sure.max() <= _ANSWERS and table.query.terms and not table.asked.any():
+        shown = int(np.interp(match.max(), (_ANSWERS, _SURE), (_FEWEST, _MOST)))
+        least = max(least, np.sort(scores)[-shown:][0])
     chatter = table.chars < _CHATTER_CHARS
     chatter[chatter] = [is_pleasantry(table.rows[row].terms.split()) for row in np.flatnonzero(chatter)]
-    marked: Flags = answerable & (scores > scores.max() - _LONG_SHOT) & (table.answers | ~chatter)
+    marked: Flags = answerable & (scores >= least) & (table.answers | ~chatter)
     return marked
 
 
