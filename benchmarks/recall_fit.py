@@ -45,6 +45,7 @@ CHOSEN = {
     "when.period_dated": 1.0,
     "when.dated": 1.5,
     "recency.always": 0.1,
+    "recency.wanted": 2.0,
     "run.bot": -1.5,
     "run.elsewhere": -4.0,
 }
@@ -55,7 +56,6 @@ EXPECTED = {
     "meaning.of_best": 2.0,
     "who.chance": 1.0,
     "who.of_self": 0.5,
-    "recency.wanted": 1.0,
     "style.long": -0.4,
     "run.base": 0.0,
     "run.distance": 2.0,
