@@ -65,8 +65,10 @@ async def measure(folder: Path, kept: Path, scratch: Path, most: int) -> None:
         await mnemobot("import", "--no-distill", folder.resolve() / "messages.jsonl.gz")
         answers = await mnemobot("recall", "--batch", stdin="".join(map(question_line, cases)))
         show("in a batch", [json.loads(line)["context"] for line in answers.splitlines()])
-        cli.env["MNEMOBOT_DATA_DIR"] = str(shutil.copytree(kept, scratch / f"{folder.name}-distilled"))
+        distilled = kept.with_name(f"{kept.name}-distilled")
+        cli.env["MNEMOBOT_DATA_DIR"] = str(distilled if distilled.exists() else shutil.copytree(kept, distilled))
         await mnemobot("consolidate")
+        cli.env["MNEMOBOT_DATA_DIR"] = str(shutil.copytree(distilled, scratch / f"{kept.name}-live"))
         await chat("earlier", [case.question.text for case in earlier])
         show("in live turns", await chat("asker", [case.question.text for case in cases]))
 

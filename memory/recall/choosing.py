@@ -28,7 +28,7 @@ _NOTES_SHARE = 0.35
 _PAGE_SHARE = 0.45
 # Where the messages alone would take more than this share of the budget, what was derived from messages gives way.
 _CROWDED = 0.7
-_CROWDED_FACTS_SHARE, _CROWDED_PROFILE_SHARE, _CROWDED_JOURNAL_SHARE = 0.2, 0.04, 0.11
+_CROWDED_FACTS_SHARE, _CROWDED_PROFILE_SHARE, _CROWDED_JOURNAL_SHARE = 0.15, 0.03, 0.11
 _MOST_NOTES = 8
 _POINTING_RECORDS = 3
 # Messages are loaded up to this many budgets, so that short ones can fill the last gaps.

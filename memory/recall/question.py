@@ -160,7 +160,9 @@ def read(
 
 
 def following(query: Query, earlier: Query) -> Query:
-    """Complete a follow-up with what it leaves unsaid."""
+    """Complete a follow-up with what it leaves unsaid. "When did Bo lose his job?" leaves nothing."""
+    if query.name_terms and len(query.terms) > 1:
+        return query
     return replace(
         query,
         people=query.people or earlier.people,

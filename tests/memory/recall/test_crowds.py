@@ -125,3 +125,11 @@ async def test_a_slip_in_a_month_still_names_the_period(history):
     history.say("Ana", "I baked corn bread", days=120)
     history.say("Ana", "I baked soda bread", days=40)
     assert "corn" in await history.best("what did ana bake in febraury?")
+
+
+async def test_a_pronoun_beside_a_name_makes_no_follow_up(history):
+    history.say("Bo", "I lost my job in spring", days=20)
+    history.say("Bo", "the kiln cost 900 euros", days=12)
+    turn = await history.entry(history.say("Asker", "Who has a kiln?", days=0))
+    alone = await history.context("When did Bo lose his job?", present=frozenset({turn.id}))
+    assert await history.context("When did Bo lose his job?", previous=(turn,), present=frozenset({turn.id})) == alone
