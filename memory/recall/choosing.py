@@ -32,7 +32,7 @@ _CROWDED_FACTS_SHARE, _CROWDED_PROFILE_SHARE, _CROWDED_JOURNAL_SHARE = 0.15, 0.0
 _MOST_NOTES = 8
 _POINTING_RECORDS = 3
 # Messages are loaded up to this many budgets, so that short ones can fill the last gaps.
-_SHORTLIST_BUDGETS = 1.05
+_SHORTLIST_BUDGETS = 1.3
 _FEWEST_SHORTLISTED = 8
 # One text takes at most this share of the budget. So many of the best are cut to fit, where others are left out.
 _LONGEST_SHARE = 0.6

@@ -18,7 +18,7 @@ _BEFORE_QUESTION = re.compile(
 _BEFORE_ANY_QUESTION = re.compile(rf"{_PAUSE}(?:\s|(?<=[：…]))")
 # A number, a name or a channel.
 _PARTICULAR = re.compile(r"[\d@#`]|\w,? [A-Z]\w")
-_JOINS_PARTS = re.compile(r"\w[,;、，،?？] ?\w| (?:and|&|\+) ")
+_JOINS_PARTS = re.compile(r"[,;、，،?？]| (?:and|&|\+) ")
 # "Any idea?" has no more terms than this.
 _AFTERTHOUGHT_TERMS = 2
 
@@ -55,8 +55,9 @@ def focus(text: str) -> Focus:
 
 
 def has_parts(question: str) -> bool:
-    """Tell whether a question may ask for several things."""
-    return _JOINS_PARTS.search(question) is not None
+    """Tell whether a question may ask for several things. Each name in it has become "I"."""
+    parts = _JOINS_PARTS.split(question.replace("I and I", "we").rstrip("?？ "))
+    return len(parts) > 1 and sum(bool(terms(part)) for part in parts) > 1
 
 
 def _is_part(question: str, size: int) -> bool:
