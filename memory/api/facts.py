@@ -243,8 +243,13 @@ class Facts(Operations):
         if _is_anothers(viewer, subject):
             if seen and not (seen := [fact for fact in seen if fact.claim.speaker == viewer.user]):
                 raise NotEntitledError("That fact is about someone else, so only they or an admin can erase it.")
-        elif not viewer.is_admin and subject.shared and any(fact.claim.speaker != viewer.user for fact in seen):
-            raise NotEntitledError("Someone else has stated that fact, so only an admin can erase it.")
+        elif not viewer.is_admin and subject.shared and seen:
+            # A proposal that was refused, or waits, does not make its speaker an author of the fact.
+            stored = await self.history(viewer, subject, key)
+            own = [fact.claim.value for fact in seen if fact.claim.speaker == viewer.user]
+            if not own or any(fact.claim.speaker != viewer.user for fact in seen if fact in stored):
+                raise NotEntitledError("Someone else has stated that fact, so only an admin can erase it.")
+            seen = [fact for fact in seen if any(same_value(fact.claim.value, value) for value in own)]
         if any(fact.locked and not viewer.is_admin_of(fact.place) for fact in seen):
             raise NotEntitledError(_LOCKED)
         return seen

@@ -65,7 +65,8 @@ class Poster:
             await self._call_soon("chat.delete", channel=channel, ts=ts)
 
         self._drafts += 1
-        working = asyncio.create_task(self._show_work(message))
+        # A session shows its own status.
+        working = None if in_session else asyncio.create_task(self._show_work(message))
         try:
             interval = EDIT_INTERVAL_SECONDS * self._drafts
             if self._api.is_limited("chat.update"):
@@ -79,7 +80,7 @@ class Poster:
             # Slack leaves the status as it is when a reply is posted.
             if in_session:
                 await self._call_soon(agent_view.SET_STATUS, **agent_view.status(message, agent_view.DONE))
-            if await working:
+            if working and await working:
                 await self._call_soon("reactions.remove", **_reaction(message, WORKING_REACTION))
 
     async def post(

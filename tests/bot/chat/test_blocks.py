@@ -1,6 +1,7 @@
 import pytest
 
 from bot.chat.budget import FULL
+from bot.chat.marks import MARK
 from memory.llm.model import count_tokens
 from memory.records.entries import Kind, Viewer
 from memory.records.facts import About, Change, Outcome, Trigger
@@ -183,5 +184,5 @@ async def test_each_speakers_profile_is_in_the_prompt_within_its_limit_and_its_a
     ]
     assert "she/her" in lines[0]
     assert 3 < len(lines) < 60
-    assert count_tokens("".join(lines)) <= FULL.profiles // 2
+    assert count_tokens(MARK.sub("", "".join(lines))) <= FULL.profiles // 2
     assert "Skye" not in repr(last_reply_request(model_server))

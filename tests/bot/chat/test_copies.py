@@ -108,7 +108,7 @@ async def test_dropped_instruction_is_gone_from_the_verdict_on_its_repeat(chat, 
     for _ in range(2):
         await chat.command(ANA, f"/memory instructions add Sign off with {WORD}")
     (instruction,) = (await chat.command(ANA, "/memory instructions")).rows
-    await chat.command(ANA, f"/memory instructions drop {instruction.label.split()[-1]}")
+    await chat.command(ANA, f"/memory instructions drop {instruction.buttons[0].label.split()[-1]}")
     assert files_holding(data_dir, WORD) == []
 
 

@@ -84,7 +84,7 @@ async def test_only_an_admin_instructs_a_channel_or_the_workspace(chat, told):
 async def test_a_member_cannot_drop_an_admins_or_another_members_instruction(chat, model_server, told):
     await chat.say(ADMIN, "In this channel, link the runbook")
     await chat.say(BO, "never use emoji")
-    numbers = [row.label.split()[-1] for row in (await chat.command(BO, "/memory instructions")).rows]
+    numbers = [re.search(r"\d+", row.label)[0] for row in (await chat.command(BO, "/memory instructions")).rows]
     assert len(numbers) == 2
     for number in numbers:
         await chat.command(ANA, f"/memory instructions drop {number}")

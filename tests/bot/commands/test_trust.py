@@ -258,3 +258,12 @@ async def test_audit_names_an_erased_fact_until_its_speaker_is_forgotten(chat, r
     assert "Kourou" not in everything(audit)
     await chat.command(ANA, "/memory forget-me confirm")
     assert "falcon" not in everything(await chat.command(ADMIN, "/memory-admin audit edits"))
+
+
+async def test_a_change_that_waits_does_not_keep_an_author_from_erasing_their_fact(chat, memory):
+    await chat.command(ADMIN, "/memory-admin config review-changes on")
+    await chat.command(ANA, "/memory set port 8131 about:falcon")
+    await chat.command(BO, "/memory set port 6666 about:falcon")
+    assert "only an admin" in (await chat.command(BO, "/memory forget port about:falcon")).text
+    await chat.command(ANA, "/memory forget port about:falcon")
+    assert (await chat.command(ANA, "/memory show about:falcon")).rows == ()

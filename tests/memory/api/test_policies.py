@@ -20,6 +20,14 @@ CHANGES = {
     "integrations": (lambda policies, viewer: policies.allow_integration(viewer, "ci", allowed=True), Rank.APPOINTED),
     "modes": (lambda policies, viewer: policies.set_mode(viewer, "random", Mode.LISTEN), Rank.APPOINTED),
     "dreaming": (lambda policies, viewer: policies.set_dreaming(viewer, on=False), Rank.APPOINTED),
+    "trusted_groups": (lambda policies, viewer: policies.trust_group(viewer, "mods", trusted=True), Rank.APPOINTED),
+    "trusted_channels": (lambda policies, viewer: policies.trust_channel(viewer, "faq", trusted=True), Rank.APPOINTED),
+    "review_changes": (lambda policies, viewer: policies.set_review_changes(viewer, on=True), Rank.APPOINTED),
+    "handover": (lambda policies, viewer: policies.set_handover(viewer, on=True), Rank.APPOINTED),
+    "default_mode": (lambda policies, viewer: policies.set_default_mode(viewer, Mode.LISTEN), Rank.APPOINTED),
+    "isolated": (lambda policies, viewer: policies.set_isolated(viewer, "tavern", on=True), Rank.APPOINTED),
+    "dm_questions": (lambda policies, viewer: policies.set_dm_questions(viewer, on=True), Rank.APPOINTED),
+    "member_tokens": (lambda policies, viewer: policies.set_member_tokens(viewer, on=False), Rank.APPOINTED),
 }
 
 

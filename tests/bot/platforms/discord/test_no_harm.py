@@ -27,7 +27,9 @@ async def test_an_edit_keeps_a_lock_and_the_reply_and_a_forgotten_value_masks_no
         told = discord.mention(ana, discord.general, "Plaese remember that my job is baker in Paris")
         await discord.wait_for(lambda: RECEIPT in told.reactions)
         await discord.slash(admin, discord.general, "memory-admin lock", user=ana, key="job")
-        replies = [post.content for post in (*discord.posts(other), *discord.posts(discord.general))]
+        # A reply is stored without its links.
+        posts = (*discord.posts(other), *discord.posts(discord.general))
+        replies = [post.content.partition(" [[1]]")[0] for post in posts]
 
         discord.edit(told, told.content.replace("Plaese", "Please") + ".")
 

@@ -55,7 +55,7 @@ async def test_edits_and_forgetting_take_only_their_own(cli, discord, ana, bo, m
                 ada, general, "memory-admin config", setting=setting, channel=general, value=value
             )
             assert "whole workspace" in answer.text
-        assert await memory.workspaces.policy(discord.guild.id) == Policy()
+        assert await memory.workspaces.policy(discord.guild.id) == Policy(review_changes=True)
 
         await discord.slash(ana, general, "memory forget-me", confirm="confirm")
         assert await texts("kind = 'message'") == his

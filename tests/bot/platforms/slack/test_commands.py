@@ -58,8 +58,9 @@ def typed(command, acme):
 async def press_everything(slack, shown, pressed, depth=PRESSES_DEEP):
     """Press each button that is new, fill in each modal, and go on from what comes back."""
     if shown.surface == "modal":
+        typed = "Friday 3pm" if list(shown.fields) == ["when"] else "Friday 3pm tea"
         shown = await slack.submit(
-            shown, **{name: "Friday 3pm tea" if value == "" else value for name, value in shown.fields.items()}
+            shown, **{name: typed if value == "" else value for name, value in shown.fields.items()}
         )
     assert shown.text.strip()
     assert not any(failure in shown.text for failure in FAILURES), shown.text

@@ -56,7 +56,7 @@ async def test_told_in_one_channel_and_killed_the_bot_knows_in_another(slack, ac
         async with started(cli) as second:
             asked = await slack.mention(acme.random, acme.bo, "Which editor do I like best?")
             discord.mention(dee, elsewhere, "Which editor does Bo like best?")
-            assert (await slack.wait_for_post(acme.random, thread=asked))["text"] == "It is Kakoune."
+            assert (await slack.wait_for_post(acme.random, thread=asked))["text"].startswith("It is Kakoune. <https:")
             assert (await discord.wait_for_post(elsewhere)).content == "I don't know."
             assert "Kakoune" in (await slack.slash(acme.random, acme.bo, "/memory show")).text
             second.terminate()
