@@ -52,6 +52,7 @@ class Bot:
         *,
         burst_seconds: float = BURST_SECONDS,
         only_for: Caller | None = None,
+        web_url: str | None = None,
     ) -> None:
         """A terminal serves one person in one place, and is given the reminders `only_for` them."""
         self._memory = memory
@@ -78,7 +79,7 @@ class Bot:
         self._downtime = Downtime(
             memory, platform, self.access, self._intake, self.queue, self._held, self._store_edit, self._in_background
         )
-        self.commands = Commands(memory, platform, self.access, responder)
+        self.commands = Commands(memory, platform, self.access, responder, web_url)
         self._workers = [self._held.worker, Worker("Catching up", self._downtime.retry_due)]
         self._workers.append(Worker("Noting progress", self._downtime.note_progress, poll_seconds=NOTE_HEARD_SECONDS))
         self._workers.append(Worker("Reminders", self._reminders.post_due))

@@ -32,6 +32,7 @@ from memory.api.reverts import Reverts
 from memory.api.review import Review
 from memory.api.search import Search
 from memory.api.stats import Stats
+from memory.api.submissions import Submissions
 from memory.api.support import Support
 from memory.api.transfer import Transfer
 from memory.api.welcomes import Welcomes
@@ -86,6 +87,7 @@ class Memory(Parts):
         self.reach = Reach(self)
         self.privacy = Privacy(self)
         self.grants = Grants(self)
+        self.submissions = Submissions(self, self.documents)
         self.policies = Policies(self, self.memos)
         self.welcomes = Welcomes(self, self.policies)
 

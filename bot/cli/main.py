@@ -28,6 +28,7 @@ COMMANDS = {
     "restore": "bot.cli.backup:restore",
     "reindex": "bot.cli.backup:reindex",
     "documents": "bot.cli.documents:app",
+    "token": "bot.cli.tokens:app",
     "files": "bot.cli.files:app",
 }
 

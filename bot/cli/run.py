@@ -42,7 +42,7 @@ async def _serve(settings: Settings, platforms: list[Platform]) -> None:
     limits = replace(settings.budgets, member_replies_per_minute=settings.member_replies_per_minute)
     async with runtime.opened(settings, limits) as app, app.memory.serving():
         await sharding.drop_foreign(app.memory, settings.shard)
-        bots = [Bot(app.memory, platform) for platform in platforms]
+        bots = [Bot(app.memory, platform, web_url=settings.web_base) for platform in platforms]
         async with _monitored(app, bots), _on_the_web(app, bots):
             await asyncio.gather(_check_model(app, platforms), app.memory.upkeep.warm_index())
             await prepare_to_serve(app.memory)

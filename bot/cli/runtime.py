@@ -16,7 +16,7 @@ import typer
 from bot import settings as settings_file
 from bot.cli import sharding
 from bot.settings import Settings
-from memory import Memory, open_model
+from memory import Memory, MnemobotError, open_model
 from memory.budgets import Limits
 from memory.llm.client import ModelClient
 
@@ -100,6 +100,13 @@ def login_name() -> str:
         return getpass.getuser()
     except (KeyError, OSError):
         return "me"
+
+
+async def require_id(memory: Memory, workspace: str, user: str) -> None:
+    """Refuse a name that is given for a person's id, since it would stand for somebody new."""
+    ids = await memory.workspaces.called(workspace, user)
+    if ids and user not in ids and not await memory.workspaces.names(workspace, [user]):
+        raise MnemobotError(f"{user} is a name, and --user takes an id: give {' or '.join(ids)}.")
 
 
 def say(text: str) -> None:

@@ -27,10 +27,10 @@ def web(
         raise MnemobotError("--workspace and --user cannot be empty: give a name, or leave the option out.")
     settings = runtime.configured()
     settings = settings.model_copy(update={"web_address": settings.web_address or DEFAULT_ADDRESS})
-    runtime.run(_serve(settings, workspace, user or runtime.login_name(), admin=not member), exit_on_signal=0)
+    runtime.run(_serve(settings, workspace, user, admin=not member), exit_on_signal=0)
 
 
-async def _serve(settings: Settings, workspace: str | None, user: str, *, admin: bool) -> None:
+async def _serve(settings: Settings, workspace: str | None, user: str | None, *, admin: bool) -> None:
     from bot.web import server
 
     assert settings.web_address
@@ -41,6 +41,9 @@ async def _serve(settings: Settings, workspace: str | None, user: str, *, admin:
         server.serving(settings.web_address, settings.web_base, app.memory, []) as site,
     ):
         workspace = workspace or await _usual_workspace(app.memory)
+        if user:
+            await runtime.require_id(app.memory, workspace, user)
+        user = user or runtime.login_name()
         link = await app.memory.grants.operator_link(workspace, user, admin=admin)
         minutes = LINK_LIFETIME.seconds // 60
         runtime.say(f"Open this link within {minutes} minutes to sign in to {workspace} as {user}. Ctrl+C stops.")

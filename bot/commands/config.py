@@ -34,6 +34,7 @@ _LABELS = {
     "handover": "Let leavers hand their shared facts over",
     "isolated": "Isolated channels",
     "dm-questions": "Questions about this server from a DM",
+    "tokens": "Members' tokens for agents and other programs",
     "allow-integration": "Bots and webhooks that I listen to",
 }
 _FOR_ONE_CHANNEL = {
@@ -112,6 +113,7 @@ async def _listed(call: Call, heading: str, only: str | None) -> View:
         **trust_settings.listed(call, policy),
         ("isolated",): await reach_settings.isolated_channels(call),
         ("dm-questions",): "on" if policy.dm_questions else "off",
+        ("tokens",): "on" if policy.member_tokens else "off",
     }
     shown = tuple(_row(names, value) for names, value in settings.items() if only in (None, *names))
     buttons = (Button("Edit the persona", action(FORM, "persona")),) if only in (None, "persona") else ()

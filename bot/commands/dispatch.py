@@ -33,6 +33,7 @@ from bot.commands import (
     standing_pages,
     stats,
     support,
+    web,
     welcome,
 )
 from bot.commands.base import arguments, pages, subjects, syntax
@@ -79,6 +80,7 @@ HANDLERS: dict[tuple[str, str], Handler] = {
     (MEMBER, "share"): Handler(search.share),
     (MEMBER, "new"): Handler(channels.new),
     (MEMBER, "help"): Handler(explain, suggest={"topic": suggest_topics}),
+    (MEMBER, "web"): Handler(web.sign_in),
     (MEMBER, "export"): Handler(privacy.export),
     (MEMBER, "opt-out"): Handler(privacy.opt_out),
     (MEMBER, "opt-in"): Handler(privacy.opt_in),
@@ -135,11 +137,14 @@ HANDLERS: dict[tuple[str, str], Handler] = {
 class Commands:
     """Every answer is for its caller alone, and an expected failure is an answer too."""
 
-    def __init__(self, memory: Memory, platform: Platform, access: Access, responder: Responder) -> None:
+    def __init__(
+        self, memory: Memory, platform: Platform, access: Access, responder: Responder, web_url: str | None = None
+    ) -> None:
         self._memory = memory
         self._platform = platform
         self._access = access
         self._responder = responder
+        self._web_url = web_url
 
     async def command(self, caller: Caller, group: str, name: str, options: Mapping[str, str]) -> View:
         """Run a command whose options the platform has parsed."""
@@ -256,7 +261,7 @@ class Commands:
             viewer.rank.require(needed)
         channels = await arguments.channel_names(self._memory, viewer)
         parts = (self._memory, self._platform, self._access, self._responder)
-        return Call(*parts, caller, command, options, viewer, channels)
+        return Call(*parts, caller, command, options, viewer, channels, web_url=self._web_url)
 
 
 async def _answer(work: Awaitable[Shown]) -> Shown | View:

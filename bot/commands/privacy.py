@@ -174,6 +174,9 @@ async def export(call: Call) -> View:
 
 def _lines(call: Call, own: PersonalData) -> Iterator[_Line]:
     yield {"type": "person", "id": call.person.id, "names": own.names}
+    for token in own.tokens:
+        dates = {"created": token.created.isoformat(), "expires": token.expires.isoformat()}
+        yield {"type": "token", "workspace": token.workspace, "name": token.label, "writes": token.writes, **dates}
     for fact in own.facts:
         yield {"type": "fact", **_place(call, fact.place), **_claim(fact.claim), "locked": fact.locked}
     for proposal in own.proposals:

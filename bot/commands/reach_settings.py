@@ -1,4 +1,4 @@
-"""The settings that say how far a workspace's memory reaches: isolated channels, and questions from DMs."""
+"""The settings that say how far a workspace's memory reaches: isolated channels, questions from DMs, and tokens."""
 
 from dataclasses import replace
 
@@ -48,6 +48,12 @@ async def _take_dm_questions(call: Call) -> str:
     return "Saved. Members can now ask me in a DM about what they can read here." if on else "Saved."
 
 
+async def _allow_tokens(call: Call) -> str:
+    on = _switch(call) or call.options["value"].casefold() == DEFAULT
+    await call.memory.policies.set_member_tokens(call.viewer, on=on)
+    return "Saved." if on else "Saved. The tokens that members have made do not work until this is on again."
+
+
 def _switch(call: Call, *also: str) -> bool:
     setting = call.options["setting"]
     if unused := call.options.keys() - {"setting", "value", *also}:
@@ -58,4 +64,4 @@ def _switch(call: Call, *also: str) -> bool:
 
 
 # Each changes its setting, and says what follows from that.
-CHANGES = {"isolated": _isolate, "dm-questions": _take_dm_questions}
+CHANGES = {"isolated": _isolate, "dm-questions": _take_dm_questions, "tokens": _allow_tokens}

@@ -31,6 +31,7 @@ _TRIGGERS = {
     Trigger.CONSOLIDATION: "noted after the conversation",
     Trigger.DREAM: "found while tidying",
     Trigger.COMMAND: "typed in a command",
+    Trigger.AGENT: "sent by their agent",
 }
 
 

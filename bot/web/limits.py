@@ -21,7 +21,7 @@ MAX_SIGN_IN_BYTES = 1000
 MAX_ADDRESS_BYTES = 16_000
 BODY_SECONDS = 120
 # Each request has at most one read waiting in the store's queue, so a reply's read is never behind more than these.
-WORKING_IN_ALL = 4
+WORKING_IN_ALL = 8
 WORKING_PER_SENDER = 2
 WAITING_PER_SENDER = 50
 _SENDERS_KEPT = 10_000

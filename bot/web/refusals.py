@@ -1,6 +1,7 @@
 """A failure as an answer: JSON for a program, and a page for a person."""
 
 import logging
+from collections.abc import Sequence
 from http import HTTPStatus
 
 from fastapi import Request, Response
@@ -23,10 +24,8 @@ _WORDS = {404: "There is nothing at this address.", 405: "This address does not 
 
 async def refuse(request: Request, error: Exception) -> Response:
     """Answer a request that has failed."""
-    refusal = _refusal(error)
+    refusal = refusal_for(error)
     status, message = refusal.status, str(refusal).encode(errors="replace").decode()
-    if status is HTTPStatus.SERVICE_UNAVAILABLE:
-        log.warning("A web request failed: %s", error)
     response: Response
     if paths.is_for_programs(request.scope["path"]):
         body = {"error": {"code": _CODES.get(status, status.name.lower()), "message": message}}
@@ -40,14 +39,22 @@ async def refuse(request: Request, error: Exception) -> Response:
     return response
 
 
-def _refusal(error: Exception) -> WebError:
+def invalid(where: Sequence[int | str], why: str) -> str:
+    """Say which argument is wrong."""
+    return f"{'.'.join(map(str, where))[:100]}: {why}.".encode(errors="replace").decode()
+
+
+def refusal_for(error: Exception) -> WebError:
+    """Word a failure for whoever sent the request, and log what only the operator may see."""
     if isinstance(error, MnemobotError):
-        return as_refusal(error)
+        if (refusal := as_refusal(error)).status is HTTPStatus.SERVICE_UNAVAILABLE:
+            log.warning("A web request failed: %s", error)
+        return refusal
     if isinstance(error, HTTPException):
         return WebError(error.status_code, _WORDS.get(error.status_code, error.detail))
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         where = first["loc"][:1] if first["type"] == "json_invalid" else first["loc"][1:] or first["loc"]
-        return WebError(422, f"{'.'.join(map(str, where))[:100]}: {first['msg']}.")
+        return WebError(422, invalid(where, first["msg"]))
     log.error("A web request failed", exc_info=error)
     return WebError(HTTPStatus.INTERNAL_SERVER_ERROR, "Something went wrong here. The operator's log has the cause.")

@@ -10,11 +10,13 @@ from contextlib import asynccontextmanager, contextmanager
 import uvicorn
 from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
+from starlette.routing import Route
 
 from bot.app import Bot
-from bot.web import console, limits, paths, refusals, sign_in
+from bot.web import api, console, limits, paths, refusals, sign_in
 from bot.web.console.rendering import STATIC_FOLDER
 from bot.web.guard import Guard
+from bot.web.mcp_server import McpEndpoint
 from bot.web.site import Site
 from bot.web.visitors import visiting
 from memory import Memory, MnemobotError
@@ -23,13 +25,24 @@ STOP_GRACE_SECONDS = 2
 _MAX_CONNECTIONS = 500
 
 
-def application(site: Site, requests_per_minute: int = limits.REQUESTS_PER_MINUTE) -> FastAPI:
+def application(site: Site, mcp: McpEndpoint, requests_per_minute: int = limits.REQUESTS_PER_MINUTE) -> FastAPI:
     """Put the routes together, behind the guard."""
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app = FastAPI(
+        title="mnemobot",
+        version="1",
+        description=api.DESCRIPTION,
+        openapi_url=paths.OPENAPI,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+    )
     app.state.site = site
     app.add_middleware(Guard, site=site, requests_per_minute=requests_per_minute)
     for failure in refusals.EXPECTED:
         app.add_exception_handler(failure, refusals.refuse)
+    app.include_router(api.router)
+    for path in (paths.MCP, f"{paths.MCP}/"):
+        app.router.routes.append(Route(path, mcp, methods=["POST"], include_in_schema=False))
     app.include_router(sign_in.router)
     app.include_router(console.router, dependencies=[Depends(visiting)], include_in_schema=False)
     app.mount(paths.STATIC, StaticFiles(directory=STATIC_FOLDER))
@@ -48,8 +61,9 @@ async def serving(
     """Answer on a host and port for the length of a block. With no `url`, the site is on loopback."""
     with _listening(*address) as listener:
         site = Site(memory, bots, url or f"http://127.0.0.1:{listener.getsockname()[1]}")
+        mcp = McpEndpoint()
         config = uvicorn.Config(
-            application(site, requests_per_minute),
+            application(site, mcp, requests_per_minute),
             lifespan="off",
             ws="none",
             # It bounds the size of a request's headers, which httptools does not.
@@ -64,7 +78,7 @@ async def serving(
         # Anyone can make it warn, by sending what is not HTTP.
         logging.getLogger("uvicorn.error").setLevel(logging.ERROR)
         server = _Server(config)
-        running = asyncio.create_task(server.serve([listener]))
+        running = asyncio.create_task(_serve(server, mcp, listener))
         try:
             yield site
         finally:
@@ -77,6 +91,12 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         """Leave signals to the command, which has more than this server to stop."""
         yield
+
+
+async def _serve(server: uvicorn.Server, mcp: McpEndpoint, listener: socket.socket) -> None:
+    """In a task of its own, since the SDK's task group would wrap the caller's failures in a group."""
+    async with mcp.sessions.run():
+        await server.serve([listener])
 
 
 def _listening(host: str, port: int) -> socket.socket:

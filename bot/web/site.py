@@ -62,7 +62,7 @@ class Site:
         if grant.channel:
             viewer = await bot.access.viewer(await self._channel(bot, grant, viewer), member.person, alone=False)
         if grant.kind is GrantKind.TOKEN:
-            viewer = replace(viewer, rank=Rank.MEMBER)
+            viewer = replace(viewer, rank=Rank.MEMBER, agent=True)
         viewer = replace(viewer, one_workspace=not member.home.is_own_workspace)
         return Visitor(self.memory, bot, grant, member.person, member.workspace_name, viewer)
 

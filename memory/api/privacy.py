@@ -1,5 +1,6 @@
 """What a member can do about their own data, and what an admin can erase of others'."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from memory.api.base import Operations
@@ -7,9 +8,10 @@ from memory.errors import NotEntitledError
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind, Message, Role, Viewer, Visibility
 from memory.records.facts import Fact, Proposal
+from memory.records.grants import Grant, GrantKind
 from memory.records.results import Erased
 from memory.records.rights import Rank
-from memory.store import counts, handovers, people, places, proposals
+from memory.store import counts, grants, handovers, people, places, proposals
 from memory.store.database import Db
 
 
@@ -21,6 +23,7 @@ class PersonalData:
     entries: list[Entry]
     facts: list[Fact]
     proposals: list[Proposal]
+    tokens: Sequence[Grant] = ()
 
 
 class Privacy(Operations):
@@ -43,7 +46,9 @@ class Privacy(Operations):
 
     async def export(self, viewer: Viewer) -> PersonalData:
         """Load all that the viewer wrote, and the readable facts about them."""
-        return await self._read(viewer, _personal_data, _own_workspace(viewer), viewer.user)
+        own = await self._read(viewer, _personal_data, _own_workspace(viewer), viewer.user)
+        tokens = await self._db.read(grants.live, GrantKind.TOKEN, _own_workspace(viewer), viewer.user, self._clock())
+        return replace(own, tokens=tokens)
 
     async def preview_forget_me(self, viewer: Viewer) -> Erased:
         """Count what `forget_me` would take from this store."""

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memory.records.entries import Entry
+from memory.records.entries import AGENT_PREFIX, Entry
 
 # What platforms call a long paste or a snippet. Two of these are not versions of each other.
 _UNTITLED = re.compile(r"(?:message|untitled)(?:\.\w+)?")
@@ -41,6 +41,10 @@ class Document:
     pages: int
     passages: int
     message_id: str = ""
+
+    @property
+    def by_agent(self) -> bool:
+        return self.message_id.startswith(AGENT_PREFIX)
 
 
 @dataclass(frozen=True)

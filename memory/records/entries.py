@@ -11,6 +11,8 @@ from memory.records.trust import ADMINS
 OPERATOR = "(operator)"
 # With a DM's id after it, the id of the workspace of a DM that belongs to no community.
 OWN_WORKSPACE_PREFIX = "dm-"
+# Begins the id of a message that came through a token of its author's.
+AGENT_PREFIX = "via-agent:"
 
 
 class Visibility(StrEnum):
@@ -117,6 +119,10 @@ class Entry:
         """The least rank that a message's author had when they wrote it."""
         return Rank.APPOINTED if self.by_admin else Rank.MEMBER
 
+    @property
+    def by_agent(self) -> bool:
+        return self.message_id.startswith(AGENT_PREFIX)
+
 
 @dataclass(frozen=True)
 class Audience:
@@ -144,6 +150,8 @@ class Viewer:
     groups: frozenset[str] = field(default=frozenset(), compare=False)
     # Even in their own DM, nothing that they stated in another workspace is shown.
     one_workspace: bool = False
+    # A program acts for `user`, and what it writes is marked so.
+    agent: bool = field(default=False, compare=False)
 
     @classmethod
     def operator(cls, place: Place) -> "Viewer":

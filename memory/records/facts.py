@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from itertools import groupby
 
-from memory.records.entries import Entry, Kind, Place
+from memory.records.entries import AGENT_PREFIX, Entry, Kind, Place
 
 MAX_VALUE_CHARS = 2000
 # A statement is read for facts within this time, unless it is imported.
@@ -41,6 +41,7 @@ class Trigger(StrEnum):
     CONSOLIDATION = "consolidation"
     DREAM = "dream"
     COMMAND = "command"
+    AGENT = "agent"
 
 
 class Outcome(StrEnum):
@@ -154,6 +155,12 @@ class Fact:
     yields: bool = False
     # Its person chose to have it used outside their DM, which is still its `place`.
     everywhere: bool = False
+
+    @property
+    def by_agent(self) -> bool:
+        """A program stated it through its speaker's token, or wrote all the messages that it rests on."""
+        sources = [item.message_id.startswith(AGENT_PREFIX) for item in self.claim.evidence]
+        return self.trigger is Trigger.AGENT or (bool(sources) and all(sources))
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,7 @@ def forget_place(db: Db, workspace: str, channel: str | None, now: datetime, *, 
     if deleted:
         db.execute(f"DELETE FROM conversations WHERE id IN ({chosen})", where)
         db.execute("DELETE FROM channels WHERE workspace_id = :workspace AND external_id = :channel", where)
+        db.execute("DELETE FROM grants WHERE workspace_id = :workspace AND channel = :channel", where)
         db.execute("DELETE FROM workspaces WHERE id = :workspace AND :channel IS NULL", where)
         if channel is None:
             welcomes.release(db, workspace)

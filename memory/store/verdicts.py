@@ -71,7 +71,7 @@ def commit_typed(db: Db, viewer: Viewer, name: str, verdict: Verdict, now: datet
     places.claim_dm(db, place_ids, viewer.user)
     if verdict.kept:
         people.note_name(db, place_ids.workspace, viewer.user, name, now)
-    return commit(db, viewer, [verdict], Trigger.COMMAND, now)[0]
+    return commit(db, viewer, [verdict], Trigger.AGENT if viewer.agent else Trigger.COMMAND, now)[0]
 
 
 def waiting(db: Db, scope: Scope, proposal: int) -> Proposal | None:

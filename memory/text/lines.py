@@ -33,6 +33,8 @@ def fact_text(fact: Fact, labels: Labels, now: datetime, *, current: bool = True
     notes = [_stretch(validity, zone) for validity in held] or [f"{claim.time.astimezone(zone).date()}"]
     if claim.speaker and claim.speaker != subject.id:
         notes.insert(0, f"{'reported' if claim.is_report else 'said'} by {labels.of(claim.speaker, fact.speaker_name)}")
+    if fact.by_agent:
+        notes.append("via an agent")
     if claim.since and not held:
         start = (claim.since + _TO_NOON).astimezone(zone).date()
         notes.append(f"not yet, starts {start}" if claim.since > now and current else f"since {start}")
@@ -64,6 +66,7 @@ def said_line(
     entry = hit.entry
     if entry.kind is Kind.MESSAGE:
         source = labels.of(entry.author, entry.author_name) + ("" if entry.role is Role.PERSON else " (bot)")
+        source += " (via an agent)" * entry.by_agent
     else:
         whose = labels.of(entry.author, entry.author_name) if entry.author_name else namesakes_note(writers, labels)
         source = f"({', '.join(filter(None, (entry.kind, whose)))})"

@@ -51,6 +51,8 @@ class Call:
     back: str = ""
     # While an option is being completed: what it holds so far, in lower case and with spaces for underscores.
     begun: str = ""
+    # Where the web console is served, if it is.
+    web_url: str | None = None
 
     @property
     def place(self) -> Place:

@@ -45,7 +45,7 @@ _SETTINGS = (
     *("persona", "model", "quiet-minutes", "retention-days", "learn-unasked", "digest"),
     *("add-admins", "remove-admins", "allow-integration", "block-integration"),
     *("add-trusted", "remove-trusted", "review-changes", "handover"),
-    *("isolated", "dm-questions"),
+    *("isolated", "dm-questions", "tokens"),
 )
 
 
@@ -145,6 +145,7 @@ _FOR_MEMBERS = (
         _PAGE,
         _FILTER,
     ),
+    _member("web", "Get a private link to your memory in a browser"),
     _member("export", "Get a file of your own data"),
     _member("opt-out", "Have me store nothing more of yours"),
     _member("opt-in", "End your opt-out"),

@@ -146,6 +146,7 @@ def fact_row(call: Call, stored: Fact | Proposal, *notes: str, named: bool, butt
     origin = f"{speaker} in {where(call, stored.place)}, {day(call, claim.time)}"
     if isinstance(stored, Fact) and stored.everywhere:
         origin = f"{speaker}, for use everywhere, {day(call, claim.time)}"
+    origin += ", via an agent" * (isinstance(stored, Fact) and stored.by_agent)
     origin = f"reported by {origin}" if claim.is_report else origin
     # Both are midnights in the speaker's zone, so noon names the same day in most others.
     since = f"from {day(call, claim.since + _HALF_A_DAY)}" if claim.since else ""
@@ -158,7 +159,7 @@ def fact_row(call: Call, stored: Fact | Proposal, *notes: str, named: bool, butt
 
 def entry_row(call: Call, entry: Entry, source: Entry | None = None, buttons: tuple[Button, ...] = ()) -> Row:
     """Show a message, or any other record with a link to the `source` message from which it came."""
-    label = called(call, entry.author, entry.author_name)
+    label = called(call, entry.author, entry.author_name) + " (via an agent)" * entry.by_agent
     if entry.kind is not Kind.MESSAGE:
         label = _KINDS.get(entry.kind, entry.kind.capitalize())
     linked = source or entry

@@ -158,6 +158,9 @@ class DiscordPlatform:
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> Sequence[Incoming]:
+        # What a member sent over the web has a conversation that Discord knows nothing of.
+        if not place.channel.isdecimal():
+            return []
         floor = int(after) if after and after.isdecimal() else 0
         floor = max(floor, discord.utils.time_snowflake(since) - 1 if since else 0)
         if self._client.places.is_silent_after(place, floor):

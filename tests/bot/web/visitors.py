@@ -4,6 +4,9 @@ import hmac
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import httpx
+import httpx2
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
 
 from bot.web import server
 from bot.web.visitors import COOKIE
@@ -44,6 +47,17 @@ class Web:
 
     def program(self, token):
         return self.client(headers={"Authorization": f"Bearer {token}"})
+
+
+@asynccontextmanager
+async def agent(url, token, **options):
+    """The official MCP client, connected."""
+    headers = {"Authorization": f"Bearer {token}"}
+    async with (
+        httpx2.AsyncClient(headers=headers, trust_env=False, timeout=120, verify=False) as http,
+        Client(streamable_http_client(f"{url}/mcp", http_client=http), **options) as client,
+    ):
+        yield client
 
 
 @asynccontextmanager
