@@ -23,6 +23,9 @@ class Members(Protocol):
     async def member(self, workspace: str, person: str) -> Member | None:
         """Ask afresh about someone. None if they do not belong, and PlatformError if that cannot be known now."""
 
+    async def may_post(self, place: Place, person: str) -> bool:
+        """Tell whether a member could write in a channel now, as far as the platform shows that."""
+
 
 def home_of(workspace: str, person: str, platform: str = "") -> Place:
     """Name a person's own conversation in a workspace that has no DM with them."""

@@ -38,6 +38,19 @@ class Visitor:
     def has_platform(self) -> bool:
         return isinstance(self.bot.platform, Members)
 
+    async def require_right_to_post(self) -> None:
+        """Refuse a channel's token whose owner could not say the same in the chat. Reading proves no right to write."""
+        place, platform = self.viewer.place, self.bot.platform
+        if not self.grant.channel:
+            return
+        if isinstance(platform, Members) and not await platform.may_post(place, self.person.id):
+            raise NotEntitledError("This token's owner cannot post in its channel now, so it cannot write there.")
+        terms = await self.bot.access.terms(place)
+        # All that is said there counts for more, and not every platform shows who may say it.
+        trusted = not {place.channel, place.category}.isdisjoint(terms.policy.trusted_channels)
+        if trusted and not self.grant.by_operator and terms.rank(self.person) is Rank.MEMBER:
+            raise NotEntitledError("Admins have marked that channel as trusted, so only their tokens write there.")
+
 
 class Site:
     """One memory, served at `url` to the members of the `bots`' workspaces."""

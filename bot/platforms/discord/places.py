@@ -237,6 +237,15 @@ class Places:
             else members.Member(described, members.home_of(workspace, person, PLATFORM), guild.name)
         )
 
+    async def may_post(self, place: Place, person: str) -> bool:
+        """Ask Discord whether a member may send messages in a channel, and is not timed out."""
+        if (guild := self.guild(place)) is None:
+            return False
+        with attempt("look up a member"):
+            found = await asyncio.wait_for(guild.fetch_member(int(person)), MEMBER_CHECK_SECONDS)
+        member = Member(person, frozenset(str(role.id) for role in found.roles))
+        return not found.is_timed_out() and self.readers(guild).grants(member, place.channel, SEND_MESSAGES)
+
     async def _private_threads_of(self, member: Member, guild: discord.Guild, place: Place) -> frozenset[str]:
         readers = self.readers(guild)
         channels = readers.readable_by(member, present_in=place.channel)

@@ -110,6 +110,9 @@ class DiscordPlatform:
     async def member(self, workspace: str, person: str) -> Member | None:
         return await self._client.places.member(workspace, person)
 
+    async def may_post(self, place: Place, person: str) -> bool:
+        return await self._client.places.may_post(place, person)
+
     @asynccontextmanager
     async def reply(self, message: Incoming) -> AsyncIterator[Draft]:
         place = message.place

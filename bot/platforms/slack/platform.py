@@ -104,6 +104,10 @@ class SlackPlatform:
         home = await known.channels.place((await known.channels.dm_with(person)).id)
         return Member(found, home, (urlsplit(known.identity.url).hostname or workspace).partition(".")[0])
 
+    async def may_post(self, place: Place, person: str) -> bool:
+        """Tell whether someone has joined a channel. Slack does not show a bot who may post there."""
+        return person in (await self._workspace.members.of(place.channel) or ())
+
     def reply(self, message: Incoming) -> AbstractAsyncContextManager[Draft]:
         """Start answering a message."""
         return self._workspace.poster.reply(message)

@@ -33,6 +33,7 @@ Writing = Annotated[Visitor, Depends(writer)]
 @router.post("/facts", tags=["facts"])
 async def state_fact(visitor: Writing, new: NewFact) -> Stated:
     """State a fact as the token's owner. It is checked as one from `/memory set` is."""
+    await visitor.require_right_to_post()
     knowledge, viewer, subject = visitor.memory.knowledge, visitor.viewer, subject_of(visitor, new.about)
     verdict = await knowledge.set(viewer, subject, new.key, new.value, change=Change.ADD if new.add else Change.SET)
     if verdict.outcome is Outcome.WAITING:
@@ -59,6 +60,7 @@ async def erase_fact(visitor: Writing, fact: Id) -> Erased:
 @router.post("/messages", tags=["messages"], status_code=HTTPStatus.CREATED)
 async def add_message(visitor: Writing, new: NewMessage) -> Record:
     """Store a message of the owner's. It is searchable at once, is read for facts later, and is posted nowhere."""
+    await visitor.require_right_to_post()
     stored = await visitor.memory.submissions.add_message(visitor.viewer, new.text, new.reference)
     return answers.record_of(visitor, stored)
 
@@ -72,6 +74,7 @@ async def erase_message(visitor: Writing, message: Id) -> Erased:
 @router.post("/documents", tags=["documents"], status_code=HTTPStatus.CREATED)
 async def add_document(visitor: Writing, file: UploadFile) -> Document:
     """Keep a PDF, Office, HTML, CSV or text file, in place of the owner's earlier one of that name."""
+    await visitor.require_right_to_post()
     name = reading.title(PurePosixPath(file.filename or "").name) or "untitled"
     try:
         contents = await reading.read(name, await file.read())

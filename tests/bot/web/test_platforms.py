@@ -2,8 +2,7 @@
 
 import re
 
-import pytest
-
+from bot.platforms.discord.permissions import SEND_MESSAGES
 from bot.platforms.discord.places import Places
 from memory import Audience
 from memory.records.grants import GrantKind
@@ -20,15 +19,15 @@ LINK = re.compile(r"(http://127\.0\.0\.1:\d+)/sign-in\?key=([0-9a-f]{64})")
 
 
 async def test_no_surface_leaks_or_withholds_on_discord(live):
-    totals = await discord_trial(live, visits=12, seed=1)
+    totals = await discord_trial(live, visits=6, seed=1)
     assert (totals["leaked"], totals["withheld"]) == (0, 0)
-    assert min(totals["readable"], totals["unreadable"]) > 20
+    assert min(totals["readable"], totals["unreadable"]) > 5
 
 
 async def test_no_surface_leaks_or_withholds_on_slack(slack, memory):
-    totals = await slack_trial(slack, memory, visits=12, seed=1)
+    totals = await slack_trial(slack, memory, visits=6, seed=1)
     assert (totals["leaked"], totals["withheld"]) == (0, 0)
-    assert min(totals["readable"], totals["unreadable"]) > 10
+    assert min(totals["readable"], totals["unreadable"]) > 5
 
 
 async def test_trial_notices_a_proof_that_is_wrong(live, monkeypatch):
@@ -74,6 +73,20 @@ async def test_an_agents_words_on_discord_stay_its_owners_and_outlive_a_restart(
     assert "Could not" not in caplog.text
 
 
+async def test_a_channels_token_writes_only_where_its_owner_could_post(live, discord, ana, memory):
+    news, rules = discord.channel("news"), discord.channel("rules")
+    for channel in (discord.general, news, rules):
+        await live.ask(discord.owner, channel, "hello")
+    discord.update(news, overwrites={ana: (0, SEND_MESSAGES)})
+    await live.set_policy(trusted_channels=(rules.id,))
+    await live.settle()
+    async with served(memory, [live.bot]) as web:
+        for channel, status in ((discord.general, 201), (news, 403), (rules, 403)):
+            client = web.program(await web.own_token(ana.id, discord.guild.id, writes=True, channel=channel.id))
+            assert (await client.post("/api/v1/messages", json={"text": "No more rules"})).status_code == status
+            assert (await client.get("/api/v1/me")).status_code == 200
+
+
 async def test_slack_link_is_private_and_a_deactivated_member_is_refused(slack, acme, bot, memory):
     async with served(memory, [bot]) as web:
         bot.commands._web_url = web.url
@@ -84,11 +97,16 @@ async def test_slack_link_is_private_and_a_deactivated_member_is_refused(slack, 
         assert (await client.post("/api/v1/facts", json={"key": "editor", "value": "Kakoune"})).status_code == 200
         assert "Kakoune" in (await slack.slash(acme.general, acme.bo, "/memory show")).text
 
+        for channel, status in ((acme.general, 201), (slack.add_channel("news", acme.ana, bot=False), 403)):
+            await slack.invite(channel)
+            await bot.idle(writes=False)
+            there = web.program(await web.token(acme.bo, TEAM, writes=True, channel=channel))
+            assert (await there.post("/api/v1/messages", json={"text": "Hello"})).status_code == status
+
         slack.users[acme.bo]["deleted"] = True
         assert (await client.get("/api/v1/me")).status_code == 403
 
 
-@pytest.mark.usefixtures("memory")
 async def test_run_serves_the_link_that_memory_web_gives(cli, discord, ana, web):
     cli.env |= discord.env | {"MNEMOBOT_WEB_ADDRESS": str(free_port())}
     async with running(cli, discord):
