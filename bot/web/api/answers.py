@@ -99,7 +99,9 @@ class Document(Origin):
 class Results(Page[Fact | Record]):
     """Part of what a search found, best first."""
 
-    complete: bool = Field(default=True, description="If false, more matched than can be paged through: narrow the search.")
+    complete: bool = Field(
+        default=True, description="If false, more matched than can be paged through: narrow the search."
+    )
 
 
 class Context(BaseModel):

@@ -115,7 +115,9 @@ async def discord_trial(live, visits, seed=0, surfaces=SURFACES):
                 await on_discord.configure(memory, server, rng)
                 await live.settle()
             (user, right), channel = server.someone_at_home(), ""
-            if rng.random() < CHANNEL_CHANCE and (own := [e for e in server.conversations if e in right and not e.is_thread]):
+            if rng.random() < CHANNEL_CHANCE and (
+                own := [e for e in server.conversations if e in right and not e.is_thread]
+            ):
                 here = rng.choice(own)
                 channel, right = here.id, {e for e in server.usable_by_all(here) if e.type != world.PRIVATE_THREAD}
             totals.update(await judge(web, server.guild.id, user.id, channel, planted, right, rng, surfaces))
@@ -139,7 +141,9 @@ async def slack_trial(slack, memory, visits, seed=0, surfaces=SURFACES):
                 await bot.idle(writes=False)
             user, channel = rng.choice(on_slack.people_of(slack)), ""
             right = on_slack.rightly_readable(slack, slack.conversations[slack.dm_of(user)], user) - isolated
-            if rng.random() < CHANNEL_CHANCE and (own := sorted(e for e in right if slack.conversations[e].kind != "im")):
+            if rng.random() < CHANNEL_CHANCE and (
+                own := sorted(e for e in right if slack.conversations[e].kind != "im")
+            ):
                 channel = rng.choice(own)
                 right = on_slack.rightly_readable(slack, slack.conversations[channel], None) - isolated
             totals.update(await judge(web, TEAM, user, channel, planted, right, rng, surfaces))

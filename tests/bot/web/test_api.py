@@ -2,12 +2,12 @@ import json
 
 import pytest
 
+from bot.protocol.events import Person
 from memory import Place, Question, Rank, Viewer
 from memory.errors import MnemobotError
 from memory.records.facts import About, Subject
 from tests.bot.web.visitors import agent
 from tests.standins.model import default_script, prompt_text, schema_name
-from bot.protocol.events import Person
 from tests.support import files_holding
 
 SECRETS = ("tourmaline", "obsidian", "malachite")
@@ -37,7 +37,9 @@ def secrets_in(answer):
 
 
 async def test_with_no_platform_a_token_reads_public_channels_and_its_owners_dm(api, said, memory):
-    await memory.knowledge.set(Viewer(Place("other", "general"), "ana"), Subject(About.PERSON, "ana"), "pet", "malachite")
+    await memory.knowledge.set(
+        Viewer(Place("other", "general"), "ana"), Subject(About.PERSON, "ana"), "pet", "malachite"
+    )
     ana, bo = await api("ana"), await api("bo")
     recalled = await ana("recall?q=When is the launch? And my pet?")
     assert "3 March" in recalled["context"]
@@ -75,7 +77,9 @@ async def test_a_write_is_its_owners_is_marked_and_has_the_tokens_audience(api, 
         stated = await client("facts", "POST", json={"about": "apollo", "key": word, "value": word})
         message = await client("messages", "POST", 201, json={"text": f"Apollo uses {word}", "reference": "1"})
         file = await client("documents", "POST", 201, files={"file": (f"{word}.txt", f"All about {word}")})
-        assert [(each["author"]["id"], each["by_agent"]) for each in (stated["fact"], message, file)] == [("ana", True)] * 3
+        assert [(each["author"]["id"], each["by_agent"]) for each in (stated["fact"], message, file)] == [
+            ("ana", True)
+        ] * 3
     assert await public("messages", "POST", 201, json={"text": "Again", "reference": "1"}) == message
 
     seen = json.dumps([await bo(path) for path in ("search?q=quartz,basalt", "facts", "documents")])
@@ -103,7 +107,11 @@ async def test_a_token_erases_only_what_is_its_owners(api, said, memory):
     ana, bo = await api("ana", writes=True, channel="general"), await api("bo", writes=True)
     fact = (await ana("facts", "POST", json={"about": "apollo", "key": "owner", "value": "Ana"}))["fact"]
     file = await ana("documents", "POST", 201, files={"file": ("plan.txt", "The plan")})
-    for path, status in ((f"facts/{fact['id']}", 200), (f"messages/{said['launch']}", 200), (f"documents/{file['id']}", 204)):
+    for path, status in (
+        (f"facts/{fact['id']}", 200),
+        (f"messages/{said['launch']}", 200),
+        (f"documents/{file['id']}", 204),
+    ):
         await bo(path, "DELETE", 403)
         await bo(path)
         await ana(path, "DELETE", status)
@@ -111,7 +119,12 @@ async def test_a_token_erases_only_what_is_its_owners(api, said, memory):
 
 
 async def test_forget_me_ends_every_way_in(api, web, said):
-    ana, bo, browser, key = await api("ana", writes=True), await api("bo"), await web.browser("ana"), await web.link("ana")
+    ana, bo, browser, key = (
+        await api("ana", writes=True),
+        await api("bo"),
+        await web.browser("ana"),
+        await web.link("ana"),
+    )
     elsewhere = await api("ana", workspace="other")
     assert len((await web.memory.privacy.export(Viewer(GENERAL, "ana"))).tokens) == 1
     await ana("me/forget", "POST", 400, json={"confirm": "yes"})

@@ -100,7 +100,13 @@ async def test_schemathesis_finds_no_server_error_and_no_undescribed_answer(memo
     async with served(memory, requests_per_minute=100_000) as web:
         token = await web.token("ana", writes=True, channel="general")
         command = [
-            *(sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run", f"{web.url}/api/v1/openapi.json"),
+            *(
+                sys.executable,
+                "-c",
+                "from schemathesis.cli import schemathesis; schemathesis()",
+                "run",
+                f"{web.url}/api/v1/openapi.json",
+            ),
             *("--header", f"Authorization: Bearer {token}", "--seed", "1", "--max-examples", "8"),
             *("--phases", "coverage,fuzzing", "--suppress-health-check", "all", "--generation-database", "none"),
             *("--checks", "not_a_server_error,status_code_conformance,response_schema_conformance"),

@@ -67,7 +67,9 @@ async def test_an_agents_words_on_discord_stay_its_owners_and_outlive_a_restart(
         client = web.program(await web.token(ana.id, discord.guild.id, writes=True))
         assert (await client.post("/api/v1/messages", json={"text": "The vault is tourmaline"})).status_code == 201
     await live.restart()
-    found = [(await discord.slash(u, discord.general, "memory search", query="vault")).text for u in (ana, discord.owner)]
+    found = [
+        (await discord.slash(u, discord.general, "memory search", query="vault")).text for u in (ana, discord.owner)
+    ]
     assert ["tourmaline" in text for text in found] == [True, False]
     assert "via an agent" in found[0]
     assert "Could not" not in caplog.text
