@@ -116,8 +116,16 @@ class SlackServer(WebApi):
     async def wait_for_answer(self, channel, ts):
         """Wait until the bot has worked on a message and is done, and return its posts since then."""
         done = ("reactions.remove", {"channel": channel, "timestamp": ts, "name": "eyes"})
-        await self.wait_for(lambda: done in self.calls)
-        return [post for post in self.posts(channel) if post["ts"] > ts]
+
+        def since():
+            return [post for post in self.posts(channel) if post["ts"] > ts]
+
+        def session_is_idle():
+            calls = (sent for name, sent in reversed(self.calls) if name == "agents.sessions.setStatus")
+            return next((sent["status"] for sent in calls if sent["channel_id"] == channel), "") == "active"
+
+        await self.wait_for(lambda: done in self.calls or (since() and session_is_idle()))
+        return since()
 
     # Changing the workspace.
 
