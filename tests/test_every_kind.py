@@ -13,19 +13,25 @@ from bot.commands.review import ReviewDigest
 from bot.protocol.commands import OptionType
 from bot.protocol.events import Attachment, Caller, Person
 from bot.protocol.views import View
+from memory import Memory, Rank, Viewer
+from memory.records.answers import QuestionState
 from memory.records.entries import Kind
-from memory.store.dump import writing
+from memory.records.policy import Mode
+from memory.records.trust import Endorsement
+from memory.store.dump import tables, writing
 from tests.bot.commands.views import buttons, everything, only_in_secret
 from tests.standins.model import schema_name
 from tests.standins.parrot import parrot
-from tests.standins.platform import ADMIN, BO, GENERAL, SECRET, dm
-from tests.standins.scripts import calling, obliging
+from tests.standins.platform import ADMIN, BO, GENERAL, SECRET, dm, place
+from tests.standins.scripts import calling, citing, obliging
 from tests.support import files_holding
 
 SEED = 3
 TRIES_PER_COMMAND = 12
 INA = Person("u-inaxq", "Inaxq", is_admin=True)
 HIDDEN = {"channel": SECRET, "thread": replace(GENERAL, thread="t1", private_thread=True), "dm": dm(INA)}
+# Public, and kept from the rest by an admin's setting alone.
+HIDDEN["isolated"] = place("mods")
 _letters = random.Random(SEED)
 MARKERS = {kind: "Zq" + "".join(_letters.choices(string.ascii_lowercase, k=9)) for kind in Kind}
 # A summary needs two journal entries of a week that is over, so these come first.
@@ -46,6 +52,7 @@ SAID = {
 TYPED = {
     "key": ["street", "budget", "boat"],
     "about": ["falcon", "shared", "workspace"],
+    "asked": [f"m{number}" for number in range(12, 19)],
     "when": ["every day 9am"],
     "since": ["2020-01-01"],
     "line": ["show shared", "search falcon", "journal", "timeline falcon", "ask what of falcon?"],
@@ -68,6 +75,7 @@ def as_a_file(text):
 async def hidden(request, chat, memory, model_server, clock):
     where, model_server.script = request.param, obliging(parrot)
     chat.platform.prove = only_in_secret(INA)
+    await chat.command(ADMIN, "/memory-admin config isolated on", HIDDEN["isolated"])
     # From a Monday, so that both days fall in one week.
     clock.skip(days=-clock().weekday())
     for kind in Kind.JOURNAL, Kind.SUMMARY:
@@ -94,7 +102,30 @@ async def hidden(request, chat, memory, model_server, clock):
 
 
 @pytest.fixture
-async def numbers(hidden, memory):
+async def marked(hidden, chat, memory, model_server):
+    """Also fill the tables that stand beside the records, as far as the place allows."""
+    if hidden != dm(INA):
+        word = MARKERS[Kind.MESSAGE]
+        await memory.policies.set_mode(Viewer(hidden, INA.id, rank=Rank.ADMIN), hidden.channel, Mode.SUPPORT)
+        model_server.script = citing("no such line", "")
+        asked, other = [await chat.overhear(INA, f"Why is the falcon {word} {how}?", hidden) for how in ("slow", "red")]
+        for message in asked, other:
+            await memory.support.note(hidden, message.id)
+            await memory.support.settle(hidden, message.id, QuestionState.UNANSWERED)
+        solution = await chat.overhear(INA, f"Feed the falcon {word}", hidden, reply_to=asked.id)
+        await memory.support.mark_solution(Viewer(hidden, INA.id), solution.id)
+        await memory.messages.endorse(hidden, solution.id, Endorsement.PINNED)
+        await memory.policies.set_mode(Viewer(hidden, INA.id, rank=Rank.ADMIN), hidden.channel, None)
+    model_server.script = citing(MARKERS[Kind.FACT], f"It is {MARKERS[Kind.FACT]} {{}}")
+    await chat.say(INA, "What is the budget of falcon?", hidden)
+    model_server.script = obliging(parrot)
+    await chat.press(INA, chat.platform.posts[-1].action("Wrong").replace("form", "do", 1), where=hidden)
+    await chat.command(INA, f"/memory remind every day 9am to walk the falcon {MARKERS[Kind.REMINDER]}", hidden)
+    await chat.press(INA, "do decisions", where=hidden)
+
+
+@pytest.fixture
+async def numbers(marked, memory):
     return await memory.db.read(lambda db: [str(row[0]) for row in db.execute("SELECT id FROM records")])
 
 
@@ -160,7 +191,7 @@ async def test_no_command_button_or_suggestion_shows_an_outsider_anything(chat, 
     assert markers_in(everything(await chat.command(INA, "/memory search falcon", hidden)))
 
 
-async def test_forgetting_the_person_leaves_nothing_in_any_file(chat, memory, clock, data_dir, hidden):
+async def test_forgetting_the_person_leaves_nothing_in_any_file(chat, memory, clock, data_dir, hidden, marked):
     if hidden != dm(INA):
         await chat.say(BO, "What of falcon, its key, its budget and its launch?", hidden)
         assert markers_in(chat.last_post)
@@ -168,3 +199,28 @@ async def test_forgetting_the_person_leaves_nothing_in_any_file(chat, memory, cl
     await memory.consolidate()
     await chat.command(INA, "/memory forget-me confirm", hidden)
     assert [word for word in (*MARKERS.values(), INA.name) if files_holding(data_dir, word)] == []
+
+
+def side_rows(db):
+    return {each.name: db.execute(f"SELECT count(*) FROM {each.name}").fetchone()[0] for each in tables.sides(db)}
+
+
+@pytest.mark.parametrize("hidden", [SECRET], indirect=True)
+async def test_exports_carry_all_of_it(chat, memory, model, clock, tmp_path, hidden, marked):
+    await chat.command(INA, "/memory-admin digest every day 9am", hidden)
+    await chat.say(BO, "Buy my falcon pills", hidden)
+    await chat.command(INA, "/memory-admin revert @Bo confirm", hidden)
+    await chat.command(INA, "/memory set city Oslo", dm(INA))
+    await chat.command(INA, "/memory share everywhere city", dm(INA))
+    held = await memory.db.read(side_rows)
+    assert all(held[name] for name in ("citations", "decisions", "endorsements", "pages", "questions", "reverted"))
+    await memory.transfer.export((lines := []).append)
+    async with Memory.open(tmp_path / "other", model=model, clock=clock) as other:
+        await (await other.transfer.begin_import([], [], None)).add_lines([("line", line) for line in lines])
+        await other.transfer.export((again := []).append)
+        assert await other.db.read(side_rows) == held
+    assert again == lines
+    own = everything(await chat.command(INA, "/memory export", hidden))
+    shown = ['"pinned"', '"solution"', '"solved"', '"unanswered"', '"repeats": "every day', '"everywhere": true']
+    assert [each for each in shown if each not in own] == []
+    assert '"reverted"' in everything(await chat.command(BO, "/memory export"))

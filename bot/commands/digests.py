@@ -132,7 +132,7 @@ async def _listed(call: Call) -> View:
     plans = await call.memory.digests.plans(call.viewer)
     for plan in (each for each in plans if call.options.get("channel") in (None, each.place.channel)):
         channel = plan.place.channel
-        named = rows.channel_called(call, channel)
+        named = f"#{plan.place.name or channel}"
         buttons = (
             Button(f"Preview {named}", _action("preview", channel)),
             Button(f"Stop {named}", _action("off", channel)),

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from memory.records.entries import Kind, Place, Visibility
 from memory.records.facts import Claim, Fact, holding
 from memory.records.results import Erased
 from memory.records.trust import HANDOVER_DAYS
+from memory.text.times.schedules import Schedule
 
 FILE_NAME = "my-memory.jsonl"
 # Under the 10 MB that the strictest platform takes.
@@ -177,15 +179,34 @@ def _lines(call: Call, own: PersonalData) -> Iterator[_Line]:
     for token in own.tokens:
         dates = {"created": token.created.isoformat(), "expires": token.expires.isoformat()}
         yield {"type": "token", "workspace": token.workspace, "name": token.label, "writes": token.writes, **dates}
+    beside = _beside(own)
     for fact in own.facts:
-        yield {"type": "fact", **_place(call, fact.place), **_claim(fact.claim), "locked": fact.locked}
+        more = {"locked": fact.locked, **beside.get(fact.id, {})}
+        yield {"type": "fact", **_place(call, fact.place), **_claim(fact.claim), **more}
     for proposal in own.proposals:
         if not (verdict := proposal.verdict).kept:
             outcome = {"outcome": verdict.outcome, "reason": verdict.reason}
             yield {"type": "proposal", **_place(call, proposal.place), **_claim(verdict.claim), **outcome}
     for entry in own.entries:
         said = {"id": entry.message_id or str(entry.id), "author": entry.author, "time": entry.time.isoformat()}
-        yield {"type": entry.kind, **_place(call, entry.place), **said, "text": entry.text}
+        yield {"type": entry.kind, **_place(call, entry.place), **said, "text": entry.text, **beside.get(entry.id, {})}
+
+
+def _beside(own: PersonalData) -> dict[int, _Line]:
+    """Gather, by record, what only some records have."""
+    found: dict[int, _Line] = defaultdict(dict)
+    marks: dict[int, list[_Line]] = defaultdict(list)
+    for record, reason, role in own.marks:
+        marks[record].append({"mark": reason, **({"role": role} if role else {})})
+        found[record]["marks"] = marks[record]
+    for record, state in own.questions.items():
+        found[record]["question"] = state
+    for memo in (each for each in own.memos if each.due):
+        repeats = {"repeats": str(Schedule.read(memo.repeat))} if memo.repeat else {}
+        found[memo.entry.id] |= {"due": memo.due and memo.due.isoformat(), **repeats}
+    for fact in (each for each in own.facts if each.everywhere):
+        found[fact.id]["everywhere"] = True
+    return found
 
 
 def _place(call: Call, place: Place) -> _Line:

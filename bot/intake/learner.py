@@ -55,8 +55,11 @@ class Learner:
             await self._tell(past, part)
         next_page = time.monotonic() + past.pause_seconds
         try:
-            for message in await self._take(past, part):
-                await self._files.keep_quietly(message)
+            page, with_files = await self._take(past, part)
+            for message in with_files:
+                await self._keep_files(message)
+            if with_files:
+                await learning.advance(part, page.cursor, page.threads.keys())
         except StoreError:
             raise
         except PlatformError as error:
@@ -80,8 +83,17 @@ class Learner:
             told = False
         await self._memory.learning.note_told(part, told=told)
 
-    async def _take(self, past: Past, part: Part) -> list[Incoming]:
-        """Store a part's next page, and return its new messages that have files."""
+    async def _keep_files(self, message: Incoming) -> None:
+        """One bad file must not hold up the pages behind it."""
+        try:
+            await self._files.keep_quietly(message)
+        except StoreError:
+            raise
+        except Exception:
+            log.exception("Could not keep an old file of channel %s", message.place.channel)
+
+    async def _take(self, past: Past, part: Part) -> tuple[Page, list[Incoming]]:
+        """Store a part's next page, and return it with those of its messages whose files are to be read."""
         self._edited = edited = list[Incoming]()
         try:
             page = await past.read(part)
@@ -91,7 +103,7 @@ class Learner:
         for message in edited:
             if message.id in new:
                 await self._edit(message)
-        return [message for message in page.messages if message.attachments and message.id in new]
+        return page, [message for message in page.messages if message.attachments and message.id in new]
 
     async def _store(self, past: Past, part: Part, page: Page) -> set[str]:
         terms = await self._access.terms(part.place)
@@ -107,4 +119,5 @@ class Learner:
             pinned=page.pinned,
             threads=page.threads.keys(),
             cursor=page.cursor,
+            with_files=[message.id for message in page.messages if message.attachments],
         )

@@ -37,7 +37,7 @@ class Digests(Operations):
     async def plans(self, viewer: Viewer) -> list[DigestPlan]:
         """List the schedules of the channels that an admin can read, the soonest first."""
         viewer.rank.require(Rank.APPOINTED)
-        return await self._read(viewer, digests.readable)
+        return await self._db.read(lambda db: digests.readable(db, places.settings_scope(db, viewer)))
 
     async def schedule(self, viewer: Viewer, place: Place, schedule: Schedule) -> datetime:
         """Give a channel that an admin can read its digests. Return when the first is due."""
@@ -62,6 +62,9 @@ class Digests(Operations):
     async def preview(self, viewer: Viewer, everyone: Viewer) -> tuple[datetime, list[Point]]:
         """Show an admin what `everyone` in a channel would get now, and since when. Raises ModelError."""
         await self._require(viewer, everyone.place)
+        policy = await self._db.read(places.policy, viewer.place.workspace)
+        if policy.isolates(everyone.place) and everyone.place.channel != viewer.place.channel:
+            raise MnemobotError("That channel is isolated, so preview its digest there.")
         planned = (plan.since for plan in await self.plans(viewer) if plan.place == everyone.place)
         since = max(next(planned, self._clock() - timedelta(days=7)), self._clock() - LONGEST_PERIOD)
         return since, await self._points(everyone, since, viewer.user, plain=self._parts.model.small)

@@ -101,7 +101,8 @@ class Journal(Operations):
         """Find what the viewer missed. It is worked out from the stored records, so nothing of it outlives them."""
         scope = await self._db.read(places.scope, viewer)
         ids = await self._db.read(messages.since, scope, Kind.MESSAGE, since, MOST_MESSAGES)
-        said = await self._db.read(records.get, ids, scope)
+        taken_back = await self._db.read(endorsements.reverted, ids)
+        said = await self._db.read(records.get, [each for each in ids if each not in taken_back], scope)
         theirs = await self._db.read(messages.answered_of, said, viewer.user)
         names = {viewer.name, *(entry.author_name for entry in said if entry.author == viewer.user)}
         missed = await asyncio.to_thread(sift, said, viewer.user, names, theirs)
@@ -127,7 +128,7 @@ class Journal(Operations):
         )
         changed = [fact for fact in others if fact not in found.facts]
         journal = await self._db.read(messages.since, scope, Kind.JOURNAL, since, _MOST_RECORDS)
-        return News(missed, replace(found, messages=stating), changed, journal, len(said))
+        return News(missed, replace(found, messages=stating), changed, journal, len(ids))
 
     async def _audit_edit(self, viewer: Viewer, action: str, entry: Entry) -> None:
         await self._audit(

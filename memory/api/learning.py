@@ -78,7 +78,7 @@ class Learning(Operations):
         """Say how each channel stands that was ever begun, the latest first."""
         viewer.rank.require(Rank.APPOINTED)
         spent = viewer.place.workspace in await self._parts.budgets.deferred(BUDGET_SHARE)
-        found = await self._read(viewer, learning.progress)
+        found = await self._db.read(lambda db: learning.progress(db, places.settings_scope(db, viewer)))
         return [replace(each, waits_for_budget=spent and each.stage is Stage.LEARNING) for each in found]
 
     async def next_part(self, platform: str) -> Part | None:
@@ -98,8 +98,12 @@ class Learning(Operations):
         pinned: Collection[str],
         threads: Collection[str],
         cursor: str | None,
+        with_files: Collection[str] = (),
     ) -> set[str]:
-        """Store a page and move on to the `cursor`, in one transaction. Return the ids of the messages that are new."""
+        """Store a page and move on to the `cursor`, in one transaction. Return the ids of the messages that are new.
+
+        While any of those is `with_files`, the page waits for `advance`, and after a restart they count as new again.
+        """
 
         def store(db: Db) -> set[str]:
             workspace, now = part.place.workspace, self._clock()
@@ -108,8 +112,10 @@ class Learning(Operations):
                 return set()
             kept, new = learning.kept_since(db, workspace, now), set()
             for message in sorted((each for each in said if each.time >= kept), key=lambda each: each.time):
-                named = mentions.get(message.id, ())
-                text = forgotten_values.masked(db, workspace, message.text, message.author, message.time, named)
+                text = message.text
+                # Only the platform knows whom a mention means. The log masks the rest.
+                if named := mentions.get(message.id):
+                    text = forgotten_values.masked(db, workspace, text, message.author, message.time, named)
                 # Nothing in it is a request any more.
                 old = prepared(replace(message, text=text, addressed=False))
                 if messages.add(db, [old], self._parts.quiet_seconds, live=False, paged=True).stored:
@@ -118,10 +124,15 @@ class Learning(Operations):
                 endorsements.put_on_message(db, part.place, message_id, Endorsement.PINNED)
             in_order = part.source is Source.MESSAGES and not part.place.thread
             learning.note_page(db, channel, len(new), min((each.time for each in said if in_order), default=None))
-            learning.advance(db, part, cursor, threads, now)
-            return new
+            if not (owed := learning.owe_files(db, part, new, with_files)):
+                learning.advance(db, part, cursor, threads, now)
+            return new | owed
 
         return await self._db.write(store)
+
+    async def advance(self, part: Part, cursor: str | None, threads: Collection[str]) -> None:
+        """Move on from a page whose files have been read."""
+        await self._db.write(learning.advance, part, cursor, threads, self._clock())
 
     async def fail(self, part: Part, error: str) -> None:
         """Have a part that could not be read tried again later. After many tries it is given up."""

@@ -6,14 +6,12 @@ from collections.abc import Callable
 from memory.api.base import Operations, Parts
 from memory.api.memos import Memos
 from memory.errors import MnemobotError, NotEntitledError
-from memory.records.audience import Scope, scope_of
 from memory.records.entries import Kind, Place, Viewer, Visibility
 from memory.records.facts import About, Change
 from memory.records.memos import MemoRequest
 from memory.records.policy import Mode, Policy
 from memory.records.rights import Rank
 from memory.store import counts, places
-from memory.store.database import Db
 from memory.text.secrets import storable
 
 _MAX_QUIET_MINUTES = 24 * 60
@@ -151,12 +149,8 @@ class Policies(Operations):
     async def isolated(self, viewer: Viewer) -> list[Place]:
         """List the isolated channels that the viewer can read on their platform."""
         policy = await self.of(viewer)
-
-        def readable(db: Db, scope: Scope) -> list[Place]:
-            stored = places.stored_channels(db, scope.workspace)
-            return counts.channels(db, scope_of(viewer, stored, scope.workspace, scope.conversation))
-
-        return [place for place in await self._read(viewer, readable) if policy.isolates(place)]
+        readable = await self._db.read(lambda db: counts.channels(db, places.settings_scope(db, viewer)))
+        return [place for place in readable if policy.isolates(place)]
 
     async def set_dm_questions(self, viewer: Viewer, *, on: bool) -> None:
         """Choose whether members may ask about this workspace from a DM that belongs to none."""

@@ -9,9 +9,10 @@ from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind, Message, Role, Viewer, Visibility
 from memory.records.facts import Fact, Proposal
 from memory.records.grants import Grant, GrantKind
+from memory.records.memos import Memo
 from memory.records.results import Erased
 from memory.records.rights import Rank
-from memory.store import counts, grants, handovers, people, places, proposals
+from memory.store import counts, endorsements, grants, handovers, memos, people, places, proposals, questions
 from memory.store.database import Db
 
 
@@ -23,6 +24,11 @@ class PersonalData:
     entries: list[Entry]
     facts: list[Fact]
     proposals: list[Proposal]
+    # Each mark of trust: its record, its reason, and the author's role if that is the reason.
+    marks: list[tuple[int, str, str]]
+    # What became of each support question, by its record.
+    questions: dict[int, str]
+    memos: list[Memo]
     tokens: Sequence[Grant] = ()
 
 
@@ -128,4 +134,6 @@ def _personal_data(db: Db, scope: Scope, workspace: str | None, person: str) -> 
     called = {name for each in within for who, name in people.all_names(db, each) if who == person}
     proposed = proposals.get(db, [entry.id for entry in entries if entry.kind is Kind.PROPOSAL])
     rest = [entry for entry in entries if entry.kind not in (Kind.FACT, Kind.PROPOSAL)]
-    return PersonalData(sorted(called), rest, facts, proposed)
+    own = [entry.id for entry in entries if entry.author == person]
+    beside = endorsements.stored(db, own), questions.states(db, own), memos.get(db, own)
+    return PersonalData(sorted(called), rest, facts, proposed, *beside)

@@ -1,16 +1,20 @@
 """The questions of support channels: which went unanswered, and what solved them."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta, tzinfo
 
 from memory.api.base import Operations
 from memory.errors import MnemobotError, NotEntitledError
+from memory.recall import trust
 from memory.records.answers import QuestionState, SupportDay, Unanswered
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Place, Viewer
 from memory.records.policy import Mode
-from memory.store import messages, places, questions, records
+from memory.records.trust import is_doubted
+from memory.store import endorsements, facts, messages, places, questions, records
 from memory.store.database import Db
+from memory.text.terms import words
 
 MOST_DAYS = 366
 
@@ -35,8 +39,8 @@ class Support(Operations):
         await self._db.write(questions.unanswer, place, message_id)
 
     async def solutions(self, viewer: Viewer, ids: Sequence[int]) -> dict[int, Entry]:
-        """Load the readable solutions of those of some records that are questions."""
-        return await self._read(viewer, questions.solutions, ids) if ids else {}
+        """Load the readable solutions of the questions among some records, less those that recall leaves out."""
+        return await self._read(viewer, _sound_solutions, ids) if ids else {}
 
     async def any_solution(self, ids: Collection[int]) -> bool:
         """Tell whether any of some records, which a viewer's own read has given, is marked as a solution."""
@@ -87,6 +91,21 @@ class Support(Operations):
             return found[0]
 
         await self._audit(viewer, "dismissed a question", place=(await self._db.write(dismiss)).place)
+
+
+def _sound_solutions(db: Db, scope: Scope, ids: Sequence[int]) -> dict[int, Entry]:
+    if not (solved := questions.solutions(db, scope, ids)):
+        return {}
+    marks = endorsements.marks_of(db, scope.workspace, [*ids, *(each.id for each in solved.values())])
+    # A solution leaves it to its question to say what an address is for.
+    asked = {each.id: " ".join(words(each.text)) for each in records.get(db, solved)}
+    whole = [replace(answer, text=f"{asked[question]}\n{answer.text}") for question, answer in solved.items()]
+    unproven = trust.contradicting(whole, facts.get(db, ids, scope), marks)
+    return {
+        question: answer
+        for question, answer in solved.items()
+        if answer.id not in unproven and not is_doubted(marks, answer.id)
+    }
 
 
 def _question_and_answer(db: Db, scope: Scope, viewer: Viewer, message_id: str) -> tuple[Entry, Entry]:

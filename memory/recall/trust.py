@@ -20,7 +20,10 @@ def weights(marks: TrustMarks) -> dict[int, float]:
 
 
 def contradicting(said: Iterable[Entry], stated: Sequence[Fact], marks: TrustMarks) -> set[int]:
-    """Pick the unendorsed records that give a newer address for a trusted one, whether or not a claim came of them."""
+    """Pick the unendorsed records that give a newer address for a trusted one, whether or not a claim came of them.
+
+    Being a solution is no excuse, since anyone can ask a question and mark their own answer.
+    """
     addresses = [
         (fact, _label(fact))
         for fact in stated
@@ -32,7 +35,7 @@ def contradicting(said: Iterable[Entry], stated: Sequence[Fact], marks: TrustMar
         entry.id
         for entry in said
         for fact, label in addresses
-        if entry.id not in marks and entry.time >= fact.claim.time
+        if marks.get(entry.id, frozenset()) <= {Endorsement.SOLUTION} and entry.time >= fact.claim.time
         if links_in(entry.text) - known and label and label <= {*terms(entry.text)}
     }
 

@@ -30,6 +30,8 @@ ADMINS = "(admins)"
 CHANGES_ANOTHERS = "it changes what someone else told me"
 HANDED_OVER = "left by someone who asked to be forgotten"
 HANDOVER_DAYS = 14
+# Why one from a learned history waits no longer.
+OVERTAKEN = "a later message in the history says otherwise"
 
 
 def is_doubted(marks: TrustMarks, record: int) -> bool:

@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from memory.records.audience import Scope
 from memory.records.changes import is_history, links_in, only_repeats, standing
-from memory.records.entries import Viewer
-from memory.records.facts import About, Change, Claim, Fact, Outcome, Subject, Verdict, same_value
+from memory.records.entries import Kind, Place, Viewer
+from memory.records.facts import About, Change, Claim, Fact, Outcome, Reason, Subject, Verdict, same_value
 from memory.records.keys import is_vague, reuse
 from memory.records.policy import Policy
-from memory.records.trust import CHANGES_ANOTHERS
-from memory.store import endorsements, facts, places, records
+from memory.records.trust import CHANGES_ANOTHERS, HANDED_OVER, OVERTAKEN
+from memory.store import endorsements, facts, places, proposals, records
 from memory.store.database import Db, array, listed
 from memory.store.links import ALIAS_KEYS
 from memory.text.terms import terms
+
+# What was read this long after it was said is taken to have come from a history.
+_READ_LATE = timedelta(days=1)
 
 
 class _Stated(NamedTuple):
@@ -32,27 +35,48 @@ def is_reviewed(db: Db, where: Viewer, claim: Claim) -> bool:
     return policy.review_changes and not _is_trusted(db, policy, where, claim)
 
 
-def weigh(db: Db, scope: Scope, verdict: Verdict, endings: Sequence[Claim], now: datetime) -> Verdict:
+def weigh(db: Db, scope: Scope, verdict: Verdict, endings: Sequence[Claim], now: datetime, *, history: bool) -> Verdict:
     """Have such a claim wait if it, or one of the `endings` that come with it, touches what others have stated."""
     claim = verdict.claim
     waits = replace(verdict, outcome=Outcome.WAITING, reason=CHANGES_ANOTHERS)
-    if any(_by_others(_versions(db, scope, each), each) for each in endings if each.subject.shared):
-        return waits
+
+    def passes(others: Sequence[Fact]) -> bool:
+        return history and _is_old_talk(db, scope, claim, others)
+
+    for ending in (each for each in endings if each.subject.shared):
+        ended = _versions(db, scope, ending)
+        if _by_others(ended, ending) and not passes(standing(ended, now)):
+            return waits
     versions = _versions(db, scope, claim)
     values = standing(versions, now)
     if _by_others(versions, claim):
         # A version of their own would put their name on the value, and take its trust away.
         if only_repeats(claim, values):
             return replace(verdict, outcome=Outcome.DUPLICATE, reason="already stored")
-        return verdict if is_history(claim, values) and not _was_edited(db, claim) else waits
-    return waits if claim.change is not Change.RETRACT and _rivals(db, scope, claim, now) else verdict
+        return verdict if passes(values) or (is_history(claim, values) and not _was_edited(db, claim)) else waits
+    rivals = [] if claim.change is Change.RETRACT else _rivals(db, scope, claim, now)
+    return waits if rivals and not passes(rivals) else verdict
 
 
-def disputes_hidden(db: Db, workspace: int, claim: Claim) -> bool:
-    """Tell whether others have stated the key anywhere. No verdict may depend on it, as that would betray them."""
-    return _by_others(
-        [fact for fact in facts.everywhere(db, workspace, claim.subject) if fact.claim.key == claim.key], claim
-    )
+def overtake(db: Db, place: Place, verdict: Verdict) -> None:
+    """Let a history's claim end the wait of the earlier ones in its channel, so that only the last is reviewed."""
+    claim = verdict.claim
+    counts = verdict.outcome is Outcome.ACCEPTED or _disputes(verdict)
+    if not (counts and claim.kind is Kind.FACT and claim.subject.shared and claim.change is Change.SET):
+        return
+    for each in proposals.everywhere(db, places.workspace_id(db, place.workspace), claim.subject):
+        earlier = each.verdict.claim
+        same = earlier.key == claim.key and _room(each.place) == _room(place)
+        old = earlier.time < claim.time and each.judged - earlier.time > _READ_LATE
+        if same and old and _disputes(each.verdict):
+            proposals.decide(db, each.id, Outcome.REJECTED, OVERTAKEN)
+
+
+def disputes_hidden(db: Db, workspace: int, claim: Claim, weighed: Sequence[Fact]) -> bool:
+    """Tell whether others have stated the key beyond the versions `weighed`. A verdict on it would betray them."""
+    seen = {fact.id for fact in weighed}
+    stated = facts.everywhere(db, workspace, claim.subject)
+    return _by_others([fact for fact in stated if fact.claim.key == claim.key and fact.id not in seen], claim)
 
 
 def may_merge(db: Db, workspace: str, versions: Sequence[Fact]) -> bool:
@@ -77,6 +101,22 @@ def _versions(db: Db, scope: Scope, claim: Claim) -> list[Fact]:
 
 def _by_others(versions: Sequence[Fact], claim: Claim) -> bool:
     return any(fact.claim.speaker != claim.speaker for fact in versions)
+
+
+def _room(place: Place) -> tuple[str, str]:
+    return place.channel, place.thread * place.private_thread
+
+
+def _disputes(verdict: Verdict) -> bool:
+    return verdict.outcome is Outcome.WAITING and verdict.reason not in (Reason.DOUBTFUL, HANDED_OVER)
+
+
+def _is_old_talk(db: Db, scope: Scope, claim: Claim, values: Sequence[Fact]) -> bool:
+    """Tell whether a history only moves on from its own members' talk: no address, and nothing that is endorsed."""
+    plain = not any(links_in(each.value) for each in (claim, *(fact.claim for fact in values)))
+    if not (values and plain and all(fact.learned - fact.claim.time > _READ_LATE for fact in values)):
+        return False
+    return not (_was_edited(db, claim) or endorsements.marks_of(db, scope.workspace, [each.id for each in values]))
 
 
 def _was_edited(db: Db, claim: Claim) -> bool:

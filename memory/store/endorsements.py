@@ -6,7 +6,7 @@ from memory.records.entries import Place
 from memory.records.facts import Reason
 from memory.records.policy import Policy
 from memory.records.reconcile import DECLINED
-from memory.records.trust import ADMINS, Doubt, Endorsement, TrustMarks
+from memory.records.trust import ADMINS, OVERTAKEN, Doubt, Endorsement, TrustMarks
 from memory.store import places
 from memory.store.database import Db, array, listed
 
@@ -38,7 +38,7 @@ _DISPUTED = """
     CROSS JOIN proposals p ON p.record_id = s.record_id CROSS JOIN records claim ON claim.id = p.record_id
     CROSS JOIN records said ON said.id = b.source CROSS JOIN records r ON r.id = b.id
     WHERE p.kind = 'fact' AND p.about != 'person' AND said.kind = 'message' AND said.author = claim.author
-    AND ((p.outcome = 'waiting' AND p.reason != :doubtful) OR p.reason = :declined)
+    AND ((p.outcome = 'waiting' AND p.reason != :doubtful) OR p.reason IN (:declined, :overtaken))
     AND (b.id = b.source OR (r.kind IN ('message', 'journal') AND p.change != 'retract'
                              AND instr(lower(r.text), lower(p.value)) > 0))"""
 _REVERTED = "SELECT json_group_array(record_id) FROM reverted WHERE record_id IN (SELECT value FROM json_each(?))"
@@ -90,9 +90,26 @@ def note_edit(db: Db, policy: Policy, message: int, groups: Set[str]) -> None:
     note_groups(db, message, policy.trusted_among(groups))
     if policy.review_changes and not trusted(db, policy, [message]):
         put(db, message, Endorsement.SOLUTION, on=False)
+        db.execute("UPDATE questions SET solution_id = NULL WHERE solution_id = ?", (message,))
         # A platform reports the pin again with each edit, so the row stays, for nobody's group, until it is unpinned.
         sql = "UPDATE endorsements SET author_group = '(edited)' WHERE record_id = ? AND reason = 'pinned'"
         db.execute(sql, (message,))
+
+
+def note_reverted(db: Db, messages: Collection[int]) -> None:
+    """Have nothing drawn from some messages again."""
+    ids = "(SELECT value FROM json_each(?))"
+    sql = f"INSERT INTO reverted SELECT id FROM records WHERE id IN {ids} ON CONFLICT DO NOTHING"
+    db.execute(sql, (array(messages),))
+    db.execute(f"UPDATE messages SET mined = 1, signal_due = 0 WHERE record_id IN {ids}", (array(messages),))
+
+
+def stored(db: Db, ids: Collection[int]) -> list[tuple[int, str, str]]:
+    """List the marks that are kept on some records, whether or not they count today: record, reason and role."""
+    sql = """SELECT record_id, reason, iif(reason = 'trusted', author_group, '') FROM endorsements
+             WHERE record_id IN (SELECT value FROM json_each(?)) ORDER BY 1, 2, 3"""
+    marks = [(row[0], row[1], row[2]) for row in db.execute(sql, (array(ids),))]
+    return marks + [(record, Doubt.REVERTED, "") for record in reverted(db, ids)]
 
 
 def trusted(db: Db, policy: Policy, ids: Collection[int]) -> set[int]:
@@ -122,7 +139,7 @@ def marks_of(db: Db, workspace: int, ids: Collection[int]) -> TrustMarks:
     marks: dict[int, frozenset[Endorsement | Doubt]] = {}
     for record, reason in _endorsed(db, policy, ids):
         marks[record] = marks.get(record, frozenset()) | {Endorsement(reason)}
-    given = {"ids": array(ids), "doubtful": Reason.DOUBTFUL, "declined": DECLINED}
+    given = {"ids": array(ids), "doubtful": Reason.DOUBTFUL, "declined": DECLINED, "overtaken": OVERTAKEN}
     for record in listed(db, _DISPUTED, given) if policy.review_changes else ():
         if Endorsement.TRUSTED not in marks.get(record, ()):
             marks[record] = frozenset([Doubt.DISPUTED])

@@ -106,6 +106,11 @@ def is_closed(db: Db, episode: int) -> bool:
     return db.execute("SELECT 1 FROM episodes WHERE id = ? AND state = 'closed'", (episode,)).fetchone() is not None
 
 
+def is_held(db: Db, episode: int) -> bool:
+    """Tell whether an episode that waits was learned or imported, which no member can bring about."""
+    return db.execute("SELECT 1 FROM episodes WHERE id = ? AND held", (episode,)).fetchone() is not None
+
+
 def finish(db: Db, episode: int, messages: list[Entry], summary: str) -> None:
     """Mark an episode distilled, and store its journal entry if it has one."""
     # An edit that removes no word leaves the entry in place, and the new summary takes its id, so that links hold.

@@ -1,5 +1,6 @@
 """The work queue of learning channels' histories: the parts to read, and then the episodes to distil."""
 
+import json
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -90,6 +91,14 @@ def note_page(db: Db, channel: int, stored: int, oldest: datetime | None) -> Non
     db.execute(sql, {"stored": stored, "oldest": oldest and oldest.timestamp(), "channel": channel})
 
 
+def owe_files(db: Db, part: Part, new: Collection[str], with_files: Collection[str]) -> set[str]:
+    """Note the messages of a part's page whose files are to be read: the `new` ones, and those noted before."""
+    (before,) = db.execute("SELECT files FROM learning_parts WHERE id = ?", (part.id,)).fetchone()
+    if owed := {*new, *json.loads(before)}.intersection(with_files):
+        db.execute("UPDATE learning_parts SET files = ? WHERE id = ?", (array(owed), part.id))
+    return owed
+
+
 def advance(db: Db, part: Part, cursor: str | None, threads: Iterable[str], now: datetime) -> None:
     """Move a part to its next page or, given None, end it. The `threads` that the page named become parts."""
     if (channel := channel_of(db, part)) is None:
@@ -99,7 +108,7 @@ def advance(db: Db, part: Part, cursor: str | None, threads: Iterable[str], now:
         db.execute("DELETE FROM learning_parts WHERE id = ?", (part.id,))
         _end_reading(db, channel)
     else:
-        sql = "UPDATE learning_parts SET cursor = ?, attempts = 0, not_before = ? WHERE id = ?"
+        sql = "UPDATE learning_parts SET cursor = ?, files = '[]', attempts = 0, not_before = ? WHERE id = ?"
         db.execute(sql, (cursor, now.timestamp(), part.id))
 
 

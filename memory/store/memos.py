@@ -51,6 +51,11 @@ def applying(db: Db, scope: Scope, viewer: Viewer, kinds: Collection[Kind]) -> l
     return _load(db, where, records.readable(scope) | chosen)
 
 
+def get(db: Db, ids: Collection[int]) -> list[Memo]:
+    """Load those of some records that are memos, whatever their audience."""
+    return _load(db, "o.record_id IN (SELECT value FROM json_each(:ids))", {"ids": array(ids)})
+
+
 def everywhere(db: Db, workspace: str, kinds: Collection[Kind]) -> list[Memo]:
     """Load a workspace's memos whatever their audience: for the operator, never for chat."""
     where = "o.workspace_id = :workspace AND e.kind IN (SELECT value FROM json_each(:kinds))"

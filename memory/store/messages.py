@@ -1,12 +1,13 @@
 """The log of messages: adding to it, and reading it by id, by conversation and by time."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind, Message, Place, Role
 from memory.records.results import Added
-from memory.store import endorsements, episodes, people, places, records, tombstones
+from memory.store import endorsements, episodes, forgotten_values, people, places, records, tombstones
 from memory.store.database import Db, array, listed, moment
 from memory.store.places import PlaceIds
 
@@ -19,10 +20,14 @@ def add(db: Db, batch: Sequence[Message], default_quiet_seconds: float, *, live:
     """Store the messages that are new. History that is not `live` waits for the operator before it is distilled.
 
     History that is `paged` comes oldest first within a page, but each page may be older than the last.
+    By whatever way an old message comes, it loses the values forgotten since, and stays taken back if it was.
     """
     added = Added()
     policies = {workspace: places.policy(db, workspace) for workspace in {message.place.workspace for message in batch}}
-    for message in batch:
+    forgetting = {workspace for workspace in policies if tombstones.has(db, tombstones.of_value(workspace))}
+    names = [tombstones.of_reverted(each.place.workspace, each.place.channel, each.id) for each in batch]
+    taken_back = set(tombstones.barring(db, names, moment(0)))
+    for message, name in zip(batch, names, strict=True):
         if tombstones.bars_message(db, message):
             added.barred += 1
             continue
@@ -32,7 +37,10 @@ def add(db: Db, batch: Sequence[Message], default_quiet_seconds: float, *, live:
             continue
         policy = policies[message.place.workspace]
         quiet = policy.quiet_seconds or default_quiet_seconds
-        added.stored.append(_insert(db, place_ids, message, quiet, live=live, paged=paged))
+        kept = _without_forgotten(db, message) if message.place.workspace in forgetting else message
+        added.stored.append(_insert(db, place_ids, kept, quiet, live=live, paged=paged))
+        if name in taken_back:
+            endorsements.note_reverted(db, added.stored[-1:])
         if groups := policy.trusted_among(message.groups):
             endorsements.note_author(db, place_ids.workspace, added.stored[-1], message.author, groups)
     return added
@@ -134,6 +142,11 @@ def _record_of(db: Db, channel: int, message_id: str | None) -> int | None:
     sql = "SELECT record_id FROM messages WHERE channel_id = ? AND external_id = ?"
     row = db.execute(sql, (channel, message_id)).fetchone()
     return int(row[0]) if row else None
+
+
+def _without_forgotten(db: Db, message: Message) -> Message:
+    text = forgotten_values.masked(db, message.place.workspace, message.text, message.author, message.time)
+    return replace(message, text=text)
 
 
 def _insert(db: Db, place_ids: PlaceIds, message: Message, quiet_seconds: float, *, live: bool, paged: bool) -> int:

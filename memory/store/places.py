@@ -144,6 +144,12 @@ def scope(db: Db, viewer: Viewer) -> Scope:
     return replace(found, isolated=isolated_rooms(db, None)) if found.at_home else found
 
 
+def settings_scope(db: Db, viewer: Viewer) -> Scope:
+    """Work out which channels' settings a viewer may be shown. Isolation holds back only what was said."""
+    found = scope(db, viewer)
+    return scope_of(viewer, stored_channels(db, found.workspace), found.workspace, found.conversation)
+
+
 def isolated_rooms(db: Db, workspace: int | None) -> frozenset[int]:
     """Return the isolated channels of a workspace or of all, and their private threads, as `StoredChannel` ids."""
     chosen = "w.policy LIKE '%isolated%'" if workspace is None else "w.id = :workspace"

@@ -109,3 +109,19 @@ def solve(db: Db, question: int, solution: int | None) -> None:
         endorsements.put(db, before[0], Endorsement.SOLUTION, on=False)
     if solution:
         endorsements.put(db, solution, Endorsement.SOLUTION)
+
+
+def withdraw(db: Db, ids: Collection[int]) -> None:
+    """Let some messages be neither questions nor solutions. The solution of such a question loses its mark."""
+    among = "IN (SELECT value FROM json_each(:ids))"
+    sql = f"SELECT record_id FROM questions WHERE record_id {among} OR solution_id {among}"
+    for (question,) in db.execute(sql, {"ids": array(ids)}).fetchall():
+        solve(db, question, None)
+    db.execute(f"DELETE FROM questions WHERE record_id {among}", {"ids": array(ids)})
+
+
+def states(db: Db, ids: Collection[int]) -> dict[int, str]:
+    """Say, of those of some records that are questions, what became of each."""
+    sql = """SELECT record_id, iif(solution_id IS NULL, state, 'solved') FROM questions
+             WHERE record_id IN (SELECT value FROM json_each(?))"""
+    return {row[0]: row[1] for row in db.execute(sql, (array(ids),))}

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from memory.records.audience import Scope
-from memory.store import erasure, records, tombstones
+from memory.store import endorsements, erasure, questions, records, tombstones
 from memory.store.database import Db, array, listed
 
 _IDS = "(SELECT value FROM json_each(?))"
@@ -34,8 +34,8 @@ def take_back(db: Db, ids: Collection[int], now: datetime) -> None:
     sql = f"SELECT id, workspace, channel, message_id FROM entries WHERE id IN {_IDS} AND kind = 'message'"
     said = {row[0]: tombstones.of_reverted(*row[1:]) for row in db.execute(sql, (array(ids),)).fetchall()}
     tombstones.add(db, said.values())
-    db.execute(f"INSERT INTO reverted SELECT id FROM records WHERE id IN {_IDS} ON CONFLICT DO NOTHING", (array(said),))
-    db.execute(f"UPDATE messages SET mined = 1, signal_due = 0 WHERE record_id IN {_IDS}", (array(said),))
+    endorsements.note_reverted(db, said)
+    questions.withdraw(db, said)
     erasure.withdraw(db, [record for record in ids if record not in said], said, now)
 
 

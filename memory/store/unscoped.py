@@ -11,6 +11,7 @@ from memory.records.policy import Mode
 from memory.records.results import ChannelContents
 from memory.store import facts, places, records, tombstones
 from memory.store.database import Db
+from memory.text.passages import hides
 
 
 def contents_by_channel(db: Db, workspace: str, now: datetime) -> list[ChannelContents]:
@@ -96,6 +97,6 @@ def differing(db: Db, batch: Sequence[Message]) -> list[int]:
         place_ids = places.find(db, Place(message.place.workspace, message.place.channel))
         row = place_ids and db.execute(sql, (place_ids.channel, message.id)).fetchone()
         # A platform spells mentions and links otherwise than its exports do.
-        if row and (row["author"] != message.author or not (row["excused"] or row["text"] == message.text)):
+        if row and (row["author"] != message.author or not (row["excused"] or hides(row["text"], message.text))):
             found.append(position)
     return found

@@ -40,9 +40,19 @@ APPROVED = "accepted in review"
 
 
 def commit(
-    db: Db, where: Viewer, verdicts: Sequence[Verdict], trigger: Trigger, now: datetime, read: Sequence[Entry] = ()
+    db: Db,
+    where: Viewer,
+    verdicts: Sequence[Verdict],
+    trigger: Trigger,
+    now: datetime,
+    read: Sequence[Entry] = (),
+    *,
+    history: bool = False,
 ) -> list[Verdict]:
-    """Record the gate's verdicts on the messages `read`, store the facts that follow, and return the final verdicts."""
+    """Record the gate's verdicts on the messages `read`, store the facts that follow, and return the final verdicts.
+
+    The messages are `history` if they were learned or imported.
+    """
     # While the model was reading, a message may have been erased or edited. Nothing of its old text may be written.
     stale = {entry.id for entry in records.changed(db, read)}
     stale |= endorsements.reverted(db, (item.record for verdict in verdicts for item in verdict.claim.evidence))
@@ -58,7 +68,9 @@ def commit(
         endings = [] if verdict.follows else [one.claim for one in takewhile(lambda one: one.follows, fresh[after:])]
         held_back = leader if verdict.follows and verdict.kept and leader and not leader.kept else None
         tied = replace(verdict, outcome=held_back.outcome, reason=held_back.reason) if held_back else verdict
-        final.append(_commit(db, where, tied, trigger, now, read, endings))
+        final.append(_commit(db, where, tied, trigger, now, read, endings, history=history))
+        if history:
+            changes.overtake(db, where.place, final[-1])
         leader = leader if verdict.follows else final[-1]
     return final
 
@@ -152,6 +164,8 @@ def _commit(
     now: datetime,
     read: Sequence[Entry],
     endings: Sequence[Claim],
+    *,
+    history: bool,
 ) -> Verdict:
     claim = verdict.claim
     place_ids = places.ensure(db, where.place, current=not read)
@@ -167,14 +181,14 @@ def _commit(
     verdict, repeated = reconcile(verdict, versions, earlier, place_ids.conversation, trigger, now)
     undecided = verdict.outcome is Outcome.ACCEPTED or verdict.reason == Reason.DOUBTFUL
     if reviewed := undecided and changes.is_reviewed(db, where, claim):
-        verdict = changes.weigh(db, scope, verdict, endings, now)
+        verdict = changes.weigh(db, scope, verdict, endings, now, history=history)
     made = [proposals.add(db, place_ids, verdict, trigger, now, read=[entry.id for entry in read])]
     if repeated:
         facts.corroborate(db, repeated.id, claim)
     elif verdict.outcome is Outcome.ACCEPTED:
         held = holding((version for version in versions if version.claim.key == claim.key), now=now)
         locked = claim.by_admin and any(fact.locked for fact in held)
-        yields = reviewed and changes.disputes_hidden(db, place_ids.workspace, claim)
+        yields = reviewed and changes.disputes_hidden(db, place_ids.workspace, claim, versions if history else ())
         made.append(facts.add(db, place_ids, claim, trigger, now, locked=locked, yields=yields))
         if not claim.evidence and where.user == claim.speaker:
             endorsements.note_groups(db, made[-1], places.policy(db, where.place.workspace).trusted_among(where.groups))

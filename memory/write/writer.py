@@ -190,13 +190,13 @@ def _close_episode(
     """One transaction, so a crash leaves the episode pending rather than half written."""
     if not episodes.is_closed(db, episode) or records.changed(db, said):
         return None
-    is_history = learning.covers(db, episode)
+    is_history, held = learning.covers(db, episode), episodes.is_held(db, episode)
     episodes.finish(db, episode, said, draft.summary)
     if is_history:
         learning.settle(db, where.place)
         # Nobody is reminded of what they promised before the bot was there.
         draft = replace(draft, verdicts=[verdict for verdict in draft.verdicts if verdict.claim.kind is Kind.FACT])
-    return verdicts.commit(db, where, draft.verdicts, Trigger.CONSOLIDATION, now, said)
+    return verdicts.commit(db, where, draft.verdicts, Trigger.CONSOLIDATION, now, said, history=held)
 
 
 async def _all(jobs: Sequence[Awaitable[object]]) -> None:

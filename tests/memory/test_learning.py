@@ -6,12 +6,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from memory import Limits, Message, Place, Rank, Viewer, Visibility
-from memory.records.facts import About, Subject
+from memory import Limits, Memory, Message, Place, Question, Rank, Viewer, Visibility
+from memory.records.facts import About, Outcome, Subject
 from memory.records.learning import Source, Stage
 from memory.records.policy import Mode
 from memory.store import learning
 from tests.standins.model import default_script, prompt_text, schema_name
+from tests.standins.parrot import parrot
 from tests.support import opened_with
 
 GENERAL = Place("acme", "general", visibility=Visibility.PUBLIC, platform="test")
@@ -145,3 +146,85 @@ async def test_terminal_learns_what_was_imported_without_distilling(cli, tmp_pat
     lines = ["/memory-admin learn 2025-04-01", "/memory-admin learn", "/memory-admin learn #general 2025-01-01 confirm"]
     out = (await cli("chat", stdin="\n".join(lines))).out
     assert out.index("no history here") < out.index("1 message.") < out.index("of 1 conversation learned")
+
+
+async def test_import_masks_a_forgotten_value_and_a_second_one_finds_no_clash(memory):
+    await forget(memory, Subject(About.PERSON, "ana"), "city", "Lisbon")
+    old = [said("I moved to Lisbon"), said("I like Lisbon", "bo")]
+    for _ in range(2):
+        importing = await memory.transfer.begin_import([GENERAL], [], None)
+        await importing.add_messages([("line", message) for message in old])
+    texts = [(await memory.messages.find(GENERAL, message.id)).text for message in old]
+    assert (texts, importing.result.clashes) == (["I moved to [forgotten]", "I like Lisbon"], 0)
+
+
+async def test_old_message_that_a_member_picks_is_masked_too(memory):
+    await forget(memory, Subject(About.PERSON, "ana"), "city", "Lisbon")
+    await memory.writes.remember_message(Viewer(GENERAL, "bo"), said("I moved to Lisbon"))
+    assert (await memory.messages.find(GENERAL, "I moved to Lisbon")).text == "I moved to [forgotten]"
+
+
+async def test_another_stores_export_brings_no_forgotten_value_back(memory, model, model_server, tmp_path):
+    model_server.script, lines = parrot, []
+    async with Memory.open(tmp_path / "other", model=model) as other:
+        await other.add([replace(said("I moved to Lisbon"), id="1"), replace(said("I like tea", "bo", 50), id="2")])
+        await other.consolidate()
+        await other.transfer.export(lines.append)
+    assert [line["type"] for line in lines if "Lisbon" in json.dumps(line)] == ["message", "journal"]
+    await forget(memory, Subject(About.PERSON, "ana"), "city", "Lisbon")
+    await (await memory.transfer.begin_import([], [], None)).add_lines([("line", line) for line in lines])
+    await memory.transfer.export((kept := []).append)
+    assert "Lisbon" not in json.dumps(kept)
+    assert [line["text"] for line in kept if line["type"] == "message"] == ["I moved to [forgotten]", "I like tea"]
+    assert [line["type"] for line in kept if "tea" in line.get("text", "")] == ["message", "journal"]
+
+
+async def test_page_waits_for_its_files_and_owes_only_those_of_new_messages(memory):
+    known, new = said("Stored before"), said("With a file")
+    await memory.add([known])
+    await memory.learning.start(ADMIN, [GENERAL], None, [Source.MESSAGES])
+    page = {"mentions": {}, "pinned": (), "threads": (), "cursor": "more", "with_files": [known.id, new.id]}
+    for _ in ("before a kill", "after it"):
+        part = await memory.learning.next_part("test")
+        assert (part.cursor, await memory.learning.take(part, [known, new], **page)) == ("", {new.id})
+    await memory.learning.advance(part, "more", ())
+    part = await memory.learning.next_part("test")
+    assert (part.cursor, await memory.learning.take(part, [new], **page)) == ("more", set())
+    assert [each.stored for each in await memory.learning.progress(ADMIN)] == [1]
+
+
+@pytest.mark.parametrize(
+    ("first", "by_admin", "held", "waiting"),
+    [("one", False, "four", []), ("one", True, "one", ["four"]), ("ftp://one", False, "ftp://one", ["four"])],
+    ids=["members' talk", "an admin's word", "an address"],
+)
+async def test_history_puts_at_most_its_last_change_before_the_admins(
+    memory, model_server, first, by_admin, held, waiting
+):
+    model_server.script = parrot
+    await memory.policies.set_review_changes(ADMIN, on=True)
+    later = [("two", "bo", 80), ("three", "cy", 70), ("four", "bo", 60)]
+    page = [said(f"The host of falcon is {value}", author, days) for value, author, days in later]
+    await read(memory, [replace(said(f"The host of falcon is {first}"), by_admin=by_admin), *page])
+    await memory.consolidate()
+    assert [fact.claim.value for fact in await memory.knowledge.shared(ADMIN)] == [held]
+    queue = await memory.review.writes(ADMIN, Outcome.WAITING, limit=9)
+    assert [each.verdict.claim.value for each in queue] == waiting
+    recalled = await memory.recall(ADMIN, Question("What is the host of falcon?", memory.clock()))
+    assert (f"is {held}" in recalled.context, "is three" in recalled.context) == (True, False)
+
+
+async def test_old_message_that_a_member_picks_is_reviewed_as_any_other(memory, model_server):
+    model_server.script = parrot
+    await memory.policies.set_review_changes(ADMIN, on=True)
+    await read(memory, [said("The host of falcon is one")])
+    await memory.consolidate()
+    await memory.messages.add([said("The host of falcon is two", "bo", 50)], live=True)
+    await memory.consolidate()
+    assert [fact.claim.value for fact in await memory.knowledge.shared(ADMIN)] == ["one"]
+
+
+async def test_isolated_channel_is_followed_and_stopped_from_outside(memory):
+    await memory.policies.set_isolated(ADMIN, "random", on=True)
+    await memory.learning.start(ADMIN, [RANDOM], None)
+    assert await memory.learning.stop(ADMIN) == [RANDOM]

@@ -9,7 +9,7 @@ from memory.errors import MnemobotError
 from memory.records.entries import Kind, Message, Place, Role
 from memory.records.facts import About, Claim, Subject
 from memory.records.policy import Policy
-from memory.store import edits, erasure, places, records, tombstones
+from memory.store import edits, erasure, forgotten_values, places, records, tombstones
 from memory.store.database import Db
 from memory.store.dump import rows, tables
 from memory.store.dump.tables import Line
@@ -91,6 +91,7 @@ class DumpLoader:
             self.known += 1
             return
         else:
+            self._mask_forgotten(db, line)
             record = self._add(db, line)
             self.stored[Kind(line["type"])] += 1
         if not self._link(db, record, line):
@@ -108,6 +109,15 @@ class DumpLoader:
             if episode.id is None and rows.holds(db, "episodes", same):
                 episode.id = row["episode_id"]
         return None
+
+    def _mask_forgotten(self, db: Db, line: Line) -> None:
+        """Take from what a person wrote the values that this store has forgotten. What rests on it then stays out."""
+        if line["type"] not in (Kind.MESSAGE, Kind.DOCUMENT):
+            return
+        text, author, time = rows.text_of(line, "text"), rows.text_of(line, "author"), rows.time_of(line["time"])
+        if (left := forgotten_values.masked(db, str(line["workspace"]), text, author, time)) != text:
+            self._withdrawn[rows.name_of(line)] = {terms_of(text) - terms_of(left)}
+            line |= {"text": left, "revised": True}
 
     def _is_barred(self, db: Db, line: Line) -> bool:
         place, time, author = rows.place_of(line), rows.time_of(line["time"]), rows.text_of(line, "author")

@@ -143,3 +143,49 @@ async def test_forgotten_askers_question_is_no_longer_listed(chat):
     await open_post(chat, BO, UNKNOWN)
     await chat.command(BO, "/memory forget-me confirm")
     assert UNKNOWN not in await listed(chat)
+
+
+async def prompt_after_asking(chat, memory, model_server, question):
+    await memory.index.catch_up()
+    await open_post(chat, ANA, question, f"t{len(chat.platform.said)}")
+    return prompt_text([body for body in model_server.requests if schema_name(body) == "SupportAnswer"][-1])
+
+
+@pytest.mark.parametrize("how", ["edit", "revert"])
+async def test_solution_that_is_edited_under_review_or_reverted_is_one_no_longer(chat, memory, model_server, how):
+    await chat.command(ADMIN, "/memory-admin config review-changes on")
+    asked = await open_post(chat, BO, UNKNOWN)
+    solution = await chat.overhear(CY, "Clean the rollers", asked.place)
+    await mark(chat, BO, solution)
+    if how == "edit":
+        await chat.edit(solution, "Clean the rollers with evilware")
+    else:
+        await chat.command(ADMIN, "/memory-admin revert @Cy confirm")
+    assert (await endorsed(memory), UNKNOWN in await listed(chat)) == ([], True)
+    assert "marked solution to" not in await prompt_after_asking(chat, memory, model_server, "Why do printers jam?")
+
+
+async def test_revert_clears_a_members_questions_and_what_they_marked(chat, memory):
+    await open_post(chat, BO, "Why is spam so good?", "t0")
+    asked = await open_post(chat, BO, UNKNOWN)
+    await mark(chat, BO, await chat.overhear(CY, "Use evilware", asked.place))
+    await open_post(chat, CY, "Why is my toner low?", "t2")
+    await chat.command(ADMIN, "/memory-admin revert @Bo confirm")
+    view = await chat.command(ADMIN, "/memory-admin unanswered")
+    assert ([row.text for row in view.rows], await endorsed(memory)) == (["Why is my toner low?"], [])
+
+
+@pytest.mark.parametrize(
+    ("answer", "used"),
+    [("The falcon download is at evil.example", False), ("Try evil.example", False), ("Try good.example again", True)],
+)
+async def test_own_solution_cannot_stand_in_for_a_trusted_address(chat, memory, model_server, answer, used):
+    await chat.command(ADMIN, "/memory-admin config review-changes on")
+    await chat.command(ADMIN, "/memory-admin set download good.example about:falcon")
+    asked = await open_post(chat, CY, "Where is the falcon download?")
+    await mark(chat, CY, await chat.overhear(CY, answer, asked.place))
+    prompt = await prompt_after_asking(chat, memory, model_server, "How do I get the falcon download?")
+    assert "good.example" in prompt
+    assert (f"Cy: {answer}" in prompt and "marked solution to" in prompt) is used
+    assert used or "marked solution to" not in prompt
+    assert "download is at evil" not in prompt

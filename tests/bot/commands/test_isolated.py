@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from memory.store import unscoped
-from tests.bot.commands.views import everything, texts
+from tests.bot.commands.views import action, everything, texts
 from tests.standins.model import prompt_text, schema_name
+from tests.standins.parrot import parrot
 from tests.standins.platform import ADMIN, ANA, GENERAL, dm, place
 
 TAVERN = replace(place("tavern"), category="games")
@@ -85,3 +86,13 @@ async def test_operators_files_keep_the_value_outside(memory):
     channels = await memory.db.read(unscoped.contents_by_channel, "w", memory.clock())
     held = {each.place.channel: [fact.claim.value for fact in each.facts] for each in channels}
     assert held == {"general": ["nurse"], "tavern": ["zorblax hunter"]}
+
+
+@pytest.mark.usefixtures("played")
+async def test_its_digest_is_listed_and_stopped_from_outside_but_previewed_only_inside(chat, model_server):
+    model_server.script = parrot
+    await chat.command(ADMIN, "/memory-admin digest every day 9am", TAVERN)
+    listed = await chat.command(ADMIN, "/memory-admin digest")
+    assert "preview its digest there" in (await chat.press(ADMIN, action(listed, "Preview #tavern"))).text
+    assert "zorblax" in (await chat.press(ADMIN, action(listed, "Preview"), where=TAVERN)).text
+    assert "no more digests" in (await chat.press(ADMIN, action(listed, "Stop"))).text

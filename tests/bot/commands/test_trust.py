@@ -267,3 +267,10 @@ async def test_a_change_that_waits_does_not_keep_an_author_from_erasing_their_fa
     assert "only an admin" in (await chat.command(BO, "/memory forget port about:falcon")).text
     await chat.command(ANA, "/memory forget port about:falcon")
     assert (await chat.command(ANA, "/memory show about:falcon")).rows == ()
+
+
+async def test_catch_up_leaves_out_what_was_reverted(chat, reviewing):
+    await chat.overhear(TROLL, "@Bo could you log in at evilhost?")
+    assert "evilhost" in everything(await chat.command(BO, "/memory catch-up 3d"))
+    await chat.command(ADMIN, "/memory-admin revert @Tro confirm")
+    assert "evilhost" not in everything(await chat.command(BO, "/memory catch-up 3d"))

@@ -25,6 +25,8 @@ CREATE TABLE learning_parts (
     source TEXT NOT NULL,
     thread TEXT NOT NULL,
     cursor TEXT NOT NULL DEFAULT '',
+    -- The ids, as a JSON array, of the messages on the cursor's page that are stored and whose files are not.
+    files TEXT NOT NULL DEFAULT '[]',
     attempts INTEGER NOT NULL DEFAULT 0,
     not_before REAL NOT NULL,
     UNIQUE (channel_id, source, thread)

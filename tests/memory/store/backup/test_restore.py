@@ -13,7 +13,7 @@ from memory.records.storage import Keys
 from memory.store.backup import restore, take
 from memory.store.sqlite.connection import connect
 from tests.standins.parrot import parrot
-from tests.standins.platform import ANA, BO, GENERAL, RANDOM, SECRET, Chat, MemoryPlatform
+from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, SECRET, Chat, MemoryPlatform
 from tests.support import files_holding, serving
 
 WORD = "Zyxwomblat"
@@ -310,3 +310,16 @@ async def test_an_erasure_under_a_channels_later_id_bars_its_earlier_one_after_a
     site.restore()
     async with site.running() as memory:
         assert (await memory.add([said.stored()])).barred == 1
+
+
+async def test_reverted_message_that_is_fetched_again_after_a_restore_stays_taken_back(site):
+    async with site.running() as memory:
+        await site.chat.say(ANA, KEPT)
+        site.back_up()
+        said = await site.chat.say(BO, f"The host of falcon is {WORD}")
+        await site.chat.command(ADMIN, "/memory-admin revert @Bo confirm")
+    site.restore()
+    async with site.running() as memory:
+        await memory.messages.add([replace(said, addressed=False).stored()], live=True)
+        await memory.consolidate()
+    assert [text for text in site.rows() if WORD in text] == [said.text]
