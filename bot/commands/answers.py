@@ -59,8 +59,7 @@ def _row(call: Call, source: Source) -> Row:
     entry, fact, message = source.entry, source.fact, source.message
     link = rows.link_to(call, message.place, message.message_id) if message else None
     if fact:
-        subject = fact.claim.subject
-        may_edit = subject.shared or subject.person == call.person.id or call.viewer.is_admin
+        may_edit = call.memory.knowledge.may_edit(call.viewer, fact)
         edit = Button(f"Edit {fact.claim.key.replace('_', ' ')}", action(FORM, "edit", fact=fact.id))
         return replace(rows.fact_row(call, fact, named=True, buttons=(edit,) * may_edit), link=link)
     row = replace(rows.entry_row(call, entry), link=link)

@@ -195,7 +195,9 @@ async def test_answer_sent_to_review_is_erased_with_its_source(chat, memory, mod
     model_server.script = citing("Quokkaville", "It is Quokkaville {}.")
     await chat.say(BO, QUESTION)
     assert links(chat.last_post) == [f"https://chat.example/random/{said.id}"]
-    assert [each.label for each in buttons(await wrong(chat, BO, chat.platform.posts[-1]))] == ["Edit address"]
+    assert buttons(await wrong(chat, BO, chat.platform.posts[-1])) == []
+    edit, *_ = buttons(await chat.press(ADMIN, chat.platform.posts[-1].action("Sources")))
+    assert (await chat.press(ADMIN, edit.action)).title == "Edit address"
     queue = await chat.command(ADMIN, "/memory-admin review")
     assert QUESTION in queue.rows[0].text
     if accepted:
