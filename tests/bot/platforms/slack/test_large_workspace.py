@@ -72,10 +72,10 @@ async def test_reaction_comes_off_later_and_no_more_go_on_meanwhile(slack, acme,
     slack.tiers = Tiers(minute_seconds=3)
     slack.tiers.exhaust("reactions.remove")
     for text in ("one", "two"):
-        await slack.dm(acme.bo, text)
+        await slack.mention(acme.general, acme.bo, text)
         async with platform.reply(core.got("receive")[-1]) as draft:
             await draft.finish("Hello.")
-    assert (len(slack.posts(slack.dm_of(acme.bo))), len(slack.reactions)) == (2, 1)
+    assert (slack.count("chat.postMessage"), len(slack.reactions)) == (2, 1)
     await slack.wait_for(lambda: not slack.reactions)
 
 
