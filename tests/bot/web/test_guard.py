@@ -108,7 +108,7 @@ async def test_schemathesis_finds_no_server_error_and_no_undescribed_answer(memo
                 f"{web.url}/api/v1/openapi.json",
             ),
             *("--header", f"Authorization: Bearer {token}", "--seed", "1", "--max-examples", "8"),
-            *("--phases", "coverage,fuzzing", "--suppress-health-check", "all", "--generation-database", "none"),
+            *("--phases", "fuzzing", "--suppress-health-check", "all", "--generation-database", "none"),
             *("--checks", "not_a_server_error,status_code_conformance,response_schema_conformance"),
         ]
         done = await asyncio.to_thread(

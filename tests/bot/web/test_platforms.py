@@ -12,7 +12,7 @@ from tests.bot.platforms.slack.conftest import acme, bot, slack  # noqa: F401
 from tests.bot.web.audience_trial import discord_trial, slack_trial, through_the_api
 from tests.bot.web.visitors import served
 from tests.standins.slack import TEAM
-from tests.support import free_port
+from tests.support import free_port, until
 
 # ruff: noqa: F811
 LINK = re.compile(r"(http://127\.0\.0\.1:\d+)/sign-in\?key=([0-9a-f]{64})")
@@ -117,4 +117,9 @@ async def test_run_serves_the_link_that_memory_web_gives(cli, discord, ana, web)
         assert shown.ephemeral
         assert (await web.client().post(f"{url}/sign-in", data={"key": key})).status_code == 303
         client = web.program(await web.token(ana.id, discord.guild.id))
-        assert (await client.get(f"{url}/api/v1/me")).json()["user"] == {"id": ana.id, "name": "Ana"}
+
+        async def once_connected():
+            answer = await client.get(f"{url}/api/v1/me")
+            return answer.status_code != 503 and answer.json()
+
+        assert (await until(once_connected))["user"] == {"id": ana.id, "name": "Ana"}
