@@ -9,7 +9,7 @@ from bot.commands.base import arguments
 from bot.documents.formats import markdown, sheets
 from bot.platforms.streaming import StreamingDraft
 from memory.recall import question
-from memory.text import missed, traits
+from memory.text import traits
 from memory.text.terms import terms
 from memory.write.small import clauses, forms, memo_requests, phrases
 from memory.write.small.gate import faults
@@ -27,7 +27,6 @@ MANY = 300_000
     ("read", "repeated"),
     [
         (traits._CUES[traits.Trait.ENDS_ASKING].search, "?"),
-        (missed._settles, "."),
         (question._LITERAL.search, "a"),
         (arguments._PICKED.search, "<@"),
         (sheets._LITERAL.search, "["),

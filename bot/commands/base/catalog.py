@@ -101,7 +101,7 @@ _FOR_MEMBERS = (
         "ask",
         "Get a private answer from all that you can read",
         Option("question", "What to ask", required=True),
-        Option("server", "In a Discord DM: the server to ask about", autocomplete=True),
+        Option("server", "In a DM outside any server: the server to ask about", autocomplete=True),
     ),
     _member("why", "See the memories behind my last reply here, or the quote behind a fact", _ANY_KEY, *_SHARED, _PAGE),
     _member(

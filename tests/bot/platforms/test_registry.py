@@ -27,7 +27,7 @@ def test_only_its_folder_and_the_registry_name_a_platform():
 
 
 def test_registry_and_export_formats_load_no_platforms_library():
-    code = "import sys, bot.cli.importing, bot.cli.setup; print(*sys.modules)"
+    code = "import sys, bot.cli.transfer, bot.cli.setup; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True).stdout
     assert "bot.platforms.registry" in loaded
     assert [module for module in loaded.split() if re.match("|".join(PLATFORM_NAMES), module)] == []
