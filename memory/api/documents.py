@@ -5,9 +5,10 @@ from dataclasses import replace
 from memory.api.base import Operations
 from memory.errors import MnemobotError, NotEntitledError
 from memory.records.documents import Contents, Document, Kept, cited, same_title, versions
-from memory.records.entries import Entry, Place, Viewer
-from memory.store import documents, erasure, forgotten_values, places, records
+from memory.records.entries import Entry, Place, Viewer, Visibility
+from memory.store import counts, documents, erasure, forgotten_values, places, records, tombstones
 from memory.store.database import Db, read_by
+from memory.text.secrets import storable
 
 
 class FileDeletedError(MnemobotError):
@@ -44,6 +45,24 @@ class Documents(Operations):
         """Keep the operator's file in place of any of its name."""
         kept = await self._db.write(self._add, place, contents)
         await self._tidied(kept)
+        return kept
+
+    async def upload_places(self, viewer: Viewer) -> list[Place]:
+        """List where a viewer may upload, their own place first. Reading a channel proves no right to post in it."""
+        policy = await self._parts.workspaces.policy(viewer.place.workspace)
+        stored = await self._read(viewer, counts.channels) if viewer.is_admin else []
+        channels = [place for place in stored if place.visibility is not Visibility.DM and place != viewer.place]
+        return [place for place in (viewer.place, *channels) if not policy.is_off(place)]
+
+    async def upload(self, viewer: Viewer, channel: str, contents: Contents) -> Kept:
+        """Keep a file that came with no message in one of the `upload_places`. It replaces as a shared one does."""
+        place = next((each for each in await self.upload_places(viewer) if each.channel == channel), None)
+        if place is None:
+            raise NotEntitledError("You cannot add a document there from here: post it in that channel instead.")
+        kept = await self._db.write(self._upload, viewer, place, contents)
+        await self._tidied(kept)
+        if not (kept.unchanged or place.visibility is Visibility.DM):
+            await self._audit(viewer, "added a document", place=place)
         return kept
 
     async def readable(self, viewer: Viewer) -> list[Document]:
@@ -105,6 +124,20 @@ class Documents(Operations):
             return Kept(older[0], unchanged=True, notes=contents.notes)
         erasure.erase(db, [each.entry.id for each in older], self._clock())
         return _kept(documents.add(db, where, contents, self._clock(), None), contents, older, held)
+
+    def _upload(self, db: Db, viewer: Viewer, place: Place, contents: Contents) -> Kept:
+        if tombstones.opted_out(db, place.workspace, viewer.user):
+            raise MnemobotError("You have opted out, so I store nothing more of yours: opt in first.")
+        where, now = places.ensure(db, place, current=False), self._clock()
+        places.claim_dm(db, where, viewer.user)
+        held = documents.namesakes(db, where, contents.name)
+        older = versions(contents.name, [each for each in held if viewer.is_admin or each.entry.author == viewer.user])
+        texts = [cited(contents.name, passage) for passage in contents.passages]
+        if len(older) == 1 and documents.texts(db, [older[0].entry.id]) == texts:
+            return Kept(older[0], unchanged=True, notes=contents.notes)
+        erasure.erase(db, [each.entry.id for each in older], now)
+        added = documents.add(db, where, contents, now, None, (viewer.user, storable(viewer.name)))
+        return _kept(added, contents, older, held)
 
     async def _tidied(self, kept: Kept | None) -> Kept | None:
         if kept and kept.replaced:

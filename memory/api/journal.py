@@ -11,6 +11,7 @@ from memory.errors import MnemobotError
 from memory.records.entries import OPERATOR, Entry, Kind, Role, Viewer, Visibility
 from memory.records.facts import Fact, Reason
 from memory.records.pages import SHARED, ListFilter
+from memory.records.pages import ListFilter
 from memory.records.rights import Rank
 from memory.store import edits, endorsements, facts, listed_facts, listing, messages, places, records
 from memory.store.database import Db
@@ -55,6 +56,10 @@ class Journal(Operations):
     ) -> tuple[list[int], int]:
         """List a page of the entries that have some words, and count them all."""
         return await self._read(viewer, listing.journal_page, channel, words, limit=limit, offset=offset)
+
+    async def between(self, viewer: Viewer, wanted: ListFilter, *, limit: int, offset: int = 0) -> list[int]:
+        """List a page of the entries of a filter's channel and period, newest first."""
+        return await self._read(viewer, listing.journal_between, wanted, limit=limit, offset=offset)
 
     async def entry(self, viewer: Viewer, number: int) -> Entry:
         """Load an entry. One that the viewer cannot read does not exist."""

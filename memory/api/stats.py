@@ -1,8 +1,9 @@
 """What is stored, as far as one viewer may know of it."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
-from datetime import UTC, timedelta
+from datetime import UTC, date, timedelta
 
 from memory.api.base import Operations
 from memory.llm.client import ModelClient
@@ -60,6 +61,16 @@ class Stats(Operations):
         viewer.rank.require(Rank.APPOINTED)
         first = self._clock().astimezone(UTC).date() - timedelta(days=days - 1)
         return await self._db.read(usage.by_purpose, viewer.place.workspace, first)
+
+    async def tokens_by_day(self, viewer: Viewer, since: date) -> dict[date, Counter[str]]:
+        """Total, for an admin, the whole workspace's tokens of each day in UTC, by purpose."""
+        viewer.rank.require(Rank.APPOINTED)
+        return await self._db.read(usage.by_day, viewer.place.workspace, since)
+
+    async def growth(self, viewer: Viewer, since: date) -> dict[date, Counter[str]]:
+        """Count, for an admin, the readable messages, facts and journal entries of each day in UTC."""
+        viewer.rank.require(Rank.APPOINTED)
+        return await self._read(viewer, counts.by_day, since)
 
     async def model_quirks(self, viewer: Viewer) -> dict[str, list[str]]:
         """Tell an admin what is known of the models that serve their workspace, and of none that another has chosen."""

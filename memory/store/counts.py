@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
 
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Place
@@ -55,6 +56,18 @@ def readable(db: Db, scope: Scope) -> Counts:
     pending = f"{SELECT_BACKLOG} AND {_WITHIN}"
     speakers, writes = (db.execute(sql, within).fetchone()[0] for sql in (people, waiting))
     return Counts(kinds, speakers, writes, Backlog(*db.execute(pending, within).fetchone()))
+
+
+def by_day(db: Db, scope: Scope, since: date) -> dict[date, Counter[str]]:
+    """Count the readable messages, facts and journal entries of each day in UTC, by kind."""
+    sql = f"""SELECT CAST((r.time - :since) / 86400 AS INTEGER), r.kind, count(*)
+              FROM places p CROSS JOIN records r ON r.conversation_id = p.conversation_id
+              WHERE {_WITHIN} AND r.kind IN ('message', 'fact', 'journal') AND r.time >= :since GROUP BY 1, 2"""
+    start = datetime.combine(since, time(), UTC).timestamp()
+    found: dict[date, Counter[str]] = {}
+    for days, kind, count in db.execute(sql, records.readable(scope) | {"since": start}):
+        found.setdefault(since + timedelta(days), Counter())[kind] = count
+    return found
 
 
 def of_person(db: Db, scope: Scope, workspace: str | None, person: str) -> Erased:

@@ -16,9 +16,16 @@ _PASSAGES = """SELECT r.id, r.text FROM sources s CROSS JOIN records r ON r.id =
 _FILES = "(files)"
 
 
-def add(db: Db, place_ids: PlaceIds, contents: Contents, time: datetime, message: Entry | None) -> Document:
-    """Store a document, as shared with a message or by the operator."""
-    author = (message.author, message.author_name) if message else ("", "")
+def add(
+    db: Db,
+    place_ids: PlaceIds,
+    contents: Contents,
+    time: datetime,
+    message: Entry | None,
+    uploader: tuple[str, str] = ("", ""),
+) -> Document:
+    """Store a document, as shared with a message, by the id and name of an `uploader`, or else by the operator."""
+    author = (message.author, message.author_name) if message else uploader
     head = records.add(db, place_ids, Kind.DOCUMENT, time, "", *author)
     values = (head, place_ids.workspace, contents.name, contents.pages, len(contents.passages))
     db.execute("INSERT INTO documents VALUES (?, ?, ?, ?, ?)", values)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from memory.records.audience import Scope
 from memory.records.entries import Kind
+from memory.records.pages import ListFilter
 from memory.store import facts, places, records, search
 from memory.store.database import Db, array, listed
 from memory.store.search import Filter
@@ -108,6 +109,14 @@ def journal_page(
         having = {each.id for each in records.get(db, found) if all(word in each.text.casefold() for word in wanted)}
         found = [entry for entry in found if entry in having]
     return found[offset : offset + limit], len(found)
+
+
+def journal_between(db: Db, scope: Scope, wanted: ListFilter, *, limit: int, offset: int) -> list[int]:
+    """List a page of the readable journal entries of a channel and a period, newest first."""
+    since = wanted.since.timestamp() if wanted.since else Filter.since
+    until = wanted.until.timestamp() if wanted.until else Filter.until
+    within = in_channel(db, scope, wanted.channel) if wanted.channel else scope
+    return search.newest_fitting(db, within, Filter((Kind.JOURNAL,), (), since, until), offset + limit)[offset:]
 
 
 def _rows(chosen: Selection) -> str:

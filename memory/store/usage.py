@@ -33,6 +33,15 @@ def by_purpose(db: Db, workspace: str | None = None, since: date = date.min) -> 
     return [Spent(*row) for row in db.execute(sql, (since.isoformat(), only))]
 
 
+def by_day(db: Db, workspace: str, since: date) -> dict[date, Counter[str]]:
+    """Total a workspace's tokens for each day in UTC, by purpose."""
+    sql = "SELECT day, purpose, prompt_tokens + completion_tokens FROM usage WHERE day >= ? AND workspace_id = ?"
+    found: dict[date, Counter[str]] = {}
+    for day, purpose, tokens in db.execute(sql, (since.isoformat(), places.workspace_id(db, workspace))):
+        found.setdefault(date.fromisoformat(day), Counter())[purpose] += tokens
+    return found
+
+
 def by_workspace(db: Db, day: date) -> Counter[str]:
     """Total a day's tokens for each workspace. Those of no stored workspace are under ''."""
     sql = """SELECT coalesce(external_id, ''), sum(prompt_tokens + completion_tokens)
