@@ -54,18 +54,19 @@ class Responder:
 
     async def privately(self, caller: Caller, question: str, *, shared: bool = False) -> str:
         """Answer from all that the caller can read or, if it will be `shared`, that the place can. Nothing is kept."""
-        place, person = caller.place, caller.person
-        said = Entry(0, Kind.MESSAGE, 0, place, self._memory.clock(), storable(question), person.id, person.name)
-        viewer = await self._access.viewer(place, person, alone=not shared)
-        request = Request(viewer, person, await self._memory.workspaces.policy(place.workspace), [said])
-        return (await self.answer(request, lambda _: None)).text
+        viewer = await self._access.viewer(caller.place, caller.person, alone=not shared)
+        return (await self.unkept(viewer, caller.person, question)).text
 
     async def about(self, visitor: Viewer, person: Person, question: str) -> str:
         """Answer, in a member's DM, from what they can read in one server. Nothing is kept."""
-        place = visitor.place
+        return (await self.unkept(visitor, person, question)).text
+
+    async def unkept(self, viewer: Viewer, person: Person, question: str) -> Answer:
+        """Answer a question that is not stored, from what a viewer can read."""
+        place = viewer.place
         said = Entry(0, Kind.MESSAGE, 0, place, self._memory.clock(), storable(question), person.id, person.name)
-        request = Request(visitor, person, await self._memory.workspaces.policy(place.workspace), [said])
-        return (await self.answer(request, lambda _: None)).text
+        request = Request(viewer, person, await self._memory.workspaces.policy(place.workspace), [said])
+        return await self.answer(request, lambda _: None)
 
     async def prepare(self, request: Request) -> None:
         """Build the prompt and send nothing, so that the request's `recalls` are ready for its answer."""

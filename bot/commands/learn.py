@@ -82,7 +82,7 @@ async def status(call: Call, told: str = "") -> View:
     found = sorted(await call.memory.learning.progress(call.viewer), key=lambda each: not each.running)
     if not found:
         return View(told or "I have not been asked to learn any history. /memory-admin learn shows what it would take.")
-    listed = [Row(_progress(call, each), _named([each.place]), _trouble(each)) for each in found[:MAX_ROWS]]
+    listed = [Row(progress_told(call, each), _named([each.place]), trouble(each)) for each in found[:MAX_ROWS]]
     running = sum(each.running for each in found)
     read = count(sum(each.stored for each in found), "message")
     total = f"{count(len(found), 'channel')}, {running:,} under way, with {read} read."
@@ -113,7 +113,8 @@ async def _channels(call: Call, chosen: Collection[str] | None) -> list[Place]:
     return await call.memory.learning.allowed(call.viewer, found)
 
 
-def _progress(call: Call, progress: Progress) -> str:
+def progress_told(call: Call, progress: Progress) -> str:
+    """Say how far one channel has come."""
     read = f"{count(progress.stored, 'new message')} read"
     learned = f"{progress.episodes - progress.episodes_left:,} of {count(progress.episodes, 'conversation')} learned"
     match progress.stage:
@@ -130,7 +131,8 @@ def _progress(call: Call, progress: Progress) -> str:
             return f"Stopped: {read}. Start it again to finish it."
 
 
-def _trouble(progress: Progress) -> str:
+def trouble(progress: Progress) -> str:
+    """Say what went wrong in one channel, if anything did."""
     untold = "I could not post there: please tell its members. " * (not progress.told)
     return f"{untold}{'Some of it is missing. ' * bool(progress.skipped)}{progress.error}".strip()
 

@@ -31,12 +31,12 @@ async def revert(call: Call) -> View:
     if call.confirmed:
         done = await call.memory.reverts.revert(call.viewer, user, since)
         shown = tuple(_row(call, each) for each in done.facts[: pages.PAGE_ROWS])
-        return View(f"I took back {what}. Of what you can read, that was {_counted(done)}.", shown)
+        return View(f"I took back {what}. Of what you can read, that was {counted(done)}.", shown)
     found = await call.memory.reverts.preview(call.viewer, user, since)
     unique = user and await call.memory.stats.called(call.viewer, name) == {user} and " " not in name
     line = " ".join(filter(None, [f"/{ADMIN} revert", user and (f"@{name}" if unique else "@USER"), typed, "confirm"]))
     text = (
-        f"This takes back {what}, outside DMs. Of what you can read, that is {_counted(found)}. Earlier values hold "
+        f"This takes back {what}, outside DMs. Of what you can read, that is {counted(found)}. Earlier values hold "
         f"again. The messages stay in the chat, and I no longer use them.\nThere is no undo. To go ahead: {line}"
     )
     view = pages.listing(call, f"{text}\nFacts that would go", found.facts, partial(_row, call), text)
@@ -50,7 +50,8 @@ async def suggest_since(_call: Call) -> list[str]:
     return ["30m", "2h", "yesterday", "3d", "last week"]
 
 
-def _counted(reverted: Reverted) -> str:
+def counted(reverted: Reverted) -> str:
+    """Say how much a revert takes."""
     counts = reverted.counts
     told = f"{count(counts[Kind.MESSAGE], 'message')} and {count(counts[Kind.FACT], 'version')} of facts"
     others = [f"{kind}s" for kind in counts if kind not in (*_COUNTED, Kind.BLOCK)]

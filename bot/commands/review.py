@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 60
 AT_MOST_EVERY = timedelta(days=1)
 _MOST_LISTED = 10
-_TRAILS = {"writes": "Everything saved or refused", "rejected": "Rejected writes", "edits": "Edits and erasures"}
+TRAILS = {"writes": "Everything saved or refused", "rejected": "Rejected writes", "edits": "Edits and erasures"}
 _TRIGGERS = {
     Trigger.TOOL: "noted while answering",
     Trigger.SIGNAL: "noted from a message",
@@ -145,25 +145,27 @@ async def audit(call: Call) -> View:
     trail, span, wanted = call.options.get("what", "writes"), pages.span(call), ListFilter(call.filter)
     if trail == "edits":
         edits = await call.memory.review.edits(call.viewer, wanted, **span)
-        shown = [await _edit_row(call, edit, actor) for edit, actor in edits]
+        shown = [await edit_row(call, edit, actor) for edit, actor in edits]
         total = await call.memory.review.count_edits(call.viewer, wanted)
     else:
         outcome = Outcome.REJECTED if trail == "rejected" else None
         writes = await call.memory.review.writes(call.viewer, outcome, wanted, **span)
-        shown = [_write_row(call, write) for write in writes]
+        shown = [write_row(call, write) for write in writes]
         total = await call.memory.review.count_writes(call.viewer, outcome, wanted)
-    others = [Button(other.capitalize(), call.again(what=other, page=None)) for other in _TRAILS if other != trail]
+    others = [Button(other.capitalize(), call.again(what=other, page=None)) for other in TRAILS if other != trail]
     return pages.page(
-        call, f"{_TRAILS[trail]}, newest first", shown, f"{_TRAILS[trail]}: none yet.", *others, total=total
+        call, f"{TRAILS[trail]}, newest first", shown, f"{TRAILS[trail]}: none yet.", *others, total=total
     )
 
 
-def _write_row(call: Call, proposal: Proposal) -> Row:
+def write_row(call: Call, proposal: Proposal) -> Row:
+    """Show a write, with what caused it and what became of it."""
     row = rows.fact_row(call, proposal, _TRIGGERS[proposal.trigger], rows.outcome(proposal.verdict), named=True)
     return row if row.text else replace(row, text="(not kept)")
 
 
-async def _edit_row(call: Call, edit: Action, actor: str) -> Row:
+async def edit_row(call: Call, edit: Action, actor: str) -> Row:
+    """Show who did what, and when."""
     person = f"of {await arguments.name_of(call, edit.person)}" if edit.person else ""
     # A shared fact that is gone has its speaker noted, and is not about them.
     if edit.detail.startswith("key:") and edit.detail.split(":")[2:3] not in ([], [About.PERSON]):

@@ -29,6 +29,10 @@ class Answers(Operations):
         """Load the readable ones of some records, in the order given, each with the message to link to."""
         return await self._read(viewer, citations.sources, list(ids))
 
+    async def newest(self, viewer: Viewer, *, limit: int, offset: int = 0) -> list[Entry]:
+        """Load a page of the bot's readable replies, newest first."""
+        return await self._read(viewer, citations.replies, limit=limit, offset=offset)
+
     async def explain(self, viewer: Viewer, reply: int) -> Explanation:
         """Say which memories a reply used, and which others it saw."""
         if found := await self._read(viewer, citations.explain, reply):

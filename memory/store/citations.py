@@ -48,6 +48,16 @@ def explain(db: Db, scope: Scope, reply: int) -> Explanation | None:
     return Explanation(entry, question, sources(db, scope, used), sources(db, scope, seen))
 
 
+def replies(db: Db, scope: Scope, *, limit: int, offset: int) -> list[Entry]:
+    """Load a page of the bot's readable replies, newest first."""
+    sql = f"""SELECT r.id FROM channels ch CROSS JOIN messages m ON m.channel_id = ch.id AND m.reply_to IS NOT NULL
+              CROSS JOIN records r ON r.id = m.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
+              WHERE ch.workspace_id = :workspace AND m.role = 'assistant' AND r.text != '' AND {records.READABLE}
+              ORDER BY r.time DESC, r.id DESC LIMIT :limit OFFSET :offset"""
+    ids = [row[0] for row in db.execute(sql, records.readable(scope) | {"limit": limit, "offset": offset})]
+    return sorted(records.get(db, ids, scope), key=lambda entry: (entry.time, entry.id), reverse=True)
+
+
 def _statement(db: Db, scope: Scope, fact: Fact) -> Entry | None:
     """Of the messages that a fact quotes, prefer its speaker's own."""
     quoted = records.get(db, (item.record for item in fact.claim.evidence), scope)
