@@ -11,7 +11,6 @@ from memory.errors import MnemobotError
 from memory.records.entries import OPERATOR, Entry, Kind, Role, Viewer, Visibility
 from memory.records.facts import Fact, Reason
 from memory.records.pages import SHARED, ListFilter
-from memory.records.pages import ListFilter
 from memory.records.rights import Rank
 from memory.store import edits, endorsements, facts, listed_facts, listing, messages, places, records
 from memory.store.database import Db

@@ -105,7 +105,9 @@ def chart(series: Sequence[str], days: Mapping[date, Sequence[int]]) -> Chart:
             if height := CHART_PIXELS * figure / most:
                 top -= height
                 told = f"{day.day} {day:%b}, {series[number].lower()}: {figure:,}"
-                blocks.append(Block(number + 1, round(step * (column + 0.12), 3), round(top, 2), round(height, 2), told))
+                blocks.append(
+                    Block(number + 1, round(step * (column + 0.12), 3), round(top, 2), round(height, 2), told)
+                )
     lines = [(CHART_PIXELS * (1 - half / 2), _short(most * half // 2)) for half in range(3)]
     totals = [sum(figures) for figures in zip(*days.values(), strict=True)]
     return Chart(series, days, totals, blocks, round(step * 0.76, 3), lines)
@@ -118,4 +120,7 @@ def _round_up(figure: int) -> int:
 
 
 def _short(figure: int) -> str:
-    return next((f"{figure / unit:g}{name}" for unit, name in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if figure >= unit), f"{figure}")
+    return next(
+        (f"{figure / unit:g}{name}" for unit, name in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if figure >= unit),
+        f"{figure}",
+    )

@@ -118,7 +118,12 @@ class Visit:
     def show(self, template: str, **values: object) -> Response:
         """Answer with a page."""
         call = self.call
-        worded = {"day": rows.day, "where": rows.where, "subject_of": rows.subject_of, "called": rows.called}
+        worded: dict[str, Callable[..., str]] = {
+            "day": rows.day,
+            "where": rows.where,
+            "subject_of": rows.subject_of,
+            "called": rows.called,
+        }
         shared = {"visit": self, **{name: partial(word, call) for name, word in worded.items()}}
         return render(self.request, template, shared | values)
 

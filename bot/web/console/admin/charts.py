@@ -26,7 +26,10 @@ async def charts(visit: Visited) -> Response:
     spent, grown = await memory.stats.tokens_by_day(viewer, days[0]), await memory.stats.growth(viewer, days[0])
     tokens = {day: _by_use(spent.get(day, Counter())) for day in days}
     growth = {day: [grown.get(day, Counter())[kind] for kind in _KINDS.values()] for day in days}
-    asked = {each.day: [each.answered, each.solved, each.unanswered] for each in await memory.support.by_day(viewer, len(days))}
+    asked = {
+        each.day: [each.answered, each.solved, each.unanswered]
+        for each in await memory.support.by_day(viewer, len(days))
+    }
     return visit.show(
         "admin/charts.html",
         periods=PERIODS,

@@ -158,7 +158,9 @@ async def _erase(visit: Visit, fact: Fact) -> None:
 
 _BULK = {
     "edit": Bulk("Edit", "Edited", "Each new value is stated by you, where the old one was.", _preview_edit, _edit),
-    "lock": Bulk("Lock", "Locked", "Only admins can change these. A member's value waits for review.", _as_it_is, _lock),
+    "lock": Bulk(
+        "Lock", "Locked", "Only admins can change these. A member's value waits for review.", _as_it_is, _lock
+    ),
     "unlock": Bulk("Unlock", "Unlocked", "Members can change these again.", _as_it_is, _unlock),
     "erase": Bulk("Erase", "Erased", f"These go with all their earlier values. {_FINAL}", _preview_erase, _erase),
 }

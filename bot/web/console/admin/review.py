@@ -7,6 +7,7 @@ from bot.commands.base.catalog import ADMIN
 from bot.web.console.visit import Visit, Visited, action, looking_up
 from memory.records.entries import Kind
 from memory.records.facts import Outcome
+from memory.records.pages import EVERYTHING
 from memory.records.trust import HANDED_OVER
 
 router = APIRouter(prefix="/review")
@@ -16,11 +17,13 @@ router = APIRouter(prefix="/review")
 async def queue(visit: Visited) -> Response:
     """List what waits, each beside the value that holds."""
     memory, viewer, waiting = visit.memory, visit.viewer, []
-    for proposal in await memory.review.writes(viewer, Outcome.WAITING, **visit.span()):
+    for proposal in await memory.review.writes(viewer, Outcome.WAITING, EVERYTHING, **visit.span()):
         claim, row = proposal.verdict.claim, rows.fact_row(visit.call, proposal, named=True)
         held = await memory.knowledge.current(viewer, claim.subject, claim.key) if claim.kind is Kind.FACT else []
         note = rows.where(visit.call, proposal.place) if proposal.verdict.reason == HANDED_OVER else row.note
-        waiting.append((proposal, row, note, ", ".join(fact.claim.value for fact in held), rows.reason(proposal.verdict)))
+        waiting.append(
+            (proposal, row, note, ", ".join(fact.claim.value for fact in held), rows.reason(proposal.verdict))
+        )
     total = await memory.review.count_writes(viewer, Outcome.WAITING)
     return visit.show("admin/review.html", waiting=waiting, total=total)
 
