@@ -165,8 +165,8 @@ async def test_member_keeps_their_own_memory(us, tab_of):
     await tab.press("Opt out")
     assert await us.memory.erasure.opted_out("w", di.id)
     await tab.press("Opt in")
-    await us.chat.overhear(di, "My bicycle is a Brompton.")
-    assert "1 message" in await tab.press("Forget me")
+    await us.chat.say(di, "My bicycle is a Brompton.")
+    assert "This erases all that you wrote" in await tab.press("Forget me")
     assert "You are forgotten" in await tab.press("Forget me for good")
     assert await us.memory.facts(Viewer(GENERAL, BO.id), di.id) == []
     assert (await tab.page.goto(tab.url)).status == 401
@@ -206,9 +206,9 @@ async def test_token_is_shown_once_works_and_is_revoked(us, tab_of):
 
 
 async def test_admin_filters_facts_and_changes_many_after_a_preview(us, tab_of):
-    await us.chat.overhear(CY, "The colour of Comet is red. The size of Comet is small.")
-    await us.chat.overhear(BO, "The host of Comet is oldbox. The mirror of Comet is oldbox two.", DESIGN)
-    await us.chat.overhear(CY, "The colour of Comet is blue.")
+    await us.chat.say(CY, "The colour of Comet is red. The size of Comet is small.")
+    await us.chat.say(BO, "The host of Comet is oldbox. The mirror of Comet is oldbox two.", DESIGN)
+    await us.chat.say(CY, "The colour of Comet is blue.")
     tab = await tab_of(ADMIN)
     await tab.press("Facts")
     await tab.fill(subject="Comet", author="Nobody")
@@ -246,8 +246,8 @@ async def test_admin_filters_facts_and_changes_many_after_a_preview(us, tab_of):
 
 async def test_admin_reverts_a_member_reviews_changes_and_corrects_the_journal(us, tab_of):
     us.chat.platform.people["u-mal"] = mal = Person("u-mal", "Mal")
-    await us.chat.overhear(BO, "The port of Delta is 80.")
-    await us.chat.overhear(mal, "The port of Delta is 666.")
+    await us.chat.say(BO, "The port of Delta is 80.")
+    await us.chat.say(mal, "The port of Delta is 666.")
     tab = await tab_of(ADMIN)
     await tab.open("/admin/facts?author=Mal")
     await tab.press("Revert a member or a raid")
@@ -259,7 +259,7 @@ async def test_admin_reverts_a_member_reviews_changes_and_corrects_the_journal(u
     await tab.press("delta · port")
     await tab.press("Lock")
     for port in 81, 82:
-        await us.chat.overhear(CY, f"The port of Delta is {port}.")
+        await us.chat.say(CY, f"The port of Delta is {port}.")
     assert "80 → 81" in await tab.press("Review")
     await tab.press("Reject", "→ 81")
     assert "Nothing waits" in await tab.press("Accept", "→ 82")
