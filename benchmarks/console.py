@@ -15,6 +15,7 @@ from statistics import median
 import httpx
 
 from benchmarks.growth import MANY_FACTS, SMALL, THING, opened
+from benchmarks.growth_store import name
 from tests.bot.web.visitors import served
 from tests.standins.model import ModelServer
 
@@ -22,7 +23,15 @@ WARM_UP, ROUNDS = 2, 7
 # The first has stated over a tenth of all the facts.
 ADMINS = {"the most active member": "u0", "a usual member": "u50"}
 PAGES = (
-    *("/admin/facts", "/admin/facts?words=compiler", "/admin/facts?channel=c3", "/admin/audit", "/admin/review"),
+    *(
+        "/admin/facts",
+        "/admin/facts?words=compiler",
+        "/admin/facts?channel=c3",
+        "/admin/facts?channel=c48",
+    f"/admin/facts?author={name(2 * 60)}",
+        "/admin/audit",
+        "/admin/review",
+    ),
     *("/", "/me", "/decisions", "/journal", f"/timeline?about={THING}"),
 )
 

@@ -125,6 +125,21 @@ class Facts(Operations):
             viewer, listed_facts.page, wanted, self._clock(), span, newest_first=newest_first, only_of=only_of
         )
 
+    async def page_to_moderate(self, viewer: Viewer, wanted: ListFilter, span: slice, count_to: int) -> Page[Fact]:
+        """Load, for an admin, a page of what holds in the channels that they can read, newest first.
+
+        With a filter, a total of `count_to` or more means at least so many.
+        """
+        viewer.rank.require(Rank.APPOINTED)
+        await self._parts.upkeep.list_facts()
+
+        def load(db: Db, scope: Scope) -> Page[Fact]:
+            # What they said of themselves where they can no longer read is for their own list.
+            within, now = replace(scope, own=""), self._clock()
+            return listed_facts.page(db, within, wanted, now, span, newest_first=True, only_of=None, count_to=count_to)
+
+        return await self._read(viewer, load)
+
     async def things(self, viewer: Viewer, part: str, limit: int) -> list[str]:
         """List the things of which something holds, and whose names have `part`, in lower case."""
         await self._parts.upkeep.list_facts()

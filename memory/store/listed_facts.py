@@ -52,9 +52,20 @@ def refresh(db: Db, now: datetime) -> None:
 
 
 def page(
-    db: Db, scope: Scope, wanted: ListFilter, now: datetime, span: slice, *, newest_first: bool, only_of: str | None
+    db: Db,
+    scope: Scope,
+    wanted: ListFilter,
+    now: datetime,
+    span: slice,
+    *,
+    newest_first: bool,
+    only_of: str | None,
+    count_to: int | None = None,
 ) -> Page[Fact]:
-    """Load some of the facts that hold or are announced. Of personal ones, perhaps `only_of` one person."""
+    """Load some of the facts that hold or are announced. Of personal ones, perhaps `only_of` one person.
+
+    Counting what passes a filter reads every row, so it may stop at `count_to`.
+    """
     replayed, stand = _replayed(db, scope, wanted, now)
     conditions, parameters = filters.conditions(db, scope, wanted)
     if only_of is not None and About.PERSON in wanted.about:
@@ -64,6 +75,7 @@ def page(
         "replayed": array(replayed),
         "standing": array(stand),
         "limit": span.stop,
+        "count_to": count_to,
     }
     stored = f"{_rows(wanted, newest_first=newest_first)} AND {_STANDS} AND NOT {_GIVEN.format('replayed')}"
     sources = [f"{stored} AND {conditions}", *([f"{_REPLAYED} WHERE {conditions}"] if replayed else [])]
@@ -71,7 +83,8 @@ def page(
     columns = order.replace(" DESC", "")
     sql = f"SELECT json_group_array(json_array({columns})) FROM (SELECT * FROM {{}} ORDER BY {order} LIMIT :limit)"
     first = sorted((row for each in sources for row in listed(db, sql.format(each), parameters)), reverse=newest_first)
-    counted = [f"SELECT count(*) FROM {each}" for each in sources]
+    counting = "SELECT count(*) FROM (SELECT 1 FROM {} LIMIT :count_to)" if count_to else "SELECT count(*) FROM {}"
+    counted = [counting.format(each) for each in sources]
     if wanted == ListFilter(about=wanted.about):
         counted[0], more = _unfiltered_count(db, scope, wanted, conditions, only_of)
         parameters |= more
@@ -97,8 +110,14 @@ def things(db: Db, scope: Scope, part: str, limit: int, now: datetime) -> list[s
 
 def _rows(wanted: ListFilter, *, newest_first: bool) -> str:
     """Name the index, since the planner knows nothing of how many rows each would pass over."""
-    by_time = (newest_first or wanted.since or wanted.until) and not wanted.subject
-    index = "NOT INDEXED" if wanted.words.strip() else f"INDEXED BY listed_facts_by_{'time' if by_time else 'name'}"
+    fitting = {
+        "name": wanted.subject,
+        "author": wanted.author,
+        "room": wanted.channel,
+        "time": newest_first or wanted.since or wanted.until,
+    }
+    by = next((name for name, fits in fitting.items() if fits), "name")
+    index = "NOT INDEXED" if wanted.words.strip() else f"INDEXED BY listed_facts_by_{by}"
     return f"listed_facts {index} WHERE workspace_id = :workspace"
 
 

@@ -20,6 +20,7 @@ from memory.records.pages import EVERYTHING
 router = APIRouter(prefix="/facts")
 
 PAGE_FACTS = 50
+_COUNTED_AHEAD = 200
 _FINAL = "There is no undo."
 
 
@@ -48,8 +49,11 @@ class Bulk:
 async def facts(visit: Visited) -> Response:
     """List the facts that hold, newest first."""
     wanted, offset = await filters.wanted(visit), visit.span(PAGE_FACTS)["offset"]
-    found = await visit.memory.knowledge.page(visit.viewer, wanted, limit=PAGE_FACTS, offset=offset, newest_first=True)
-    return visit.show("admin/facts.html", found=found, size=PAGE_FACTS, filtered=wanted != EVERYTHING)
+    filtered, count_to = wanted != EVERYTHING, offset + _COUNTED_AHEAD
+    span = slice(offset, offset + PAGE_FACTS)
+    found = await visit.memory.knowledge.page_to_moderate(visit.viewer, wanted, span, count_to)
+    at_least = count_to if filtered and found.total >= count_to else 0
+    return visit.show("admin/facts.html", found=found, size=PAGE_FACTS, filtered=filtered, at_least=at_least)
 
 
 @action(router, "/preview")
@@ -152,8 +156,9 @@ async def _preview_erase(visit: Visit, fact: Fact) -> Change:
     return _change(visit, fact, note=f"{count(len(versions), 'version')} that you can read")
 
 
-async def _erase(visit: Visit, fact: Fact) -> None:
-    await visit.memory.knowledge.forget(visit.viewer, fact.claim.subject, fact.claim.key)
+async def _erase(visit: Visit, fact: Fact) -> str | None:
+    erased = await visit.memory.knowledge.forget(visit.viewer, fact.claim.subject, fact.claim.key)
+    return None if erased else "It is gone already, or was stated outside this workspace."
 
 
 _BULK = {
