@@ -12,8 +12,9 @@ from playwright.async_api import async_playwright
 
 from bot.protocol.events import Person
 from memory import Message, Rank, Viewer
-from memory.records.facts import About, Subject
+from memory.records.facts import About, Claim, Outcome, Subject, Trigger, Verdict
 from memory.records.policy import Mode
+from memory.store import verdicts
 from tests.bot.web.console.team import CY, DESIGN, HELP, TAVERN, TROLL, team
 from tests.standins.platform import ADMIN, BO, GENERAL
 
@@ -79,12 +80,13 @@ class Tab:
 
 @pytest_asyncio.fixture(loop_scope="module")
 async def tab_of(us, browser):
-    """Signs someone in. Nothing that a page does may break the content security policy."""
+    """Signs someone in. No request may fail, and no page may break the content security policy."""
     contexts, complaints = [], []
 
     async def sign_in(person, **options):
         contexts.append(await browser.new_context(**options))
         page = await contexts[-1].new_page()
+        page.on("response", lambda answer: complaints.append(answer.url) if answer.status >= 500 else None)
         page.on("console", lambda said: complaints.append(said.text) if "Content Security" in said.text else None)
         await page.goto(await us.link(person))
         await (tab := Tab(page, us.web.url)).press("Sign in")
@@ -161,13 +163,22 @@ async def test_member_keeps_their_own_memory(us, tab_of):
     await tab.press("favourite tea")
     assert "Assam" in await tab.press("Erase")
     assert "I know no facts about you" in await tab.press("Erase it")
+    report = Claim(Subject(About.PERSON, di.id), "pet", "a ferret", BO.id, us.memory.clock())
+    verdict = Verdict(report, Outcome.ACCEPTED)
+    await us.memory.db.write(verdicts.commit, Viewer(GENERAL, BO.id), [verdict], Trigger.TOOL, report.time)
+    assert "reported by Bo" in await tab.open("/me")
+    await tab.press("pet")
+    assert "ferret" not in await tab.press("Erase this note")
     assert "cannot have me note" in await tab.press("Refuse notes")
     await tab.press("Opt out")
     assert await us.memory.erasure.opted_out("w", di.id)
     await tab.press("Opt in")
-    await us.chat.say(di, "My bicycle is a Brompton.")
-    assert "This erases all that you wrote" in await tab.press("Forget me")
-    assert "You are forgotten" in await tab.press("Forget me for good")
+    await us.chat.say(di, "My bicycle is a Brompton. The venue of Gala is Porto.")
+    await us.chat.command(ADMIN, "/memory-admin config handover on")
+    assert "Porto" in await tab.press("Forget me")
+    await tab.field("Leave the shared facts").check()
+    assert "1 shared fact waits for an admin" in await tab.press("Forget me for good")
+    await us.chat.command(ADMIN, "/memory-admin config handover off")
     assert await us.memory.facts(Viewer(GENERAL, BO.id), di.id) == []
     assert (await tab.page.goto(tab.url)).status == 401
 
@@ -262,7 +273,7 @@ async def test_admin_reverts_a_member_reviews_changes_and_corrects_the_journal(u
         await us.chat.say(CY, f"The port of Delta is {port}.")
     assert "80 → 81" in await tab.press("Review")
     await tab.press("Reject", "→ 81")
-    assert "Nothing waits" in await tab.press("Accept", "→ 82")
+    assert "→ 8" not in await tab.press("Accept", "→ 82")
     assert (await values(us, "delta"))["port"][0] == "82"
 
     await us.chat.say(CY, "Let us meet by the fountain.", TAVERN)
