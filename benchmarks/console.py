@@ -28,7 +28,7 @@ PAGES = (
         "/admin/facts?words=compiler",
         "/admin/facts?channel=c3",
         "/admin/facts?channel=c48",
-    f"/admin/facts?author={name(2 * 60)}",
+        f"/admin/facts?author={name(2 * 60)}",
         "/admin/audit",
         "/admin/review",
     ),

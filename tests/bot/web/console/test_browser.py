@@ -333,8 +333,14 @@ async def test_admin_sets_channels_learning_and_settings(us, tab_of):
     assert (await policy()).admin_groups == ()
     await us.memory.workspaces.change_policy("w", lambda _: before)
     assert changed == {
-        **{"quiet_seconds": 300, "model": "large", "retention_days": 30000, "admin_groups": ("mods",)},
-        **{"digest_channel": "general", "member_tokens": False, "dreaming": False, "handover": True},
+        "quiet_seconds": 300,
+        "model": "large",
+        "retention_days": 30000,
+        "admin_groups": ("mods",),
+        "digest_channel": "general",
+        "member_tokens": False,
+        "dreaming": False,
+        "handover": True,
     }
 
 
