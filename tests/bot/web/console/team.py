@@ -40,6 +40,9 @@ class Platform(MemoryPlatform):
         found = self.people.get(person)
         return found and Member(found, dm(found, workspace), "Northwind")
 
+    async def may_post(self, place, person):
+        return True
+
 
 @dataclass
 class Team:
