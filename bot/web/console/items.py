@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
+from markdown_it import MarkdownIt
+
 from bot.commands.base import rows
 from bot.commands.base.call import Call
 from memory.api.search import excerpt
@@ -13,6 +15,7 @@ from memory.records.facts import Fact, Subject
 from memory.records.results import Cited
 
 _EXCERPT_CHARS = 600
+_EMPHASIS = MarkdownIt("zero").enable(["emphasis", "backticks"])
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def of_record(call: Call, record: Fact | Cited, sought: str = "") -> Item:
     elif entry.kind is Kind.PAGE:
         address = f"/pages/{entry.id}"
     elif entry.role is Role.ASSISTANT:
-        address, tag = f"/replies/{entry.id}", "Reply"
+        text, address, tag = _without_markup(text), f"/replies/{entry.id}", "Reply"
     return Item(label, excerpt(text, sought, _EXCERPT_CHARS), row.note, row.link, address, tag)
 
 
@@ -57,3 +60,7 @@ def of_source(call: Call, source: Source) -> Item:
 def timeline_address(subject: Subject) -> str:
     """Return the address of a subject's timeline."""
     return f"/timeline?{urlencode({'kind': subject.about, 'about': subject.id})}"
+
+
+def _without_markup(reply: str) -> str:
+    return "".join(part.content for line in _EMPHASIS.parseInline(reply) for part in line.children or ())

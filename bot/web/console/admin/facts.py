@@ -66,7 +66,8 @@ async def preview(visit: Visit) -> Response:
     else:
         bulk, chosen = _bulk(name), _one_of_each(chosen, by_place=name == "edit")
         changes, verb, told = [await bulk.preview(visit, fact) for fact in chosen], bulk.verb, bulk.told
-    label = f"{verb} {count(len(changes), 'fact')}"
+    changing = sum(bool(each.after) for each in changes) or len(changes)
+    label = f"{verb} {count(changing, 'fact')}"
     return visit.show("admin/bulk.html", label=label, told=told, changes=changes, ids=[fact.id for fact in chosen])
 
 
