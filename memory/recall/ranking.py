@@ -125,7 +125,7 @@ def related(table: Columns, measures: Measures) -> Flags:
         direct = direct + table.asked + measures["who.in_episode"] * table.few_asked
     for _ in range(2):
         direct = direct + at(direct, table.before) + at(direct, table.after)
-    marked: Flags = (direct > 0) | (table.in_run > _IN_RUN)
+    marked: Flags = (direct > 0) | (direct.any() & (table.in_run > _IN_RUN))
     return marked
 
 
