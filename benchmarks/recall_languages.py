@@ -23,7 +23,7 @@ from memory.text.terms import unspaced, words
 SETS = Path(__file__).with_name("language_sets")
 LANGUAGES = ("en", "es", "pt", "fr", "de", "ru", "zh", "ja", "ko")
 # A budget holds so many of a language's average lines, each under its own date, so that it is as tight in all.
-BUDGET_LINES = 6
+BUDGET_LINES = 3
 PEOPLE = "ABCDEF"
 
 
@@ -71,6 +71,12 @@ def json_lines(rows: Iterable[dict]) -> str:
     return "".join(json.dumps(row) + "\n" for row in rows)
 
 
+def recalled(asked: list[dict], budget: int, env: dict[str, str]) -> list[str]:
+    command = [MNEMOBOT, "recall", "--batch", "--max-chars", str(budget)]
+    done = subprocess.run(command, input=json_lines(asked), stdout=subprocess.PIPE, env=env, text=True, check=True)
+    return [json.loads(reply)["context"] for reply in done.stdout.splitlines()]
+
+
 def score(language: str, half: str | None, env: dict[str, str], *, misses: bool) -> None:
     plan, texts, said = load("plan"), load(language), messages(language)
     by_id = {row["id"]: row["text"] for row in said}
@@ -81,13 +87,11 @@ def score(language: str, half: str | None, env: dict[str, str], *, misses: bool)
         if half in (None, "held-out" if row["held_out"] else "development")
     ]
     small_talk = [{"user": "A", "text": text} for text in texts["small_talk"]]
-    asked = json_lines(
+    asked = [
         {"workspace": language, "time": plan["now"], "user": row["user"], "text": row["text"]}
         for row in cases + small_talk
-    )
-    command = [MNEMOBOT, "recall", "--batch", "--max-chars", str(budget)]
-    replies = subprocess.run(command, input=asked, stdout=subprocess.PIPE, env=env, text=True, check=True).stdout
-    blocks = [json.loads(reply)["context"] for reply in replies.splitlines()]
+    ]
+    blocks = recalled(asked, budget, env)
 
     def found(case: dict, block: str) -> float:
         return 100 * mean(bool(re.search(rf"(?m): {re.escape(by_id[id_])}$", block)) for id_ in case["evidence"])

@@ -29,7 +29,7 @@ _ADDRESSES = [name for entry in PLATFORMS for name in entry.addresses]
 
 
 def setup() -> None:
-    """Walk through {platforms}, the model and storage, check each answer, and write .env."""
+    """Walk through {platforms}, the model, storage and languages, check each answer, and write .env."""
     runtime.say(f"Each answer is saved in {ENV_FILE.absolute()} once it works. Enter skips, or keeps what is there.")
     settings_file.given()
     env_file.update(ENV_FILE, {})
@@ -37,7 +37,7 @@ def setup() -> None:
         for entry in PLATFORMS:
             runtime.say(f"\n{entry.title}")
             entry.setup(_Questions(entry.title))
-        for step in (_model, _encryption, _backups):
+        for step in (_model, _encryption, _backups, _languages):
             step()
     given = settings_file.given()
     start = "run" if any(entry.tokens[0] in given for entry in PLATFORMS) else "chat"
@@ -119,6 +119,17 @@ def _backups() -> None:
     while folder := _ask("A folder for scheduled backups" + _kept("MNEMOBOT_BACKUP_DIR")):
         if _accept("Backups", {"MNEMOBOT_BACKUP_DIR": str(settings_file.expanded(folder).absolute())}, storage.backups):
             return
+
+
+def _languages() -> None:
+    if "MNEMOBOT_EMBEDDER" in settings_file.given():
+        return
+    runtime.say(
+        "\nLanguages\nSearch by meaning reads only English. The multilingual embedder reads some 50 languages, "
+        "but it is slower, and a download of 480 MB."
+    )
+    if _agrees("Do members write in other languages?", default=False):
+        _accept("Embedder", {"MNEMOBOT_EMBEDDER": "multilingual"}, storage.embedder)
 
 
 def _accept(topic: str, answers: Mapping[str, str], check: Callable[[Settings], Check]) -> bool:

@@ -47,6 +47,11 @@ class Embedder:
     def __init__(self, name: str | None = None) -> None:
         self.name = _CHOICES.get(name.lower(), name) if name else DEFAULT_MODEL
 
+    @property
+    def english_only(self) -> bool:
+        """Whether it is known to read no other language. A model that the operator chose is trusted."""
+        return self.name == DEFAULT_MODEL
+
     async def embed(self, texts: Sequence[str]) -> Floats:
         """Return a unit vector for each text. Calls run side by side, so a short one never queues behind a long one."""
         return await asyncio.wrap_future(self.start(texts))

@@ -13,11 +13,11 @@ import numpy as np
 from memory.errors import MnemobotError
 from memory.index.exact import VectorQuery
 from memory.index.index import Index
-from memory.recall import runs
+from memory.recall import other_languages, runs
 from memory.recall.earlier_questions import uninformative
 from memory.recall.keywords import Term, match
 from memory.recall.people import QuestionReader
-from memory.recall.question import Query
+from memory.recall.question import Query, Wants
 from memory.recall.runs import Runs
 from memory.records.audience import Scope
 from memory.records.entries import Kind, Question, Viewer
@@ -63,6 +63,11 @@ class Pool:
     runs: Runs = field(default_factory=Runs)
     # It has all that those asked about have written.
     whole_of_people: bool = False
+
+    @classmethod
+    def blank(cls, now: float) -> "Pool":
+        """Return the pool of small talk, for which nothing is sought."""
+        return cls(Query("", (), Wants(0), now), [], None, [])
 
     @cached_property
     def messages(self) -> list[Candidate]:
@@ -144,12 +149,16 @@ class Finder:
 
     def _begin(self, db: Db, scope: Scope, question: Question, wanted: Filter, depth: int) -> _Begun:
         query = self._reader.read(db, scope, question)
+        if query.language and self._index.embedder.english_only:
+            query = replace(query, unread=True)
         slips = {word: slip.words for word, slip in query.slips.items() if slip.words}
         texts = [text for text, _ in _texts(query)]
         embedding = self._index.embedder.start(texts, slips) if self._index.usable(db) else None
         held = self._index.exact.kinds(db, scope)
         within = replace(scope, channels=query.channels, whole=False) if query.channels else scope
         pool = _by_keyword(db, scope, within, query, wanted, depth, held)
+        if depth == 1 and other_languages.is_small_talk(question.text, query, pool.records):
+            return _Begun(scope, within, Pool.blank(query.now), None, [], [])
         probes = _probes(query, wanted, depth)
         for_chroma = [one for one in probes if not held.isdisjoint(one.kinds) and self._index.suits_chroma(within, one)]
         return _Begun(scope, within, pool, embedding, probes, for_chroma)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from memory.recall.other_languages import other_forms
 from memory.recall.question import Query
 from memory.store import search
 from memory.store.database import Db
@@ -37,12 +38,13 @@ def match(db: Db, workspace: int, query: Query) -> tuple[list[Term], list[int]]:
     meant = {term: slip.terms for word, slip in query.slips.items() for term in terms_of(word)}
     terms, lists = [], []
     for term, share in (shares | dict.fromkeys(aside, query.aside_weight)).items():
-        spellings = (term, *meant.get(term, ()))
+        spellings = tuple(dict.fromkeys((term, *meant.get(term, ()), *other_forms(db, workspace, query, term))))
         found = [keywords.postings(db, workspace, [spelling], MAX_POSTINGS) for spelling in spellings]
         ids = np.unique(np.concatenate(found)) if len(found) > 1 else found[0]
         for record in query.own:
             ids = ids[ids != record]
-        terms.append(Term(spellings, share * _rarity(_frequency(ids, size), size), bool(len(ids))))
+        weight = share * query.keywords[term].share if term in query.keywords else share
+        terms.append(Term(spellings, weight * _rarity(_frequency(ids, size), size), bool(len(ids))))
         lists.append(ids)
     if shares and aside:
         terms[len(shares) :] = _capped(terms[len(shares) :], query.aside_weight * _weight(terms[: len(shares)]))

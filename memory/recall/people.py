@@ -10,7 +10,7 @@ from cachetools import LRUCache
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from memory.recall import spelling
+from memory.recall import other_languages, spelling
 from memory.recall.focus import focus
 from memory.recall.question import WORD, Query, beside, clipped, earlier_turn, following, in_channels, read
 from memory.records.audience import Scope
@@ -20,8 +20,11 @@ from memory.store.database import Db
 from memory.store.listing import in_channel
 from memory.store.people import WordUse
 from memory.store.sqlite import keywords
+from memory.text.languages.detection import language_of
+from memory.text.languages.grammar import Language
+from memory.text.languages.keywords import is_case_of, is_listed, spaced
 from memory.text.terms import STOP_WORDS, folded, terms, unspaced, words
-from memory.text.times.periods import Period, period_in
+from memory.text.times.periods import Period
 
 _SHORTEST_PREFIX = 3
 _SHORTEST_MISSPELT = 5
@@ -62,6 +65,10 @@ class Directory:
         """Return the names that stand in a run of text without spaces."""
         return [word for word in self._unspaced if word in run]
 
+    def declined(self, word: str) -> list[PersonName]:
+        """Return each person and name of which this word is another case."""
+        return [named for name in self._words if is_case_of(word, name) for named in self._by_word[name]]
+
     def roughly(self, word: str) -> list[PersonName]:
         """Return each person and name of which this word is the beginning, or a misspelling."""
         like = [name for name in self._words if name.startswith(word)] if len(word) >= _SHORTEST_PREFIX else []
@@ -89,14 +96,18 @@ class QuestionReader:
         asked, aside = focus(text)
         slips = spelling.slips(db, scope.workspace, asked, own)
         question = replace(question, own=own)
-        query = self._read_alone(db, scope, replace(question, text=spelling.with_cues_mended(asked, slips)), slips)
+        if language := language_of(asked):
+            slips = other_languages.true_slips(slips, language)
+        else:
+            asked = spelling.with_cues_mended(asked, slips)
+        query = self._read_alone(db, scope, replace(question, text=asked), language, slips)
         if aside:
-            query = beside(query, self._read_alone(db, scope, replace(question, text=aside, mentions=())))
+            query = beside(query, self._read_alone(db, scope, replace(question, text=aside, mentions=()), language))
         if channels:
             query = in_channels(query, channels)
         if earlier := earlier_turn(question):
             before = replace(question, text=focus(earlier).asked, mentions=())
-            query = following(query, self._read_alone(db, scope, before))
+            query = following(query, self._read_alone(db, scope, before, language_of(before.text)))
         return replace(query, slips=slips, own=own)
 
     def people(self, db: Db, scope: Scope, name: str) -> list[str]:
@@ -104,12 +115,17 @@ class QuestionReader:
         found = _named(db, scope, self._directory(db, scope.workspace), f"@{clipped(name)}")
         return list(dict.fromkeys(person for group in found.values() for person in group))[:_MOST_PEOPLE]
 
-    def _read_alone(self, db: Db, scope: Scope, question: Question, unseen: Collection[str] = ()) -> Query:
-        period, text = _period(clipped(question.text), question.time)
-        found = _named(db, scope, self._directory(db, scope.workspace), text, question.own, unseen)
+    def _read_alone(
+        self, db: Db, scope: Scope, question: Question, language: Language | None, unseen: Collection[str] = ()
+    ) -> Query:
+        text = clipped(question.text)
+        period, text = _period(spaced(text) if language else text, question.time, language)
+        found = _named(db, scope, self._directory(db, scope.workspace), text, question.own, unseen, language)
         # A mention settles which of several namesakes is meant.
         chosen = [person for group in found.values() for person in ({*group} & {*question.mentions} or group)]
         asked_about = list(dict.fromkeys((*question.mentions, *chosen)))[:_MOST_PEOPLE]
+        if language:
+            return other_languages.read_in(language, question, period, text, asked_about, list(found))
         return read(question, period, text, asked_about, list(found))
 
     def _directory(self, db: Db, workspace: int) -> Directory:
@@ -148,9 +164,9 @@ def bearer(nickname: str, usages: Iterable[WordUse]) -> str | None:
     return None
 
 
-def _period(text: str, now: datetime) -> tuple[Period | None, str]:
+def _period(text: str, now: datetime, language: Language | None) -> tuple[Period | None, str]:
     """Nothing was said in a time to come, so that is searched for by its words and, as facts have it, its date."""
-    period, undated = period_in(text, now)
+    period, undated = other_languages.period_of(text, now, language)
     if period is None or period.start <= now.timestamp():
         return period, undated
     first, last = (datetime.fromtimestamp(time, now.tzinfo).date() for time in (period.start, period.end - 1))
@@ -169,7 +185,13 @@ def _channels(db: Db, scope: Scope, text: str) -> tuple[str, frozenset[int]]:
 
 
 def _named(
-    db: Db, scope: Scope, directory: Directory, text: str, own: Collection[int] = (), unseen: Collection[str] = ()
+    db: Db,
+    scope: Scope,
+    directory: Directory,
+    text: str,
+    own: Collection[int] = (),
+    unseen: Collection[str] = (),
+    language: Language | None = None,
 ) -> dict[str, list[str]]:
     """Return each word that names someone, with those whom it may mean. Nobody has used the `unseen` words."""
     asked = words(text)
@@ -177,6 +199,11 @@ def _named(
     guesses = 0
     for word, marked in _name_like(directory, text).items():
         meant = _best_known(db, scope, directory.exactly(word), word, asked, marked=marked)
+        if language and not meant and language.declines_names:
+            named = directory.declined(word) if marked or not is_listed(word, language) else []
+            meant = _best_known(db, scope, named, word, [], marked=True)
+        # German gives every noun a capital, and any language its first word.
+        marked = marked and not (language and is_listed(word, language) and f"@{word}" not in folded(text))
         if not meant and marked and word not in STOP_WORDS and guesses < _MOST_GUESSED_WORDS:
             guesses += 1
             meant = _guess(db, scope, directory, word, own)

@@ -7,6 +7,8 @@ from enum import Flag, auto
 
 from memory.recall.spelling import Slip
 from memory.records.entries import Question, Role
+from memory.text.languages.grammar import Language
+from memory.text.languages.keywords import Keyword
 from memory.text.terms import folded, terms, unspaced
 from memory.text.times.periods import Period
 
@@ -101,6 +103,11 @@ class Query:
     slips: Mapping[str, Slip] = field(default_factory=dict)
     # The records that hold the question itself, which count for nothing.
     own: frozenset[int] = frozenset()
+    # None for English. In another language, each term has a share of the weight and other forms.
+    language: Language | None = None
+    keywords: Mapping[str, Keyword] = field(default_factory=dict)
+    # The embedder was not made for that language, so its cosines say little.
+    unread: bool = False
 
     @property
     def past_period(self) -> Period | None:
@@ -184,6 +191,7 @@ def beside(query: Query, aside: Query) -> Query:
         query,
         name_terms=query.name_terms or aside.name_terms,
         literals=query.literals or aside.literals,
+        keywords={**aside.keywords, **query.keywords},
         aside_text=aside.text,
         aside_terms=tuple(term for term in aside.terms if term not in query.terms and term not in _PLEASANTRIES)[
             : MAX_TERMS // 2
@@ -197,6 +205,13 @@ def in_channels(query: Query, channels: frozenset[int]) -> Query:
     if _ASKING.issuperset(query.terms):
         query = replace(query, terms=(), wants=query.wants | Wants.LATEST)
     return replace(query, channels=channels)
+
+
+def unnamed(text: str, names: Collection[str]) -> str:
+    """Take names out, and put no English pronoun in their place."""
+    for name in filter(unspaced, names):
+        text = text.replace(name, " ")
+    return WORD.sub(lambda found: "" if folded(found[0].lstrip("@")) in names else found[0], text)
 
 
 def _without(text: str, names: Collection[str]) -> str:

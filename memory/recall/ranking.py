@@ -36,6 +36,8 @@ _PART_SHARE = 0.08
 _CHATTER_CHARS = 30
 _WORDS_WEIGHT = 0.6
 _PERIOD_WEIGHT = 0.35
+# What a cosine counts for where the embedder cannot read the question: too little to make a record relevant alone.
+_UNREAD_SHARE = 0.35
 _YEAR = 365 * 86400
 # A message is worth its odds of being evidence for each character, counting a fixed cost for each line.
 _LINE_CHARS = 25
@@ -167,7 +169,7 @@ def note_signals(pool: Pool, notes: Sequence[Standalone]) -> list[dict[str, floa
         timely = bool(period and period.start <= note.time < period.end + TOLD_WITHIN_SECONDS / 8)
         scored.append(
             {
-                "meaning": meaning,
+                "meaning": meaning * (_UNREAD_SHARE if query.unread else 1),
                 "words": _WORDS_WEIGHT * (matched / sum(weight for _, weight in sought)) ** 0.5 if matched else 0.0,
                 "when": _PERIOD_WEIGHT * timely,
                 "recency": 0.05 * 0.5 ** (max(query.now - note.time, 0) / _YEAR),

@@ -7,7 +7,7 @@ from memory.recall import choosing, listing, related
 from memory.recall.candidates import Finder, Pool
 from memory.recall.listing import ListingQuery
 from memory.recall.people import QuestionReader
-from memory.recall.question import Query, Wants, is_small_talk
+from memory.recall.question import is_small_talk
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Question, Viewer
 from memory.records.memos import Memo
@@ -45,7 +45,7 @@ class Recaller:
             return choosing.block(db, scope, question, pool)
 
         if is_small_talk(question.text):
-            blank = Pool(Query("", (), Wants(0), question.time.timestamp()), [], None, [])
+            blank = Pool.blank(question.time.timestamp())
             return await self._db.read(lambda db: pack(db, places.scope(db, viewer), blank))
         return await self._finder.gather(viewer, question, pack)
 

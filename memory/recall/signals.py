@@ -19,6 +19,7 @@ Measures: TypeAlias = dict[str, Floats]
 DAY = 86400
 # Unrelated texts score about 0.1.
 _UNLIKE = 0.1
+_UNREAD_SHARE = 0.3
 # BM25's saturation and length penalty, and the length in characters that is not penalised.
 _K1, _B, _USUAL_CHARS = 0.9, 0.4, 200
 # Of the evidence for a question about someone: the share that they wrote, and the share that is near their words.
@@ -45,6 +46,11 @@ class Columns:
         self.time = np.array(times)
         if None in traits:
             traits = tuple(traits_of(text) if bits is None else bits for text, bits in zip(texts, traits, strict=True))
+        if language := pool.query.language:
+            own = language.pattern(language.first_person).search
+            traits = tuple(
+                bits | Trait.FIRST_PERSON.value * bool(own(text)) for text, bits in zip(texts, traits, strict=True)
+            )
         place = dict(zip(self.ids, count()))
         # `before` is the row that each row follows, or -1 where the pool has none.
         self.chars, self.author, self.bot, self._episode, self.before, bits = np.array(
@@ -118,6 +124,11 @@ class Columns:
             return self.nothing[:, None], self._guessed_similarity()
         blank = bytes(len(vector))
         vectors = unpack([one or blank for one in packed])
+        if self.query.unread:
+            # To such an embedder all texts of one language are alike, so only what stands out from the rest counts.
+            cosines = np.where([one is None for one in packed], 0, vectors @ vector)
+            above = np.maximum(cosines - np.median(cosines), 0)
+            return vectors, self._guessed_similarity() + _UNREAD_SHARE * above
         if all(packed):
             return vectors, vectors @ vector
         return vectors, np.where([one is None for one in packed], self._guessed_similarity(), vectors @ vector)

@@ -100,3 +100,9 @@ def differing(db: Db, batch: Sequence[Message]) -> list[int]:
         if row and (row["author"] != message.author or not (row["excused"] or hides(row["text"], message.text))):
             found.append(position)
     return found
+
+
+def latest_texts(db: Db, limit: int) -> list[str]:
+    """Return how the store's latest messages start, whatever their audience: for counting, never for showing."""
+    sql = "SELECT substr(text, 1, 300) FROM records WHERE kind = 'message' AND text != '' ORDER BY id DESC LIMIT ?"
+    return [row[0] for row in db.execute(sql, (limit,))]

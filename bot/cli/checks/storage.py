@@ -16,13 +16,17 @@ from memory.api.backups import Schedule
 from memory.clock import wall_clock
 from memory.index.chroma import ChromaError
 from memory.index.embedder import Embedder
-from memory.store import episodes
+from memory.store import episodes, unscoped
 from memory.store.backup import take
 from memory.store.sqlite import copies
 from memory.store.sqlite.migrate import format_of, scripts
+from memory.text.languages.detection import foreign_share
 
 LEAST_FREE_BYTES = 50 * 10**6
 SPARE_BYTES = 500 * 10**6
+SAMPLED_MESSAGES = 500
+# From this share of messages in other languages, the multilingual embedder is worth its cost.
+FOREIGN_SHARE = 0.15
 
 
 def env_file() -> Iterator[Finding]:
@@ -89,6 +93,17 @@ def store(settings: Settings) -> Iterator[Finding]:
         elif (backlog := episodes.backlog(db)).failing:
             cause = f"{backlog.failing:,} episodes could not be distilled ({backlog.last_error})"
             yield Finding(f"{cause}: mend that, and run `mnemobot consolidate`.", Level.WARNING)
+        if Embedder(settings.embedder).english_only and format_of(db, settings.store) == len(scripts()):
+            yield from _languages(unscoped.latest_texts(db, SAMPLED_MESSAGES))
+
+
+def _languages(texts: list[str]) -> Iterator[Finding]:
+    if (share := foreign_share(texts)) >= FOREIGN_SHARE:
+        yield Finding(
+            f"About {share:.0%} of the latest messages are not in English, and are found by their words alone: "
+            "set MNEMOBOT_EMBEDDER=multilingual, and restart the bot.",
+            Level.WARNING,
+        )
 
 
 def backups(settings: Settings) -> Iterator[Finding]:

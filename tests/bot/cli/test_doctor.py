@@ -13,6 +13,7 @@ from bot.platforms.discord import entry as discord_entry
 from bot.platforms.slack import entry as slack_entry
 from memory import Memory, Message, Place
 from memory.api.backups import dated
+from tests.memory.history import NOW
 from tests.standins.discord import DiscordServer
 from tests.standins.model import ModelServer, Reply, default_script, prompt_text, schema_name
 from tests.standins.slack import SlackServer
@@ -144,3 +145,15 @@ async def test_chroma_server_that_has_stopped_fails(examine):
     async with ModelServer() as stopped:
         pass
     assert re.search("FAIL.*MNEMOBOT_CHROMA_URL", await examine(storage.chroma_server, MNEMOBOT_CHROMA_URL=stopped.url))
+
+
+async def test_the_multilingual_embedder_is_suggested_once_members_write_other_languages(examine, data_dir, model):
+    async def say(name, text):
+        async with Memory.open(data_dir, model=model) as memory:
+            await memory.add([Message(Place("w", "c"), f"{name}{n}", "ana", NOW, f"{text} {n}") for n in range(20)])
+
+    await say("en", "the train was late again")
+    assert "multilingual" not in await examine(storage.store)
+    await say("es", "el tren llegó tarde otra vez")
+    assert "About 50% of the latest messages" in await examine(storage.store)
+    assert "multilingual" not in await examine(storage.store, MNEMOBOT_EMBEDDER="multilingual")

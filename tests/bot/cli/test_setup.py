@@ -89,3 +89,8 @@ async def test_store_that_has_a_key_gets_that_key_and_not_a_new_one(cli, servers
     done = await cli("setup", stdin=typed("", "", "", "guess", "it's #1"))
     assert done.code == 0, done.err
     assert saved(cli) == {"MNEMOBOT_DATA_KEY": "it's #1"}
+
+
+async def test_the_multilingual_embedder_is_offered(cli, servers):
+    done = await cli("setup", stdin=typed("", "", "", "n", "", "y"))
+    assert saved(cli) == {"MNEMOBOT_EMBEDDER": "multilingual"}, done.out + done.err
