@@ -93,7 +93,7 @@ def store(settings: Settings) -> Iterator[Finding]:
         elif (backlog := episodes.backlog(db)).failing:
             cause = f"{backlog.failing:,} episodes could not be distilled ({backlog.last_error})"
             yield Finding(f"{cause}: mend that, and run `mnemobot consolidate`.", Level.WARNING)
-        if Embedder(settings.embedder).english_only and format_of(db, settings.store) == len(scripts()):
+        if Embedder(settings.embedder).english_only and format_of(db, settings.store):
             yield from _languages(unscoped.latest_texts(db, SAMPLED_MESSAGES))
 
 
