@@ -89,7 +89,7 @@ def test_a_markdown_list_is_read_without_keeping_its_tokens():
 
 
 async def test_a_reply_is_rendered_off_the_event_loop():
-    async def send(text, index):
+    async def send(text, index, _buttons):
         return "1"
 
     def split(text):
