@@ -323,3 +323,15 @@ async def test_reverted_message_that_is_fetched_again_after_a_restore_stays_take
         await memory.messages.add([replace(said, addressed=False).stored()], live=True)
         await memory.consolidate()
     assert [text for text in site.rows() if WORD in text] == [said.text]
+
+
+async def test_restore_ends_every_link_session_and_token(site):
+    async with site.running() as memory:
+        grants = memory.grants
+        session = await grants.sign_in((await grants.link(ANA_HERE)).secret)
+        issued = [session, await grants.link(ANA_HERE), await grants.create_token(ANA_HERE)]
+        assert all([await grants.find(each.grant.kind, each.secret) for each in issued])
+    site.back_up()
+    site.restore()
+    async with site.running() as memory:
+        assert [await memory.grants.find(each.grant.kind, each.secret) for each in issued] == [None] * 3
