@@ -73,6 +73,13 @@ class Places:
             return self._describe(guild, channel.parent_id, channel)
         return self._describe(guild, channel_id)
 
+    async def dm_with(self, person: str) -> Place:
+        """Return the bot's DM with someone, opening it if need be."""
+        if not person.isdecimal():
+            raise PlatformError("That person is not on Discord.")
+        with attempt("open a DM"):
+            return await self.locate(None, (await self._client.create_dm(discord.Object(person))).id)
+
     def guild(self, place: Place) -> discord.Guild | None:
         """Return a place's server, if it has one and that is known."""
         return self._client.get_guild(int(place.workspace)) if place.workspace.isdecimal() else None

@@ -23,7 +23,7 @@ from bot.platforms.inbox import Inbox
 from bot.platforms.streaming import StreamingDraft
 from bot.protocol.communities import Membership
 from bot.protocol.events import Incoming, Person
-from bot.protocol.members import Member
+from bot.protocol.members import Member, home_of
 from bot.protocol.platform import Core, Draft, PlatformError, Posted
 from bot.protocol.views import Button
 from memory.records.entries import Audience, Place
@@ -139,6 +139,9 @@ class DiscordPlatform:
     async def post(
         self, place: Place, text: str, *, ping: str | None = None, buttons: Sequence[Button] = ()
     ) -> Sequence[Posted]:
+        # What a member sent over the web has a conversation that Discord knows nothing of.
+        if ping and place == home_of(place.workspace, ping):
+            place = await self._client.places.dm_with(ping)
         if ping:
             # A block of Markdown has to begin its line.
             text = f"<@{ping}>" + (" " if render(text)[:1].isalpha() else "\n") + text

@@ -123,6 +123,8 @@ def _with_string_ids(body):
         for component in walk((body.get("data") or {}).get("components")):
             for default in component.get("default_values") or ():
                 default["id"] = str(default["id"])
+        if "recipient_id" in body:
+            body["recipient_id"] = str(body["recipient_id"])
         for attachment in body.get("attachments", ()):
             attachment["id"] = str(attachment["id"])
         if users := body.get("allowed_mentions", {}).get("users"):

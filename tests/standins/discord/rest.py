@@ -67,6 +67,7 @@ class Rest:
     def routes(self):
         table = [
             ("GET", "/users/@me", lambda call: self.discord.bot.payload()),
+            ("POST", "/users/@me/channels", self._open_dm),
             ("GET", "/oauth2/applications/@me", self._application),
             ("GET", "/gateway/bot", self._gateway),
             ("GET", "/applications/{application_id}/commands", lambda call: self.discord.commands),
@@ -158,6 +159,11 @@ class Rest:
 
     def _typing(self, call):
         self._channel(call, world.SEND)
+
+    def _open_dm(self, call):
+        user = self.discord.users.get(str(call.body["recipient_id"]))
+        require(user, "Invalid Recipient(s)", 400, 50033)
+        return self.discord.dm_channel(user).payload(self.discord.bot)
 
     def _member(self, call):
         guild = next(guild for guild in self.discord.guilds if guild.id == call.ids["guild_id"])
