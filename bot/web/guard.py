@@ -26,8 +26,6 @@ _HEADERS = {
     ),
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
-    # With no-referrer, a browser would send its own forms with the origin "null".
-    "Referrer-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Robots-Tag": "noindex",
@@ -57,6 +55,8 @@ class Guard:
                 started = True
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
+                # The sign-in page's address holds a secret. With no-referrer, forms would have the origin "null".
+                headers["Referrer-Policy"] = "strict-origin" if scope["path"] == paths.SIGN_IN else "same-origin"
                 headers["Cache-Control"] = "no-cache" if scope["path"].startswith(f"{paths.STATIC}/") else "no-store"
             await send(message)
 
@@ -78,7 +78,7 @@ class Guard:
             self._rates.take(("open", path.startswith(paths.STATIC), _address(request)))
             await self._app(request.scope, await _buffered(request, limits.MAX_SIGN_IN_BYTES), send)
             return
-        grant = request.state.grant = await self._grant(request)
+        grant = await self._grant(request)
         # A person's agents share one allowance, and cannot use up that of their browser.
         sender = (grant.kind, grant.workspace, grant.person)
         self._rates.take(sender)
@@ -86,6 +86,8 @@ class Guard:
             receive = await _buffered(request, _most_bytes(request, grant))
             async with self._working:
                 await self._site.memory.messages.give_way()
+                # A sender can make a request wait for minutes, and the grant may have ended meanwhile.
+                request.state.grant = await self._grant(request)
                 await self._app(request.scope, receive, send)
 
     def _check_source(self, request: Request) -> None:

@@ -10,8 +10,7 @@ from bot.web.no_platform import NoPlatform
 from memory import Memory
 from memory.errors import NotEntitledError
 from memory.records.entries import Place, Viewer, Visibility
-from memory.records.grants import Grant, GrantKind
-from memory.records.rights import Rank
+from memory.records.grants import Grant
 
 _LEFT = "You are no longer a member of this workspace."
 _CHANNEL_CLOSED = "This token is for a channel that its owner cannot be shown to read now: make another."
@@ -29,6 +28,8 @@ class Visitor:
     workspace_name: str
     # Read and write everything through this. Its place is the person's own DM, or the channel that a token is for.
     viewer: Viewer
+    # The ids of the stored channels that they can read.
+    channels: frozenset[str]
 
     @property
     def caller(self) -> Caller:
@@ -45,11 +46,7 @@ class Visitor:
             return
         if isinstance(platform, Members) and not await platform.may_post(place, self.person.id):
             raise NotEntitledError("This token's owner cannot post in its channel now, so it cannot write there.")
-        terms = await self.bot.access.terms(place)
-        # All that is said there counts for more, and not every platform shows who may say it.
-        trusted = not {place.channel, place.category}.isdisjoint(terms.policy.trusted_channels)
-        if trusted and not self.grant.by_operator and terms.rank(self.person) is Rank.MEMBER:
-            raise NotEntitledError("Admins have marked that channel as trusted, so only their tokens write there.")
+        await self.memory.grants.require_trust(self.grant, place, await self.bot.access.rank(place, self.person))
 
 
 class Site:
@@ -74,10 +71,9 @@ class Site:
         viewer = await bot.access.viewer(member.home, member.person, alone=True)
         if grant.channel:
             viewer = await bot.access.viewer(await self._channel(bot, grant, viewer), member.person, alone=False)
-        if grant.kind is GrantKind.TOKEN:
-            viewer = replace(viewer, rank=Rank.MEMBER, agent=True)
-        viewer = replace(viewer, one_workspace=not member.home.is_own_workspace)
-        return Visitor(self.memory, bot, grant, member.person, member.workspace_name, viewer)
+        viewer = self.memory.grants.limited(grant, replace(viewer, one_workspace=not member.home.is_own_workspace))
+        channels = frozenset(await self.memory.stats.channel_names(viewer))
+        return Visitor(self.memory, bot, grant, member.person, member.workspace_name, viewer, channels)
 
     async def _as_stored(self, grant: Grant) -> Member:
         workspaces = self.memory.workspaces

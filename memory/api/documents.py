@@ -55,11 +55,16 @@ class Documents(Operations):
         return [place for place in (viewer.place, *channels) if not policy.is_off(place)]
 
     async def upload(self, viewer: Viewer, channel: str, contents: Contents) -> Kept:
-        """Keep a file that came with no message in one of the `upload_places`. It replaces as a shared one does."""
+        """Keep a file from outside the chat in one of the `upload_places`. It replaces as a shared one does."""
+        if channel == viewer.place.channel:
+            (await self._parts.workspaces.policy(viewer.place.workspace)).require_on(viewer.place)
         place = next((each for each in await self.upload_places(viewer) if each.channel == channel), None)
         if place is None:
             raise NotEntitledError("You cannot add a document there from here: post it in that channel instead.")
-        kept = await self._db.write(self._upload, viewer, place, contents)
+        # A record is marked as an agent's by the message that it came with.
+        named = f"[file: {contents.name}]"
+        message = await self._parts.messages.add_own(replace(viewer, place=place), named) if viewer.agent else None
+        kept = await self._db.write(self._upload, viewer, place, contents, message)
         await self._tidied(kept)
         if not (kept.unchanged or place.visibility is Visibility.DM):
             await self._audit(viewer, "added a document", place=place)
@@ -125,7 +130,9 @@ class Documents(Operations):
         erasure.erase(db, [each.entry.id for each in older], self._clock())
         return _kept(documents.add(db, where, contents, self._clock(), None), contents, older, held)
 
-    def _upload(self, db: Db, viewer: Viewer, place: Place, contents: Contents) -> Kept:
+    def _upload(self, db: Db, viewer: Viewer, place: Place, contents: Contents, message: Entry | None) -> Kept:
+        if message and not records.get(db, [message.id]):
+            raise MnemobotError("That file was not kept: it was erased meanwhile.")
         if tombstones.opted_out(db, place.workspace, viewer.user):
             raise MnemobotError("You have opted out, so I store nothing more of yours: opt in first.")
         where, now = places.ensure(db, place, current=False), self._clock()
@@ -136,7 +143,7 @@ class Documents(Operations):
         if len(older) == 1 and documents.texts(db, [older[0].entry.id]) == texts:
             return Kept(older[0], unchanged=True, notes=contents.notes)
         erasure.erase(db, [each.entry.id for each in older], now)
-        added = documents.add(db, where, contents, now, None, (viewer.user, storable(viewer.name)))
+        added = documents.add(db, where, contents, now, message, (viewer.user, storable(viewer.name)))
         return _kept(added, contents, older, held)
 
     async def _tidied(self, kept: Kept | None) -> Kept | None:

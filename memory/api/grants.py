@@ -19,6 +19,7 @@ from memory.records.grants import (
     GrantKind,
     Issued,
 )
+from memory.records.rights import Rank
 from memory.store import counts, grants
 from memory.store.database import Db
 from memory.text.secrets import storable
@@ -74,6 +75,22 @@ class Grants(Operations):
             # A full disk must not stop reading.
             with suppress(StoreError):
                 await self._db.write(grants.note_use, grant.id, self._clock())
+
+    def limited(self, grant: Grant, holder: Viewer) -> Viewer:
+        """Return the viewer as whom a grant acts. A token has no admin's rights, and what it writes is marked."""
+        return replace(holder, rank=Rank.MEMBER, agent=True) if grant.kind is GrantKind.TOKEN else holder
+
+    def require_writes(self, token: Grant) -> None:
+        """Refuse a token that only reads."""
+        if not token.writes:
+            raise NotEntitledError("This token can only read. To write, make one that may.")
+
+    async def require_trust(self, token: Grant, place: Place, owners_rank: Rank) -> None:
+        """Refuse a member's token a trusted channel: words count for more there, and not every platform guards it."""
+        policy = await self._parts.workspaces.policy(place.workspace)
+        trusted = not {place.channel, place.category}.isdisjoint(policy.trusted_channels)
+        if trusted and not token.by_operator and owners_rank is Rank.MEMBER:
+            raise NotEntitledError("Admins have marked that channel as trusted, so only their tokens write there.")
 
     async def may_make_tokens(self, viewer: Viewer) -> bool:
         """Tell whether members of the viewer's workspace may have tokens of their own making."""

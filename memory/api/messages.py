@@ -1,12 +1,15 @@
 """The log: every stored message, and each conversation's window onto it."""
 
+import hashlib
+import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from memory.clock import Clock
+from memory.errors import NotEntitledError
 from memory.pace import DISTILLING_SECONDS
-from memory.records.entries import Entry, Message, Place, Role, Viewer
+from memory.records.entries import AGENT_PREFIX, Entry, Message, Place, Role, Viewer
 from memory.records.results import Added
 from memory.records.trust import TrustMarks
 from memory.store import (
@@ -52,6 +55,17 @@ class Messages:
         self._quiet_seconds = quiet_seconds
         self._adding = GroupCommit[Added](db)
         self._clock_checked = 0.0
+
+    async def add_own(self, viewer: Viewer, text: str, reference: str = "") -> Entry:
+        """Store, in the viewer's place, what they sent from outside the chat. It checks no rights."""
+        own = hashlib.sha256(f"{viewer.user}\0{reference or uuid.uuid4()}".encode(errors="replace")).hexdigest()[:32]
+        # No platform dated it, so it must not vouch for this machine's clock.
+        place, id_ = replace(viewer.place, platform=""), f"{AGENT_PREFIX if viewer.agent else 'web:'}{own}"
+        message = Message(place, id_, viewer.user, self._clock(), text, viewer.name, by_admin=viewer.is_admin)
+        await self.add([replace(message, groups=viewer.groups)], live=True)
+        if (stored := await self.find(place, id_)) is None:
+            raise NotEntitledError("Not stored: you have opted out, or that message was erased earlier.")
+        return stored
 
     async def add(self, batch: Iterable[Message], *, live: bool) -> Added:
         """Commit the messages that are new. Those that are not `live` are distilled only on request."""

@@ -1,15 +1,12 @@
-"""Messages and files that a member sends from outside the chat, and finding records again by their numbers."""
+"""Messages that a member sends from outside the chat, and finding records again by their numbers."""
 
-import hashlib
-import uuid
 from collections.abc import Collection
-from dataclasses import replace
 
 from memory.api.base import Operations, Parts
 from memory.api.documents import Documents
 from memory.errors import MnemobotError, NotEntitledError, NotFoundError
-from memory.records.documents import Contents, Document, Kept
-from memory.records.entries import AGENT_PREFIX, Entry, Kind, Message, Role, Viewer
+from memory.records.documents import Document
+from memory.records.entries import Entry, Kind, Role, Viewer
 from memory.records.results import Erased
 from memory.store import documents, places, records
 
@@ -26,21 +23,7 @@ class Submissions(Operations):
         (await self._db.quick_read(places.policy, viewer.place.workspace)).require_on(viewer.place)
         if not text.replace("\0", "").strip():
             raise MnemobotError("That message has no text: give some.")
-        own = hashlib.sha256(f"{viewer.user}\0{reference or uuid.uuid4()}".encode(errors="replace")).hexdigest()[:32]
-        # No platform dated it, so it must not vouch for this machine's clock.
-        place, id_ = replace(viewer.place, platform=""), f"{AGENT_PREFIX if viewer.agent else 'web:'}{own}"
-        message = Message(place, id_, viewer.user, self._clock(), text, viewer.name, by_admin=viewer.is_admin)
-        await self._parts.messages.add([replace(message, groups=viewer.groups)], live=True)
-        if (stored := await self._parts.messages.find(place, id_)) is None:
-            raise NotEntitledError("Not stored: you have opted out, or that message was erased earlier.")
-        return stored
-
-    async def add_document(self, viewer: Viewer, contents: Contents) -> Kept:
-        """Keep a file as if the viewer had shared it, in place of their earlier one of that name."""
-        message = await self.add_message(viewer, f"[file: {contents.name}]")
-        if (kept := await self._documents.share(message, contents)) is None:
-            raise MnemobotError("That file was not kept: it was erased meanwhile, or a later version stands.")
-        return kept
+        return await self._parts.messages.add_own(viewer, text, reference)
 
     async def records(self, viewer: Viewer, numbers: Collection[int]) -> list[Entry]:
         """Load those of some records that the viewer can read, oldest first."""

@@ -54,7 +54,7 @@ class Origin(BaseModel):
     id: int
     time: datetime
     author: Named | None = Field(description="Null for a summary, and for what the operator added.")
-    channel: Named | None = Field(description="Null for a direct message.")
+    channel: Named | None = Field(description="Null for a direct message, or a channel that the token cannot read.")
     by_agent: bool = Field(default=False, description="It came through a token of its author's.")
     link: str | None = Field(default=None, description="The address of its message in the chat.")
 
@@ -155,7 +155,7 @@ def fact_of(visitor: Visitor, fact: facts.Fact) -> Fact:
         kind="fact",
         time=claim.time,
         author=_person(claim.speaker, fact.speaker_name),
-        channel=channel_of(fact.place),
+        channel=_if_readable(visitor, fact.place),
         by_agent=fact.by_agent,
         link=_link(visitor, fact.place, claim.evidence[0].message_id if claim.evidence else ""),
         about=claim.subject.about,
@@ -177,7 +177,7 @@ def record_of(visitor: Visitor, entry: Entry) -> Record:
         kind=entry.kind,
         time=entry.time,
         author=_person(entry.author, entry.author_name),
-        channel=channel_of(entry.place),
+        channel=_if_readable(visitor, entry.place),
         by_agent=entry.by_agent,
         link=_link(visitor, entry.place, entry.message_id),
         text=entry.text,
@@ -198,7 +198,7 @@ def document_of(visitor: Visitor, document: documents.Document) -> Document:
         id=entry.id,
         time=entry.time,
         author=_person(entry.author, entry.author_name),
-        channel=channel_of(entry.place),
+        channel=_if_readable(visitor, entry.place),
         by_agent=document.by_agent,
         link=_link(visitor, entry.place, document.message_id),
         name=document.name,
@@ -210,6 +210,13 @@ def document_of(visitor: Visitor, document: documents.Document) -> Document:
 def channel_of(place: Place) -> Named | None:
     """Name a channel. A DM is not named, since a fact that is used everywhere still has its owner's as its place."""
     return None if place.visibility is Visibility.DM else Named(id=place.channel, name=place.name or place.channel)
+
+
+def _if_readable(visitor: Visitor, place: Place) -> Named | None:
+    """A person keeps what they stated about themselves, but is not told what a channel that they lost is called now."""
+    here = visitor.viewer.place
+    readable = place.workspace == here.workspace and place.channel in (here.channel, *visitor.channels)
+    return channel_of(place) if readable else None
 
 
 def _person(person: str, name: str) -> Named | None:

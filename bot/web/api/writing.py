@@ -22,8 +22,7 @@ router = APIRouter()
 
 async def writer(visitor: Visiting) -> Visitor:
     """Refuse a token that only reads."""
-    if not visitor.grant.writes:
-        raise NotEntitledError("This token can only read. To write, make one that may.")
+    visitor.memory.grants.require_writes(visitor.grant)
     return visitor
 
 
@@ -80,7 +79,7 @@ async def add_document(visitor: Writing, file: UploadFile) -> Document:
         contents = await reading.read(name, await file.read())
     except reading.UnreadableError as error:
         raise MnemobotError(f"That file cannot be kept: {error}.") from None
-    kept = await visitor.memory.submissions.add_document(visitor.viewer, contents)
+    kept = await visitor.memory.documents.upload(visitor.viewer, visitor.viewer.place.channel, contents)
     return answers.document_of(visitor, kept.document)
 
 

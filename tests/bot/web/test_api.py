@@ -91,6 +91,14 @@ async def test_a_write_is_its_owners_is_marked_and_has_the_tokens_audience(api, 
     await own("messages", "POST", 422, json={"text": "Hello", "channel": "general", "author": "bo"})
 
 
+async def test_an_agents_upload_is_audited_and_kept_once(api, said, memory):
+    ana = await api("ana", writes=True, channel="general")
+    first, again = [await ana("documents", "POST", 201, files={"file": ("plan.txt", "The plan")}) for _ in range(2)]
+    assert first == again
+    edits = await memory.review.edits(Viewer.operator(GENERAL), limit=5)
+    assert [edit.action for edit, _ in edits] == ["added a document"]
+
+
 async def test_writes_are_refused_as_in_the_chat(api, memory, data_dir):
     await (await api("ana"))("messages", "POST", 403, json={"text": "Hello"})
     ana = await api("ana", writes=True)

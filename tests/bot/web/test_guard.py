@@ -116,3 +116,23 @@ async def test_schemathesis_finds_no_server_error_and_no_undescribed_answer(memo
         )
     assert done.returncode == 0, done.stdout[-6000:] + done.stderr[-2000:]
     assert "passed" in done.stdout
+
+
+async def test_a_request_that_was_held_open_ends_with_its_token(web):
+    client = web.program(await web.token("ana", writes=True))
+    [token] = await web.memory.grants.all_tokens()
+
+    async def slowly():
+        yield b'{"text": '
+        # The guard takes requests in order, so it has let this one in by the time that another is answered.
+        assert (await client.get("/api/v1/me")).status_code == 200
+        await web.memory.grants.operator_revoke([token])
+        yield b'"Too late"}'
+
+    late = await client.post("/api/v1/messages", content=slowly(), headers={"Content-Type": "application/json"})
+    assert late.status_code == 401
+
+
+async def test_a_sign_in_link_is_never_sent_on_as_a_referrer(web):
+    page = await web.client().get("/sign-in", params={"key": await web.link("ana")})
+    assert (page.status_code, page.headers["referrer-policy"]) == (200, "strict-origin")

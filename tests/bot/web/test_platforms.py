@@ -1,11 +1,15 @@
 """The web beside the real adapters: the chat is the only login, and it decides each request."""
 
 import re
+from datetime import timedelta
 
 from bot.platforms.discord.permissions import SEND_MESSAGES
 from bot.platforms.discord.places import Places
 from memory import Audience
+from memory.records.entries import Kind
+from memory.records.facts import About
 from memory.records.grants import GrantKind
+from memory.records.memos import MemoRequest
 from tests.bot.platforms.discord.conftest import ana, discord, live, offline  # noqa: F401
 from tests.bot.platforms.discord.live import running
 from tests.bot.platforms.slack.conftest import acme, bot, slack  # noqa: F401
@@ -59,6 +63,31 @@ async def test_a_lost_role_and_leaving_count_from_the_next_request(live, discord
         assert (await own.get("/api/v1/me")).status_code == 403
         await live.stop()
         assert (await own.get("/api/v1/me")).status_code == 503
+
+
+async def test_the_api_does_not_name_a_channel_that_a_member_has_lost(live, discord, memory):
+    crew = discord.role("crew")
+    cy, hold = discord.user("Cy", crew), discord.channel("hold", only=[crew])
+    await discord.slash(cy, hold, "memory set", key="editor", value="Kakoune")
+    async with served(memory, [live.bot]) as web:
+        client = web.program(await web.token(cy.id, discord.guild.id))
+        assert (await client.get("/api/v1/facts")).json()["items"][0]["channel"]["name"] == "hold"
+        discord.guild.members[cy] = []
+        [fact] = (await client.get("/api/v1/facts")).json()["items"]
+        assert (fact["value"], fact["channel"]) == ("Kakoune", None)
+
+
+async def test_a_reminder_from_the_web_reaches_its_owners_dm_on_discord(live, discord, ana, memory, clock):
+    await live.ask(ana, discord.general, "hello")
+    async with served(memory, [live.bot]) as web:
+        token = await memory.grants.find(GrantKind.TOKEN, await web.token(ana.id, discord.guild.id, writes=True))
+        viewer = (await web.site.visitor(token)).viewer
+    wanted = MemoRequest(Kind.REMINDER, About.PERSON, "stretch", due=clock() + timedelta(minutes=2))
+    assert (await memory.memos.set(viewer, wanted)).kept
+    clock.skip(minutes=3)
+    await live.settle()
+    assert [post.content for post in discord.posts(discord.dm_channel(ana))] == [f"<@{ana.id}> Reminder: stretch"]
+    assert await memory.memos.commitments(viewer) == []
 
 
 async def test_an_agents_words_on_discord_stay_its_owners_and_outlive_a_restart(live, discord, ana, memory, caplog):
