@@ -41,6 +41,7 @@ async def _remove(call: Call, name: str) -> View:
 def _row(call: Call, document: Document) -> Row:
     entry = document.entry
     sharer = rows.called(call, entry.author, entry.author_name) if entry.author else "the operator"
+    sharer += " (via an agent)" * document.by_agent
     remove = Button(f"Remove {document.name}", call.again(remove=entry.id, page=None, filter=None))
     return Row(
         f"Number {entry.id}, {wording.size(document)}",

@@ -12,6 +12,7 @@ from bot.web.api import answers
 from bot.web.api.answers import Document, Erased, Record, Stated
 from bot.web.api.arguments import Confirmation, Id, NewFact, NewMessage, subject_of
 from bot.web.api.reading import readable_fact
+from bot.web.errors import WebError
 from bot.web.site import Visitor
 from bot.web.visitors import Visiting
 from memory.errors import MnemobotError, NotEntitledError
@@ -97,4 +98,8 @@ async def forget_owner(visitor: Writing, given: Confirmation) -> Erased:
         raise NotEntitledError("A token for one channel cannot erase its owner: use /memory forget-me.")
     if given.confirm != f"forget {visitor.viewer.user}":
         raise MnemobotError("Nothing was erased. Give as confirm the word forget, a space, and the owner's id.")
-    return Erased.of(await visitor.memory.privacy.forget_me(visitor.viewer))
+    erased = await visitor.memory.privacy.forget_me(visitor.viewer)
+    if erased.unreached:
+        message = "The owner is forgotten only in part, as some servers are out of reach: use /memory forget-me later."
+        raise WebError(HTTPStatus.SERVICE_UNAVAILABLE, message)
+    return Erased.of(erased)

@@ -64,6 +64,7 @@ async def _removable(visit: Visit) -> Document:
 def _item(visit: Visit, document: Document) -> Item:
     call, entry = visit.call, document.entry
     sharer = rows.called(call, entry.author, entry.author_name) if entry.author else "The operator"
+    sharer += " (via an agent)" * document.by_agent
     note = f"{sharer} in {rows.where(call, entry.place)}, {rows.day(call, entry.time)}"
     return Item(
         document.name, "", note, rows.link_to(call, entry.place, document.message_id), tag=wording.size(document)

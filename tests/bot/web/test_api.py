@@ -91,12 +91,13 @@ async def test_a_write_is_its_owners_is_marked_and_has_the_tokens_audience(api, 
     await own("messages", "POST", 422, json={"text": "Hello", "channel": "general", "author": "bo"})
 
 
-async def test_an_agents_upload_is_audited_and_kept_once(api, said, memory):
+async def test_an_agents_upload_is_audited_marked_and_kept_once(api, web, said, memory):
     ana = await api("ana", writes=True, channel="general")
     first, again = [await ana("documents", "POST", 201, files={"file": ("plan.txt", "The plan")}) for _ in range(2)]
     assert first == again
     edits = await memory.review.edits(Viewer.operator(GENERAL), limit=5)
     assert [edit.action for edit, _ in edits] == ["added a document"]
+    assert "(via an agent)" in (await (await web.browser("bo")).get("/documents")).text
 
 
 async def test_writes_are_refused_as_in_the_chat(api, memory, data_dir):
@@ -124,6 +125,15 @@ async def test_a_token_erases_only_what_is_its_owners(api, said, memory):
         await bo(path)
         await ana(path, "DELETE", status)
         await bo(path, status=404)
+
+
+async def test_forget_me_that_misses_a_shard_says_so(api, memory, monkeypatch):
+    async def one_is_down(*_):
+        return [], ("shard 1/2",)
+
+    monkeypatch.setattr(memory.erasure, "_elsewhere", one_is_down)
+    ana = await api("ana", writes=True)
+    assert "only in part" in (await ana("me/forget", "POST", 503, json={"confirm": "forget ana"}))["error"]["message"]
 
 
 async def test_forget_me_ends_every_way_in(api, web, said):
