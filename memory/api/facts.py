@@ -68,11 +68,16 @@ class Facts(Operations):
         return next(iter(await self._read(viewer, lambda db, scope: facts.get(db, [number], scope))), None)
 
     async def timeline(
-        self, viewer: Viewer, subject: Subject, *, limit: int | None = None, offset: int = 0
+        self, viewer: Viewer, subject: Subject, *, limit: int | None = None, offset: int = 0, count_all: bool = True
     ) -> Timeline:
-        """Gather what held when for a subject, or a page of that. A thing's name may turn out to be a person's."""
+        """Gather what held when for a subject, or a page of that. A thing's name may turn out to be a person's.
+
+        Without `count_all`, the total stops at one past the page, and a long timeline is read only that far.
+        """
         span = slice(offset, None if limit is None else offset + limit)
-        return await self._read(viewer, timelines.gather, subject, self._clock(), span, partial(_is_anothers, viewer))
+        count_to = None if count_all or limit is None else span.stop + 1
+        is_private = partial(_is_anothers, viewer)
+        return await self._read(viewer, timelines.gather, subject, self._clock(), span, is_private, count_to)
 
     async def reports(self, viewer: Viewer) -> list[Fact]:
         """List the readable versions that other members have stated about the viewer, held or not."""
@@ -115,15 +120,19 @@ class Facts(Operations):
         limit: int,
         offset: int = 0,
         newest_first: bool = False,
+        count_all: bool = True,
     ) -> Page[Fact]:
-        """Load a page of the values that hold or are announced, by subject and key, and count them all."""
+        """Load a page of the values that hold or are announced, by subject and key, and count them.
+
+        Without `count_all`, the total may stop at one past the page.
+        """
         if wanted.subject and _is_anothers(viewer, wanted.subject):
             viewer.rank.require(Rank.APPOINTED)
         await self._parts.upkeep.list_facts()
         span, only_of = slice(offset, offset + limit), None if viewer.is_admin else viewer.user
-        return await self._read(
-            viewer, listed_facts.page, wanted, self._clock(), span, newest_first=newest_first, only_of=only_of
-        )
+        count_to = None if count_all else span.stop + 1
+        load = partial(listed_facts.page, newest_first=newest_first, only_of=only_of, count_to=count_to)
+        return await self._read(viewer, load, wanted, self._clock(), span)
 
     async def page_to_moderate(self, viewer: Viewer, wanted: ListFilter, span: slice, count_to: int) -> Page[Fact]:
         """Load, for an admin, a page of what holds in the channels that they can read, newest first.

@@ -14,6 +14,7 @@ from memory.records.storage import Spent
 from memory.store import counts, people, places, usage
 from memory.store.counts import Counts
 from memory.store.database import Db
+from memory.text.secrets import storable
 
 
 class Stats(Operations):
@@ -35,7 +36,7 @@ class Stats(Operations):
         """Return the people who have gone by a name where the viewer can read."""
 
         def find(db: Db, scope: Scope) -> set[str]:
-            named = [pair for pair in people.all_names(db, scope.workspace) if pair[1].casefold() == name.casefold()]
+            named = people.called(db, scope.workspace, storable(name))
             return {person for person, spelt in named if people.known(db, scope, person, spelt)}
 
         return await self._read(viewer, find)

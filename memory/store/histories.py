@@ -12,9 +12,16 @@ from memory.store import facts, records
 from memory.store.database import Db, array, listed
 
 _OF_SUBJECTS = "json_each(:subjects) s CROSS JOIN facts f ON f.subject = s.value ->> 0 AND f.about = s.value ->> 1"
-_OF_VERSIONS = """(SELECT DISTINCT subject, about, key FROM facts WHERE record_id IN (SELECT value FROM json_each(:ids))
-                   AND (subject, about) NOT IN (SELECT s.value ->> 0, s.value ->> 1 FROM json_each(:subjects) s)) k
-                  CROSS JOIN facts f USING (subject, about, key)"""
+_OF_VERSIONS = """(SELECT DISTINCT subject, about, key FROM facts v
+                   WHERE record_id IN (SELECT value FROM json_each(:ids))
+                   AND (subject, about) NOT IN (SELECT s.value ->> 0, s.value ->> 1 FROM json_each(:subjects) s)
+                   {}) k CROSS JOIN facts f USING (subject, about, key)"""
+_OF_KEYS = """json_each(:keys) s CROSS JOIN facts f
+              ON f.subject = s.value ->> 0 AND f.about = s.value ->> 1 AND f.key = s.value ->> 2"""
+# No value of a key begins before the least of these among its versions.
+_EARLIEST = "min(r.time, coalesce(f.since, r.time))"
+_BEGUN = f"""AND EXISTS (SELECT 1 FROM facts f CROSS JOIN records r ON r.id = f.record_id
+                         WHERE (f.subject, f.about, f.key) = (v.subject, v.about, v.key) AND {_EARLIEST} < :until)"""
 _SELECT = f"""SELECT json_group_array(json_array(
                   f.about || ' ' || f.key || ' ' || f.subject, r.time, r.id, f.change, f.value,
                   f.since IS NOT NULL OR f.until IS NOT NULL OR f.locked OR f.yields,
@@ -35,17 +42,37 @@ class _Version(NamedTuple):
     rank: int
 
 
+class Beginning(NamedTuple):
+    """The keys, each after its subject's id and kind, that have all of some subjects' values begun before a time."""
+
+    keys: list[tuple[str, str, str]]
+    until: float
+
+
+def beginning(db: Db, subjects: Iterable[Subject], most: int) -> Beginning | None:
+    """Find the keys of some subjects' earliest versions, whatever their audience. None if there are under `most`."""
+    sql = f"""SELECT json_group_array(json_array(early, subject, about, key)) FROM (
+                  SELECT {_EARLIEST} AS early, f.subject, f.about, f.key FROM {_OF_SUBJECTS}
+                  CROSS JOIN records r ON r.id = f.record_id ORDER BY early LIMIT :limit)"""
+    rows = listed(db, sql, {"subjects": _listing(subjects), "limit": most})
+    if len(rows) < most:
+        return None
+    return Beginning(list({(subject, about, key) for _, subject, about, key in rows}), max(rows)[0])
+
+
 def starts(
-    db: Db, scope: Scope, subjects: Iterable[Subject], versions: Collection[int]
+    db: Db, scope: Scope, subjects: Iterable[Subject], versions: Collection[int], within: Beginning | None
 ) -> tuple[dict[int, float], list[int]]:
     """Take some subjects' readable versions, and some more. Give the time of each whose key is plain, to a millisecond.
 
-    With those come all the readable versions of the other keys.
+    With those come all the readable versions of the other keys. Keys that begin after `within` are left out.
     """
-    chosen = {"subjects": json.dumps([(one.id, one.about) for one in subjects]), "ids": array(versions)}
-    own, others = (
-        listed(db, _SELECT.format(rows), records.readable(scope) | chosen) for rows in (_OF_SUBJECTS, _OF_VERSIONS)
-    )
+    chosen = records.readable(scope) | {"subjects": _listing(subjects), "ids": array(versions)}
+    sources = _OF_SUBJECTS, _OF_VERSIONS.format("")
+    if within:
+        chosen |= {"keys": json.dumps(within.keys), "until": within.until}
+        sources = _OF_KEYS, _OF_VERSIONS.format(_BEGUN)
+    own, others = (listed(db, _SELECT.format(rows), chosen) for rows in sources)
     keys: dict[str, list[_Version]] = defaultdict(list)
     for version in map(_Version._make, sorted((*own, *others))):
         keys[version.key].append(version)
@@ -55,6 +82,10 @@ def starts(
     tangled = {one.id for of_key in keys.values() if not _is_plain(of_key, repeated) for one in of_key}
     wanted = [*own, *(row for row in others if row[2] in versions)]
     return {id_: round(time, 3) for _, time, id_, *_ in wanted if id_ not in tangled}, list(tangled)
+
+
+def _listing(subjects: Iterable[Subject]) -> str:
+    return json.dumps([(one.id, one.about) for one in subjects])
 
 
 def _is_plain(of_key: Sequence[_Version], repeated: Collection[int]) -> bool:

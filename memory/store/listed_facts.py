@@ -1,7 +1,9 @@
 """Pages of the facts that stand, at a cost that does not grow with their number."""
 
 import json
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from memory.records import standing
 from memory.records.audience import Scope
@@ -64,10 +66,38 @@ def page(
 ) -> Page[Fact]:
     """Load some of the facts that hold or are announced. Of personal ones, perhaps `only_of` one person.
 
-    Counting what passes a filter reads every row, so it may stop at `count_to`.
+    Counting what passes a filter reads every row, so it may stop at `count_to`, which must not lie within the span.
     """
-    replayed, stand = _replayed(db, scope, wanted, now)
+    load = partial(_page, db, scope, wanted, now, span, newest_first=newest_first, only_of=only_of, count_to=count_to)
+    if newest_first or not (count_to and wanted.subject):
+        return load(last_key=None)
+    # Only a subject's first keys are read, and more of them until enough stand.
+    sql = "SELECT (SELECT key FROM facts WHERE subject = ? AND about = ? ORDER BY key LIMIT 1 OFFSET ?)"
+    versions = 2 * count_to
+    while True:
+        (last_key,) = db.execute(sql, (wanted.subject.id, wanted.subject.about, versions)).fetchone()
+        found = load(last_key=last_key)
+        if last_key is None or found.total >= count_to:
+            return replace(found, total=min(found.total, count_to))
+        versions *= 4
+
+
+def _page(
+    db: Db,
+    scope: Scope,
+    wanted: ListFilter,
+    now: datetime,
+    span: slice,
+    *,
+    newest_first: bool,
+    only_of: str | None,
+    count_to: int | None,
+    last_key: str | None,
+) -> Page[Fact]:
+    replayed, stand = _replayed(db, scope, wanted, now, last_key)
     conditions, parameters = filters.conditions(db, scope, wanted)
+    if last_key is not None:
+        conditions += " AND key <= :last_key"
     if only_of is not None and About.PERSON in wanted.about:
         conditions += " AND (about != 'person' OR subject = :person)"
     parameters |= {
@@ -76,6 +106,7 @@ def page(
         "standing": array(stand),
         "limit": span.stop,
         "count_to": count_to,
+        "last_key": last_key,
     }
     stored = f"{_rows(wanted, newest_first=newest_first)} AND {_STANDS} AND NOT {_GIVEN.format('replayed')}"
     sources = [f"{stored} AND {conditions}", *([f"{_REPLAYED} WHERE {conditions}"] if replayed else [])]
@@ -140,17 +171,20 @@ def _unfiltered_count(
     return sql, {"tallied": json.dumps(tallied), "withheld": array(places.withheld(db, scope))}
 
 
-def _replayed(db: Db, scope: Scope, wanted: ListFilter, now: datetime) -> tuple[list[int], set[int]]:
+def _replayed(
+    db: Db, scope: Scope, wanted: ListFilter, now: datetime, last_key: str | None = None
+) -> tuple[list[int], set[int]]:
     """List the versions for which `listed_facts` does not speak, and those of them that stand.
 
     They are of the tangled keys, and of those where the reader sees a person's own word from beyond the readable rooms.
     """
-    tangled = """SELECT f.subject, f.about, f.key FROM tangled_facts t CROSS JOIN facts f USING (record_id)
+    early = "" if last_key is None else "AND f.key <= :last_key"
+    tangled = f"""SELECT f.subject, f.about, f.key FROM tangled_facts t CROSS JOIN facts f USING (record_id)
                  WHERE t.workspace_id = :workspace AND f.about IN (SELECT value FROM json_each(:about))
-                 AND f.subject = coalesce(:subject, f.subject)"""
+                 AND f.subject = coalesce(:subject, f.subject) {early}"""
     own = f"""SELECT f.subject, f.about, f.key FROM facts f INDEXED BY facts_by_subject
               CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
-              WHERE f.subject = :own AND f.about = 'person' AND NOT {records.READABLE} AND {facts.VISIBLE}"""
+              WHERE f.subject = :own AND f.about = 'person' {early} AND NOT {records.READABLE} AND {facts.VISIBLE}"""
     personal = About.PERSON in wanted.about and wanted.subject in (None, Subject(About.PERSON, scope.own))
     beyond = scope.own and personal and (scope.at_home or not scope.whole)
     sql = f"{tangled} UNION {own}" if beyond else tangled
@@ -158,7 +192,7 @@ def _replayed(db: Db, scope: Scope, wanted: ListFilter, now: datetime) -> tuple[
         sql += f""" UNION SELECT f.subject, f.about, f.key FROM facts f INDEXED BY facts_used_everywhere
                     CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
                     WHERE f.everywhere AND {facts.VISIBLE}"""
-    chosen = {"about": array(wanted.about), "subject": wanted.subject and wanted.subject.id}
+    chosen = {"about": array(wanted.about), "subject": wanted.subject and wanted.subject.id, "last_key": last_key}
     # Whoever sees just the versions that a key has in this workspace needs no replay, unless it is tangled.
     sql = f"""SELECT json_group_array(json_array(json(ids), json(unended), whole)) FROM (
                   SELECT json_group_array(r.id) FILTER (WHERE {facts.VISIBLE}) AS ids,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind
 from memory.store import records
-from memory.store.database import Db, array
+from memory.store.database import Db, array, listed
 from memory.store.sqlite import keywords
 
 _READABLE = f"CROSS JOIN conversations c ON c.id = r.conversation_id WHERE {records.READABLE}"
@@ -40,6 +40,15 @@ def all_names(db: Db, workspace: int) -> list[tuple[str, str]]:
     """Return each person and name of a workspace, latest last."""
     sql = "SELECT person, name FROM names WHERE workspace_id = ? ORDER BY last_used"
     return [(row[0], row[1]) for row in db.execute(sql, (workspace,))]
+
+
+def called(db: Db, workspace: int, name: str) -> list[tuple[str, str]]:
+    """Return each person and name of a workspace that is `name` in any case, whether or not a scope may know it."""
+    # SQL folds the case of ASCII only, so every other name is compared here.
+    sql = """SELECT json_group_array(json_array(person, name)) FROM names WHERE workspace_id = ?
+             AND (name = ? COLLATE NOCASE OR length(name) != length(CAST(name AS BLOB)))"""
+    folded = name.casefold()
+    return [(person, spelt) for person, spelt in listed(db, sql, (workspace, folded)) if spelt.casefold() == folded]
 
 
 def named_since(db: Db, workspace: int, person: str, name: str) -> float:

@@ -53,7 +53,9 @@ async def timeline(visit: Visited) -> Response:
     knowledge, call, about = visit.memory.knowledge, visit.call, filters.words(visit, "about")
     kind = next((each for each in About if each == visit.text("kind")), About.THING)
     subject = subjects.chosen(replace(call, options={"about": about})) if kind is About.THING else Subject(kind, about)
-    found = await knowledge.timeline(visit.viewer, subject, **visit.span()) if subject else None
+    offset, found = visit.span()["offset"], None
+    if subject:
+        found = await knowledge.timeline(visit.viewer, subject, limit=PAGE_ROWS, offset=offset, count_all=False)
     if found is None or not found.total:
         things = await knowledge.things(visit.viewer, about.casefold(), _TOPICS)
         return visit.show("topics.html", topics=things, more=len(things) == _TOPICS)
@@ -72,5 +74,5 @@ async def timeline(visit: Visited) -> Response:
         title=await subjects.title(call, found.subject),
         drawing=drawings.timeline(bars, times, call.now) if dated else None,
         listed=[item for _, item in sorted(dated, key=lambda pair: pair[0])],
-        total=found.total,
+        more=found.total > offset + PAGE_ROWS,
     )

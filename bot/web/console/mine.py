@@ -19,11 +19,12 @@ async def overview(visit: Visited) -> Response:
     """List the viewer's facts, and offer their choices."""
     memory, viewer = visit.memory, visit.viewer
     own = ListFilter(subject=Subject(About.PERSON, viewer.user))
-    found = await memory.knowledge.page(viewer, own, limit=PAGE_ROWS, offset=visit.span()["offset"])
+    offset = visit.span()["offset"]
+    found = await memory.knowledge.page(viewer, own, limit=PAGE_ROWS, offset=offset, count_all=False)
     return visit.show(
         "me.html",
         facts=[items.of_fact(visit.call, fact, named=False) for fact in found.items],
-        total=found.total,
+        more=found.total > offset + PAGE_ROWS,
         opted_out=await memory.erasure.opted_out(viewer.place.workspace, viewer.user),
         takes_reports=await memory.knowledge.takes_reports(viewer),
     )

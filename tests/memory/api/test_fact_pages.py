@@ -10,7 +10,7 @@ from memory.errors import NotEntitledError
 from memory.records.facts import About, Change, Claim, Outcome, Subject, Trigger, holding, upcoming
 from memory.records.history import validities
 from memory.records.pages import SHARED, ListFilter
-from memory.store import facts, places
+from memory.store import facts, people, places
 
 ROOMS = [Place("w", f"c{number}", visibility=Visibility.PUBLIC, name=f"room-{number}") for number in range(6)]
 THREAD = Place("w", "c0", "t")
@@ -43,6 +43,14 @@ def change_at_random(db, chance):
     db.execute("UPDATE facts SET key = 'owner' WHERE record_id = ?", (chance.choice(ids),))
     db.execute("UPDATE records SET time = time + 864000 WHERE id = ?", (chance.choice(ids),))
     facts.set_locked(db, chance.sample(ids, 2), locked=True)
+
+
+def spread_over_keys(db, round_, now):
+    """Give the latest round keys of its own, and have some of Bo's facts name the falcon."""
+    db.execute("UPDATE facts SET key = key || ? WHERE key IN ('owner', 'status', 'tools')", (f"_{round_}",))
+    for day, place in enumerate(ROOMS):
+        claim = Claim(BO, f"likes_{day}", "Falcon", "bo", now - timedelta(days=9 * day + round_))
+        facts.add(db, places.ensure(db, place), claim, Trigger.COMMAND, now)
 
 
 def some_viewer(chance):
@@ -96,6 +104,34 @@ async def test_a_timelines_pages_add_up_to_the_replayed_history(memory, clock, s
         pages = [await memory.knowledge.timeline(viewer, subject, limit=3, offset=at) for at in range(0, 15, 3)]
         assert [(value.start, value.end) for page in pages for value in page.values] == sorted(values)
         assert {page.total for page in pages} == {len(values)}
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_a_page_is_the_same_when_it_is_counted_only_to_one_past_its_end(memory, clock, seed):
+    chance, knowledge = random.Random(seed), memory.knowledge
+    for round_ in range(4):
+        await memory.db.write(state_at_random, chance, clock())
+        await memory.db.write(spread_over_keys, round_, clock())
+    for viewer, subject, at in product([some_viewer(chance) for _ in range(4)], (FALCON, ANA), (0, 2, 6, 40)):
+        whole = await knowledge.timeline(viewer, subject, limit=2, offset=at)
+        short = await knowledge.timeline(viewer, subject, limit=2, offset=at, count_all=False)
+        assert short == replace(whole, total=min(whole.total, at + 3))
+        whole = await knowledge.page(viewer, ListFilter(subject=subject), limit=2, offset=at)
+        short = await knowledge.page(viewer, ListFilter(subject=subject), limit=2, offset=at, count_all=False)
+        assert short == replace(whole, total=min(whole.total, at + 3))
+
+
+async def test_a_name_is_found_in_any_case_and_script(memory):
+    for person, name in (("ana", "Ana"), ("bo", "Straße"), ("cy", "Ёлка"), ("di", "STRASSE")):
+        await memory.db.write(
+            lambda db, *named: people.note_name(db, places.ensure(db, ROOMS[0]).workspace, *named),
+            person,
+            name,
+            memory.clock(),
+        )
+        await memory.knowledge.set(Viewer(ROOMS[0], person), Subject(About.PERSON, person), "city", "Oslo")
+    found = [await memory.stats.called(Viewer(ROOMS[0], "ana"), name) for name in ("aNA", "straße", "ёЛКА", "an")]
+    assert found == [{"ana"}, {"bo", "di"}, {"cy"}, set()]
 
 
 async def test_facts_and_their_audit_are_narrowed_by_words_and_by_a_readable_channel(memory):

@@ -82,6 +82,17 @@ async def test_long_list_is_paged_with_its_filter(memory, web):
     assert sorted(map(int, re.findall(r"berth (\d+)", first + second))) == list(range(52))
 
 
+@pytest.mark.parametrize("path", ["/me?", "/timeline?kind=person&about=ana&"])
+async def test_list_that_is_not_counted_still_leads_to_its_last_page(memory, web, path):
+    writer = Viewer(Place("acme", "general"), "ana")
+    for number in range(90):
+        await memory.knowledge.set(writer, Subject(About.PERSON, "ana"), f"ship {number}", f"berth {number}")
+    ana = await web.browser("ana")
+    pages = [(await ana.get(f"{path}page={page}")).text for page in (1, 2, 3)]
+    assert ['rel="next"' in page for page in pages] == [True, True, False]
+    assert set(map(int, re.findall(r"berth (\d+)", "".join(pages)))) == set(range(90))
+
+
 @pytest.mark.parametrize(
     ("cell", "written"),
     [("=1+2", "'=1+2"), (" @SUM(A1)", "' @SUM(A1)"), ("a;-1", "a;'-1"), ("a\n+1", "a\n'+1"), ("1-2=a@b", "1-2=a@b")],
