@@ -10,8 +10,7 @@ async def sign_in(call: Call) -> View:
     """Give the caller a link that signs them in to the console."""
     if not call.web_url:
         raise CommandError(
-            "The web console is switched off. The bot's operator can serve it with MNEMOBOT_WEB_ADDRESS, or with "
-            "`mnemobot web`."
+            "The web console is switched off. The bot's operator can switch it on: docs/running/web.md says how."
         )
     link = sign_in_link(call.web_url, (await call.memory.grants.link(call.viewer)).secret)
     scope = " It shows this DM alone: for a server's memory, use this command there." * call.place.is_own_workspace
