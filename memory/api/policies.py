@@ -86,38 +86,35 @@ class Policies(Operations):
 
     async def appoint(self, viewer: Viewer, group: str, *, appointed: bool) -> None:
         """Make the members of a role or user group appointed admins, or end that."""
-        # A platform may give the role that everyone has the workspace's id.
-        if group == viewer.place.workspace:
-            raise MnemobotError("That role is everyone: pick a narrower one.")
-        await self._list(viewer, "add-admins" if appointed else "remove-admins", "admin_groups", group, add=appointed)
+        _refuse_everyone(viewer, group)
+        setting = "add-admins" if appointed else "remove-admins"
+        await self._list(viewer, setting, "admin_groups", group, add=appointed)
+        await self._audit_change(viewer, setting)
 
     async def trust_group(self, viewer: Viewer, group: str, *, trusted: bool) -> None:
         """Have what the members of a role or user group say count for more, or end that."""
-        if group == viewer.place.workspace:
-            raise MnemobotError("That role is everyone: pick a narrower one.")
-        await self._list(viewer, "add-trusted" if trusted else "remove-trusted", "trusted_groups", group, add=trusted)
+        _refuse_everyone(viewer, group)
+        await self._trust(viewer, "trusted_groups", group, f"group:{group}", trusted=trusted)
 
     async def trust_channel(self, viewer: Viewer, channel: str, *, trusted: bool) -> None:
         """Have what is said in a channel or a category count for more, or end that."""
         if channel == viewer.place.channel and viewer.place.visibility is Visibility.DM:
             raise MnemobotError("A DM cannot be trusted: name a channel.")
-        setting = "add-trusted" if trusted else "remove-trusted"
-        await self._list(viewer, setting, "trusted_channels", channel, add=trusted)
+        await self._trust(viewer, "trusted_channels", channel, f"trusted:{channel}", trusted=trusted)
 
     async def set_review_changes(self, viewer: Viewer, *, on: bool) -> None:
         """Choose whether an untrusted member's change to someone else's shared fact waits for an admin."""
-        await self._update(viewer, "review-changes", lambda _: {"review_changes": on})
-        await self._audit(viewer, f"turned review-changes {'on' if on else 'off'}", wide=True)
+        await self._switch(viewer, "review-changes", "review_changes", on=on)
 
     async def set_handover(self, viewer: Viewer, *, on: bool) -> None:
         """Choose whether someone who asks to be forgotten may leave their shared facts for an admin to adopt."""
-        await self._update(viewer, "handover", lambda _: {"handover": on})
-        await self._audit(viewer, f"turned handover {'on' if on else 'off'}", wide=True)
+        await self._switch(viewer, "handover", "handover", on=on)
 
     async def allow_integration(self, viewer: Viewer, integration: str, *, allowed: bool) -> None:
         """Store the posts of a bot or a webhook, or stop."""
         setting = "allow-integration" if allowed else "block-integration"
         await self._list(viewer, setting, "integrations", integration, add=allowed)
+        await self._audit_change(viewer, setting)
 
     async def set_mode(self, viewer: Viewer, channel: str, mode: Mode | None) -> None:
         """Choose what is stored and answered in a channel or a category."""
@@ -160,8 +157,7 @@ class Policies(Operations):
 
     async def set_member_tokens(self, viewer: Viewer, *, on: bool) -> None:
         """Choose whether members may make tokens, and use those that they have made."""
-        await self._update(viewer, "tokens", lambda _: {"member_tokens": on})
-        await self._audit(viewer, f"turned tokens {'on' if on else 'off'}", wide=True)
+        await self._switch(viewer, "tokens", "member_tokens", on=on)
 
     async def set_default_mode(self, viewer: Viewer, mode: Mode | None) -> None:
         """Choose the mode of the channels that have none of their own."""
@@ -169,12 +165,15 @@ class Policies(Operations):
 
     async def set_dreaming(self, viewer: Viewer, *, on: bool) -> None:
         """Choose whether memory is tidied while idle."""
-        await self._update(viewer, "dreaming", lambda _: {"dreaming": on})
-        await self._audit(viewer, f"turned dreaming {'on' if on else 'off'}", wide=True)
+        await self._switch(viewer, "dreaming", "dreaming", on=on)
 
     async def _set(self, viewer: Viewer, setting: str, **values: object) -> None:
         await self._update(viewer, setting, lambda _: values)
         await self._audit_change(viewer, setting)
+
+    async def _switch(self, viewer: Viewer, setting: str, field: str, *, on: bool) -> None:
+        await self._update(viewer, setting, lambda _: {field: on})
+        await self._audit(viewer, f"turned {setting} {'on' if on else 'off'}", wide=True)
 
     async def _list(self, viewer: Viewer, setting: str, field: str, member: str, *, add: bool) -> None:
         def change(policy: Policy) -> dict[str, object]:
@@ -185,11 +184,10 @@ class Policies(Operations):
             return {field: (*others, member) if add else others}
 
         await self._update(viewer, setting, change)
-        if field.startswith("trusted"):
-            detail = f"{'trusted' if field == 'trusted_channels' else 'group'}:{member}"
-            await self._audit(viewer, "trusted" if add else "stopped trusting", detail=detail, wide=True)
-        else:
-            await self._audit_change(viewer, setting)
+
+    async def _trust(self, viewer: Viewer, field: str, member: str, detail: str, *, trusted: bool) -> None:
+        await self._list(viewer, "add-trusted" if trusted else "remove-trusted", field, member, add=trusted)
+        await self._audit(viewer, "trusted" if trusted else "stopped trusting", detail=detail, wide=True)
 
     async def _update(self, viewer: Viewer, setting: str, change: Callable[[Policy], dict[str, object]]) -> None:
         self.require_right(viewer, setting)
@@ -198,6 +196,12 @@ class Policies(Operations):
 
     async def _audit_change(self, viewer: Viewer, setting: str) -> None:
         await self._audit(viewer, "changed the setting", detail=setting, wide=True)
+
+
+def _refuse_everyone(viewer: Viewer, group: str) -> None:
+    # A platform may give the role that everyone has the workspace's id.
+    if group == viewer.place.workspace:
+        raise MnemobotError("That role is everyone: pick a narrower one.")
 
 
 def _check_range(number: float | None, unit: str, most: int) -> None:
