@@ -87,7 +87,7 @@ async def fill(memory: Memory, said: list[Message]) -> None:
     await memory.db.write(summarise)
     await memory.db.write(embed, memory.index.embedder.name)
     await memory.index.catch_up()
-    print(f"{len(said):,} messages in {memory.db.path.stat().st_size / 1e6:.0f} MB")
+    print(f"{len(said):,} messages in {memory.db.backend.path.stat().st_size / 1e6:.0f} MB")
 
 
 def written() -> int:
@@ -101,8 +101,8 @@ async def day(source: Path, size: int) -> None:
     with TemporaryDirectory() as folder:
         async with Memory.open(folder, clock=clock) as memory:
             await fill(memory, said)
-            await memory.db.empty_log()
-            database, spent = memory.db.path.stat().st_size, Counter[str]()
+            await memory.db.backend.empty_log()
+            database, spent = memory.db.backend.path.stat().st_size, Counter[str]()
 
             async def count(name: str, work: Awaitable[object]) -> None:
                 start = written()

@@ -100,6 +100,13 @@ class Settings(PlatformSettings):
         alias="MNEMOBOT_DATA_DIR",
         description=_FOLDER,
     )
+    database_url: str | None = Field(
+        None,
+        alias="MNEMOBOT_DATABASE_URL",
+        pattern="^postgres(ql)?://",
+        repr=False,
+        description="a URL such as postgresql://USER:PASSWORD@HOST:5432/DATABASE",
+    )
     data_key: str | None = Field(None, alias="MNEMOBOT_DATA_KEY", repr=False)
     old_data_key: str | None = Field(None, alias="MNEMOBOT_OLD_DATA_KEY", repr=False)
     backup_dir: _Folder | None = Field(None, alias="MNEMOBOT_BACKUP_DIR", description=_FOLDER)

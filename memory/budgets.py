@@ -99,7 +99,7 @@ class Budgets:
         self._workspaces[cost.job.workspace] += cost.tokens
         self._members[cost.job.user] += cost.tokens
         try:
-            await self._db.write(usage.add, cost, self._day)
+            await self._db.append([cost.job.workspace], usage.add, cost, self._day)
         except StoreError as error:
             log.warning("A call's tokens are counted only until the bot stops: %s", error)
 

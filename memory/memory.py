@@ -9,8 +9,6 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Self
 
-from filelock import FileLock, Timeout
-
 from memory.api.answers import Answers
 from memory.api.base import Parts
 from memory.api.confirmations import Confirmations
@@ -107,6 +105,7 @@ class Memory(Parts):
         sweep_hours: float = 24,
         limits: Limits | None = None,
         other_shards: OtherShards | None = None,
+        database_url: str | None = None,
     ) -> AsyncIterator[Self]:
         """Open the memory in a folder, creating it if need be. Without a model, the embedded one distils.
 
@@ -114,11 +113,17 @@ class Memory(Parts):
         `chroma_url`, a Chroma server takes the place of the embedded one. Fragments of erased text stay in the files
         for at most `sweep_hours`. Calls of the model are held to the `limits`, and forgetting a person everywhere also
         reaches the `other_shards`.
+
+        With a `database_url`, all memory is in that PostgreSQL database, which any number of processes may share.
+        The folder then holds none, and the keys and Chroma are not used.
         """
-        path = _made(Path(folder))
+        if str(folder).startswith(("postgresql:", "postgres:")):
+            raise MnemobotError("A database's URL is no folder: give it as `database_url`, or MNEMOBOT_DATABASE_URL.")
+        path = None if database_url else _made(Path(folder))
+        store = path / DATABASE_FILE if path else str(database_url)
         async with AsyncExitStack() as stack:
-            db = await stack.enter_async_context(Database.open(path / DATABASE_FILE, Keys(key, old_key)))
-            index = Index(db, path / "chroma", Embedder(embedder), chroma_url)
+            db = await stack.enter_async_context(Database.open(store, Keys(key, old_key)))
+            index = Index(db, path and path / "chroma", Embedder(embedder), chroma_url)
             stack.push_async_callback(index.close)
             model = model or await stack.enter_async_context(open_model(ModelSettings()))
             shards = OtherShards(dict) if other_shards is None else other_shards
@@ -156,31 +161,17 @@ class Memory(Parts):
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
-        """Run the timers and the background work. Only one process may, since two bots would both answer."""
-        lock = FileLock(self.db.path.with_name("serve.lock"), blocking=False, thread_local=False)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise MnemobotError(
-                f"The data folder {self.db.path.parent} is in use by another mnemobot: "
-                "stop it, or set MNEMOBOT_DATA_DIR to another folder."
-            ) from None
-        tasks = []
-        try:
+        """Run the timers and the background work."""
+        async with self.db.backend.serving():
             await self.db.write(episodes.retime, self.workspaces.default_quiet_seconds)
             indexing = Worker("Indexing", self._index_a_round)
-            workers = (
-                indexing,
-                self.writer.signals,
-                self.writer.consolidation,
-                self.upkeep.worker,
-                self.dreamer.worker,
-            )
+            writer = self.writer
+            workers = (indexing, writer.signals, writer.consolidation, self.upkeep.worker, self.dreamer.worker)
             tasks = [asyncio.create_task(worker.run(), name=worker.name) for worker in workers]
-            yield
-        finally:
-            await cancel_all(tasks)
-            lock.release()
+            try:
+                yield
+            finally:
+                await cancel_all(tasks)
 
     async def _index_a_round(self) -> None:
         """Report no work, so that the worker rests: messages are embedded far more cheaply in batches."""

@@ -1,11 +1,67 @@
+from contextlib import ExitStack
+from pathlib import Path
+
 import pytest
 
 from bot.app import Bot
 from memory import Memory, ModelSettings, open_model
+from tests import postgres, support
 from tests.standins.model import ModelServer
 from tests.standins.platform import Chat, MemoryPlatform
 from tests.standins.small import Small
 from tests.support import Cli, Clock, serving
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="keep each data folder's memory in PostgreSQL")
+
+
+def pytest_collection_modifyitems(config, items):
+    """With `--postgres`, leave out the tests that are about SQLite, or that use PostgreSQL in any run."""
+    if config.getoption("--postgres"):
+        items[:] = [
+            item for item in items if not (item.get_closest_marker("sqlite") or "postgres_url" in item.fixturenames)
+        ]
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if not postgres.PROGRAMS:
+        pytest.skip(postgres.MISSING)
+    with postgres.running() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    """A database with an empty store."""
+    yield (url := postgres_server.database())
+    postgres_server.drop(url)
+
+
+@pytest.fixture(autouse=True)
+def databases(request, monkeypatch):
+    """With `--postgres`, give each data folder a database, in this process and in the commands that it runs."""
+    if not request.config.getoption("--postgres"):
+        yield
+        return
+    server, urls, open_memory = request.getfixturevalue("postgres_server"), {}, Memory.open
+    with ExitStack() as stack:
+
+        def url_of(folder):
+            if (folder := Path(folder).resolve()) not in urls:
+                urls[folder] = server.database()
+                stack.callback(server.drop, urls[folder])
+            return urls[folder]
+
+        def holding(folder, needle):
+            below = (url for each, url in urls.items() if each.is_relative_to(Path(folder).resolve()))
+            return [table for url in below for table in postgres.tables_holding(url, needle)]
+
+        monkeypatch.setattr(Memory, "open", lambda at, **given: open_memory(at, database_url=url_of(at), **given))
+        monkeypatch.setattr(support, "database_of", url_of)
+        monkeypatch.setattr(support, "tables_holding", holding)
+        yield
 
 
 @pytest.fixture

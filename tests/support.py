@@ -65,10 +65,18 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def database_of(folder):
+    """The URL of a data folder's database. It has one only with `--postgres`, which replaces this and the next."""
+
+
+def tables_holding(folder, needle):
+    return []
+
+
 def files_holding(folder, needle):
-    """The names of the files below a folder whose bytes hold a text, in any case."""
+    """The names of the files below a folder whose bytes hold a text, in any case, and of such tables."""
     wanted = needle.lower().encode() if isinstance(needle, str) else needle
-    found = []
+    found = tables_holding(folder, needle)
     for path in Path(folder).rglob("*"):
         # Closing a file drops this process's locks on it, so a child does the reading.
         if path.is_file():
@@ -95,8 +103,10 @@ class Cli:
 
     async def start(self, *args):
         pipe = asyncio.subprocess.PIPE
+        url = "MNEMOBOT_DATA_DIR" in self.env and database_of(self.folder / self.env["MNEMOBOT_DATA_DIR"])
+        env = {"MNEMOBOT_DATABASE_URL": url, **self.env} if url else self.env
         return await asyncio.create_subprocess_exec(
-            MNEMOBOT, *map(str, args), cwd=self.folder, env=self.env, stdin=pipe, stdout=pipe, stderr=pipe
+            MNEMOBOT, *map(str, args), cwd=self.folder, env=env, stdin=pipe, stdout=pipe, stderr=pipe
         )
 
     async def __call__(self, *args, stdin=""):

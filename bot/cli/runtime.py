@@ -77,6 +77,7 @@ async def opened(settings: Settings | None = None, limits: Limits | None = None)
             model=model,
             quiet_seconds=settings.quiet_seconds,
             embedder=settings.embedder,
+            database_url=settings.database_url,
             chroma_url=settings.chroma_url,
             key=settings.data_key,
             old_key=settings.old_data_key,

@@ -72,8 +72,9 @@ class Messages:
         said = list(batch)
         if live:
             await self._check_clock(said)
-        return await self._adding.write(
-            lambda db: messages.add(db, [prepared(message) for message in said], self._quiet_seconds, live=live)
+        return await self._adding.append(
+            {message.place.workspace for message in said},
+            lambda db: messages.add(db, [prepared(message) for message in said], self._quiet_seconds, live=live),
         )
 
     async def give_way(self) -> None:
@@ -96,7 +97,8 @@ class Messages:
     ) -> None:
         """Commit the bot's reply, linked to what it answers, all that its prompt held, and what it used."""
         said = [prepared(part) for part in parts]
-        await self._db.write(replies.add, said, answers, prompt, self._quiet_seconds, cited)
+        to = {part.place.workspace for part in said}
+        await self._db.append(to, replies.add, said, answers, prompt, self._quiet_seconds, cited)
 
     async def get(self, ids: Iterable[int]) -> list[Entry]:
         """Load records by ids that a viewer's own read has given. Their audience is not checked again."""

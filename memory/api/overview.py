@@ -1,10 +1,7 @@
 """The operator's figures. They cover the whole store whatever the audience, so they are never for chat."""
 
 import asyncio
-import os
-from contextlib import suppress
 from datetime import date, timedelta
-from pathlib import Path
 
 from memory.api.base import Operations
 from memory.errors import MnemobotError
@@ -33,7 +30,7 @@ class Overview(Operations):
 
     async def size(self) -> int:
         """Total the bytes that the store takes."""
-        return await asyncio.to_thread(_bytes_in, self._db.path.parent)
+        return await self._db.backend.size()
 
     async def undistilled(self) -> int:
         """Count the episodes that a consolidation would distil."""
@@ -43,13 +40,3 @@ class Overview(Operations):
         """Total the model calls by purpose, costliest first: all, or those of the last days in UTC, today included."""
         since = self._clock().date() - timedelta(days - 1) if days else date.min
         return await self._db.read(usage.by_purpose, since=since)
-
-
-def _bytes_in(folder: Path) -> int:
-    """Files may come and go meanwhile."""
-    total = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(FileNotFoundError):
-                total += Path(parent, name).stat().st_size
-    return total

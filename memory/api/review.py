@@ -174,14 +174,14 @@ class Review(Operations):
         """Find what a digest in the viewer's place has to tell."""
 
         def find(db: Db, scope: Scope) -> Unreported:
-            ids = verdicts.waiting_after(db, scope, int(marks.mark(db, _mark("after", viewer)) or 0))
+            ids = verdicts.waiting_after(db, scope, int(marks.number(db, _mark("after", viewer)) or 0))
             return Unreported(proposals.get(db, ids[:limit], scope), len(ids), max(ids, default=0))
 
         return await self._read(viewer, find)
 
     async def reported_at(self, viewer: Viewer) -> datetime | None:
         """Return when a digest was last tried in the viewer's place."""
-        seconds = await self._db.read(marks.mark, _mark("at", viewer))
+        seconds = await self._db.read(marks.number, _mark("at", viewer))
         return None if seconds is None else moment(seconds)
 
     async def note_reported(self, viewer: Viewer, last: int | None) -> None:

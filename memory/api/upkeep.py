@@ -2,8 +2,6 @@
 
 import asyncio
 import logging
-import math
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -13,10 +11,9 @@ from memory.errors import StoreError
 from memory.index import chroma
 from memory.index.index import Index
 from memory.records.results import Consolidated
-from memory.store import erasure, handovers, listed_facts, marks, places, vectors
+from memory.store import erasure, handovers, keywords, listed_facts, marks, places, vectors
 from memory.store.database import Database
 from memory.store.marks import UpkeepTask
-from memory.store.sqlite import keywords
 from memory.worker import Worker
 from memory.write.writer import Writer
 
@@ -24,8 +21,6 @@ log = logging.getLogger(__name__)
 
 EXPIRE_EVERY = timedelta(minutes=10)
 _WARN_EVERY = timedelta(hours=1)
-# Left free by a sweep, so that messages can still be stored while it runs.
-_SPARE_BYTES = 16_000_000
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
@@ -127,7 +122,7 @@ class Upkeep:
                 await self._db.write(marks.hasten, task, self._clock())
             match task:
                 case UpkeepTask.EMPTY_LOG:
-                    done = await self._db.empty_log()
+                    done = await self._db.backend.empty_log()
                 case UpkeepTask.SWEEP_TEXT:
                     done = await self._sweep_text()
                 case UpkeepTask.SWEEP_VECTORS:
@@ -137,20 +132,14 @@ class Upkeep:
             return done
 
     def _has_room(self) -> bool:
-        """A sweep passes the keyword index, and then the whole database, through the write-ahead log."""
-        path = self._db.path.resolve()
-        lacking = 2 * path.stat().st_size + _SPARE_BYTES - shutil.disk_usage(path.parent).free
-        if lacking > 0 and self._clock() >= self._next_warning:
+        lacking = self._db.backend.lacks_for_vacuum()
+        if lacking and self._clock() >= self._next_warning:
             self._next_warning = self._clock() + _WARN_EVERY
-            log.warning(
-                "The sweep that clears fragments of erased text waits for disk space: free %d MB more for %s.",
-                math.ceil(lacking / 1e6),
-                path.parent,
-            )
-        return lacking <= 0
+            log.warning("The sweep that clears fragments of erased text waits for %s.", lacking)
+        return not lacking
 
     async def _sweep_text(self) -> bool:
         await self._db.write(keywords.rebuild)
-        await self._db.vacuum()
+        done = await self._db.backend.vacuum()
         await self._db.write(marks.owe, UpkeepTask.EMPTY_LOG, _LONG_AGO)
-        return True
+        return done

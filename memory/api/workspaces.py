@@ -74,7 +74,7 @@ class Workspaces:
 
     async def heard_until(self, platform: str) -> datetime | None:
         """Return the time up to which nothing on a platform was missed."""
-        seconds = await self._db.read(marks.mark, f"heard {platform}")
+        seconds = await self._db.read(marks.number, f"heard {platform}")
         return None if seconds is None else moment(seconds)
 
     async def set_heard(self, platform: str, until: datetime) -> None:

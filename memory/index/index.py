@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 BATCH_RECORDS = 1024
 # While serving, new messages wait for the write that stores a batch.
 STEP_RECORDS = 256
+# Vectors are added by one process at a time, beside whatever is added to their workspaces.
+_VECTORS = ("(vectors)",)
 # The kinds that `windows.mirrored` selects.
 IN_CHROMA = tuple(kind for kind in Kind if kind not in (Kind.MESSAGE, Kind.FACT, Kind.PROPOSAL))
 # Chroma's filter takes 3 ms for each thousand pairs of a channel and a kind, and the exact search's next to nothing.
@@ -32,10 +34,10 @@ MOST_FILTER_LABELS = 1000
 class Index:
     """All of its pending work is rows in the database, so any process may do it and a kill loses none."""
 
-    def __init__(self, db: Database, folder: Path, embedder: Embedder, server: str | None = None) -> None:
+    def __init__(self, db: Database, folder: Path | None, embedder: Embedder, server: str | None = None) -> None:
         self.embedder = embedder
         self._db = db
-        self._mirror = _server_mirror(db, folder, server) if server else Mirror(db, folder)
+        self._mirror = folder and (_server_mirror(db, folder, server) if server else Mirror(db, folder))
         self.exact = ExactSearch()
         self._embedding = asyncio.Lock()
         self._adopted = False
@@ -50,7 +52,8 @@ class Index:
                 embedded = await self._embed(0, STEP_RECORDS)
                 await self._save(embedded, None)
                 await self._recompute()
-            await self._mirror.sync()
+            if self._mirror:
+                await self._mirror.sync()
             more = len(embedded) == STEP_RECORDS
 
     async def catch_up(self, progress: Callable[[int], None] | None = None) -> int:
@@ -66,21 +69,24 @@ class Index:
                 done += saved
             done += await self._save(embedded, progress)
             await self._recompute()
-        await self._mirror.sync()
+        if self._mirror:
+            await self._mirror.sync()
         return done
 
     async def rebuild(self) -> bool:
         """Write Chroma afresh, so that no file holds an erased vector. False if another process owns its folder."""
-        return await self._mirror.rebuild()
+        return not self._mirror or await self._mirror.rebuild()
 
     async def warm(self) -> None:
         """Load the model and open Chroma, so that the first question waits for neither."""
         await self.embedder.embed(["warm"])
-        await self._mirror.sync()
+        if self._mirror:
+            await self._mirror.sync()
 
     async def close(self) -> None:
         """Close Chroma and give up its folder."""
-        await self._mirror.close()
+        if self._mirror:
+            await self._mirror.close()
 
     def usable(self, db: Db) -> bool:
         """Tell whether the stored vectors are this embedder's."""
@@ -89,11 +95,11 @@ class Index:
     def suits_chroma(self, scope: Scope, probe: VectorQuery) -> bool:
         """Tell whether Chroma holds all that a probe asks for, and its filter can say so at little cost."""
         plain = not (probe.people or probe.period) and set(probe.kinds) <= set(IN_CHROMA)
-        return plain and 0 < len(scope.channels) * len(probe.kinds) <= MOST_FILTER_LABELS
+        return plain and bool(self._mirror) and 0 < len(scope.channels) * len(probe.kinds) <= MOST_FILTER_LABELS
 
     async def nearest_in_chroma(self, scope: Scope, vector: Floats, probe: VectorQuery) -> list[int] | None:
         """Search Chroma for a probe that suits it, or return None if the exact search must stand in for it."""
-        return await self._mirror.nearest(scope, vector, probe.kinds, probe.limit)
+        return await self._mirror.nearest(scope, vector, probe.kinds, probe.limit) if self._mirror else None
 
     async def _adopt(self) -> None:
         if self._adopted:
@@ -105,17 +111,17 @@ class Index:
                 await self.embedder.embed(["check"])
             await self._db.write(vectors.adopt, self.embedder.name)
             if stored:
-                await self._mirror.rebuild()
+                await self.rebuild()
         self._adopted = True
 
     async def _recompute(self) -> None:
         while stale := await self._db.read(chunks.stale, BATCH_RECORDS):
-            await self._db.write(chunks.recompute, stale)
+            await self._db.append(_VECTORS, chunks.recompute, stale)
 
     async def _save(self, embedded: list[vectors.Embedded], progress: Callable[[int], None] | None) -> int:
         if not embedded:
             return 0
-        saved = await self._db.write(vectors.save, self.embedder.name, embedded)
+        saved = await self._db.append(_VECTORS, vectors.save, self.embedder.name, embedded)
         if progress:
             progress(saved)
         return saved

@@ -7,10 +7,9 @@ import numpy as np
 
 from memory.recall.other_languages import other_forms
 from memory.recall.question import Query
-from memory.store import search
+from memory.store import keywords, search
 from memory.store.database import Db
 from memory.store.packing import Ints
-from memory.store.sqlite import keywords
 from memory.text.terms import terms as terms_of
 
 # A commoner term proposes only its newest records, though it still scores in any record that is proposed.

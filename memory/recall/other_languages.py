@@ -8,9 +8,9 @@ from datetime import datetime
 from memory.recall.question import MAX_TERMS, Query, Wants, clipped, read, unnamed
 from memory.recall.spelling import Slip
 from memory.records.entries import Question
+from memory.store import keywords as index
 from memory.store.database import Db
 from memory.store.search import Candidate
-from memory.store.sqlite import keywords as index
 from memory.text.languages import dates
 from memory.text.languages.grammar import Language
 from memory.text.languages.keywords import (

@@ -15,11 +15,10 @@ from memory.recall.focus import focus
 from memory.recall.question import WORD, Query, beside, clipped, earlier_turn, following, in_channels, read
 from memory.records.audience import Scope
 from memory.records.entries import Question
-from memory.store import people
+from memory.store import keywords, people
 from memory.store.database import Db
 from memory.store.listing import in_channel
 from memory.store.people import WordUse
-from memory.store.sqlite import keywords
 from memory.text.languages.detection import language_of
 from memory.text.languages.grammar import Language
 from memory.text.languages.keywords import is_case_of, is_listed, spaced

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from memory.store import keywords
 from memory.store.database import Db
-from memory.store.sqlite import keywords
 from memory.text.terms import STOP_WORDS, terms, unspaced, words
 
 _SHORTEST = 4

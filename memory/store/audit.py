@@ -15,7 +15,7 @@ _READABLE = f"""(SELECT a.id, a.time, actor AS author, action, iif(person = '', 
                         person AS subject, detail, workspace_wide, room
                  FROM actions a JOIN places USING (conversation_id) WHERE workspace_id = :workspace)
                 WHERE ({records.READABLE} OR (workspace_wide AND :wide))"""
-_WORDED = "NOT EXISTS (SELECT 1 FROM json_each(:words) w WHERE NOT instr(lower(action), w.value))"
+_WORDED = "NOT EXISTS (SELECT 1 FROM json_each(:words) w WHERE instr(lower(action), w.value) = 0)"
 
 
 def naming(versions: Sequence[Claim]) -> tuple[str, str]:

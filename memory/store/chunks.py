@@ -62,7 +62,7 @@ def assign(db: Db, groups: Sequence[ChunkKey]) -> list[int]:
         chunk, size = last.get(group) or _last_of(db, group)
         if not chunk or size >= CHUNK_MESSAGES or group.episode is None:
             sql = "INSERT INTO windows (conversation_id, workspace_id, kind, episode_id) VALUES (?, ?, ?, ?)"
-            chunk, size = db.execute(sql, group).lastrowid or 0, 0
+            chunk, size = db.insert(sql, group), 0
         last[group] = chunk, size + 1
         assigned.append(chunk)
     return assigned
@@ -75,10 +75,10 @@ def stale(db: Db, limit: int) -> list[int]:
 
 def recompute(db: Db, ids: Collection[int]) -> None:
     """Work out chunks' vectors, times and speakers from their members."""
-    serial = (marks.mark(db, _SERIAL_MARK) or 0) + 1
+    serial = int(marks.number(db, _SERIAL_MARK) or 0) + 1
     marks.set_mark(db, _SERIAL_MARK, serial)
     sql = """SELECT v.window_id, min(r.time), max(r.time), json_group_array(r.author), count(*),
-                    CAST(group_concat(v.vector, '') AS BLOB)
+                    CAST(string_agg(v.vector, '') AS BLOB)
              FROM vectors v CROSS JOIN records r ON r.id = v.record_id
              WHERE v.window_id IN (SELECT value FROM json_each(?)) GROUP BY v.window_id"""
     sums = [

@@ -7,7 +7,7 @@ from typing import Any
 from memory.records.entries import Kind
 from memory.records.facts import About, Change, Claim, Evidence, Fact, Subject, Trigger
 from memory.store import people, places, records
-from memory.store.database import Db, listed, moment
+from memory.store.database import Db, listed, microseconds, moment
 from memory.store.places import PlaceIds
 
 _COLUMNS = """record_id, workspace_id, about, subject, key, value, change, confidence, since, until, by_admin, trigger,
@@ -16,24 +16,23 @@ _COLUMNS = """record_id, workspace_id, about, subject, key, value, change, confi
 _ABOUTS = {about.value: about for about in About}
 _CHANGES = {change.value: change for change in Change}
 _TRIGGERS = {trigger.value: trigger for trigger in Trigger}
-# Times go as text, for the reason that `records.get` gives.
-_SELECT = """
+_SELECT = f"""
     SELECT json_group_array(json(line)) FROM (
         SELECT json_array(
-            f.record_id, r.conversation_id, printf('%.6f', f.learned), f.trigger, r.author_name,
+            f.record_id, r.conversation_id, {microseconds("f.learned")}, f.trigger, r.author_name,
             (SELECT name FROM names WHERE workspace_id = f.workspace_id AND person = f.subject AND f.about = 'person'
              ORDER BY last_used DESC LIMIT 1),
-            json_array({own}),
-            f.about, f.subject, f.key, f.value, r.author, printf('%.6f', r.time),
+            json_array({{own}}),
+            f.about, f.subject, f.key, f.value, r.author, {microseconds("r.time")},
             json((SELECT json_group_array(
-                      json_array(s.source_id, m.external_id, s.quote, printf('%.6f', said.time), s.carried))
+                      json_array(s.source_id, m.external_id, s.quote, {microseconds("said.time")}, s.carried))
                   FROM sources s CROSS JOIN messages m ON m.record_id = s.source_id
                   CROSS JOIN records said ON said.id = s.source_id
                   WHERE s.record_id = f.record_id AND s.quote != '')),
-            f.change, f.confidence, iif(f.until IS NULL, NULL, printf('%.6f', f.until)), f.by_admin,
-            iif(f.since IS NULL, NULL, printf('%.6f', f.since))) AS line
-        FROM {table} f CROSS JOIN records r ON r.id = f.record_id
-        CROSS JOIN conversations c ON c.id = r.conversation_id WHERE {where})
+            f.change, f.confidence, {microseconds("f.until")}, f.by_admin,
+            {microseconds("f.since")}) AS line
+        FROM {{table}} f CROSS JOIN records r ON r.id = f.record_id
+        CROSS JOIN conversations c ON c.id = r.conversation_id WHERE {{where}})
 """
 
 
@@ -67,24 +66,24 @@ def load(db: Db, table: str, own: str, where: str, parameters: Mapping[str, obje
     rows = listed(db, _SELECT.format(table=table, own=own, where=where), parameters)
     described, found = places.by_id(db, {row[1] for row in rows}), []
     for id_, at, learned, trigger, speaker, subject, extra, *claim in rows:
-        stored = (id_, _claim(claim), described[at], at, moment(float(learned)), _TRIGGERS[trigger])
+        stored = (id_, _claim(claim), described[at], at, moment(learned / 1e6), _TRIGGERS[trigger])
         found.append((Fact(*stored, speaker_name=speaker, subject_name=subject or ""), extra))
     return found
 
 
 def _claim(values: list[Any]) -> Claim:
     about, subject, key, value, speaker, time, quotes, change, confidence, until, by_admin, since = values
-    evidence = [Evidence(id_, message, quote, moment(float(at)), words) for id_, message, quote, at, words in quotes]
+    evidence = [Evidence(id_, message, quote, moment(at / 1e6), words) for id_, message, quote, at, words in quotes]
     return Claim(
         Subject(_ABOUTS[about], subject),
         key,
         value,
         speaker,
-        moment(float(time)),
+        moment(time / 1e6),
         tuple(sorted(evidence, key=lambda item: item.time)),
         _CHANGES[change],
         confidence,
-        None if until is None else moment(float(until)),
+        None if until is None else moment(until / 1e6),
         bool(by_admin),
-        since=None if since is None else moment(float(since)),
+        since=None if since is None else moment(since / 1e6),
     )

@@ -22,8 +22,8 @@ _ANSWERED = """SELECT k.record_id, k.target_id, r.time FROM confirmations k CROS
 
 def add(db: Db, message: int, targets: Collection[int]) -> None:
     """Note that what a message asked for waits, unless either has been erased meanwhile."""
-    sql = """INSERT OR IGNORE INTO confirmations SELECT asking.id, target.id FROM records asking, records target
-             WHERE asking.id = ? AND target.id IN (SELECT value FROM json_each(?))"""
+    sql = """INSERT INTO confirmations SELECT asking.id, target.id FROM records asking, records target
+             WHERE asking.id = ? AND target.id IN (SELECT value FROM json_each(?)) ON CONFLICT DO NOTHING"""
     db.execute(sql, (message, array(targets)))
 
 

@@ -1,6 +1,5 @@
 """Counts and lists of what a scope can read."""
 
-import json
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from memory.records.facts import Fact
 from memory.records.results import Erased
 from memory.records.storage import Backlog
 from memory.store import erasure, facts, lineage, places, records
-from memory.store.database import Db, array
+from memory.store.database import Db, array, listed, microseconds
 from memory.store.episodes import SELECT_BACKLOG
 
 _WITHIN = f"workspace_id = :workspace AND {records.READABLE}"
@@ -37,11 +36,10 @@ def channels(db: Db, scope: Scope) -> list[Place]:
 
 def channel_names(db: Db, scope: Scope) -> dict[str, str]:
     """Name the readable channels but for DMs, by their platform's ids."""
-    sql = f"""SELECT json_group_object(external_id, iif(name = '', external_id, name))
+    sql = f"""SELECT json_group_array(json_array(external_id, iif(name = '', external_id, name)))
               FROM (SELECT id AS room, external_id, name FROM channels
                     WHERE workspace_id = :workspace AND visibility != 'dm') WHERE {records.READABLE}"""
-    named: dict[str, str] = json.loads(db.execute(sql, records.readable(scope)).fetchone()[0])
-    return named
+    return dict(listed(db, sql, records.readable(scope)))
 
 
 def readable(db: Db, scope: Scope) -> Counts:
@@ -60,7 +58,7 @@ def readable(db: Db, scope: Scope) -> Counts:
 
 def by_day(db: Db, scope: Scope, since: date) -> dict[date, Counter[str]]:
     """Count the readable messages, facts and journal entries of each day in UTC, by kind."""
-    sql = f"""SELECT CAST((r.time - :since) / 86400 AS INTEGER), r.kind, count(*)
+    sql = f"""SELECT {microseconds("(r.time - :since)")} / 86400000000, r.kind, count(*)
               FROM places p CROSS JOIN records r ON r.conversation_id = p.conversation_id
               WHERE {_WITHIN} AND r.kind IN ('message', 'fact', 'journal') AND r.time >= :since GROUP BY 1, 2"""
     start = datetime.combine(since, time(), UTC).timestamp()
@@ -99,7 +97,7 @@ def _knowable(db: Db, scope: Scope, ids: Collection[int]) -> list[int]:
 def by_workspace(db: Db, scope: Scope | None = None) -> dict[str, Counter[str]]:
     """Count each workspace's records by kind: those that a scope can read or, for the operator, all of them."""
     sql = f"""SELECT workspace, kind, count(kind) FROM places LEFT JOIN records USING (conversation_id)
-              WHERE {_WITHIN if scope else 1} GROUP BY 1, 2 ORDER BY 1"""
+              WHERE {_WITHIN if scope else "TRUE"} GROUP BY 1, 2 ORDER BY 1"""
     found: dict[str, Counter[str]] = {}
     for workspace, kind, count in db.execute(sql, records.readable(scope) if scope else {}):
         found.setdefault(workspace, Counter()).update({kind: count} if kind else {})

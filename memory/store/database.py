@@ -2,85 +2,95 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-from memory.errors import StoreError
+from memory.errors import MnemobotError, StoreError
 from memory.pace import Pace
 from memory.records.storage import Keys
-from memory.store.sqlite.connection import Db, Row, explained
-from memory.store.sqlite.threaded import ThreadedConnection, try_space
+from memory.store.arrays import array, strings, tuples
+from memory.store.backend import Backend, Db, Parameters, Row
+from memory.store.sqlite.backend import SqliteBackend
 
-__all__ = ["Database", "Db", "GroupCommit", "Row", "array", "listed", "moment", "read_by", "write_by"]
+__all__ = ["Database", "Db", "Row", "array", "strings", "tuples"]
+
+# No text that begins with another sorts after that one with this added.
+LAST_CHARACTER = chr(0x10FFFF)
+# Has a subquery's rows read in its own order.
+IN_THIS_ORDER = f"LIMIT {2**62}"
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class Database:
-    """One connection that writes and two that read. Any number of processes may have the same file open."""
+    """Runs plain functions, each in one transaction, on either kind of store."""
 
-    def __init__(self, path: Path, *connections: ThreadedConnection) -> None:
-        self.path = path
-        self._writer, self._reader, self._quick_reader = connections
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
         self.pace = Pace(lambda: self.read(lambda _: None))
         self.failed_writes = 0
         self._failures_outlived = 0
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, path: Path, keys: Keys) -> AsyncIterator[Self]:
-        """Open the file, creating, encrypting or migrating it first."""
-        async with AsyncExitStack() as stack:
-            connections = []
-            with explained(path):
-                for writes, searches in ((True, False), (False, True), (False, False)):
-                    connections.append(await ThreadedConnection.open(path, keys, prepare=writes, searches=searches))
-                    stack.push_async_callback(connections[-1].close)
-            yield cls(path, *connections)
+    async def open(cls, store: Path | str, keys: Keys) -> AsyncIterator[Self]:
+        """Open a file, or the PostgreSQL database at a URL, creating or migrating it first."""
+        async with SqliteBackend.open(store, keys) if isinstance(store, Path) else _postgres(store) as backend:
+            yield cls(backend)
 
     async def read(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run `work` on one snapshot."""
-        with explained(self.path):
-            return await self._reader.transact(lambda db: work(db, *args, **kwargs), writes=False)
+        return await self.backend.read(lambda db: work(db, *args, **kwargs), quick=False)
 
     async def quick_read(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a look-up of a few rows, which must not wait behind a search: storing a message depends on it."""
-        with explained(self.path):
-            return await self._quick_reader.transact(lambda db: work(db, *args, **kwargs), writes=False)
+        return await self.backend.read(lambda db: work(db, *args, **kwargs), quick=True)
 
     async def write(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """Run `work` and commit it, whole or not at all."""
-        try:
-            with explained(self.path):
-                return await self._writer.transact(lambda db: work(db, *args, **kwargs), writes=True)
-        except StoreError:
-            self.failed_writes += 1
-            raise
+        """Run `work` and commit it, whole or not at all. No other write of any process runs meanwhile."""
+        return await self._counted(self.backend.write(lambda db: work(db, *args, **kwargs), None))
+
+    async def append(
+        self, to: Collection[str], work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Do the same for work that only adds `to` some workspaces, so that other processes may add to others.
+
+        It erases nothing, and stores no fact or proposal, since their ids must rise in the order of their commits.
+        """
+        return await self._counted(self.backend.write(lambda db: work(db, *args, **kwargs), to))
 
     async def require_space(self) -> None:
         """After a failed write, fail until there is space again. Call it before paying for an answer to store."""
         if (failures := self.failed_writes) != self._failures_outlived:
-            await self.write(try_space)
+            await self._counted(self.backend.try_space())
             self._failures_outlived = failures
 
-    async def empty_log(self) -> bool:
-        """Truncate the write-ahead log, where erased text lingers. False if a long reader is in the way."""
-        with explained(self.path):
-            return await self._writer.empty_log()
+    async def _counted(self, writing: Awaitable[T]) -> T:
+        try:
+            return await writing
+        except StoreError:
+            self.failed_writes += 1
+            raise
 
-    async def vacuum(self) -> None:
-        """Write the file afresh, without the remains in its free space. Writes wait their turn meanwhile."""
-        with explained(self.path):
-            await self._writer.vacuum()
+
+def _postgres(url: str) -> AbstractAsyncContextManager[Backend]:
+    try:
+        from memory.store.postgres.backend import PostgresBackend
+    except ImportError:
+        raise MnemobotError(
+            "MNEMOBOT_DATABASE_URL needs PostgreSQL's driver: install mnemobot with its extra `postgres`."
+        ) from None
+    return PostgresBackend.open(url)
 
 
 @dataclass(eq=False)
 class _Write(Generic[T]):
+    to: Collection[str]
     work: Callable[[Db], T]
     result: T | None = None
 
@@ -93,29 +103,25 @@ class GroupCommit(Generic[T]):
         self._turn = asyncio.Lock()
         self._waiting: list[_Write[T]] = []
 
-    async def write(self, work: Callable[[Db], T]) -> T:
+    async def append(self, to: Collection[str], work: Callable[[Db], T]) -> T:
         """Run `work`, which must not return None, and return once it is committed."""
-        self._waiting.append(own := _Write(work))
+        self._waiting.append(own := _Write(to, work))
         async with self._turn:
             if own in self._waiting:
                 group, self._waiting = self._waiting, []
                 if len(group) > 1:
                     await self._try_all(group)
-            return await self._db.write(work) if own.result is None else own.result
+            return await self._db.append(to, work) if own.result is None else own.result
 
     async def _try_all(self, group: list[_Write[T]]) -> None:
         with suppress(Exception):
-            results = await self._db.write(lambda db: [each.work(db) for each in group])
+            to = {workspace for each in group for workspace in each.to}
+            results = await self._db.append(to, lambda db: [each.work(db) for each in group])
             for each, result in zip(group, results, strict=True):
                 each.result = result
 
 
-def array(values: Iterable[int | str]) -> str:
-    """Bind any number of values to one parameter, for `IN (SELECT value FROM json_each(?))`."""
-    return json.dumps(list(values))
-
-
-def listed(db: Db, sql: str, parameters: Sequence[object] | Mapping[str, object]) -> list[Any]:
+def listed(db: Db, sql: str, parameters: Parameters) -> list[Any]:
     """Run a query that selects one `json_group_array`.
 
     Every row fetched gives up the interpreter's lock, and a busy process is slow to hand it back. So the queries that
@@ -128,6 +134,11 @@ def listed(db: Db, sql: str, parameters: Sequence[object] | Mapping[str, object]
 def moment(seconds: float) -> datetime:
     """Read a stored time."""
     return datetime.fromtimestamp(seconds, UTC)
+
+
+def microseconds(column: str) -> str:
+    """Select a time for JSON, in which some versions of SQLite round a number to 15 digits. A time has 16."""
+    return f"CAST(round({column} * 1000000) AS BIGINT)"
 
 
 def read_by(query: Callable[Concatenate[Db, P], T]) -> Callable[Concatenate[Any, P], Awaitable[T]]:

@@ -14,4 +14,4 @@ def of(db: Db, facts: Collection[int]) -> dict[int, bool]:
 def note(db: Db, decided: Mapping[int, bool]) -> None:
     """Keep what the model said of those facts that are still stored."""
     sql = "INSERT INTO decisions SELECT record_id, ? FROM facts WHERE record_id = ? ON CONFLICT DO NOTHING"
-    db.executemany(sql, [(int(verdict), fact) for fact, verdict in decided.items()])
+    db.executemany(sql, [(verdict, fact) for fact, verdict in decided.items()])

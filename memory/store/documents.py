@@ -44,7 +44,7 @@ def readable(db: Db, scope: Scope) -> list[Document]:
 
 def everywhere(db: Db) -> list[Document]:
     """Load every document whatever its audience: for the operator, never for chat."""
-    return _load(db, "1", {})
+    return _load(db, "TRUE", {})
 
 
 def namesakes(db: Db, place_ids: PlaceIds, name: str) -> list[Document]:
@@ -72,7 +72,8 @@ def names(message_text: str, name: str) -> bool:
 
 def identify(db: Db, document: Entry, file: str) -> bool:
     """Note which file a document was read from. False if that file has been deleted meanwhile."""
-    db.execute("INSERT OR IGNORE INTO file_ids SELECT id, ? FROM records WHERE id = ?", (file, document.id))
+    sql = "INSERT INTO file_ids SELECT id, ? FROM records WHERE id = ? ON CONFLICT DO NOTHING"
+    db.execute(sql, (file, document.id))
     return not tombstones.has(db, tombstones.of_message(document.place.workspace, _FILES, file))
 
 
@@ -93,7 +94,7 @@ def passages(db: Db, message: int, name: str, limit: int) -> list[Entry]:
 def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Document]:
     sql = f"""SELECT e.id, d.name, d.pages, d.passages,
                      (SELECT external_id FROM sources s CROSS JOIN messages m ON m.record_id = s.source_id
-                      WHERE s.record_id = d.record_id) AS shared_in
+                      WHERE s.record_id = d.record_id ORDER BY s.source_id LIMIT 1) AS shared_in
               FROM documents d CROSS JOIN entries e ON e.id = d.record_id
               WHERE {where} ORDER BY e.time DESC, e.id DESC"""
     return [

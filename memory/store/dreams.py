@@ -49,8 +49,8 @@ def is_due(db: Db, workspace: str, now: datetime, every: timedelta, idle_for: ti
     """Tell whether a workspace dreams, has not lately, and has neither a talk with the bot nor an episode waiting."""
     sql = """SELECT NOT EXISTS (SELECT 1 FROM dreams WHERE workspace_id = :workspace AND time > :now - :every)
              AND NOT EXISTS (SELECT 1 FROM episodes CROSS JOIN places USING (conversation_id)
-                             WHERE state != 'done' AND held = 0 AND workspace_id = :workspace
-                             AND ((addressed AND last > :now - :idle) OR (due <= :now AND NOT attempts)))"""
+                             WHERE state != 'done' AND held = FALSE AND workspace_id = :workspace
+                             AND ((addressed AND last > :now - :idle) OR (due <= :now AND attempts = 0)))"""
     times = {"now": now.timestamp(), "every": every.total_seconds(), "idle": idle_for.total_seconds()}
     chosen = {"workspace": places.workspace_id(db, workspace), **times}
     return places.policy(db, workspace).dreaming and bool(db.execute(sql, chosen).fetchone()[0])
@@ -64,7 +64,8 @@ def is_done(db: Db, run: DreamRun, task: Task) -> bool:
 
 def finish(db: Db, run: DreamRun, task: Task) -> None:
     """Note that a task is done."""
-    sql = "INSERT OR REPLACE INTO dreamt SELECT id, ?, ? FROM workspaces WHERE id = ?"
+    sql = """INSERT INTO dreamt SELECT id, ?, ? FROM workspaces WHERE id = ?
+             ON CONFLICT (workspace_id, topic) DO UPDATE SET inputs = excluded.inputs"""
     db.execute(sql, (task.topic, task.inputs, run.workspace_id))
 
 
@@ -79,18 +80,19 @@ def add_step(
 ) -> None:
     """Log an action, with the key or the confidence that the record had `before`."""
     _enter(db, run)
-    sql = "INSERT OR IGNORE INTO dream_steps (record_id, time, deed, other_id, before) VALUES (?, ?, ?, ?, ?)"
+    sql = """INSERT INTO dream_steps (record_id, time, deed, other_id, before) VALUES (?, ?, ?, ?, ?)
+             ON CONFLICT DO NOTHING"""
     db.execute(sql, (record, run.time, action, other, str(before)))
 
 
 def answered_back(db: Db, run: DreamRun) -> list[tuple[int, Task]]:
     """List the channels and threads in which someone has lately spoken to the bot again after an answer."""
-    sql = """SELECT p.conversation_id, max(r.id) FILTER (WHERE m.addressed AND m.role = 'person') AS spoke,
-                    min(r.id) FILTER (WHERE m.role = 'assistant') AS answered
+    sql = """SELECT p.conversation_id, max(r.id) FILTER (WHERE m.addressed AND m.role = 'person') AS spoke
              FROM places p CROSS JOIN records r ON r.conversation_id = p.conversation_id
              CROSS JOIN messages m ON m.record_id = r.id
              WHERE p.workspace_id = ? AND p.visibility != 'dm' AND r.kind = 'message' AND r.time > ?
-             GROUP BY 1 HAVING spoke > answered ORDER BY spoke DESC"""
+             GROUP BY 1 HAVING max(r.id) FILTER (WHERE m.addressed AND m.role = 'person')
+                               > min(r.id) FILTER (WHERE m.role = 'assistant') ORDER BY spoke DESC"""
     rows = db.execute(sql, (run.workspace_id, run.time - _REFLECT_WITHIN_SECONDS)).fetchall()
     tasks = ((row[0], Task.of(("reflection", row[0]), [row[1]])) for row in rows)
     return [(conversation, task) for conversation, task in tasks if not is_done(db, run, task)]
@@ -124,7 +126,7 @@ def steps(db: Db, scope: Scope, dream: Dream) -> list[Step]:
 
 
 def _enter(db: Db, run: DreamRun) -> None:
-    sql = "INSERT OR IGNORE INTO dreams (workspace_id, time) SELECT id, ? FROM workspaces WHERE id = ?"
+    sql = "INSERT INTO dreams (workspace_id, time) SELECT id, ? FROM workspaces WHERE id = ? ON CONFLICT DO NOTHING"
     db.execute(sql, (run.time, run.workspace_id))
 
 
@@ -245,11 +247,11 @@ def lower_stale_confidence(db: Db, run: DreamRun, before: datetime) -> None:
     sql = """SELECT f.record_id, f.confidence FROM facts f CROSS JOIN records r ON r.id = f.record_id
              WHERE f.workspace_id = ? AND r.time < ? AND f.trigger = 'consolidation' AND NOT f.by_admin
              AND f.about = 'person' AND f.change != 'retract' AND f.until IS NULL
-             AND (SELECT count(*) = 1 AND NOT max(addressed) FROM sources s
+             AND (SELECT count(*) = 1 AND count(*) FILTER (WHERE addressed) = 0 FROM sources s
                   CROSS JOIN messages m ON m.record_id = s.source_id WHERE s.record_id = f.record_id)
              AND NOT EXISTS (SELECT 1 FROM dream_steps WHERE record_id = f.record_id AND deed = 'faded')
              AND NOT EXISTS (SELECT 1 FROM facts o WHERE (o.subject, o.about, o.key) = (f.subject, f.about, f.key)
-                             AND o.workspace_id = f.workspace_id AND o.locked)"""
+                             AND o.workspace_id = f.workspace_id AND o.locked) ORDER BY 1"""
     for record, confidence in db.execute(sql, (run.workspace_id, before.timestamp())).fetchall():
         db.execute("UPDATE facts SET confidence = ? WHERE record_id = ?", (STALE_CONFIDENCE, record))
         add_step(db, run, DreamAction.FADED, record, before=confidence)
@@ -258,10 +260,12 @@ def lower_stale_confidence(db: Db, run: DreamRun, before: datetime) -> None:
 def undo(db: Db, workspace: str, dream: Dream) -> None:
     """Take back a dream's steps, but for those on a fact that has been locked since. The log keeps them."""
     run = (places.workspace_id(db, workspace), dream.time.timestamp())
-    if not db.execute("UPDATE dreams SET undone = 1 WHERE (workspace_id, time) = (?, ?) AND NOT undone", run).rowcount:
+    if not db.execute(
+        "UPDATE dreams SET undone = TRUE WHERE (workspace_id, time) = (?, ?) AND NOT undone", run
+    ).rowcount:
         return
     sql = """SELECT record_id, deed, before FROM dream_steps s CROSS JOIN entries e ON e.id = s.record_id
-             WHERE e.workspace_id = ? AND s.time = ?"""
+             WHERE e.workspace_id = ? AND s.time = ? ORDER BY record_id, deed"""
     for record, action, before in db.execute(sql, run).fetchall():
         unlocked = [fact for fact in facts.get(db, [record]) if not fact.locked]
         if action in (DreamAction.MERGED, DreamAction.SETTLED) and unlocked:

@@ -30,7 +30,7 @@ _RESTING = """SELECT r.id, r.kind, s.quote, s.carried, coalesce(f.value, p.value
                      coalesce(f.since, f.until, p.since, p.until) AS dated, coalesce(p.kind, r.kind) AS stored_as
               FROM sources s CROSS JOIN records r ON r.id = s.record_id LEFT JOIN facts f ON f.record_id = r.id
               LEFT JOIN proposals p ON p.record_id = r.id LEFT JOIN documents d ON d.record_id = r.id
-              WHERE s.source_id = ? AND s.rests"""
+              WHERE s.source_id = ? AND s.rests ORDER BY s.record_id"""
 
 
 def take_edit(db: Db, message: Message, now: datetime) -> bool:
@@ -61,7 +61,7 @@ def edit_message(db: Db, entry: Entry, text: str, now: datetime) -> None:
     # A link's preview arrives as an edit that adds quoted lines.
     own = Revision(*("\n".join(_unquoted(each)) for each in (entry.text, text)))
     if own.removes or own.adds:
-        sql = "UPDATE messages SET mined = 0, signal_due = addressed WHERE record_id = ? RETURNING episode_id"
+        sql = "UPDATE messages SET mined = FALSE, signal_due = addressed WHERE record_id = ? RETURNING episode_id"
         episodes.reopen(db, [row[0] for row in db.execute(sql, (entry.id,)).fetchall()])
 
 

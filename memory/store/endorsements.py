@@ -8,7 +8,7 @@ from memory.records.policy import Policy
 from memory.records.reconcile import DECLINED
 from memory.records.trust import ADMINS, OVERTAKEN, Doubt, Endorsement, TrustMarks
 from memory.store import places
-from memory.store.database import Db, array, listed
+from memory.store.database import Db, array, listed, strings
 
 # A fact or a document counts as much as its author's message that it came from. Anyone may write in a thread of a
 # trusted channel, or use a command there, so of a thread only the first message counts, and no typed fact does.
@@ -101,7 +101,7 @@ def note_reverted(db: Db, messages: Collection[int]) -> None:
     ids = "(SELECT value FROM json_each(?))"
     sql = f"INSERT INTO reverted SELECT id FROM records WHERE id IN {ids} ON CONFLICT DO NOTHING"
     db.execute(sql, (array(messages),))
-    db.execute(f"UPDATE messages SET mined = 1, signal_due = 0 WHERE record_id IN {ids}", (array(messages),))
+    db.execute(f"UPDATE messages SET mined = TRUE, signal_due = FALSE WHERE record_id IN {ids}", (array(messages),))
 
 
 def stored(db: Db, ids: Collection[int]) -> list[tuple[int, str, str]]:
@@ -148,5 +148,5 @@ def marks_of(db: Db, workspace: int, ids: Collection[int]) -> TrustMarks:
 
 def _endorsed(db: Db, policy: Policy, ids: Collection[int]) -> list[tuple[int, str]]:
     groups = (*policy.trusted_groups, ADMINS) if policy.weighs_trust else ()
-    chosen = {"groups": array(groups), "channels": array(policy.trusted_channels), "in_use": policy.weighs_trust}
+    chosen = {"groups": strings(groups), "channels": strings(policy.trusted_channels), "in_use": policy.weighs_trust}
     return listed(db, _ENDORSED, {"ids": array(ids), **chosen})

@@ -7,16 +7,16 @@ from memory.records.entries import Entry, Kind, Message, Role
 from memory.records.episodes import Episode, Pending, retry_seconds
 from memory.records.storage import Backlog
 from memory.store import places, records
-from memory.store.database import Db, Row, array
+from memory.store.database import Db, Row, array, strings
 
 # Selects the fields of a Backlog. More conditions, on the `places` view, may follow.
 SELECT_BACKLOG = """
     SELECT count(*) FILTER (WHERE state = 'open' AND NOT held), count(*) FILTER (WHERE state = 'closed' AND NOT held),
-           count(*) FILTER (WHERE held), count(*) FILTER (WHERE attempts), coalesce(max(error), '')
+           count(*) FILTER (WHERE held), count(*) FILTER (WHERE attempts > 0), coalesce(max(error), '')
     FROM episodes CROSS JOIN places USING (conversation_id) WHERE state != 'done'
 """
 _LATEST = """SELECT id FROM episodes WHERE conversation_id = :conversation AND first - :quiet <= :time
-             ORDER BY last DESC LIMIT 1"""
+             ORDER BY last DESC, id DESC LIMIT 1"""
 # For history that is read backwards, where years of later episodes are stored already.
 _BEGUN_BEFORE = """SELECT id FROM episodes INDEXED BY episodes_waiting
                    WHERE conversation_id = :conversation AND state != 'done' AND held AND first <= :time
@@ -42,14 +42,15 @@ def place_message(
     ).fetchone()
     addressed = message.addressed or message.role is Role.ASSISTANT
     episode = (_episode(row) if row else Episode(time, time)).including(time, len(message.text), addressed=addressed)
-    sql = """INSERT INTO episodes (id, conversation_id, held, first, last, messages, chars, addressed, state, due)
-             VALUES (:id, :conversation, :held, :first, :last, :messages, :chars, :addressed, :state, :due)
-             ON CONFLICT DO UPDATE SET (first, last, messages, chars, addressed, state, due)
-                 = (:first, :last, :messages, :chars, :addressed, :state, :due)
-             RETURNING id"""
-    values = {"id": row["id"] if row else None, "conversation": conversation, "held": held, **vars(episode)}
-    timing = {"state": "closed" if episode.full else "open", "due": episode.due(quiet_seconds)}
-    return int(db.execute(sql, values | timing).fetchall()[0][0])
+    values = {"state": "closed" if episode.full else "open", "due": episode.due(quiet_seconds), **vars(episode)}
+    if row:
+        sql = """UPDATE episodes SET (first, last, messages, chars, addressed, state, due)
+                     = (:first, :last, :messages, :chars, :addressed, :state, :due) WHERE id = :id"""
+        db.execute(sql, values | {"id": row["id"]})
+        return int(row["id"])
+    sql = """INSERT INTO episodes (conversation_id, held, first, last, messages, chars, addressed, state, due)
+             VALUES (:conversation, :held, :first, :last, :messages, :chars, :addressed, :state, :due)"""
+    return db.insert(sql, values | {"conversation": conversation, "held": held})
 
 
 def retime(db: Db, default_quiet_seconds: float) -> None:
@@ -67,12 +68,12 @@ def due(db: Db, now: datetime, limit: int, deferred: Iterable[str] = ()) -> list
     An episode waits for the earlier ones of its conversation, unless they have failed.
     """
     sql = """SELECT e.id FROM episodes e CROSS JOIN places p USING (conversation_id)
-             WHERE state != 'done' AND held = 0 AND due <= ?1 AND workspace NOT IN (SELECT value FROM json_each(?2))
+             WHERE state != 'done' AND held = FALSE AND due <= ?1 AND workspace NOT IN (SELECT value FROM json_each(?2))
              AND NOT EXISTS (SELECT 1 FROM episodes o INDEXED BY episodes_waiting
                              WHERE o.conversation_id = e.conversation_id AND o.state != 'done' AND NOT o.held
-                             AND o.due <= ?1 AND NOT o.attempts AND (o.first, o.id) < (e.first, e.id))
-             ORDER BY row_number() OVER (PARTITION BY channel_id ORDER BY due), due LIMIT ?3"""
-    return [row[0] for row in db.execute(sql, (now.timestamp(), array(deferred), limit))]
+                             AND o.due <= ?1 AND o.attempts = 0 AND (o.first, o.id) < (e.first, e.id))
+             ORDER BY row_number() OVER (PARTITION BY channel_id ORDER BY due, e.id), due, e.id LIMIT ?3"""
+    return [row[0] for row in db.execute(sql, (now.timestamp(), strings(deferred), limit))]
 
 
 def pending(db: Db, workspace: str | None = None) -> list[Pending]:
@@ -121,9 +122,9 @@ def finish(db: Db, episode: int, messages: list[Entry], summary: str) -> None:
         journal = records.add(db, place_ids, Kind.JOURNAL, messages[-1].time, summary)
     if journal:
         records.link(db, journal, (message.id for message in messages))
-    sql = "UPDATE episodes SET state = 'done', held = 0, attempts = 0, error = '', journal_id = ? WHERE id = ?"
+    sql = "UPDATE episodes SET state = 'done', held = FALSE, attempts = 0, error = '', journal_id = ? WHERE id = ?"
     db.execute(sql, (journal, episode))
-    db.execute("UPDATE messages SET mined = 1 WHERE episode_id = ?", (episode,))
+    db.execute("UPDATE messages SET mined = TRUE WHERE episode_id = ?", (episode,))
 
 
 def fail(db: Db, episode: int, error: str, now: datetime) -> None:

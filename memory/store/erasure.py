@@ -27,7 +27,6 @@ from memory.store.database import Db, array
 from memory.store.lineage import Affected, Loss
 from memory.store.marks import UpkeepTask
 from memory.store.repeats import terms_of
-from memory.store.sqlite import keywords
 
 SWEEP_WITHIN = timedelta(hours=24)
 # Past this many records, deleting quickly and rebuilding the index beats scrubbing it row by row.
@@ -181,7 +180,7 @@ def _apply(db: Db, found: Affected, picked: Collection[int], now: datetime) -> E
     episodes.reopen(db, [row[0] for row in summarised.fetchall()])
     lineage.bridge(db, gone)
     bulk = len(gone) + len(found.cut) > _BULK_RECORDS
-    with keywords.deleting_in_bulk(db) if bulk else nullcontext():
+    with db.keywords.deleting_in_bulk() if bulk else nullcontext():
         for record, text in found.cut.items():
             records.rewrite(db, record, text)
         db.execute(f"DELETE FROM records WHERE id IN {_IDS}", (array(gone),))

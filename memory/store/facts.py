@@ -1,6 +1,5 @@
 """Versions of facts."""
 
-import json
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
@@ -9,7 +8,7 @@ from memory.records.audience import Scope
 from memory.records.entries import OWN_WORKSPACE_PREFIX, Kind
 from memory.records.facts import About, Claim, Fact, Subject, Trigger
 from memory.store import claims, records
-from memory.store.database import Db, array, listed
+from memory.store.database import Db, array, listed, tuples
 from memory.store.places import PlaceIds
 
 _OWN = f"""f.about = 'person' AND f.subject = :own AND r.author = :own AND (:at_home OR f.workspace_id = :workspace)
@@ -49,7 +48,7 @@ def use_everywhere(db: Db, place_ids: PlaceIds, fact: Fact, now: datetime) -> No
     """Restate a version for every audience. The copy has no quote, and goes when the version does."""
     claim = replace(fact.claim, time=now, evidence=(), drew_on=(fact.id,), confidence=1.0, by_admin=False)
     copy = add(db, place_ids, claim, Trigger.COMMAND, now)
-    db.execute("UPDATE facts SET everywhere = 1 WHERE record_id = ?", (copy,))
+    db.execute("UPDATE facts SET everywhere = TRUE WHERE record_id = ?", (copy,))
 
 
 def corroborate(db: Db, fact: int, claim: Claim) -> None:
@@ -73,7 +72,7 @@ def of_keys(db: Db, scope: Scope, keys: Iterable[tuple[str, str, str]]) -> list[
     """Load the readable versions of some keys, each given after its subject's id and kind."""
     where = f"""(f.subject, f.about, f.key) IN (SELECT s.value ->> 0, s.value ->> 1, s.value ->> 2
                                                 FROM json_each(:keys) s) AND {VISIBLE}"""
-    return _load(db, where, records.readable(scope) | {"keys": json.dumps(list(keys))})
+    return _load(db, where, records.readable(scope) | {"keys": tuples(keys)})
 
 
 def keys_of(db: Db, scope: Scope, subject: Subject, part: str, limit: int, *, proposed: bool = False) -> list[str]:
@@ -110,7 +109,7 @@ def stated_in_dms(db: Db, scope: Scope, person: str, key: str | None) -> list[Fa
 
 def get(db: Db, ids: Collection[int], scope: Scope | None = None) -> list[Fact]:
     """Load versions by id. Give the scope whenever someone will see them."""
-    where = f"f.record_id IN (SELECT value FROM json_each(:ids)) AND {VISIBLE if scope else 1}"
+    where = f"f.record_id IN (SELECT value FROM json_each(:ids)) AND {VISIBLE if scope else 'TRUE'}"
     return _load(db, where, {"ids": array(ids), **(records.readable(scope) if scope else {})})
 
 
@@ -158,7 +157,7 @@ def set_locked(db: Db, ids: Collection[int], *, locked: bool) -> None:
 
 
 def _listing(subjects: Iterable[Subject]) -> str:
-    return json.dumps([(subject.id, subject.about) for subject in subjects])
+    return tuples((subject.id, subject.about) for subject in subjects)
 
 
 def _load(db: Db, where: str, parameters: dict[str, object]) -> list[Fact]:

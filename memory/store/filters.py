@@ -3,9 +3,8 @@
 from memory.records.audience import Scope
 from memory.records.facts import About
 from memory.records.pages import ListFilter
-from memory.store import listing, records
-from memory.store.database import Db, array
-from memory.store.sqlite import keywords
+from memory.store import keywords, listing, records
+from memory.store.database import Db, array, strings
 from memory.text.terms import terms
 
 _INDEXED_WORDS = "record_id IN (SELECT rowid FROM keywords(:query))"
@@ -18,7 +17,7 @@ def conditions(
 
     `worded` is how a row is found by `:query`, for the full-text index, or by `:words`, a JSON array in lower case.
     """
-    query = " ".join(keywords.phrase(scope.workspace, term) for term in dict.fromkeys(terms(wanted.words)))
+    query = keywords.query(scope.workspace, terms(wanted.words))
     parts = {
         # Words such as "the" are not indexed, and so are found in nothing.
         worded if query or ":query" not in worded else "FALSE": wanted.words.strip(),
@@ -31,13 +30,13 @@ def conditions(
     }
     parameters = records.readable(scope) | {
         "query": query,
-        "words": array(wanted.words.lower().split()),
+        "words": strings(wanted.words.lower().split()),
         "author": wanted.author,
         "in_channel": array(listing.in_channel(db, scope, wanted.channel).channels if wanted.channel else ()),
         "since": wanted.since and wanted.since.timestamp(),
         "until": wanted.until and wanted.until.timestamp(),
         "subject_kind": wanted.subject and wanted.subject.about,
         "subject": wanted.subject and wanted.subject.id,
-        "about": array(wanted.about),
+        "about": strings(wanted.about),
     }
     return " AND ".join(sql for sql, given in parts.items() if given) or "TRUE", parameters

@@ -24,7 +24,7 @@ def add(db: Db, grant: Grant, secret: str) -> Grant:
                                created, expires) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             *(_digest(secret), grant.kind, places.workspace_id(db, grant.workspace), grant.person, grant.label),
-            *(grant.channel, int(grant.writes), int(grant.by_operator), int(grant.admin)),
+            *(grant.channel, grant.writes, grant.by_operator, grant.admin),
             *(grant.created.timestamp(), grant.expires.timestamp()),
         ),
     )

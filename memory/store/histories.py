@@ -1,6 +1,5 @@
 """When values began, for those keys where that can be told without loading their versions."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
@@ -9,7 +8,7 @@ from typing import NamedTuple
 from memory.records.audience import Scope
 from memory.records.facts import Change, Subject, same_value
 from memory.store import facts, records
-from memory.store.database import Db, array, listed
+from memory.store.database import Db, array, listed, tuples
 
 _OF_SUBJECTS = "json_each(:subjects) s CROSS JOIN facts f ON f.subject = s.value ->> 0 AND f.about = s.value ->> 1"
 _OF_VERSIONS = """(SELECT DISTINCT subject, about, key FROM facts v
@@ -25,7 +24,7 @@ _BEGUN = f"""AND EXISTS (SELECT 1 FROM facts f CROSS JOIN records r ON r.id = f.
 _SELECT = f"""SELECT json_group_array(json_array(
                   f.about || ' ' || f.key || ' ' || f.subject, r.time, r.id, f.change, f.value,
                   f.since IS NOT NULL OR f.until IS NOT NULL OR f.locked OR f.yields,
-                  2 * f.by_admin + (f.subject = r.author)))
+                  iif(f.by_admin, 2, 0) + iif(f.subject = r.author, 1, 0)))
               FROM {{}} CROSS JOIN records r ON r.id = f.record_id
               CROSS JOIN conversations c ON c.id = r.conversation_id
               WHERE {facts.VISIBLE}"""
@@ -70,7 +69,7 @@ def starts(
     chosen = records.readable(scope) | {"subjects": _listing(subjects), "ids": array(versions)}
     sources = _OF_SUBJECTS, _OF_VERSIONS.format("")
     if within:
-        chosen |= {"keys": json.dumps(within.keys), "until": within.until}
+        chosen |= {"keys": tuples(within.keys), "until": within.until}
         sources = _OF_KEYS, _OF_VERSIONS.format(_BEGUN)
     own, others = (listed(db, _SELECT.format(rows), chosen) for rows in sources)
     keys: dict[str, list[_Version]] = defaultdict(list)
@@ -85,7 +84,7 @@ def starts(
 
 
 def _listing(subjects: Iterable[Subject]) -> str:
-    return json.dumps([(one.id, one.about) for one in subjects])
+    return tuples((one.id, one.about) for one in subjects)
 
 
 def _is_plain(of_key: Sequence[_Version], repeated: Collection[int]) -> bool:

@@ -11,7 +11,7 @@ from memory.records.entries import Place
 from memory.records.episodes import retry_seconds
 from memory.records.learning import Part, Progress, Size, Source, Stage
 from memory.store import places, records
-from memory.store.database import Db, array, moment
+from memory.store.database import Db, array, moment, strings
 
 # With waits that double, the tries take about an hour.
 MOST_TRIES = 8
@@ -19,7 +19,7 @@ MOST_TRIES = 8
 _SIDE_BY_SIDE_SECONDS = 24 * 3600
 _LOOK_AHEAD = 100
 _CHANNELS = "learning l CROSS JOIN places p ON p.channel_id = l.channel_id AND p.thread = ''"
-_HELD = "e.state != 'done' AND e.held = 1"
+_HELD = "e.state != 'done' AND e.held = TRUE"
 # The episodes that the row `l` of learning has still to distil.
 _LEFT = f"""conversations c CROSS JOIN episodes e ON e.conversation_id = c.id
             WHERE c.channel_id = l.channel_id AND NOT c.private AND {_HELD} AND e.last >= l.since
@@ -95,7 +95,7 @@ def owe_files(db: Db, part: Part, new: Collection[str], with_files: Collection[s
     """Note the messages of a part's page whose files are to be read: the `new` ones, and those noted before."""
     (before,) = db.execute("SELECT files FROM learning_parts WHERE id = ?", (part.id,)).fetchone()
     if owed := {*new, *json.loads(before)}.intersection(with_files):
-        db.execute("UPDATE learning_parts SET files = ? WHERE id = ?", (array(owed), part.id))
+        db.execute("UPDATE learning_parts SET files = ? WHERE id = ?", (strings(owed), part.id))
     return owed
 
 
@@ -156,7 +156,7 @@ def waiting(db: Db, scope: Scope, channels: Collection[str], since: datetime) ->
               FROM places p CROSS JOIN episodes e ON e.conversation_id = p.conversation_id
               WHERE p.workspace_id = :workspace AND p.channel IN (SELECT value FROM json_each(:chosen))
               AND NOT p.private AND {records.READABLE} AND {_HELD} AND e.last >= :since"""
-    wanted = {"chosen": array(channels), "since": since.timestamp()}
+    wanted = {"chosen": strings(channels), "since": since.timestamp()}
     return Size(*db.execute(sql, records.readable(scope) | wanted).fetchone())
 
 
@@ -200,7 +200,7 @@ def _end_reading(db: Db, channel: int) -> None:
              WHERE channel_id = ?"""
     db.execute(sql, (channel,))
     sql = f"""UPDATE episodes SET state = 'closed', due = last
-              WHERE id IN (SELECT e.id FROM learning l CROSS JOIN {_LEFT} AND l.channel_id = ?)"""
+              WHERE id IN (SELECT e.id FROM learning l, {_LEFT} AND l.channel_id = ?)"""
     count = db.execute(sql, (channel,)).rowcount
     db.execute("UPDATE learning SET episodes = ? WHERE channel_id = ?", (count, channel))
     _settle(db, channel)
@@ -217,7 +217,7 @@ def _oldest(db: Db, channels: Collection[int], now: datetime) -> list[int]:
               FROM episodes e CROSS JOIN conversations c ON c.id = e.conversation_id
               CROSS JOIN learning l ON l.channel_id = c.channel_id
               WHERE {_HELD} AND e.due <= ? AND c.channel_id IN (SELECT value FROM json_each(?)) AND NOT c.private
-              AND e.last >= l.since AND e.id <= l.last_episode ORDER BY e.due LIMIT ?"""
+              AND e.last >= l.since AND e.id <= l.last_episode ORDER BY e.due, e.id LIMIT ?"""
     rows = db.execute(sql, (now.timestamp(), array(channels), _LOOK_AHEAD)).fetchall()
     first: dict[int, int] = {}
     for episode, conversation, time in rows:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memory.records.entries import Kind
 from memory.store import documents
-from memory.store.database import Db, array, listed
+from memory.store.database import Db, array, listed, strings
 from memory.store.repeats import Repeats, Repetition, Terms, terms_of
 from memory.text.passages import cut, has_words, passages
 
@@ -69,10 +69,12 @@ def bridge(db: Db, gone: Collection[int]) -> None:
     sql = """WITH RECURSIVE gone (id) AS MATERIALIZED (SELECT value FROM json_each(?)),
              chain (survivor, source) AS (
                  SELECT record_id, source_id FROM sources
-                 WHERE source_id IN gone AND +record_id NOT IN gone AND NOT rests
-                 UNION SELECT survivor, source_id FROM chain JOIN sources ON record_id = source WHERE source IN gone)
-             INSERT OR IGNORE INTO sources (record_id, source_id, rests)
-             SELECT survivor, source, 0 FROM chain WHERE source NOT IN gone"""
+                 WHERE source_id IN (SELECT id FROM gone) AND +record_id NOT IN (SELECT id FROM gone) AND NOT rests
+                 UNION SELECT survivor, source_id FROM chain JOIN sources ON record_id = source
+                       WHERE source IN (SELECT id FROM gone))
+             INSERT INTO sources (record_id, source_id, rests)
+             SELECT survivor, source, FALSE FROM chain WHERE source NOT IN (SELECT id FROM gone)
+             ON CONFLICT DO NOTHING"""
     db.execute(sql, (array(gone),))
 
 
@@ -271,7 +273,7 @@ class _Tracing:
     def _of_kinds(self, ids: Collection[int], *, but: Collection[Kind]) -> list[int]:
         sql = """SELECT json_group_array(id) FROM records
                  WHERE id IN (SELECT value FROM json_each(?)) AND kind NOT IN (SELECT value FROM json_each(?))"""
-        return listed(self._db, sql, (array(ids), array(but)))
+        return listed(self._db, sql, (array(ids), strings(but)))
 
     def _load(self, record: int) -> _Record:
         sql = """SELECT e.kind, e.workspace, coalesce(p.value, e.text), iif(e.role = 'assistant', '', e.author_name)

@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterable
 from memory.records.audience import Scope
 from memory.records.entries import Kind
 from memory.records.facts import Subject
-from memory.store import facts, records
-from memory.store.database import Db, array, listed
-from memory.store.sqlite import keywords
+from memory.store import facts, keywords, records
+from memory.store.database import IN_THIS_ORDER, Db, array, listed, strings
 from memory.text.terms import terms
 
 ALIAS_KEYS = ("aliases", "nickname", "codename", "short_name", "former_name", "name", "preferred_name")
@@ -33,7 +32,7 @@ def latest_things(db: Db, scope: Scope, limit: int) -> list[str]:
     """List the things of the newest readable versions that are about things."""
     sql = f"""SELECT json_group_array(subject) FROM (
                   SELECT f.subject FROM (SELECT record_id, subject FROM facts WHERE workspace_id = :workspace
-                                         AND about = 'thing' ORDER BY record_id DESC LIMIT -1) f
+                                         AND about = 'thing' ORDER BY record_id DESC {IN_THIS_ORDER}) f
                   CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
                   WHERE {records.READABLE} LIMIT :limit)"""
     return listed(db, sql, records.readable(scope) | {"limit": limit})
@@ -49,8 +48,10 @@ def values_of(db: Db, ids: Collection[int]) -> dict[int, str]:
 def people_called(db: Db, scope: Scope, first_words: Collection[str]) -> list[tuple[str, str]]:
     """List each person and name that begins with one of some words, whether or not the scope may know the name."""
     sql = """SELECT person, name FROM names INDEXED BY names_by_first_word WHERE workspace_id = ?
-             AND lower(substr(name, 1, instr(name || ' ', ' ') - 1)) IN (SELECT lower(value) FROM json_each(?))"""
-    return [(row[0], row[1]) for row in db.execute(sql, (scope.workspace, array(first_words)))] if first_words else []
+             AND lower(substr(name, 1, instr(name || ' ', ' ') - 1)) IN (SELECT value FROM json_each(?))"""
+    # As in the index, only ASCII is put in lower case.
+    wanted = strings(word.encode(errors="replace").lower().decode() for word in first_words)
+    return [(row[0], row[1]) for row in db.execute(sql, (scope.workspace, wanted))] if first_words else []
 
 
 def aliases_with(db: Db, scope: Scope, wanted: Collection[str], limit: int) -> list[int]:
@@ -63,19 +64,17 @@ def aliases_with(db: Db, scope: Scope, wanted: Collection[str], limit: int) -> l
                   CROSS JOIN keywords_content k ON k.id = f.record_id CROSS JOIN records r ON r.id = k.id
                   CROSS JOIN conversations c ON c.id = r.conversation_id
                   WHERE f.workspace_id = :workspace AND f.key IN (SELECT value FROM json_each(:keys))
-                  AND EXISTS (SELECT 1 FROM json_each('[' || replace(json_quote(k.c0), ' ', '","') || ']')
-                              WHERE value IN (SELECT value FROM json_each(:terms)))
+                  AND EXISTS (SELECT 1 FROM json_each(:terms) WHERE instr(' ' || k.c0 || ' ', value) > 0)
                   AND {facts.VISIBLE} ORDER BY f.record_id DESC LIMIT :limit)"""
-    tagged = array(keywords.tagged(scope.workspace, term) for term in wanted)
-    return listed(db, sql, records.readable(scope) | {"terms": tagged, "keys": array(ALIAS_KEYS), "limit": limit})
+    tagged = strings(f" {keywords.tagged(scope.workspace, term)} " for term in wanted)
+    return listed(db, sql, records.readable(scope) | {"terms": tagged, "keys": strings(ALIAS_KEYS), "limit": limit})
 
 
 def mentioning(
     db: Db, scope: Scope, kind: Kind, names: Iterable[str], limit: int, *, but: Subject | None = None
 ) -> list[int]:
     """List the newest readable records of a kind with all the terms of any of some names, `but` a subject's facts."""
-    spelt = (" ".join(keywords.phrase(scope.workspace, term) for term in terms(name)) for name in names)
-    if not (query := " OR ".join(f"({each})" for each in spelt if each)):
+    if not (query := keywords.query(scope.workspace, *map(terms, names))):
         return []
     others = "CROSS JOIN facts f ON f.record_id = k.rowid AND (f.subject != :subject OR f.about != :about)"
     sql = f"""SELECT json_group_array(id) FROM (

@@ -1,6 +1,5 @@
 """Pages of the facts that stand, at a cost that does not grow with their number."""
 
-import json
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -10,7 +9,7 @@ from memory.records.audience import Scope
 from memory.records.facts import About, Fact, Subject, slots
 from memory.records.pages import ListFilter, Page
 from memory.store import facts, filters, places, records
-from memory.store.database import Db, array, listed
+from memory.store.database import LAST_CHARACTER, Db, array, listed, strings
 
 _BATCH = 500
 _STANDS = f"""{records.READABLE} AND (ended_in = 0 OR NOT {records.READABLE_IN.format("ended_in")}
@@ -130,10 +129,10 @@ def things(db: Db, scope: Scope, part: str, limit: int, now: datetime) -> list[s
     select = f"""SELECT json_group_array(subject) FROM (
                      SELECT DISTINCT subject FROM listed_facts WHERE workspace_id = :workspace AND about = 'thing'
                      AND {{}} AND {_STANDS} ORDER BY subject LIMIT :limit)"""
-    parameters = records.readable(scope) | {"part": part, "limit": limit}
-    found = listed(db, select.format("subject >= :part AND subject < :part || char(1114111)"), parameters)
+    parameters = records.readable(scope) | {"part": part, "end": part + LAST_CHARACTER, "limit": limit}
+    found = listed(db, select.format("subject >= :part AND subject < :end"), parameters)
     if len(found) < limit and part:
-        found += listed(db, select.format("instr(replace(subject, '_', ' '), :part)"), parameters)
+        found += listed(db, select.format("instr(replace(subject, '_', ' '), :part) > 0"), parameters)
     _, tangled = _replayed(db, scope, ListFilter(about=(About.THING,)), now)
     found += [fact.claim.subject.id for fact in facts.get(db, tangled) if part in fact.claim.subject.id]
     return sorted(set(found), key=lambda name: (not name.startswith(part), name))[:limit]
@@ -168,7 +167,7 @@ def _unfiltered_count(
                    - (SELECT count(*) FROM listed_facts NOT INDEXED WHERE {_GIVEN.format("replayed")} AND {among})
                    + ({count.format(f"{ended_out_of_sight} AND ended_in != 0 AND {kept}")})
                    + ({count.format(f"INDEXED BY listed_facts_by_name {own} AND {kept}")})"""
-    return sql, {"tallied": json.dumps(tallied), "withheld": array(places.withheld(db, scope))}
+    return sql, {"tallied": strings(tallied), "withheld": array(places.withheld(db, scope))}
 
 
 def _replayed(
@@ -192,13 +191,14 @@ def _replayed(
         sql += f""" UNION SELECT f.subject, f.about, f.key FROM facts f INDEXED BY facts_used_everywhere
                     CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
                     WHERE f.everywhere AND {facts.VISIBLE}"""
-    chosen = {"about": array(wanted.about), "subject": wanted.subject and wanted.subject.id, "last_key": last_key}
+    chosen = {"about": strings(wanted.about), "subject": wanted.subject and wanted.subject.id, "last_key": last_key}
     # Whoever sees just the versions that a key has in this workspace needs no replay, unless it is tangled.
     sql = f"""SELECT json_group_array(json_array(json(ids), json(unended), whole)) FROM (
                   SELECT json_group_array(r.id) FILTER (WHERE {facts.VISIBLE}) AS ids,
                          json_group_array(r.id) FILTER (WHERE f.workspace_id = :workspace AND (
                              SELECT ended_in = 0 FROM listed_facts WHERE record_id = r.id)) AS unended,
-                         min({facts.VISIBLE} = (f.workspace_id = :workspace) AND t.record_id IS NULL) AS whole
+                         min(iif({facts.VISIBLE} = (f.workspace_id = :workspace) AND t.record_id IS NULL, 1, 0))
+                         AS whole
                   FROM ({sql}) k CROSS JOIN facts f USING (subject, about, key)
                   CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
                   LEFT JOIN tangled_facts t ON t.record_id = r.id

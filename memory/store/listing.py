@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from memory.records.audience import Scope
 from memory.records.entries import Kind
 from memory.records.pages import ListFilter
-from memory.store import facts, places, records, search
-from memory.store.database import Db, array, listed
+from memory.store import facts, keywords, places, records, search
+from memory.store.database import Db, array, listed, strings
 from memory.store.search import Filter
-from memory.store.sqlite import keywords
 
 _MOST_ENTRIES = 2**31 - 1
 _BY_TIME = """channels ch CROSS JOIN conversations c ON c.channel_id = ch.id AND ch.workspace_id = :workspace
-              CROSS JOIN json_each(:kinds) k CROSS JOIN records r ON r.conversation_id = c.id AND r.kind = k.value"""
+              CROSS JOIN json_each(:kinds) k ON TRUE
+              CROSS JOIN records r ON r.conversation_id = c.id AND r.kind = k.value"""
 _BY_WORDS = """keywords(:query) k CROSS JOIN records r ON r.id = k.rowid
                AND r.kind IN (SELECT value FROM json_each(:kinds))
                CROSS JOIN conversations c ON c.id = r.conversation_id"""
@@ -94,7 +94,7 @@ def versions(db: Db, scope: Scope, chosen: Selection, keys: Collection[str] = ()
     sql = f"""SELECT json_group_array(r.id) FROM facts f CROSS JOIN records r ON r.id = f.record_id
               CROSS JOIN conversations c ON c.id = r.conversation_id
               WHERE (f.workspace_id = :workspace{elsewhere}) AND {" AND ".join(conditions)}"""
-    return listed(db, sql, _parameters(scope, chosen) | {"keys": array(keys)})
+    return listed(db, sql, _parameters(scope, chosen) | {"keys": strings(keys)})
 
 
 def journal_page(
@@ -131,13 +131,12 @@ def _conditions(chosen: Selection) -> str:
 
 def _parameters(scope: Scope, chosen: Selection) -> dict[str, object]:
     wanted = chosen.wanted
-    spelt = (" ".join(keywords.phrase(scope.workspace, term) for term in each) for each in chosen.wordings)
     return records.readable(scope) | {
-        "kinds": array(wanted.kinds),
-        "people": array(wanted.people),
+        "kinds": strings(wanted.kinds),
+        "people": strings(wanted.people),
         "since": wanted.since,
         "until": wanted.until,
-        "query": " OR ".join(f"({each})" for each in spelt),
+        "query": keywords.query(scope.workspace, *chosen.wordings),
         "document": chosen.document,
         "but": array(chosen.but),
     }

@@ -1,5 +1,6 @@
 """State that outlives a restart: the upkeep that is owed (the table `chores`), and small named values."""
 
+import secrets
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
@@ -22,8 +23,9 @@ def owe(db: Db, task: UpkeepTask, now: datetime, wait: timedelta = timedelta()) 
     """Have a task done within some time."""
     # One that is due may be under way. Joining it would start it again at once, so a busy store would never rest.
     name = _next(task) if wait and owed(db, task, now) is not None else task
-    sql = "INSERT INTO chores VALUES (?1, ?2, random()) ON CONFLICT DO UPDATE SET due = min(due, ?2), serial = random()"
-    db.execute(sql, (name, (now + wait).timestamp()))
+    sql = """INSERT INTO chores VALUES (?1, ?2, ?3)
+             ON CONFLICT (name) DO UPDATE SET due = min(chores.due, ?2), serial = ?3"""
+    db.execute(sql, (name, (now + wait).timestamp(), secrets.randbits(63)))
 
 
 def owed(db: Db, task: UpkeepTask, by: datetime) -> int | None:
@@ -45,9 +47,15 @@ def settle(db: Db, task: UpkeepTask, serial: int) -> None:
 
 
 def mark(db: Db, name: str) -> Any:
-    """Read a mark, or None."""
+    """Read a mark that is text, or None."""
     row = db.execute("SELECT value FROM marks WHERE name = ?", (name,)).fetchone()
     return row[0] if row else None
+
+
+def number(db: Db, name: str) -> float | None:
+    """Read a mark that is a number, which PostgreSQL keeps as text."""
+    value = mark(db, name)
+    return None if value is None else float(value)
 
 
 def starting_with(db: Db, prefix: str) -> list[Any]:
@@ -57,7 +65,7 @@ def starting_with(db: Db, prefix: str) -> list[Any]:
 
 def set_mark(db: Db, name: str, value: str | float) -> None:
     """Write a mark."""
-    db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", (name, value))
+    db.execute("INSERT INTO marks VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2", (name, value))
 
 
 def _next(task: UpkeepTask) -> str:

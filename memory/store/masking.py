@@ -9,10 +9,9 @@ from typing import NamedTuple
 from memory.records.entries import Entry, Kind, Role
 from memory.records.facts import About, Claim, Fact, overlaps, same_value
 from memory.records.memos import GUIDANCE
-from memory.store import facts, lineage, people, places, proposals, records
+from memory.store import facts, keywords, lineage, people, places, proposals, records
 from memory.store.database import Db, array
 from memory.store.repeats import Repeats, Terms, terms_of
-from memory.store.sqlite import keywords
 from memory.text.passages import MASK, merge_masks, passages
 from memory.text.terms import terms
 

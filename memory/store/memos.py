@@ -10,7 +10,7 @@ from memory.records.episodes import retry_seconds
 from memory.records.facts import About, Change, Claim, Outcome, Trigger, Verdict, same_value
 from memory.records.memos import Memo, publishes, settle, standing, topic_of
 from memory.store import claims, places, proposals, records
-from memory.store.database import Db, array, moment
+from memory.store.database import Db, array, moment, strings
 from memory.store.places import PlaceIds
 from memory.text.times.schedules import Schedule
 
@@ -44,10 +44,11 @@ def applying(db: Db, scope: Scope, viewer: Viewer, kinds: Collection[Kind]) -> l
     """Load the readable memos for a viewer, their channel and their workspace, oldest first."""
     where = f"""o.workspace_id = :workspace AND e.kind IN (SELECT value FROM json_each(:kinds))
                 AND (e.text != '' OR e.kind = 'block')
-                AND CASE o.about WHEN 'person' THEN e.author = :user WHEN 'channel' THEN e.channel = :channel ELSE 1 END
+                AND CASE o.about WHEN 'person' THEN e.author = :user WHEN 'channel' THEN e.channel = :channel
+                                 ELSE TRUE END
                 AND ({records.READABLE} OR o.published
                      OR (o.about = 'person' AND e.author = :own AND {records.NOT_ISOLATED}))"""
-    chosen = {"kinds": array(kinds), "user": viewer.user, "channel": viewer.place.channel}
+    chosen = {"kinds": strings(kinds), "user": viewer.user, "channel": viewer.place.channel}
     return _load(db, where, records.readable(scope) | chosen)
 
 
@@ -59,7 +60,7 @@ def get(db: Db, ids: Collection[int]) -> list[Memo]:
 def everywhere(db: Db, workspace: str, kinds: Collection[Kind]) -> list[Memo]:
     """Load a workspace's memos whatever their audience: for the operator, never for chat."""
     where = "o.workspace_id = :workspace AND e.kind IN (SELECT value FROM json_each(:kinds))"
-    return _load(db, where, {"workspace": places.workspace_id(db, workspace), "kinds": array(kinds)})
+    return _load(db, where, {"workspace": places.workspace_id(db, workspace), "kinds": strings(kinds)})
 
 
 def end(db: Db, memo: int, now: datetime) -> None:
@@ -80,7 +81,7 @@ def drop(db: Db, ids: Collection[int], now: datetime) -> None:
 
 def mark_read(db: Db, messages: Collection[int]) -> None:
     """Note that messages were nothing but a memo, so that no fact is made of them to outlive it."""
-    sql = "UPDATE messages SET mined = 1, signal_due = 0 WHERE record_id IN (SELECT value FROM json_each(?))"
+    sql = "UPDATE messages SET mined = TRUE, signal_due = FALSE WHERE record_id IN (SELECT value FROM json_each(?))"
     db.execute(sql, (array(messages),))
 
 

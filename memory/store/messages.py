@@ -8,7 +8,7 @@ from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind, Message, Place, Role
 from memory.records.results import Added
 from memory.store import endorsements, episodes, forgotten_values, people, places, records, tombstones
-from memory.store.database import Db, array, listed, moment
+from memory.store.database import Db, array, listed, moment, strings
 from memory.store.places import PlaceIds
 
 # An imported reply does not say what its prompt held, so it is taken to have held the messages just before it.
@@ -51,7 +51,7 @@ def find(db: Db, workspace: str, channel: str, ids: Collection[str]) -> list[Ent
     sql = """SELECT record_id FROM messages WHERE external_id IN (SELECT value FROM json_each(?3)) AND channel_id IN (
                  SELECT id FROM channels WHERE workspace_id = ?1 AND external_id = ?2
                  UNION SELECT channel_id FROM places WHERE workspace_id = ?1 AND thread = ?2 AND thread != '')"""
-    rows = db.execute(sql, (places.workspace_id(db, workspace), channel, array(ids))).fetchall()
+    rows = db.execute(sql, (places.workspace_id(db, workspace), channel, strings(ids))).fetchall()
     return records.get(db, (row[0] for row in rows))
 
 

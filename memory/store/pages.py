@@ -9,7 +9,7 @@ from memory.records.briefings import Page, Point, id_of
 from memory.records.entries import Kind, Place
 from memory.records.facts import About, Fact, Subject, holding
 from memory.store import endorsements, facts, lineage, listing, places, receipts, records
-from memory.store.database import Db, array
+from memory.store.database import Db, array, strings
 from memory.store.search import Filter
 from memory.text.terms import terms
 
@@ -20,7 +20,7 @@ def readable(db: Db, scope: Scope, now: datetime, topics: Collection[str] | None
     """Load the pages whose sources are all readable, of some topics or of all, newest first."""
     sql = """SELECT record_id, topic FROM pages
              WHERE workspace_id = ?1 AND (?2 IS NULL OR topic IN (SELECT value FROM json_each(?2)))"""
-    stored = {row[0]: row[1] for row in db.execute(sql, (scope.workspace, None if topics is None else array(topics)))}
+    stored = {row[0]: row[1] for row in db.execute(sql, (scope.workspace, None if topics is None else strings(topics)))}
     pages = []
     for entry in reversed(records.get(db, stored, scope) if stored else []):
         versions = facts.of_subjects(db, scope, [Subject(About.THING, stored[entry.id])])

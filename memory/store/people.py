@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind
-from memory.store import records
-from memory.store.database import Db, array, listed
-from memory.store.sqlite import keywords
+from memory.store import keywords, records
+from memory.store.database import Db, array, listed, strings
 
 _READABLE = f"CROSS JOIN conversations c ON c.id = r.conversation_id WHERE {records.READABLE}"
 _USAGES = 30
@@ -24,7 +23,8 @@ class WordUse(NamedTuple):
 
 def note_name(db: Db, workspace: int, person: str, name: str, time: datetime) -> None:
     """Note that a person went by a name."""
-    sql = "INSERT INTO names VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET last_used = max(last_used, ?4)"
+    sql = """INSERT INTO names VALUES (?1, ?2, ?3, ?4)
+             ON CONFLICT (workspace_id, person, name) DO UPDATE SET last_used = max(names.last_used, ?4)"""
     if name:
         db.execute(sql, (workspace, person, name, time.timestamp()))
 
@@ -32,13 +32,13 @@ def note_name(db: Db, workspace: int, person: str, name: str, time: datetime) ->
 def current_names(db: Db, workspace: int, people: Iterable[str]) -> dict[str, str]:
     """Return the latest name of each of these people who has one."""
     sql = """SELECT person, name FROM names WHERE workspace_id = ? AND person IN (SELECT value FROM json_each(?))
-             ORDER BY last_used"""
-    return {row[0]: row[1] for row in db.execute(sql, (workspace, array(people)))}
+             ORDER BY last_used, person, name"""
+    return {row[0]: row[1] for row in db.execute(sql, (workspace, strings(people)))}
 
 
 def all_names(db: Db, workspace: int) -> list[tuple[str, str]]:
     """Return each person and name of a workspace, latest last."""
-    sql = "SELECT person, name FROM names WHERE workspace_id = ? ORDER BY last_used"
+    sql = "SELECT person, name FROM names WHERE workspace_id = ? ORDER BY last_used, person, name"
     return [(row[0], row[1]) for row in db.execute(sql, (workspace,))]
 
 
@@ -46,7 +46,7 @@ def called(db: Db, workspace: int, name: str) -> list[tuple[str, str]]:
     """Return each person and name of a workspace that is `name` in any case, whether or not a scope may know it."""
     # SQL folds the case of ASCII only, so every other name is compared here.
     sql = """SELECT json_group_array(json_array(person, name)) FROM names WHERE workspace_id = ?
-             AND (name = ? COLLATE NOCASE OR length(name) != length(CAST(name AS BLOB)))"""
+             AND (lower(name) = ? OR length(name) != octet_length(name))"""
     folded = name.casefold()
     return [(person, spelt) for person, spelt in listed(db, sql, (workspace, folded)) if spelt.casefold() == folded]
 
@@ -113,8 +113,8 @@ def usages(db: Db, scope: Scope, term: str, but: Collection[int] = ()) -> list[W
               FROM keywords(:query) k CROSS JOIN records r ON r.id = k.rowid
               LEFT JOIN messages m ON m.record_id = r.id LEFT JOIN facts f ON f.record_id = r.id
               {_READABLE} AND (m.role = 'person' OR f.about = 'person')
-              AND r.id NOT IN (SELECT value FROM json_each(:but)) LIMIT {_USAGES}"""
+              AND r.id NOT IN (SELECT value FROM json_each(:but)) ORDER BY k.rowid LIMIT {_USAGES}"""
     rows = db.execute(
-        sql, records.readable(scope) | {"query": keywords.phrase(scope.workspace, term), "but": array(but)}
+        sql, records.readable(scope) | {"query": keywords.query(scope.workspace, [term]), "but": array(but)}
     )
     return [WordUse(*row) for row in rows]

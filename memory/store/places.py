@@ -13,7 +13,7 @@ from memory.records.audience import Scope, StoredChannel, narrower, scope_of
 from memory.records.entries import OPERATOR, Place, Viewer, Visibility
 from memory.records.policy import Policy
 from memory.store import tombstones
-from memory.store.database import Db, Row, array, listed, moment
+from memory.store.database import Db, Row, array, listed, moment, tuples
 
 _PLACE_COLUMNS = itemgetter(
     "workspace", "channel", "thread", "visibility", "private", "channel_name", "category", "platform"
@@ -67,7 +67,9 @@ def renumber(db: Db, workspace: str, old: str, new: str) -> None:
     """Give a channel a new id, and carry over its settings, what is known about it, and what was erased there."""
     tombstones.renumber(db, workspace, old, new)
     ids = (new, workspace_id(db, workspace), old)
-    db.execute("UPDATE OR IGNORE channels SET external_id = ? WHERE workspace_id = ? AND external_id = ?", ids)
+    sql = """UPDATE channels SET external_id = ?1 WHERE workspace_id = ?2 AND external_id = ?3
+             AND NOT EXISTS (SELECT 1 FROM channels WHERE workspace_id = ?2 AND external_id = ?1)"""
+    db.execute(sql, ids)
     for table in ("facts", "proposals"):
         db.execute(f"UPDATE {table} SET subject = ? WHERE workspace_id = ? AND about = 'channel' AND subject = ?", ids)
     db.execute("UPDATE grants SET channel = ? WHERE workspace_id = ? AND channel = ?", ids)
@@ -106,8 +108,8 @@ def workspaces(db: Db, platform: str | None = None) -> list[str]:
 
 def retentions(db: Db) -> dict[str, float]:
     """Return the days for which each workspace keeps messages, where it has a limit."""
-    sql = "SELECT external_id, policy ->> 'retention_days' AS days FROM workspaces WHERE days IS NOT NULL"
-    return {row[0]: row[1] for row in db.execute(sql)}
+    rows = db.execute("SELECT external_id, policy FROM workspaces WHERE policy LIKE '%retention_days%'")
+    return {name: days for name, chosen in rows if (days := _policy_in(chosen).retention_days) is not None}
 
 
 def channels(db: Db, workspace: str) -> list[Place]:
@@ -152,12 +154,14 @@ def settings_scope(db: Db, viewer: Viewer) -> Scope:
 
 def isolated_rooms(db: Db, workspace: int | None) -> frozenset[int]:
     """Return the isolated channels of a workspace or of all, and their private threads, as `StoredChannel` ids."""
-    chosen = "w.policy LIKE '%isolated%'" if workspace is None else "w.id = :workspace"
-    sql = f"""SELECT json_group_array(DISTINCT c.room)
-              FROM workspaces w CROSS JOIN json_each(w.policy, '$.isolated') j
-              CROSS JOIN channels ch ON ch.workspace_id = w.id AND j.value IN (ch.external_id, ch.category)
-              CROSS JOIN conversations c ON c.channel_id = ch.id AND (c.thread = '' OR c.private) WHERE {chosen}"""
-    return frozenset(listed(db, sql, {"workspace": workspace}))
+    chosen = "policy LIKE '%isolated%'" if workspace is None else "id = :workspace"
+    rows = db.execute(f"SELECT id, policy FROM workspaces WHERE {chosen}", {"workspace": workspace}).fetchall()
+    named = [(str(number), channel) for number, policy in rows for channel in _policy_in(policy).isolated]
+    sql = """SELECT json_group_array(DISTINCT c.room) FROM json_each(?) j
+             CROSS JOIN channels ch ON ch.workspace_id = CAST(j.value ->> 0 AS BIGINT)
+                                       AND j.value ->> 1 IN (ch.external_id, ch.category)
+             CROSS JOIN conversations c ON c.channel_id = ch.id AND (c.thread = '' OR c.private)"""
+    return frozenset(listed(db, sql, (tuples(named),)) if named else ())
 
 
 def open_to_dms(db: Db, platform: str, person: str) -> list[str]:
@@ -183,14 +187,15 @@ def policy(db: Db, workspace: str) -> Policy:
 
 def set_policy(db: Db, workspace: str, chosen: Policy) -> None:
     """Replace a workspace's settings."""
-    sql = "INSERT INTO workspaces (external_id, policy) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET policy = ?2"
+    sql = """INSERT INTO workspaces (external_id, policy) VALUES (?1, ?2)
+             ON CONFLICT (external_id) DO UPDATE SET policy = ?2"""
     db.execute(sql, (workspace, chosen.model_dump_json(exclude_defaults=True)))
 
 
 def is_new(db: Db, workspace: str) -> bool:
     """Tell whether no platform has served a workspace, and it is not from a store of the first release."""
     sql = """SELECT 1 FROM workspaces WHERE external_id = ? AND (platform != '' OR id <= (
-                 SELECT value FROM marks WHERE name = 'last workspace before review'))"""
+                 SELECT CAST(value AS BIGINT) FROM marks WHERE name = 'last workspace before review'))"""
     return db.execute(sql, (workspace,)).fetchone() is None
 
 
@@ -253,16 +258,14 @@ def _row(db: Db, place: Place) -> Row | None:
 
 
 def _create(db: Db, place: Place) -> Row:
-    workspace = (
-        workspace_id(db, place.workspace)
-        or db.execute("INSERT INTO workspaces (external_id) VALUES (?)", (place.workspace,)).lastrowid
+    workspace = workspace_id(db, place.workspace) or db.insert(
+        "INSERT INTO workspaces (external_id) VALUES (?)", (place.workspace,)
     )
-    (channel,) = db.execute(
-        """INSERT INTO channels (workspace_id, external_id, visibility) VALUES (?, ?, ?)
-           ON CONFLICT DO UPDATE SET id = id RETURNING id""",
-        (workspace, place.channel, place.visibility or Visibility.PUBLIC),
-    ).fetchall()[0]
-    sql = "INSERT OR IGNORE INTO conversations (channel_id, thread) VALUES (?, ?)"
+    sql = "SELECT id FROM channels WHERE workspace_id = ? AND external_id = ?"
+    known = db.execute(sql, (workspace, place.channel)).fetchone()
+    sql = "INSERT INTO channels (workspace_id, external_id, visibility) VALUES (?, ?, ?)"
+    channel = known[0] if known else db.insert(sql, (workspace, place.channel, place.visibility or Visibility.PUBLIC))
+    sql = "INSERT INTO conversations (channel_id, thread) VALUES (?, ?) ON CONFLICT DO NOTHING"
     db.executemany(sql, [(channel, ""), (channel, place.thread)])
     row = _row(db, place)
     assert row is not None
@@ -283,6 +286,6 @@ def _describe(db: Db, row: Row, place: Place, *, current: bool) -> None:
         sql = "UPDATE channels SET visibility = ?, name = ?, category = ? WHERE id = ?"
         db.execute(sql, (visibility, name, category, row["channel_id"]))
     if place.private_thread and place.thread and place.thread == stored.thread and not stored.private_thread:
-        db.execute("UPDATE conversations SET private = 1 WHERE id = ?", (row["conversation_id"],))
+        db.execute("UPDATE conversations SET private = TRUE WHERE id = ?", (row["conversation_id"],))
     if current and place.platform not in ("", stored.platform):
         db.execute("UPDATE workspaces SET platform = ? WHERE id = ?", (place.platform, row["workspace_id"]))

@@ -14,8 +14,8 @@ from memory.store.places import PlaceIds
 from memory.text.terms import terms
 
 # A proposal is in no index of words, since recall must not find it.
-_WORDED = """NOT EXISTS (SELECT 1 FROM json_each(:words) w WHERE NOT instr(
-                 lower(iif(f.about = 'thing', f.subject, '') || ' ' || f.key || ' ' || f.value), w.value))"""
+_WORDED = """NOT EXISTS (SELECT 1 FROM json_each(:words) w WHERE instr(
+                 lower(iif(f.about = 'thing', f.subject, '') || ' ' || f.key || ' ' || f.value), w.value) = 0)"""
 
 
 def add(
@@ -74,7 +74,9 @@ def total(db: Db, scope: Scope, outcome: Outcome | None, wanted: ListFilter) -> 
 
 def get(db: Db, ids: Collection[int], scope: Scope | None = None) -> list[Proposal]:
     """Load proposals by id. Give the scope whenever someone will see them."""
-    where = f"f.record_id IN (SELECT value FROM json_each(:ids)) AND {records.READABLE if scope else 1} ORDER BY r.id"
+    where = (
+        f"f.record_id IN (SELECT value FROM json_each(:ids)) AND {records.READABLE if scope else 'TRUE'} ORDER BY r.id"
+    )
     return _load(db, where, {"ids": array(ids), **(records.readable(scope) if scope else {})})
 
 

@@ -22,11 +22,12 @@ def cite(db: Db, scope: Scope, ids: Sequence[int]) -> list[Fact | Cited]:
 def last_reply(db: Db, scope: Scope, place: Place) -> Entry | None:
     """Load the bot's latest reply in a thread, or in a channel and its readable threads."""
     place_ids = places.find(db, place)
-    sql = f"""SELECT (SELECT id FROM records r CROSS JOIN messages m ON m.record_id = r.id
-                      WHERE r.conversation_id = c.id AND kind = 'message' AND role = 'assistant'
-                      ORDER BY time DESC, id DESC LIMIT 1) AS reply
-              FROM conversations c WHERE channel_id = :channel AND :thread IN ('', thread) AND {records.READABLE}
-              AND reply IS NOT NULL ORDER BY (SELECT time FROM records WHERE id = reply) DESC LIMIT 1"""
+    sql = f"""SELECT r.id FROM conversations c CROSS JOIN records r ON r.id = (
+                  SELECT id FROM records n CROSS JOIN messages m ON m.record_id = n.id
+                  WHERE n.conversation_id = c.id AND kind = 'message' AND role = 'assistant'
+                  ORDER BY time DESC, id DESC LIMIT 1)
+              WHERE channel_id = :channel AND :thread IN ('', thread) AND {records.READABLE}
+              ORDER BY r.time DESC LIMIT 1"""
     here = {"channel": place_ids and place_ids.channel, "thread": place.thread}
     row = db.execute(sql, records.readable(scope) | here).fetchone()
     return records.get(db, [row[0]])[0] if row else None
@@ -35,7 +36,7 @@ def last_reply(db: Db, scope: Scope, place: Place) -> Entry | None:
 def prompt_of(db: Db, reply: Entry) -> list[int]:
     """List what a reply's prompt held beside the question: facts, summaries, recalled messages, then its window."""
     sql = """SELECT r.id FROM sources s CROSS JOIN records r ON r.id = s.source_id WHERE s.record_id = ? AND NOT rests
-             ORDER BY r.kind != 'fact', r.kind = 'message', r.conversation_id = ?, r.time DESC"""
+             ORDER BY r.kind != 'fact', r.kind = 'message', r.conversation_id = ?, r.time DESC, r.id"""
     return [row[0] for row in db.execute(sql, (reply.id, reply.conversation))]
 
 

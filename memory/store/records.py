@@ -8,16 +8,15 @@ from functools import lru_cache
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind, Role
 from memory.records.facts import Evidence
-from memory.store import places
-from memory.store.database import Db, Row, array, listed, moment
+from memory.store import keywords, places
+from memory.store.database import Db, Row, array, listed, microseconds, moment
 from memory.store.places import PlaceIds
-from memory.store.sqlite import keywords
 
 # A condition on the `entries` or `places` view, whose parameters `readable` gives.
 # The column `room` is the id of a conversation's `StoredChannel`.
-# A list of hundreds of channels would be indexed afresh for each query, so they come as a byte each, from the lowest.
-READABLE_IN = """(substr(:channel_bytes, max({0} - :before_channels, 0), 1) = x'01'
-                  OR {0} < 0 AND {0} IN (SELECT value FROM json_each(:channels)))"""
+# A list of hundreds of channels would be indexed afresh for each query, so the newest come as a byte each.
+READABLE_IN = """(substr(:channel_bytes, CAST(max({0} - :before_channels, 0) AS INTEGER), 1) = :set_byte
+                  OR {0} <= :last_listed AND +{0} IN (SELECT value FROM json_each(:channels)))"""
 READABLE = READABLE_IN.format("room")
 # What a viewer stated about themselves follows them, unless this fails.
 NOT_ISOLATED = "room NOT IN (SELECT value FROM json_each(:isolated))"
@@ -26,6 +25,8 @@ _WHOLE = f"""(r.kind != 'page' OR NOT EXISTS (
                  SELECT 1 FROM sources s JOIN records origin ON origin.id = s.source_id
                  JOIN conversations there ON there.id = origin.conversation_id
                  WHERE s.record_id = r.id AND NOT {READABLE_IN.format("there.room")}))"""
+# Other workspaces' channels take up the ids between a workspace's own.
+_MOST_CHANNEL_BYTES = 8192
 _as_array = lru_cache(maxsize=64)(array)
 _KINDS = {kind.value: kind for kind in Kind}
 _ROLES = {role.value: role for role in Role}
@@ -46,12 +47,14 @@ def readable(scope: Scope) -> dict[str, object]:
 @lru_cache(maxsize=64)
 def _as_parameters(rooms: frozenset[int]) -> dict[str, object]:
     """A private thread's id is below 0."""
-    channels = [room for room in rooms if room > 0]
+    last = max([0, *rooms])
+    channels = [room for room in rooms if room > max(last - _MOST_CHANNEL_BYTES, 0)]
     before = min(channels, default=1) - 1
-    flags = bytearray(max(channels, default=1) - before)
+    flags = bytearray(max(last - before, 1))
     for channel in channels:
         flags[channel - before - 1] = 1
-    return {"channels": array(rooms), "channel_bytes": bytes(flags), "before_channels": before}
+    as_bytes = {"channel_bytes": bytes(flags), "before_channels": before, "set_byte": b"\1"}
+    return {"channels": array(rooms), "last_listed": max([0, *rooms.difference(channels)]), **as_bytes}
 
 
 def add(
@@ -59,8 +62,7 @@ def add(
 ) -> int:
     """Store a record, and make its text searchable."""
     sql = "INSERT INTO records (kind, conversation_id, time, author, author_name, text) VALUES (?, ?, ?, ?, ?, ?)"
-    record = db.execute(sql, (kind, place_ids.conversation, time.timestamp(), author, author_name, text)).lastrowid
-    assert record is not None
+    record = db.insert(sql, (kind, place_ids.conversation, time.timestamp(), author, author_name, text))
     if text:
         keywords.index(db, record, place_ids.workspace, text)
     return record
@@ -70,7 +72,7 @@ def rewrite(db: Db, record: int, text: str) -> None:
     """Replace a record's text."""
     (workspace,) = db.execute("SELECT workspace_id FROM entries WHERE id = ?", (record,)).fetchone()
     db.execute("UPDATE records SET text = ? WHERE id = ?", (text, record))
-    db.execute("UPDATE messages SET revised = 1 WHERE record_id = ?", (record,))
+    db.execute("UPDATE messages SET revised = TRUE WHERE record_id = ?", (record,))
     keywords.index(db, record, workspace, text)
 
 
@@ -78,25 +80,26 @@ def link(db: Db, record: int, sources: Iterable[int], *, rests: bool = True) -> 
     """Name a record's sources. Unless it `rests` on them, they were only in the prompt that produced it."""
     sql = """INSERT INTO sources (record_id, source_id, rests)
              SELECT ?1, id, ?2 FROM records WHERE id IN (SELECT value FROM json_each(?3))
-             ON CONFLICT DO UPDATE SET rests = max(rests, ?2)"""
+             ON CONFLICT (record_id, source_id) DO UPDATE SET rests = sources.rests OR ?2"""
     db.execute(sql, (record, rests, array(sources)))
 
 
 def quote(db: Db, record: int, evidence: Iterable[Evidence]) -> None:
     """Rest a record on the quoted words of some messages."""
-    sql = "INSERT OR IGNORE INTO sources (record_id, source_id, rests, quote, carried) VALUES (?, ?, 1, ?, ?)"
+    sql = """INSERT INTO sources (record_id, source_id, rests, quote, carried) VALUES (?, ?, TRUE, ?, ?)
+             ON CONFLICT DO NOTHING"""
     db.executemany(sql, [(record, item.record, item.quote, item.carried) for item in evidence])
 
 
 def get(db: Db, ids: Iterable[int], scope: Scope | None = None) -> list[Entry]:
     """Load records, oldest first. Give the scope whenever someone will see them."""
-    # Some versions of SQLite round a number in JSON to 15 digits, and a time has 16.
+    allowed = f"{READABLE} AND {_WHOLE}" if scope else "TRUE"
     sql = f"""SELECT json_group_array(json_array(
-                  printf('%.6f', r.time), r.id, r.kind, r.conversation_id, r.text, r.author, r.author_name,
+                  {microseconds("r.time")}, r.id, r.kind, r.conversation_id, r.text, r.author, r.author_name,
                   coalesce(m.external_id, ''), coalesce(m.role, 'person'), m.reply_to, m.addressed, m.by_admin))
               FROM records r CROSS JOIN conversations c ON c.id = r.conversation_id
               LEFT JOIN messages m ON m.record_id = r.id
-              WHERE r.id IN (SELECT value FROM json_each(:ids)) AND {f"{READABLE} AND {_WHOLE}" if scope else 1}"""
+              WHERE r.id IN (SELECT value FROM json_each(:ids)) AND {allowed}"""
     rows = listed(db, sql, {"ids": array(ids), **(readable(scope) if scope else {})})
     where = places.by_id(db, {row[3] for row in rows})
     found = [
@@ -105,7 +108,7 @@ def get(db: Db, ids: Iterable[int], scope: Scope | None = None) -> list[Entry]:
             _KINDS[kind],
             at,
             where[at],
-            moment(float(time)),
+            moment(time / 1e6),
             text,
             author,
             name,

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from math import prod
 
-from memory.store import places
+from memory.store import keywords, places
 from memory.store.database import Db, array
-from memory.store.sqlite import keywords
 from memory.text.passages import distinctive_terms, passages
 
 Terms = frozenset[str]

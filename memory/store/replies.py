@@ -8,7 +8,7 @@ from itertools import product
 from memory.records.entries import Entry, Message, Role
 from memory.records.facts import Outcome
 from memory.store import citations, messages, proposals, records, unstored
-from memory.store.database import Db, array
+from memory.store.database import Db, array, strings
 from memory.store.repeats import Repeats, Terms, terms_of
 from memory.text.passages import cut, has_words
 from memory.text.revision import Revision
@@ -67,12 +67,12 @@ def signals_due(db: Db, limit: int, deferred: Collection[str] = ()) -> list[Entr
     sql = """SELECT record_id FROM messages m CROSS JOIN channels ch ON ch.id = m.channel_id
              CROSS JOIN workspaces w ON w.id = ch.workspace_id
              WHERE (reply_due OR signal_due) AND signal_due AND NOT reply_due
-               AND w.external_id NOT IN (SELECT value FROM json_each(?)) LIMIT ?"""
-    return records.get(db, [row[0] for row in db.execute(sql, (array(deferred), limit))])
+               AND w.external_id NOT IN (SELECT value FROM json_each(?)) ORDER BY record_id LIMIT ?"""
+    return records.get(db, [row[0] for row in db.execute(sql, (strings(deferred), limit))])
 
 
 def settle(db: Db, ids: Collection[int], *, signal: bool) -> None:
     """Note that messages need no answer any more and, unless `signal`, no signal either."""
-    sql = """UPDATE messages SET reply_due = 0, signal_due = signal_due AND ?
+    sql = """UPDATE messages SET reply_due = FALSE, signal_due = signal_due AND ?
              WHERE record_id IN (SELECT value FROM json_each(?))"""
     db.execute(sql, (signal, array(ids)))

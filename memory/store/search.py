@@ -9,10 +9,10 @@ import numpy as np
 
 from memory.records.audience import Scope
 from memory.records.entries import Kind
-from memory.store import records
-from memory.store.database import Db, array, listed
+from memory.store import keywords, records
+from memory.store.arrays import Numbers
+from memory.store.database import Db, array, listed, strings
 from memory.store.packing import Ints
-from memory.store.sqlite import keywords
 
 _GIVEN = """json_each(:ids) j CROSS JOIN records r ON r.id = j.value
             CROSS JOIN conversations c ON c.id = r.conversation_id"""
@@ -74,19 +74,20 @@ class ChunkMembers(NamedTuple):
     vectors: bytes
 
 
-def first_fitting(db: Db, scope: Scope, ranked: str, wanted: Filter, limit: int) -> list[int]:
-    """Return the first readable records of a JSON array of ids that pass a filter."""
+def first_fitting(db: Db, scope: Scope, ranked: Numbers, wanted: Filter, limit: int) -> list[int]:
+    """Return the first readable records of an array of ids that pass a filter."""
     given = _GIVEN_OTHERS if wanted.kinds and Kind.MESSAGE not in wanted.kinds else _GIVEN
-    sql = f"SELECT json_group_array(id) FROM (SELECT r.id FROM {given} WHERE {_FITS} LIMIT :limit)"
+    sql = f"SELECT json_group_array(id) FROM (SELECT r.id FROM {given} WHERE {_FITS} ORDER BY j.rowid LIMIT :limit)"
     return listed(db, sql, _parameters(scope, wanted) | {"ids": ranked, "limit": limit})
 
 
 def newest_fitting(db: Db, scope: Scope, wanted: Filter, limit: int) -> list[int]:
     """Return the newest readable records that pass a filter."""
     sql = f"""SELECT r.id FROM channels ch CROSS JOIN conversations c ON c.channel_id = ch.id
-              CROSS JOIN json_each(:kinds) k CROSS JOIN records r ON r.conversation_id = c.id AND r.kind = k.value
+              CROSS JOIN json_each(:kinds) k ON TRUE
+              CROSS JOIN records r ON r.conversation_id = c.id AND r.kind = k.value
               WHERE ch.workspace_id = :workspace AND {_FITS} ORDER BY r.time DESC, r.id DESC LIMIT :limit"""
-    kinds = array(wanted.kinds or SEARCHED)
+    kinds = strings(wanted.kinds or SEARCHED)
     return [row[0] for row in db.execute(sql, _parameters(scope, wanted) | {"kinds": kinds, "limit": limit})]
 
 
@@ -124,16 +125,18 @@ def written_by(db: Db, scope: Scope, people: Collection[str], limit: int) -> lis
                                     WHERE author IN (SELECT value FROM json_each(:people)) LIMIT 300) r
                   CROSS JOIN conversations c ON c.id = r.conversation_id
                   WHERE r.kind = 'message' AND {records.READABLE} LIMIT :limit)"""
-    return listed(db, sql, records.readable(scope) | {"people": array(people), "limit": limit})
+    return listed(db, sql, records.readable(scope) | {"people": strings(people), "limit": limit})
 
 
 def in_chunks(db: Db, chunks: Iterable[int], people: Iterable[str]) -> ChunkMembers:
     """Load the members of chunks that were found within a scope, and tell which of them some people wrote."""
-    sql = """SELECT group_concat(v.record_id), group_concat(coalesce(v.follows, 0)), group_concat(r.kind = 'message'),
-                    group_concat(r.author IN (SELECT value FROM json_each(?))), CAST(group_concat(v.vector, '') AS BLOB)
+    sql = """SELECT group_concat(v.record_id), group_concat(coalesce(v.follows, 0)),
+                    group_concat(CAST(r.kind = 'message' AS INTEGER)),
+                    group_concat(CAST(r.author IN (SELECT value FROM json_each(?)) AS INTEGER)),
+                    CAST(string_agg(v.vector, '') AS BLOB)
              FROM json_each(?) j CROSS JOIN vectors v ON v.window_id = j.value
              CROSS JOIN records r ON r.id = v.record_id"""
-    *columns, vectors = db.execute(sql, (array(people), array(chunks))).fetchone()
+    *columns, vectors = db.execute(sql, (strings(people), array(chunks))).fetchone()
     return ChunkMembers._make([*(np.fromstring(column or "", np.int64, sep=",") for column in columns), vectors or b""])
 
 
@@ -153,7 +156,7 @@ def facts_quoting(db: Db, ids: Collection[int]) -> list[int]:
 
 def vectors_of(db: Db, ids: Collection[int]) -> dict[int, bytes]:
     """Load the vectors of records that were read within a scope."""
-    sql = """SELECT json_group_array(v.record_id), CAST(group_concat(v.vector, '') AS BLOB)
+    sql = """SELECT json_group_array(v.record_id), CAST(string_agg(v.vector, '') AS BLOB)
              FROM json_each(?) j CROSS JOIN vectors v ON v.record_id = j.value"""
     listing, packed = db.execute(sql, (array(ids),)).fetchone()
     found = json.loads(listing)
@@ -170,22 +173,19 @@ def size(db: Db, workspace: int) -> int:
 def candidates(db: Db, scope: Scope, ids: Sequence[int], wanted: Filter) -> list[Candidate]:
     """Load those of some records that are readable and pass a filter."""
     sql = f"""SELECT r.id, r.kind, r.time, r.author, r.text, ' ' || replace(k.c0, :tag, '') || ' ',
-                     m.role IS 'assistant', m.addressed IS 1, coalesce(m.episode_id, 0), coalesce(v.follows, 0),
-                     v.traits, v.vector, c.room
+                     CAST((m.role = 'assistant') IS TRUE AS INTEGER), CAST(m.addressed IS TRUE AS INTEGER),
+                     coalesce(m.episode_id, 0), coalesce(v.follows, 0), v.traits, v.vector, c.room
               FROM {_GIVEN} CROSS JOIN keywords_content k ON k.id = r.id
               LEFT JOIN messages m ON m.record_id = r.id LEFT JOIN vectors v ON v.record_id = r.id
               WHERE {_FITS}"""
-    cursor = db.cursor()
-    # Plain tuples are much quicker to unpack than named rows.
-    cursor.row_factory = None
     parameters = _parameters(scope, wanted) | {"ids": array(ids), "tag": keywords.tagged(scope.workspace, "")}
-    return list(map(Candidate._make, cursor.execute(sql, parameters)))
+    return list(map(Candidate._make, db.tuples(sql, parameters)))
 
 
 def _parameters(scope: Scope, wanted: Filter) -> dict[str, object]:
     return records.readable(scope) | {
-        "kinds": array(wanted.kinds) if wanted.kinds else None,
-        "people": array(wanted.people) if wanted.people else None,
+        "kinds": strings(wanted.kinds) if wanted.kinds else None,
+        "people": strings(wanted.people) if wanted.people else None,
         "since": wanted.since,
         "until": wanted.until,
     }

@@ -32,7 +32,7 @@ def load(db: Db, place: Place) -> Session:
         turns = [entry for entry in opening if entry.conversation != conversation and entry.text] + turns
     own = [entry.time.timestamp() for entry in turns if entry.conversation == conversation]
     sql = """SELECT journal_id FROM episodes WHERE conversation_id = ? AND first >= ? AND first < ?
-             AND journal_id IS NOT NULL ORDER BY last DESC LIMIT ?"""
+             AND journal_id IS NOT NULL ORDER BY last DESC, id DESC LIMIT ?"""
     rows = db.execute(sql, (conversation, fresh_at, own[0] if own else start, _MOST_SUMMARIES)).fetchall()
     whole = dreams.thread_summary(db, conversation) if len(rows) == _MOST_SUMMARIES and not fresh_at else []
     return Session(tuple(turns), tuple(records.get(db, [*whole, *(row[0] for row in rows)])))
@@ -76,5 +76,6 @@ def set_partner(db: Db, place: Place, person: str) -> None:
 
 def address(db: Db, message: int) -> bool:
     """Make an overheard message wait for an answer. False if it was addressed to the bot already."""
-    sql = "UPDATE messages SET addressed = 1, reply_due = 1, signal_due = 1 WHERE record_id = ? AND NOT addressed"
+    sql = """UPDATE messages SET addressed = TRUE, reply_due = TRUE, signal_due = TRUE
+             WHERE record_id = ? AND NOT addressed"""
     return db.execute(sql, (message,)).rowcount > 0

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from memory.records.audience import Scope
 from memory.records.facts import Fact, Subject
-from memory.store import facts, records
-from memory.store.database import Db, listed
-from memory.store.sqlite import keywords
+from memory.store import facts, keywords, records
+from memory.store.database import IN_THIS_ORDER, Db, listed, tuples
 
 _VERSIONS = f"""facts f CROSS JOIN records r ON r.id = f.record_id
                 CROSS JOIN conversations c ON c.id = r.conversation_id {{}}
@@ -35,7 +34,7 @@ def load(
     order = {subject: place for place, subject in enumerate(dict.fromkeys(subjects))}
     sql = """SELECT json_group_array(s.key) FROM json_each(?) s WHERE EXISTS (
                  SELECT 1 FROM facts WHERE subject = s.value ->> 0 AND about = s.value ->> 1 LIMIT 1 OFFSET ?)"""
-    over = set(listed(db, sql, (json.dumps([(subject.id, subject.about) for subject in order]), most)))
+    over = set(listed(db, sql, (tuples((subject.id, subject.about) for subject in order), most)))
     few = [subject for subject, place in order.items() if place not in over]
     chosen = [(one.id, one.about, key) for one, place in order.items() if place in over for key in keys(one)]
     found = (facts.of_subjects(db, scope, few) if few else []) + (facts.of_keys(db, scope, chosen) if chosen else [])
@@ -46,8 +45,9 @@ def newest(db: Db, scope: Scope, subjects: Iterable[Subject], most: int) -> list
     """Load the keys of each subject's newest readable versions."""
     sql = f"""SELECT json_group_array(key) FROM (
                   SELECT f.key FROM (SELECT record_id FROM facts WHERE subject = :subject AND about = :about
-                                     ORDER BY record_id DESC LIMIT -1) n
-                  CROSS JOIN {_VERSIONS.format("")} AND f.record_id = n.record_id LIMIT :limit)"""
+                                     ORDER BY record_id DESC {IN_THIS_ORDER}) n
+                  CROSS JOIN facts f ON f.record_id = n.record_id CROSS JOIN records r ON r.id = f.record_id
+                  CROSS JOIN conversations c ON c.id = r.conversation_id WHERE {facts.VISIBLE} LIMIT :limit)"""
     return load(db, scope, subjects, most, lambda one: listed(db, sql, _of(scope, one) | {"limit": most}))
 
 
@@ -64,9 +64,9 @@ def foremost(db: Db, scope: Scope, subjects: Iterable[Subject], most: int, first
 def outlines(db: Db, scope: Scope, subject: Subject) -> Outlines:
     """Outline a subject's readable versions."""
     joins = "CROSS JOIN keywords_content k ON k.id = r.id LEFT JOIN vectors v ON v.record_id = r.id"
-    sql = f"""SELECT json_group_array(r.id), json_group_array(f.key), json_group_array(CAST(r.time AS INTEGER)),
-                     json_group_array(v.vector IS NOT NULL), group_concat(k.c0, ' ' || char(10) || ' '),
-                     CAST(group_concat(v.vector, '') AS BLOB)
+    sql = f"""SELECT json_group_array(r.id), json_group_array(f.key), json_group_array(CAST(r.time AS BIGINT)),
+                     json_group_array(v.vector IS NOT NULL), string_agg(k.c0, ' \n '),
+                     CAST(string_agg(v.vector, '') AS BLOB)
               FROM {_VERSIONS.format(joins)}"""
     *columns, terms, vectors = db.execute(sql, _of(scope, subject)).fetchone()
     ids, keys, times, embedded = map(json.loads, columns)

@@ -71,7 +71,8 @@ def add(db: Db, digests: Iterable[bytes], until: datetime | None = None) -> None
 
 def merge(db: Db, bars: Iterable[tuple[bytes, float]]) -> None:
     """Take over another store's tombstones. None is ever shortened."""
-    db.executemany("INSERT INTO tombstones VALUES (?1, ?2) ON CONFLICT DO UPDATE SET time = max(time, ?2)", bars)
+    sql = "INSERT INTO tombstones VALUES (?1, ?2) ON CONFLICT (digest) DO UPDATE SET time = max(tombstones.time, ?2)"
+    db.executemany(sql, bars)
 
 
 def has(db: Db, digest: bytes) -> bool:

@@ -29,7 +29,8 @@ def add(db: Db, reply: Entry, message: Entry, others: list[Terms]) -> None:
     for digest in digests:
         earlier = db.execute("SELECT repeated FROM glimpses WHERE record_id = ? AND digest = ?", (reply.id, digest))
         repeated = "".join(map(max, zip(marks, *(row[0] for row in earlier), strict=True)))
-        db.execute("INSERT OR REPLACE INTO glimpses VALUES (?, ?, ?)", (reply.id, digest, repeated))
+        sql = "INSERT INTO glimpses VALUES (?1, ?2, ?3) ON CONFLICT (record_id, digest) DO UPDATE SET repeated = ?3"
+        db.execute(sql, (reply.id, digest, repeated))
 
 
 def losses(db: Db, digests: Iterable[bytes], standing: Terms = frozenset()) -> dict[int, Loss]:

@@ -14,13 +14,15 @@ def add(db: Db, usage: Usage, day: date) -> None:
     job, today = usage.job, day.isoformat()
     workspace = places.workspace_id(db, job.workspace) or None
     values = (today, workspace, job.purpose, usage.prompt_tokens, usage.completion_tokens)
-    sql = """UPDATE usage SET calls = calls + 1, prompt_tokens = prompt_tokens + ?4,
+    whose = "workspace_id = ?2" if workspace else "workspace_id IS NULL"
+    sql = f"""UPDATE usage SET calls = calls + 1, prompt_tokens = prompt_tokens + ?4,
                               completion_tokens = completion_tokens + ?5
-             WHERE rowid = (SELECT rowid FROM usage WHERE day = ?1 AND workspace_id IS ?2 AND purpose = ?3)"""
+             WHERE rowid = (SELECT rowid FROM usage WHERE day = ?1 AND {whose} AND purpose = ?3 LIMIT 1)"""
     if not db.execute(sql, values).rowcount:
         db.execute("INSERT INTO usage VALUES (?, ?, ?, 1, ?, ?)", values)
     if job.user and not tombstones.opted_out(db, job.workspace, job.user):
-        sql = "INSERT INTO member_usage VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET tokens = tokens + ?3"
+        sql = """INSERT INTO member_usage VALUES (?1, ?2, ?3)
+                 ON CONFLICT (person, day) DO UPDATE SET tokens = member_usage.tokens + ?3"""
         db.execute(sql, (job.user, today, usage.tokens))
 
 
@@ -59,5 +61,6 @@ def forget_person(db: Db, person: str) -> None:
     """Drop a person's count, and the link between a cost and a workspace that is nothing but their DM."""
     db.execute("DELETE FROM member_usage WHERE person = ?", (person,))
     sql = """UPDATE usage SET workspace_id = NULL WHERE workspace_id IN (
-                 SELECT workspace_id FROM channels GROUP BY workspace_id HAVING min(owner IS ?))"""
+                 SELECT workspace_id FROM channels GROUP BY workspace_id
+                 HAVING count(*) = count(*) FILTER (WHERE owner = ?))"""
     db.execute(sql, (person,))

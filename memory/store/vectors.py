@@ -36,7 +36,7 @@ def adopt(db: Db, name: str) -> None:
 
 def start_afresh(db: Db) -> None:
     """Drop every vector, and queue every record that has a text."""
-    db.execute("INSERT OR IGNORE INTO unembedded SELECT id FROM records WHERE text != ''")
+    db.execute("INSERT INTO unembedded SELECT id FROM records WHERE text != '' ON CONFLICT DO NOTHING")
     db.execute("DELETE FROM windows")
     db.execute("DELETE FROM vectors")
     chunks.start_mirror(db)

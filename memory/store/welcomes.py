@@ -15,7 +15,7 @@ def claim(db: Db, place: Place, joined: datetime | None = None) -> bool:
 
     One that was `joined` while a release without welcomes ran is not, even if nothing of it is stored.
     """
-    served_until = marks.mark(db, f"served without welcomes {place.platform}")
+    served_until = marks.number(db, f"served without welcomes {place.platform}")
     if marks.mark(db, _name(place.workspace)) or (joined and served_until and joined.timestamp() <= served_until):
         return False
     marks.set_mark(db, _name(place.workspace), _OFFERED)

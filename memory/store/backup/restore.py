@@ -49,7 +49,7 @@ def restore(file: Path, store: Path, keys: Keys, now: datetime) -> Extent:
 
 def restored_at(db: Db) -> datetime | None:
     """Return when the store last came from a backup. What was asked before then may have been answered already."""
-    seconds = marks.mark(db, _RESTORED_MARK)
+    seconds = marks.number(db, _RESTORED_MARK)
     return None if seconds is None else moment(seconds)
 
 

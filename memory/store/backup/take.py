@@ -11,10 +11,10 @@ from filelock import FileLock
 from memory.errors import MnemobotError
 from memory.records.storage import Keys
 from memory.store import marks
-from memory.store.database import Db, moment
+from memory.store.database import moment
 from memory.store.marks import UpkeepTask
-from memory.store.sqlite import copies, keywords
-from memory.store.sqlite.connection import connect, explained, open_lock
+from memory.store.sqlite import copies
+from memory.store.sqlite.connection import Connection, connect, explained, open_lock
 from memory.store.sqlite.encryption import unlock
 from memory.store.sqlite.migrate import format_of
 
@@ -46,7 +46,7 @@ def take(store: Path, target: Path, keys: Keys) -> None:
             _require_sound(copy, store)
             if marks.owed(copy, UpkeepTask.SWEEP_TEXT, _SOME_DAY) is not None:
                 # Until the store's own sweep, its keyword index may hold erased words.
-                keywords.rebuild(copy)
+                copy.keywords.rebuild()
                 copy.execute("VACUUM")
         seal = _SEAL + _digest(draft, draft.stat().st_size)
         with draft.open("ab") as file:
@@ -54,7 +54,7 @@ def take(store: Path, target: Path, keys: Keys) -> None:
 
 
 @contextmanager
-def as_it_is(store: Path, keys: Keys) -> Iterator[tuple[Db, str | None]]:
+def as_it_is(store: Path, keys: Keys) -> Iterator[tuple[Connection, str | None]]:
     """Open a store without creating, encrypting or upgrading it, and tell with which key."""
     with explained(store):
         if not store.exists():
@@ -68,7 +68,7 @@ def as_it_is(store: Path, keys: Keys) -> Iterator[tuple[Db, str | None]]:
 
 
 @contextmanager
-def verified(file: Path, store: Path, keys: Keys) -> Iterator[tuple[Db, str | None]]:
+def verified(file: Path, store: Path, keys: Keys) -> Iterator[tuple[Connection, str | None]]:
     """Open a backup that is whole, and tell with which key. A plain copy of a stopped store will do too."""
     if not file.is_file():
         raise MnemobotError(f"There is no file {file}: give the path of a backup.")
@@ -88,7 +88,7 @@ def verified(file: Path, store: Path, keys: Keys) -> Iterator[tuple[Db, str | No
             yield db, key
 
 
-def _require_sound(db: Db, store: Path) -> None:
+def _require_sound(db: Connection, store: Path) -> None:
     if fault := copies.damage(db):
         raise MnemobotError(f"{store} is damaged ({fault}), so no backup was made: restore an earlier one.")
 

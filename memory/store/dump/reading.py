@@ -10,11 +10,11 @@ from memory.records.entries import Kind, Message, Place, Role
 from memory.records.facts import About, Claim, Subject
 from memory.records.policy import Policy
 from memory.store import edits, erasure, forgotten_values, places, records, tombstones
+from memory.store.backend import Table
 from memory.store.database import Db
 from memory.store.dump import rows, tables
 from memory.store.dump.tables import Line
 from memory.store.repeats import Repeats, Terms, terms_of
-from memory.store.sqlite.connection import VALUE_ERRORS
 from memory.text.passages import cut, has_words
 from memory.text.revision import Revision
 
@@ -40,7 +40,8 @@ class DumpLoader:
         self.barred = 0
         self._now = now
         self._sides = tables.sides(db)
-        self._loose = {kind: tables.describe(db, name) for kind, name in tables.LOOSE.items()}
+        described = tables.named(db)
+        self._loose = {kind: described[name] for kind, name in tables.LOOSE.items()}
         self._last_before = db.execute("SELECT coalesce(max(id), 0) FROM records").fetchone()[0]
         self._episodes: dict[Name, _Episode] = {}
         # For each record that is erased here or has lost words, the erased texts that the dump's version holds.
@@ -50,10 +51,11 @@ class DumpLoader:
 
     def take(self, db: Db, batch: Iterable[tuple[str, Line]]) -> None:
         """Store lines, each given with its file and line number."""
+        unsound: tuple[type[Exception], ...] = (*_UNSOUND, *db.value_errors)
         for where, line in batch:
             try:
                 self._take(db, line)
-            except (*_UNSOUND, *VALUE_ERRORS) as error:
+            except unsound as error:
                 fault = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0][:120]
                 raise MnemobotError(f"{where}: `export` writes no such line ({fault}): export it again.") from None
 
@@ -165,7 +167,7 @@ class DumpLoader:
             return False
         sql = """SELECT 1 FROM records WHERE conversation_id = ? AND kind = ? AND time = ? AND author = ?
                  AND (text = ? OR kind = 'journal') AND text != '' AND id <= ? AND id NOT IN (
-                     SELECT journal_id FROM episodes WHERE journal_id = records.id AND id IS NOT ?)"""
+                     SELECT journal_id FROM episodes WHERE journal_id = records.id AND id IS DISTINCT FROM ?)"""
         episode = self._episodes[_episode_name(line)].id if line.get("episode") else None
         values = (place_ids.conversation, line["type"], rows.time_of(line["time"]).timestamp())
         wording = (rows.text_of(line, "author"), rows.text_of(line, "text"))
@@ -190,8 +192,8 @@ class DumpLoader:
     def _add_message(self, db: Db, place_ids: places.PlaceIds, record: int, line: Line) -> None:
         episode = self._episodes[_episode_name(line)]
         if episode.id is None or not rows.holds(db, "episodes", {"id": episode.id, "state": episode.values["state"]}):
-            empty = {"conversation_id": place_ids.conversation, "messages": 0, "chars": 0}
-            episode.id = rows.insert(db, "episodes", episode.values | empty)
+            empty = episode.values | {"conversation_id": place_ids.conversation, "messages": 0, "chars": 0}
+            episode.id = db.insert(rows.inserting("episodes", empty), tuple(empty.values()))
         sql = "UPDATE episodes SET messages = messages + 1, chars = chars + ? WHERE id = ?"
         db.execute(sql, (len(rows.text_of(line, "text")), episode.id))
         values = {"record_id": record, "channel_id": place_ids.channel, "episode_id": episode.id}
@@ -199,12 +201,14 @@ class DumpLoader:
         said = {"external_id": str(line["id"]), "role": Role(line["role"]), "reply_to": line.get("reply_to")}
         rows.insert(db, "messages", {**values, **said})
 
-    def _side_rows(self, line: Line) -> Iterable[tuple[tables.DumpTable, Line]]:
+    def _side_rows(self, line: Line) -> Iterable[tuple[Table, Line]]:
         for table in self._sides:
             if tables.FLAT.get(line["type"]) == table.name:
                 yield table, {**line, "workspace_id": line}
             elif table.name in line:
-                yield from ((table, row) for row in ([line[table.name]] if table.single else line[table.name]))
+                yield from (
+                    (table, row) for row in ([line[table.name]] if tables.is_single(table) else line[table.name])
+                )
 
     def _link(self, db: Db, record: int, line: Line) -> bool:
         """Link a record to all that it names, and tell whether all of that is stored yet."""
@@ -296,6 +300,6 @@ def _episode_values(line: Line) -> Line:
 def _give_journal(db: Db, episode: _Episode, journal: int) -> None:
     """An episode that waited here, and was distilled there, need not be distilled again."""
     db.execute("UPDATE episodes SET journal_id = ? WHERE id = ? AND journal_id IS NULL", (journal, episode.id))
-    sql = "UPDATE episodes SET state = 'done', held = 0 WHERE id = ? AND state != 'done'"
+    sql = "UPDATE episodes SET state = 'done', held = FALSE WHERE id = ? AND state != 'done'"
     if episode.values["state"] == "done" and db.execute(sql, (episode.id,)).rowcount:
-        db.execute("UPDATE messages SET mined = 1 WHERE episode_id = ?", (episode.id,))
+        db.execute("UPDATE messages SET mined = TRUE WHERE episode_id = ?", (episode.id,))

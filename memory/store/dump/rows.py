@@ -1,5 +1,6 @@
 """A dump's values as the store's own. One that is not sound raises KeyError, TypeError or ValueError."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 from memory.records.entries import Message, Place, Visibility
 from memory.records.facts import About, Change, Outcome, Trigger
 from memory.store import places, tombstones
+from memory.store.backend import Column, Table
 from memory.store.database import Db, moment
 from memory.store.dump import tables
-from memory.store.dump.tables import Column, DumpTable, Line
+from memory.store.dump.tables import Line
 from memory.text.secrets import storable
 
 _CHOICES = {"about": About, "change": Change, "trigger": Trigger, "outcome": Outcome}
@@ -64,7 +66,7 @@ def barred(db: Db, place: Place, row: Line, time: datetime | None = None) -> boo
     return any(tombstones.bars_message(db, Message(place, "", person, time or moment(0), "")) for person in people)
 
 
-def translated(db: Db, table: DumpTable, row: Line) -> Line:
+def translated(db: Db, table: Table, row: Line) -> Line:
     """Read a row. A column that it lacks keeps its default, and a reference to what is not stored is None."""
     values = {column.name: _value(db, column, row[column.name]) for column in table.columns if column.name in row}
     if table.name in tables.FLAT.values():
@@ -72,27 +74,36 @@ def translated(db: Db, table: DumpTable, row: Line) -> Line:
     return values
 
 
-def insert(db: Db, table: str, values: Line) -> int:
-    """Store a row, and return its number."""
-    names = ", ".join(f'"{name}"' for name in values)
-    sql = f"INSERT INTO {table} ({names}) VALUES ({', '.join('?' * len(values))}) ON CONFLICT DO NOTHING"
-    return db.execute(sql, tuple(values.values())).lastrowid or 0
+def insert(db: Db, table: str, values: Line) -> None:
+    """Store a row, unless its key is taken."""
+    db.execute(f"{inserting(table, values)} ON CONFLICT DO NOTHING", tuple(values.values()))
 
 
-def complete(db: Db, table: DumpTable, values: Line, column: str) -> None:
+def inserting(table: str, columns: Collection[str]) -> str:
+    """Return the statement that stores a row."""
+    names = ", ".join(f'"{name}"' for name in columns)
+    return f"INSERT INTO {table} ({names}) VALUES ({', '.join('?' * len(columns))})"
+
+
+def complete(db: Db, table: Table, values: Line, column: str) -> None:
     """Fill in a row's reference to a record that came later. A row whose key it is part of had to wait whole."""
     if column in table.key:
         insert(db, table.name, values)
         return
     others = {name: value for name, value in values.items() if name in table.key or (not table.key and name != column)}
-    where = " AND ".join(f'"{name}" IS ?' for name in (column, *others))
-    db.execute(f'UPDATE {table.name} SET "{column}" = ? WHERE {where}', (values[column], None, *others.values()))
+    where, given = _matching({column: None, **others})
+    db.execute(f'UPDATE {table.name} SET "{column}" = ? WHERE {where}', (values[column], *given))
 
 
 def holds(db: Db, table: str, values: Line) -> bool:
     """Tell whether a table has this very row."""
-    where = " AND ".join(f'"{name}" IS ?' for name in values)
-    return db.execute(f"SELECT 1 FROM {table} WHERE {where}", tuple(values.values())).fetchone() is not None
+    where, given = _matching(values)
+    return db.execute(f"SELECT 1 FROM {table} WHERE {where}", given).fetchone() is not None
+
+
+def _matching(values: Line) -> tuple[str, list[Any]]:
+    where = " AND ".join(f'"{name}" {"IS NULL" if value is None else "= ?"}' for name, value in values.items())
+    return where, [value for value in values.values() if value is not None]
 
 
 def _value(db: Db, column: Column, value: Any) -> Any:
@@ -107,6 +118,8 @@ def _value(db: Db, column: Column, value: Any) -> Any:
         return place_ids and (place_ids.channel if column.target == "channels" else place_ids.conversation)
     if column.type == "BLOB":
         return bytes.fromhex(value)
+    if column.type == "BOOLEAN" and isinstance(value, int):
+        return bool(value)
     if isinstance(value, str):
         is_time = column.name in tables.TIME_COLUMNS and column.type == "REAL"
         return time_of(value).timestamp() if is_time else storable(value)

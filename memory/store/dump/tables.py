@@ -1,9 +1,9 @@
 """Which tables a dump carries, read from the schema so that a new kind of record needs no code here."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
-from memory.store.database import Db
+from memory.store.backend import Column, Db, Table
 
 Line = dict[str, Any]
 
@@ -13,10 +13,10 @@ CORE = {"workspaces", "channels", "conversations", "episodes", "records", "messa
 LOOSE = {"name": "names", "action": "actions", "dream": "dreams", "digest": "digests"}
 # Made again from the records.
 DERIVED = {"keywords", "vocabulary", "unembedded", "windows", "vectors", "unmirrored", "tallies"}
-DERIVED |= {"listed_facts", "listed_counts", "tangled_facts", "unlisted_facts"}
+DERIVED |= {"keywords_content", "postings", "listed_facts", "listed_counts", "tangled_facts", "unlisted_facts"}
 # The state of one installation, which means nothing in another.
 OPERATIONAL = {"learning", "learning_parts", "chores", "dreamt", "marks", "revisions", "usage", "member_usage"}
-OPERATIONAL |= {"grants"}
+OPERATIONAL |= {"grants", "format"}
 # A side table's row stands in its record's line under the table's name, but for these, whose columns stand there.
 FLAT = {"fact": "facts", "proposal": "proposals"}
 
@@ -24,49 +24,37 @@ TIME_COLUMNS = {"time", "since", "until", "learned", "last_used", "listening_sin
 # A row that names a forgotten person in one of these is not read back.
 PERSON_COLUMNS = {"person", "actor", "owner", "partner", "subject"}
 _PLACE_COLUMNS = {"workspace_id": "workspaces", "channel_id": "channels", "conversation_id": "conversations"}
+_OWN = ("id", "record_id")
+_DECLARED = CORE | DERIVED | OPERATIONAL | set(LOOSE.values())
 
 
-@dataclass(frozen=True)
-class Column:
-    """A stored column. `target` is the table whose ids it holds, if any."""
-
-    name: str
-    type: str
-    target: str
-
-
-@dataclass(frozen=True)
-class DumpTable:
-    """A table, without the store's own number for each row."""
-
-    name: str
-    columns: tuple[Column, ...]
-    key: tuple[str, ...]
-
-    @property
-    def single(self) -> bool:
-        """Whether a record has at most one row here."""
-        return self.key == ("record_id",)
+def named(db: Db) -> dict[str, Table]:
+    """Describe every table, without the store's own number for each row."""
+    return {
+        table.name: replace(table, columns=tuple(_placed(each) for each in table.columns if each.name not in _OWN))
+        for table in db.tables()
+    }
 
 
-def describe(db: Db, name: str) -> DumpTable:
-    """Read a table's definition."""
-    targets = _PLACE_COLUMNS | {row["from"]: row["table"] for row in db.execute(f"PRAGMA foreign_key_list({name})")}
-    rows = db.execute(f"PRAGMA table_info({name})").fetchall()
-    columns = [Column(row["name"], row["type"], targets.get(row["name"], "")) for row in rows]
-    key = [row["name"] for row in sorted(rows, key=lambda row: row["pk"]) if row["pk"]]
-    return DumpTable(name, tuple(column for column in columns if column.name not in ("id", "record_id")), tuple(key))
-
-
-def sides(db: Db) -> list[DumpTable]:
+def sides(db: Db) -> list[Table]:
     """List the side tables: those not named above whose rows go with the record in their `record_id`."""
-    sql = "SELECT 1 FROM pragma_foreign_key_list(?) WHERE [from] = 'record_id' AND [table] = 'records'"
-    return [describe(db, name) for name in unnamed(db) if db.execute(sql, (name,)).fetchone()]
+    described = named(db)
+    return [
+        described[table.name]
+        for table in db.tables()
+        if table.name not in _DECLARED and ("record_id", "records") in {(one.name, one.target) for one in table.columns}
+    ]
 
 
 def unnamed(db: Db) -> list[str]:
     """List the tables that are not named above."""
-    sql = """SELECT name FROM pragma_table_list
-             WHERE schema = 'main' AND type IN ('table', 'virtual') AND name NOT GLOB 'sqlite_*' ORDER BY name"""
-    named = CORE | DERIVED | OPERATIONAL | set(LOOSE.values())
-    return [row[0] for row in db.execute(sql).fetchall() if row[0] not in named]
+    return [table.name for table in db.tables() if table.name not in _DECLARED]
+
+
+def is_single(side: Table) -> bool:
+    """Tell whether a record has at most one row in a side table."""
+    return side.key == ("record_id",)
+
+
+def _placed(column: Column) -> Column:
+    return replace(column, target=column.target or _PLACE_COLUMNS.get(column.name, ""))

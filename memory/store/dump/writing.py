@@ -5,9 +5,10 @@ from typing import Any
 
 from memory.records import storage
 from memory.records.entries import Kind, Role
+from memory.store.backend import Column, Table
 from memory.store.database import Db, Row, moment
 from memory.store.dump import tables
-from memory.store.dump.tables import Column, DumpTable, Line
+from memory.store.dump.tables import Line
 
 _PLACE_KEYS = {
     "channels": ("channel_id", ("workspace", "channel")),
@@ -23,7 +24,7 @@ def lines(db: Db) -> Iterator[Line]:
         yield from _places(db, workspace)
         yield from _records(db, workspace["id"], sides)
     for kind, name in tables.LOOSE.items():
-        yield from ({"type": kind, **row} for row in _loose(db, tables.describe(db, name)))
+        yield from ({"type": kind, **row} for row in _loose(db, tables.named(db)[name]))
     # Last, since they bar only what comes later: someone who opts out may keep what is stored.
     for digest, until in db.execute("SELECT digest, time FROM tombstones ORDER BY digest"):
         yield {"type": "tombstone", "digest": digest.hex(), "until": until}
@@ -34,7 +35,7 @@ def _places(db: Db, workspace: Row) -> Iterator[Line]:
     here = {"workspace": workspace["external_id"]}
     yield {"type": "workspace", **here, "platform": workspace["platform"], "policy": workspace["policy"]}
     sql = """SELECT *, ch.external_id AS channel FROM channels ch JOIN conversations c ON c.channel_id = ch.id
-             WHERE workspace_id = ? ORDER BY external_id, thread"""
+             WHERE workspace_id = ? ORDER BY ch.external_id, thread"""
     for row in db.execute(sql, (workspace["id"],)):
         line = {"type": "conversation", **here, **_place(row)}
         if not row["thread"]:
@@ -43,7 +44,7 @@ def _places(db: Db, workspace: Row) -> Iterator[Line]:
         yield line | {key: row[key] for key in ("window_start", "fresh_at", "partner")}
 
 
-def _records(db: Db, workspace: int, sides: list[DumpTable]) -> Iterator[Line]:
+def _records(db: Db, workspace: int, sides: list[Table]) -> Iterator[Line]:
     # Only ids are sorted, so that no text reaches a temporary file.
     ids = """SELECT r.id FROM places p CROSS JOIN records r ON r.conversation_id = p.conversation_id
              WHERE p.workspace_id = ? ORDER BY r.id"""
@@ -86,12 +87,12 @@ def _episode(db: Db, opening: Row) -> Line:
     return line | {"state": row["state"], "due": row["due"], **{key: bool(row[key]) for key in ("addressed", "held")}}
 
 
-def _side(db: Db, table: DumpTable, record: Row) -> Line:
-    sql = f"SELECT * FROM {table.name} WHERE record_id = ? ORDER BY {', '.join(table.key) or 'rowid'}"
+def _side(db: Db, table: Table, record: Row) -> Line:
+    sql = f"SELECT * FROM {table.name} WHERE record_id = ? ORDER BY {', '.join(table.key) or 1}"
     rows = [_row(db, table, row) for row in db.execute(sql, (record["id"],)).fetchall()]
     if rows and tables.FLAT.get(record["kind"]) == table.name:
         return {key: value for key, value in rows[0].items() if key != "workspace_id"}
-    return {table.name: rows[0] if table.single else rows} if rows else {}
+    return {table.name: rows[0] if tables.is_single(table) else rows} if rows else {}
 
 
 def _sources(db: Db, record: Row) -> Line:
@@ -115,15 +116,15 @@ def _reference(row: Row) -> Line:
     return {"workspace": row["workspace"], "channel": row["channel"], "id": row["message_id"]}
 
 
-def _loose(db: Db, table: DumpTable) -> Iterator[Line]:
+def _loose(db: Db, table: Table) -> Iterator[Line]:
     by_workspace = "workspace_id" in table.key
-    order = [f'"{name}"' for name in table.key if name != "workspace_id"] or ["rowid"]
+    order = [f'"{name}"' for name in table.key if name != "workspace_id"]
     first = ["(SELECT external_id FROM workspaces WHERE id = workspace_id)"] if by_workspace else []
     for row in db.execute(f"SELECT * FROM {table.name} ORDER BY {', '.join(first + order)}"):
         yield _row(db, table, row)
 
 
-def _row(db: Db, table: DumpTable, row: Row) -> Line:
+def _row(db: Db, table: Table, row: Row) -> Line:
     return {column.name: _value(db, column, row[column.name]) for column in table.columns}
 
 
@@ -141,6 +142,8 @@ def _value(db: Db, column: Column, value: Any) -> Any:
         return {key: place[key] for key in keys}
     if column.name in tables.TIME_COLUMNS and column.type == "REAL":
         return _time(value)
+    if column.type == "BOOLEAN":
+        return int(value)
     return value.hex() if isinstance(value, bytes) else value
 
 

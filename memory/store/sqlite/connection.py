@@ -4,18 +4,20 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import sqlcipher3
 from filelock import FileLock
 
 from memory.errors import MnemobotError, StoreError
+from memory.store.backend import Column, KeywordIndex, Parameters, Table
+from memory.store.sqlite.keywords import Fts5Index
 
 # sqlcipher3 has the standard module's interface, but no type hints.
-Db: TypeAlias = sqlite3.Connection
-Row: TypeAlias = sqlite3.Row
-# Raised for a value that a column cannot take.
-VALUE_ERRORS = (sqlcipher3.IntegrityError, sqlcipher3.ProgrammingError, sqlcipher3.InterfaceError)
+if TYPE_CHECKING:
+    _Driver = sqlite3.Connection
+else:
+    _Driver = sqlcipher3.Connection
 
 # Long enough to outwait another process's sweep of a very large store.
 BUSY_MS = 120_000
@@ -37,9 +39,40 @@ _CURES = {
 }
 
 
-def connect(path: Path, key: str | None, cache_kb: int = CACHE_KB) -> Db:
+class Connection(_Driver):
+    """A `Db`."""
+
+    value_errors = (sqlcipher3.IntegrityError, sqlcipher3.ProgrammingError, sqlcipher3.InterfaceError)
+
+    @property
+    def keywords(self) -> KeywordIndex:
+        return Fts5Index(self)
+
+    def tuples(self, sql: str, parameters: Parameters) -> Iterator[tuple[Any, ...]]:
+        cursor = self.cursor()
+        cursor.row_factory = None
+        return cursor.execute(sql, parameters)
+
+    def insert(self, sql: str, parameters: Parameters) -> int:
+        return self.execute(sql, parameters).lastrowid or 0
+
+    def tables(self) -> list[Table]:
+        sql = """SELECT name FROM pragma_table_list
+                 WHERE schema = 'main' AND type IN ('table', 'virtual') AND name NOT GLOB 'sqlite_*' ORDER BY name"""
+        return [self._table(row[0]) for row in self.execute(sql).fetchall()]
+
+    def _table(self, name: str) -> Table:
+        targets = {row["from"]: row["table"] for row in self.execute(f"PRAGMA foreign_key_list({name})")}
+        rows = self.execute(f"PRAGMA table_info({name})").fetchall()
+        columns = tuple(Column(row["name"], row["type"], targets.get(row["name"], "")) for row in rows)
+        return Table(name, columns, tuple(row["name"] for row in sorted(rows, key=lambda row: row["pk"]) if row["pk"]))
+
+
+def connect(path: Path, key: str | None, cache_kb: int = CACHE_KB) -> Connection:
     """Open a file with a key, or with none. It raises if the key is not the file's."""
-    db: Db = sqlcipher3.connect(path, isolation_level=None, timeout=BUSY_MS / 1000, check_same_thread=False)
+    db: Connection = sqlcipher3.connect(
+        path, isolation_level=None, timeout=BUSY_MS / 1000, check_same_thread=False, factory=Connection
+    )
     db.row_factory = sqlcipher3.Row
     # SQLCipher would report a wrong key on standard error, in three lines of its own.
     pragmas = ["cipher_log_level = NONE", *(["key = '{}'".format(key.replace("'", "''"))] if key else [])]
@@ -61,7 +94,7 @@ def open_lock(path: Path) -> FileLock:
 
 
 @contextmanager
-def short_timeout(db: Db, busy_ms: int) -> Iterator[None]:
+def short_timeout(db: Connection, busy_ms: int) -> Iterator[None]:
     """Wait for other connections only briefly."""
     db.execute(f"PRAGMA busy_timeout = {busy_ms}").fetchall()
     try:
@@ -70,7 +103,7 @@ def short_timeout(db: Db, busy_ms: int) -> Iterator[None]:
         db.execute(f"PRAGMA busy_timeout = {BUSY_MS}").fetchall()
 
 
-def require_alone(db: Db, path: Path, purpose: str) -> None:
+def require_alone(db: Connection, path: Path, purpose: str) -> None:
     """Fail if the file has any other connection. Hold its `open_lock`, so that none comes afterwards."""
     db.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
     try:

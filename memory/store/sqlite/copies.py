@@ -7,12 +7,12 @@ from pathlib import Path
 
 import sqlcipher3
 
-from memory.store.sqlite.connection import Db
+from memory.store.sqlite.connection import Connection
 
 _COMPANIONS = ("-wal", "-shm", "-journal")
 
 
-def write(db: Db, target: Path, key: str | None, *, db_key: str | None) -> None:
+def write(db: Connection, target: Path, key: str | None, *, db_key: str | None) -> None:
     """Write one snapshot of a store, without its free space, into an empty file."""
     if key == db_key:
         db.execute("VACUUM INTO ?", (str(target),))
@@ -29,7 +29,7 @@ def write(db: Db, target: Path, key: str | None, *, db_key: str | None) -> None:
         db.execute("DETACH target")
 
 
-def damage(db: Db) -> str | None:
+def damage(db: Connection) -> str | None:
     """Read every page, index and link, and describe the first fault."""
     try:
         verdict = str(db.execute("PRAGMA integrity_check(1)").fetchall()[0][0])

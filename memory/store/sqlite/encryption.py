@@ -9,12 +9,12 @@ import sqlcipher3
 from memory.errors import StoreError, WrongKeyError
 from memory.records.storage import Keys
 from memory.store.sqlite import copies
-from memory.store.sqlite.connection import Db, connect, require_alone
+from memory.store.sqlite.connection import Connection, connect, require_alone
 
 log = logging.getLogger(__name__)
 
 
-def unlock(path: Path, keys: Keys) -> tuple[Db, str | None]:
+def unlock(path: Path, keys: Keys) -> tuple[Connection, str | None]:
     """Open a file as it is, and tell with which key."""
     for key in dict.fromkeys((keys.current, None, keys.old)):
         try:

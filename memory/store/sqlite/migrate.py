@@ -4,7 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from memory.errors import MnemobotError
-from memory.store.sqlite.connection import Db, require_alone
+from memory.store.sqlite.connection import Connection, require_alone
 
 
 def scripts() -> list[str]:
@@ -14,7 +14,7 @@ def scripts() -> list[str]:
     return [item.read_text(encoding="utf-8") for item in found]
 
 
-def format_of(db: Db, path: Path) -> int:
+def format_of(db: Connection, path: Path) -> int:
     """Return how many migrations a store has had. A newer release's store, or another program's, is refused."""
     applied, known = int(db.execute("PRAGMA user_version").fetchall()[0][0]), len(scripts())
     if applied > known:
@@ -28,7 +28,7 @@ def format_of(db: Db, path: Path) -> int:
     return applied
 
 
-def migrate(db: Db, path: Path) -> None:
+def migrate(db: Connection, path: Path) -> None:
     """Bring a store up to date in one transaction, so that after a failure the release before still opens it."""
     applied, steps = format_of(db, path), scripts()
     if applied == len(steps):

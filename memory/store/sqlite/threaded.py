@@ -10,15 +10,13 @@ import aiosqlite
 
 from memory.records.storage import Keys
 from memory.store.sqlite import copies
-from memory.store.sqlite.connection import CACHE_KB, SEARCH_CACHE_KB, Db, connect, open_lock, short_timeout
+from memory.store.sqlite.connection import CACHE_KB, SEARCH_CACHE_KB, Connection, connect, open_lock, short_timeout
 from memory.store.sqlite.encryption import rekey, unlock
 from memory.store.sqlite.migrate import format_of, migrate
 
 T = TypeVar("T")
 
 CHECKPOINT_BUSY_MS = 250
-# More than any one message, reply or journal entry takes.
-_TRIAL_BYTES = 512 * 1024
 
 
 class ThreadedConnection(aiosqlite.Connection):
@@ -34,7 +32,7 @@ class ThreadedConnection(aiosqlite.Connection):
         await connection
         return connection
 
-    async def transact(self, work: Callable[[Db], T], *, writes: bool) -> T:
+    async def transact(self, work: Callable[[Connection], T], *, writes: bool) -> T:
         """Run `work` in one transaction."""
         return await self._run(lambda db: _transact(db, "BEGIN IMMEDIATE" if writes else "BEGIN", work))
 
@@ -49,19 +47,13 @@ class ThreadedConnection(aiosqlite.Connection):
     async def vacuum(self) -> None:
         await self._run(lambda db: db.execute("VACUUM").close())
 
-    async def _run(self, work: Callable[[Db], T]) -> T:
+    async def _run(self, work: Callable[[Connection], T]) -> T:
         """Aiosqlite's public methods queue one statement each, so this uses its private ones. A test pins them."""
         result: T = await self._execute(work, self._conn)  # type: ignore[no-untyped-call]
         return result
 
 
-def try_space(db: Db) -> None:
-    """Fail unless the disk can take an ordinary write."""
-    db.execute("INSERT OR REPLACE INTO marks VALUES ('trial', zeroblob(?))", (_TRIAL_BYTES,))
-    db.execute("DELETE FROM marks WHERE name = 'trial'")
-
-
-def _prepared(path: Path, keys: Keys) -> Db:
+def _prepared(path: Path, keys: Keys) -> Connection:
     with open_lock(path):
         copies.discard_draft(path)
         if not path.exists():
@@ -83,7 +75,7 @@ def _prepared(path: Path, keys: Keys) -> Db:
         return db
 
 
-def _transact(db: Db, begin: str, work: Callable[[Db], T]) -> T:
+def _transact(db: Connection, begin: str, work: Callable[[Connection], T]) -> T:
     db.execute(begin)
     try:
         result = work(db)
@@ -94,7 +86,7 @@ def _transact(db: Db, begin: str, work: Callable[[Db], T]) -> T:
     return result
 
 
-def _checkpoint(db: Db) -> bool:
+def _checkpoint(db: Connection) -> bool:
     with short_timeout(db, CHECKPOINT_BUSY_MS):
         # A blocked checkpoint raises nothing: it only says so in its first column.
         return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]

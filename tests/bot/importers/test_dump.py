@@ -35,11 +35,11 @@ CORE_COLUMNS = {
 
 def unaccounted(db):
     """List the tables and columns that a dump would lose, and the columns that hold ids which it cannot translate."""
-    carried = [*tables.sides(db), *(tables.describe(db, name) for name in tables.LOOSE.values())]
+    carried = [*tables.sides(db), *(tables.named(db)[name] for name in tables.LOOSE.values())]
     lost = [name for name in tables.unnamed(db) if name not in {table.name for table in carried}]
     for name in tables.CORE:
         known = CORE_COLUMNS[name].split()
-        lost += [f"{name}.{column.name}" for column in tables.describe(db, name).columns if column.name not in known]
+        lost += [f"{name}.{column.name}" for column in tables.named(db)[name].columns if column.name not in known]
     return lost + [
         f"{table.name}.{column.name}"
         for table in carried

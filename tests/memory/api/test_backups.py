@@ -27,7 +27,7 @@ def schedule(tmp_path):
 
 @pytest.fixture
 def start(memory, schedule, clock):
-    return lambda: Backups(memory.db.path, Keys(), schedule, clock)
+    return lambda: Backups(memory.db.backend.path, Keys(), schedule, clock)
 
 
 async def test_backup_taken_amid_writes_holds_whole_transactions(memory, tmp_path, clock):
@@ -39,7 +39,7 @@ async def test_backup_taken_amid_writes_holds_whole_transactions(memory, tmp_pat
 
     writing, counts = asyncio.create_task(write()), set()
     while len(counts) < 4:
-        await asyncio.to_thread(take.take, memory.db.path, tmp_path / "copy.db", Keys())
+        await asyncio.to_thread(take.take, memory.db.backend.path, tmp_path / "copy.db", Keys())
         counts.add(extent(tmp_path / "copy.db").messages)
     writing.cancel()
     assert {count % 7 for count in counts} == {0}
@@ -47,7 +47,7 @@ async def test_backup_taken_amid_writes_holds_whole_transactions(memory, tmp_pat
 
 async def test_backup_is_a_private_file_that_any_sqlite_opens(memory, tmp_path, clock):
     await memory.messages.add([Message(GENERAL, "1", "ana", clock(), "Hello")], live=True)
-    take.take(memory.db.path, tmp_path / "copy.db", Keys())
+    take.take(memory.db.backend.path, tmp_path / "copy.db", Keys())
     assert stat.S_IMODE((tmp_path / "copy.db").stat().st_mode) == 0o600
     with closing(sqlite3.connect(tmp_path / "copy.db")) as db:
         assert db.execute("SELECT text FROM records").fetchall() == [("Hello",)]
@@ -59,25 +59,25 @@ async def test_backup_holds_no_word_that_the_store_has_yet_to_sweep(memory, tmp_
     await memory.upkeep.empty_log()
     assert files_holding(data_dir, "zyxwomblat")
     (tmp_path / "out").mkdir()
-    take.take(memory.db.path, tmp_path / "out" / "copy.db", Keys())
+    take.take(memory.db.backend.path, tmp_path / "out" / "copy.db", Keys())
     assert files_holding(tmp_path / "out", "zyxwomblat") == []
 
 
 async def test_only_an_earlier_backup_is_written_over(memory, tmp_path):
     (tmp_path / "notes.txt").write_text("Mine")
-    for target in (tmp_path / "notes.txt", memory.db.path, memory.db.path.with_name("memory.db-wal")):
+    for target in (tmp_path / "notes.txt", memory.db.backend.path, memory.db.backend.path.with_name("memory.db-wal")):
         with pytest.raises(MnemobotError, match="is not a backup"):
-            take.take(memory.db.path, target, Keys())
+            take.take(memory.db.backend.path, target, Keys())
     assert (tmp_path / "notes.txt").read_text() == "Mine"
 
 
 async def test_damaged_store_does_not_replace_a_good_backup(memory, tmp_path, clock):
     await memory.messages.add([Message(GENERAL, "1", "ana", clock(), "Hello")], live=True)
-    take.take(memory.db.path, tmp_path / "copy.db", Keys())
+    take.take(memory.db.backend.path, tmp_path / "copy.db", Keys())
     before = (tmp_path / "copy.db").read_bytes()
     await memory.db.write(lambda db: db.execute("DELETE FROM keywords_content").close())
     with pytest.raises(MnemobotError, match="no backup was made"):
-        take.take(memory.db.path, tmp_path / "copy.db", Keys())
+        take.take(memory.db.backend.path, tmp_path / "copy.db", Keys())
     assert (tmp_path / "copy.db").read_bytes() == before
     assert list(tmp_path.glob("*partial*")) == []
 

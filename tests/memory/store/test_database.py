@@ -24,7 +24,7 @@ async def test_writes_that_arrive_together_share_a_commit(memory):
     statements, together = [], GroupCommit(memory.db)
     await memory.db.write(lambda db: db.set_trace_callback(statements.append))
     statements.clear()
-    assert await asyncio.gather(*(together.write(marking(n)) for n in range(20))) == list(range(20))
+    assert await asyncio.gather(*(together.append(["w"], marking(n)) for n in range(20))) == list(range(20))
     assert statements.count("COMMIT") == 2
     assert await marked(memory) == list(range(20))
 
@@ -32,7 +32,7 @@ async def test_writes_that_arrive_together_share_a_commit(memory):
 @pytest.mark.parametrize("culprit", [1, 7])
 async def test_write_that_fails_takes_no_other_with_it(memory, culprit):
     together = GroupCommit(memory.db)
-    writes = (together.write(marking(n, fails=n == culprit)) for n in range(20))
+    writes = (together.append(["w"], marking(n, fails=n == culprit)) for n in range(20))
     results = await asyncio.gather(*writes, return_exceptions=True)
     assert isinstance(results.pop(culprit), KeyError)
     assert results == await marked(memory) == [n for n in range(20) if n != culprit]

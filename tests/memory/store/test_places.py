@@ -35,7 +35,7 @@ def change(db, rng):
             db.execute("DELETE FROM channels WHERE id = ?", (place_ids.channel,))
         case 7:
             db.execute(
-                "INSERT OR IGNORE INTO conversations (channel_id, thread, private) VALUES (?, 't2', 1)",
+                "INSERT INTO conversations (channel_id, thread, private) VALUES (?, 't2', TRUE) ON CONFLICT DO NOTHING",
                 (place_ids.channel,),
             )
 

@@ -36,7 +36,7 @@ async def recalls(memory):
 async def test_no_file_of_a_running_encrypted_store_or_its_backup_holds_text(opened, tmp_path, clock):
     async with opened(key=KEY) as memory:
         await memory.add([Message(GENERAL, "1", "ana", clock(), f"The venue is {WORD}", "Ana")])
-        take.take(memory.db.path, tmp_path / "copy.db", Keys(KEY))
+        take.take(memory.db.backend.path, tmp_path / "copy.db", Keys(KEY))
         assert await recalls(memory)
         assert files_holding(tmp_path, WORD) == files_holding(tmp_path, b"SQLite format 3") == []
 
@@ -44,7 +44,7 @@ async def test_no_file_of_a_running_encrypted_store_or_its_backup_holds_text(ope
 async def test_existing_store_is_encrypted_in_place_with_what_a_crash_left_in_its_log(opened, tmp_path, model, clock):
     async with opened() as memory:
         await memory.add([Message(GENERAL, "1", "ana", clock(), f"The venue is {WORD}", "Ana")])
-        crashed = shutil.copytree(memory.db.path.parent, tmp_path / "crashed")
+        crashed = shutil.copytree(memory.db.backend.path.parent, tmp_path / "crashed")
     assert files_holding(crashed, WORD) == ["memory.db-wal"]
     async with Memory.open(crashed, model=model, key=KEY) as memory:
         assert await recalls(memory)

@@ -1,0 +1,118 @@
+"""What the store needs of a database. `sqlite/` and `postgres/` each provide it, and all else is written once."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+from memory.store.packing import Ints
+
+T = TypeVar("T")
+Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any]
+# Its values can be had by position or by name.
+Row: TypeAlias = Any
+
+
+class Cursor(Protocol):
+    """A statement's result."""
+
+    @property
+    def rowcount(self) -> int: ...
+
+    def fetchone(self) -> Row: ...
+
+    def fetchall(self) -> list[Row]: ...
+
+    def __iter__(self) -> Iterator[Row]: ...
+
+
+class KeywordIndex(Protocol):
+    """The full-text index. Each term comes tagged with its workspace."""
+
+    def put(self, record: int, terms: Sequence[str]) -> None:
+        """Make a record findable by these terms, and no others."""
+
+    def newest(self, terms: Sequence[str], limit: int) -> Ints:
+        """Return the newest records that have all of some terms, newest first."""
+
+    def lacking(self, terms: Sequence[str], but: Collection[int]) -> list[int]:
+        """Return the positions of the terms that no record has `but` these."""
+
+    def between(self, first: str, end: str) -> list[str]:
+        """List the terms from one up to another, in order."""
+
+    def deleting_in_bulk(self) -> AbstractContextManager[None]:
+        """Delete quickly. That may leave the terms in the index until `rebuild`."""
+
+    def rebuild(self) -> None:
+        """Drop what the index keeps of deleted terms."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """A stored column, of the type INTEGER, REAL, TEXT, BLOB or BOOLEAN. `target` is the table whose ids it holds."""
+
+    name: str
+    type: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table's definition, without its generated columns."""
+
+    name: str
+    columns: tuple[Column, ...]
+    key: tuple[str, ...]
+
+
+class Db(Protocol):
+    """A connection within a transaction. Every call blocks."""
+
+    @property
+    def keywords(self) -> KeywordIndex: ...
+
+    @property
+    def value_errors(self) -> tuple[type[Exception], ...]:
+        """What is raised for a value that a column cannot take."""
+
+    def execute(self, sql: str, parameters: Parameters = ..., /) -> Cursor: ...
+
+    def executemany(self, sql: str, rows: Iterable[Sequence[Any]], /) -> object: ...
+
+    def tuples(self, sql: str, parameters: Parameters) -> Iterable[tuple[Any, ...]]:
+        """Run a query for plain rows, which are much quicker to unpack."""
+
+    def insert(self, sql: str, parameters: Parameters) -> int:
+        """Store one row, and return its `id`."""
+
+    def tables(self) -> list[Table]:
+        """Describe the store's tables, in the order of their names."""
+
+
+class Backend(Protocol):
+    """A process's connections to a store. A failure that an operator can cure is a StoreError."""
+
+    async def read(self, work: Callable[[Db], T], *, quick: bool) -> T:
+        """Run `work` on one snapshot. Quick reads have one thread, and all others another."""
+
+    async def write(self, work: Callable[[Db], T], beside_all_but: Collection[str] | None) -> T:
+        """Run `work` and commit it. It runs alone or, given names, perhaps beside writes that were given others."""
+
+    async def try_space(self) -> None:
+        """Fail unless the store can take an ordinary write."""
+
+    async def empty_log(self) -> bool:
+        """Clear erased text from the write-ahead log, where that can be done. False if it must be tried again."""
+
+    async def vacuum(self) -> bool:
+        """Clear out deleted rows. False if it must be tried again."""
+
+    def lacks_for_vacuum(self) -> str:
+        """Say what the operator must do before a vacuum can run, if anything."""
+
+    async def size(self) -> int:
+        """Total the bytes that the store takes."""
+
+    def serving(self) -> AbstractAsyncContextManager[None]:
+        """Note that a bot serves from here, or fail if no more may."""

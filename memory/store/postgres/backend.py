@@ -1,0 +1,80 @@
+"""A store in PostgreSQL, which any number of processes may serve."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, closing, nullcontext
+from typing import Self, TypeVar
+
+from memory.store.backend import Db
+from memory.store.postgres import locks
+from memory.store.postgres.connection import SCHEMA, Connection, explained, name_of
+from memory.store.postgres.migrate import migrate
+from memory.store.postgres.threaded import ThreadedConnection
+
+T = TypeVar("T")
+
+_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+# Each statement sees all that was committed before it, so after the locks, all that those who held them wrote.
+# A process that freezes within a write loses its connection, so that the others can go on.
+_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '30s';"
+
+
+class PostgresBackend:
+    """A `Backend` of one connection that writes and two that read."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._connections = [ThreadedConnection(url) for _ in range(3)]
+        self._writer, self._reader, self._quick_reader = self._connections
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, url: str) -> AsyncIterator[Self]:
+        """Connect, creating or migrating the tables first."""
+        await asyncio.to_thread(_prepare, url)
+        backend = cls(url)
+        async with AsyncExitStack() as stack:
+            for connection in backend._connections:
+                stack.push_async_callback(connection.close)
+            # From now on, others can tell that the store is open.
+            await backend.read(lambda _: None, quick=True)
+            yield backend
+
+    async def read(self, work: Callable[[Db], T], *, quick: bool) -> T:
+        return await (self._quick_reader if quick else self._reader).transact(_READ, work)
+
+    async def write(self, work: Callable[[Db], T], beside_all_but: Collection[str] | None) -> T:
+        return await self._writer.transact(_WRITE + locks.for_write(beside_all_but), work)
+
+    async def try_space(self) -> None:
+        await self.write(lambda db: db.execute("UPDATE format SET number = number"), ())
+
+    async def empty_log(self) -> bool:
+        """The server alone decides when its log is written over."""
+        return True
+
+    async def vacuum(self) -> bool:
+        """Reads and writes go on meanwhile."""
+        await asyncio.to_thread(_vacuum, self._url)
+        return True
+
+    def lacks_for_vacuum(self) -> str:
+        return ""
+
+    async def size(self) -> int:
+        sql = """SELECT sum(pg_total_relation_size(oid)) FROM pg_class
+                 WHERE relnamespace = to_regnamespace(?) AND relkind = 'r'"""
+        return int(await self.read(lambda db: db.execute(sql, (SCHEMA,)).fetchone()[0], quick=False))
+
+    def serving(self) -> AbstractAsyncContextManager[None]:
+        return nullcontext()
+
+
+def _prepare(url: str) -> None:
+    with explained(url), closing(Connection(url)) as db:
+        migrate(db, name_of(url))
+
+
+def _vacuum(url: str) -> None:
+    with explained(url), closing(Connection(url)) as db:
+        db.run(f"VACUUM (INDEX_CLEANUP ON) {', '.join(table.name for table in db.tables())}")

@@ -1,0 +1,201 @@
+"""One connection to a store in PostgreSQL, and its failures in an operator's words. Every call blocks."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import groupby
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+
+from memory.errors import MnemobotError, StoreError
+from memory.store.backend import Column, Cursor, KeywordIndex, Parameters, Table
+from memory.store.postgres import statements
+from memory.store.postgres.keywords import PostingsIndex
+
+SCHEMA = "mnemobot"
+_OLDEST_VERSION = 16
+# So that a server which has gone silent is given up within half a minute. The URL may say otherwise.
+_DEFAULTS = {
+    "application_name": "mnemobot",
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 25_000,
+}
+_SETTINGS = {
+    # Each statement names its tables in the best order, and has an index for each. So it is planned once, as written,
+    # and its plan does not turn on statistics, which are far off while a store fills.
+    "plan_cache_mode": "force_generic_plan",
+    "join_collapse_limit": "1",
+    "enable_seqscan": "off",
+    "enable_hashjoin": "off",
+    "enable_mergejoin": "off",
+    "jit": "off",
+    "max_parallel_workers_per_gather": "0",
+    "extra_float_digits": "1",
+    # The same for a process that has gone silent, whose locks others wait for.
+    "tcp_keepalives_idle": "10",
+    "tcp_keepalives_interval": "5",
+    "tcp_keepalives_count": "3",
+}
+_TYPES = {"bigint": "INTEGER", "double precision": "REAL", "bytea": "BLOB", "boolean": "BOOLEAN"}
+_CURES = {
+    "password": "correct the user and the password in MNEMOBOT_DATABASE_URL",
+    "pg_hba.conf": "let this machine connect in the server's pg_hba.conf",
+    "does not exist": "create it, or correct MNEMOBOT_DATABASE_URL",
+    "too many": "raise the server's max_connections, or run fewer processes",
+    "connection slots": "raise the server's max_connections, or run fewer processes",
+    "permission denied": "make the user in MNEMOBOT_DATABASE_URL the database's owner",
+    "read-only": "point MNEMOBOT_DATABASE_URL at the primary server, and not at a replica",
+    "No space left": "free some of its disk space",
+    "index row": "shorten the id or name, which may have 2,000 bytes at most",
+    "deadlock": "try again",
+}
+_UNREACHABLE = "check that it runs, and that MNEMOBOT_DATABASE_URL names it"
+_CURABLE = (
+    psycopg.OperationalError,
+    errors.InsufficientPrivilege,
+    errors.ReadOnlySqlTransaction,
+    errors.IdleInTransactionSessionTimeout,
+)
+
+
+class Connection:
+    """A `Db`."""
+
+    value_errors = (psycopg.IntegrityError, psycopg.DataError, psycopg.ProgrammingError)
+
+    def __init__(self, url: str) -> None:
+        options: dict[str, Any] = _DEFAULTS | _options(url) | {"client_encoding": "UTF8"}
+        self.raw = psycopg.connect(
+            autocommit=True,
+            prepare_threshold=0,
+            cursor_factory=psycopg.RawCursor,
+            context=statements.adapters(),
+            **options,
+        )
+        self.raw.prepared_max = 1000
+        try:
+            self._require_fit()
+            self.run("".join(f"SET {name} = '{value}';" for name, value in _SETTINGS.items()))
+            self.find_tables()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def keywords(self) -> KeywordIndex:
+        return PostingsIndex(self)
+
+    def execute(self, sql: str, parameters: Parameters = (), /) -> Cursor:
+        return self.raw.cursor(row_factory=_named_rows).execute(*statements.bound(sql, parameters))
+
+    def executemany(self, sql: str, rows: Iterable[Sequence[Any]], /) -> None:
+        text, positions = statements.spelt(sql)
+        values = [[row[int(at)] for at in positions] for row in rows]
+        if len(values) == 1:
+            self.raw.execute(text, values[0])
+        elif values:
+            self.raw.cursor().executemany(text, values)
+
+    def tuples(self, sql: str, parameters: Parameters) -> list[tuple[Any, ...]]:
+        return self.raw.cursor().execute(*statements.bound(sql, parameters), binary=True).fetchall()
+
+    def insert(self, sql: str, parameters: Parameters) -> int:
+        return int(self.tuples(f"{sql} RETURNING id", parameters)[0][0])
+
+    def tables(self) -> list[Table]:
+        sql = """SELECT t.relname, a.attname, format_type(a.atttypid, NULL),
+                        (SELECT min(confrelid::regclass::text) FROM pg_constraint
+                         WHERE conrelid = t.oid AND contype = 'f' AND conkey[1] = a.attnum),
+                        (SELECT array_position(conkey, a.attnum) FROM pg_constraint
+                         WHERE conrelid = t.oid AND contype = 'p')
+                 FROM pg_class t JOIN pg_attribute a ON a.attrelid = t.oid
+                 WHERE t.relnamespace = to_regnamespace(?) AND t.relkind = 'r'
+                 AND a.attnum > 0 AND NOT a.attisdropped AND a.attgenerated = '' ORDER BY t.relname, a.attnum"""
+        found = []
+        for name, of_table in groupby(self.execute(sql, (SCHEMA,)), key=lambda row: row[0]):
+            rows = list(of_table)
+            columns = tuple(Column(row[1], _TYPES.get(row[2], "TEXT"), row[3] or "") for row in rows)
+            key = sorted((row[4], row[1]) for row in rows if row[4])
+            found.append(Table(name, columns, tuple(column for _, column in key)))
+        return found
+
+    def run(self, script: str) -> None:
+        """Run statements that take no values, as they are written, in one trip."""
+        self.raw.execute(script.encode(), prepare=False)
+
+    def find_tables(self) -> None:
+        """Look for names in the store's schema, and in that of pgvector."""
+        sql = """SELECT set_config('search_path', concat_ws(', ', ?, (
+                     SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector')), false)"""
+        self.execute(sql, (SCHEMA,))
+
+    def close(self) -> None:
+        self.raw.close()
+
+    def _require_fit(self) -> None:
+        info = self.raw.info
+        if (version := info.server_version // 10_000) < _OLDEST_VERSION:
+            raise MnemobotError(f"The server runs PostgreSQL {version}: upgrade it to {_OLDEST_VERSION} or later.")
+        if (encoding := info.parameter_status("server_encoding")) != "UTF8":
+            raise MnemobotError(
+                f"The database {info.dbname} is in {encoding}, which cannot hold every language: "
+                "create it with `ENCODING 'UTF8' TEMPLATE template0`."
+            )
+
+
+def name_of(url: str) -> str:
+    """Name a database for the operator, without its password."""
+    options = _options(url)
+    port = f":{options['port']}" if "port" in options else ""
+    return f"PostgreSQL at {options.get('host', 'localhost')}{port}/{options.get('dbname', '')}"
+
+
+@contextmanager
+def explained(url: str) -> Iterator[None]:
+    """Turn the failures that an operator can cure into one line. Any other is a bug, and keeps its traceback."""
+    try:
+        yield
+    except _CURABLE as error:
+        said = error.diag.message_primary or str(error).partition("\n")[0].rpartition("failed: ")[2]
+        said = said.removeprefix("FATAL:").strip()
+        cure = next((cure for symptom, cure in _CURES.items() if symptom in said), _UNREACHABLE)
+        raise StoreError(f"Cannot use {name_of(url)} ({said}): {cure}.") from None
+
+
+def _options(url: str) -> dict[str, Any]:
+    """The parser's own complaint would quote the password, and one with a bare @ or / ends up in the host."""
+    try:
+        options: dict[str, Any] = conninfo_to_dict(url)
+    except (psycopg.ProgrammingError, UnicodeError):
+        options = {}
+    ports = options.get("port", "").replace(",", "") or "0"
+    if not options or not ports.isdecimal() or "@" in options.get("host", "") + options.get("dbname", ""):
+        raise MnemobotError(
+            "MNEMOBOT_DATABASE_URL is not valid: write it as postgresql://USER:PASSWORD@HOST:5432/DATABASE, "
+            "with %40 for @, %2F for / and %25 for % in the password."
+        )
+    return options
+
+
+def _named_rows(cursor: psycopg.Cursor[Any]) -> Callable[[Sequence[Any]], Any]:
+    result = cursor.pgresult
+    return _row_class(tuple(map(result.fname, range(result.nfields))) if result else ())
+
+
+@lru_cache(maxsize=1024)
+def _row_class(names: tuple[bytes | None, ...]) -> type[tuple[Any, ...]]:
+    positions = {(name or b"").decode(): at for at, name in reversed(list(enumerate(names)))}
+
+    class Row(tuple[Any, ...]):
+        __slots__ = ()
+
+        def __getitem__(self, key: Any) -> Any:
+            return super().__getitem__(positions[key] if isinstance(key, str) else key)
+
+    return Row

@@ -1,0 +1,72 @@
+"""A connection on a thread of its own, which runs whole transactions there, and connects again when it must."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+import psycopg
+
+from memory.store.postgres import locks
+from memory.store.postgres.connection import Connection, explained, name_of
+from memory.store.postgres.migrate import format_of
+
+T = TypeVar("T")
+
+
+class ThreadedConnection:
+    """No other task, and no cancellation, can cut into a unit of work."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._db: Connection | None = None
+        self._thread = ThreadPoolExecutor(1, "postgres")
+
+    async def transact(self, begin: str, work: Callable[[Connection], T]) -> T:
+        """Run `work` in the transaction that `begin` starts. Even if it is cancelled, it runs in its turn."""
+        return await asyncio.shield(asyncio.wrap_future(self._thread.submit(self._transact, begin, work)))
+
+    async def close(self) -> None:
+        await asyncio.wrap_future(self._thread.submit(self._disconnect))
+        self._thread.shutdown()
+
+    def _transact(self, begin: str, work: Callable[[Connection], T]) -> T:
+        with explained(self._url):
+            db = self._begun(begin)
+            try:
+                result = work(db)
+                db.run("COMMIT")
+            except BaseException:
+                with suppress(psycopg.OperationalError):
+                    db.raw.rollback()
+                raise
+            return result
+
+    def _begun(self, begin: str) -> Connection:
+        """A connection that was dropped while idle is found out here, before any work."""
+        if self._db:
+            with suppress(psycopg.Error):
+                self._db.run(begin)
+                return self._db
+            self._disconnect()
+        self._db = joined(self._url)
+        self._db.run(begin)
+        return self._db
+
+    def _disconnect(self) -> None:
+        db, self._db = self._db, None
+        if db:
+            db.close()
+
+
+def joined(url: str) -> Connection:
+    """Connect as one of those who have the store open. It may have been upgraded since the last time."""
+    db = Connection(url)
+    try:
+        db.run(f"SELECT pg_advisory_lock_shared({locks.OPEN})")
+        format_of(db, name_of(url))
+    except BaseException:
+        db.close()
+        raise
+    return db
