@@ -44,6 +44,9 @@ class TerminalPlatform:
         self._interactive = sys.stdin.isatty()
         self._prompting = False
 
+    def serves(self, workspace: str) -> bool:
+        return True
+
     async def serve(self, core: Core) -> None:
         """Take lines until the input ends, then finish the writes that they signalled."""
         while (line := await self._read(PROMPT)) is not None and line not in ("/quit", "/exit"):

@@ -69,6 +69,9 @@ class Platform(Protocol):
     def waiting_since(self) -> datetime | None:
         """The time of the oldest event that is not committed yet. Channels overtake one another."""
 
+    def serves(self, workspace: str) -> bool:
+        """Tell whether one of the platform's workspaces is this process's to hear and answer. Others' may be too."""
+
     async def serve(self, core: "Core") -> None:
         """Connect, and pass events on until cancelled. A wrong token or setting raises MnemobotError."""
 

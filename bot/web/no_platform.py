@@ -28,6 +28,9 @@ class NoPlatform:
     past = None
     me = Person("mnemobot", "mnemobot")
 
+    def serves(self, workspace: str) -> bool:
+        return True
+
     async def serve(self, core: Core) -> None:
         raise PlatformError(_ABSENT)
 

@@ -62,6 +62,9 @@ class MemoryPlatform:
         self.prove = lambda place, asker: None
         self._ids = itertools.count(1)
 
+    def serves(self, workspace):
+        return True
+
     async def serve(self, core):
         await asyncio.Event().wait()
 

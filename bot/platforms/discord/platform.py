@@ -77,6 +77,9 @@ class DiscordPlatform:
             raise PlatformError("Discord is not connected.")
         return self._connected
 
+    def serves(self, workspace: str) -> bool:
+        return self._shard.serves(workspace)
+
     async def serve(self, core: Core) -> None:
         application = await connection.prepare(self._token, self._api_url, self._gateway_url)
         self.can_overhear = application.reads_content

@@ -71,6 +71,10 @@ class SlackPlatform:
     def waiting_since(self) -> datetime | None:
         return self._inbox.waiting_since
 
+    def serves(self, workspace: str) -> bool:
+        """Tell whether the tokens are for a workspace, which is not known until they have been accepted."""
+        return self._connected is not None and workspace == self._connected.identity.team
+
     async def serve(self, core: Core) -> None:
         """Connect, and pass events on until cancelled."""
         async with _session() as session:

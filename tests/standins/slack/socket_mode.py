@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import random
 import time
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from aiohttp import WSMsgType, web
 from tests.standins.slack.state import APP_ID, BOT_USER, TEAM, WAIT_SECONDS, State
 
 RETRIES = 3
+MOST_CONNECTIONS = 10
 
 
 @dataclass
@@ -26,6 +28,8 @@ class Envelope:
 
 
 class SocketMode(State):
+    """Each delivery, of an event or an interaction, first or retried, goes to any one of the open connections."""
+
     def __init__(self):
         super().__init__()
         self.url = ""
@@ -36,26 +40,34 @@ class SocketMode(State):
         self.envelopes: dict[str, Envelope] = {}
         self._tickets: set[str] = set()
         self._triggers: dict[str, tuple[str, float]] = {}
-        self._socket = None
+        # Given the open connections, oldest first, and an envelope, picks the one that gets it.
+        self.route = lambda sockets, envelope: self._random.choice(sockets)
+        self._random = random.Random(0)
+        self._sockets = []
         self._admitting, self._knocking = asyncio.Event(), 0
         self._admitting.set()
         self._deliveries: set[asyncio.Task] = set()
 
     @property
+    def sockets(self):
+        """The open connections, oldest first."""
+        return [socket for socket in self._sockets if not socket.closed]
+
+    @property
     def is_connected(self):
-        return self._socket is not None and not self._socket.closed
+        return bool(self.sockets)
 
     async def wait_until_connected(self, connections=1):
         await self.wait_for(lambda: self.is_connected and self.connections >= connections)
 
     @asynccontextmanager
-    async def refreshing(self, *, warned=True):
+    async def refreshing(self, *, warned=True, socket=-1):
         """Move the bot to a new connection, as Slack does every few hours.
 
         During the `async with` the bot has been told, and events still go to the old connection, if it is open.
         Unless the bot is `warned`, Slack closes that at once.
         """
-        count, old = self.connections, self._socket
+        count, old = self.connections, self.sockets[socket]
         self._admitting.clear()
         await old.send_json({"type": "disconnect", "reason": "warning" if warned else "refresh_requested"})
         if not warned:
@@ -64,18 +76,21 @@ class SocketMode(State):
         yield
         self._admitting.set()
         await self.wait_until_connected(count + 1)
+        self._sockets = [socket for socket in self._sockets if socket is not old]
+        route, self.route = self.route, lambda sockets, _: sockets[-1]
         # Acknowledged only once the bot has read the hello before it.
         await self.emit({"type": "app_home_opened", "tab": "messages"})
+        self.route = route
         await old.close()
 
-    async def reconnect(self):
+    async def reconnect(self, socket=-1):
         """Close the connection for no routine reason, and wait for the next."""
         count = self.connections
-        await self._socket.send_json({"type": "disconnect", "reason": "too_many_websockets"})
+        await self.sockets[socket].send_json({"type": "disconnect", "reason": "too_many_websockets"})
         await self.wait_until_connected(count + 1)
 
-    async def drop_connection(self):
-        await self._socket.close()
+    async def drop_connection(self, socket=-1):
+        await self.sockets[socket].close()
 
     def send(self, kind, payload, *, attempt=0):
         """Send an envelope, which can be awaited for its acknowledgement. With no connection it is lost."""
@@ -119,7 +134,9 @@ class SocketMode(State):
             frame = {"type": envelope.type, "envelope_id": envelope.id, "payload": envelope.payload}
             frame |= {"retry_attempt": envelope.attempts, "retry_reason": "timeout" if envelope.attempts else ""}
             try:
-                await self._socket.send_json(frame)
+                if not self.sockets:
+                    raise ConnectionError
+                await self.route(self.sockets, envelope).send_json(frame)
                 await asyncio.wait_for(envelope.acknowledged.wait(), self.ack_seconds)
                 return
             except (TimeoutError, ConnectionError):
@@ -143,8 +160,12 @@ class SocketMode(State):
         self._knocking -= 1
         socket = web.WebSocketResponse()
         await socket.prepare(request)
-        await socket.send_json({"type": "hello", "num_connections": 1, "connection_info": {"app_id": APP_ID}})
-        self._socket = socket
+        if (count := len(self.sockets) + 1) > MOST_CONNECTIONS:
+            await socket.send_json({"type": "disconnect", "reason": "too_many_websockets"})
+            await socket.close()
+            return socket
+        await socket.send_json({"type": "hello", "num_connections": count, "connection_info": {"app_id": APP_ID}})
+        self._sockets = [*self.sockets, socket]
         self.connections += 1
         self.notify()
         async for frame in socket:
@@ -158,5 +179,5 @@ class SocketMode(State):
         for delivery in self._deliveries:
             delivery.cancel()
         await asyncio.gather(*self._deliveries, return_exceptions=True)
-        if self.is_connected:
-            await self._socket.close()
+        for socket in self.sockets:
+            await socket.close()
