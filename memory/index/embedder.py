@@ -56,9 +56,23 @@ class Embedder:
         """Return a unit vector for each text. Calls run side by side, so a short one never queues behind a long one."""
         return await asyncio.wrap_future(self.start(texts))
 
-    def start(self, texts: Sequence[str], slips: Mapping[str, Sequence[str]] | None = None) -> Future[Floats]:
-        """Begin the same from any thread. `slips` gives words that may be misspelt, with what they may mean."""
-        return _threads.submit(lambda: self.encode([self._respelt(text, slips or {}) for text in texts]))
+    def start(
+        self,
+        texts: Sequence[str],
+        slips: Mapping[str, Sequence[str]] | None = None,
+        as_written: Future[Floats] | None = None,
+    ) -> Future[Floats]:
+        """Begin the same from any thread.
+
+        `slips` gives words that may be misspelt, with what they may mean. If none is, work that has begun on the texts
+        `as_written` is not done again.
+        """
+
+        def work() -> Floats:
+            meant = [self._respelt(text, slips or {}) for text in texts]
+            return as_written.result() if as_written and meant == [*texts] else self.encode(meant)
+
+        return as_written if as_written and not slips else _threads.submit(work)
 
     def _respelt(self, text: str, slips: Mapping[str, Sequence[str]]) -> str:
         """A model reads a misspelt word in more pieces than the right one. A word that it knows well is left alone."""

@@ -1,33 +1,29 @@
 """The first stage of recall: a few hundred records that are worth scoring exactly."""
 
-import asyncio
-import logging
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
-from memory.errors import MnemobotError
 from memory.index.exact import VectorQuery
 from memory.index.index import Index
 from memory.recall import other_languages, runs
 from memory.recall.earlier_questions import uninformative
 from memory.recall.keywords import Term, match
 from memory.recall.people import QuestionReader
+from memory.recall.query_vector import QueryVector
 from memory.recall.question import Query, Wants
 from memory.recall.runs import Runs
 from memory.records.audience import Scope
 from memory.records.entries import Kind, Question, Viewer
 from memory.store import places, search
 from memory.store.database import Database, Db, array
-from memory.store.packing import Floats, cosines, normalised
+from memory.store.packing import Floats, cosines
 from memory.store.search import NOTES, SEARCHED, Candidate, ChunkMembers, Filter
 
 T = TypeVar("T")
-log = logging.getLogger(__name__)
 
 ANY = Filter()
 KEYWORD_HITS = 36
@@ -47,8 +43,6 @@ _EITHER_SIDE = 3
 _HITS_ELSEWHERE = 8
 # People tell of a day's events for some time after it.
 TOLD_WITHIN_SECONDS = 8 * 86400
-_EARLIER_SHARE = 0.7
-_EMBEDDING_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -86,7 +80,7 @@ class _Begun:
     # The part of it that is searched by meaning.
     within: Scope
     pool: Pool
-    embedding: Future[Floats] | None
+    embedding: QueryVector | None
     probes: list[VectorQuery]
     # Those of them that Chroma should answer.
     for_chroma: list[VectorQuery]
@@ -125,16 +119,15 @@ class Finder:
             if begun.for_chroma or begun.embedding is None:
                 return begun
             nearest = self._index.exact.search(db, begun.within, begun.probes)
-            if not _soon(begun.embedding):
+            if (vector := begun.embedding.soon()) is None:
                 return begun
-            vector = _blended(begun.embedding.result(), begun.pool.query)
             return finish(db, scope, begun.pool, vector, nearest(vector))
 
         begun = await self._db.read(begin)
         if not isinstance(begun, _Begun):
             return begun
         scope, within, pool = begun.scope, begun.within, begun.pool
-        vector = await _vector(begun.embedding, pool.query)
+        vector = await begun.embedding.result() if begun.embedding else None
         if vector is None:
             unembedded = replace(pool, records=[row._replace(vector=None) for row in pool.records])
             return await self._db.read(finish, scope, unembedded, None, [])
@@ -148,12 +141,11 @@ class Finder:
         )
 
     def _begin(self, db: Db, scope: Scope, question: Question, wanted: Filter, depth: int) -> _Begun:
-        query = self._reader.read(db, scope, question)
+        embedding, usable = None, self._index.usable(db)
+        for query in self._reader.readings(db, scope, question):
+            embedding = QueryVector(self._index.embedder, query, embedding) if usable else None
         if query.language and self._index.embedder.english_only:
             query = replace(query, unread=True)
-        slips = {word: slip.words for word, slip in query.slips.items() if slip.words}
-        texts = [text for text, _ in _texts(query)]
-        embedding = self._index.embedder.start(texts, slips) if self._index.usable(db) else None
         held = self._index.exact.kinds(db, scope)
         within = replace(scope, channels=query.channels, whole=False) if query.channels else scope
         pool = _by_keyword(db, scope, within, query, wanted, depth, held)
@@ -197,37 +189,6 @@ def _sifted(pool: Pool, depth: int) -> Pool:
     """Leave out earlier questions to the bot. A search, which goes deeper than a prompt's recall, keeps them."""
     idle = uninformative(pool.query, pool.records) if depth == 1 else ()
     return replace(pool, records=[row for row in pool.records if row.id not in idle]) if idle else pool
-
-
-def _soon(embedding: Future[Floats]) -> bool:
-    """Wait a moment for a vector. A model that is still loading must not hold up other reads."""
-    try:
-        return embedding.exception(_EMBEDDING_SECONDS) is None
-    except TimeoutError:
-        return False
-
-
-async def _vector(embedding: Future[Floats] | None, query: Query) -> Floats | None:
-    if embedding is None:
-        return None
-    try:
-        return _blended(embedding.result() if embedding.done() else await asyncio.wrap_future(embedding), query)
-    except MnemobotError as error:
-        log.warning("Recalling by keyword alone. %s", error)
-        return None
-
-
-def _texts(query: Query) -> list[tuple[str, float]]:
-    """Return what is embedded, with its weight: the question, the turn that it leans on, and what stands beside it."""
-    others = (query.earlier_text, _EARLIER_SHARE), (query.aside_text, query.aside_weight)
-    return [(query.text, 1), *(pair for pair in others if pair[0])]
-
-
-def _blended(vectors: Floats, query: Query) -> Floats:
-    own: Floats = vectors[0]
-    return (
-        normalised(np.array([share for _, share in _texts(query)], np.float32) @ vectors) if len(vectors) > 1 else own
-    )
 
 
 def _likeliest(members: ChunkMembers, vector: Floats, limit: int) -> set[int]:

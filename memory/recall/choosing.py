@@ -64,7 +64,7 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
 
     def marked(line: Line) -> Line:
         reasons = marks.get(line.hit.entry.id)
-        return replace(line, text=mark(reasons) + line.text) if reasons else line
+        return line._replace(text=mark(reasons) + line.text) if reasons else line
 
     def lines(hits: Iterable[Hit], cut: int, limit: int = longest, cut_to: int = excerpt_chars) -> list[Line]:
         return [
@@ -105,7 +105,7 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
     packed.fill([*(line for item, line in stated if item.relevant), *lines(notes, _MOST_NOTES)])
     if pool.records:
         packed.fill(line for _, line in stated)
-    return replace(packed.recalled(), names=called)
+    return packed.recalled(called)
 
 
 def page(db: Db, scope: Scope, question: Question, pool: Pool, wanted: slice) -> list[Hit]:
@@ -115,7 +115,7 @@ def page(db: Db, scope: Scope, question: Question, pool: Pool, wanted: slice) ->
     known = facts_for(db, scope, question, pool, ()).known
     alone = others | {k.fact.id: dict(k.hit.signals) for k in known if k.relevant and k.fact.id in in_pool}
     scored = {id_: {name: value * _NOTE_SCALE for name, value in signals.items()} for id_, signals in alone.items()}
-    scored |= {row.id: ranked.explained(number) for number, row in enumerate(ranked.rows)}
+    scored |= ranked.explained(range(len(ranked.rows)))
     order = sorted(scored.keys() - question.present, key=lambda id_: (-sum(scored[id_].values()), -id_))
     return _hits(db, scope, {id_: scored[id_] for id_ in order[wanted]})
 
@@ -180,18 +180,17 @@ def _pointed(links: list[tuple[int, int]], matches: Mapping[int, float]) -> dict
 
 def _shortlist(ranked: ranking.Ranked, question: Question, longest: int) -> dict[int, dict[str, float]]:
     """Return the signals of the best messages, then of those worth most for their length, up to about the budget."""
-    chosen: dict[int, dict[str, float]] = {}
-    space = question.max_chars * _SHORTLIST_BUDGETS
-    for number in (*ranked.by_score()[:_EXCERPTED], *ranked.for_parts, *ranked.by_worth()):
+    chosen, space = [], question.max_chars * _SHORTLIST_BUDGETS
+    for number in dict.fromkeys((*ranked.by_score()[:_EXCERPTED], *ranked.for_parts, *ranked.by_worth())):
         row = ranked.rows[number]
         # The prompt has no use for what it holds already, or for the same question asked before.
         news = row.id not in question.present and row.text != question.text
-        if news and ranked.worth_showing[number] and row.id not in chosen:
-            chosen[row.id] = ranked.explained(number)
+        if news and ranked.worth_showing[number]:
+            chosen.append(number)
             space -= len(row.text) if len(row.text) <= longest else _EXCERPT_CHARS
             if space < 0 and len(chosen) > _FEWEST_SHORTLISTED:
                 break
-    return chosen
+    return ranked.explained(chosen)
 
 
 def _hits(db: Db, scope: Scope, scored: Mapping[int, Mapping[str, float]]) -> list[Hit]:

@@ -67,7 +67,8 @@ class RecalledFacts:
 
     def outdates(self, entry: Entry) -> bool:
         """Tell whether a message or summary gives a value that has since been replaced or withdrawn."""
-        return self.outdated.rests_on_one(entry) or self.outdated.tells(entry, self.outdated.facts)
+        ended = self.outdated.facts
+        return bool(ended) and (self.outdated.rests_on_one(entry) or self.outdated.tells(entry, ended))
 
     def misleads(self, entry: Entry) -> bool:
         """Tell whether it gives such a value for the very thing that is asked about, and nothing newer."""

@@ -1,11 +1,11 @@
 """Fitting lines into the recalled block, and cutting a long text down to an excerpt."""
 
 import re
-from collections.abc import Iterable, Sequence
-from itertools import accumulate, groupby
+from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 
 from memory.recall.keywords import Term
-from memory.records.entries import Entry, Kind
+from memory.records.entries import Kind
 from memory.records.results import Recalled
 from memory.text.lines import Line
 from memory.text.terms import terms
@@ -13,6 +13,7 @@ from memory.text.terms import terms
 _PIECE = re.compile(r"\S{1,40}\s*")
 _READ_CHARS = 40_000
 _GAP = "…"
+_ORDER = attrgetter("hit.entry.time", "hit.entry.id")
 
 
 class Block:
@@ -22,37 +23,43 @@ class Block:
         # Each line is charged for a line break, and the last has none.
         self.space = max_chars + 1
         self._lines: dict[int, Line] = {}
-        self._headings: set[tuple[str, str]] = set()
+        # The lines under each place's heading, and under each day's there.
+        self._places: dict[str, dict[str, list[Line]]] = {}
 
     def cost(self, line: Line) -> int:
         """Count the characters of a line and of the headings that it would bring."""
-        new = (heading for heading in _headings(line) if heading not in self._headings)
-        return len(line.text) + 1 + sum(len(day or place) + 1 for place, day in new)
+        chars, days = len(line.text) + 1, self._places.get(line.place, ())
+        if line.place and line.day not in days:
+            chars += len(line.day) + 1 + (0 if days else len(line.place) + 1)
+        return chars
 
     def fill(self, lines: Iterable[Line], share: float = 1) -> None:
         """Add each line that fits within a share of the space now left."""
         reserved = self.space * (1 - share)
         for line in lines:
-            if line.hit.entry.id not in self._lines and (cost := self.cost(line)) <= self.space - reserved:
+            if (record := line.hit.entry.id) not in self._lines and (cost := self.cost(line)) <= self.space - reserved:
                 self.space -= cost
-                self._lines[line.hit.entry.id] = line
-                self._headings.update(_headings(line))
+                self._lines[record] = line
+                if line.place:
+                    self._places.setdefault(line.place, {}).setdefault(line.day, []).append(line)
 
-    def recalled(self) -> Recalled:
+    def recalled(self, names: Mapping[str, str]) -> Recalled:
         """Lay the lines out, oldest first within each channel."""
-        lines = list(self._lines.values())
+        lines = self._lines.values()
         laid: list[Line | str] = [line for line in lines if not line.place]
-        said = sorted((line for line in lines if line.place), key=lambda line: (line.place, *_order(line.hit.entry)))
-        for place, there in groupby(said, lambda line: line.place):
+        for place, days in sorted(self._places.items()):
             laid.append(place)
-            for day, then in groupby(there, lambda line: line.day):
-                laid += [day, *then]
-        hits = sorted((line.hit for line in lines), key=lambda hit: (hit.entry.kind is not Kind.FACT, -hit.score))
+            for day, then in sorted(days.items()):
+                laid += [day, *sorted(then, key=_ORDER)]
+        text, starts, number = [], {}, 0
+        for each in laid:
+            if not isinstance(each, str):
+                starts[number] = each.hit.entry.id
+            text.append(each if isinstance(each, str) else each.text)
+            number += text[-1].count("\n") + 1
+        hits = sorted([line.hit for line in lines], key=lambda hit: (hit.entry.kind is not Kind.FACT, -hit.score))
         dated = {record: f"{line.day} {line.text}".lstrip() for record, line in self._lines.items()}
-        text = [each if isinstance(each, str) else each.text for each in laid]
-        numbers = accumulate((each.count("\n") + 1 for each in text), initial=0)
-        starts = {n: each.hit.entry.id for each, n in zip(laid, numbers, strict=False) if isinstance(each, Line)}
-        return Recalled("\n".join(text), tuple(hits), dated, starts=starts)
+        return Recalled("\n".join(text), tuple(hits), dated, names, starts)
 
 
 def excerpt(text: str, wanted: Sequence[Term], max_chars: int) -> str:
@@ -77,11 +84,3 @@ def excerpt(text: str, wanted: Sequence[Term], max_chars: int) -> str:
     if start:
         start = text.find(" ", start, centre) + 1 or start
     return f"{_GAP * (start > 0)}{text[start : start + width]}{_GAP * (start + width < len(text))}"
-
-
-def _headings(line: Line) -> tuple[tuple[str, str], ...]:
-    return ((line.place, ""), (line.place, line.day)) if line.place else ()
-
-
-def _order(entry: Entry) -> tuple[float, int]:
-    return entry.time.timestamp(), entry.id

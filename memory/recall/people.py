@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -11,8 +11,9 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from memory.recall import other_languages, spelling
-from memory.recall.focus import focus
+from memory.recall.focus import Focus, focus
 from memory.recall.question import WORD, Query, beside, clipped, earlier_turn, following, in_channels, read
+from memory.recall.spelling import Slip
 from memory.records.audience import Scope
 from memory.records.entries import Question
 from memory.store import keywords, people
@@ -86,15 +87,30 @@ class QuestionReader:
     def __init__(self) -> None:
         self._directories: LRUCache[int, tuple[int, Directory]] = LRUCache(_CACHED_DIRECTORIES)
 
-    def read(self, db: Db, scope: Scope, question: Question) -> Query:
-        """Turn a question into what is searched for."""
-        own = question.own | {
-            *keywords.put_to_the_bot(db, scope.workspace, question.text.encode(errors="replace").decode())
-        }
+    def readings(self, db: Db, scope: Scope, question: Question) -> Iterator[Query]:
+        """Turn a question into what is searched for. The last reading counts.
+
+        The first is quick, so that embedding can start. There is another only if the question has words that the
+        workspace has never seen, or was asked before.
+        """
         text, channels = _channels(db, scope, clipped(question.text))
-        asked, aside = focus(text)
-        slips = spelling.slips(db, scope.workspace, asked, own)
-        question = replace(question, own=own)
+        parts = focus(text)
+        yield self._read(db, scope, question, parts, channels, {})
+        written = question.text.encode(errors="replace").decode()
+        own = question.own.union(keywords.put_to_the_bot(db, scope.workspace, written))
+        slips = spelling.slips(db, scope.workspace, parts.asked, own)
+        if slips or own != question.own:
+            yield self._read(db, scope, replace(question, own=own), parts, channels, slips)
+
+    def people(self, db: Db, scope: Scope, name: str) -> list[str]:
+        """List those whom a name, a part of one or a nickname may mean."""
+        found = _named(db, scope, self._directory(db, scope.workspace), f"@{clipped(name)}")
+        return list(dict.fromkeys(person for group in found.values() for person in group))[:_MOST_PEOPLE]
+
+    def _read(
+        self, db: Db, scope: Scope, question: Question, parts: Focus, channels: frozenset[int], slips: dict[str, Slip]
+    ) -> Query:
+        asked, aside = parts
         if language := language_of(asked):
             slips = other_languages.true_slips(slips, language)
         else:
@@ -107,12 +123,7 @@ class QuestionReader:
         if earlier := earlier_turn(question):
             before = replace(question, text=focus(earlier).asked, mentions=())
             query = following(query, self._read_alone(db, scope, before, language_of(before.text)))
-        return replace(query, slips=slips, own=own)
-
-    def people(self, db: Db, scope: Scope, name: str) -> list[str]:
-        """List those whom a name, a part of one or a nickname may mean."""
-        found = _named(db, scope, self._directory(db, scope.workspace), f"@{clipped(name)}")
-        return list(dict.fromkeys(person for group in found.values() for person in group))[:_MOST_PEOPLE]
+        return replace(query, slips=slips, own=question.own) if slips or question.own else query
 
     def _read_alone(
         self, db: Db, scope: Scope, question: Question, language: Language | None, unseen: Collection[str] = ()

@@ -74,8 +74,10 @@ class Ranked:
         order: list[int] = (-worth(self.scores, self.chars)).argsort(kind="stable").tolist()
         return order
 
-    def explained(self, number: int) -> dict[str, float]:
-        return dict(zip(self.signals, self.parts[number].tolist(), strict=True))
+    def explained(self, numbers: Sequence[int]) -> dict[int, dict[str, float]]:
+        """Return the signals of some rows, by record id."""
+        parts = zip(numbers, self.parts.take(numbers, axis=0).tolist(), strict=True)
+        return {self.rows[number].id: dict(zip(self.signals, values, strict=True)) for number, values in parts}
 
 
 def worth(scores: Floats, chars: Floats) -> Floats:

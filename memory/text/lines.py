@@ -1,9 +1,9 @@
 """A record as one line of a prompt."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from functools import lru_cache
+from typing import NamedTuple
 
 from memory.records.entries import Kind, Role, Visibility
 from memory.records.facts import About, Fact
@@ -17,8 +17,7 @@ _OUTDATED = " (partly outdated)"
 _TO_NOON = timedelta(hours=12)
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     """A line of the block, and the headings that it stands under. A fact has none."""
 
     hit: Hit
