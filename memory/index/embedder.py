@@ -112,6 +112,8 @@ class Encoder:
     def encode(self, texts: Sequence[str], *, bulk: bool = False) -> Floats:
         """Return one row for each text: the mean of its tokens' vectors. `bulk` work takes every core that is idle."""
         tokens = [self._tokenizer.encode(text[:MAX_CHARS].encode(errors="replace").decode()).ids for text in texts]
+        if len(tokens) == 1 and not bulk:
+            return self._pooled(tokens)
         batches = _batches([len(ids) for ids in tokens])
         work = ([tokens[text] for text in batch] for batch in batches)
         done = self._threads.map(self._pooled, work) if bulk else map(self._pooled, work)
@@ -123,11 +125,9 @@ class Encoder:
         return len(self._tokenizer.encode(word).ids)
 
     def _pooled(self, tokens: list[list[int]]) -> Floats:
-        ids = np.zeros((len(tokens), len(tokens[-1])), np.int64)
-        mask = np.zeros_like(ids)
-        for row, own in enumerate(tokens):
-            ids[row, : len(own)] = own
-            mask[row, : len(own)] = 1
+        padding = [[0] * (len(tokens[-1]) - len(own)) for own in tokens]
+        ids = np.array([own + rest for own, rest in zip(tokens, padding, strict=True)], np.int64)
+        mask = np.array([[1] * len(own) + rest for own, rest in zip(tokens, padding, strict=True)], np.int64)
         return normalised(np.einsum("btd,bt->bd", self._network(ids, mask), mask.astype(np.float32)))
 
 
@@ -144,7 +144,7 @@ class _Onnx:
         self._inputs = [item.name for item in self._session.get_inputs()]
 
     def __call__(self, ids: Ints, mask: Ints) -> Floats:
-        given = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        given = {"input_ids": ids, "attention_mask": mask, "token_type_ids": ids * 0}
         states: Floats = self._session.run(None, {name: given[name] for name in self._inputs})[0]
         return states
 

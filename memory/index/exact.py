@@ -67,7 +67,7 @@ class ExactSearch:
 
     def _matrix(self, db: Db, workspace: int) -> "_Matrix":
         # Taken out and put back, since the cache measures a value only as it comes in.
-        matrix = self._workspaces.pop(workspace, _Matrix())
+        matrix = self._workspaces.pop(workspace) if workspace in self._workspaces else _Matrix()
         rows = iter(chunks.newer(db, workspace, matrix.serial))
         while batch := list(islice(rows, _LOAD_ROWS)):
             matrix.put(batch)

@@ -105,13 +105,7 @@ class Finder:
         """Find a question's candidates and `use` them within the last read. `depth` multiplies how many."""
 
         def finish(db: Db, scope: Scope, pool: Pool, vector: Floats | None, chunks: list[int]) -> T:
-            query = pool.query
-            if vector is not None:
-                members = search.in_chunks(db, set(chunks), wanted.people or query.people)
-                pool = _with(db, scope, pool, _likeliest(members, vector, depth * MEANING_HITS), wanted)
-            onward = runs.follow(db, query, pool.terms, vector, _sifted(pool, depth).messages)
-            pool = _with(db, scope, pool, {*onward.likeliest()}, wanted)
-            return use(db, scope, replace(_sifted(pool, depth), vector=vector, runs=onward))
+            return use(db, scope, _by_meaning(db, scope, pool, vector, chunks, wanted, depth))
 
         def begin(db: Db) -> T | _Begun:
             scope = seen_by if isinstance(seen_by, Scope) else places.scope(db, seen_by)
@@ -177,6 +171,20 @@ def _by_keyword(
     if not held.isdisjoint(others):
         found.update(search.first_fitting(db, within, ids, replace(wanted, kinds=others), depth * OTHER_CHUNKS))
     return _with(db, scope, Pool(query, terms, None, [], whole_of_people=few), found, wanted)
+
+
+def _by_meaning(
+    db: Db, scope: Scope, pool: Pool, vector: Floats | None, chunks: list[int], wanted: Filter, depth: int
+) -> Pool:
+    """Complete a pool with the likeliest members of the nearest chunks, and with the talk after the best matches."""
+    if vector is not None:
+        members = search.in_chunks(db, sorted({*chunks}), wanted.people or pool.query.people)
+        pool = _with(db, scope, pool, _likeliest(members, vector, depth * MEANING_HITS), wanted)
+    sifted = _sifted(pool, depth)
+    onward = runs.follow(db, pool.query, pool.terms, vector, sifted.messages)
+    if (grown := _with(db, scope, pool, {*onward.likeliest()}, wanted)) is not pool:
+        sifted = _sifted(grown, depth)
+    return replace(sifted, vector=vector, runs=onward)
 
 
 def _with(db: Db, scope: Scope, pool: Pool, ids: set[int], wanted: Filter) -> Pool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain
 
 from memory.records.entries import Entry, Kind, Role
 from memory.records.facts import Change, Fact, holding, slots, upcoming
@@ -38,9 +39,11 @@ class Outdated:
         history = validities((fact for fact in versions if slot_of(fact) in changed), now)
         self._ends = {fact.id: validity.end for validity in history if validity.end for fact in validity.versions}
         self._news = {(slot_of(fact), item.record) for fact in stand for item in fact.claim.evidence}
-        self._wordings = {fact.id: _wordings(fact) for fact in self.facts}
+        self._worded: dict[str, list[Fact]] = {}
         self._quoted: dict[int, list[Fact]] = {}
         for fact in self.facts:
+            for wording in _wordings(fact):
+                self._worded.setdefault(wording, []).append(fact)
             for item in fact.claim.evidence:
                 self._quoted.setdefault(item.record, []).append(fact)
         for summary, source in rests:
@@ -54,12 +57,13 @@ class Outdated:
         """Tell whether a record is the evidence of one of some of its `facts`, or repeated it while it held."""
         if not among:
             return False
-        text, quoting = folded(entry.text), {fact.id for fact in self._quoted.get(entry.id, ())}
-        return any(
+        held = filter(folded(entry.text).__contains__, self._worded)
+        near = {fact.id for fact in chain(self._quoted.get(entry.id, ()), *map(self._worded.__getitem__, held))}
+        return bool(near) and any(
             self._precedes_end(entry, fact)
             and (_is_evidence(entry, fact) or (self._may_repeat(entry, fact) and _repeats(entry, fact)))
             for fact in among
-            if fact.id in quoting or any(map(text.__contains__, self._wordings[fact.id]))
+            if fact.id in near
         )
 
     def _precedes_end(self, entry: Entry, fact: Fact) -> bool:

@@ -1,6 +1,6 @@
 """The facts that bear on a question, and which statements they have overtaken."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from memory.recall import hops, trust
@@ -52,9 +52,9 @@ class ShownFact:
         signals = {**self.hit.signals, signal: weight}
         return replace(self, hit=Hit(self.hit.entry, sum(signals.values()), signals))
 
-    def with_history(self, history: list[Validity]) -> "ShownFact":
-        """Return it with its own validities."""
-        return replace(self, held=tuple(each for each in history if each.fact.id == self.fact.id)) if history else self
+    def with_history(self, history: Mapping[int, list[Validity]]) -> "ShownFact":
+        """Return it with its own validities, given everyone's by version."""
+        return replace(self, held=tuple(history[self.fact.id])) if self.fact.id in history else self
 
 
 @dataclass(frozen=True)
@@ -110,8 +110,11 @@ def facts_for(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: C
     # A model tends to take the newest or the nearest line for the answer, so those that cannot be it are left out.
     excluded = hops.rivals(paths, links, [item.fact for item in weighed]) | _later(history, back_then, pool)
     dated = _HELD_THEN_WEIGHT if pool.query.past_period else 0
+    by_version: dict[int, list[Validity]] = {}
+    for validity in history:
+        by_version.setdefault(validity.fact.id, []).append(validity)
     wanted = [
-        item.with_history(history).boosted("then", dated * (item.fact.id in then and item.relevant))
+        item.with_history(by_version).boosted("then", dated * (item.fact.id in then and item.relevant))
         for item in weighed
         if item.fact.id not in excluded and (item.relevant or (item.current and _in_profile(item, question)))
     ]

@@ -165,14 +165,14 @@ def note_signals(pool: Pool, notes: Sequence[Standalone]) -> list[dict[str, floa
     if notes and pool.vector is not None:
         similarity = cosines(b"".join(note.vector or bytes(len(pool.vector)) for note in notes), pool.vector).tolist()
     sought = [({*term.spellings}, term.weight) for term in pool.terms]
-    scored = []
+    whole, scored = sum(weight for _, weight in sought), []
     for note, meaning in zip(notes, similarity, strict=True):
-        matched = sum(weight for spellings, weight in sought if not spellings.isdisjoint(note.terms))
+        matched = sum([weight for spellings, weight in sought if not spellings.isdisjoint(note.terms)])
         timely = bool(period and period.start <= note.time < period.end + TOLD_WITHIN_SECONDS / 8)
         scored.append(
             {
                 "meaning": meaning * (_UNREAD_SHARE if query.unread else 1),
-                "words": _WORDS_WEIGHT * (matched / sum(weight for _, weight in sought)) ** 0.5 if matched else 0.0,
+                "words": _WORDS_WEIGHT * (matched / whole) ** 0.5 if matched else 0.0,
                 "when": _PERIOD_WEIGHT * timely,
                 "recency": 0.05 * 0.5 ** (max(query.now - note.time, 0) / _YEAR),
             }

@@ -2,6 +2,9 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import reduce
+from itertools import repeat
+from operator import contains, or_
 from typing import NamedTuple
 
 import numpy as np
@@ -93,10 +96,10 @@ def _linked(start: int, after: Stretch, rows: list[Candidate]) -> set[int]:
 def _starts(
     query: Query, terms: list[Term], vector: Floats | None, rows: list[Candidate], most: int
 ) -> dict[int, float]:
-    words = np.zeros(len(rows))
+    words, texts = np.zeros(len(rows)), [row.terms for row in rows]
     for term in (term for term in terms if term.found):
-        held = [[spelling in row.terms for row in rows] for spelling in (f" {each} " for each in term.spellings)]
-        words += term.weight * np.any(held, axis=0)
+        held = (np.fromiter(map(contains, texts, repeat(f" {each} ")), bool, len(rows)) for each in term.spellings)
+        words += term.weight * reduce(or_, held)
     scores = _WORDS * words / max(words.max(), 1e-9)
     if vector is not None:
         blank = bytes(len(vector))

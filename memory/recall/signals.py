@@ -83,6 +83,8 @@ class Columns:
         self.held = counts > 0
         damping = _K1 * (1 - _B) + _K1 * _B / _USUAL_CHARS * self.chars
         self.bm25 = counts * (_K1 + 1) / (counts + damping[:, None]) @ self.shares
+        self.words = _of_best(self.bm25)
+        self.embedded = pool.vector is not None and any(packed)
         self.vectors, self.similarity = self._similarity(packed, pool.vector)
         # The first row that follows each, or -1.
         after, newest_first = np.full(len(rows) + 1, -1), (-self.time).argsort()
@@ -176,7 +178,7 @@ def _words(table: Columns) -> Measures:
     rare_here = np.log((len(rows) + 1) / (held.sum(axis=0) + 1)) * table.shares
     first = table.most_in_episode(np.where(held, -table.time[:, None], -np.inf)) == -table.time[:, None]
     return {
-        "words.bm25": _of_best(table.bm25),
+        "words.bm25": table.words,
         "words.rare_here": _of_best(held @ rare_here),
         "words.raises": (held & first) @ table.shares,
         "words.phrases": np.minimum(phrases, 2),
@@ -186,11 +188,12 @@ def _words(table: Columns) -> Measures:
 
 def _meaning(table: Columns) -> Measures:
     similarity, vectors = table.similarity, table.vectors
-    odds = np.exp((similarity + 0.35 * _of_best(table.bm25) + 0.25 * table.asked) / 0.1).astype(np.float32)
+    odds = np.exp((similarity + 0.35 * table.words + 0.25 * table.asked) / 0.1).astype(np.float32)
     odds /= odds.sum()
+    like_all = vectors @ (np.full_like(odds, 1 / len(odds)) @ vectors)
     # Less the part that each has in the mean itself.
-    like_best = (vectors @ (odds @ vectors) - odds * vectors.any()) / (1.05 - odds) - vectors @ vectors.mean(axis=0)
-    echo = np.einsum("ij,ij->i", vectors, vectors[table.before])
+    like_best = (vectors @ (odds @ vectors) - odds * table.embedded) / (1.05 - odds) - like_all
+    echo = np.vecdot(vectors, vectors[table.before])
     return {
         "meaning.cosine": similarity,
         "meaning.like_best": like_best,
@@ -201,7 +204,7 @@ def _meaning(table: Columns) -> Measures:
 
 def _around(table: Columns, known: Measures) -> Measures:
     before, after = table.before, table.after
-    lift, words = np.maximum(table.similarity - _UNLIKE, 0), _of_best(table.bm25)
+    lift, words = np.maximum(table.similarity - _UNLIKE, 0), table.words
     links = np.array([before, after, _step(before), _step(after)])
     near = table.held | (table.held[links] & (links >= 0)[..., None]).any(axis=0)
     lift_before = at(lift, before)

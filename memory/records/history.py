@@ -1,7 +1,7 @@
 """From when to when each value of a fact held."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from memory.records.facts import Fact, replay, same_value, slots
@@ -41,8 +41,8 @@ def _of_one_key(versions: list[Fact], now: datetime) -> Iterator[Validity]:
             before = [each for each in before if each is not same]
             stated = (*(each for each in (same.versions if same else ()) if each.id != fact.id), fact)
             running.append(Validity(stated, same.start if same else time))
-        yield from (replace(each, end=_expiry(each, time) or time) for each in before)
-    yield from (replace(each, end=_expiry(each, now)) for each in running)
+        yield from (Validity(each.versions, each.start, _expiry(each, time) or time) for each in before)
+    yield from (Validity(each.versions, each.start, _expiry(each, now)) for each in running)
 
 
 def _goes_on(validity: Validity, fact: Fact, time: datetime) -> bool:

@@ -13,7 +13,7 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 def normalised(vectors: Floats) -> Floats:
     """Scale each vector to length 1. A zero vector stays zero."""
-    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+    lengths = np.sqrt(np.vecdot(vectors, vectors))[..., None]
     scaled: Floats = vectors * (1 / np.maximum(lengths, 1e-9))
     return scaled
 
@@ -36,5 +36,5 @@ def rows_of(packed: bytes, count: int) -> Floats:
 def cosines(packed: bytes, vector: Floats) -> Floats:
     """Compare packed vectors, laid end to end, with a vector of length 1."""
     rows = np.frombuffer(packed, np.int8).reshape(-1, len(vector)).astype(np.float32)
-    compared: Floats = rows @ vector / np.sqrt(np.maximum(np.einsum("ij,ij->i", rows, rows), 1))
+    compared: Floats = rows @ vector / np.sqrt(np.maximum(np.vecdot(rows, rows), 1))
     return compared

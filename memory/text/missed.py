@@ -48,10 +48,15 @@ class Missed:
 def sift(said: Sequence[Entry], member: str, names: Collection[str], theirs: Collection[str]) -> Missed:
     """Sort messages, given oldest first. `theirs` are the ids of the member's messages that these reply to."""
     talk, missed, calling = _Talk(said), Missed([], [], []), _calling(names)
+    # Most messages have neither a question mark nor a name of the member's, which is quick to tell.
+    telling = re.compile("|".join(["[?？؟]", *map(re.escape, _first_names(names))]), re.IGNORECASE)
     for entry in said:
+        text = entry.text.replace("’", "'")
         if entry.author == member or entry.role is not Role.PERSON:
             continue
-        words = _PASTED.sub(" ", entry.text.replace("’", "'"))
+        if not (entry.reply_to in theirs or telling.search(text)):
+            continue
+        words = _PASTED.sub(" ", text)
         called, asks = entry.reply_to in theirs or calling.search(words), _QUESTION.search(words)
         if called and not entry.addressed and (asks or _REQUEST.search(words)):
             if not talk.answered_by(member, entry):
@@ -73,8 +78,9 @@ class _Talk:
         for entry in said:
             self._positions[entry.id] = len(self._conversations[entry.conversation])
             self._conversations[entry.conversation].append(entry)
-            for parent in {entry.reply_to or "", entry.place.thread} - {"", entry.message_id}:
-                self._responses[entry.place.channel, parent].append(entry)
+            if entry.reply_to or entry.place.thread:
+                for parent in {entry.reply_to or "", entry.place.thread} - {"", entry.message_id}:
+                    self._responses[entry.place.channel, parent].append(entry)
         self._terms = cache(terms)
         self._names = {entry.author_name.casefold() for entry in said}
 
@@ -115,10 +121,14 @@ class _Talk:
         return at_once or len(asked.intersection(self._terms(later.text))) >= _SHARED_TERMS
 
 
+def _first_names(names: Collection[str]) -> list[str]:
+    return [name.split()[0] for name in names if name.strip()]
+
+
 def _calling(names: Collection[str]) -> re.Pattern[str]:
     """Match a mention, or a name by which a line calls someone, as in "Ana, can you" and "…, Ana?"."""
     whole = "|".join(re.escape(name) for name in names if name.strip()) or "(?!)"
-    first = "|".join([whole, *(re.escape(name.split()[0]) for name in names if name.strip())])
+    first = "|".join([whole, *map(re.escape, _first_names(names))])
     return re.compile(
         rf"@(?:{whole})(?:(?<![a-z0-9])|(?![a-z0-9_]))"
         rf"|(?:^|\b(?:hey|hi) )(?:{first})(?:[:,]| (?=(?:can|could|would|please)\b))"

@@ -4,6 +4,7 @@ import re
 import threading
 import unicodedata
 from functools import lru_cache
+from itertools import chain
 
 import Stemmer
 
@@ -57,7 +58,9 @@ def folded(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """Return a text's folded words. A run of an unspaced script counts as one."""
-    plain = _CONTRACTION.sub("", folded(text))
+    plain = folded(text)
+    if "'" in plain or "’" in plain:
+        plain = _CONTRACTION.sub("", plain)
     return (_ASCII_WORD if plain.isascii() else _WORD).findall(plain)
 
 
@@ -68,7 +71,10 @@ def unspaced(word: str) -> bool:
 
 def terms(text: str) -> list[str]:
     """Return a text's search terms in order: stems without stop words, and pairs of characters in unspaced scripts."""
-    return [term for word in words(text) for term in _terms_of(word)]
+    found = words(text)
+    # Most texts have no word to cut short or into pairs, which spares a call for each.
+    plain = text.isascii() and max(map(len, found), default=0) <= MAX_TERM_CHARS
+    return [*chain.from_iterable(map(_stem if plain else _terms_of, found))]
 
 
 def _terms_of(word: str) -> tuple[str, ...]:
