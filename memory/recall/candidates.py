@@ -154,11 +154,13 @@ def _by_keyword(
     db: Db, scope: Scope, within: Scope, query: Query, wanted: Filter, depth: int, held: frozenset[str]
 ) -> Pool:
     terms, ranked = match(db, scope.workspace, query)
-    ids, found = array(ranked), set()
+    ids, found, best = array(ranked), set(), set()
     filters = _narrowings(query, wanted)
     for narrowed in filters:
         hits = search.first_fitting(db, within, ids, narrowed, depth * KEYWORD_HITS // len(filters))
-        found |= {*hits, *search.around(db, hits[: HITS_WITH_NEIGHBOURS // len(filters)])}
+        found.update(hits)
+        best.update(hits[: HITS_WITH_NEIGHBOURS // len(filters)])
+    found |= search.around(db, sorted(best)) if best else set()
     if query.channels:
         found.update(search.first_fitting(db, scope, ids, wanted, _HITS_ELSEWHERE))
     if not query.terms and (filters[-1] != ANY or query.channels):

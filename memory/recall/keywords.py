@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -35,10 +36,14 @@ def match(db: Db, workspace: int, query: Query) -> tuple[list[Term], list[int]]:
     shares = dict.fromkeys(query.earlier_terms, _EARLIER_WEIGHT) | dict.fromkeys(query.terms or query.name_terms, 1.0)
     aside = [term for term in query.aside_terms if term not in shares]
     meant = {term: slip.terms for word, slip in query.slips.items() for term in terms_of(word)}
+    spelt = {
+        term: tuple(dict.fromkeys((term, *meant.get(term, ()), *other_forms(db, workspace, query, term))))
+        for term in (*shares, *aside)
+    }
+    postings = keywords.postings_of_each(db, workspace, {*chain(*spelt.values())}, MAX_POSTINGS)
     terms, lists = [], []
-    for term, share in (shares | dict.fromkeys(aside, query.aside_weight)).items():
-        spellings = tuple(dict.fromkeys((term, *meant.get(term, ()), *other_forms(db, workspace, query, term))))
-        found = [keywords.postings(db, workspace, [spelling], MAX_POSTINGS) for spelling in spellings]
+    for term, spellings in spelt.items():
+        found, share = [postings[spelling] for spelling in spellings], shares.get(term, query.aside_weight)
         ids = np.unique(np.concatenate(found)) if len(found) > 1 else found[0]
         for record in query.own:
             ids = ids[ids != record]

@@ -35,6 +35,9 @@ class KeywordIndex(Protocol):
     def newest(self, terms: Sequence[str], limit: int) -> Ints:
         """Return the newest records that have all of some terms, newest first."""
 
+    def newest_of_each(self, terms: Sequence[str], limit: int) -> list[Ints]:
+        """Do the same for each term by itself."""
+
     def lacking(self, terms: Sequence[str], but: Collection[int]) -> list[int]:
         """Return the positions of the terms that no record has `but` these."""
 

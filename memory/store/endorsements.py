@@ -130,10 +130,10 @@ def undoubted(db: Db, workspace: int, ids: Collection[int]) -> list[int]:
 
 def marks_of(db: Db, workspace: int, ids: Collection[int]) -> TrustMarks:
     """Mark records that were read within a scope. One that is in doubt has no other mark."""
-    sql = """SELECT external_id, EXISTS (SELECT 1 FROM endorsements) OR EXISTS (SELECT 1 FROM reverted)
+    sql = """SELECT policy, EXISTS (SELECT 1 FROM endorsements) OR EXISTS (SELECT 1 FROM reverted)
              FROM workspaces WHERE id = ?"""
-    name, any_marked = db.execute(sql, (workspace,)).fetchone() or ("", False)
-    policy = places.policy(db, name)
+    chosen, any_marked = db.execute(sql, (workspace,)).fetchone() or ("{}", False)
+    policy = places.policy_in(chosen)
     if not (ids and (any_marked or policy.weighs_trust)):
         return {}
     marks: dict[int, frozenset[Endorsement | Doubt]] = {}

@@ -63,6 +63,12 @@ def postings(db: Db, workspace: int, wanted: Sequence[str], limit: int) -> Ints:
     return db.keywords.newest([tagged(workspace, term) for term in wanted], limit)
 
 
+def postings_of_each(db: Db, workspace: int, wanted: Collection[str], limit: int) -> dict[str, Ints]:
+    """Do the same for each term by itself."""
+    found = db.keywords.newest_of_each([tagged(workspace, term) for term in wanted], limit) if wanted else []
+    return dict(zip(wanted, found, strict=True))
+
+
 def lacking(db: Db, workspace: int, wanted: Sequence[str], but: Collection[int]) -> set[str]:
     """Return those of some terms that no record has `but` these, whatever their audience."""
     return {wanted[at] for at in db.keywords.lacking([tagged(workspace, term) for term in wanted], but)}

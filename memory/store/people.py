@@ -78,17 +78,15 @@ def labels(db: Db, scope: Scope, ids: Iterable[str]) -> dict[str, str]:
     """Return each person's latest name in the readable messages, or else their name if a readable fact is theirs."""
     if scope.whole:
         return current_names(db, scope.workspace, ids)
-    wrote = f"""SELECT r.author_name FROM records r INDEXED BY records_by_author {_READABLE} AND r.author = :person
+    wrote = f"""SELECT r.author_name FROM records r INDEXED BY records_by_author {_READABLE} AND r.author = j.value
                 AND r.kind = 'message' AND r.author_name != '' ORDER BY r.time DESC LIMIT 1"""
     subject = f"""SELECT 1 FROM facts f CROSS JOIN records r ON r.id = f.record_id {_READABLE}
-                  AND f.subject = :person AND f.about = 'person' LIMIT 1"""
-    found, parameters = {}, records.readable(scope)
-    for person in ids:
-        if row := db.execute(wrote, parameters | {"person": person}).fetchone():
-            found[person] = row[0]
-        elif db.execute(subject, parameters | {"person": person}).fetchone():
-            found |= current_names(db, scope.workspace, [person])
-    return found
+                  AND f.subject = j.value AND f.about = 'person'"""
+    latest = f"""SELECT name FROM names WHERE workspace_id = :workspace AND person = j.value AND EXISTS ({subject})
+                 ORDER BY last_used DESC, name DESC LIMIT 1"""
+    sql = f"SELECT json_group_array(json_array(j.value, coalesce(({wrote}), ({latest})))) FROM json_each(:people) j"
+    found = listed(db, sql, records.readable(scope) | {"people": strings(ids)})
+    return {person: name for person, name in found if name is not None}
 
 
 def behind(db: Db, entries: Iterable[Entry]) -> dict[int, dict[str, str]]:

@@ -109,7 +109,7 @@ def workspaces(db: Db, platform: str | None = None) -> list[str]:
 def retentions(db: Db) -> dict[str, float]:
     """Return the days for which each workspace keeps messages, where it has a limit."""
     rows = db.execute("SELECT external_id, policy FROM workspaces WHERE policy LIKE '%retention_days%'")
-    return {name: days for name, chosen in rows if (days := _policy_in(chosen).retention_days) is not None}
+    return {name: days for name, chosen in rows if (days := policy_in(chosen).retention_days) is not None}
 
 
 def channels(db: Db, workspace: str) -> list[Place]:
@@ -140,7 +140,7 @@ def scope(db: Db, viewer: Viewer) -> Scope:
     place = viewer.place
     row = db.execute(sql, (place.workspace, place.channel, place.thread)).fetchone()
     workspace, stamp, conversation, chosen = row or (0, 0, 0, "{}")
-    isolated = isolated_rooms(db, workspace) if _policy_in(chosen).isolated else frozenset()
+    isolated = isolated_rooms(db, workspace) if policy_in(chosen).isolated else frozenset()
     # Places compare equal whatever their visibility, so that is part of the key.
     found = _scope_at(db, workspace, stamp, conversation, viewer, place.visibility, isolated)
     return replace(found, isolated=isolated_rooms(db, None)) if found.at_home else found
@@ -156,7 +156,7 @@ def isolated_rooms(db: Db, workspace: int | None) -> frozenset[int]:
     """Return the isolated channels of a workspace or of all, and their private threads, as `StoredChannel` ids."""
     chosen = "policy LIKE '%isolated%'" if workspace is None else "id = :workspace"
     rows = db.execute(f"SELECT id, policy FROM workspaces WHERE {chosen}", {"workspace": workspace}).fetchall()
-    named = [(str(number), channel) for number, policy in rows for channel in _policy_in(policy).isolated]
+    named = [(str(number), channel) for number, policy in rows for channel in policy_in(policy).isolated]
     sql = """SELECT json_group_array(DISTINCT c.room) FROM json_each(?) j
              CROSS JOIN channels ch ON ch.workspace_id = CAST(j.value ->> 0 AS BIGINT)
                                        AND j.value ->> 1 IN (ch.external_id, ch.category)
@@ -168,7 +168,7 @@ def open_to_dms(db: Db, platform: str, person: str) -> list[str]:
     """List a platform's workspaces that take questions from DMs. Those where a person wrote last come first."""
     sql = """SELECT external_id, policy FROM workspaces w WHERE policy LIKE '%dm_questions%' AND platform IN (?, '')
              ORDER BY (SELECT max(last_used) FROM names WHERE workspace_id = w.id AND person = ?) DESC NULLS LAST, id"""
-    return [row[0] for row in db.execute(sql, (platform, person)).fetchall() if _policy_in(row[1]).dm_questions]
+    return [row[0] for row in db.execute(sql, (platform, person)).fetchall() if policy_in(row[1]).dm_questions]
 
 
 def withheld(db: Db, scope: Scope) -> list[int]:
@@ -182,7 +182,7 @@ def withheld(db: Db, scope: Scope) -> list[int]:
 def policy(db: Db, workspace: str) -> Policy:
     """Return a workspace's settings."""
     row = db.execute("SELECT policy FROM workspaces WHERE external_id = ?", (workspace,)).fetchone()
-    return _policy_in(row[0] if row else "{}")
+    return policy_in(row[0] if row else "{}")
 
 
 def set_policy(db: Db, workspace: str, chosen: Policy) -> None:
@@ -209,7 +209,7 @@ def policy_and_listening(db: Db, place: Place) -> tuple[Policy, datetime | None]
     sql = """SELECT w.policy, ch.listening_since FROM workspaces w
              LEFT JOIN channels ch ON ch.workspace_id = w.id AND ch.external_id = ?2 WHERE w.external_id = ?1"""
     chosen, since = db.execute(sql, (place.workspace, place.channel)).fetchone() or ("{}", None)
-    return _policy_in(chosen), None if since is None else moment(since)
+    return policy_in(chosen), None if since is None else moment(since)
 
 
 def set_listening(db: Db, place: Place, since: datetime | None) -> bool:
@@ -244,7 +244,7 @@ def _place(workspace: str, channel: str, thread: str, visibility: str, private: 
 
 
 @lru_cache(maxsize=256)
-def _policy_in(text: str) -> Policy:
+def policy_in(text: str) -> Policy:
     return Policy.model_validate_json(text)
 
 

@@ -1,6 +1,7 @@
 """The rows that recall ranks. Every query here is held to a scope."""
 
 import json
+import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -22,10 +23,6 @@ _GIVEN_OTHERS = """json_each(:ids) j CROSS JOIN uids u ON u.record_id = j.value
 NOTES = (Kind.JOURNAL, Kind.SUMMARY, Kind.DOCUMENT)
 # A memo reaches only the prompts that it is for, so no search finds one.
 SEARCHED = (Kind.MESSAGE, Kind.FACT, *NOTES)
-_FITS = f"""{records.READABLE} AND r.kind IN ({", ".join(f"'{kind}'" for kind in SEARCHED)})
-            AND r.text != '' AND r.time >= :since AND r.time < :until
-            AND (:kinds IS NULL OR r.kind IN (SELECT value FROM json_each(:kinds)))
-            AND (:people IS NULL OR r.author IN (SELECT value FROM json_each(:people)))"""
 _MOST_REPLIES = 100
 # The id and author of each of some consecutive messages.
 Stretch = list[tuple[int, str]]
@@ -77,7 +74,8 @@ class ChunkMembers(NamedTuple):
 def first_fitting(db: Db, scope: Scope, ranked: Numbers, wanted: Filter, limit: int) -> list[int]:
     """Return the first readable records of an array of ids that pass a filter."""
     given = _GIVEN_OTHERS if wanted.kinds and Kind.MESSAGE not in wanted.kinds else _GIVEN
-    sql = f"SELECT json_group_array(id) FROM (SELECT r.id FROM {given} WHERE {_FITS} ORDER BY j.rowid LIMIT :limit)"
+    sql = f"""SELECT json_group_array(id) FROM (
+                  SELECT r.id FROM {given} WHERE {_fits(wanted)} ORDER BY j.rowid LIMIT :limit)"""
     return listed(db, sql, _parameters(scope, wanted) | {"ids": ranked, "limit": limit})
 
 
@@ -86,7 +84,7 @@ def newest_fitting(db: Db, scope: Scope, wanted: Filter, limit: int) -> list[int
     sql = f"""SELECT r.id FROM channels ch CROSS JOIN conversations c ON c.channel_id = ch.id
               CROSS JOIN json_each(:kinds) k ON TRUE
               CROSS JOIN records r ON r.conversation_id = c.id AND r.kind = k.value
-              WHERE ch.workspace_id = :workspace AND {_FITS} ORDER BY r.time DESC, r.id DESC LIMIT :limit"""
+              WHERE ch.workspace_id = :workspace AND {_fits(wanted)} ORDER BY r.time DESC, r.id DESC LIMIT :limit"""
     kinds = strings(wanted.kinds or SEARCHED)
     return [row[0] for row in db.execute(sql, _parameters(scope, wanted) | {"kinds": kinds, "limit": limit})]
 
@@ -177,15 +175,23 @@ def candidates(db: Db, scope: Scope, ids: Sequence[int], wanted: Filter) -> list
                      coalesce(m.episode_id, 0), coalesce(v.follows, 0), v.traits, v.vector, c.room
               FROM {_GIVEN} CROSS JOIN keywords_content k ON k.id = r.id
               LEFT JOIN messages m ON m.record_id = r.id LEFT JOIN vectors v ON v.record_id = r.id
-              WHERE {_FITS}"""
+              WHERE {_fits(wanted)}"""
     parameters = _parameters(scope, wanted) | {"ids": array(ids), "tag": keywords.tagged(scope.workspace, "")}
     return list(map(Candidate._make, db.tuples(sql, parameters)))
 
 
+def _fits(wanted: Filter) -> str:
+    """Give the condition on a record `r` and its conversation. What a filter leaves open costs nothing for each row."""
+    # A list of more than two would be indexed afresh for each query.
+    kinds = [f"+r.kind = '{kind}'" for kind in SEARCHED if not wanted.kinds or kind in wanted.kinds]
+    parts = [records.READABLE, f"({' OR '.join(kinds) or 'FALSE'})", "r.text != ''"]
+    if wanted.people:
+        parts.append("r.author IN (SELECT value FROM json_each(:people))")
+    if (wanted.since, wanted.until) != (-math.inf, math.inf):
+        parts.append("r.time >= :since AND r.time < :until")
+    return " AND ".join(parts)
+
+
 def _parameters(scope: Scope, wanted: Filter) -> dict[str, object]:
-    return records.readable(scope) | {
-        "kinds": strings(wanted.kinds) if wanted.kinds else None,
-        "people": strings(wanted.people) if wanted.people else None,
-        "since": wanted.since,
-        "until": wanted.until,
-    }
+    people = strings(wanted.people) if wanted.people else None
+    return records.readable(scope) | {"people": people, "since": wanted.since, "until": wanted.until}

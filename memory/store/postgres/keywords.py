@@ -31,6 +31,12 @@ class PostingsIndex:
                       SELECT record_id FROM postings p WHERE term = ?{also} ORDER BY record_id DESC LIMIT ?), ',')"""
         return np.fromstring(self._db.execute(sql, (*terms, limit)).fetchone()[0], np.int64, sep=",")
 
+    def newest_of_each(self, terms: Sequence[str], limit: int) -> list[Ints]:
+        sql = """SELECT array_to_string(ARRAY(
+                     SELECT record_id FROM postings WHERE term = j.value ORDER BY record_id DESC LIMIT ?), ',')
+                 FROM json_each(?) j ORDER BY j.key"""
+        return [np.fromstring(ids, np.int64, sep=",") for (ids,) in self._db.tuples(sql, (limit, strings(terms)))]
+
     def lacking(self, terms: Sequence[str], but: Collection[int]) -> list[int]:
         sql = """SELECT json_group_array(j.key) FROM json_each(?) j
                  WHERE NOT EXISTS (SELECT FROM postings WHERE term = j.value AND record_id != ALL(?))"""

@@ -1,8 +1,10 @@
 """One connection to a store's file, and its failures in an operator's words. Every call blocks."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -48,10 +50,13 @@ class Connection(_Driver):
     def keywords(self) -> KeywordIndex:
         return Fts5Index(self)
 
+    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        return super().execute(_compiled_once(sql) if parameters else sql, parameters)
+
     def tuples(self, sql: str, parameters: Parameters) -> Iterator[tuple[Any, ...]]:
         cursor = self.cursor()
         cursor.row_factory = None
-        return cursor.execute(sql, parameters)
+        return cursor.execute(_compiled_once(sql), parameters)
 
     def insert(self, sql: str, parameters: Parameters) -> int:
         return self.execute(sql, parameters).lastrowid or 0
@@ -66,6 +71,12 @@ class Connection(_Driver):
         rows = self.execute(f"PRAGMA table_info({name})").fetchall()
         columns = tuple(Column(row["name"], row["type"], targets.get(row["name"], "")) for row in rows)
         return Table(name, columns, tuple(row["name"] for row in sorted(rows, key=lambda row: row["pk"]) if row["pk"]))
+
+
+@lru_cache(maxsize=1024)
+def _compiled_once(sql: str) -> str:
+    """SQLite compiles a statement afresh whenever a parameter is bound that stands alone as its limit."""
+    return re.sub(r"\bLIMIT (?=[:?])", "LIMIT 0 + ", sql)
 
 
 def connect(path: Path, key: str | None, cache_kb: int = CACHE_KB) -> Connection:

@@ -24,6 +24,12 @@ class Fts5Index:
         (ids,) = self._db.execute(sql, (" ".join(f'"{term}"' for term in terms), limit)).fetchone()
         return np.fromstring(ids or "", np.int64, sep=",")
 
+    def newest_of_each(self, terms: Sequence[str], limit: int) -> list[Ints]:
+        sql = """SELECT json_group_array((SELECT group_concat(rowid) FROM (
+                     SELECT rowid FROM keywords(j.value) ORDER BY rowid DESC LIMIT ?))) FROM json_each(?) j"""
+        (found,) = self._db.execute(sql, (limit, json.dumps([f'"{term}"' for term in terms]))).fetchone()
+        return [np.fromstring(ids or "", np.int64, sep=",") for ids in json.loads(found)]
+
     def lacking(self, terms: Sequence[str], but: Collection[int]) -> list[int]:
         sql = """SELECT json_group_array(j.key) FROM json_each(?) j WHERE NOT EXISTS (
                      SELECT 1 FROM keywords(j.value) k WHERE k.rowid NOT IN (SELECT value FROM json_each(?)))"""
