@@ -245,6 +245,7 @@ def _place(workspace: str, channel: str, thread: str, visibility: str, private: 
 
 @lru_cache(maxsize=256)
 def policy_in(text: str) -> Policy:
+    """Read a workspace's stored settings."""
     return Policy.model_validate_json(text)
 
 

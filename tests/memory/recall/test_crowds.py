@@ -120,6 +120,25 @@ async def test_earlier_questions_to_the_bot_are_left_out_unless_they_state_somet
     assert "Where is the kiln kept?" in await history.search("kiln")
 
 
+@pytest.mark.parametrize(
+    ("text", "embedded"),
+    [
+        ("launch snack?", ["launch snack?"]),
+        ("lunch snack?", ["lunch snack?"]),
+        ("lanuch snack?", ["lanuch snack?", "launch snack?"]),
+    ],
+)
+async def test_a_question_is_embedded_again_only_if_its_spelling_is_mended(history, monkeypatch, text, embedded):
+    history.say("Benedict", "the launch snack is mango")
+    await history.save()
+    await history.memory.index.catch_up()
+    embedder, seen = history.memory.index.embedder, []
+    encode = embedder.encode
+    monkeypatch.setattr(embedder, "encode", lambda texts: seen.extend(texts) or encode(texts))
+    assert "mango" in await history.context(text)
+    assert sorted(seen) == embedded
+
+
 async def test_a_slip_in_a_month_still_names_the_period(history):
     history.say("Ana", "I baked rye bread", days=150)
     history.say("Ana", "I baked corn bread", days=120)
