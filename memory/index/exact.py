@@ -1,8 +1,6 @@
 """Exact search over chunk vectors, which are held in memory for the workspaces in use."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 from cachetools import LRUCache
@@ -10,7 +8,7 @@ from cachetools import LRUCache
 from memory.records.audience import Scope
 from memory.records.entries import Kind
 from memory.store import chunks
-from memory.store.chunks import Chunk
+from memory.store.chunks import Chunk, VectorQuery
 from memory.store.database import Db
 from memory.store.packing import Floats, Ints
 
@@ -18,7 +16,6 @@ from memory.store.packing import Floats, Ints
 MOST_OF_A_WORKSPACE = 250_000
 # Past this, the least recently used workspaces are dropped.
 MOST_IN_ALL = 2 * MOST_OF_A_WORKSPACE
-_LOAD_ROWS = 4096
 # So many rows, turned into floats, are still in the processor's cache when they are multiplied.
 _COMPARED_ROWS = 1024
 _KIND_NUMBERS = {kind.value: number for number, kind in enumerate(Kind)}
@@ -29,16 +26,6 @@ _COLUMNS = np.dtype(
 
 # Gives the ids of the readable chunks that some probes find for a vector.
 Nearest = Callable[[Floats], list[int]]
-
-
-@dataclass(frozen=True)
-class VectorQuery:
-    """A request for the nearest chunks of some kinds, perhaps only those with certain speakers or of a period."""
-
-    kinds: tuple[Kind, ...]
-    limit: int
-    people: tuple[str, ...] = ()
-    period: tuple[float, float] | None = None
 
 
 class ExactSearch:
@@ -68,10 +55,9 @@ class ExactSearch:
     def _matrix(self, db: Db, workspace: int) -> "_Matrix":
         # Taken out and put back, since the cache measures a value only as it comes in.
         matrix = self._workspaces.pop(workspace) if workspace in self._workspaces else _Matrix()
-        rows = iter(chunks.newer(db, workspace, matrix.serial))
-        while batch := list(islice(rows, _LOAD_ROWS)):
-            matrix.put(batch)
-            matrix.serial = max(matrix.serial, *(chunk.serial for chunk in batch))
+        for page in chunks.newer(db, workspace, matrix.serial):
+            matrix.put(page)
+            matrix.serial = page[-1].serial
         self._workspaces[workspace] = matrix
         return matrix
 

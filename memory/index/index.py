@@ -3,21 +3,16 @@
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from memory.index.embedder import Embedder
-from memory.index.exact import ExactSearch, VectorQuery
 from memory.index.mirror import Mirror
+from memory.index.pgvector import PgVector
+from memory.index.vector_store import VectorStore
 from memory.pace import EMBEDDING_SECONDS
-from memory.records.audience import Scope
-from memory.records.entries import Kind
 from memory.store import chunks, vectors
 from memory.store.database import Database, Db
-from memory.store.packing import Floats, pack
+from memory.store.packing import pack
 from memory.text.traits import traits_of
-
-if TYPE_CHECKING:
-    from memory.index.server_mirror import ServerMirror
 
 # The more texts are sorted by length together, the less is padded.
 BATCH_RECORDS = 1024
@@ -25,10 +20,6 @@ BATCH_RECORDS = 1024
 STEP_RECORDS = 256
 # Vectors are added by one process at a time, beside whatever is added to their workspaces.
 _VECTORS = ("(vectors)",)
-# The kinds that `windows.mirrored` selects.
-IN_CHROMA = tuple(kind for kind in Kind if kind not in (Kind.MESSAGE, Kind.FACT, Kind.PROPOSAL))
-# Chroma's filter takes 3 ms for each thousand pairs of a channel and a kind, and the exact search's next to nothing.
-MOST_FILTER_LABELS = 1000
 
 
 class Index:
@@ -37,8 +28,7 @@ class Index:
     def __init__(self, db: Database, folder: Path | None, embedder: Embedder, server: str | None = None) -> None:
         self.embedder = embedder
         self._db = db
-        self._mirror = folder and (_server_mirror(db, folder, server) if server else Mirror(db, folder))
-        self.exact = ExactSearch()
+        self.store = _store(db, folder, server)
         self._embedding = asyncio.Lock()
         self._adopted = False
 
@@ -52,8 +42,7 @@ class Index:
                 embedded = await self._embed(0, STEP_RECORDS)
                 await self._save(embedded, None)
                 await self._recompute()
-            if self._mirror:
-                await self._mirror.sync()
+            await self.store.sync()
             more = len(embedded) == STEP_RECORDS
 
     async def catch_up(self, progress: Callable[[int], None] | None = None) -> int:
@@ -69,37 +58,25 @@ class Index:
                 done += saved
             done += await self._save(embedded, progress)
             await self._recompute()
-        if self._mirror:
-            await self._mirror.sync()
+        await self.store.sync()
         return done
 
     async def rebuild(self) -> bool:
         """Write Chroma afresh, so that no file holds an erased vector. False if another process owns its folder."""
-        return not self._mirror or await self._mirror.rebuild()
+        return await self.store.rebuild()
 
     async def warm(self) -> None:
         """Load the model and open Chroma, so that the first question waits for neither."""
         await self.embedder.embed(["warm"])
-        if self._mirror:
-            await self._mirror.sync()
+        await self.store.sync()
 
     async def close(self) -> None:
         """Close Chroma and give up its folder."""
-        if self._mirror:
-            await self._mirror.close()
+        await self.store.close()
 
     def usable(self, db: Db) -> bool:
         """Tell whether the stored vectors are this embedder's."""
         return vectors.embedder(db) == self.embedder.name
-
-    def suits_chroma(self, scope: Scope, probe: VectorQuery) -> bool:
-        """Tell whether Chroma holds all that a probe asks for, and its filter can say so at little cost."""
-        plain = not (probe.people or probe.period) and set(probe.kinds) <= set(IN_CHROMA)
-        return plain and bool(self._mirror) and 0 < len(scope.channels) * len(probe.kinds) <= MOST_FILTER_LABELS
-
-    async def nearest_in_chroma(self, scope: Scope, vector: Floats, probe: VectorQuery) -> list[int] | None:
-        """Search Chroma for a probe that suits it, or return None if the exact search must stand in for it."""
-        return await self._mirror.nearest(scope, vector, probe.kinds, probe.limit) if self._mirror else None
 
     async def _adopt(self) -> None:
         if self._adopted:
@@ -139,7 +116,12 @@ class Index:
         return await asyncio.to_thread(work) if batch else []
 
 
-def _server_mirror(db: Database, folder: Path, server: str) -> "ServerMirror":
+def _store(db: Database, folder: Path | None, server: str | None) -> VectorStore:
+    """Only a store in PostgreSQL has no folder."""
+    if folder is None:
+        return PgVector()
+    if not server:
+        return Mirror(db, folder)
     from memory.index.server_mirror import ServerMirror  # Its HTTP client is slow to import.
 
     return ServerMirror(db, folder, server)

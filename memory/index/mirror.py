@@ -7,7 +7,7 @@ import asyncio
 import logging
 import secrets
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import ParamSpec, TypeVar
@@ -16,9 +16,10 @@ from filelock import FileLock, Timeout
 
 from memory.errors import MnemobotError
 from memory.index.chroma import Chroma, ChromaError
+from memory.index.vector_store import WithChroma
 from memory.records.audience import Scope
-from memory.records.entries import Kind
 from memory.store import chunks
+from memory.store.chunks import VectorQuery
 from memory.store.database import Database
 from memory.store.packing import Floats
 
@@ -31,7 +32,7 @@ BATCH_CHUNKS = 24
 DIRECTORY_PREFIX = "vectors-"
 
 
-class Mirror:
+class Mirror(WithChroma):
     """A directory is trusted only while its stamp is the one that SQLite holds.
 
     The stamp is off the directory during every write and while it opens. So a kill, a crash inside Chroma or a
@@ -39,6 +40,7 @@ class Mirror:
     """
 
     def __init__(self, db: Database, folder: Path) -> None:
+        super().__init__()
         self._db = db
         self._folder = folder
         self._ownership = FileLock(folder / "chroma.lock", thread_local=False)
@@ -71,7 +73,7 @@ class Mirror:
                 await self._rebuild()
             return owned
 
-    async def nearest(self, scope: Scope, vector: Floats, kinds: Sequence[Kind], limit: int) -> list[int] | None:
+    async def search_outside(self, scope: Scope, vector: Floats, probe: VectorQuery) -> list[int] | None:
         """Search Chroma, or return None if it is not open here, is busy or is behind."""
         if self._chroma is None or self._busy.locked():
             return None
@@ -80,7 +82,7 @@ class Mirror:
             if self._chroma is None or behind or stamp != self._stamp:
                 return None
             try:
-                return await _blocking(self._chroma.nearest, scope, vector, kinds, limit)
+                return await _blocking(self._chroma.nearest, scope, vector, probe.kinds, probe.limit)
             except ChromaError:
                 self._stamp_file().unlink(missing_ok=True)
                 return None

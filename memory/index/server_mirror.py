@@ -5,7 +5,6 @@ import logging
 import secrets
 import shutil
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -14,9 +13,10 @@ from memory.errors import MnemobotError
 from memory.index.chroma import ChromaError
 from memory.index.chroma_server import ServerCollection
 from memory.index.mirror import DIRECTORY_PREFIX
+from memory.index.vector_store import WithChroma
 from memory.records.audience import Scope
-from memory.records.entries import Kind
 from memory.store import chunks
+from memory.store.chunks import VectorQuery
 from memory.store.database import Database
 from memory.store.packing import Floats
 
@@ -26,7 +26,7 @@ BATCH_CHUNKS = 64
 RETRY_SECONDS = 5.0
 
 
-class ServerMirror:
+class ServerMirror(WithChroma):
     """The collection is trusted only while its stamp is the one that SQLite holds.
 
     So a server that lost its data, or a database restored from a backup, leads to a rebuild. An outage does not: the
@@ -34,6 +34,7 @@ class ServerMirror:
     """
 
     def __init__(self, db: Database, folder: Path, url: str) -> None:
+        super().__init__()
         self._db = db
         self._folder = folder
         self._url = url
@@ -55,13 +56,13 @@ class ServerMirror:
         """Fill a new collection from SQLite. False if the server is out, or another process is writing to it."""
         return await self._write(afresh=True)
 
-    async def nearest(self, scope: Scope, vector: Floats, kinds: Sequence[Kind], limit: int) -> list[int] | None:
+    async def search_outside(self, scope: Scope, vector: Floats, probe: VectorQuery) -> list[int] | None:
         """Search the server, or return None if it is out or behind."""
         stamp, behind, _ = await self._db.read(chunks.mirror_state)
         if self._collection is None or self._busy.locked() or behind or stamp != self._stamp:
             return None
         try:
-            return await self._collection.nearest(scope, vector, kinds, limit)
+            return await self._collection.nearest(scope, vector, probe.kinds, probe.limit)
         except ChromaError as error:
             self._note_outage(error)
             return None

@@ -10,7 +10,6 @@ from itertools import zip_longest
 import numpy as np
 
 from memory.errors import MnemobotError
-from memory.index.exact import VectorQuery
 from memory.index.index import Index
 from memory.recall.candidates import Pool
 from memory.recall.keywords import match
@@ -19,6 +18,7 @@ from memory.recall.ranking import rank_others
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind
 from memory.store import search
+from memory.store.chunks import VectorQuery
 from memory.store.database import Database, Db, array
 from memory.store.packing import Floats, normalised, unpack
 from memory.store.search import Filter
@@ -81,7 +81,7 @@ def _search(
     found, vector = set(search.first_fitting(db, scope, array(ranked), _FACTS, _CANDIDATES)), None
     if vectors:
         vector = normalised(np.sum([vectors[text] * len(text) ** 0.5 for text in texts], axis=0))
-        chunks = index.exact.search(db, scope, [VectorQuery(_FACTS.kinds, _CANDIDATES)])(vector)
+        chunks = index.store.search(db, scope, [VectorQuery(_FACTS.kinds, _CANDIDATES)])(vector)
         found.update(search.in_chunks(db, chunks, ()).ids.tolist())
     pool = Pool(query, weighed, vector, search.candidates(db, scope, sorted(found), _FACTS))
     return [row.id for row in rank_others(pool)][:HITS_PER_SEARCH]

@@ -2,15 +2,17 @@
 
 import json
 import zlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from memory.records.entries import Kind
 from memory.store import marks
 from memory.store.database import Db, array, listed
 from memory.store.packing import pack, rows_of
 
 CHUNK_MESSAGES = 8
+_PAGE_CHUNKS = 4096
 _SERIAL_MARK = "window serial"
 _MIRROR_MARK = "chroma"
 _SELECT = """SELECT w.id, w.workspace_id, c.room, w.kind, w.serial, w.first, w.last, w.speakers, w.vector
@@ -38,6 +40,16 @@ class Chunk(NamedTuple):
     last: float
     speakers: int
     vector: bytes
+
+
+@dataclass(frozen=True)
+class VectorQuery:
+    """A request for the nearest chunks of some kinds, perhaps only those with certain speakers or of a period."""
+
+    kinds: tuple[Kind, ...]
+    limit: int
+    people: tuple[str, ...] = ()
+    period: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -88,9 +100,14 @@ def recompute(db: Db, ids: Collection[int]) -> None:
     db.executemany("UPDATE windows SET serial = ?, first = ?, last = ?, speakers = ?, vector = ? WHERE id = ?", sums)
 
 
-def newer(db: Db, workspace: int, serial: int) -> Iterable[Chunk]:
-    """Read a workspace's chunks that were computed after a serial."""
-    return map(Chunk._make, db.execute(f"{_SELECT} AND w.workspace_id = ? AND w.serial > ?", (workspace, serial)))
+def newer(db: Db, workspace: int, serial: int) -> Iterator[list[Chunk]]:
+    """Read a workspace's chunks that were computed after a serial, in that order, a page at a time."""
+    sql = f"""{_SELECT} AND w.workspace_id = ? AND (w.serial, w.id) > (?, ?)
+              ORDER BY w.serial, w.id LIMIT {_PAGE_CHUNKS}"""
+    after = serial + 1, 0
+    while page := list(map(Chunk._make, db.tuples(sql, (workspace, *after)))):
+        yield page
+        after = page[-1].serial, page[-1].id
 
 
 def existing(db: Db, ids: Iterable[int]) -> set[int]:

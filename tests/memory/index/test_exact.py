@@ -5,10 +5,11 @@ import pytest
 
 from memory import Place, Viewer
 from memory.index import exact
-from memory.index.exact import ExactSearch, VectorQuery
+from memory.index.exact import ExactSearch
 from memory.records.entries import Kind
 from memory.records.facts import About, Subject
 from memory.store import chunks
+from memory.store.chunks import VectorQuery
 from memory.store.packing import unpack
 from tests.memory.history import CHATTER, GENERAL, History
 
@@ -32,13 +33,14 @@ async def look(memory, held, limit=100, place=GENERAL):
     found = await memory.db.read(
         lambda db: held.search(db, scope, [VectorQuery((Kind.MESSAGE, Kind.FACT), limit)])(vector)
     )
-    stored = await memory.db.read(lambda db: list(chunks.newer(db, scope.workspace, 0)))
+    stored = await memory.db.read(lambda db: [one for page in chunks.newer(db, scope.workspace, 0) for one in page])
     return set(found), stored, vector
 
 
 @pytest.mark.parametrize("limit", range(1, 10))
 async def test_the_search_is_exact(memory, history, monkeypatch, limit):
     monkeypatch.setattr(exact, "_COMPARED_ROWS", 3)
+    monkeypatch.setattr(chunks, "_PAGE_CHUNKS", 3)
     await fill(history)
     found, stored, vector = await look(memory, ExactSearch(), limit)
     best = np.argsort(-unpack([chunk.vector for chunk in stored]) @ vector)[:limit]

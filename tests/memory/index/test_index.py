@@ -6,9 +6,9 @@ import pytest
 
 from memory import Memory, MnemobotError, Question, Viewer
 from memory.index.embedder import DEFAULT_MODEL, WEIGHT_FILES, Embedder, model_file
-from memory.index.exact import VectorQuery
 from memory.records.entries import Kind
 from memory.store import marks
+from memory.store.chunks import VectorQuery
 from tests.memory.history import GENERAL, NOW, History
 from tests.support import files_holding
 
@@ -49,7 +49,7 @@ async def in_chroma(memory):
     """Count the journal entries that Chroma itself finds, or give None if it cannot be asked."""
     (vector,) = await memory.index.embedder.embed([BY_MEANING])
     scope = await memory.scope(Viewer(GENERAL, "ana"))
-    found = await memory.index.nearest_in_chroma(scope, vector, VectorQuery((Kind.JOURNAL,), 10))
+    found = await memory.index.store.search_outside(scope, vector, VectorQuery((Kind.JOURNAL,), 10))
     return found and len(found)
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from memory import Memory
 from memory.index import chroma_server, server_mirror
-from memory.index.exact import VectorQuery
 from memory.records.entries import Kind, Message, Question, Viewer
+from memory.store.chunks import VectorQuery
 from tests.standins.chroma import ChromaServer
 from tests.standins.parrot import parrot
 from tests.standins.platform import GENERAL, SECRET
@@ -42,7 +42,7 @@ async def on_server(memory, where=GENERAL):
     """The chunks that the server finds, or None if it was not searched."""
     [vector] = await memory.index.embedder.embed(["bread"])
     scope = await memory.scope(Viewer(where, "ana"))
-    return await memory.index.nearest_in_chroma(scope, vector, VectorQuery((Kind.JOURNAL,), 10))
+    return await memory.index.store.search_outside(scope, vector, VectorQuery((Kind.JOURNAL,), 10))
 
 
 async def recalls_journal(memory):
