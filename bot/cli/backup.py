@@ -21,7 +21,9 @@ _REBUILT_ELSEWHERE = "Another mnemobot has the data folder open, and builds its 
 def backup(file: Annotated[Path, typer.Argument(help="The file to write, or a folder for a dated one.")]) -> None:
     """Write a consistent, verified copy of all memory. The bot may keep running."""
     settings = settings_file.load()
-    target = backups.back_up(settings.store, settings_file.expanded(file), settings.keys, wall_clock())
+    target = backups.back_up(
+        settings.store, settings_file.expanded(file), settings.keys, wall_clock(), url=settings.database_url
+    )
     encrypted = ", encrypted" if settings.data_key else ""
     typer.echo(f"Backed up to {target} ({decimal(target.stat().st_size)}{encrypted}).")
 
@@ -32,7 +34,7 @@ def restore(
 ) -> None:
     """Verify a backup, and put it in the place of all memory. What was erased since then stays erased."""
     settings, source = settings_file.load(), settings_file.expanded(file)
-    plan = backups.plan_restore(source, settings.store, settings.keys)
+    plan = backups.plan_restore(source, settings.store, settings.keys, url=settings.database_url)
     if plan.present != NOTHING and not yes:
         typer.echo(f"The backup holds {_described(plan.backup)}.")
         typer.echo(f"It replaces {_described(plan.present)} in {settings.data_dir}, for good.")
@@ -40,7 +42,7 @@ def restore(
             typer.echo("They have no workspace in common, so this may be another bot's backup, or another shard's.")
         if not runtime.confirmed("Restore?"):
             raise MnemobotError("Nothing was restored: answer y, or give --yes.")
-    kept = backups.restore(source, settings.store, settings.keys, wall_clock())
+    kept = backups.restore(source, settings.store, settings.keys, wall_clock(), url=settings.database_url)
     typer.echo(f"Restored {_described(kept)}.")
     if (kept.messages, kept.facts) != (plan.backup.messages, plan.backup.facts):
         messages, facts = plan.backup.messages - kept.messages, plan.backup.facts - kept.facts

@@ -50,7 +50,9 @@ async def _serve(settings: Settings, platforms: list[Platform]) -> None:
             try:
                 async with asyncio.TaskGroup() as group:
                     if schedule := settings.backups:
-                        backups = Backups(settings.store, settings.keys, schedule, app.memory.clock)
+                        backups = Backups(
+                            settings.store, settings.keys, schedule, app.memory.clock, url=settings.database_url
+                        )
                         group.create_task(backups.worker.run())
                     for bot in bots:
                         group.create_task(bot.run())

@@ -30,12 +30,12 @@ def dated(folder: Path, time: datetime) -> Path:
     return folder / time.astimezone(UTC).strftime(_NAME)
 
 
-def back_up(store: Path, target: Path, keys: Keys, now: datetime) -> Path:
+def back_up(store: Path, target: Path, keys: Keys, now: datetime, *, url: str | None = None) -> Path:
     """Write a verified copy of a store to a file, or to a dated one in a folder, and return its path. It blocks."""
     target = dated(target, now) if target.is_dir() else target
     if not target.parent.is_dir():
         raise MnemobotError(f"There is no folder {target.parent}: create it, or give another path.")
-    take.take(store, target, keys)
+    take.take(store, target, keys, url=url)
     return target
 
 
@@ -59,8 +59,9 @@ class Schedule:
 class Backups:
     """Keeps to a schedule, across restarts."""
 
-    def __init__(self, store: Path, keys: Keys, schedule: Schedule, clock: Clock) -> None:
+    def __init__(self, store: Path, keys: Keys, schedule: Schedule, clock: Clock, *, url: str | None = None) -> None:
         self._store = store
+        self._url = url
         self._keys = keys
         self._schedule = schedule
         self._clock = clock
@@ -78,7 +79,7 @@ class Backups:
         self._not_before = now + min(RETRY_AFTER, self._schedule.every)
         with explained(folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            take.take(self._store, dated(folder, now), self._keys)
+            take.take(self._store, dated(folder, now), self._keys, url=self._url)
             for time in self._schedule.taken(now)[: -self._schedule.keep]:
                 dated(folder, time).unlink(missing_ok=True)
             for interrupted in folder.glob("mnemobot-*.db.partial*"):

@@ -68,6 +68,10 @@ class Table:
     columns: tuple[Column, ...]
     key: tuple[str, ...]
 
+    @property
+    def column_list(self) -> str:
+        return ", ".join(f'"{column.name}"' for column in self.columns)
+
 
 class Db(Protocol):
     """A connection within a transaction. Every call blocks."""

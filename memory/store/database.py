@@ -78,13 +78,20 @@ class Database:
             raise
 
 
-def _postgres(url: str) -> AbstractAsyncContextManager[Backend]:
+def require_driver() -> None:
+    """Fail unless PostgreSQL's driver is installed. Call it before importing from `memory.store.postgres`."""
     try:
-        from memory.store.postgres.backend import PostgresBackend
+        import memory.store.postgres.connection  # noqa: F401
     except ImportError:
         raise MnemobotError(
             "MNEMOBOT_DATABASE_URL needs PostgreSQL's driver: install mnemobot with its extra `postgres`."
         ) from None
+
+
+def _postgres(url: str) -> AbstractAsyncContextManager[Backend]:
+    require_driver()
+    from memory.store.postgres.backend import PostgresBackend
+
     return PostgresBackend.open(url)
 
 

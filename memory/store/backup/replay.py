@@ -15,6 +15,7 @@ from memory.records.entries import Kind
 from memory.records.facts import About, Subject
 from memory.store import edits, erasure, facts, memos, messages, records, reverts, tombstones
 from memory.store.database import Db, moment
+from memory.store.sqlite import loading
 from memory.text.passages import MASK, hides
 
 _Revision = tuple[int, int, int, int]
@@ -27,12 +28,13 @@ class Erasures:
     store: Db
     tombstones: Mapping[bytes, float]
     revisions: list[_Revision]
+    last_record: int = 0
 
     @classmethod
-    def of(cls, store: Db) -> "Erasures":
+    def of(cls, store: Db, last_record: int = 0) -> "Erasures":
         """Read just the two tables, which a damaged store may well have kept."""
         revisions = store.execute("SELECT record_id, stamp, rewrites, erased FROM revisions")
-        return cls(store, _tombstones(store), [tuple(row) for row in revisions])
+        return cls(store, _tombstones(store), [tuple(row) for row in revisions], last_record)
 
 
 def apply(db: Db, later: Erasures, now: datetime) -> None:
@@ -140,9 +142,9 @@ def _present(store: Db, record: int, stamp: int) -> tuple[str | None, dict[int, 
     with suppress(sqlcipher3.DatabaseError):
         sql = "SELECT text FROM stamps JOIN records ON id = record_id WHERE record_id = ? AND stamp = ?"
         for (text,) in store.execute(sql, (record, stamp)).fetchall():
-            # The store may be of an older format.
-            quotes = map(dict, store.execute("SELECT * FROM sources WHERE source_id = ?", (record,)))
-            return text, {row["record_id"]: (row["quote"], row.get("carried", "")) for row in quotes}
+            # A store of an older format lacks the last column.
+            quotes = store.execute("SELECT * FROM sources WHERE source_id = ?", (record,))
+            return text, {quoting: (quote, "".join(carried)) for quoting, _, _, quote, *carried in quotes}
     return None, {}
 
 
@@ -152,14 +154,13 @@ def _inherit(db: Db, later: Erasures) -> None:
     sql = """INSERT INTO revisions VALUES (?1, ?2, ?3, ?4)
              ON CONFLICT DO UPDATE SET rewrites = max(rewrites, ?3), erased = max(erased, ?4)"""
     db.executemany(sql, later.revisions)
+    loading.raise_last_ids(db, {"records": later.last_record})
     with suppress(sqlcipher3.DatabaseError):
-        (last,) = later.store.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = 'records'").fetchall()[0]
-        db.execute("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = 'records'", (last or 0,))
         # The platform still has the whole text of a masked message, and catching up would fetch it again.
         sql = """SELECT workspace, channel, message_id FROM messages m JOIN entries ON id = m.record_id
-                 WHERE revised AND instr(text, ?)"""
+                 WHERE revised AND instr(text, ?) > 0"""
         masked = later.store.execute(sql, (MASK,)).fetchall()
         absent = [row for row in masked if not messages.find(db, row[0], row[1], [row[2]])]
         tombstones.add(db, [tombstones.of_message(*row) for row in absent])
-        renumbered = later.store.execute("SELECT * FROM marks WHERE name GLOB ?", (f"{tombstones.RENUMBERED}*",))
+        renumbered = later.store.execute("SELECT * FROM marks WHERE name LIKE ?", (f"{tombstones.RENUMBERED}%",))
         db.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?)", map(tuple, renumbered))

@@ -11,12 +11,12 @@ from filelock import FileLock
 from memory.errors import MnemobotError
 from memory.records.storage import Keys
 from memory.store import marks
-from memory.store.database import moment
+from memory.store.database import moment, require_driver
 from memory.store.marks import UpkeepTask
 from memory.store.sqlite import copies
 from memory.store.sqlite.connection import Connection, connect, explained, open_lock
 from memory.store.sqlite.encryption import unlock
-from memory.store.sqlite.migrate import format_of
+from memory.store.sqlite.migrate import format_of, migrate
 
 # SQLite reads no further than its last page, so any tool still opens the file.
 _SEAL = b"mnemobot sha256:"
@@ -26,17 +26,15 @@ _JSON_LINES = b'{"type"'
 _SOME_DAY = moment(2**33)
 
 
-def take(store: Path, target: Path, keys: Keys) -> None:
+def take(store: Path, target: Path, keys: Keys, *, url: str | None = None) -> None:
     """Copy a store, whoever has it open, and verify the copy. Only an earlier backup is ever written over."""
     with explained(target):
         if target.exists() and (_same(target, store) or not _sealed_digest(target)):
             raise MnemobotError(f"{target} exists and is not a backup, so it stays: give another name.")
-    with (
-        as_it_is(store, keys) as (db, key),
-        FileLock(store.with_name("backup.lock")),
-        explained(target),
-        copies.replacing(target) as draft,
-    ):
+    if url:
+        _take_from_postgres(url, store, target, keys)
+        return
+    with as_it_is(store, keys) as (db, key), _sealing(store, target) as draft:
         try:
             copies.write(db, draft, keys.current, db_key=key)
         except Exception:
@@ -48,6 +46,25 @@ def take(store: Path, target: Path, keys: Keys) -> None:
                 # Until the store's own sweep, its keyword index may hold erased words.
                 copy.keywords.rebuild()
                 copy.execute("VACUUM")
+
+
+def _take_from_postgres(url: str, store: Path, target: Path, keys: Keys) -> None:
+    require_driver()
+    from memory.store.postgres import loading as postgres
+
+    with explained(store.parent):
+        store.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with _sealing(store, target) as draft, closing(connect(draft, keys.current)) as copy:
+        with postgres.snapshot(url) as (server, applied):
+            migrate(copy, target, applied)
+            postgres.copy_to_sqlite(server, copy)
+        _require_sound(copy, "The database")
+
+
+@contextmanager
+def _sealing(store: Path, target: Path) -> Iterator[Path]:
+    with FileLock(store.with_name("backup.lock")), explained(target), copies.replacing(target) as draft:
+        yield draft
         seal = _SEAL + _digest(draft, draft.stat().st_size)
         with draft.open("ab") as file:
             file.write(seal)
@@ -68,11 +85,11 @@ def as_it_is(store: Path, keys: Keys) -> Iterator[tuple[Connection, str | None]]
 
 
 @contextmanager
-def verified(file: Path, store: Path, keys: Keys) -> Iterator[tuple[Connection, str | None]]:
+def verified(file: Path, store: Path | None, keys: Keys) -> Iterator[tuple[Connection, str | None]]:
     """Open a backup that is whole, and tell with which key. A plain copy of a stopped store will do too."""
     if not file.is_file():
         raise MnemobotError(f"There is no file {file}: give the path of a backup.")
-    if _same(file, store):
+    if store and _same(file, store):
         raise MnemobotError(f"{file} is the store itself: give the path of a backup.")
     with explained(file):
         with file.open("rb") as opened:
@@ -88,7 +105,7 @@ def verified(file: Path, store: Path, keys: Keys) -> Iterator[tuple[Connection, 
             yield db, key
 
 
-def _require_sound(db: Connection, store: Path) -> None:
+def _require_sound(db: Connection, store: Path | str) -> None:
     if fault := copies.damage(db):
         raise MnemobotError(f"{store} is damaged ({fault}), so no backup was made: restore an earlier one.")
 

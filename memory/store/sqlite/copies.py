@@ -62,6 +62,17 @@ def replacing(path: Path) -> Iterator[Path]:
         discard_draft(path)
 
 
+@contextmanager
+def scratch(path: Path) -> Iterator[Path]:
+    """Give an empty, private file that is removed afterwards or, after a kill, at the next use of its name."""
+    discard_draft(path)
+    try:
+        _draft(path).touch(mode=0o600)
+        yield _draft(path)
+    finally:
+        discard_draft(path)
+
+
 def discard_draft(path: Path) -> None:
     """Remove what an interrupted copy left, where no erasure would reach it."""
     _remove(_draft(path), ("", *_COMPANIONS))

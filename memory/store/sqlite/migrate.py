@@ -28,9 +28,9 @@ def format_of(db: Connection, path: Path) -> int:
     return applied
 
 
-def migrate(db: Connection, path: Path) -> None:
+def migrate(db: Connection, path: Path, upto: int | None = None) -> None:
     """Bring a store up to date in one transaction, so that after a failure the release before still opens it."""
-    applied, steps = format_of(db, path), scripts()
+    applied, steps = format_of(db, path), scripts()[:upto]
     if applied == len(steps):
         return
     if applied:
