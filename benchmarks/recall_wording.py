@@ -1,21 +1,29 @@
 """Recall for questions as people type them, and how much is recalled for what memory cannot answer.
 
-python -m benchmarks.recall_wording DATA [SET ...] [--stores DIR] [--most N]
+    python -m benchmarks.recall_wording DATA [SET ...] [--stores DIR] [--most N] [--beside SOURCE]
+
+SOURCE is a folder with another release's source, as `git archive` gives it. Its blocks are measured too.
 """
 
 import argparse
-import asyncio
+import json
+import os
 import random
 import re
+import subprocess
+import sys
 import tempfile
-from collections.abc import Callable
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import mean, median
 
 from benchmarks import recall_sets
-from benchmarks.recall_sets import Case
-from memory import Memory
+from benchmarks.recall import MNEMOBOT, question_line
+from benchmarks.recall_no_answer import ABOUT_A_MEMBER, GENERAL_QUESTIONS, SMALL_TALK
+from benchmarks.recall_sets import BUDGETS, Case
+from memory.records.entries import Role
 
 # Model-written, and in view when the reading of questions was designed.
 CHATTER = (
@@ -37,21 +45,6 @@ CHATTER = (
     "right, last question for tonight I promise... {} then I'm off to bed",
     "Someone asked me this over coffee this morning and I had no clue. {} Do you know?",
     "btw while we're at it, {} just curious",
-)
-SMALL_TALK = ("hi!", "thanks, see you later", "good morning everyone", "lol", "how are you?", "ok cool, sounds good")
-GENERAL_QUESTIONS = (
-    "What is the capital of Mongolia?",
-    "How do I reverse a linked list in Haskell?",
-    "Explain Byzantine iconoclasm",
-    "Who won the 1954 World Cup?",
-    "What is the boiling point of ethanol?",
-    "Write a limerick about a walrus",
-    "How far away is Neptune?",
-    "What does the pancreas do?",
-    "Translate 'good harvest' into Finnish",
-    "How do tides work?",
-    "What is a good way to sharpen a chisel?",
-    "Why did the Roman republic fall?",
 )
 
 
@@ -91,28 +84,71 @@ def sample(cases: list[Case], most: int) -> list[Case]:
     return random.Random(0).sample(cases, most) if len(cases) > most else cases
 
 
-async def measure(folder: Path, store: Path, wordings: list[str], most: int) -> None:
-    cases = sample(recall_sets.cases(folder), most)
+@dataclass(frozen=True)
+class Store:
+    """A set's store, and the source of the release that uses it if that is not the installed one."""
+
+    folder: Path
+    path: Path
+    source: Path | None = None
+
+    def run(self, *args: object, stdin: str = "") -> str:
+        env = os.environ | {"MNEMOBOT_DATA_DIR": str(self.path.resolve())}
+        # Python looks in the working folder first.
+        program = (sys.executable, "-c", "from bot.cli.main import main; main()") if self.source else (MNEMOBOT,)
+        command = [*program, *map(str, args)]
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, cwd=self.source, env=env, text=True, check=False
+        )
+        if done.returncode:
+            sys.exit(done.stderr)
+        return done.stdout
+
+    def blocks(self, groups: dict[str, list[Case]]) -> dict[str, list[str]]:
+        self.run("import", "--no-distill", self.folder.resolve() / "messages.jsonl.gz")
+        asked = "".join(question_line(case) for cases in groups.values() for case in cases)
+        answers = self.run("recall", "--batch", "--max-chars", BUDGETS[self.folder.name], stdin=asked).splitlines()
+        blocks = (json.loads(line)["context"] for line in answers)
+        return {name: [next(blocks) for _ in cases] for name, cases in groups.items()}
+
+
+def unanswerable(folder: Path, cases: list[Case]) -> dict[str, list[Case]]:
+    """Put questions that a set cannot answer in the place of its own."""
+
+    def asking(texts: Iterable[str]) -> list[Case]:
+        pairs = zip(cases, texts, strict=False)
+        return [replace(case, question=replace(case.question, text=text)) for case, text in pairs]
+
     other = folder.with_name("realtalk" if folder.name == "molweni" else "molweni")
-    unanswerable = {
-        f"{other.name}'s questions": [case.question.text for case in sample(recall_sets.cases(other), 60)],
-        "general questions": GENERAL_QUESTIONS,
-        "small talk": SMALL_TALK,
+    chance, names = random.Random(0), defaultdict(list)
+    for message in recall_sets.messages(folder):
+        if message.role is Role.PERSON:
+            names[message.place.workspace].append(message.author_name or message.author)
+    members = (chance.choice(names[case.viewer.place.workspace]) for case in cases)
+    return {
+        f"{other.name}'s questions": asking(case.question.text for case in sample(recall_sets.cases(other), 60)),
+        "general questions": asking(GENERAL_QUESTIONS),
+        "questions about a member": asking(map(str.format, ABOUT_A_MEMBER * 2, members)),
+        "small talk": asking(SMALL_TALK),
     }
-    async with Memory.open(store) as memory:
-        if not await memory.workspaces.all():
-            await memory.add(recall_sets.messages(folder))
-        figures = []
-        for wording in wordings:
-            asked = reworded(cases, wording)
-            shares = [case.recall_in((await memory.recall(case.viewer, case.question)).context) for case in asked]
-            figures.append(f"{wording} {100 * mean(shares):.1f}")
-        print(f"{folder.name}, {len(cases)} questions: {', '.join(figures)}", flush=True)
-        for name, texts in unanswerable.items():
-            pairs = zip(cases, texts, strict=False)
-            blocks = [await memory.recall(case.viewer, replace(case.question, text=text)) for case, text in pairs]
-            sizes = [len(block.context) for block in blocks]
-            print(f"  {name}: median block {median(sizes):.0f} characters, mean {mean(sizes):.0f}", flush=True)
+
+
+def measure(folder: Path, stores: Path, args: argparse.Namespace) -> None:
+    cases = sample(recall_sets.cases(folder), args.most)
+    worded = {name: reworded(cases * (1 if name == "plain" else args.draws), name) for name in args.wordings}
+    empty = unanswerable(folder, cases)
+    blocks = Store(folder, stores / folder.name).blocks(worded | empty)
+    shares = {name: mean(map(Case.recall_in, asked, blocks[name])) for name, asked in worded.items()}
+    print(f"{folder.name}, {len(cases)} questions: {', '.join(f'{n} {100 * s:.1f}' for n, s in shares.items())}")
+    sizes = [{name: [*map(len, blocks[name])] for name in empty}]
+    if args.beside:
+        before = Store(folder, stores / f"{folder.name}-{args.beside.name}", args.beside).blocks(empty)
+        sizes.append({name: [*map(len, before[name])] for name in empty})
+    for each in sizes:
+        each["all but small talk"] = [size for name in empty if name != "small talk" for size in each[name]]
+    for name in sizes[0]:
+        figures = (f"median {median(each[name]):.0f}, mean {mean(each[name]):.0f}" for each in sizes)
+        print(f"  characters for {name}: {'; beside '.join(figures)}", flush=True)
 
 
 def main() -> None:
@@ -122,10 +158,12 @@ def main() -> None:
     parser.add_argument("--stores", type=Path, help="keep the stores here, so that a second run embeds nothing")
     parser.add_argument("--most", type=int, default=400, help="sample so many of a set's questions")
     parser.add_argument("--wordings", nargs="*", default=list(WORDINGS), choices=list(WORDINGS))
+    parser.add_argument("--draws", type=int, default=2, help="reword each question so many times")
+    parser.add_argument("--beside", type=Path, help="the source of another release, to compare the blocks' sizes")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for name in args.sets:
-            asyncio.run(measure(args.data / name, Path(args.stores or scratch, name), args.wordings, args.most))
+            measure(args.data / name, Path(args.stores or scratch), args)
 
 
 if __name__ == "__main__":
