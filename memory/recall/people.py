@@ -40,8 +40,14 @@ PersonName = tuple[str, str]
 _CACHED_DIRECTORIES = 256
 _MOST_PEOPLE = 12
 _MOST_GUESSED_WORDS = 3
-# In a text without capitals, so many of the first words may be nicknames.
+# In a text without capitals, so many words are looked up as nicknames.
 _LOWER_CASE_GUESSES = 2
+_JOINED = re.compile(r"\b(\w+)(?=(?:['’]s)? (?:and|or|&) (\w+))")
+_OWNER = re.compile(r"\b(\w+)['’]s\b")
+_SUBJECT = re.compile(r"\b(?:did|does|is|was|has|will|would) (\w+)")
+# A handle such as "kiln42".
+_NUMBERED = re.compile(r"[^\W\d]{4,}(\d+)[^\W\d]*")
+_DIGITS = re.compile(r"\d+")
 _CHANNEL = re.compile(r"(?<![\w/&])#([^\s#,.;:!?'’\"()<>？。，]+)")
 _MOST_CHANNELS = 4
 
@@ -219,14 +225,29 @@ def _named(
             meant = _guess(db, scope, directory, word, own)
         elif not meant and word in unseen:
             meant = _best_known(db, scope, directory.misspelt(word), word, [], marked=True)
+        elif not meant and (number := _NUMBERED.fullmatch(word)):
+            # Other digits make another name, not a slip.
+            alike = [named for named in directory.misspelt(word) if number[1] in _DIGITS.findall(named[1])]
+            meant = _best_known(db, scope, alike, word, [], marked=True)
         if meant:
             found[word] = meant
-    if not found and text.islower():
-        for word in [word for word in asked if word not in STOP_WORDS and word not in unseen][:_LOWER_CASE_GUESSES]:
+    if text.islower():
+        for word in _may_be_nicknames(text, asked, found, unseen)[:_LOWER_CASE_GUESSES]:
             usages = [use for term in terms(word)[:1] for use in people.usages(db, scope, term, own)]
             if person := bearer(word, (usage for usage in usages if word.title() in usage.text)):
                 found[word] = [person]
+                # Whoever is named first counts most.
+                found = dict(sorted(found.items(), key=lambda pair: text.find(pair[0])))
     return found
+
+
+def _may_be_nicknames(text: str, asked: list[str], names: Collection[str], unseen: Collection[str]) -> list[str]:
+    """List words of a text without capitals, likeliest first. Beside a name, they must stand as another name would."""
+    placed = [word for pair in _JOINED.findall(text) if any(one in names for one in pair) for word in pair]
+    placed += _OWNER.findall(text)
+    if not names:
+        placed += [*_SUBJECT.findall(text), *asked]
+    return [word for word in dict.fromkeys(map(folded, placed)) if word not in {*names, *unseen} and terms(word)]
 
 
 def _name_like(directory: Directory, text: str) -> dict[str, bool]:

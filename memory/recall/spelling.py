@@ -1,7 +1,9 @@
 """The words of a question that a workspace has never seen, and what each may be a slip for."""
 
+import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from rapidfuzz import process
@@ -9,6 +11,7 @@ from rapidfuzz.distance import OSA
 
 from memory.store import keywords
 from memory.store.database import Db
+from memory.text.languages.frequencies import frequencies
 from memory.text.terms import STOP_WORDS, terms, unspaced, words
 
 _SHORTEST = 4
@@ -35,13 +38,14 @@ def slips(db: Db, workspace: int, text: str, but: Collection[int]) -> dict[str, 
     stems = {word: found[0] for word in [*dict.fromkeys(spelt)][:_MOST_CHECKED] if (found := terms(word))}
     unknown = keywords.lacking(db, workspace, [*stems.values()], but) if stems else set()
     unseen = [word for word, stem in stems.items() if stem in unknown][:_MOST_CORRECTED]
-    return {word: _slip(db, workspace, word, stems[word]) for word in unseen}
+    return {word: _with_english(db, workspace, word, _slip(db, workspace, word, stems[word]), but) for word in unseen}
 
 
-def with_cues_mended(text: str, unseen: Collection[str]) -> str:
+def with_cues_mended(text: str, unseen: Mapping[str, Slip]) -> str:
     """Mend a slip in a word such as "where" or "October"."""
-    for word in unseen:
-        if len(word) >= _SHORTEST_SEARCHED and (meant := _CUE_WORDS & _edits(word, ()) - {word[1:], word[:-1]}):
+    for word, slip in unseen.items():
+        near = _edits(word, ()) - {word[1:], word[:-1]} if len(word) >= _SHORTEST_SEARCHED else set()
+        if meant := _CUE_WORDS & (near if slip.terms else {*near, *slip.words[:1]}):
             text = re.sub(rf"(?i)\b{word}\b", min(meant), text)
     return text
 
@@ -62,6 +66,27 @@ def _slip(db: Db, workspace: int, word: str, term: str) -> Slip:
     forms = [one for one in known if len(one) >= _SHORTEST_SEARCHED and (one.startswith(term) or term.startswith(one))]
     searched = [*meant.values(), *close[0] * (len(term) >= _SHORTEST_SEARCHED), *forms]
     return Slip(tuple(dict.fromkeys(searched))[: _MOST_SPELLINGS * (len(word) >= _SHORTEST_SEARCHED)], tuple(meant))
+
+
+def _with_english(db: Db, workspace: int, word: str, slip: Slip, but: Collection[int]) -> Slip:
+    """If a word is not English, put first the workspace's English words that it is likeliest to stand for."""
+    listed = frequencies("en")
+    if word in listed or not word.isascii():
+        return slip
+    odds = {edit: _odds(word, edit) + listed[edit] for edit in _edits(word, ascii_lowercase) if edit in listed}
+    ranked = sorted((edit for edit in odds if len(edit) >= _SHORTEST_SEARCHED), key=lambda edit: (-odds[edit], edit))
+    if ranked and ranked[0] in _CUE_WORDS and not _odds(word, ranked[0]):
+        return Slip((), (ranked[0],))
+    stems = {edit: found[0] for edit in ranked[:_MOST_SPELLINGS] if (found := terms(edit))}
+    lacking = keywords.lacking(db, workspace, [*stems.values()], but) if stems else set()
+    used = {edit: stem for edit, stem in stems.items() if stem not in lacking}
+    searched = [*dict.fromkeys([*used.values(), *slip.terms])][:_MOST_SPELLINGS]
+    return Slip(tuple(searched), tuple(dict.fromkeys([*used, *slip.words])))
+
+
+def _odds(typed: str, meant: str) -> float:
+    """A slip that brings in a letter could have brought in any other, unlike a swap, an omission or a doubling."""
+    return 0 if {*typed} <= {*meant} else -math.log10(len(ascii_lowercase))
 
 
 def _edits(word: str, letters: Collection[str]) -> set[str]:

@@ -18,6 +18,11 @@ def pets(history):
     return history
 
 
+async def asked_about(history, text):
+    """Those whose messages gain by who wrote them."""
+    return {hit.entry.author for hit in (await history.recall(text)).hits if hit.signals["who"] > 0}
+
+
 @pytest.mark.parametrize(("user", "dog"), [("ana", "Rex"), ("ben", "Fido")])
 async def test_i_means_the_asker(pets, user, dog):
     assert dog in await pets.best("What is my dog called?", user=user)
@@ -63,6 +68,38 @@ async def test_a_nickname_is_learned_from_who_answers_to_it(pets):
         pets.say("Uma", "Hey Sparky, are you there?", days=days)
         pets.say("Ana Silva", "yes, here", author="ana", days=days)
     assert "Rex" in await pets.best("What is Sparky's dog called?")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "what are the dogs of moose and ana called?",
+        "what small friendly dog did moose adopt?",
+        "is ana's dog moose's dog?",
+    ],
+)
+async def test_a_nickname_without_a_capital_is_read_as_with_one(pets, text):
+    pets.say("Benedict", "everyone can call me Moose", author="ben", days=50)
+    assert await pets.context(text) == await pets.context(text.replace("moose", "Moose"))
+    assert "ben" in await asked_about(pets, text)
+
+
+@pytest.mark.parametrize(("name", "meant"), [("kilnmn42", True), ("klinman42", True), ("kilnman43", False)])
+async def test_a_slip_in_a_handle_names_its_bearer_unless_it_is_in_the_digits(pets, name, meant):
+    pets.say("kilnman42", "I adopted a dog called Ash", days=50)
+    assert ("kilnman42" in await asked_about(pets, f"what is {name}'s dog called?")) == meant
+
+
+@pytest.mark.parametrize(("typo", "word"), [("mther", "mother"), ("famiyl", "family"), ("hiikng", "hiking")])
+async def test_a_slip_in_the_start_or_the_ending_of_a_word_finds_it(history, typo, word):
+    history.say("Ana", f"The blue folder on the top shelf has the {word} photos and last year's tax papers")
+    assert "blue folder" in await history.context(f"{typo}?")
+
+
+async def test_a_letter_missing_from_a_month_still_names_the_period(history):
+    for bread, days in (("rye", 150), ("corn", 120), ("soda", 40)):
+        history.say("Ana", f"I baked {bread} bread", days=days)
+    assert "corn" in await history.best("what did ana bake in febuary?")
 
 
 async def test_an_old_name_still_finds_its_bearer(pets):
