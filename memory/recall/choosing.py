@@ -7,6 +7,7 @@ from datetime import datetime
 from memory.recall import ranking, trust
 from memory.recall.candidates import Pool
 from memory.recall.current_values import standing
+from memory.recall.earlier_questions import retelling, uninformative
 from memory.recall.facts import ShownFact, facts_for
 from memory.recall.packing import Block, excerpt
 from memory.records.audience import Scope
@@ -29,6 +30,8 @@ _PAGE_SHARE = 0.45
 # Where the messages alone would take more than this share of the budget, what was derived from messages gives way.
 _CROWDED = 0.7
 _CROWDED_FACTS_SHARE, _CROWDED_PROFILE_SHARE, _CROWDED_JOURNAL_SHARE = 0.15, 0.03, 0.11
+# There it must also score this much, as any relevant fact about the person asked about does.
+_DISPLACING = 0.65
 _MOST_NOTES = 8
 _POINTING_RECORDS = 3
 # Messages are loaded up to this many budgets, so that short ones can fill the last gaps.
@@ -93,12 +96,13 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
     # With no subject but a period or a channel, summaries tell more than the few messages that would fit.
     wanted_chars = sum(min(len(hit.entry.text), longest) for hit in said)
     crowded = bool(pool.query.terms) and wanted_chars > _CROWDED * question.max_chars
-    packed.fill((line for item, line in stated if item.relevant), _CROWDED_FACTS_SHARE if crowded else _FACTS_SHARE)
+    pressing = (line for item, line in stated if item.relevant and (not crowded or _displaces(item.hit)))
+    packed.fill(pressing, _CROWDED_FACTS_SHARE if crowded else _FACTS_SHARE)
     packed.fill((line for _, line in stated), _CROWDED_PROFILE_SHARE if crowded else _PROFILE_SHARE)
     packed.fill(_page_lines(db, scope, question, known.known), _PAGE_SHARE)
     foremost = [hit for hit in notes if not crowded or hit.entry.kind is Kind.DOCUMENT]
     packed.fill(lines(foremost, _MOST_NOTES, int(packed.space * _NOTES_SHARE) - _EXCERPT_CHARS), _NOTES_SHARE)
-    if crowded and not foremost:
+    if crowded and not foremost and notes and _displaces(notes[0]):
         most = int(packed.space * _CROWDED_JOURNAL_SHARE) - _EXCERPT_CHARS
         packed.fill(lines(notes[:1], 1, most, most))
     packed.fill(lines(said, _EXCERPTED))
@@ -139,6 +143,11 @@ def names_in(
     return called | people.labels(db, scope, called)
 
 
+def _displaces(hit: Hit) -> bool:
+    """Tell whether a fact or a summary is worth more than the messages whose place it would take."""
+    return hit.score >= _DISPLACING or "link" in hit.signals
+
+
 def _page_lines(db: Db, scope: Scope, question: Question, known: Iterable[ShownFact]) -> list[Line]:
     """Give the page of the thing whose fact bears most on the question, unless a fact has changed since."""
     subjects = (item.fact.claim.subject for item in known if item.relevant)
@@ -158,15 +167,29 @@ def _rank(db: Db, scope: Scope, pool: Pool, *, follow: bool) -> tuple[dict[int, 
     notes = {row.id: signals for row, signals in others.items() if row.kind != Kind.FACT}
     matches = {id_: sum(signals.values()) for id_, signals in list(notes.items())[:_POINTING_RECORDS]}
     matches |= {row.id: sum(signals.values()) for row, signals in others.items() if row.kind == Kind.FACT}
-    pointed = _pointed(search.rested_on(db, matches), matches) if matches else {}
-    if follow and (missing := pointed.keys() - {row.id for row in pool.records}):
-        sources = search.candidates(db, scope, sorted(missing), Filter((Kind.MESSAGE,)))
-        pool = replace(pool, records=pool.records + sources)
+    links, echoes = search.rested_on(db, matches) if matches else [], set[int]()
+    if follow and links:
+        pool, links, echoes = _with_sources(db, scope, pool, links, notes)
     lifts = trust.weights(endorsements.marks_of(db, scope.workspace, [row.id for row in pool.records]))
     for id_ in notes.keys() & lifts.keys():
         notes[id_]["trust"] = lifts[id_] * trust.STANDALONE_SHARE
-    notes = dict(sorted(notes.items(), key=lambda pair: -sum(pair[1].values())))
-    return notes, ranking.lifted(ranking.rank_messages(pool, pointed), "trust", lifts)
+    notes = dict(sorted(notes.items(), key=lambda pair: (pair[0] in echoes, -sum(pair[1].values()))))
+    return notes, ranking.lifted(ranking.rank_messages(pool, _pointed(links, matches)), "trust", lifts)
+
+
+def _with_sources(
+    db: Db, scope: Scope, pool: Pool, links: list[tuple[int, int]], notes: Collection[int]
+) -> tuple[Pool, list[tuple[int, int]], set[int]]:
+    """Bring in the sources of facts and summaries, less earlier questions, and pick the summaries that retell those."""
+    missing = sorted({source for _, source in links} - {row.id for row in pool.records} - pool.query.own)
+    sources = search.candidates(db, scope, missing, Filter((Kind.MESSAGE,))) if missing else []
+    rows, echoes = pool.records + sources, set[int]()
+    if idle := uninformative(pool.query, rows):
+        echoes = retelling([link for link in links if link[0] in notes], idle, rows)
+        links = [(record, id_) for record, id_ in links if not (record in echoes or (record in notes and id_ in idle))]
+        wanted = {source for _, source in links}
+        rows = pool.records + [row for row in sources if row.id in wanted]
+    return replace(pool, records=rows) if sources else pool, links, echoes
 
 
 def _pointed(links: list[tuple[int, int]], matches: Mapping[int, float]) -> dict[int, float]:

@@ -1,5 +1,7 @@
 """Questions that were put to the bot before. They resemble a new question more than its answer does."""
 
+from collections import Counter
+
 from memory.recall.focus import focus
 from memory.recall.question import Query, Wants, clipped
 from memory.store.search import Candidate
@@ -21,6 +23,14 @@ def uninformative(query: Query, rows: list[Candidate]) -> set[int]:
         if authors.get(row.follows, row.author) != row.author and not (row.by_bot or row.id in authors)
     }
     return {row.id for row in put if row.author not in query.people and _only_asks(query, row)} - taken_up
+
+
+def retelling(links: list[tuple[int, int]], questions: set[int], rows: list[Candidate]) -> set[int]:
+    """Pick the summaries in which most of what people said is such questions, given each with each of its sources."""
+    by_bot = {row.id for row in rows if row.by_bot}
+    said = Counter(summary for summary, source in links if source not in by_bot)
+    asked = Counter(summary for summary, source in links if source in questions)
+    return {summary for summary, count in asked.items() if 2 * count > said[summary]}
 
 
 def _only_asks(query: Query, row: Candidate) -> bool:

@@ -138,14 +138,16 @@ def worth_showing(table: Columns, measures: Measures, scores: Floats) -> Flags:
     weights = np.array([term.weight for term in table.terms])
     match = table.similarity + _COVERED_WEIGHT * (table.held @ weights) / max(weights.sum(), 1e-9)
     sure = measures["words.exact"] + measures["when.told"] + measures.get("sources.pointed", 0)
-    answerable = match.max() >= _ANSWERS or sure.max() > _ANSWERS or not table.query.terms or table.few_asked
-    least = scores.max() - _LONG_SHOT
-    if match.max() < _SURE and sure.max() <= _ANSWERS and table.query.terms and not table.asked.any():
+    subject = len(table.query.terms)
+    # "What was suggested to Bo?" has little to match, and Bo's few messages are all there is to go by.
+    answerable = match.max() >= _ANSWERS or sure.max() > _ANSWERS or subject <= (1 if table.few_asked else 0)
+    likely = scores >= scores.max() - _LONG_SHOT
+    if match.max() < _SURE and sure.max() <= _ANSWERS and subject and (table.few_asked or not table.asked.any()):
         shown = int(np.interp(match.max(), (_ANSWERS, _SURE), (_FEWEST, _MOST)))
-        least = max(least, np.sort(scores)[-shown:][0])
+        likely &= (scores >= np.sort(scores)[-shown:][0]) | (table.asked > 0)
     chatter = table.chars < _CHATTER_CHARS
     chatter[chatter] = [is_pleasantry(table.rows[row].terms.split()) for row in np.flatnonzero(chatter)]
-    marked: Flags = answerable & (scores >= least) & (table.answers | ~chatter)
+    marked: Flags = answerable & likely & (table.answers | ~chatter)
     return marked
 
 

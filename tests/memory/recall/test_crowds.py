@@ -7,6 +7,7 @@ import pytest
 from memory import Place, Visibility
 from memory.recall.focus import focus
 from memory.records.entries import Role
+from memory.records.facts import About, Subject
 from tests.memory.history import GENERAL
 
 FRONTEND = Place("guild", "c7", name="frontend")
@@ -137,6 +138,41 @@ async def test_a_question_is_embedded_again_only_if_its_spelling_is_mended(histo
     monkeypatch.setattr(embedder, "encode", lambda texts: seen.extend(texts) or encode(texts))
     assert "mango" in await history.context(text)
     assert sorted(seen) == embedded
+
+
+async def test_a_summary_of_earlier_questions_brings_none_back_and_comes_after_other_summaries(history):
+    told = [history.say("Ana", f"Firing {n} went well, and the kiln is back in the shed", days=9) for n in range(30)]
+    await history.summary(told, "Ana fired pots, and put the kiln in the shed.")
+    turns = [
+        history.say("Bo", "Where is the kiln kept?", days=3, addressed=True),
+        history.say("Mnemo", "Hard to say.", days=3, role=Role.ASSISTANT),
+    ]
+    await history.summary(
+        turns, "Bo asked where the kiln is, and the bot answered that it was hard to say where the kiln is."
+    )
+    assert "kept?" not in await history.context("Where is the kiln?")
+    crowded = await history.context("Where is the kiln?", max_chars=1400)
+    assert ("Ana fired pots" in crowded, "Bo asked" in crowded) == (True, False)
+    assert "Bo asked" in await history.context("What did Bo ask about the kiln?")
+
+
+async def test_a_weakly_matching_fact_gives_way_only_where_messages_fill_the_block(history):
+    facts = {"kiln": ("place", "the shed"), "pottery furnace": ("location", "the attic")}
+    for thing, (key, value) in facts.items():
+        await history.fact(history.say("Bo", "noted"), Subject(About.THING, thing), key, value)
+    assert "attic" in await history.context("Where is the kiln?", max_chars=2000)
+    for number in range(40):
+        history.say("Ana", f"Firing {number} went well, and the kiln is cooling down", days=9)
+    context = await history.context("Where is the kiln?", max_chars=2000)
+    assert ("the shed" in context, "attic" in context) == (True, False)
+
+
+async def test_naming_someone_who_has_said_little_does_not_recall_their_talk_for_any_question(history):
+    history.say("Sugi", "what should I try on the new laptop?", days=5)
+    history.chatter(days=5)
+    assert await history.context("When does Sugi's passport expire?") == ""
+    context = await history.context("Who is Sugi's dentist?")
+    assert ("new laptop" in context, "noodle" in context and "penalties" in context) == (True, False)
 
 
 async def test_a_slip_in_a_month_still_names_the_period(history):
