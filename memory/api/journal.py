@@ -111,19 +111,19 @@ class Journal(Operations):
         names = {viewer.name, *(entry.author_name for entry in said if entry.author == viewer.user)}
         missed = await asyncio.to_thread(sift, said, viewer.user, names, theirs)
 
-        def stated(db: Db) -> tuple[list[Fact], set[int]]:
+        def stated(db: Db) -> list[Fact]:
             wanted, span = ListFilter(since=since, about=SHARED), slice(MOST_MESSAGES)
-            held = listed_facts.page(db, scope, wanted, self._clock(), span, newest_first=True, only_of=None).items
-            return held, facts.quoted_by_shared(db, scope, ids)
+            return listed_facts.page(db, scope, wanted, self._clock(), span, newest_first=True, only_of=None).items
 
         await self._parts.upkeep.list_facts()
-        held, quoted = await self._db.read(stated)
+        held = await self._db.read(stated)
         others = [f for f in held if f.claim.speaker != viewer.user and f.place.visibility is not Visibility.DM]
-        # A message that gave a fact is told as that fact, and so not at all once that has ended.
-        told = quoted | {each.id for each in missed.asked}
         sound = set(await self._db.read(endorsements.undoubted, scope.workspace, ids))
         talk = [entry for entry in said if entry.role is Role.PERSON and entry.id in sound]
         found = await self._decisions.among(viewer, others, talk)
+        # A message that gave a fact is told as that fact, and so not at all once that has ended.
+        told = await self._db.read(facts.quoted_by_shared, scope, [entry.id for entry in found.messages])
+        told |= {each.id for each in missed.asked}
         stating = [entry for entry in found.messages if entry.id not in told and entry.author != viewer.user]
         missed = replace(
             missed,

@@ -123,11 +123,11 @@ def last_spoke(db: Db, scope: Scope, person: str, before: datetime) -> datetime 
 
 def since(db: Db, scope: Scope, kind: Kind, time: datetime, limit: int) -> list[int]:
     """List the newest records of a kind from a time on, newest first."""
-    sql = f"""SELECT r.id FROM places p CROSS JOIN records r ON r.conversation_id = p.conversation_id
-              WHERE {_CHANNELS} AND r.kind = :kind AND r.time >= :time AND r.text != ''
-              ORDER BY r.time DESC, r.id DESC LIMIT :limit"""
-    wanted = {"kind": kind, "time": time.timestamp(), "limit": limit}
-    return [row[0] for row in db.execute(sql, records.readable(scope) | wanted)]
+    sql = f"""SELECT json_group_array(id) FROM (
+                  SELECT r.id FROM places p CROSS JOIN records r ON r.conversation_id = p.conversation_id
+                  WHERE {_CHANNELS} AND r.kind = :kind AND r.time >= :time AND r.text != ''
+                  ORDER BY r.time DESC, r.id DESC LIMIT :limit)"""
+    return listed(db, sql, records.readable(scope) | {"kind": kind, "time": time.timestamp(), "limit": limit})
 
 
 def answered_of(db: Db, replies: Iterable[Entry], person: str) -> set[str]:

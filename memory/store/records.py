@@ -100,9 +100,9 @@ def get(db: Db, ids: Iterable[int], scope: Scope | None = None) -> list[Entry]:
               FROM records r CROSS JOIN conversations c ON c.id = r.conversation_id
               LEFT JOIN messages m ON m.record_id = r.id
               WHERE r.id IN (SELECT value FROM json_each(:ids)) AND {allowed}"""
-    rows = listed(db, sql, {"ids": array(ids), **(readable(scope) if scope else {})})
+    rows = sorted(listed(db, sql, {"ids": array(ids), **(readable(scope) if scope else {})}))
     where = places.by_id(db, {row[3] for row in rows})
-    found = [
+    return [
         Entry(
             id_,
             _KINDS[kind],
@@ -120,7 +120,6 @@ def get(db: Db, ids: Iterable[int], scope: Scope | None = None) -> list[Entry]:
         )
         for time, id_, kind, at, text, author, name, message, role, reply_to, addressed, by_admin in rows
     ]
-    return sorted(found, key=lambda entry: (entry.time, entry.id))
 
 
 def count_kinds(db: Db, ids: Iterable[int]) -> Counter[Kind]:

@@ -22,6 +22,7 @@ _PASTED = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _QUESTION = re.compile(r"[?？؟](?![\w=])")
+_AFTER_NAME = re.compile(r"[:,] ")
 _REQUEST = _phrases(
     r"please|pls|plz|(?:can|could|would|will) (?:you|u)|(?:need|want|like) you to|your turn|over to you"
 )
@@ -99,18 +100,22 @@ class _Talk:
 
     def is_open(self, question: Entry, words: str) -> bool:
         """Tell whether a question was put to everyone, and nobody seems to have taken it up."""
-        asked = set(terms(words))
-        aimed = words.startswith("@") or re.split(r"[:,] ", words)[0].casefold() in self._names
-        if question.addressed or question.reply_to or aimed or len(asked) < _LEAST_QUESTION_TERMS:
+        aimed = words.startswith("@") or _AFTER_NAME.split(words, 1)[0].casefold() in self._names
+        if question.addressed or question.reply_to or aimed or len(asked := {*terms(words)}) < _LEAST_QUESTION_TERMS:
             return False
         responses = self._responses.get((question.place.channel, question.message_id), ())
         if any(each.author != question.author for each in responses):
             return False
-        later = [each for each in self.after(question) if each.role is not Role.INTEGRATION]
-        if any(_SOLVED.search(each.text) for each in later if each.author == question.author):
-            return False
-        others = [each for each in later if each.author != question.author and not each.reply_to]
-        return not any(self._takes_up(each, question, asked, first=each is others[0]) for each in others)
+        first = True
+        for each in (each for each in self.after(question) if each.role is not Role.INTEGRATION):
+            if each.author == question.author:
+                if _SOLVED.search(each.text):
+                    return False
+            elif not each.reply_to:
+                if self._takes_up(each, question, asked, first=first):
+                    return False
+                first = False
+        return True
 
     def _takes_up(self, later: Entry, question: Entry, asked: set[str], *, first: bool) -> bool:
         name = question.author_name.casefold()
