@@ -59,8 +59,8 @@ def _origin(url: str | None) -> str:
 
 
 def _of_shard(folder: Path, given: ValidationInfo) -> Path:
-    """Give each shard a folder of its own, so that all can share one `.env`."""
-    shard: Shard = given.data.get("shard", Shard())
+    """Give each shard that has a store of its own a folder too, so that all can share one `.env`."""
+    shard: Shard = Shard() if given.data.get("database_url") else given.data.get("shard", Shard())
     # In double quotes, the \n of C:\new is a line break.
     if re.search(r"[\0-\x1f]", str(folder)):
         raise ValueError
@@ -94,18 +94,19 @@ class Settings(PlatformSettings):
     )
     embedder: str | None = Field(None, alias="MNEMOBOT_EMBEDDER")
     chroma_url: WebAddress = Field(None, alias="MNEMOBOT_CHROMA_URL", repr=False)
-    data_dir: _Folder = Field(
-        default_factory=lambda: user_data_path("mnemobot", appauthor=False),
-        validate_default=True,
-        alias="MNEMOBOT_DATA_DIR",
-        description=_FOLDER,
-    )
+    # Before the folders, whose paths depend on it.
     database_url: str | None = Field(
         None,
         alias="MNEMOBOT_DATABASE_URL",
         pattern="^postgres(ql)?://",
         repr=False,
         description="a URL such as postgresql://USER:PASSWORD@HOST:5432/DATABASE",
+    )
+    data_dir: _Folder = Field(
+        default_factory=lambda: user_data_path("mnemobot", appauthor=False),
+        validate_default=True,
+        alias="MNEMOBOT_DATA_DIR",
+        description=_FOLDER,
     )
     data_key: str | None = Field(None, alias="MNEMOBOT_DATA_KEY", repr=False)
     old_data_key: str | None = Field(None, alias="MNEMOBOT_OLD_DATA_KEY", repr=False)
@@ -143,7 +144,13 @@ class Settings(PlatformSettings):
 
     def require_own_store(self) -> None:
         """Refuse to begin an empty store beside those of another number of shards."""
-        self.shard.require_own_store(self.shard.root(self.data_dir))
+        if not self.database_url:
+            self.shard.require_own_store(self.shard.root(self.data_dir))
+
+    @property
+    def stored_shard(self) -> Shard:
+        """The shard whose workspaces the store has. A database has those of all."""
+        return Shard() if self.database_url else self.shard
 
     @property
     def store(self) -> Path:

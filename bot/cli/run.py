@@ -41,7 +41,7 @@ async def _serve(settings: Settings, platforms: list[Platform]) -> None:
     # Only here is the rate limited, since lines piped into `chat` come as fast as they are answered.
     limits = replace(settings.budgets, member_replies_per_minute=settings.member_replies_per_minute)
     async with runtime.opened(settings, limits) as app, app.memory.serving():
-        await sharding.drop_foreign(app.memory, settings.shard)
+        await sharding.drop_foreign(app.memory, settings.stored_shard)
         bots = [Bot(app.memory, platform, web_url=settings.web_base) for platform in platforms]
         async with _monitored(app, bots), _on_the_web(app, bots):
             await asyncio.gather(_check_model(app, platforms), app.memory.upkeep.warm_index())
@@ -91,7 +91,7 @@ def _on_the_web(app: runtime.App, bots: list[Bot]) -> AbstractAsyncContextManage
 
 
 def _platforms(settings: Settings) -> list[Platform]:
-    served = (entry.create(settings) for entry in PLATFORMS if entry.is_sharded or settings.shard.number == 0)
+    served = (entry.create(settings) for entry in PLATFORMS if entry.is_sharded or settings.stored_shard.number == 0)
     if not (platforms := [platform for platform in served if platform]):
         tokens = ", or ".join(" and ".join(entry.tokens) for entry in PLATFORMS)
         raise MnemobotError(f"No platform token is set: put {tokens}, in .env, or try `mnemobot chat`.")

@@ -1,4 +1,4 @@
-"""What one shard's process does about the others."""
+"""What one shard's process does about the others, where each has a store of its own."""
 
 import logging
 from collections.abc import AsyncIterator
@@ -14,7 +14,9 @@ log = logging.getLogger(__name__)
 
 
 def other_shards(settings: Settings) -> OtherShards:
-    """Describe the other shards' stores, which are looked for afresh at each use."""
+    """Describe the other shards' stores, which are looked for afresh at each use. With a database there are none."""
+    if settings.database_url:
+        return OtherShards(dict)
     root = settings.shard.root(settings.data_dir)
 
     @asynccontextmanager

@@ -54,7 +54,7 @@ def import_(
     with files_at(file) as files:
         with runtime.progress("Checking", None) as advance:
             found = scan(FORMATS.read(file, files, options), advance)
-        settings.shard.require_served(workspace for workspace, _ in found.channels)
+        settings.stored_shard.require_served(workspace for workspace, _ in found.channels)
         for note in found.notes:
             runtime.say(neutralise(note))
         misplaced = [*mismatches.unused_workspace(found, options), *runtime.run(_unreachable(settings, found))]

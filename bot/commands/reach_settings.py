@@ -39,7 +39,7 @@ async def _take_dm_questions(call: Call) -> str:
     if on := _switch(call):
         if not isinstance(call.platform, Communities):
             raise CommandError("Nothing was changed: here a DM with me already uses all that its member can read.")
-        if not call.platform.hears_dms:
+        if not call.platform.is_reached_by_dms:
             raise CommandError(
                 "Nothing was changed: my DMs are handled apart from this server, and cannot reach its memory. "
                 "Members can use /memory ask here instead."

@@ -131,7 +131,8 @@ class Downtime:
         # Another bot's token, set by mistake or for a trial, sees other servers. That is no removal.
         if not await workspaces.belongs_to(self._platform.name, self._platform.me.id):
             return
-        for workspace in set(await workspaces.all(self._platform.name)).difference(present):
+        absent = set(await workspaces.all(self._platform.name)).difference(present)
+        for workspace in filter(self._platform.serves, absent):
             if any(place.visibility is not Visibility.DM for place in await workspaces.channels(workspace)):
                 log.info("The bot is no longer in workspace %s: erasing it", workspace)
                 self.drop(workspace, None)
@@ -196,7 +197,9 @@ class Downtime:
 
     async def _active(self, workspace: str | None, since: datetime) -> list[Place]:
         active = await self._memory.messages.active(self._platform.name, since)
-        return [place for place in active if workspace in (None, place.workspace)]
+        return [
+            each for each in active if workspace in (None, each.workspace) and self._platform.serves(each.workspace)
+        ]
 
     async def _read_gap(self, gap: Gap) -> None:
         await self._read(await self._platform.locate(gap.place), gap.since, gap.until)

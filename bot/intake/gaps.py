@@ -5,8 +5,11 @@ import logging
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from itertools import filterfalse
+from typing import Any, TypeAlias
 
 from bot.protocol.platform import Platform
+from bot.protocol.shares import WHOLE, Shares
 from memory import Memory
 from memory.records.entries import Place
 
@@ -19,6 +22,8 @@ MOST_TRIES = 30
 # A platform's clock is not the bot's, and it reports an outage only once that has begun.
 MARGIN = timedelta(minutes=1)
 TICK = timedelta(milliseconds=1)
+# An outage or a gap as it is stored. Each begins with its workspace.
+_Note: TypeAlias = tuple[Any, ...]
 
 
 @dataclass(frozen=True)
@@ -44,35 +49,40 @@ class Progress:
         self._gaps: dict[Place, Gap] = {}
         # Since when each workspace that is in an outage has not been heard.
         self._outages: dict[str, datetime] = {}
-        # The gaps and outages as they are stored, once that is known.
-        self._stored: str | None = None
+        # This process's gaps and outages as they are stored, among those of others, once that is known.
+        self._stored: frozenset[_Note] | None = None
 
     def hear(self, time: datetime) -> None:
         """Note that a message was dealt with."""
         self._heard = max(self._heard or time, time)
 
     async def heard_until(self) -> datetime | None:
-        """Return the stored time up to which nothing was missed, apart from the gaps and outages."""
-        return await self._memory.workspaces.heard_until(self._platform.name)
+        """Return the stored time up to which nothing of this share was missed, apart from the gaps and outages."""
+        platform = self._platform
+        heard = await self._memory.workspaces.heard_until(platform.name)
+        groups = platform.covering(heard) if isinstance(platform, Shares) else [[share] for share in heard]
+        return max((min(heard[share] for share in group) for group in groups), default=None)
 
     async def load(self) -> datetime | None:
         """Take up where the last run ended, and return the time heard, which is None on the very first start."""
-        stored = await self._memory.messages.gaps(self._platform.name) or json.dumps([{}, []])
+        heard = await self.heard_until()
+        stored = _decoded(await self._memory.messages.gaps(self._platform.name))
         if self._stored is None:
-            self._stored = stored
-            outages, gaps = json.loads(stored)
-            self._outages |= {workspace: datetime.fromtimestamp(since, UTC) for workspace, since in outages.items()}
-            for *ids, since, until, tries in gaps:
-                self._add(
-                    Gap(Place(*ids), datetime.fromtimestamp(since, UTC), datetime.fromtimestamp(until, UTC), tries)
-                )
-        if (heard := await self.heard_until()) is None:
-            await self._memory.workspaces.set_heard(self._platform.name, self._memory.clock())
+            self._stored = frozenset(note for note in stored if self._platform.serves(note[0]))
+            for note in sorted(self._stored, key=str):
+                if _is_outage(note):
+                    self._outages[note[0]] = datetime.fromtimestamp(note[1], UTC)
+                else:
+                    *ids, since, until, tries = note
+                    times = datetime.fromtimestamp(since, UTC), datetime.fromtimestamp(until, UTC)
+                    self._add(Gap(Place(*ids), *times, tries))
+        if heard is None:
+            await self._set_heard(self._memory.clock())
         return heard
 
     @property
     def is_unsaved(self) -> bool:
-        return self._stored is not None and (self._heard is not None or self._encoded() != self._stored)
+        return self._stored is not None and (self._heard is not None or self._notes() != self._stored)
 
     async def save(self, noted: datetime) -> None:
         """Store how things stand at the call, given the time that is stored. Calls must not overlap."""
@@ -81,10 +91,13 @@ class Progress:
             self._heard = None
         elif (heard := waiting - TICK) <= noted:
             return
-        if (encoded := self._encoded()) != self._stored:
-            await self._memory.messages.set_gaps(self._platform.name, encoded)
-            self._stored = encoded
-        await self._memory.workspaces.set_heard(self._platform.name, heard)
+        notes, before = self._notes(), self._stored or frozenset()
+        if notes != before:
+            await self._memory.messages.change_gaps(
+                self._platform.name, lambda stored: _encoded(_decoded(stored) - before | notes)
+            )
+            self._stored = notes
+        await self._set_heard(heard)
 
     def begin_outage(self, workspace: str, since: datetime) -> None:
         """Note that a workspace is not heard, unless that is known."""
@@ -133,10 +146,30 @@ class Progress:
             gap = replace(gap, since=min(known.since, gap.since), until=max(known.until, gap.until), due=due)
         self._gaps[gap.place] = gap
 
-    def _encoded(self) -> str:
-        outages = {workspace: since.timestamp() for workspace, since in self._outages.items()}
-        gaps = [
+    async def _set_heard(self, until: datetime) -> None:
+        platform = self._platform
+        share = platform.share() if self._memory.is_shared and isinstance(platform, Shares) else WHOLE
+        await self._memory.workspaces.set_heard(platform.name, until, share)
+
+    def _notes(self) -> frozenset[_Note]:
+        outages = ((workspace, since.timestamp()) for workspace, since in self._outages.items())
+        gaps = (
             (place.workspace, place.channel, place.thread, gap.since.timestamp(), gap.until.timestamp(), gap.tries)
             for place, gap in self._gaps.items()
-        ]
-        return json.dumps([outages, gaps])
+        )
+        return frozenset([*outages, *gaps])
+
+
+def _decoded(stored: str | None) -> frozenset[_Note]:
+    outages, gaps = json.loads(stored) if stored else ({}, [])
+    return frozenset([*outages.items(), *map(tuple, gaps)])
+
+
+def _encoded(notes: Collection[_Note]) -> str:
+    # Of two processes' times for one outage, the earlier stands.
+    outages = {note[0]: note[1] for note in sorted(filter(_is_outage, notes), reverse=True)}
+    return json.dumps([outages, sorted(filterfalse(_is_outage, notes))])
+
+
+def _is_outage(note: _Note) -> bool:
+    return not note[2:]

@@ -51,7 +51,7 @@ class PlatformEntry(Generic[S]):
     export_format: Callable[[], "ExportFormat"]
     # The pattern of its channels' ids.
     channel_id: str
-    # Otherwise only the first shard's process serves it.
+    # Otherwise, where each shard has a store of its own, only the first shard's process serves it.
     is_sharded: bool = False
     terms_ask_encryption: bool = False
 

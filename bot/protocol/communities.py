@@ -19,8 +19,8 @@ class Communities(Protocol):
     """A `Platform` may be this too."""
 
     @property
-    def hears_dms(self) -> bool:
-        """Whether DMs come to this process, and so can draw on its workspaces."""
+    def is_reached_by_dms(self) -> bool:
+        """Whether the process to which DMs come has the memory of this one's workspaces."""
 
     async def membership(self, workspace: str, person: str) -> Membership | None:
         """Prove that someone is a member now, and what they can read. When in doubt, None."""

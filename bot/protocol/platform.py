@@ -151,6 +151,10 @@ class Core(Protocol):
     @property
     def commands(self) -> CommandHandler: ...
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether other processes may serve the same memory, and it holds their workspaces too."""
+
     async def connected(
         self, workspaces: Collection[str], places: Collection[Place], down: Collection[str] = ()
     ) -> None:

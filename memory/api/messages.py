@@ -2,7 +2,7 @@
 
 import hashlib
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -152,9 +152,10 @@ class Messages:
         noted: str | None = await self._db.read(marks.mark, f"gaps {platform}")
         return noted
 
-    async def set_gaps(self, platform: str, noted: str) -> None:
-        """Store that note."""
-        await self._db.write(marks.set_mark, f"gaps {platform}", noted)
+    async def change_gaps(self, platform: str, change: Callable[[str | None], str]) -> None:
+        """Change that note, in which other processes keep theirs too."""
+        name = f"gaps {platform}"
+        await self._db.write(lambda db: marks.set_mark(db, name, change(marks.mark(db, name))))
 
     @property
     def failed_writes(self) -> int:

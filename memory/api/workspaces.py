@@ -72,14 +72,14 @@ class Workspaces:
         stored = await self._db.read(lambda db: places.stored_channels(db, places.workspace_id(db, workspace)))
         return [each.channel for each in stored if each.owner == person]
 
-    async def heard_until(self, platform: str) -> datetime | None:
-        """Return the time up to which nothing on a platform was missed."""
-        seconds = await self._db.read(marks.number, f"heard {platform}")
-        return None if seconds is None else moment(seconds)
+    async def heard_until(self, platform: str) -> dict[str, datetime]:
+        """Return the time up to which nothing was missed, for each share of a platform that has been served."""
+        noted = await self._db.read(marks.named_below, f"heard {platform}")
+        return {share: moment(float(seconds)) for share, seconds in noted.items()}
 
-    async def set_heard(self, platform: str, until: datetime) -> None:
-        """Note that nothing on a platform was missed up to a time."""
-        await self._db.write(marks.set_mark, f"heard {platform}", until.timestamp())
+    async def set_heard(self, platform: str, until: datetime, share: str = "") -> None:
+        """Note that nothing on a platform, or in a share of its workspaces, was missed up to a time."""
+        await self._db.append((), marks.set_mark, f"heard {platform} {share}".strip(), until.timestamp())
 
     async def belongs_to(self, platform: str, bot: str) -> bool:
         """Tell whether a bot account is the first that served this store on a platform, as it is if none has."""

@@ -100,6 +100,9 @@ class Db(Protocol):
 class Backend(Protocol):
     """A process's connections to a store. A failure that an operator can cure is a StoreError."""
 
+    # Whether several processes may serve the store at once.
+    is_shared: bool
+
     async def read(self, work: Callable[[Db], T], *, quick: bool) -> T:
         """Run `work` on one snapshot. Quick reads have one thread, and all others another."""
 

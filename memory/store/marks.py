@@ -63,6 +63,12 @@ def starting_with(db: Db, prefix: str) -> list[Any]:
     return [row[0] for row in db.execute("SELECT value FROM marks WHERE name LIKE ?", (f"{prefix}%",))]
 
 
+def named_below(db: Db, name: str) -> dict[str, Any]:
+    """Read a mark and those whose names add a word to its own, by that word."""
+    rows = db.execute("SELECT name, value FROM marks WHERE name = ? OR name LIKE ?", (name, f"{name} %"))
+    return {row[0][len(name) + 1 :]: row[1] for row in rows}
+
+
 def set_mark(db: Db, name: str, value: str | float) -> None:
     """Write a mark."""
     db.execute("INSERT INTO marks VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2", (name, value))

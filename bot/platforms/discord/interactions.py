@@ -1,7 +1,8 @@
 """Answer commands, buttons and modals, privately and within Discord's three seconds."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, cast
 
@@ -21,6 +22,7 @@ from memory.errors import MnemobotError
 
 # How long an answer that cannot be deferred may take. The rest of the three seconds is for the network.
 UNDEFERRED_SECONDS = 2.0
+ALREADY_ACKNOWLEDGED = 40060
 _ACTIONS = {action.label: action.name for action in MESSAGE_ACTIONS}
 _OUTDATED = View("That menu item no longer exists. Restart Discord to refresh its menus.")
 
@@ -33,7 +35,7 @@ class Interactions:
 
     async def answer(self, interaction: discord.Interaction) -> None:
         """Acknowledge an interaction, and show its answer."""
-        with attempt("answer a command"):
+        with attempt("answer a command"), _unless_taken():
             if interaction.type is InteractionType.autocomplete:
                 await self._complete(interaction)
             elif interaction.type is InteractionType.component and opens_form(_data(interaction)["custom_id"]):
@@ -95,6 +97,16 @@ class Interactions:
     async def _caller(self, interaction: discord.Interaction) -> Caller:
         place = await self._places.locate(interaction.guild, interaction.channel_id or 0, interaction.channel)
         return Caller(place, person(interaction.user))
+
+
+@contextmanager
+def _unless_taken() -> Iterator[None]:
+    """Every process of a shard gets an interaction, and Discord lets one acknowledge it. Nothing is changed before."""
+    try:
+        yield
+    except discord.HTTPException as error:
+        if error.code != ALREADY_ACKNOWLEDGED:
+            raise
 
 
 def _data(interaction: discord.Interaction) -> Mapping[str, Any]:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from functools import partial
@@ -11,13 +11,14 @@ from typing import Any
 
 import discord
 
-from bot.platforms.discord import PLATFORM, commands, connection, views
+from bot.platforms.discord import PLATFORM, commands, connection, fetched, views
 from bot.platforms.discord.client import Client
 from bot.platforms.discord.connection import attempt
 from bot.platforms.discord.incoming import is_spoken, person
 from bot.platforms.discord.markdown import posts, render
 from bot.platforms.discord.past import DiscordPast
 from bot.platforms.discord.permissions import READ_MESSAGE_HISTORY
+from bot.platforms.discord.places import Places
 from bot.platforms.discord.shards import Shard
 from bot.platforms.inbox import Inbox
 from bot.platforms.streaming import StreamingDraft
@@ -54,7 +55,7 @@ class DiscordPlatform:
         self._connected: Client | None = None
         self._inbox = Inbox()
         self._me: Person | None = None
-        self.can_overhear = False
+        self.can_overhear = self._is_shared = False
         self.past = DiscordPast(lambda: self._client)
 
     @property
@@ -80,7 +81,14 @@ class DiscordPlatform:
     def serves(self, workspace: str) -> bool:
         return self._shard.serves(workspace)
 
+    def share(self) -> str:
+        return self._shard.name
+
+    def covering(self, shares: Collection[str]) -> list[list[str]]:
+        return self._shard.covering(shares)
+
     async def serve(self, core: Core) -> None:
+        self._is_shared = core.is_shared
         application = await connection.prepare(self._token, self._api_url, self._gateway_url)
         self.can_overhear = application.reads_content
         if not application.reads_content:
@@ -91,30 +99,36 @@ class DiscordPlatform:
                     await client.login(self._token)
                     assert client.user is not None
                     self._connected, self._me = client, person(client.user)
-                    await commands.register(client, application.id)
+                    if self._shard.number == 0 or not self._is_shared:
+                        await commands.register(client, application.id)
                     await client.connect()
             finally:
                 await client.drain()
                 self._connected = None
 
     async def audience(self, place: Place, asker: Person | None) -> Audience:
-        return await self._connected.places.audience(place, asker) if self._connected else Audience()
+        return await (await self._places(place.workspace)).audience(place, asker) if self._connected else Audience()
 
     async def can_read(self, place: Place, person: str) -> bool:
-        return self._connected is not None and await self._connected.places.can_read(place, person)
+        with suppress(PlatformError):
+            return await (await self._places(place.workspace)).can_read(place, person)
+        return False
 
     @property
-    def hears_dms(self) -> bool:
-        return self._shard.number == 0
+    def is_reached_by_dms(self) -> bool:
+        return self._is_shared or self._shard.number == 0
 
     async def membership(self, workspace: str, person: str) -> Membership | None:
-        return await self._connected.places.membership(workspace, person) if self._connected else None
+        with suppress(PlatformError):
+            if person.isdecimal():
+                return await (await self._places(workspace, member=person)).membership(workspace, person)
+        return None
 
     async def member(self, workspace: str, person: str) -> Member | None:
-        return await self._client.places.member(workspace, person)
+        return await (await self._places(workspace, channels=False)).member(workspace, person)
 
     async def may_post(self, place: Place, person: str) -> bool:
-        return await self._client.places.may_post(place, person)
+        return await (await self._places(place.workspace)).may_post(place, person)
 
     @asynccontextmanager
     async def reply(self, message: Incoming) -> AsyncIterator[Draft]:
@@ -187,13 +201,14 @@ class DiscordPlatform:
         return [message for message in reversed(found) if not message.is_empty or message.addressed]
 
     async def locate(self, place: Place) -> Place:
-        channel = self._client.places.channel(place)
-        if channel.guild_id and (channel.guild is None or channel.guild.unavailable):
+        places = await self._places(place.workspace)
+        channel, guild = places.channel(place), places.guild(place)
+        if channel.guild_id and (guild is None or guild.unavailable):
             raise PlatformError("That Discord server is out of reach.")
-        return await self._client.places.locate(channel.guild, channel.id)
+        return await places.locate(guild, channel.id)
 
     async def groups(self, workspace: str) -> Mapping[str, str]:
-        guild = self._client.places.guild(Place(workspace, ""))
+        guild = (await self._places(workspace, channels=False)).guild(Place(workspace, ""))
         return {str(role.id): role.name for role in guild.roles} if guild else {}
 
     async def join(self, place: Place) -> None:
@@ -205,6 +220,12 @@ class DiscordPlatform:
         if not (channel.isdecimal() and message_id.isdecimal()):
             return None
         return f"https://discord.com/channels/{server}/{channel}/{message_id}"
+
+    async def _places(self, workspace: str, *, member: str = "", channels: bool = True) -> Places:
+        """A DM or the web may ask about another shard's server, where the database has that too."""
+        if self._is_shared and workspace.isdecimal() and not self.serves(workspace):
+            return await fetched.fetch(self._client, int(workspace), member=member, channels=channels)
+        return self._client.places
 
     async def _starter(self, thread: Place) -> list[Incoming]:
         """A thread has the id of the message that began it, which is in the channel, or in a forum's post itself."""

@@ -1,12 +1,15 @@
 """One bot as several processes: which servers are each one's, and where its store is."""
 
+import math
 import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
+from bot.protocol.shares import WHOLE
 from memory.errors import MnemobotError
 from memory.records.storage import DATABASE_FILE
 
@@ -15,7 +18,7 @@ _FOLDER = re.compile(r"shard-(\d+)-of-(\d+)")
 
 @dataclass(frozen=True, order=True)
 class Shard:
-    """A share of the bot's Discord servers. Shard 0 also has the DMs, and every other platform."""
+    """A share of the bot's Discord servers. Shard 0 also has the DMs and, on SQLite, every other platform."""
 
     number: int = 0
     count: int = 1
@@ -38,6 +41,24 @@ class Shard:
     def serves(self, workspace: str) -> bool:
         """Tell whether a workspace's events come here."""
         return self.home_of(workspace) == self.number
+
+    @property
+    def name(self) -> str:
+        """Its name as a share of the platform."""
+        return f"{self.number}/{self.count}" if self.count > 1 else WHOLE
+
+    def covering(self, names: Iterable[str]) -> list[list[str]]:
+        """Group by their count the named shards that have servers in common with this one.
+
+        A count that lacks one of those is left out, unless all do, and some servers have thus never been heard.
+        """
+        groups: dict[int, list[str]] = {}
+        for name in names:
+            other = self.parse(name or "0/1")
+            if (other.number - self.number) % math.gcd(other.count, self.count) == 0:
+                groups.setdefault(other.count, []).append(name)
+        whole = [group for count, group in groups.items() if len(group) * math.gcd(count, self.count) == count]
+        return whole or ([list(chain(*groups.values()))] if groups else [])
 
     def require_served(self, workspaces: Iterable[str]) -> None:
         """Refuse another shard's history, which here no question would find and no deletion would reach."""

@@ -81,7 +81,7 @@ def _export_format() -> "ExportFormat":
     return SlackExport()
 
 
-# Not sharded: Slack gives each event to one connection, so only one process may have any.
+# Not sharded: Slack gives each event to one connection, so all that have one must share a database.
 ENTRY = PlatformEntry(
     PLATFORM,
     "Slack",

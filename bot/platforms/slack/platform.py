@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from datetime import datetime
 from urllib.parse import urlsplit
@@ -28,6 +28,7 @@ from bot.platforms.slack.workspace import Workspace
 from bot.protocol.events import Incoming, Person
 from bot.protocol.members import Member
 from bot.protocol.platform import Core, Draft, PlatformError, Posted
+from bot.protocol.shares import WHOLE
 from bot.protocol.views import Button
 from memory.errors import MnemobotError
 from memory.records.entries import Audience, Place
@@ -74,6 +75,14 @@ class SlackPlatform:
     def serves(self, workspace: str) -> bool:
         """Tell whether the tokens are for a workspace, which is not known until they have been accepted."""
         return self._connected is not None and workspace == self._connected.identity.team
+
+    def share(self) -> str:
+        """Name the workspace. Processes with other tokens may serve others from the same database."""
+        return self._workspace.identity.team
+
+    def covering(self, shares: Collection[str]) -> list[list[str]]:
+        """Find the shares that have the workspace."""
+        return [[share] for share in shares if share in (WHOLE, self.share())]
 
     async def serve(self, core: Core) -> None:
         """Connect, and pass events on until cancelled."""

@@ -22,6 +22,8 @@ _WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_se
 class PostgresBackend:
     """A `Backend` of one connection that writes and two that read."""
 
+    is_shared = True
+
     def __init__(self, url: str) -> None:
         self._url = url
         self._connections = [ThreadedConnection(url) for _ in range(3)]

@@ -28,6 +28,8 @@ _SPARE_BYTES = 16_000_000
 class SqliteBackend:
     """A `Backend` of one connection that writes and two that read."""
 
+    is_shared = False
+
     def __init__(self, path: Path, *connections: ThreadedConnection) -> None:
         self.path = path
         self._writer, self._reader, self._quick_reader = connections

@@ -155,7 +155,7 @@ async def test_channel_that_always_fails_holds_nothing_back_and_is_given_up(chat
     assert await memory.messages.find(RANDOM, missed.id)
     said = await chat.say(ANA, "Hello", RANDOM)
     await chat.bot._downtime.note_progress()
-    assert await memory.workspaces.heard_until("test") == said.time
+    assert await memory.workspaces.heard_until("test") == {"": said.time}
     for _ in range(2 * 24 * 6):
         clock.skip(minutes=10)
         await chat.bot._downtime.retry_due()

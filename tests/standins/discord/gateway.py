@@ -1,4 +1,4 @@
-"""Discord's gateway: one session for each shard, which can be resumed."""
+"""Discord's gateway: any number of sessions for each shard, which can be resumed."""
 
 import asyncio
 from contextlib import suppress
@@ -51,22 +51,27 @@ class Gateway:
         self.intents = 0
         self.identifies = 0
         self.close_code = None  # Answer every IDENTIFY by closing with this.
-        self.sessions = {}
+        self.sessions = {}  # The latest of each shard's number.
+        self.standbys = []  # Earlier ones that were still connected then. They get the same events.
+
+    @property
+    def _all(self):
+        return [*self.standbys, *self.sessions.values()]
 
     @property
     def connected(self):
         """How many shards are connected."""
-        return sum(session.link is not None for session in self.sessions.values())
+        return sum(session.link is not None for session in self._all)
 
     def dispatch(self, name, data, intent=GUILDS):
         guild = data["id"] if name in ("GUILD_CREATE", "GUILD_DELETE") else data.get("guild_id")
-        for session in self.sessions.values():
+        for session in self._all:
             if self.intents & intent and shard_of(guild, session.count) == session.shard:
                 session.send(name, data)
 
     async def flush(self):
         """Wait until every connected shard has read all the events so far."""
-        links = [session.link for session in self.sessions.values() if session.link]
+        links = [session.link for session in self._all if session.link]
         for link in links:
             link.pings.append(asyncio.get_running_loop().create_future())
             link.outbox.put_nowait(link.pings[-1])
@@ -74,11 +79,12 @@ class Gateway:
 
     async def drop(self, *, resumable=True):
         """Close every socket. Events until the bot is back are replayed only if it can resume."""
-        links = [session.link for session in self.sessions.values() if session.link]
-        for session in self.sessions.values():
+        links = [session.link for session in self._all if session.link]
+        for session in self._all:
             session.link = None
         if not resumable:
             self.sessions.clear()
+            self.standbys.clear()
         for link in links:
             await link.socket.close(code=4000)
 
@@ -94,7 +100,7 @@ class Gateway:
                 elif frame.type is WSMsgType.TEXT and (code := self._take(frame.json(), link)):
                     await link.socket.close(code=code)
         finally:
-            for session in self.sessions.values():
+            for session in self._all:
                 session.link = None if session.link is link else session.link
             for ping in link.pings:
                 _complete(ping)
@@ -122,6 +128,8 @@ class Gateway:
         discord, (shard, count) = self.discord, identify.get("shard") or (0, 1)
         self.intents = identify["intents"]
         self.identifies += 1
+        if (earlier := self.sessions.get(shard)) and earlier.link:
+            self.standbys.append(earlier)
         self.sessions[shard] = session = Session(shard, count, link)
         guilds = [guild for guild in discord.guilds if shard_of(guild.id, count) == shard]
         ready = {
@@ -139,7 +147,7 @@ class Gateway:
                 session.send("GUILD_CREATE", guild.payload(discord.bot) | {"unavailable": False})
 
     def _resume(self, resume, link):
-        session = next((each for each in self.sessions.values() if each.id == resume["session_id"]), None)
+        session = next((each for each in self._all if each.id == resume["session_id"]), None)
         if session is None:
             link.outbox.put_nowait(INVALID_SESSION)
             return

@@ -73,6 +73,9 @@ class Rest:
             ("GET", "/applications/{application_id}/commands", lambda call: self.discord.commands),
             ("PUT", "/applications/{application_id}/commands", self._put_commands),
             ("GET", "/channels/{channel_id}", lambda call: self._channel(call).payload(self.discord.bot)),
+            ("GET", "/guilds/{guild_id}", self._describe_guild),
+            ("GET", "/guilds/{guild_id}/channels", lambda call: self._guild_payload(call)["channels"]),
+            ("GET", "/guilds/{guild_id}/threads/active", self._active_threads),
             ("GET", "/guilds/{guild_id}/members/{user_id}", self._member),
             ("POST", "/channels/{channel_id}/typing", self._typing),
             ("GET", "/channels/{channel_id}/thread-members/{user_id}", self._thread_member),
@@ -105,7 +108,8 @@ class Rest:
                     limits.check_against_spec(call.method, route, call.body)
                 payload = action(call)
             except RefusedError as error:
-                if error.status == 400 or error.code == 10062:
+                raced = error.code == 40060 and self.discord.gateway.standbys
+                if (error.status == 400 and not raced) or error.code == 10062:
                     self.faults.append(f"{call.method} {route}: {error}")
                 return respond({"message": str(error), "code": error.code}, error.status)
             return web.Response(status=204) if payload is None else respond(payload)
@@ -165,8 +169,22 @@ class Rest:
         require(user, "Invalid Recipient(s)", 400, 50033)
         return self.discord.dm_channel(user).payload(self.discord.bot)
 
+    def _guild(self, call):
+        guild = next((guild for guild in self.discord.guilds if guild.id == call.ids["guild_id"]), None)
+        require(guild, "Unknown Guild", 404, 10004)
+        return guild
+
+    def _guild_payload(self, call):
+        return self._guild(call).payload(self.discord.bot)
+
+    def _describe_guild(self, call):
+        return {key: self._guild_payload(call)[key] for key in ("id", "name", "owner_id", "roles")}
+
+    def _active_threads(self, call):
+        return {"threads": self._guild_payload(call)["threads"], "members": []}
+
     def _member(self, call):
-        guild = next(guild for guild in self.discord.guilds if guild.id == call.ids["guild_id"])
+        guild = self._guild(call)
         user = self.discord.users.get(call.ids["user_id"])
         require(user in guild.members or user is guild.owner, "Unknown Member", 404, 10007)
         return guild.member_payload(user)

@@ -17,7 +17,7 @@ class RecordingCore:
 
     def __init__(self, slack):
         self.slack, self.calls, self.script = slack, [], {}
-        self.commands = self
+        self.commands, self.is_shared = self, False
 
     def __getattr__(self, name):
         async def method(*arguments):
