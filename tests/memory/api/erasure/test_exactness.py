@@ -261,7 +261,7 @@ async def test_what_stands_in_an_edited_message_keeps_its_fact_and_lock(talk, me
     await talk.edit(message, edited)
     left = await memory.db.read(facts.get, [fact.id])
     assert [one.locked for one in left] == ([lock] if (locked if lock else plain) else [])
-    quotes = await memory.db.read(lambda db: db.execute("SELECT group_concat(quote) FROM sources").fetchone()[0] or "")
+    quotes = await memory.db.read(lambda db: " ".join(row[0] for row in db.execute("SELECT quote FROM sources")))
     assert [word for word in ("lvie", "Rex") if word in quotes and word not in edited] == []
 
 
