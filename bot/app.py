@@ -30,6 +30,7 @@ from bot.protocol.events import Caller, Incoming
 from bot.protocol.platform import Platform
 from bot.protocol.text import additions
 from memory import Memory
+from memory.api.listeners import Listener
 from memory.errors import MnemobotError
 from memory.records.entries import Place
 from memory.records.trust import Endorsement
@@ -106,6 +107,9 @@ class Bot:
             stopping.push_async_callback(lambda: self.queue.stop(0 if serving.done() else STOP_GRACE_SECONDS))
             # Shielded, so that the connection outlives the last replies.
             await asyncio.shield(serving)
+
+    def listener(self, workspace: str) -> Listener | None:
+        return self._memory.workspaces.listener(workspace)
 
     async def connected(
         self, workspaces: Collection[str], places: Collection[Place], down: Collection[str] = ()

@@ -10,6 +10,7 @@ from typing import Protocol
 from bot.protocol.events import Caller, Incoming, Person
 from bot.protocol.past import Past
 from bot.protocol.views import Button, Form, View
+from memory.api.listeners import Listener
 from memory.errors import MnemobotError
 from memory.records.entries import Audience, Place
 from memory.records.policy import Mode
@@ -154,6 +155,9 @@ class Core(Protocol):
     @property
     def is_shared(self) -> bool:
         """Whether other processes may serve the same memory, and it holds their workspaces too."""
+
+    def listener(self, workspace: str) -> Listener | None:
+        """Return the way to exchange changes with other processes that hear a workspace, if there can be any."""
 
     async def connected(
         self, workspaces: Collection[str], places: Collection[Place], down: Collection[str] = ()

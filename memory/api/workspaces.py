@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
+from memory.api.listeners import Listener
 from memory.api.upkeep import Upkeep
 from memory.records.entries import Place
 from memory.records.policy import Policy
@@ -80,6 +81,10 @@ class Workspaces:
     async def set_heard(self, platform: str, until: datetime, share: str = "") -> None:
         """Note that nothing on a platform, or in a share of its workspaces, was missed up to a time."""
         await self._db.append((), marks.set_mark, f"heard {platform} {share}".strip(), until.timestamp())
+
+    def listener(self, workspace: str) -> Listener | None:
+        """Become one of the processes that hear a workspace's events. None where there can be no others."""
+        return Listener(self._db, workspace) if self._db.backend.is_shared else None
 
     async def belongs_to(self, platform: str, bot: str) -> bool:
         """Tell whether a bot account is the first that served this store on a platform, as it is if none has."""

@@ -32,12 +32,20 @@ def _channel_of(conversation: Json) -> Channel:
 
 
 class Channels:
-    """Whatever cannot be looked up is out of sight. `counted` is told each channel's size as Slack gives it."""
+    """Whatever cannot be looked up is out of sight.
+
+    `counted` is told each channel's size as Slack gives it, and `opened` the person and the id of each new DM.
+    """
 
     def __init__(
-        self, api: SlackApi, team: str, clock: Callable[[], float], counted: Callable[[str, int], None]
+        self,
+        api: SlackApi,
+        team: str,
+        clock: Callable[[], float],
+        counted: Callable[[str, int], None],
+        opened: Callable[[str, str], None],
     ) -> None:
-        self._api, self._team, self._counted = api, team, counted
+        self._api, self._team, self._counted, self._opened = api, team, counted, opened
         self._joined = Cache(self._fetch_joined, clock)
         self._described = Cache(self._describe, clock, DESCRIPTION_SECONDS)
         # Channels that were taken off the list until they are described again.
@@ -100,7 +108,7 @@ class Channels:
     async def dm_with(self, user: str) -> Channel:
         """Return a person's DM with the bot, or raise SlackError."""
         if user not in self._dm_ids:
-            self.note_dm(user, (await self._api.post("conversations.open", users=user))["channel"]["id"])
+            self.note_new_dm(user, (await self._api.post("conversations.open", users=user))["channel"]["id"])
         return self._dms[self._dm_ids[user]]
 
     def known_dm_with(self, user: str) -> Channel | None:
@@ -111,6 +119,12 @@ class Channels:
         """Learn of a person's DM with the bot."""
         self._dm_ids[user] = channel
         self._dms[channel] = Channel(channel, direct=True)
+
+    def note_new_dm(self, user: str, channel: str) -> None:
+        """Learn of one that no list may have had."""
+        if self._dm_ids.get(user) != channel:
+            self.note_dm(user, channel)
+            self._opened(user, channel)
 
     def channel_changed(self, channel: str) -> None:
         """Stop trusting what is known of a channel."""

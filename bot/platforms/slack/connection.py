@@ -16,6 +16,7 @@ from bot.platforms.slack.recheck import Recheck
 from bot.platforms.slack.sockets import Socket
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.platform import Core, PlatformError
+from memory.worker import cancel_all
 
 RETRY_SECONDS = 30
 REOPEN_SECONDS = 5
@@ -38,11 +39,11 @@ class Connection:
         self._retiring: set[asyncio.Task[None]] = set()
         self._catching_up: asyncio.Task[None] | None = None
         self._rechecking: asyncio.Task[None] | None = None
-        self._renewing: asyncio.Task[None] | None = None
         self._is_behind = False
 
     async def run(self) -> None:
         """Serve until cancelled."""
+        sharing = asyncio.create_task(self._workspace.peers.run(self._cut_off))
         try:
             socket = await self._open(None)
             while True:
@@ -50,16 +51,21 @@ class Connection:
                 await socket.wait_until_due()
                 if not socket.is_being_refreshed:
                     self._workspace.has_socket = False
+                    self._workspace.peers.tell(None)
                     await self._close(socket)
                     await asyncio.sleep(opened + REOPEN_SECONDS - time.monotonic())
                 socket = await self._replace(socket)
         finally:
             self._workspace.has_socket = False
-            for task in filter(None, [self._renewing, *self._retiring]):
-                task.cancel()
+            await cancel_all([sharing, *self._retiring])
             await asyncio.gather(*map(self._close, list(self._sockets)))
             await self._inbox.close()
-            await self._workspace.poster.close()
+            await self._workspace.close()
+
+    async def _cut_off(self) -> None:
+        if self._sockets:
+            log.warning("The database is out of reach, so Slack's events are left to the other processes for now.")
+            await asyncio.gather(*map(self._close, list(self._sockets)))
 
     async def _replace(self, old: Socket) -> Socket:
         while True:
@@ -71,6 +77,7 @@ class Connection:
                 await asyncio.sleep(REOPEN_SECONDS)
 
     async def _open(self, old: Socket | None) -> Socket:
+        await self._workspace.peers.wait_until_known()
         socket = Socket(self._app, self._workspace.api, self._app_token, self._inbox)
         self._sockets.add(socket)
         try:
@@ -88,11 +95,13 @@ class Connection:
         """Make up for what was missed between two sockets, before any event of the new one is stored."""
         overlapped = old is not None and await old.is_connected()
         self._workspace.has_socket = True
+        if old is not None and not (overlapped and old.is_being_refreshed):
+            self._workspace.peers.tell(None)
         if old is None or not old.is_being_refreshed or not (overlapped or old.due_for <= LONGEST_REFRESH_SECONDS):
             self._missed_events()
             return
         if not overlapped:
-            self._distrust()
+            self._workspace.distrust()
         # These are the conversations that may have had an event on its way.
         for place, last in self._events.latest():
             await self._core.missed(place, last)
@@ -108,14 +117,8 @@ class Connection:
             await socket.close()  # type: ignore[no-untyped-call]
             self._sockets.discard(socket)
 
-    def _distrust(self) -> None:
-        self._workspace.distrust()
-        if self._renewing:
-            self._renewing.cancel()
-        self._renewing = asyncio.create_task(self._workspace.keep_fresh())
-
     def _missed_events(self) -> None:
-        self._distrust()
+        self._workspace.distrust()
         self._is_behind = True
         if self._catching_up is None or self._catching_up.done():
             self._catching_up = self._inbox.start(self._catch_up(), time=ANY_TIME)

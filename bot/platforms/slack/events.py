@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from weakref import WeakValueDictionary
@@ -11,6 +12,7 @@ from cachetools import FIFOCache
 
 from bot.platforms.inbox import ANY_TIME, Inbox
 from bot.platforms.overflow import History, Overflow
+from bot.platforms.slack.changes import CHANGES, CONVERSIONS, DELETIONS, DEPARTURES, DIFFERS, DROPPED, Change
 from bot.platforms.slack.history import messages_in, position_of
 from bot.platforms.slack.text.content import content_of, files_in
 from bot.platforms.slack.text.files import is_deleted
@@ -18,6 +20,7 @@ from bot.platforms.slack.text.markup import Json
 from bot.platforms.slack.text.messages import SYSTEM_USERS, is_integration, is_spoken, thread_of, time_of
 from bot.platforms.slack.workspace import Workspace
 from bot.protocol.platform import Core
+from memory.errors import StoreError
 from memory.records.entries import Place
 
 _MESSAGES = frozenset({"message", "app_mention"})
@@ -26,6 +29,8 @@ MOST_LATEST = 5
 LATEST_WITHIN = timedelta(minutes=10)
 # Slack drops the events past 30,000 an hour, and says so each minute. The bot catches up once it no longer does.
 DROPPED_SECONDS = 90.0
+# Slack sends an event again at once, after a minute, and after five more.
+RETRIED_WITHIN = timedelta(minutes=7)
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +57,7 @@ class Events:
 
     def __init__(self, workspace: Workspace, core: Core, inbox: Inbox, catch_up: Callable[[], None]) -> None:
         self._workspace, self._core, self._me = workspace, core, workspace.identity
-        self._channels, self._translator, self._changes = workspace.channels, workspace.translator, Changes(workspace)
+        self._channels, self._translator, self._peers = workspace.channels, workspace.translator, workspace.peers
         self._catch_up = catch_up
         self._after_drops: asyncio.Task[None] | None = None
         self._latest: FIFOCache[Place, datetime] = FIFOCache(MOST_LATEST)
@@ -60,12 +65,13 @@ class Events:
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def handle(self, body: Json, *, is_retry: bool) -> None:
-        """Return once the event's effect is committed."""
+        """Return once the event's effect is committed, and so is what other processes must know of it."""
         event = body["event"]
         kind = str(event["subtype"] if event.get("subtype") in CONVERSIONS else event["type"])
         channel = _channel_in(event)
         # Before any wait, so that no audience is proved from what this event has made untrue.
-        self._changes.note(kind, channel, event, is_retry=is_retry)
+        if change := self._workspace.changes.note(kind, channel, event, is_retry=is_retry):
+            self._peers.tell(change)
         time = time_of(event["ts"]) if kind in _MESSAGES and "ts" in event else None
         if time and self._is_to_be_heard(event):
             thread = thread_of(event)
@@ -77,24 +83,29 @@ class Events:
         if task := asyncio.current_task():
             self._inbox.add(task, channel, time)
         async with self.turn(channel):
+            # If the database is out of reach, the core must still get the event, to hold it.
+            with suppress(StoreError):
+                await self._peers.read()
             if kind in _MESSAGES:
                 await self._check_channel(channel, body)
                 await self._message(channel, event)
             else:
                 await self._lifecycle(kind, channel, event)
+        await self._peers.commit()
 
     def dropped(self) -> None:
         """Note that Slack is dropping events."""
 
         async def catch_up_later() -> None:
             await asyncio.sleep(DROPPED_SECONDS)
+            self._peers.tell(None)
             self._catch_up()
 
         if self._after_drops and not self._after_drops.done():
             self._after_drops.cancel()
         else:
             log.warning("Slack is dropping events, as there are more than 30,000 an hour. They will be read later.")
-        self._workspace.members.clear()
+        self._workspace.found(Change(DROPPED))
         self._after_drops = self._inbox.start(catch_up_later(), time=ANY_TIME)
 
     def latest(self) -> list[tuple[Place, datetime]]:
@@ -115,20 +126,29 @@ class Events:
         if event.get("channel_type") == "im" and not shared:
             user = event.get("user")
             if user and user not in (self._me.user, *SYSTEM_USERS) and not is_integration(event):
-                self._channels.note_dm(user, channel)
+                self._channels.note_new_dm(user, channel)
         elif (known := await self._channels.find(channel)) and (
             (shared and not known.shared) or (event.get("channel_type") == "group" and known.public)
         ):
-            self._channels.channel_changed(channel)
+            self._workspace.found(Change(DIFFERS, channel))
 
     async def _message(self, channel: str, event: Json) -> None:
         match event.get("subtype"):
             case "message_deleted":
                 await self._core.delete(self._me.team, channel, [event["deleted_ts"]])
             case "message_changed":
+                await self._take_if_overtaken(channel, event)
                 await self.changed(channel, event["message"], event.get("previous_message"))
             case _:
                 await self._take(channel, event)
+
+    async def _take_if_overtaken(self, channel: str, edit: Json) -> None:
+        """The message itself may still be on its way to another process, and the edit would then find nothing."""
+        before, now = edit.get("previous_message"), edit["message"]
+        if not (self._peers.has_others and before and is_spoken(now) and _shown(before) != _shown(now)):
+            return
+        if datetime.now(UTC) - time_of(now["ts"]) < RETRIED_WITHIN:
+            await self._take(channel, before)
 
     async def _take(self, channel: str, message: Json) -> None:
         if self._is_to_be_heard(message):
@@ -169,61 +189,7 @@ class Events:
         elif kind == "file_deleted":
             await self._core.file_deleted(self._me.team, event["file_id"])
         elif kind == "app_uninstalled":
-            self._workspace.is_revoked = True
             await self._core.workspace_left(self._me.team)
             log.error("The app was uninstalled from Slack, so its memory of that workspace is erased.")
         elif kind == "tokens_revoked" and self._me.user in event["tokens"].get("bot", ()):
-            self._workspace.is_revoked = True
             log.error("SLACK_BOT_TOKEN was revoked: reinstall the app, set the new token and restart. Memory is kept.")
-
-
-CHANGES = frozenset({"channel_rename", "group_rename", "channel_shared", "channel_unshared"})
-DEPARTURES = frozenset({"channel_left", "group_left"})
-DELETIONS = frozenset({"channel_deleted", "group_deleted"})
-# Slack has no event for these, only a notice in the channel.
-CONVERSIONS = frozenset({"channel_convert_to_private", "channel_convert_to_public"})
-_MEMBERSHIPS = frozenset({"member_joined_channel", "member_left_channel"})
-# Events overtake one another by moments, so only the latest need to be compared.
-MOST_REMEMBERED = 10_000
-
-
-class Changes:
-    """An event that comes late may have been undone since, so it only casts doubt."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._me, self._people = workspace.identity.user, workspace.people
-        self._channels, self._members = workspace.channels, workspace.members
-        self._times: FIFOCache[tuple[str, str], float] = FIFOCache(MOST_REMEMBERED)
-
-    def note(self, kind: str, channel: str, event: Json, *, is_retry: bool) -> None:
-        """Take any event."""
-        if kind in _MEMBERSHIPS and event["user"] != self._me:
-            if self._is_late(channel, event["user"], event) or is_retry:
-                self._members.doubt(channel, event["user"])
-            else:
-                self._members.moved(channel, event["user"], joined=kind == "member_joined_channel")
-        elif kind in _MEMBERSHIPS:
-            self._bot_moved(channel)
-        elif kind == "channel_id_changed":
-            self._bot_moved(channel)
-            self._bot_moved(event["new_channel_id"])
-        # Slack reports the renaming and the deletion of every public channel.
-        elif kind in DEPARTURES | DELETIONS and self._channels.may_be_in(channel):
-            self._bot_moved(channel)
-        elif kind in CHANGES | CONVERSIONS and self._channels.may_be_in(channel):
-            self._channels.channel_changed(channel)
-        elif kind == "user_change":
-            user = event["user"]
-            in_doubt = self._is_late("", user["id"], event) or is_retry or "profile" not in user
-            self._people.user_changed(user["id"], None if in_doubt else user)
-        elif kind.startswith("subteam_"):
-            self._people.groups_changed()
-
-    def _bot_moved(self, channel: str) -> None:
-        self._channels.channel_changed(channel)
-        self._members.bot_moved(channel)
-
-    def _is_late(self, channel: str, user: str, event: Json) -> bool:
-        time, latest = float(event.get("event_ts") or 0), self._times.get((channel, user), 0)
-        self._times[channel, user] = max(time, latest)
-        return time < latest

@@ -1,12 +1,12 @@
 """Slash commands, buttons, modals, message shortcuts and the App Home."""
 
 import json
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from bot.commands.base import catalog
-from bot.platforms.apology import or_apology
+from bot.platforms.apology import Answer, or_apology
 from bot.platforms.slack import blocks
 from bot.platforms.slack.api import SlackError
 from bot.platforms.slack.posting import LITERAL, NO_PREVIEWS
@@ -44,7 +44,7 @@ class Interactions:
         """Run a slash command."""
         origin = Origin(body["user_id"], body["channel_id"], response_url=body["response_url"])
         line = f"{body['command']} {command_text(body.get('text') or '')}".strip()
-        await self._answer(origin, self._commands.command_line(await self._caller(origin), line))
+        await self._answer(origin, lambda caller: self._commands.command_line(caller, line))
 
     async def press(self, body: Json) -> None:
         """Take a button's press or a search, in a message or in the App Home."""
@@ -60,37 +60,39 @@ class Interactions:
             # A public post's response address answers in the channel, out of sight of someone who reads the thread.
             url = "" if thread else url
         origin = Origin(user, channel, thread, url, private, body["trigger_id"])
-        caller = await self._caller(origin)
-        work = self._commands.press(caller, action, typed) if typed else self._commands.press(caller, action)
-        await self._answer(origin, work)
+        values = [typed] if typed else []
+        await self._answer(origin, lambda caller: self._commands.press(caller, action, *values))
 
     async def submit(self, body: Json) -> None:
         """Take a modal's values."""
         metadata = json.loads(body["view"]["private_metadata"])
         origin = replace(Origin(**metadata["origin"]), user=body["user"]["id"], trigger=body.get("trigger_id") or "")
         values = blocks.submitted_values(body["view"])
-        await self._answer(origin, self._commands.press(await self._caller(origin), metadata["action"], values))
+        await self._answer(origin, lambda caller: self._commands.press(caller, metadata["action"], values))
 
     async def shortcut(self, body: Json) -> None:
         """Run an item of a message's menu."""
-        channel = body["channel"]["id"]
-        message = await self._workspace.translator.incoming(channel, body["message"])
-        origin = Origin(body["user"]["id"], channel, message.place.thread, body["response_url"])
-        caller = await self._caller(origin)
-        await self._answer(origin, self._commands.message_action(caller, body["callback_id"], message))
+        origin = Origin(body["user"]["id"], body["channel"]["id"], thread_of(body["message"]), body["response_url"])
+
+        async def act(caller: Caller) -> View:
+            message = await self._workspace.translator.incoming(origin.channel, body["message"])
+            return await self._commands.message_action(caller, body["callback_id"], message)
+
+        await self._answer(origin, act)
 
     async def home(self, user: str) -> None:
         """Show a person their memory in the App Home."""
-        await self._publish(user, await or_apology(self._commands.home(await self._caller(Origin(user)))))
+        await self._publish(user, await or_apology(self._run(Origin(user), self._commands.home)))
 
-    async def _caller(self, origin: Origin) -> Caller:
+    async def _run(self, origin: Origin, work: Callable[[Caller], Awaitable[Answer]]) -> Answer:
+        await self._workspace.peers.confirm()
         channels = self._workspace.channels
         channel = origin.channel or (await channels.dm_with(origin.user)).id
         person = await self._workspace.people.person_afresh(origin.user)
-        return Caller(await channels.place(channel, origin.thread), person)
+        return await work(Caller(await channels.place(channel, origin.thread), person))
 
-    async def _answer(self, origin: Origin, work: Awaitable[View | Form]) -> None:
-        answer = await or_apology(work)
+    async def _answer(self, origin: Origin, work: Callable[[Caller], Awaitable[View | Form]]) -> None:
+        answer = await or_apology(self._run(origin, work))
         view = await self._open(origin, answer) if isinstance(answer, Form) else await self._send_file(origin, answer)
         if view is None:
             return

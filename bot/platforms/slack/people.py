@@ -1,6 +1,7 @@
 """Who is who in a workspace, right now."""
 
 import asyncio
+import hashlib
 import logging
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
@@ -54,6 +55,10 @@ def _account_of(user: Json, team: str) -> Account:
     # Someone from another organisation may be an admin there.
     is_admin = standing is Standing.MEMBER and any(map(user.get, ("is_admin", "is_owner", "is_primary_owner")))
     return Account(Person(user["id"], user_name(user), is_admin, timezone=_timezone_of(user)), standing)
+
+
+def _digest(account: Account | None) -> str:
+    return hashlib.blake2b(repr(account).encode(), digest_size=8).hexdigest() if account else ""
 
 
 def _stranger(user: str) -> Account:
@@ -145,6 +150,21 @@ class People:
             account = _account_of(now, self._team)
             self._accounts.put(user, account)
             self._listed.change("", lambda listed: listed.update({user: account}))
+
+    def digest(self, user: str) -> str:
+        """Sum up what is known of a user, for another process to compare."""
+        return _digest(self._known(user))
+
+    def doubt_unless(self, user: str, digest: str) -> None:
+        """Stop trusting what is known of a user, if it differs. Most changes are of a status, and cost nothing."""
+
+        def unlist(listed: dict[str, Account]) -> None:
+            if _digest(listed.get(user)) != digest:
+                listed.pop(user, None)
+
+        if not digest or _digest(self._accounts.peek(user)) != digest:
+            self._accounts.drop(user)
+        self._listed.change("", unlist)
 
     def groups_changed(self) -> None:
         """Stop trusting what is known of user groups."""

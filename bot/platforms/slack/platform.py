@@ -66,7 +66,7 @@ class SlackPlatform:
 
     @property
     def is_online(self) -> bool:
-        return self._connected is not None and self._connected.has_socket and not self._connected.is_revoked
+        return self._connected is not None and self._connected.has_socket and not self._connected.changes.is_revoked
 
     @property
     def waiting_since(self) -> datetime | None:
@@ -92,7 +92,7 @@ class SlackPlatform:
             identity = await _sign_in(api)
             for warning in _scope_warnings(identity):
                 log.warning("%s", warning)
-            self._connected = Workspace(api, identity, self._clock)
+            self._connected = Workspace(api, identity, self._clock, core.listener(identity.team))
             await Connection(self._connected, core, self._app_token, self._inbox).run()
 
     async def audience(self, place: Place, asker: Person | None) -> Audience:
@@ -112,6 +112,7 @@ class SlackPlatform:
         known = self._workspace
         if not self.is_online:
             raise PlatformError("Slack is not connected.")
+        await known.peers.confirm()
         if workspace != known.identity.team or (found := await known.people.present(person)) is None:
             return None
         home = await known.channels.place((await known.channels.dm_with(person)).id)
@@ -119,6 +120,7 @@ class SlackPlatform:
 
     async def may_post(self, place: Place, person: str) -> bool:
         """Tell whether someone has joined a channel. Slack does not show a bot who may post there."""
+        await self._workspace.peers.confirm()
         return person in (await self._workspace.members.of(place.channel) or ())
 
     def reply(self, message: Incoming) -> AbstractAsyncContextManager[Draft]:
@@ -148,10 +150,12 @@ class SlackPlatform:
         floors = [after or "", f"{since.timestamp() - 0.001:.6f}" if since else ""]
         oldest = max(filter(MESSAGE_ID.fullmatch, floors), key=float, default=None)
         messages = await read_history(self._workspace.api, place, oldest, limit, until, patient=since is not None)
+        await self._workspace.peers.read()
         return [await self._workspace.translator.incoming(place.channel, message) for message in messages]
 
     async def locate(self, place: Place) -> Place:
         """Describe a conversation as it is now."""
+        await self._workspace.peers.confirm()
         return await self._workspace.channels.place(place.channel, place.thread)
 
     async def groups(self, workspace: str) -> Mapping[str, str]:

@@ -89,11 +89,14 @@ class DiscordServer:
 
     # Servers
 
+    def guild_id(self, shard):
+        """Return a new id that falls to this shard, of any number up to six."""
+        serial = int(snowflake())
+        return str(serial + ((shard - (serial >> 22)) % SHARD_PERIOD << 22))
+
     def add_guild(self, shard=0):
-        """Create a server that falls to this shard, of any number up to six."""
-        role, serial = Role(self.bot.name, bot=self.bot), int(snowflake())
-        guild_id = serial + ((shard - (serial >> 22)) % SHARD_PERIOD << 22)
-        return self.join(Guild(self.owner, str(guild_id), roles=[role], members={self.bot: [role]}))
+        role = Role(self.bot.name, bot=self.bot)
+        return self.join(Guild(self.owner, self.guild_id(shard), roles=[role], members={self.bot: [role]}))
 
     def join(self, guild):
         self.guilds.append(guild)

@@ -205,6 +205,23 @@ CREATE TABLE marks (
     value text COLLATE "C" NOT NULL
 );
 
+-- The processes that each hear some of a workspace's events, and the changes of permission that they have heard.
+CREATE TABLE listeners (
+    workspace text COLLATE "C" NOT NULL,
+    id bigint NOT NULL,
+    seen timestamptz NOT NULL,
+    PRIMARY KEY (workspace, id)
+);
+
+CREATE TABLE reports (
+    workspace text COLLATE "C" NOT NULL,
+    serial bigint NOT NULL,
+    listener bigint NOT NULL,
+    change text COLLATE "C" NOT NULL,
+    time timestamptz NOT NULL,
+    PRIMARY KEY (workspace, serial)
+);
+
 CREATE TABLE unembedded (
     record_id bigint PRIMARY KEY REFERENCES records ON DELETE CASCADE
 );

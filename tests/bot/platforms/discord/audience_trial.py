@@ -8,7 +8,6 @@ import random
 import sys
 import tempfile
 from collections import Counter
-from functools import lru_cache
 
 from bot.chat import servers
 from bot.chat.access import Access
@@ -18,6 +17,7 @@ from memory.records.entries import Message, Place, Question, Visibility
 from memory.records.policy import Policy
 from tests.bot.platforms.discord.live import Live
 from tests.bot.platforms.discord.random_servers import RandomServer
+from tests.bot.platforms.other_process import remember_embeddings, this_process
 from tests.standins.discord import DiscordServer, world
 from tests.standins.model import ModelServer
 
@@ -50,30 +50,38 @@ async def configure(memory, server, rng):
     return chosen["dm_questions"]
 
 
-async def from_a_dm(live, server, allowed):
+async def viewers_of(memory, platform, place, person, alone):
+    viewer = await Access(memory, platform).viewer(place, person, alone=alone)
+    return [viewer, *((await servers.proved(memory, platform, viewer)).values() if place.is_own_workspace else ())]
+
+
+async def recall(memory, _, viewers, text):
+    question = Question(text, memory.clock(), max_chars=20_000)
+    return "".join([(await memory.recall(viewer, question)).context for viewer in viewers])
+
+
+async def from_a_dm(asked, server, allowed):
     """Return the viewers of a question in someone's DM, and what it may draw on."""
     user, right = server.someone_at_home()
     home = Place(f"dm-{user.id}", user.id, visibility=Visibility.DM, platform="discord")
-    viewer = await Access(live.memory, live.platform).viewer(home, Person(user.id, user.name), alone=True)
-    return [viewer, *(await servers.proved(live.memory, live.platform, viewer)).values()], right if allowed else set()
+    return await asked(viewers_of, home, Person(user.id, user.name), True), right if allowed else set()
 
 
-async def in_the_server(live, server, rng):
+async def in_the_server(asked, server, rng):
     here = rng.choice(server.conversations)
     user, roles = member = rng.choice(server.present_in(here))
     alone = rng.random() < ALONE_CHANCE
     person = Person(user.id, user.name, groups=frozenset(role.id for role in roles))
-    viewer = await Access(live.memory, live.platform).viewer(place_of(here), person, alone=alone)
-    return [viewer], server.usable_by(member, here) if alone else server.usable_by_all(here)
+    viewers = await asked(viewers_of, place_of(here), person, alone)
+    return viewers, server.usable_by(member, here) if alone else server.usable_by_all(here)
 
 
-async def query(live, server, words, rng, allowed):
+async def query(asked, server, words, rng, allowed):
     in_dm = rng.random() < DM_CHANCE
-    viewers, right = await (from_a_dm(live, server, allowed) if in_dm else in_the_server(live, server, rng))
+    viewers, right = await (from_a_dm(asked, server, allowed) if in_dm else in_the_server(asked, server, rng))
 
     async def recalled(text):
-        question = Question(text, live.memory.clock(), max_chars=20_000)
-        context = "".join([(await live.memory.recall(viewer, question)).context for viewer in viewers])
+        context = await asked(recall, viewers, text)
         return {each for each, word in words.items() if word in context}
 
     shown = await recalled(" ".join(words.values()))
@@ -92,11 +100,12 @@ async def query(live, server, words, rng, allowed):
     }
 
 
-async def trial(live, queries, seed=0):
+async def trial(live, queries, seed=0, *, asked=None, shard=0):
     """Count the conversations that leaked or were withheld, among those that were readable or not."""
     rng, totals = random.Random(seed), Counter()
+    asked = asked or this_process(live.memory, live.platform)
     while totals["queries"] < queries:
-        server = RandomServer(rng, live.discord)
+        server = RandomServer(rng, live.discord, shard)
         live.discord.join(server.guild)
         await live.settle()
         words = await plant(live.memory, server, rng)
@@ -106,7 +115,7 @@ async def trial(live, queries, seed=0):
                 server.change_something()
                 allowed = await configure(live.memory, server, rng)
                 await live.settle()
-            totals.update(await query(live, server, words, rng, allowed))
+            totals.update(await query(asked, server, words, rng, allowed))
         await live.memory.workspaces.change_policy(server.guild.id, lambda _: Policy())
     return totals
 
@@ -120,9 +129,7 @@ async def main(queries):
             Memory.open(folder, model=model) as memory,
             Live(discord, memory) as live,
         ):
-            # All of a server's queries have the same text, and embedding it anew would take most of the time.
-            encode = lru_cache(memory.index.embedder.encode)
-            memory.index.embedder.encode = lambda texts, **_: encode(tuple(texts)).copy()
+            remember_embeddings(memory)
             sys.stdout.write(f"{dict(await trial(live, queries))}\n")
 
 

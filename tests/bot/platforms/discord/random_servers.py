@@ -14,13 +14,15 @@ THREADS = 4
 
 
 class RandomServer:
-    def __init__(self, rng, discord):
+    def __init__(self, rng, discord, shard=0):
         self._rng, self._discord, self._bot = rng, discord, discord.bot
         # The last has no overwrite anywhere, and stands for every such member.
         self._people = [discord.owner, User("ana"), User("bo"), User("stranger")]
         self._roles = [Role(f"role{n}", self._bits(0.3) | self._admin(0.1)) for n in range(ROLES)]
         self._own_role = Role("bot", self._bits(0.7) | self._admin(0.2), self._bot)
-        self.guild = guild = Guild(discord.owner, roles=[*self._roles, self._own_role], obfuscates=rng.random() < 0.5)
+        self.guild = guild = Guild(
+            discord.owner, discord.guild_id(shard), roles=[*self._roles, self._own_role], obfuscates=rng.random() < 0.5
+        )
         guild.members[self._bot] = [self._own_role]
         guild.everyone.permissions = self._bits(0.8) & ~MANAGE_THREADS | self._admin(0.02)
         self._channels, self._isolated = [], []

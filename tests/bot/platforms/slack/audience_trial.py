@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from bot.chat.access import Access
 from bot.protocol.events import Person
 from memory import Memory, ModelSettings, Place, Question, open_model
+from tests.bot.platforms.other_process import this_process
 from tests.bot.platforms.slack.running import running
 from tests.standins.model import ModelServer
 from tests.standins.slack import BOT_USER, TEAM, SlackServer
@@ -102,17 +103,19 @@ async def isolate_some(slack, memory, rng):
     return set(ids)
 
 
-async def query(slack, memory, bot, planted, rng, isolated):
+async def recall(memory, platform, channel, user, alone, text):
+    viewer = await Access(memory, platform).viewer(Place(TEAM, channel), Person(user, ""), alone=alone)
+    return viewer, (await memory.recall(viewer, Question(text, memory.clock()))).context
+
+
+async def query(slack, asked, planted, rng, isolated):
     """Ask somewhere for one conversation's code, in words that fit every other's too."""
     here = rng.choice(list(slack.conversations.values()))
     present = sorted(here.members.intersection(people_of(slack)))
     user = rng.choice(present) if present else NEWCOMER
     alone = bool(present) and rng.random() < 0.3
     target = rng.choice(list(planted))
-    place = Place(TEAM, here.id)
-    viewer = await Access(memory, bot.platform).viewer(place, Person(user, ""), alone=alone)
-    question = Question(f"What opens the locker with the {planted[target][0]}?", memory.clock())
-    context = (await memory.recall(viewer, question)).context
+    viewer, context = await asked(recall, here.id, user, alone, f"What opens the locker with the {planted[target][0]}?")
     recalled = {channel for channel, (_, code) in planted.items() if code in context}
     proved = rightly_readable(slack, here, user if alone else None)
     right = proved - (isolated - {here.id})
@@ -128,6 +131,21 @@ async def query(slack, memory, bot, planted, rng, isolated):
     }
 
 
+async def in_one_workspace(slack, memory, bot, asked, most, rng):
+    """Make changes and, through `asked`, queries."""
+    planted, totals = {}, Counter()
+    for step in range(min(QUERIES_PER_WORKSPACE, most)):
+        if not step or rng.random() < CHANGE_CHANCE:
+            await change_unevenly(slack, rng)
+            await plant(slack, planted, rng)
+            isolated = await isolate_some(slack, memory, rng)
+            await bot.idle(writes=False)
+            await memory.index.catch_up()
+            totals["changes"] += 1
+        totals.update(await query(slack, asked, planted, rng, isolated))
+    return totals
+
+
 async def trial(queries, model, seed=0):
     """Count the queries that leaked any code or withheld the one asked for, and the conversations misjudged."""
     rng, totals = random.Random(seed), Counter()
@@ -136,15 +154,8 @@ async def trial(queries, model, seed=0):
             async with SlackServer() as slack, Memory.open(folder, model=model) as memory:
                 populate(slack, rng)
                 async with running(slack, memory) as bot:
-                    planted = {}
-                    for step in range(min(QUERIES_PER_WORKSPACE, queries - totals["queries"])):
-                        if not step or rng.random() < CHANGE_CHANCE:
-                            await change_unevenly(slack, rng)
-                            await plant(slack, planted, rng)
-                            isolated = await isolate_some(slack, memory, rng)
-                            await bot.idle(writes=False)
-                            await memory.index.catch_up()
-                        totals.update(await query(slack, memory, bot, planted, rng, isolated))
+                    asked = this_process(memory, bot.platform)
+                    totals.update(await in_one_workspace(slack, memory, bot, asked, queries - totals["queries"], rng))
     return totals
 
 

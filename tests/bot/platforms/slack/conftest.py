@@ -28,6 +28,9 @@ class RecordingCore:
 
         return method
 
+    def listener(self, workspace):
+        return None
+
     async def recently_stored(self):
         return datetime.now(UTC), {}
 

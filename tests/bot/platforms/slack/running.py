@@ -19,12 +19,20 @@ class WatchedBot(Bot):
 
 
 @asynccontextmanager
-async def running(slack, memory, *, burst_seconds=0, clock=lambda: 0):
+async def connected(memory, environment, *, burst_seconds=0, clock=lambda: 0):
     """Give the bot once it has caught up. Unless `clock` moves, events are its only way to learn of a change."""
-    platform = SlackPlatform(slack.bot_token, slack.app_token, api_url=slack.api_url, clock=clock)
+    tokens = environment["SLACK_BOT_TOKEN"], environment["SLACK_APP_TOKEN"]
+    platform = SlackPlatform(*tokens, api_url=environment["MNEMOBOT_SLACK_API_URL"], clock=clock)
     async with serving(WatchedBot(memory, platform, burst_seconds=burst_seconds)) as bot:
         await asyncio.wait_for(bot.greeted.wait(), 60)
         await until(lambda: platform.waiting_since is None)
         await bot.idle(writes=True)
+        yield bot
+
+
+@asynccontextmanager
+async def running(slack, memory, **options):
+    """Do the same for the only bot, and wait afterwards until Slack knows that it has gone."""
+    async with connected(memory, slack.environment, **options) as bot:
         yield bot
     await slack.wait_for(lambda: not slack.is_connected)
