@@ -20,6 +20,7 @@ from bot.chat.turn import Turns
 from bot.commands import review
 from bot.commands.digests import ChannelDigests
 from bot.commands.dispatch import Commands
+from bot.intake.batching import Batching
 from bot.intake.downtime import Downtime
 from bot.intake.held import HeldEvents
 from bot.intake.intake import Intake
@@ -77,6 +78,7 @@ class Bot:
             self._reminders,
             lambda said: self._in_background(files.keep_quietly(said)),
         )
+        self._batching = Batching()
         self._held = HeldEvents(memory.messages, lambda: self._downtime.resume())
         self._downtime = Downtime(
             memory, platform, self.access, self._intake, self.queue, self._held, self._store_edit, self._in_background
@@ -137,6 +139,8 @@ class Bot:
 
     async def receive(self, message: Incoming) -> None:
         self.deliveries += 1
+        if not message.addressed:
+            await self._batching.wait(message.place)
         await self._held.store(partial(self._take, message), later=partial(self._take, message, late=True))
 
     async def _take(self, message: Incoming, *, late: bool = False) -> None:

@@ -71,8 +71,8 @@ class Access:
 
     async def terms(self, place: Place) -> Terms:
         """Look up all that decides what becomes of a message in a place."""
-        policy, listening_since = await self._memory.workspaces.standing(place)
-        if self._platform.reviews_changes and not (policy.review_changes or place.is_own_workspace):
+        policy, listening_since, is_new = await self._memory.workspaces.standing(place)
+        if is_new and self._platform.reviews_changes and not (policy.review_changes or place.is_own_workspace):
             policy = await self._memory.workspaces.review_if_new(place.workspace, self._platform.name) or policy
         mode = policy.mode_of(place, self._platform.default_mode)
         if place.visibility is Visibility.DM:

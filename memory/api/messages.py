@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from memory.clock import Clock
 from memory.errors import NotEntitledError
@@ -26,7 +27,8 @@ from memory.store import (
     tombstones,
 )
 from memory.store.backup import restore
-from memory.store.database import Database, GroupCommit, read_by, write_by
+from memory.store.database import Database, Db, read_by, write_by
+from memory.store.groups import Groups
 from memory.text.secrets import prepared
 
 _CLOCK_CHECK_SECONDS = 60
@@ -53,7 +55,7 @@ class Messages:
         # Background work gives way to what is done within it.
         self.replying = db.pace.reply
         self._quiet_seconds = quiet_seconds
-        self._adding = GroupCommit[Added](db)
+        self._adding_live = Groups(partial(self._add_each, live=True))
         self._clock_checked = 0.0
 
     async def add_own(self, viewer: Viewer, text: str, reference: str = "") -> Entry:
@@ -70,12 +72,17 @@ class Messages:
     async def add(self, batch: Iterable[Message], *, live: bool) -> Added:
         """Commit the messages that are new. Those that are not `live` are distilled only on request."""
         said = list(batch)
-        if live:
-            await self._check_clock(said)
-        return await self._adding.append(
-            {message.place.workspace for message in said},
-            lambda db: messages.add(db, [prepared(message) for message in said], self._quiet_seconds, live=live),
-        )
+        if not live:
+            return (await self._add_each([said], live=False))[0]
+        await self._check_clock(said)
+        return await self._adding_live.run(said)
+
+    async def _add_each(self, batches: Sequence[list[Message]], *, live: bool) -> list[Added]:
+        def add(db: Db) -> list[Added]:
+            masked = [[prepared(message) for message in batch] for batch in batches]
+            return messages.add_each(db, masked, self._quiet_seconds, live=live)
+
+        return await self._db.append({message.place.workspace for batch in batches for message in batch}, add)
 
     async def give_way(self) -> None:
         """Wait while someone waits for a reply and the process is short of time."""

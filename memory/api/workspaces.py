@@ -9,6 +9,7 @@ from memory.records.entries import Place
 from memory.records.policy import Policy
 from memory.store import episodes, marks, people, places
 from memory.store.database import Database, Db, moment, read_by, write_by
+from memory.store.groups import Groups
 
 
 class Workspaces:
@@ -23,6 +24,7 @@ class Workspaces:
     def __init__(self, db: Database, upkeep: Upkeep, quiet_seconds: float) -> None:
         self._db = db
         self._upkeep = upkeep
+        self._standings = Groups[Place, places.Standing](lambda wanted: db.quick_read(places.standings, wanted))
         self.default_quiet_seconds = quiet_seconds
 
     async def policy(self, workspace: str) -> Policy:
@@ -55,9 +57,9 @@ class Workspaces:
 
         return await self._db.write(begin) if await self._db.quick_read(places.is_new, workspace) else None
 
-    async def standing(self, place: Place) -> tuple[Policy, datetime | None]:
-        """Return a place's workspace's settings, and when the bot said that it listens in its channel."""
-        return await self._db.quick_read(places.policy_and_listening, place)
+    async def standing(self, place: Place) -> places.Standing:
+        """Look up what decides the fate of a message in a place."""
+        return await self._standings.run(place)
 
     async def names(self, workspace: str, ids: Iterable[str]) -> dict[str, str]:
         """Return the latest name of each of these people who has one."""

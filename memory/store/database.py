@@ -95,39 +95,6 @@ def _postgres(url: str) -> AbstractAsyncContextManager[Backend]:
     return PostgresBackend.open(url)
 
 
-@dataclass(eq=False)
-class _Write(Generic[T]):
-    to: Collection[str]
-    work: Callable[[Db], T]
-    result: T | None = None
-
-
-class GroupCommit(Generic[T]):
-    """Whoever's turn it is commits for all who wait. If that fails, each tries alone, so only the culprit fails."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
-        self._turn = asyncio.Lock()
-        self._waiting: list[_Write[T]] = []
-
-    async def append(self, to: Collection[str], work: Callable[[Db], T]) -> T:
-        """Run `work`, which must not return None, and return once it is committed."""
-        self._waiting.append(own := _Write(to, work))
-        async with self._turn:
-            if own in self._waiting:
-                group, self._waiting = self._waiting, []
-                if len(group) > 1:
-                    await self._try_all(group)
-            return await self._db.append(to, work) if own.result is None else own.result
-
-    async def _try_all(self, group: list[_Write[T]]) -> None:
-        with suppress(Exception):
-            to = {workspace for each in group for workspace in each.to}
-            results = await self._db.append(to, lambda db: [each.work(db) for each in group])
-            for each, result in zip(group, results, strict=True):
-                each.result = result
-
-
 def listed(db: Db, sql: str, parameters: Parameters) -> list[Any]:
     """Run a query that selects one `json_group_array`.
 

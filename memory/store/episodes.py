@@ -15,11 +15,11 @@ SELECT_BACKLOG = """
            count(*) FILTER (WHERE held), count(*) FILTER (WHERE attempts > 0), coalesce(max(error), '')
     FROM episodes CROSS JOIN places USING (conversation_id) WHERE state != 'done'
 """
-_LATEST = """SELECT id FROM episodes WHERE conversation_id = :conversation AND first - :quiet <= :time
+_LATEST = """SELECT id FROM episodes WHERE conversation_id = ?1 AND first - ?2 <= ?3
              ORDER BY last DESC, id DESC LIMIT 1"""
 # For history that is read backwards, where years of later episodes are stored already.
 _BEGUN_BEFORE = """SELECT id FROM episodes INDEXED BY episodes_waiting
-                   WHERE conversation_id = :conversation AND state != 'done' AND held AND first <= :time
+                   WHERE conversation_id = ?1 AND state != 'done' AND held AND first <= ?3
                    ORDER BY first DESC, id DESC LIMIT 1"""
 
 
@@ -29,28 +29,25 @@ def place_message(
     """Add a message to the episode that was open at its time, or to a new one."""
     time = message.time.timestamp()
     row = db.execute(
-        f"""SELECT * FROM episodes WHERE id = ({_BEGUN_BEFORE if paged else _LATEST})
-           AND state = 'open' AND held = :held AND (:time < due OR :answer)""",
-        {
-            "conversation": conversation,
-            "quiet": quiet_seconds,
-            "time": time,
-            "held": held,
-            # A slow reply still belongs with its question.
-            "answer": message.role is Role.ASSISTANT and not held,
-        },
+        f"""SELECT id, first, last, messages, chars, addressed FROM episodes
+           WHERE id = ({_BEGUN_BEFORE if paged else _LATEST}) AND state = 'open' AND held = ?4 AND (?3 < due OR ?5)""",
+        # A slow reply still belongs with its question.
+        (conversation, quiet_seconds, time, held, message.role is Role.ASSISTANT and not held),
     ).fetchone()
     addressed = message.addressed or message.role is Role.ASSISTANT
     episode = (_episode(row) if row else Episode(time, time)).including(time, len(message.text), addressed=addressed)
-    values = {"state": "closed" if episode.full else "open", "due": episode.due(quiet_seconds), **vars(episode)}
+    values = (
+        *(episode.first, episode.last, episode.messages, episode.chars, episode.addressed),
+        *("closed" if episode.full else "open", episode.due(quiet_seconds)),
+    )
     if row:
-        sql = """UPDATE episodes SET (first, last, messages, chars, addressed, state, due)
-                     = (:first, :last, :messages, :chars, :addressed, :state, :due) WHERE id = :id"""
-        db.execute(sql, values | {"id": row["id"]})
+        sql = """UPDATE episodes SET (first, last, messages, chars, addressed, state, due) = (?, ?, ?, ?, ?, ?, ?)
+                 WHERE id = ?"""
+        db.execute(sql, (*values, row["id"]))
         return int(row["id"])
-    sql = """INSERT INTO episodes (conversation_id, held, first, last, messages, chars, addressed, state, due)
-             VALUES (:conversation, :held, :first, :last, :messages, :chars, :addressed, :state, :due)"""
-    return db.insert(sql, values | {"conversation": conversation, "held": held})
+    sql = """INSERT INTO episodes (first, last, messages, chars, addressed, state, due, conversation_id, held)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+    return db.insert(sql, (*values, conversation, held))
 
 
 def retime(db: Db, default_quiet_seconds: float) -> None:

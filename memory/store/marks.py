@@ -1,11 +1,12 @@
 """State that outlives a restart: the upkeep that is owed (the table `chores`), and small named values."""
 
 import secrets
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
-from memory.store.database import Db
+from memory.store.database import Db, strings
 
 # No task is put off this long, unless a clock that ran ahead booked it.
 _LONGEST_WAIT = timedelta(days=2)
@@ -50,6 +51,12 @@ def mark(db: Db, name: str) -> Any:
     """Read a mark that is text, or None."""
     row = db.execute("SELECT value FROM marks WHERE name = ?", (name,)).fetchone()
     return row[0] if row else None
+
+
+def existing(db: Db, names: Iterable[str]) -> set[str]:
+    """Return those of some names that a mark has."""
+    sql = "SELECT name FROM marks WHERE name IN (SELECT value FROM json_each(?))"
+    return {row[0] for row in db.execute(sql, (strings(names),))}
 
 
 def number(db: Db, name: str) -> float | None:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from memory.records.audience import Scope
-from memory.records.entries import Entry, Kind, Message, Place, Role
+from memory.records.entries import Entry, Kind, Message, Place, Role, Visibility
 from memory.records.results import Added
-from memory.store import endorsements, episodes, forgotten_values, people, places, records, tombstones
+from memory.store import endorsements, episodes, forgotten_values, keywords, people, places, records, tombstones
 from memory.store.database import Db, array, listed, moment, strings
 from memory.store.places import PlaceIds
 
@@ -22,13 +22,23 @@ def add(db: Db, batch: Sequence[Message], default_quiet_seconds: float, *, live:
     History that is `paged` comes oldest first within a page, but each page may be older than the last.
     By whatever way an old message comes, it loses the values forgotten since, and stays taken back if it was.
     """
-    added = Added()
-    policies = {workspace: places.policy(db, workspace) for workspace in {message.place.workspace for message in batch}}
+    return add_each(db, [batch], default_quiet_seconds, live=live, paged=paged)[0]
+
+
+def add_each(
+    db: Db, batches: Sequence[Sequence[Message]], default_quiet_seconds: float, *, live: bool, paged: bool = False
+) -> list[Added]:
+    """Do the same for several batches, and tell what became of each."""
+    results = [Added() for _ in batches]
+    said = [(message, added) for batch, added in zip(batches, results, strict=True) for message in batch]
+    policies = {workspace: places.policy(db, workspace) for workspace in {each.place.workspace for each, _ in said}}
     forgetting = {workspace for workspace in policies if tombstones.has(db, tombstones.of_value(workspace))}
-    names = [tombstones.of_reverted(each.place.workspace, each.place.channel, each.id) for each in batch]
+    names = [tombstones.of_reverted(each.place.workspace, each.place.channel, each.id) for each, _ in said]
     taken_back = set(tombstones.barring(db, names, moment(0)))
-    for message, name in zip(batch, names, strict=True):
-        if tombstones.bars_message(db, message):
+    barred = tombstones.bars_messages(db, [message for message, _ in said])
+    texts = []
+    for (message, added), name, is_barred in zip(said, names, barred, strict=True):
+        if is_barred:
             added.barred += 1
             continue
         place_ids = places.ensure(db, message.place, current=live)
@@ -38,12 +48,17 @@ def add(db: Db, batch: Sequence[Message], default_quiet_seconds: float, *, live:
         policy = policies[message.place.workspace]
         quiet = policy.quiet_seconds or default_quiet_seconds
         kept = _without_forgotten(db, message) if message.place.workspace in forgetting else message
-        added.stored.append(_insert(db, place_ids, kept, quiet, live=live, paged=paged))
+        added.stored.append(record := _insert(db, place_ids, kept, quiet, live=live, paged=paged))
+        if kept.text:
+            texts.append((record, place_ids.workspace, kept.text))
         if name in taken_back:
-            endorsements.note_reverted(db, added.stored[-1:])
+            endorsements.note_reverted(db, [record])
         if groups := policy.trusted_among(message.groups):
-            endorsements.note_author(db, place_ids.workspace, added.stored[-1], message.author, groups)
-    return added
+            endorsements.note_author(db, place_ids.workspace, record, message.author, groups)
+    # Last, since FTS5 writes out a segment whenever a statement with a trigger follows one of its own.
+    for text in texts:
+        keywords.index(db, *text)
+    return results
 
 
 def find(db: Db, workspace: str, channel: str, ids: Collection[str]) -> list[Entry]:
@@ -150,7 +165,8 @@ def _without_forgotten(db: Db, message: Message) -> Message:
 
 
 def _insert(db: Db, place_ids: PlaceIds, message: Message, quiet_seconds: float, *, live: bool, paged: bool) -> int:
-    record = records.add(db, place_ids, Kind.MESSAGE, message.time, message.text, message.author, message.author_name)
+    author = message.author, message.author_name
+    record = records.add_unindexed(db, place_ids, Kind.MESSAGE, message.time, message.text, *author)
     episode = episodes.place_message(db, place_ids.conversation, message, quiet_seconds, held=not live, paged=paged)
     due = live and message.addressed and message.role is Role.PERSON
     db.execute(
@@ -167,7 +183,8 @@ def _insert(db: Db, place_ids: PlaceIds, message: Message, quiet_seconds: float,
         _link_reply(db, place_ids, record, message, live=live)
     else:
         people.note_name(db, place_ids.workspace, message.author, message.author_name, message.time)
-    if message.role is Role.PERSON:
+    may_be_dm = not live or message.place.visibility in (None, Visibility.DM)
+    if message.role is Role.PERSON and may_be_dm:
         places.claim_dm(db, place_ids, message.author)
     return record
 

@@ -1,11 +1,13 @@
 """Workspaces, channels and conversations."""
 
-from collections.abc import Collection
+import json
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from operator import itemgetter
 from threading import Lock
+from typing import NamedTuple
 
 from cachetools import LRUCache, cached
 
@@ -13,11 +15,13 @@ from memory.records.audience import Scope, StoredChannel, narrower, scope_of
 from memory.records.entries import OPERATOR, Place, Viewer, Visibility
 from memory.records.policy import Policy
 from memory.store import tombstones
-from memory.store.database import Db, Row, array, listed, moment, tuples
+from memory.store.database import Db, Row, array, listed, microseconds, moment, strings, tuples
 
-_PLACE_COLUMNS = itemgetter(
-    "workspace", "channel", "thread", "visibility", "private", "channel_name", "category", "platform"
-)
+_DESCRIPTION = ("workspace", "channel", "thread", "visibility", "private", "channel_name", "category", "platform")
+_PLACE_COLUMNS = itemgetter(*_DESCRIPTION)
+_SERVED = """(w.platform != '' OR w.id <= (
+                 SELECT CAST(value AS BIGINT) FROM marks WHERE name = 'last workspace before review'))"""
+_ROW = ("workspace_id", "channel_id", "conversation_id", *_DESCRIPTION)
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,14 @@ class PlaceIds:
     workspace: int
     channel: int
     conversation: int
+
+
+class Standing(NamedTuple):
+    """A place's workspace's settings, when the bot said that it listens in its channel, and if the workspace `is_new`."""
+
+    policy: Policy
+    listening_since: datetime | None
+    is_new: bool
 
 
 def place_of(row: Row) -> Place:
@@ -194,9 +206,7 @@ def set_policy(db: Db, workspace: str, chosen: Policy) -> None:
 
 def is_new(db: Db, workspace: str) -> bool:
     """Tell whether no platform has served a workspace, and it is not from a store of the first release."""
-    sql = """SELECT 1 FROM workspaces WHERE external_id = ? AND (platform != '' OR id <= (
-                 SELECT CAST(value AS BIGINT) FROM marks WHERE name = 'last workspace before review'))"""
-    return db.execute(sql, (workspace,)).fetchone() is None
+    return db.execute(f"SELECT 1 FROM workspaces w WHERE external_id = ? AND {_SERVED}", (workspace,)).fetchone() is None
 
 
 def set_platform(db: Db, workspace: str, platform: str) -> None:
@@ -204,12 +214,20 @@ def set_platform(db: Db, workspace: str, platform: str) -> None:
     db.execute("UPDATE workspaces SET platform = ? WHERE external_id = ?", (platform, workspace))
 
 
-def policy_and_listening(db: Db, place: Place) -> tuple[Policy, datetime | None]:
-    """Return a place's workspace's settings, and when the bot said that it listens in its channel."""
-    sql = """SELECT w.policy, ch.listening_since FROM workspaces w
-             LEFT JOIN channels ch ON ch.workspace_id = w.id AND ch.external_id = ?2 WHERE w.external_id = ?1"""
-    chosen, since = db.execute(sql, (place.workspace, place.channel)).fetchone() or ("{}", None)
-    return policy_in(chosen), None if since is None else moment(since)
+def standings(db: Db, wanted: Sequence[Place]) -> list[Standing]:
+    """Return how things stand in each of some places."""
+    sql = f"""SELECT w.policy, {_SERVED}, (
+                  SELECT json_group_array(json_array(external_id, {microseconds("listening_since")})) FROM channels
+                  WHERE workspace_id = w.id AND external_id IN (SELECT value FROM json_each(?2))
+                  AND listening_since IS NOT NULL)
+              FROM workspaces w WHERE w.external_id = ?1"""
+    found = {}
+    for workspace in {place.workspace for place in wanted}:
+        here = {place.channel for place in wanted if place.workspace == workspace}
+        chosen, served, listening = db.execute(sql, (workspace, strings(here))).fetchone() or ("{}", False, "[]")
+        since = {channel: moment(time / 1e6) for channel, time in json.loads(listening)}
+        found |= {(workspace, each): Standing(_policy_in(chosen), since.get(each), not served) for each in here}
+    return [found[place.workspace, place.channel] for place in wanted]
 
 
 def set_listening(db: Db, place: Place, since: datetime | None) -> bool:
@@ -250,12 +268,12 @@ def policy_in(text: str) -> Policy:
 
 
 def _row(db: Db, place: Place) -> Row | None:
-    sql = """SELECT * FROM places WHERE conversation_id = (
+    sql = f"""SELECT json_group_array(json_array({", ".join(_ROW)})) FROM places WHERE conversation_id = (
                  SELECT c.id FROM workspaces w
                  CROSS JOIN channels ch ON ch.workspace_id = w.id CROSS JOIN conversations c ON c.channel_id = ch.id
                  WHERE w.external_id = ? AND ch.external_id = ? AND c.thread = ?)"""
-    row: Row | None = db.execute(sql, (place.workspace, place.channel, place.thread)).fetchone()
-    return row
+    rows = listed(db, sql, (place.workspace, place.channel, place.thread))
+    return dict(zip(_ROW, rows[0], strict=True)) if rows else None
 
 
 def _create(db: Db, place: Place) -> Row:

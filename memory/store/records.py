@@ -61,11 +61,18 @@ def add(
     db: Db, place_ids: PlaceIds, kind: Kind, time: datetime, text: str, author: str = "", author_name: str = ""
 ) -> int:
     """Store a record, and make its text searchable."""
-    sql = "INSERT INTO records (kind, conversation_id, time, author, author_name, text) VALUES (?, ?, ?, ?, ?, ?)"
-    record = db.insert(sql, (kind, place_ids.conversation, time.timestamp(), author, author_name, text))
+    record = add_unindexed(db, place_ids, kind, time, text, author, author_name)
     if text:
         keywords.index(db, record, place_ids.workspace, text)
     return record
+
+
+def add_unindexed(
+    db: Db, place_ids: PlaceIds, kind: Kind, time: datetime, text: str, author: str, author_name: str
+) -> int:
+    """Store a record whose keywords the caller will index, in the same transaction."""
+    sql = "INSERT INTO records (kind, conversation_id, time, author, author_name, text) VALUES (?, ?, ?, ?, ?, ?)"
+    return db.insert(sql, (kind, place_ids.conversation, time.timestamp(), author, author_name, text))
 
 
 def rewrite(db: Db, record: int, text: str) -> None:

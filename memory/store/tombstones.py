@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
 from memory.records.entries import Message
@@ -15,6 +15,7 @@ EVERY_WORKSPACE = ""
 _FOREVER = 1e12
 CLOCKS_AGREE_SECONDS = 600
 _DIGESTS_AT_ONCE = 500
+_DIGESTS_STEP = 25
 # The start of the name of a mark that lists every id which a channel has had.
 RENUMBERED = "renumbered "
 
@@ -82,8 +83,7 @@ def has(db: Db, digest: bytes) -> bool:
 
 def barring(db: Db, digests: list[bytes], time: datetime) -> list[bytes]:
     """Pick those of some digests that bar what is from a time."""
-    batches = (digests[start : start + _DIGESTS_AT_ONCE] for start in range(0, len(digests), _DIGESTS_AT_ONCE))
-    return [digest for batch in batches for digest, until in _times(db, batch).items() if until >= time.timestamp()]
+    return [digest for digest, until in _all_times(db, digests).items() if until >= time.timestamp()]
 
 
 def remove(db: Db, digest: bytes) -> bool:
@@ -101,21 +101,48 @@ def renumber(db: Db, workspace: str, old: str, new: str) -> None:
     """Let what is barred under either of a channel's ids be barred under both."""
     ids = sorted({*_ids_of(db, workspace, old), *_ids_of(db, workspace, new)})
     for channel in ids:
-        marks.set_mark(db, f"{RENUMBERED}{workspace} {channel}", json.dumps(ids))
+        marks.set_mark(db, _ids_mark(workspace, channel), json.dumps(ids))
+
+
+def _ids_mark(workspace: str, channel: str) -> str:
+    return f"{RENUMBERED}{workspace} {channel}"
 
 
 def _ids_of(db: Db, workspace: str, channel: str) -> list[str]:
-    ids = marks.mark(db, f"{RENUMBERED}{workspace} {channel}")
+    ids = marks.mark(db, _ids_mark(workspace, channel))
     return json.loads(ids) if ids else [channel]
 
 
 def bars_message(db: Db, message: Message) -> bool:
     """Tell whether a message, its author or its place was erased, or its author has opted out."""
+    place = message.place
+    digests = _digests_of(message, _ids_of(db, place.workspace, place.channel))
+    return _barred(db, place.workspace, [message.author], digests, message.time.timestamp())
+
+
+def bars_messages(db: Db, batch: Sequence[Message]) -> list[bool]:
+    """Tell the same of each message. Only those that some tombstone names are looked at one by one."""
+    renumbered = marks.existing(db, {_ids_mark(each.place.workspace, each.place.channel) for each in batch})
+    authors = {key: _digests_of_person(*key) for key in {(each.place.workspace, each.author) for each in batch}}
+    named = [_digests_of(each, [each.place.channel]) + authors[each.place.workspace, each.author] for each in batch]
+    held = set(_all_times(db, list(set().union(*named))))
+    return [
+        (_ids_mark(message.place.workspace, message.place.channel) in renumbered or not held.isdisjoint(digests))
+        and bars_message(db, message)
+        for message, digests in zip(batch, named, strict=True)
+    ]
+
+
+def _digests_of(message: Message, channel_ids: Iterable[str]) -> list[bytes]:
     workspace = message.place.workspace
     digests = [of_place(workspace)]
-    for channel in filter(None, (*_ids_of(db, workspace, message.place.channel), message.place.thread)):
+    for channel in filter(None, (*channel_ids, message.place.thread)):
         digests += [of_message(workspace, channel, message.id), of_place(workspace, channel)]
-    return _barred(db, workspace, [message.author], digests, message.time.timestamp())
+    return digests
+
+
+def _digests_of_person(workspace: str, person: str) -> list[bytes]:
+    return [name(where, person) for name in (of_person, of_opt_out, of_absence) for where in (workspace, EVERY_WORKSPACE)]
 
 
 def bars_claim(db: Db, workspace: str, claim: Claim) -> bool:
@@ -131,8 +158,7 @@ def opted_out(db: Db, workspace: str, person: str) -> bool:
 
 
 def _barred(db: Db, workspace: str, people: Collection[str], digests: list[bytes], time: float) -> bool:
-    names, within = (of_person, of_opt_out, of_absence), (workspace, EVERY_WORKSPACE)
-    held = _times(db, [*digests, *(name(where, person) for person in people for name in names for where in within)])
+    held = _times(db, [*digests, *(digest for person in people for digest in _digests_of_person(workspace, person))])
     for person in people if held else ():
         everywhere = of_opt_out(EVERY_WORKSPACE, person)
         if everywhere in held and _back_since(db, workspace, person):
@@ -147,9 +173,16 @@ def _back_since(db: Db, workspace: str, person: str) -> bool:
     return times.get(back, 0) > times.get(left, 0)
 
 
+def _all_times(db: Db, digests: list[bytes]) -> dict[bytes, float]:
+    batches = (digests[start : start + _DIGESTS_AT_ONCE] for start in range(0, len(digests), _DIGESTS_AT_ONCE))
+    return {digest: until for batch in batches for digest, until in _times(db, batch).items()}
+
+
 def _times(db: Db, digests: list[bytes]) -> dict[bytes, float]:
-    sql = f"SELECT digest, time FROM tombstones WHERE digest IN ({', '.join('?' * len(digests))})"
-    return {row[0]: row[1] for row in db.execute(sql, digests)}
+    # Only a few lengths of list, or their statements would push all others out of the connection's cache.
+    padded = digests + digests[:1] * (-len(digests) % _DIGESTS_STEP if len(digests) > _DIGESTS_STEP else 0)
+    sql = f"SELECT digest, time FROM tombstones WHERE digest IN ({', '.join('?' * len(padded))})"
+    return {row[0]: row[1] for row in db.execute(sql, padded)}
 
 
 def _digest(*parts: str) -> bytes:
