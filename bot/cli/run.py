@@ -22,7 +22,7 @@ from memory.api.backups import Backups
 from memory.llm.model import ModelUnavailableError
 
 log = logging.getLogger(__name__)
-# The loop gives up the interpreter's lock at every system call, and waits this long to get it back from a busy thread.
+# The loop gives up the interpreter's lock whenever it polls, and waits this long to get it back from a busy thread.
 SWITCH_SECONDS = 0.001
 TRIM_SECONDS = 30
 # One recall makes thousands of objects that need no collector, and by default it runs after every 700.
@@ -34,7 +34,16 @@ def run() -> None:
     runtime.set_log_level("INFO")
     settings = runtime.configured()
     logs.configure(settings.secrets, structured=not sys.stderr.isatty())
-    runtime.run(_serve(settings, _platforms(settings)), exit_on_signal=0)
+    runtime.run(_serve(settings, _platforms(settings)), exit_on_signal=0, new_loop=_new_loop)
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    """Use uvloop where it exists. It does less for each event, and keeps the interpreter's lock while it does."""
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
 
 
 async def _serve(settings: Settings, platforms: list[Platform]) -> None:

@@ -35,7 +35,12 @@ class App:
     memory: Memory
 
 
-def run(work: Coroutine[Any, Any, T], *, exit_on_signal: int = INTERRUPTED) -> T:
+def run(
+    work: Coroutine[Any, Any, T],
+    *,
+    exit_on_signal: int = INTERRUPTED,
+    new_loop: Callable[[], asyncio.AbstractEventLoop] | None = None,
+) -> T:
     """Run a subcommand. SIGINT and SIGTERM cancel it, so that it closes what it opened."""
 
     async def stoppable() -> T:
@@ -47,7 +52,8 @@ def run(work: Coroutine[Any, Any, T], *, exit_on_signal: int = INTERRUPTED) -> T
         return await task
 
     try:
-        return asyncio.run(stoppable())
+        with asyncio.Runner(loop_factory=new_loop) as runner:
+            return runner.run(stoppable())
     except (asyncio.CancelledError, KeyboardInterrupt):
         raise typer.Exit(exit_on_signal) from None
 

@@ -34,16 +34,11 @@ class Index:
 
     async def keep_up(self) -> None:
         """Do the same as `catch_up` in short steps, each of which gives way to replies."""
-        more = True
-        while more:
-            await self._db.pace.give_way(EMBEDDING_SECONDS)
-            async with self._embedding:
-                await self._adopt()
-                embedded = await self._embed(0, STEP_RECORDS)
-                await self._save(embedded, None)
-                await self._recompute()
-            await self.store.sync()
-            more = len(embedded) == STEP_RECORDS
+        embedded = await self._embed_step(0)
+        while len(embedded) == STEP_RECORDS:
+            # The cores would otherwise be idle while a step is stored.
+            embedded, _ = await asyncio.gather(self._embed_step(embedded[-1].record), self._store_step(embedded))
+        await self._store_step(embedded)
 
     async def catch_up(self, progress: Callable[[int], None] | None = None) -> int:
         """Embed what lacks a vector and bring Chroma in step. `progress` gets the size of each batch stored."""
@@ -77,6 +72,17 @@ class Index:
     def usable(self, db: Db) -> bool:
         """Tell whether the stored vectors are this embedder's."""
         return vectors.embedder(db) == self.embedder.name
+
+    async def _embed_step(self, after: int) -> list[vectors.Embedded]:
+        await self._db.pace.give_way(EMBEDDING_SECONDS)
+        async with self._embedding:
+            await self._adopt()
+            return await self._embed(after, STEP_RECORDS)
+
+    async def _store_step(self, embedded: list[vectors.Embedded]) -> None:
+        await self._save(embedded, None)
+        await self._recompute()
+        await self.store.sync()
 
     async def _adopt(self) -> None:
         if self._adopted:

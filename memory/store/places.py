@@ -34,7 +34,7 @@ class PlaceIds:
 
 
 class Standing(NamedTuple):
-    """A place's workspace's settings, when the bot said that it listens in its channel, and if the workspace `is_new`."""
+    """A workspace's settings, when the bot said that it listens in one channel, and whether the workspace is new."""
 
     policy: Policy
     listening_since: datetime | None
@@ -206,7 +206,8 @@ def set_policy(db: Db, workspace: str, chosen: Policy) -> None:
 
 def is_new(db: Db, workspace: str) -> bool:
     """Tell whether no platform has served a workspace, and it is not from a store of the first release."""
-    return db.execute(f"SELECT 1 FROM workspaces w WHERE external_id = ? AND {_SERVED}", (workspace,)).fetchone() is None
+    sql = f"SELECT 1 FROM workspaces w WHERE external_id = ? AND {_SERVED}"
+    return db.execute(sql, (workspace,)).fetchone() is None
 
 
 def set_platform(db: Db, workspace: str, platform: str) -> None:
@@ -221,12 +222,12 @@ def standings(db: Db, wanted: Sequence[Place]) -> list[Standing]:
                   WHERE workspace_id = w.id AND external_id IN (SELECT value FROM json_each(?2))
                   AND listening_since IS NOT NULL)
               FROM workspaces w WHERE w.external_id = ?1"""
-    found = {}
+    found: dict[tuple[str, str], Standing] = {}
     for workspace in {place.workspace for place in wanted}:
         here = {place.channel for place in wanted if place.workspace == workspace}
         chosen, served, listening = db.execute(sql, (workspace, strings(here))).fetchone() or ("{}", False, "[]")
         since = {channel: moment(time / 1e6) for channel, time in json.loads(listening)}
-        found |= {(workspace, each): Standing(_policy_in(chosen), since.get(each), not served) for each in here}
+        found |= {(workspace, each): Standing(policy_in(chosen), since.get(each), not served) for each in here}
     return [found[place.workspace, place.channel] for place in wanted]
 
 

@@ -142,7 +142,9 @@ def _digests_of(message: Message, channel_ids: Iterable[str]) -> list[bytes]:
 
 
 def _digests_of_person(workspace: str, person: str) -> list[bytes]:
-    return [name(where, person) for name in (of_person, of_opt_out, of_absence) for where in (workspace, EVERY_WORKSPACE)]
+    return [
+        name(where, person) for name in (of_person, of_opt_out, of_absence) for where in (workspace, EVERY_WORKSPACE)
+    ]
 
 
 def bars_claim(db: Db, workspace: str, claim: Claim) -> bool:

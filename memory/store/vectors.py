@@ -49,9 +49,10 @@ def backlog(db: Db) -> int:
 
 def waiting(db: Db, limit: int, after: int = 0) -> list[tuple[int, str]]:
     """Return the id and text of the oldest records that lack a vector."""
-    sql = """SELECT r.id, r.text FROM unembedded u CROSS JOIN records r ON r.id = u.record_id
-             WHERE u.record_id > ? ORDER BY u.record_id LIMIT ?"""
-    return [(row[0], row[1]) for row in db.execute(sql, (after, limit))]
+    sql = """SELECT json_group_array(json_array(id, text)) FROM (
+                 SELECT r.id, r.text FROM unembedded u CROSS JOIN records r ON r.id = u.record_id
+                 WHERE u.record_id > ? ORDER BY u.record_id LIMIT ?)"""
+    return sorted(map(tuple, listed(db, sql, (after, limit))))
 
 
 def save(db: Db, name: str, batch: Sequence[Embedded]) -> int:

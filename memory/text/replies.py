@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from memory.text.terms import STOP_WORDS, folded
@@ -50,6 +50,7 @@ def links(talk: Sequence[Said], wanted: Collection[int]) -> dict[int, int | None
     return {said.id: said.parent or followed(place) for place, said in enumerate(talk) if said.id in wanted}
 
 
+@lru_cache(maxsize=4096)
 def _first_name(name: str) -> str:
     """Return the word by which someone is called, or '' if that could be any word."""
     first = folded(name).strip().partition(" ")[0]

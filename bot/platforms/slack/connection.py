@@ -11,7 +11,7 @@ from bot.intake.gaps import MARGIN
 from bot.platforms.inbox import ANY_TIME, Inbox, report
 from bot.platforms.slack.events import Events
 from bot.platforms.slack.interactions import Interactions
-from bot.platforms.slack.listeners import build_app
+from bot.platforms.slack.listeners import Listeners
 from bot.platforms.slack.recheck import Recheck
 from bot.platforms.slack.sockets import Socket
 from bot.platforms.slack.workspace import Workspace
@@ -34,7 +34,8 @@ class Connection:
     def __init__(self, workspace: Workspace, core: Core, app_token: str, inbox: Inbox) -> None:
         self._workspace, self._core, self._app_token, self._inbox = workspace, core, app_token, inbox
         self._events = Events(workspace, core, inbox, self._missed_events)
-        self._app = build_app(workspace.identity, self._events, Interactions(workspace, core.commands), inbox.start)
+        interactions = Interactions(workspace, core.commands)
+        self._listeners = Listeners(workspace.identity, self._events, interactions, inbox.start)
         self._sockets: set[Socket] = set()
         self._retiring: set[asyncio.Task[None]] = set()
         self._catching_up: asyncio.Task[None] | None = None
@@ -78,7 +79,7 @@ class Connection:
 
     async def _open(self, old: Socket | None) -> Socket:
         await self._workspace.peers.wait_until_known()
-        socket = Socket(self._app, self._workspace.api, self._app_token, self._inbox)
+        socket = Socket(self._listeners, self._workspace.api, self._app_token, self._inbox)
         self._sockets.add(socket)
         try:
             await socket.open(partial(self._take_over, old))

@@ -1,14 +1,17 @@
-"""Route Slack's envelopes through Bolt, and decide when each is acknowledged."""
+"""Route Slack's envelopes, and decide when each is acknowledged."""
 
 import re
+import time
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
+from slack_bolt.adapter.socket_mode.async_internals import run_async_bolt_app, send_async_response
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.error import BoltUnhandledRequestError
-from slack_bolt.request.async_request import AsyncBoltRequest
 from slack_bolt.response import BoltResponse
+from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
+from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.platforms.inbox import report
@@ -29,20 +32,44 @@ def is_for(body: Json, team: str) -> bool:
     return team in (named or [installed or body.get("team_id") or (body.get("team") or {}).get("id")])
 
 
-def build_app(me: Identity, events: Events, interactions: Interactions, spawn: Spawn) -> AsyncApp:
-    """Return an app that acknowledges an event once it is committed, and an interaction at once."""
+class Listeners:
+    """Acknowledges an event once it is committed, and an interaction at once."""
 
-    async def authorize() -> AuthorizeResult:
-        # Bolt's own check would make a call here, during which later events could overtake the first.
-        return AuthorizeResult(enterprise_id=None, team_id=me.team, bot_user_id=me.user, bot_id=me.bot)
+    def __init__(self, me: Identity, events: Events, interactions: Interactions, spawn: Spawn) -> None:
+        self._me, self._events, self._interactions, self._spawn = me, events, interactions, spawn
+        self._app = _interactions_app(me, interactions, spawn)
 
-    async def event(body: Json, request: AsyncBoltRequest) -> None:
-        if not is_for(body, me.team):
+    async def handle(self, client: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
+        """Take one envelope. Events need no routing, and Bolt would spend longer on one than it takes to store it."""
+        if request.type != "events_api":
+            await send_async_response(client, request, await run_async_bolt_app(self._app, request), time.time())
             return
-        if body["event"]["type"] != "app_home_opened":
-            await events.handle(body, is_retry=request.headers.get("x-slack-retry-num", ["0"])[0] != "0")
+        try:
+            await self._event(request.payload, is_retry=bool(request.retry_attempt))
+        except PutOffError:
+            pass
+        except Exception as error:  # noqa: BLE001
+            report("A Slack event was not stored, and is left for Slack to send again", error)
+        else:
+            await client.send_socket_mode_response({"envelope_id": request.envelope_id})
+
+    async def _event(self, body: Json, *, is_retry: bool) -> None:
+        if not is_for(body, self._me.team):
+            return
+        if body.get("type") == "app_rate_limited":
+            self._events.dropped()
+        elif not (kind := (body.get("event") or {}).get("type")):
+            return
+        elif kind != "app_home_opened":
+            await self._events.handle(body, is_retry=is_retry)
         elif body["event"].get("tab") == "home":
-            spawn(interactions.home(body["event"]["user"]))
+            self._spawn(self._interactions.home(body["event"]["user"]))
+
+
+def _interactions_app(me: Identity, interactions: Interactions, spawn: Spawn) -> AsyncApp:
+    async def authorize() -> AuthorizeResult:
+        # Bolt's own check would make a call here.
+        return AuthorizeResult(enterprise_id=None, team_id=me.team, bot_user_id=me.user, bot_id=me.bot)
 
     def later(answer: Callable[[Json], Coroutine[Any, Any, None]]) -> Callable[..., Awaitable[None]]:
         async def listener(ack: AsyncAck, body: Json) -> None:
@@ -63,29 +90,16 @@ def build_app(me: Identity, events: Events, interactions: Interactions, spawn: S
         ignoring_self_events_enabled=False,
         attaching_conversation_kwargs_enabled=False,
     )
-    app.event(_ANY)(event)
     app.command(_ANY)(later(interactions.command))
     app.block_action(_ANY)(later(interactions.press))
     app.view_submission(blocks.FORM_CALLBACK)(later(interactions.submit))
     app.message_shortcut(_ANY)(later(interactions.shortcut))
-    app.middleware(_noting_drops(me, events))
     app.error(_on_error)
     return app
-
-
-def _noting_drops(me: Identity, events: Events) -> Callable[..., Awaitable[BoltResponse]]:
-    # Slack's notice that it drops events is no event, so no listener can have it.
-    async def middleware(body: Json, next_: Callable[[], Awaitable[BoltResponse]]) -> BoltResponse:
-        if body.get("type") == "app_rate_limited" and is_for(body, me.team):
-            events.dropped()
-        return await next_()
-
-    return middleware
 
 
 async def _on_error(error: Exception) -> BoltResponse:
     if isinstance(error, BoltUnhandledRequestError):
         return BoltResponse(status=200)
-    if not isinstance(error, PutOffError):
-        report("A Slack event was not stored, and is left for Slack to send again", error)
+    report("A Slack interaction failed", error)
     return BoltResponse(status=500)

@@ -7,12 +7,11 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
-from slack_bolt.async_app import AsyncApp
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
 from bot.platforms.inbox import Inbox
 from bot.platforms.slack.api import TIMEOUT_SECONDS, SlackApi, library_log
+from bot.platforms.slack.listeners import Listeners
 from bot.protocol.platform import PlatformError
 
 CHECK_SECONDS = 5
@@ -23,14 +22,14 @@ _REFRESHES = frozenset({"warning", "refresh_requested"})
 class Socket(SocketModeClient):
     """The library's client closes a connection before it opens the next, and so misses what comes in between."""
 
-    def __init__(self, app: AsyncApp, api: SlackApi, app_token: str, inbox: Inbox) -> None:
+    def __init__(self, listeners: Listeners, api: SlackApi, app_token: str, inbox: Inbox) -> None:
         super().__init__(app_token, library_log, api.client, auto_reconnect_enabled=False, ping_interval=CHECK_SECONDS)
         self._api, self._greeted, self._changed = api, asyncio.Event(), asyncio.Event()
         # Why Slack has asked for a new connection, once it has.
         self._reason: str | None = None
         self._asked_at = 0.0
         self.successor: Socket | None = None
-        self.socket_mode_request_listeners.append(_Handler(app).handle)  # type: ignore[arg-type]
+        self.socket_mode_request_listeners.append(listeners.handle)
         # The client reads no further frame until these return.
         self.on_message_listeners.append(lambda _: inbox.wait_for_space())
         self.on_close_listeners.append(self._on_close)
@@ -101,10 +100,3 @@ class Socket(SocketModeClient):
         with suppress(TimeoutError):
             await asyncio.wait_for(self._changed.wait(), CHECK_SECONDS)
         self._changed.clear()
-
-
-class _Handler(AsyncSocketModeHandler):
-    """Bolt's way of passing an envelope to an app, without the client that it would make."""
-
-    def __init__(self, app: AsyncApp) -> None:
-        self.app = app

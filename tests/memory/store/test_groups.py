@@ -40,7 +40,7 @@ async def test_item_that_fails_takes_no_other_with_it(culprit):
 async def test_caller_that_is_cancelled_holds_up_no_other_and_a_late_one_waits_for_the_next_group():
     groups = doubling(seen := [])
     first, second = (asyncio.create_task(groups.run(n)) for n in (1, 2))
-    while not seen:  # noqa: ASYNC110
+    while not seen:
         await asyncio.sleep(0)
     first.cancel()
     assert (await groups.run(3), await second) == (6, 4)
