@@ -134,6 +134,9 @@ class Bot:
     async def stored_channels(self, workspace: str) -> Collection[str]:
         return [place.channel for place in await self._memory.workspaces.channels(workspace)]
 
+    async def latest_stored(self, place: Place) -> str | None:
+        return next(iter(await self._memory.messages.latest_ids(place, 1)), None)
+
     async def recently_stored(self, workspace: str | None = None) -> tuple[datetime, Mapping[Place, Collection[str]]]:
         return await self._downtime.recently_stored(workspace)
 

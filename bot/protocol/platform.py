@@ -179,6 +179,9 @@ class Core(Protocol):
     async def stored_channels(self, workspace: str) -> Collection[str]:
         """List the channels of which anything is stored, so that one deleted during downtime can be noticed."""
 
+    async def latest_stored(self, place: Place) -> str | None:
+        """Return the id of a conversation's newest stored message, whichever process heard it."""
+
     async def recently_stored(self, workspace: str | None = None) -> tuple[datetime, Mapping[Place, Collection[str]]]:
         """Return when events were last heard, and the messages that are worth checking for later deletes and edits."""
 

@@ -1,6 +1,6 @@
 """The past of Discord's channels: messages, pins, and public threads and forum posts, archived ones too."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -12,6 +12,7 @@ from discord.utils import snowflake_time, time_snowflake
 from bot.platforms.discord.client import Client
 from bot.platforms.discord.connection import attempt
 from bot.platforms.discord.incoming import is_spoken, person
+from bot.platforms.discord.places import Places
 from bot.protocol.events import Incoming, Person
 from bot.protocol.past import Page
 from bot.protocol.platform import PlatformError
@@ -21,6 +22,8 @@ from memory.records.learning import Part, Source
 PAGE_ITEMS = 100
 MOST_AUTHORS_HELD = 10_000
 AUTHOR_SECONDS = 3600
+MOST_LISTED_HELD = 100
+LISTED_SECONDS = 300
 POST_TITLE = "I am learning this forum's history"
 
 
@@ -30,12 +33,14 @@ class DiscordPast:
     sources: Sequence[Source] = (Source.PINS, Source.MESSAGES, Source.THREADS)
     pause_seconds = 0.2
 
-    def __init__(self, client: Callable[[], Client]) -> None:
-        self._client = client
+    def __init__(self, client: Callable[[], Client], places_of: Callable[[str], Awaitable[Places]]) -> None:
+        self._client, self._places_of = client, places_of
+        # The web may list and then sample another shard's server. Only its own shard goes on to learn from it.
+        self._listed: TTLCache[str, Places] = TTLCache(MOST_LISTED_HELD, LISTED_SECONDS)
         self._authors: TTLCache[tuple[str, str], Person] = TTLCache(MOST_AUTHORS_HELD, AUTHOR_SECONDS)
 
     async def channels(self, workspace: str) -> Sequence[Place]:
-        places = self._client().places
+        places = self._listed[workspace] = await self._places_of(workspace)
         guild = places.guild(Place(workspace, ""))
         return [place for place in places.channels(guild) if places.shows_history(place)] if guild else []
 
@@ -44,7 +49,7 @@ class DiscordPast:
 
     async def read(self, part: Part) -> Page:
         # Without the right to its history Discord answers with an empty page, which would pass for the end.
-        if not self._client().places.shows_history(part.place):
+        if not self._places(part.place).shows_history(part.place):
             raise PlatformError("I cannot read that channel's history: give me View Channel and Read Message History.")
         with attempt("read a channel's history"), suppress(discord.NotFound):
             if part.source is Source.THREADS:
@@ -71,12 +76,15 @@ class DiscordPast:
             else:
                 await self._client().places.channel(place).send(text)
 
+    def _places(self, place: Place) -> Places:
+        return self._listed.get(place.workspace) or self._client().places
+
     def _channel(self, place: Place) -> discord.abc.GuildChannel | None:
-        guild = self._client().places.guild(place)
+        guild = self._places(place).guild(place)
         return guild.get_channel(int(place.channel)) if guild else None
 
     async def _messages(self, part: Part) -> Page:
-        places = self._client().places
+        places = self._places(part.place)
         before = discord.Object(part.cursor or time_snowflake(part.until, high=True))
         found = [message async for message in places.channel(part.place).history(limit=PAGE_ITEMS, before=before)]
         wanted = [message for message in found if message.created_at >= part.since]

@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -35,6 +35,8 @@ log = logging.getLogger(__name__)
 # Discord allows about five edits in five seconds in a channel, and shows "typing" for ten seconds.
 EDIT_INTERVAL_SECONDS = 1.2
 TYPING_INTERVAL_SECONDS = 8.0
+# A connection that is silent for longer than a few heartbeats is given up, and then proves nothing.
+LONGEST_LAG = timedelta(minutes=10)
 RECEIPT = "📝"
 
 
@@ -55,8 +57,10 @@ class DiscordPlatform:
         self._connected: Client | None = None
         self._inbox = Inbox()
         self._me: Person | None = None
-        self.can_overhear = self._is_shared = False
-        self.past = DiscordPast(lambda: self._client)
+        self.can_overhear = False
+        # The core, if other processes may share its memory.
+        self._shared: Core | None = None
+        self.past = DiscordPast(lambda: self._client, self._places)
 
     @property
     def me(self) -> Person:
@@ -88,7 +92,7 @@ class DiscordPlatform:
         return self._shard.covering(shares)
 
     async def serve(self, core: Core) -> None:
-        self._is_shared = core.is_shared
+        self._shared = core if core.is_shared else None
         application = await connection.prepare(self._token, self._api_url, self._gateway_url)
         self.can_overhear = application.reads_content
         if not application.reads_content:
@@ -99,7 +103,7 @@ class DiscordPlatform:
                     await client.login(self._token)
                     assert client.user is not None
                     self._connected, self._me = client, person(client.user)
-                    if self._shard.number == 0 or not self._is_shared:
+                    if self._shard.number == 0 or not self._shared:
                         await commands.register(client, application.id)
                     await client.connect()
             finally:
@@ -107,7 +111,11 @@ class DiscordPlatform:
                 self._connected = None
 
     async def audience(self, place: Place, asker: Person | None) -> Audience:
-        return await (await self._places(place.workspace)).audience(place, asker) if self._connected else Audience()
+        if self._connected is None:
+            return Audience()
+        if await self._lags_in(place):
+            return await (await fetched.fetch(self._client, int(place.workspace))).audience(place, asker)
+        return await (await self._places(place.workspace)).audience(place, asker)
 
     async def can_read(self, place: Place, person: str) -> bool:
         with suppress(PlatformError):
@@ -116,7 +124,7 @@ class DiscordPlatform:
 
     @property
     def is_reached_by_dms(self) -> bool:
-        return self._is_shared or self._shard.number == 0
+        return self._shared is not None or self._shard.number == 0
 
     async def membership(self, workspace: str, person: str) -> Membership | None:
         with suppress(PlatformError):
@@ -223,9 +231,19 @@ class DiscordPlatform:
 
     async def _places(self, workspace: str, *, member: str = "", channels: bool = True) -> Places:
         """A DM or the web may ask about another shard's server, where the database has that too."""
-        if self._is_shared and workspace.isdecimal() and not self.serves(workspace):
+        if self._shared and workspace.isdecimal() and not self.serves(workspace):
             return await fetched.fetch(self._client, int(workspace), member=member, channels=channels)
         return self._client.places
+
+    async def _lags_in(self, place: Place) -> bool:
+        """A standby may answer a message that it has not heard, and may then lack an earlier change of permission."""
+        places = self._client.places
+        if not (self._shared and places.guild(place) and place.channel.isdecimal()):
+            return False
+        latest = await self._shared.latest_stored(place) or ""
+        if not latest.isdecimal() or int(latest) < discord.utils.time_snowflake(discord.utils.utcnow() - LONGEST_LAG):
+            return False
+        return bool(place.thread and not places.thread(place)) or places.is_silent_after(place, int(latest) - 1)
 
     async def _starter(self, thread: Place) -> list[Incoming]:
         """A thread has the id of the message that began it, which is in the channel, or in a forum's post itself."""

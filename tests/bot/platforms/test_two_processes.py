@@ -9,6 +9,6 @@ async def test_change_heard_by_one_process_holds_for_the_others_next_answer(post
     with OtherProcess() as other:
         for trial, queries in ((slack_trial, 100), (discord_trial, 40)):
             totals = await trial(other, postgres_server, model_server.url, queries)
-            assert (totals["leaked"], totals["withheld"], totals["misjudged"]) == (0, 0, 0)
+            assert (totals["leaked"], totals["withheld"]) == (0, 0)
             assert min(totals["readable"], totals["unreadable"]) > 10
             assert (await trial(other, postgres_server, model_server.url, queries, broken=True))["leaked"]

@@ -7,6 +7,7 @@ import pytest
 
 from bot import settings
 from bot.cli import sharding
+from bot.intake.sampling import estimate
 from bot.platforms.discord.shards import Shard
 from bot.protocol.events import Person
 from memory import Memory, Message, Place
@@ -147,6 +148,9 @@ async def test_web_proves_a_member_of_another_shards_server(start, discord, ana,
     assert (await platform.locate(place)).name == "far"
     assert await platform.may_post(place, ana.id)
     assert [await platform.can_read(Place(far.guild.id, each.id), ana.id) for each in (far, hidden)] == [True, False]
+    discord.say(ana, far, "an old message")
+    channels = await platform.past.channels(far.guild.id)
+    assert (await estimate(platform.past, channels, clock() - timedelta(days=1), clock(), 900)).messages == 1
     discord.remove_bot(far.guild)
     assert await platform.member(far.guild.id, ana.id) is None
 
@@ -164,3 +168,19 @@ async def test_one_of_a_standby_pair_answers(start, discord, ana, caplog):
     await pair[0].stop()
     await pair[1].ask(ana, discord.general, "still there?")
     assert len(discord.posts(discord.general)) == 2
+
+
+async def test_standby_that_has_not_heard_a_question_asks_discord_who_can_read(start, discord, ana):
+    other = discord.channel("other")
+    standby, live = await start("0/1"), await start("0/1")
+    here = Place(discord.guild.id, discord.general.id)
+    await live.ask(ana, discord.general, "hello")
+    await standby.settle()
+    discord.rest.calls.clear()
+    assert other.id in (await standby.platform.audience(here, None)).channels
+    assert discord.rest.calls == []
+
+    discord.gateway.standbys.clear()
+    discord.restrict(other, [discord.owner])
+    await live.ask(ana, discord.general, "what was said there?")
+    assert (await standby.platform.audience(here, None)).channels == {discord.general.id}

@@ -1,17 +1,20 @@
 """A workspace of 5,000 people and 500 channels, under Slack's rate limits.
 
-`python -m tests.bot.platforms.slack.large_workspace` counts the calls that each kind of question costs.
+`python -m tests.bot.platforms.slack.large_workspace` counts the calls that each kind of question costs. With
+`--two`, a second bot shares a PostgreSQL database, and hears all the changes and none of the questions.
 """
 
 import asyncio
 import random
 import sys
 from collections import Counter
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 from memory import Memory, ModelSettings, open_model
-from tests.bot.platforms.slack.running import running
+from tests import postgres
+from tests.bot.platforms.slack.running import connected, running
 from tests.standins.model import ModelServer
 from tests.standins.slack import SlackServer
 from tests.standins.slack.limits import Tiers
@@ -80,15 +83,29 @@ async def cost(slack, world, channel, thread, settled):
     return Counter(method for method, _ in slack.calls[start:])
 
 
-async def measure(model):
+@asynccontextmanager
+async def second_bot(slack, model, url):
+    async with Memory.open("", model=model, database_url=url) as memory, connected(memory, slack.environment):
+        asks = ("message", "app_mention")
+        slack.route = lambda sockets, envelope: sockets[0 if envelope.payload["event"]["type"] in asks else -1]
+        await slack.wait_for(lambda: slack.count("users.list") >= 2 * USERS_LIST_PAGES)
+        yield
+
+
+async def measure(model, url):
     """Return the calls by what caused them."""
     calls, clock = {}, SimpleNamespace(seconds=0)
     with TemporaryDirectory() as folder:
-        async with SlackServer() as slack, Memory.open(folder, model=model) as memory:
+        async with SlackServer() as slack, Memory.open(folder, model=model, database_url=url) as memory:
             world = populate(slack)
-            async with running(slack, memory, clock=lambda: clock.seconds) as bot:
+            async with running(slack, memory, clock=lambda: clock.seconds) as bot, AsyncExitStack() as others:
                 await slack.wait_for(lambda: slack.count("users.list") >= USERS_LIST_PAGES)
                 calls["First start", ""] = Counter(method for method, _ in slack.calls)
+                if url:
+                    start = len(slack.calls)
+                    slack.tiers.pass_minute()
+                    await others.enter_async_context(second_bot(slack, model, url))
+                    calls["Second start", ""] = Counter(method for method, _ in slack.calls[start:])
                 asked = places(slack, world)
                 for state in ("cold", "warm", "after changes", "minutes later"):
                     if state == "after changes":
@@ -98,7 +115,7 @@ async def measure(model):
                     slack.tiers.pass_minute()
                     for name, place in asked.items():
                         calls[name, state] = await cost(slack, world, *place, lambda: bot.idle(writes=True))
-                for name, warned in (("A refresh", True), ("A refresh without warning", False)):
+                for name, warned in (("A refresh", True), ("A refresh without warning", False)) * (not url):
                     start = len(slack.calls)
                     async with slack.refreshing(warned=warned):
                         pass
@@ -109,11 +126,12 @@ async def measure(model):
     return calls
 
 
-async def main():
+async def main(url):
     async with ModelServer() as server, open_model(ModelSettings(base_url=server.url)) as model:
-        for (name, state), calls in (await measure(model)).items():
+        for (name, state), calls in (await measure(model, url)).items():
             sys.stdout.write(f"{name:32} {state:14} {calls.total():4} {dict(calls)}\n")
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    with postgres.running() if "--two" in sys.argv else nullcontext() as server:
+        asyncio.run(main(server and server.database()))

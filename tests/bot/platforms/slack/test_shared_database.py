@@ -9,11 +9,14 @@ import pytest
 from bot.platforms.slack import peers
 from bot.protocol.events import Person
 from bot.protocol.platform import PlatformError
-from memory import Memory, Place
+from memory import Memory, Message, Place
 from memory.api.listeners import MISSED
 from memory.errors import StoreError
+from memory.store import marks
 from tests import postgres
 from tests.bot.platforms.slack.running import connected
+from tests.bot.platforms.slack.test_run import started
+from tests.standins.discord import DiscordServer
 from tests.standins.slack import TEAM
 from tests.support import until
 
@@ -159,6 +162,19 @@ async def test_refresh_of_one_socket_costs_the_other_process_no_call(slack, acme
     slack.calls.clear()
     await readable(pair.first, acme.lobby)
     assert slack.calls == []
+
+
+async def test_any_shard_serves_slack_and_erases_nothing_of_the_others(slack, acme, cli, memories, postgres_url, clock):
+    async with DiscordServer() as discord:
+        said = Message(Place(discord.guild.id, discord.general.id, platform="discord"), "1", "ana", clock(), "hello")
+        await memories[0].messages.add([said], live=True)
+        cli.env |= slack.environment | discord.env
+        cli.env |= {"MNEMOBOT_DATABASE_URL": postgres_url, "MNEMOBOT_DISCORD_SHARD": "1/2"}
+        async with started(cli):
+            assert await slack.wait_for_answer(acme.general, await slack.mention(acme.general, acme.ana, "hello"))
+            await until(lambda: memories[0].db.read(marks.mark, "bot discord"))
+    assert await memories[0].messages.find(said.place, said.id)
+    assert discord.commands == []
 
 
 async def test_listener_that_fell_behind_is_told_so(memories, postgres_server, postgres_url):
