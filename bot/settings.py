@@ -8,7 +8,7 @@ from datetime import timedelta
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
@@ -17,7 +17,7 @@ from bot import env_file
 from bot.platforms.registry import PLATFORM_NAMES, PlatformSettings, Shard
 from bot.setting_types import Token, WebAddress
 from memory import MnemobotError, ModelSettings
-from memory.api.backups import Schedule
+from memory.api.backups import Schedule, database_name
 from memory.budgets import Limits
 from memory.records.episodes import DEFAULT_QUIET_SECONDS
 from memory.records.storage import DATABASE_FILE, Keys
@@ -31,6 +31,8 @@ _LIKENESS = 0.8
 _NUMBERS = (int, float, int | None, float | None)
 # 200.000 is two hundred in one country, and two hundred thousand in another.
 _GROUPED = re.compile(r"\+?[1-9]\d{0,2}(?:[.,'’\s]\d{3})+")
+# In a database's URL, however it is spelt otherwise.
+_PASSWORDS = re.compile(r"://[^:@/]*:(.+)@|password=([^&]+)")
 _MODEL_SERVER = ("OPENAI_API_KEY", "OPENAI_BASE_URL")
 # Each of these has no effect without one of the others.
 _NEEDS = {
@@ -38,6 +40,7 @@ _NEEDS = {
     "MNEMOBOT_BACKGROUND_MODEL": _MODEL_SERVER,
     "MNEMOBOT_BACKUP_HOURS": ("MNEMOBOT_BACKUP_DIR",),
     "MNEMOBOT_BACKUPS_KEPT": ("MNEMOBOT_BACKUP_DIR",),
+    "MNEMOBOT_ALLOW_UNENCRYPTED_DATABASE": ("MNEMOBOT_DATABASE_URL",),
 }
 
 
@@ -108,6 +111,9 @@ class Settings(PlatformSettings):
         alias="MNEMOBOT_DATA_DIR",
         description=_FOLDER,
     )
+    allow_unencrypted_database: bool = Field(
+        False, alias="MNEMOBOT_ALLOW_UNENCRYPTED_DATABASE", description="true or false"
+    )
     data_key: str | None = Field(None, alias="MNEMOBOT_DATA_KEY", repr=False)
     old_data_key: str | None = Field(None, alias="MNEMOBOT_OLD_DATA_KEY", repr=False)
     backup_dir: _Folder | None = Field(None, alias="MNEMOBOT_BACKUP_DIR", description=_FOLDER)
@@ -147,6 +153,10 @@ class Settings(PlatformSettings):
         if not self.database_url:
             self.shard.require_own_store(self.shard.root(self.data_dir))
 
+    def require_key_acknowledged(self) -> None:
+        """Refuse a key that would seem to encrypt PostgreSQL."""
+        self.keys.require_acknowledged(self.database_url, acknowledged=self.allow_unencrypted_database)
+
     @property
     def stored_shard(self) -> Shard:
         """The shard whose workspaces the store has. A database has those of all."""
@@ -155,6 +165,16 @@ class Settings(PlatformSettings):
     @property
     def store(self) -> Path:
         return self.data_dir / DATABASE_FILE
+
+    @property
+    def sqlite_stores(self) -> list[Path]:
+        """The files of one process and of any shards that are in the data folder."""
+        return [*self.data_dir.glob(DATABASE_FILE), *sorted(self.data_dir.glob(f"shard-*-of-*/{DATABASE_FILE}"))]
+
+    @property
+    def store_name(self) -> str:
+        """Where the memory is, for the operator."""
+        return database_name(self.database_url) if self.database_url else str(self.data_dir)
 
     @property
     def web_base(self) -> str | None:
@@ -181,7 +201,8 @@ class Settings(PlatformSettings):
         hidden = {name: value for name, value in self if not Settings.model_fields[name].repr}
         hidden["base_url"] = urlsplit(self.base_url or "").password
         hidden["chroma_url"] = urlsplit(self.chroma_url or "").password
-        return [str(value) for value in hidden.values() if value]
+        passwords = [found[1] or found[2] for found in _PASSWORDS.finditer(self.database_url or "")]
+        return [str(value) for value in (*hidden.values(), *passwords, *map(unquote, passwords)) if value]
 
     @property
     def budgets(self) -> Limits:
@@ -237,10 +258,12 @@ def parse(values: Mapping[str, str]) -> Settings:
 
 
 def without_effect(values: Mapping[str, str]) -> Iterator[str]:
-    """Describe the settings that need another, which is not set."""
+    """Describe the settings that need another, which is not set, or that another overrules."""
     for name, needed in _NEEDS.items():
         if name in values and not values.keys() & needed:
             yield f"{name} has no effect without {' or '.join(needed)}."
+    if {"MNEMOBOT_CHROMA_URL", "MNEMOBOT_DATABASE_URL"} <= values.keys():
+        yield "MNEMOBOT_CHROMA_URL is ignored, since with MNEMOBOT_DATABASE_URL the vectors are in PostgreSQL."
 
 
 def misspellings(values: Mapping[str, str]) -> Iterator[str]:

@@ -106,6 +106,7 @@ class Memory(Parts):
         limits: Limits | None = None,
         other_shards: OtherShards | None = None,
         database_url: str | None = None,
+        allow_unencrypted_database: bool = False,
     ) -> AsyncIterator[Self]:
         """Open the memory in a folder, creating it if need be. Without a model, the embedded one distils.
 
@@ -115,10 +116,12 @@ class Memory(Parts):
         reaches the `other_shards`.
 
         With a `database_url`, all memory is in that PostgreSQL database, which any number of processes may share.
-        The folder then holds none, and the keys and Chroma are not used.
+        The folder then holds none, and Chroma is not used. No key can encrypt it, so one is refused unless you
+        `allow_unencrypted_database`.
         """
         if str(folder).startswith(("postgresql:", "postgres:")):
             raise MnemobotError("A database's URL is no folder: give it as `database_url`, or MNEMOBOT_DATABASE_URL.")
+        Keys(key).require_acknowledged(database_url, acknowledged=allow_unencrypted_database)
         path = None if database_url else _made(Path(folder))
         store = path / DATABASE_FILE if path else str(database_url)
         async with AsyncExitStack() as stack:
@@ -153,7 +156,7 @@ class Memory(Parts):
         return await self.upkeep.consolidate()
 
     async def forget(self, workspace: str, person: str) -> Erased:
-        """Erase all that a person wrote in a workspace and every fact about them, down to the bytes on disk."""
+        """Erase all that a person wrote in a workspace and every fact about them; in SQLite, down to the bytes."""
         return await self.erasure.person(workspace, person)
 
     async def scope(self, viewer: Viewer) -> Scope:

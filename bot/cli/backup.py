@@ -13,9 +13,9 @@ from bot.wording import count
 from memory import MnemobotError
 from memory.api import backups
 from memory.clock import wall_clock
-from memory.records.storage import NOTHING, Extent
+from memory.records.storage import NOTHING, Extent, RestorePlan
 
-_REBUILT_ELSEWHERE = "Another mnemobot has the data folder open, and builds its vector index afresh."
+_REBUILT_ELSEWHERE = "Another mnemobot has the memory open, and builds its vector index afresh."
 
 
 def backup(file: Annotated[Path, typer.Argument(help="The file to write, or a folder for a dated one.")]) -> None:
@@ -29,25 +29,47 @@ def backup(file: Annotated[Path, typer.Argument(help="The file to write, or a fo
 
 
 def restore(
-    file: Annotated[Path, typer.Argument(help="The backup.")],
+    files: Annotated[list[Path], typer.Argument(help="The backup, or several to merge, such as those of all shards.")],
     yes: Annotated[bool, typer.Option("--yes", help="Replace what is stored without asking.")] = False,
+    merge: Annotated[bool, typer.Option("--merge", help="Keep what is stored, and add the backups to it.")] = False,
 ) -> None:
     """Verify a backup, and put it in the place of all memory. What was erased since then stays erased."""
-    settings, source = settings_file.load(), settings_file.expanded(file)
-    plan = backups.plan_restore(source, settings.store, settings.keys, url=settings.database_url)
-    if plan.present != NOTHING and not yes:
-        typer.echo(f"The backup holds {_described(plan.backup)}.")
-        typer.echo(f"It replaces {_described(plan.present)} in {settings.data_dir}, for good.")
-        if plan.present and plan.present.workspaces.isdisjoint(plan.backup.workspaces):
-            typer.echo("They have no workspace in common, so this may be another bot's backup, or another shard's.")
-        if not runtime.confirmed("Restore?"):
-            raise MnemobotError("Nothing was restored: answer y, or give --yes.")
-    kept = backups.restore(source, settings.store, settings.keys, wall_clock(), url=settings.database_url)
-    typer.echo(f"Restored {_described(kept)}.")
-    if (kept.messages, kept.facts) != (plan.backup.messages, plan.backup.facts):
-        messages, facts = plan.backup.messages - kept.messages, plan.backup.facts - kept.facts
-        typer.echo(f"Left out {count(messages, 'message')} and {count(facts, 'fact')}, erased after the backup.")
+    settings, sources = settings_file.load(), [settings_file.expanded(file) for file in files]
+    settings.require_key_acknowledged()
+    store, keys, url = settings.store, settings.keys, settings.database_url
+    plan = backups.plan_restore(sources, store, keys, url=url)
+    if plan.present != NOTHING and not merge:
+        _confirm(plan, settings, yes=yes)
+    kept = backups.restore(sources, store, keys, wall_clock(), url=url, keep=merge, say=typer.echo)
+    if merge or len(plan.backups) > 1:
+        typer.echo(f"Merged into {_described(kept)}, in {count(len(kept.workspaces), 'workspace')}.")
+        typer.echo("Records have new numbers, so take a backup now, and use the earlier ones no more.")
+    else:
+        typer.echo(f"Restored {_described(kept)}.")
+        messages, facts = plan.backups[0].messages - kept.messages, plan.backups[0].facts - kept.facts
+        if messages or facts:
+            typer.echo(f"Left out {count(messages, 'message')} and {count(facts, 'fact')}, erased after the backup.")
     runtime.run(_sweep(settings))
+
+
+def _confirm(plan: RestorePlan, settings: Settings, *, yes: bool) -> None:
+    present = plan.present.workspaces if plan.present else frozenset()
+    lost = present.difference(*(backup.workspaces for backup in plan.backups))
+    if settings.database_url and lost and lost == present:
+        raise MnemobotError(
+            f"{settings.store_name} holds other workspaces, perhaps another shard's: give --merge to keep them too, "
+            "or restore into an empty database."
+        )
+    if not yes:
+        for backup in plan.backups:
+            typer.echo(f"{'A' if len(plan.backups) > 1 else 'The'} backup holds {_described(backup)}.")
+        typer.echo(f"It replaces {_described(plan.present)} in {settings.store_name}, for good.")
+    if lost and lost == present:
+        typer.echo("They have no workspace in common, so this may be another bot's backup, or another shard's.")
+    if lost:
+        typer.echo(f"The memory of {count(len(lost), 'workspace')} is in no backup, and goes unless you give --merge.")
+    if not yes and not runtime.confirmed("Restore?"):
+        raise MnemobotError("Nothing was restored: answer y, or give --yes.")
 
 
 @runtime.command

@@ -7,7 +7,7 @@ import typer
 from bot import env_file
 from bot import settings as settings_file
 from bot.cli import runtime
-from bot.cli.checks import model, storage
+from bot.cli.checks import database, model, storage
 from bot.platforms.registry import PLATFORMS
 from bot.protocol.findings import Check, Finding, Level
 from bot.settings import Settings
@@ -69,8 +69,8 @@ def _checks(settings: Settings) -> Iterator[tuple[str, Check]]:
             yield from ((entry.title, check(settings)) for check in entry.checks)
     yield "Model", model.works(settings)
     yield "Embedder", storage.embedder(settings)
-    if settings.chroma_url:
+    if settings.chroma_url and not settings.database_url:
         yield "Chroma", storage.chroma_server(settings)
     yield "Disk", storage.disk(settings)
-    yield "Store", storage.store(settings)
+    yield ("Database", database.database(settings)) if settings.database_url else ("Store", storage.store(settings))
     yield "Backups", storage.backups(settings)

@@ -44,4 +44,4 @@ async def _forget(workspace: str, user: str) -> None:
         erased = await app.memory.forget(workspace, user)
         typer.echo(f"Erased {counted(erased)}.")
         if not await app.memory.upkeep.sweep():
-            runtime.say("Another mnemobot has the data folder open, and clears the last traces from its files.")
+            runtime.say("Another mnemobot has the memory open, and clears the last traces from its files.")

@@ -55,7 +55,7 @@ async def _serve(settings: Settings, platforms: list[Platform]) -> None:
         async with _monitored(app, bots), _on_the_web(app, bots):
             await asyncio.gather(_check_model(app, platforms), app.memory.upkeep.warm_index())
             await prepare_to_serve(app.memory)
-            log.info("Memory is in %s; the model is %s", settings.data_dir, app.model.name)
+            log.info("Memory is in %s; the model is %s", settings.store_name, app.model.name)
             try:
                 async with asyncio.TaskGroup() as group:
                     if schedule := settings.backups:

@@ -3,6 +3,7 @@
 import asyncio
 import getpass
 import logging
+import shlex
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
@@ -17,8 +18,11 @@ from bot import settings as settings_file
 from bot.cli import sharding
 from bot.settings import Settings
 from memory import Memory, MnemobotError, open_model
+from memory.api.backups import holds_memory
 from memory.budgets import Limits
 from memory.llm.client import ModelClient
+
+log = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -84,6 +88,7 @@ async def opened(settings: Settings | None = None, limits: Limits | None = None)
             quiet_seconds=settings.quiet_seconds,
             embedder=settings.embedder,
             database_url=settings.database_url,
+            allow_unencrypted_database=settings.allow_unencrypted_database,
             chroma_url=settings.chroma_url,
             key=settings.data_key,
             old_key=settings.old_data_key,
@@ -92,7 +97,25 @@ async def opened(settings: Settings | None = None, limits: Limits | None = None)
             other_shards=sharding.other_shards(settings),
         ) as memory,
     ):
+        if settings.database_url and (left := left_behind(settings, is_empty=not await memory.workspaces.all())):
+            log.warning("%s", left)
         yield App(settings, model.metered(memory.budgets), memory)
+
+
+def left_behind(settings: Settings, *, is_empty: bool) -> str | None:
+    """Describe the memory that is still in SQLite beside a database. If that is empty, refuse to begin afresh."""
+    if not (
+        files := " ".join(
+            shlex.quote(str(file)) for file in settings.sqlite_stores if holds_memory(file, settings.keys)
+        )
+    ):
+        return None
+    if is_empty:
+        raise MnemobotError(
+            f"{settings.store_name} is empty, and the memory is still in SQLite: run `mnemobot restore {files}`, "
+            "or move that away to begin afresh."
+        )
+    return f"No erasure reaches the SQLite store any more: once the move is done, delete {files} and chroma/ beside it."
 
 
 def set_log_level(level: str) -> None:

@@ -13,7 +13,7 @@ import typer
 from bot import env_file
 from bot import settings as settings_file
 from bot.cli import runtime
-from bot.cli.checks import model, storage
+from bot.cli.checks import database, model, storage
 from bot.cli.doctor import report
 from bot.env_file import ENV_FILE
 from bot.platforms.registry import PLATFORMS
@@ -25,6 +25,7 @@ from memory.store.backup import take
 
 _MODEL = ("OPENAI_BASE_URL", "OPENAI_API_KEY", "MNEMOBOT_MODEL", "MNEMOBOT_BACKGROUND_MODEL", "MNEMOBOT_CONTEXT_TOKENS")
 _STORE = (str(Settings.model_fields["shard"].alias), "MNEMOBOT_DATA_DIR", "MNEMOBOT_DATA_KEY", "MNEMOBOT_OLD_DATA_KEY")
+_UNENCRYPTED = "MNEMOBOT_ALLOW_UNENCRYPTED_DATABASE"
 _ADDRESSES = [name for entry in PLATFORMS for name in entry.addresses]
 
 
@@ -97,6 +98,9 @@ def _model() -> None:
 
 def _encryption() -> None:
     runtime.say("\nStorage")
+    if "MNEMOBOT_DATABASE_URL" in settings_file.given():
+        _database()
+        return
     while not _opens(_trial({}, _STORE)):
         runtime.say("The memory that is there has a key, and it is not the one that is set.")
         if not (key := _ask("Its key", secret=True)):
@@ -111,8 +115,24 @@ def _encryption() -> None:
     if "MNEMOBOT_DATA_KEY" not in given and _agrees(
         question, default=any(entry.tokens[0] in given for entry in asking)
     ):
-        _save({"MNEMOBOT_DATA_KEY": secrets.token_urlsafe(32)})
-        runtime.say(f"Copy MNEMOBOT_DATA_KEY from {ENV_FILE} to a safe place: without it, no backup can be read.")
+        _make_key()
+
+
+def _database() -> None:
+    runtime.say("The memory is in PostgreSQL, which mnemobot cannot encrypt: encrypt the server's disk.")
+    given = settings_file.given()
+    if "MNEMOBOT_DATA_KEY" not in given:
+        if _agrees("Encrypt the backups, though the database stays unencrypted?", default=False):
+            _save({_UNENCRYPTED: "true"})
+            _make_key()
+    elif _UNENCRYPTED not in given and _agrees("MNEMOBOT_DATA_KEY covers only backups. Go on so?", default=False):
+        _save({_UNENCRYPTED: "true"})
+    _works("Database", {}, database.database, *_STORE, "MNEMOBOT_DATABASE_URL", "MNEMOBOT_EMBEDDER", _UNENCRYPTED)
+
+
+def _make_key() -> None:
+    _save({"MNEMOBOT_DATA_KEY": secrets.token_urlsafe(32)})
+    runtime.say(f"Copy MNEMOBOT_DATA_KEY from {ENV_FILE} to a safe place: without it, no backup can be read.")
 
 
 def _backups() -> None:

@@ -18,7 +18,8 @@ async def stats() -> None:
     async with runtime.opened() as app:
         overview, settings = app.memory.overview, app.settings
         encrypted = "encrypted" if settings.data_key else "not encrypted"
-        head = f"Store: {settings.data_dir}, {decimal(await overview.size())}, {encrypted}"
+        encrypted = "not encrypted by mnemobot" if settings.database_url else encrypted
+        head = f"Store: {settings.store_name}, {decimal(await overview.size())}, {encrypted}"
         lines = [head, *await _stored(overview), "", *await _waiting(overview), "", *await _tokens(overview)]
     typer.echo("\n".join(lines))
 

@@ -81,7 +81,7 @@ def _zone(name: str | None) -> ZoneInfo | None:
 
 
 async def _unreachable(settings: Settings, found: Scan) -> list[str]:
-    if not settings.store.exists():
+    if not (settings.database_url or settings.store.exists()):
         return []
     async with runtime.opened(settings) as app:
         return await mismatches.unreachable(app.memory, found, {each.name: each.channel_id for each in PLATFORMS})
@@ -155,7 +155,8 @@ async def export() -> None:
     """Write all memory, DMs included, to standard output as JSON Lines, which `import` reads back."""
     async with runtime.opened() as app:
         if not await app.memory.workspaces.all():
-            runtime.say(f"{app.settings.data_dir} holds no memory. If it should, check MNEMOBOT_DATA_DIR.")
+            setting = "MNEMOBOT_DATABASE_URL" if app.settings.database_url else "MNEMOBOT_DATA_DIR"
+            runtime.say(f"{app.settings.store_name} holds no memory. If it should, check {setting}.")
         await app.memory.transfer.export(_write)
 
 

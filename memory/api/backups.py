@@ -7,15 +7,19 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from memory.clock import Clock
 from memory.errors import MnemobotError
 from memory.records.storage import Keys
+from memory.store import places
 from memory.store.backup import take
 from memory.store.backup.restore import plan_restore, restore
+from memory.store.database import require_driver
 from memory.store.sqlite.connection import explained
 from memory.worker import Worker
 
-__all__ = ["Backups", "Schedule", "back_up", "dated", "plan_restore", "restore"]
+__all__ = ["Backups", "Schedule", "back_up", "database_name", "dated", "holds_memory", "plan_restore", "restore"]
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +41,23 @@ def back_up(store: Path, target: Path, keys: Keys, now: datetime, *, url: str | 
         raise MnemobotError(f"There is no folder {target.parent}: create it, or give another path.")
     take.take(store, target, keys, url=url)
     return target
+
+
+def holds_memory(store: Path, keys: Keys) -> bool:
+    """Tell whether a store's file has any workspace, as one that cannot be read may well have. It blocks."""
+    try:
+        with take.as_it_is(store, keys) as (db, _):
+            return bool(places.workspaces(db))
+    except MnemobotError:
+        return store.stat().st_size > 0
+
+
+def database_name(url: str) -> str:
+    """Name a database for the operator, without its password."""
+    require_driver()
+    from memory.store.postgres.connection import name_of
+
+    return name_of(url)
 
 
 @dataclass(frozen=True)
@@ -70,9 +91,18 @@ class Backups:
 
     async def take_if_due(self) -> None:
         """Take a backup if the last one is old enough. Older ones go only once the new one is verified."""
-        await asyncio.to_thread(self._take_if_due, self._clock())
+        await asyncio.to_thread(self._take_in_turn if self._url else self._take_if_due)
 
-    def _take_if_due(self, now: datetime) -> None:
+    def _take_in_turn(self) -> None:
+        """Processes that share a database may share the folder too."""
+        folder = self._schedule.folder
+        with explained(folder), suppress(Timeout):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with FileLock(folder / ".lock", blocking=False):
+                self._take_if_due()
+
+    def _take_if_due(self) -> None:
+        now = self._clock()
         folder, taken = self._schedule.folder, self._schedule.taken(now)
         if now < self._not_before or (taken and now - taken[-1] < self._schedule.every):
             return

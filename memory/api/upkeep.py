@@ -83,7 +83,8 @@ class Upkeep:
     async def sweep(self, *, early: bool = False) -> bool:
         """Do the tasks that are due or, if `early`, all that are owed. False if another process holds some up.
 
-        Where the disk has no room for it, the database's sweep stays owed, and the log says so.
+        Where the disk has no room for it, or an old snapshot is in its way, the database's sweep stays owed, and the
+        log says so.
         """
         # A sweep is booked for the longest wait, so that a shorter one also applies to those already owed.
         by = self._clock() + erasure.SWEEP_WITHIN - (timedelta() if early else self._sweep_within)
@@ -115,7 +116,7 @@ class Upkeep:
     async def _do(self, task: UpkeepTask, by: datetime) -> bool:
         async with self._doing[task]:
             serial = await self._db.read(marks.owed, task, by)
-            if serial is None or (task is UpkeepTask.SWEEP_TEXT and not self._has_room()):
+            if serial is None or (task is UpkeepTask.SWEEP_TEXT and not await self._can_vacuum()):
                 return True
             if task is not UpkeepTask.EMPTY_LOG:
                 # Only a task that is due counts as under way, so that an erasure meanwhile waits for the next.
@@ -131,8 +132,8 @@ class Upkeep:
                 await self._db.write(marks.settle, task, serial)
             return done
 
-    def _has_room(self) -> bool:
-        lacking = self._db.backend.lacks_for_vacuum()
+    async def _can_vacuum(self) -> bool:
+        lacking = await self._db.backend.lacks_for_vacuum()
         if lacking and self._clock() >= self._next_warning:
             self._next_warning = self._clock() + _WARN_EVERY
             log.warning("The sweep that clears fragments of erased text waits for %s.", lacking)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from memory.errors import MnemobotError
+
 EXPORT_FORMAT = 1
 DATABASE_FILE = "memory.db"
 
@@ -13,6 +15,14 @@ class Keys:
 
     current: str | None = field(default=None, repr=False)
     old: str | None = field(default=None, repr=False)
+
+    def require_acknowledged(self, database_url: str | None, *, acknowledged: bool) -> None:
+        """Refuse a key beside PostgreSQL, until the operator has shown that they know what it leaves unencrypted."""
+        if self.current and database_url and not acknowledged:
+            raise MnemobotError(
+                "MNEMOBOT_DATA_KEY encrypts backups, but cannot encrypt PostgreSQL: encrypt the server's disk, "
+                "and set MNEMOBOT_ALLOW_UNENCRYPTED_DATABASE=true (`allow_unencrypted_database` in Python)."
+            )
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,7 @@ NOTHING = Extent(0, 0, None, frozenset())
 class RestorePlan:
     """What a restore would bring, and what it would replace. `present` is None if that is too damaged to tell."""
 
-    backup: Extent
+    backups: tuple[Extent, ...]
     present: Extent | None
 
 

@@ -118,7 +118,7 @@ class Backend(Protocol):
     async def vacuum(self) -> bool:
         """Clear out deleted rows. False if it must be tried again."""
 
-    def lacks_for_vacuum(self) -> str:
+    async def lacks_for_vacuum(self) -> str:
         """Say what the operator must do before a vacuum can run, if anything."""
 
     async def size(self) -> int:

@@ -36,7 +36,7 @@ def test_example_explains_every_setting_once_and_no_other():
 def test_example_as_it_is_changes_nothing_and_each_of_its_values_is_valid(file, caplog):
     assert load(file, EXAMPLE.read_text()) == load(file, "")
     assert load(file, re.sub(r"(?m)^# ([A-Z_]+=)", r"\1", EXAMPLE.read_text())).backups
-    assert not caplog.records
+    assert [message.split()[0] for message in caplog.messages] == ["MNEMOBOT_CHROMA_URL"]
 
 
 @pytest.mark.parametrize(

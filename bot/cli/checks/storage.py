@@ -18,6 +18,7 @@ from memory.index.chroma import ChromaError
 from memory.index.embedder import Embedder
 from memory.store import episodes, unscoped
 from memory.store.backup import take
+from memory.store.database import Db
 from memory.store.sqlite import copies
 from memory.store.sqlite.migrate import format_of, scripts
 from memory.text.languages.detection import foreign_share
@@ -30,11 +31,9 @@ FOREIGN_SHARE = 0.15
 
 
 def env_file() -> Iterator[Finding]:
-    """Check that `.env` is where it is looked for, and private."""
+    """Check that `.env` is private."""
     if ENV_FILE.is_file() and os.name == "posix" and ENV_FILE.stat().st_mode & 0o077:
         yield Finding(f"Other users can read or change {ENV_FILE}: run `chmod 600 {ENV_FILE}`.", Level.WARNING)
-    if not ENV_FILE.is_file() and Path(".env.txt").is_file():
-        yield Finding(f".env.txt is not read: rename it to {ENV_FILE}.", Level.WARNING)
 
 
 async def embedder(settings: Settings) -> AsyncIterator[Finding]:
@@ -73,10 +72,9 @@ def disk(settings: Settings) -> Iterator[Finding]:
 
 def store(settings: Settings) -> Iterator[Finding]:
     """Check the key, the format, every page, and whether work is stuck."""
-    for entry in PLATFORMS:
-        if entry.terms_ask_encryption and entry.has_token(settings) and not settings.data_key:
-            cure = "run `mnemobot setup`, or set MNEMOBOT_DATA_KEY"
-            yield Finding(f"It is not encrypted, as {entry.title}'s terms ask: {cure}.", Level.WARNING)
+    for title in () if settings.data_key else asking_encryption(settings):
+        cure = "run `mnemobot setup`, or set MNEMOBOT_DATA_KEY"
+        yield Finding(f"It is not encrypted, as {title}'s terms ask: {cure}.", Level.WARNING)
     settings.require_own_store()
     if not settings.store.exists():
         yield Finding("There is none yet: the first start creates it.")
@@ -90,15 +88,28 @@ def store(settings: Settings) -> Iterator[Finding]:
             yield Finding("It does not have MNEMOBOT_DATA_KEY's key yet: restart the bot to convert it.", Level.WARNING)
         if format_of(db, settings.store) < len(scripts()):
             yield Finding("It has an earlier release's format: take a backup, and restart the bot.", Level.WARNING)
-        elif (backlog := episodes.backlog(db)).failing:
-            cause = f"{backlog.failing:,} episodes could not be distilled ({backlog.last_error})"
-            yield Finding(f"{cause}: mend that, and run `mnemobot consolidate`.", Level.WARNING)
-        if Embedder(settings.embedder).english_only and format_of(db, settings.store):
-            yield from _languages(unscoped.latest_texts(db, SAMPLED_MESSAGES))
+        else:
+            yield from failing_episodes(db)
+        yield from languages(settings, db)
 
 
-def _languages(texts: list[str]) -> Iterator[Finding]:
-    if (share := foreign_share(texts)) >= FOREIGN_SHARE:
+def asking_encryption(settings: Settings) -> list[str]:
+    """Name the platforms in use whose terms ask for encryption at rest."""
+    return [entry.title for entry in PLATFORMS if entry.terms_ask_encryption and entry.has_token(settings)]
+
+
+def failing_episodes(db: Db) -> Iterator[Finding]:
+    """Check whether summaries keep failing."""
+    if (backlog := episodes.backlog(db)).failing:
+        cause = f"{backlog.failing:,} episodes could not be distilled ({backlog.last_error})"
+        yield Finding(f"{cause}: mend that, and run `mnemobot consolidate`.", Level.WARNING)
+
+
+def languages(settings: Settings, db: Db) -> Iterator[Finding]:
+    """Check that the embedder reads the languages of the latest messages."""
+    if not Embedder(settings.embedder).english_only:
+        return
+    if (share := foreign_share(unscoped.latest_texts(db, SAMPLED_MESSAGES))) >= FOREIGN_SHARE:
         yield Finding(
             f"About {share:.0%} of the latest messages are not in English, and are found by their words alone: "
             "set MNEMOBOT_EMBEDDER=multilingual, and restart the bot.",

@@ -38,6 +38,12 @@ class Erasures:
 
 
 def apply(db: Db, later: Erasures, now: datetime) -> None:
+    """Erase from a copy what the store has erased, and have it take the store's place as the one that knows of it."""
+    repeat(db, later, now)
+    _inherit(db, later)
+
+
+def repeat(db: Db, later: Erasures, now: datetime) -> None:
     """Erase from a copy what the store has erased."""
     known = _tombstones(db)
     news = {digest: time for digest, time in later.tombstones.items() if time > known.get(digest, 0)}
@@ -52,7 +58,6 @@ def apply(db: Db, later: Erasures, now: datetime) -> None:
     reverts.repeat(db, news, now)
     # Only now, since a journal entry that goes with its messages is written again, and one picked by itself is not.
     erasure.erase(db, [row[0] for row in db.execute("SELECT record_id, uid FROM uids") if row[1] in news], now)
-    _inherit(db, later)
 
 
 def _tombstones(db: Db) -> dict[bytes, float]:

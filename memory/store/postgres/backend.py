@@ -6,8 +6,8 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from typing import Self, TypeVar
 
 from memory.store.backend import Db
-from memory.store.postgres import locks
-from memory.store.postgres.connection import SCHEMA, Connection, explained, name_of
+from memory.store.postgres import inspection, locks
+from memory.store.postgres.connection import Connection, explained, name_of
 from memory.store.postgres.migrate import migrate
 from memory.store.postgres.threaded import ThreadedConnection
 
@@ -17,6 +17,7 @@ _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # Each statement sees all that was committed before it, so after the locks, all that those who held them wrote.
 # A process that freezes within a write loses its connection, so that the others can go on.
 _WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '30s';"
+_SNAPSHOT_WAITS = (0, 0.1, 0.4, 1.5)
 
 
 class PostgresBackend:
@@ -60,13 +61,16 @@ class PostgresBackend:
         await asyncio.to_thread(_vacuum, self._url)
         return True
 
-    def lacks_for_vacuum(self) -> str:
-        return ""
+    async def lacks_for_vacuum(self) -> str:
+        """A vacuum passes over the rows that an older snapshot can see. Most of those end within a moment."""
+        for wait in _SNAPSHOT_WAITS:
+            await asyncio.sleep(wait)
+            if not (holder := await self.read(inspection.keeping_erased_rows, quick=False)):
+                return ""
+        return f"the end of {holder} on the server, which is older than the erasure"
 
     async def size(self) -> int:
-        sql = """SELECT sum(pg_total_relation_size(oid)) FROM pg_class
-                 WHERE relnamespace = to_regnamespace(?) AND relkind = 'r'"""
-        return int(await self.read(lambda db: db.execute(sql, (SCHEMA,)).fetchone()[0], quick=False))
+        return await self.read(inspection.size, quick=False)
 
     def serving(self) -> AbstractAsyncContextManager[None]:
         return nullcontext()
@@ -79,4 +83,5 @@ def _prepare(url: str) -> None:
 
 def _vacuum(url: str) -> None:
     with explained(url), closing(Connection(url)) as db:
+        db.run("SET statement_timeout = 0")
         db.run(f"VACUUM (INDEX_CLEANUP ON) {', '.join(table.name for table in db.tables())}")

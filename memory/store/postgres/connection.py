@@ -1,7 +1,7 @@
 """One connection to a store in PostgreSQL, and its failures in an operator's words. Every call blocks."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import lru_cache
 from itertools import groupby
 from typing import Any
@@ -53,8 +53,17 @@ _CURES = {
     "read-only": "point MNEMOBOT_DATABASE_URL at the primary server, and not at a replica",
     "No space left": "free some of its disk space",
     "index row": "shorten the id or name, which may have 2,000 bytes at most",
+    "SSL": "check the server's TLS, and sslmode in MNEMOBOT_DATABASE_URL",
+    "certificate": "check sslrootcert in MNEMOBOT_DATABASE_URL",
+    "must be owner": "make the user in MNEMOBOT_DATABASE_URL the owner of the schema mnemobot and its tables",
     "deadlock": "try again",
 }
+_INVALID = (
+    "MNEMOBOT_DATABASE_URL is not valid: write it as postgresql://USER:PASSWORD@HOST:5432/DATABASE, "
+    "with %40 for @, %2F for / and %25 for % in the password."
+)
+# Where a user's, a host's or a database's name has one of these, a slip has put the password there.
+_SLIPS = {"user": ":;=/?", "host": "@=;&", "dbname": "@=;&"}
 _UNREACHABLE = "check that it runs, and that MNEMOBOT_DATABASE_URL names it"
 _CURABLE = (
     psycopg.OperationalError,
@@ -71,16 +80,11 @@ class Connection:
 
     def __init__(self, url: str) -> None:
         options: dict[str, Any] = _DEFAULTS | _options(url) | {"client_encoding": "UTF8"}
-        self.raw = psycopg.connect(
-            autocommit=True,
-            prepare_threshold=0,
-            cursor_factory=psycopg.RawCursor,
-            context=statements.adapters(),
-            **options,
-        )
+        self.raw = _connect(options)
         self.raw.prepared_max = 1000
         try:
             self._require_fit()
+            self._require_own_session(options)
             self.run("".join(f"SET {name} = '{value}';" for name, value in _SETTINGS.items()))
             self.find_tables()
         except BaseException:
@@ -148,6 +152,34 @@ class Connection:
                 "create it with `ENCODING 'UTF8' TEMPLATE template0`."
             )
 
+    def _require_own_session(self, options: dict[str, Any]) -> None:
+        """Settings and locks last as long as a session, so no other client may get the same one between statements."""
+        if (first := _process_of(self.raw)) == self.raw.info.backend_pid:
+            return
+        with closing(_connect(options)) as other:
+            if _process_of(other) == first or _process_of(self.raw) != first:
+                raise MnemobotError(
+                    "MNEMOBOT_DATABASE_URL names a pooler that shares its sessions, as PgBouncer does in transaction "
+                    "mode: use its session mode, or name the server itself."
+                )
+
+
+def _connect(options: dict[str, Any]) -> psycopg.Connection[Any]:
+    try:
+        return psycopg.connect(
+            autocommit=True,
+            prepare_threshold=0,
+            cursor_factory=psycopg.RawCursor,
+            context=statements.adapters(),
+            **options,
+        )
+    except (psycopg.ProgrammingError, UnicodeError):
+        raise MnemobotError(_INVALID) from None
+
+
+def _process_of(raw: psycopg.Connection[Any]) -> int:
+    return int(raw.execute("SELECT pg_backend_pid()", prepare=False).fetchall()[0][0])
+
 
 def name_of(url: str) -> str:
     """Name a database for the operator, without its password."""
@@ -175,11 +207,9 @@ def _options(url: str) -> dict[str, Any]:
     except (psycopg.ProgrammingError, UnicodeError):
         options = {}
     ports = options.get("port", "").replace(",", "") or "0"
-    if not options or not ports.isdecimal() or "@" in options.get("host", "") + options.get("dbname", ""):
-        raise MnemobotError(
-            "MNEMOBOT_DATABASE_URL is not valid: write it as postgresql://USER:PASSWORD@HOST:5432/DATABASE, "
-            "with %40 for @, %2F for / and %25 for % in the password."
-        )
+    slipped = any(mark in options.get(name, "") for name, marks in _SLIPS.items() for mark in marks)
+    if not options or not ports.isdecimal() or slipped:
+        raise MnemobotError(_INVALID)
     return options
 
 

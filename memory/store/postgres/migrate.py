@@ -8,6 +8,10 @@ from memory.errors import MnemobotError
 from memory.store.postgres import locks
 from memory.store.postgres.connection import SCHEMA, Connection
 
+_EXTENSION = "vector"
+# The first with `halfvec`.
+_OLDEST_PGVECTOR = (0, 7)
+
 
 def scripts() -> dict[int, str]:
     """Return every migration by its number, in order."""
@@ -53,11 +57,24 @@ def require_alone(db: Connection, name: str, purpose: str) -> None:
         raise MnemobotError(f"{name} cannot be {purpose} while another mnemobot has it open: stop that one.")
 
 
-def _create(db: Connection, name: str) -> None:
-    if not db.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'").fetchone():
+def pgvector_of(db: Connection, name: str) -> tuple[str, bool]:
+    """Return the extension's version, and whether the database has it yet. One that will not do is refused."""
+    sql = "SELECT installed_version, default_version FROM pg_available_extensions WHERE name = ?"
+    if not (row := db.execute(sql, (_EXTENSION,)).fetchone()):
         raise MnemobotError(f"{name} lacks the extension pgvector: install it on the server, version 0.7 or later.")
+    version = str(row[0] or row[1])
+    if tuple(map(int, version.split(".")[:2])) < _OLDEST_PGVECTOR:
+        raise MnemobotError(
+            f"{name} has pgvector {version}: install 0.7 or later on the server, "
+            "and have a superuser run `ALTER EXTENSION vector UPDATE` in that database."
+        )
+    return version, bool(row[0])
+
+
+def _create(db: Connection, name: str) -> None:
+    pgvector_of(db, name)
     try:
-        db.run("CREATE EXTENSION IF NOT EXISTS vector")
+        db.run("RESET search_path; CREATE EXTENSION IF NOT EXISTS vector")
     except errors.InsufficientPrivilege:
         raise MnemobotError(
             f"{name} lacks the extension pgvector: have a superuser run `CREATE EXTENSION vector` in that database."

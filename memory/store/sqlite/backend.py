@@ -69,7 +69,7 @@ class SqliteBackend:
             await self._writer.vacuum()
         return True
 
-    def lacks_for_vacuum(self) -> str:
+    async def lacks_for_vacuum(self) -> str:
         """A sweep passes the keyword index, and then the whole database, through the write-ahead log."""
         path = self.path.resolve()
         lacking = 2 * path.stat().st_size + _SPARE_BYTES - shutil.disk_usage(path.parent).free

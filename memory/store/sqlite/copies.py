@@ -1,6 +1,7 @@
 """Copying a whole store, and putting a copy in a file's place so that a kill leaves one or the other."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -63,14 +64,14 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def scratch(path: Path) -> Iterator[Path]:
-    """Give an empty, private file that is removed afterwards or, after a kill, at the next use of its name."""
-    discard_draft(path)
+def scratch(folder: Path) -> Iterator[Path]:
+    """Give an empty, private folder that is removed afterwards or, after a kill, at the next use of its name."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700)
     try:
-        _draft(path).touch(mode=0o600)
-        yield _draft(path)
+        yield folder
     finally:
-        discard_draft(path)
+        shutil.rmtree(folder)
 
 
 def discard_draft(path: Path) -> None:

@@ -17,7 +17,7 @@ from tests.support import files_holding
 
 
 def extent(file):
-    return restore.plan_restore(file, file.with_name("nowhere") / "memory.db", Keys()).backup
+    return restore.plan_restore(file, file.with_name("nowhere") / "memory.db", Keys()).backups[0]
 
 
 @pytest.fixture
