@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from memory.recall.focus import focus
+from memory.recall.focus import PLAINLY_ASKS, focus
 from memory.recall.question import Query, Wants, clipped
 from memory.store.search import Candidate
 from memory.text.terms import terms
@@ -35,6 +35,8 @@ def retelling(links: list[tuple[int, int]], questions: set[int], rows: list[Cand
 
 def _only_asks(query: Query, row: Candidate) -> bool:
     """A message that also states something on the subject may hold the answer."""
-    if not (traits_of(row.text) if row.traits is None else row.traits) & Trait.ASKS.value:
+    marked = (traits_of(row.text) if row.traits is None else row.traits) & Trait.ASKS.value
+    if not (marked or PLAINLY_ASKS.search(clipped(row.text))):
         return False
-    return {*query.terms}.isdisjoint(terms(focus(clipped(row.text)).aside))
+    asked, aside = focus(clipped(row.text))
+    return bool(marked or PLAINLY_ASKS.match(asked)) and {*query.terms}.isdisjoint(terms(aside))

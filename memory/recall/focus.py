@@ -8,12 +8,16 @@ from memory.text.terms import terms
 # A full stop after an initial or a title ends no sentence.
 _SENTENCE_END = re.compile(r"(?<=[.!?؟])(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)(?<!\bMrs\.)\s+|(?<=[。！？])|\n+")
 _ASKS = re.compile(r"[?？؟][^\w]*$")
-_QUESTION_WORD = r"(?:who|whose|what|when|where|which|why|how|summari[sz]e|explain)\b"
+_REQUEST = r"(?:summari[sz]e|explain)"
+_QUESTION_WORD = rf"(?:who|whose|what|when|where|which|why|how|{_REQUEST})\b"
 _OPENS_ASKING = re.compile(rf"(?i)\W*{_QUESTION_WORD}")
+_AUXILIARY = r"(?:did|does|do|is|are|was|were|has|have|would|will|can|could) "
+# A question word alone may open a statement: "When I was in Lisbon".
+PLAINLY_ASKS = re.compile(rf"(?i)\b(?:{_REQUEST} |{_QUESTION_WORD} {_AUXILIARY})")
 _PAUSE = r"(?:[:：…]|\s[-–—]\s|\.\.\.)"
 _BEFORE_QUESTION = re.compile(
     rf"(?i)(?:(?:{_PAUSE}|[,;])\s*(?:but |so )?|\b(?:but|so) )"
-    rf"(?={_QUESTION_WORD}|(?:did|does|do|is|are|was|were|has|have|would|will|can|could) )|(?=¿)"
+    rf"(?={_QUESTION_WORD}|{_AUXILIARY})|(?=¿)"
 )
 _BEFORE_ANY_QUESTION = re.compile(rf"{_PAUSE}(?:\s|(?<=[：…]))")
 # A number, a name or a channel.

@@ -50,6 +50,9 @@ def match(db: Db, workspace: int, query: Query) -> tuple[list[Term], list[int]]:
         weight = share * query.keywords[term].share if term in query.keywords else share
         terms.append(Term(spellings, weight * _rarity(_frequency(ids, size), size), bool(len(ids))))
         lists.append(ids)
+    if len(query.terms) > 1 and (borrowed := len(query.earlier_terms)):
+        # With a subject of its own it may be no follow-up, so a long turn before it must not outweigh that.
+        terms[:borrowed] = _capped(terms[:borrowed], _EARLIER_WEIGHT * _weight(terms[borrowed : len(shares)]))
     if shares and aside:
         terms[len(shares) :] = _capped(terms[len(shares) :], query.aside_weight * _weight(terms[: len(shares)]))
     rarest = sorted((at for at, term in enumerate(terms) if term.found), key=lambda at: -terms[at].weight)[:2]

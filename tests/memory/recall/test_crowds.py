@@ -140,6 +140,29 @@ async def test_a_question_is_embedded_again_only_if_its_spelling_is_mended(histo
     assert sorted(seen) == embedded
 
 
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("where is the kiln kept", False),
+        ("Morning. Summarise the talk about the kiln", False),
+        ("When Cy left, the kiln went to the yard", True),
+        ("I know where the kiln is, and I can explain later", True),
+        ("where is my head today. The kiln went to the yard", True),
+    ],
+)
+async def test_an_earlier_question_needs_no_question_mark_to_be_left_out(history, text, kept):
+    history.say("Bo", text, days=3, addressed=True)
+    assert (text in await history.context("Where is the kiln?")) == kept
+
+
+async def test_a_long_turn_before_does_not_outweigh_a_subject_of_the_questions_own(history):
+    history.say("Ana", "The grading system is harsh", days=20)
+    history.say("Bo", "Ferry timetables, harbour tolls and lighthouse repairs are on the wiki", days=12)
+    before = "Any news of ferry timetables, harbour tolls or lighthouse repairs?"
+    turn = await history.entry(history.say("Asker", before, days=0, addressed=True))
+    assert "harsh" in await history.best("What of the grading system and its fairness?", previous=(turn,))
+
+
 async def test_a_summary_of_earlier_questions_brings_none_back_and_comes_after_other_summaries(history):
     told = [history.say("Ana", f"Firing {n} went well, and the kiln is back in the shed", days=9) for n in range(30)]
     await history.summary(told, "Ana fired pots, and put the kiln in the shed.")
