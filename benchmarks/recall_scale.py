@@ -18,6 +18,7 @@ from datetime import UTC, datetime, timedelta
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median, quantiles
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,11 +39,27 @@ START = datetime(2021, 1, 1, tzinfo=UTC)
 SPAN = timedelta(days=3 * 365)
 
 
+class Asked(NamedTuple):
+    """Each question's milliseconds, and what it recalled."""
+
+    times: list[float]
+    blocks: list[str]
+
+
 class RandomEmbedder(Embedder):
     """Fills a store some five times faster than the model would. Questions are still embedded by the model."""
 
     def encode(self, texts: Sequence[str], **_: bool) -> Floats:
         return normalised(np.random.default_rng().standard_normal((len(texts), 384), np.float32))
+
+
+def talk_in(data: Path) -> list[Message]:
+    return [message for name in ("locomo", "realtalk", "irc-rust") for message in recall_sets.messages(data / name)]
+
+
+def questions(data: Path) -> list[Case]:
+    cases = recall_sets.cases(data / "locomo")[::7][:QUESTIONS]
+    return [replace(case, viewer=Viewer(Place(WORKSPACE, "questions"), "asker")) for case in cases]
 
 
 def history(talk: list[Message]) -> Iterator[Message]:
@@ -83,19 +100,27 @@ async def grow(folder: Path, talk: list[Message], size: int) -> None:
             await memory.db.write(copy_seed, number)
 
 
-async def timings(trials: list[tuple[Path, list[Case]]]) -> list[list[float]]:
-    """Ask the stores in turn, question by question, so that the machine's moods touch them alike."""
+async def in_turn(trials: Sequence[tuple[Path | str, list[Case]]]) -> list[Asked]:
+    """Ask folders, or databases by their URLs, question by question, so that the machine's moods touch them alike."""
     async with AsyncExitStack() as stack:
-        stores = [await stack.enter_async_context(Memory.open(folder)) for folder, _ in trials]
+        opening = (Memory.open(at) if isinstance(at, Path) else Memory.open("", database_url=at) for at, _ in trials)
+        stores = [await stack.enter_async_context(each) for each in opening]
         for memory in stores:
             await memory.index.warm()
-        times: list[list[float]] = [[] for _ in trials]
-        for round_ in zip(*(cases for _, cases in trials), strict=True):
-            for memory, case, taken in zip(stores, round_, times, strict=True):
+        results = [Asked([], []) for _ in trials]
+        for number, round_ in enumerate(zip(*(cases for _, cases in trials), strict=True)):
+            turns = list(zip(stores, round_, results, strict=True))
+            # Whichever is asked second finds the question's words in the caches, so they take turns at being first.
+            for memory, case, asked in turns[::-1] if number % 2 else turns:
                 started = time.perf_counter()
-                await memory.recall(case.viewer, case.question)
-                taken.append((time.perf_counter() - started) * 1000)
-        return times
+                recalled = await memory.recall(case.viewer, case.question)
+                asked.times.append((time.perf_counter() - started) * 1000)
+                asked.blocks.append(recalled.context)
+        return results
+
+
+async def timings(trials: list[tuple[Path, list[Case]]]) -> list[list[float]]:
+    return [asked.times for asked in await in_turn(trials)]
 
 
 def alone(folder: Path, cases: list[Case]) -> tuple[list[float], float]:
@@ -109,9 +134,7 @@ def described(times: list[float]) -> str:
 
 
 async def run(data: Path, stores: Path, largest: int) -> None:
-    talk = [message for name in ("locomo", "realtalk", "irc-rust") for message in recall_sets.messages(data / name)]
-    cases = recall_sets.cases(data / "locomo")
-    asked = [replace(case, viewer=Viewer(Place(WORKSPACE, "questions"), "asker")) for case in cases[::7][:QUESTIONS]]
+    talk, cases, asked = talk_in(data), recall_sets.cases(data / "locomo"), questions(data)
     folders = {size: stores / str(size) for size in (10_000, 100_000, largest)}
     for size, folder in folders.items():
         await grow(folder, talk, size)

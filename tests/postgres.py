@@ -26,10 +26,10 @@ _AS = {"user": "nobody", "group": 65534, "extra_groups": []} if hasattr(os, "get
 class Server:
     """The bot's user is no superuser, and the databases sort by a language's rules, as an operator's would."""
 
-    def __init__(self, folder, *, durable):
+    def __init__(self, folder, *, durable, options=()):
         self.folder = folder
         self.port = free_port()
-        self._options = [] if durable else ["--fsync=off", "--shared_buffers=64MB"]
+        self._options = [*([] if durable else ["--fsync=off", "--shared_buffers=64MB"]), *options]
         self._process = None
 
     def create(self):
@@ -86,10 +86,10 @@ class Server:
 
 
 @contextmanager
-def running(*, durable=False):
+def running(*, durable=False, options=()):
     """Give a new server. Unless it is `durable`, it does not wait for the disk."""
     with tempfile.TemporaryDirectory(prefix="postgres-") as folder:
-        server = Server(Path(folder), durable=durable)
+        server = Server(Path(folder), durable=durable, options=options)
         try:
             server.create()
             yield server

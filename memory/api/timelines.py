@@ -57,7 +57,7 @@ def gather(
     entries = records.get(db, links.mentioning(db, scope, Kind.JOURNAL, names, _MOST_ENTRIES), scope)
     # To count only so far, the earliest keys are read, and more of them until they hold enough.
     for widening in count():
-        within = histories.beginning(db, own, 2 * count_to * 4**widening) if count_to else None
+        within = histories.beginning(db, scope.workspace, own, 2 * count_to * 4**widening) if count_to else None
         # Only the keys whose versions do not simply follow each other are replayed before the page is known.
         plain, tangled = histories.starts(db, scope, own, naming, within)
         replayed = _values(facts.get(db, tangled, scope), own, naming, now)

@@ -52,6 +52,10 @@ class ExactSearch:
         """Return the kinds of which the workspace has, or lately had, a chunk."""
         return frozenset(self._matrix(db, scope.workspace).kinds)
 
+    def holds(self, workspace: int) -> bool:
+        """Tell whether a workspace's vectors are in memory."""
+        return workspace in self._workspaces
+
     def _matrix(self, db: Db, workspace: int) -> "_Matrix":
         # Taken out and put back, since the cache measures a value only as it comes in.
         matrix = self._workspaces.pop(workspace) if workspace in self._workspaces else _Matrix()

@@ -145,10 +145,8 @@ class Finder:
         pool = _by_keyword(db, scope, within, query, wanted, depth, held)
         if depth == 1 and other_languages.is_small_talk(question.text, query, pool.records):
             return _Begun(scope, within, Pool.blank(query.now), None, [], [])
-        probes = _probes(query, wanted, depth)
-        outside = [
-            one for one in probes if not held.isdisjoint(one.kinds) and self._index.store.is_for_outside(within, one)
-        ]
+        probes = [one for one in _probes(query, wanted, depth) if not held.isdisjoint(one.kinds)]
+        outside = [one for one in probes if self._index.store.is_for_outside(within, one)]
         return _Begun(scope, within, pool, embedding, probes, outside)
 
 

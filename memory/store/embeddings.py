@@ -32,6 +32,12 @@ def kinds(db: Db, workspace: int) -> frozenset[str]:
     return frozenset(listed(db, sql, (_KINDS, workspace)))
 
 
+def more_than(db: Db, workspace: int, chunks: int) -> bool:
+    """Tell whether a workspace has more than so many chunks."""
+    sql = "SELECT 1 FROM windows WHERE workspace_id = ? ORDER BY kind OFFSET ? LIMIT 1"
+    return db.execute(sql, (workspace, chunks)).fetchone() is not None
+
+
 def nearest(db: Db, scope: Scope, probes: Sequence[VectorQuery], vector: Floats) -> list[int]:
     """Return the readable chunks that some probes find for a vector of length 1."""
     if not probes:

@@ -18,7 +18,11 @@ _USED_EVERYWHERE = f"""f.everywhere AND :everywhere AND (f.workspace_id = :works
     EXISTS (SELECT 1 FROM workspaces home
             WHERE home.id = f.workspace_id AND home.external_id LIKE '{OWN_WORKSPACE_PREFIX}%')
     AND EXISTS (SELECT 1 FROM names known WHERE known.workspace_id = :workspace AND known.person = f.subject)))"""
-VISIBLE = f"({records.READABLE} OR ({_OWN}) OR ({_USED_EVERYWHERE}))"
+# Only facts about people reach another workspace. Thousands may have a thing of one name, which PostgreSQL's index
+# `facts_by_subject` passes over by this condition.
+IN_REACH = "iif({0}.about = 'person', 0, {0}.workspace_id) IN (0, {1})"
+WITHIN_REACH = IN_REACH.format("f", ":workspace")
+VISIBLE = f"({WITHIN_REACH} AND ({records.READABLE} OR ({_OWN}) OR ({_USED_EVERYWHERE})))"
 _OF_SUBJECTS = "(f.subject, f.about) IN (SELECT s.value ->> 0, s.value ->> 1 FROM json_each(:subjects) s)"
 
 

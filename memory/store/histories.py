@@ -20,7 +20,8 @@ _OF_KEYS = """json_each(:keys) s CROSS JOIN facts f
 # No value of a key begins before the least of these among its versions.
 _EARLIEST = "min(r.time, coalesce(f.since, r.time))"
 _BEGUN = f"""AND EXISTS (SELECT 1 FROM facts f CROSS JOIN records r ON r.id = f.record_id
-                         WHERE (f.subject, f.about, f.key) = (v.subject, v.about, v.key) AND {_EARLIEST} < :until)"""
+                         WHERE (f.subject, f.about, f.key) = (v.subject, v.about, v.key)
+                         AND {facts.WITHIN_REACH} AND {_EARLIEST} < :until)"""
 _SELECT = f"""SELECT json_group_array(json_array(
                   f.about || ' ' || f.key || ' ' || f.subject, r.time, r.id, f.change, f.value,
                   f.since IS NOT NULL OR f.until IS NOT NULL OR f.locked OR f.yields,
@@ -48,12 +49,12 @@ class Beginning(NamedTuple):
     until: float
 
 
-def beginning(db: Db, subjects: Iterable[Subject], most: int) -> Beginning | None:
+def beginning(db: Db, workspace: int, subjects: Iterable[Subject], most: int) -> Beginning | None:
     """Find the keys of some subjects' earliest versions, whatever their audience. None if there are under `most`."""
     sql = f"""SELECT json_group_array(json_array(early, subject, about, key)) FROM (
                   SELECT {_EARLIEST} AS early, f.subject, f.about, f.key FROM {_OF_SUBJECTS}
-                  CROSS JOIN records r ON r.id = f.record_id ORDER BY early LIMIT :limit)"""
-    rows = listed(db, sql, {"subjects": _listing(subjects), "limit": most})
+                  CROSS JOIN records r ON r.id = f.record_id WHERE {facts.WITHIN_REACH} ORDER BY early LIMIT :limit)"""
+    rows = listed(db, sql, {"workspace": workspace, "subjects": _listing(subjects), "limit": most})
     if len(rows) < most:
         return None
     return Beginning(list({(subject, about, key) for _, subject, about, key in rows}), max(rows)[0])

@@ -71,7 +71,7 @@ def bridge(db: Db, gone: Collection[int]) -> None:
                  SELECT record_id, source_id FROM sources
                  WHERE source_id IN (SELECT id FROM gone) AND +record_id NOT IN (SELECT id FROM gone) AND NOT rests
                  UNION SELECT survivor, source_id FROM chain JOIN sources ON record_id = source
-                       WHERE source IN (SELECT id FROM gone))
+                       WHERE +source IN (SELECT id FROM gone))
              INSERT INTO sources (record_id, source_id, rests)
              SELECT survivor, source, FALSE FROM chain WHERE source NOT IN (SELECT id FROM gone)
              ON CONFLICT DO NOTHING"""

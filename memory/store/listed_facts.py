@@ -28,10 +28,11 @@ def is_behind(db: Db, now: datetime) -> bool:
 
 def refresh(db: Db, now: datetime) -> None:
     """List afresh some of the keys that wait for it."""
-    sql = """SELECT DISTINCT o.record_id, o.workspace_id, c.room
+    sql = f"""SELECT DISTINCT o.record_id, o.workspace_id, c.room
              FROM (SELECT record_id FROM unlisted_facts WHERE due <= ? LIMIT ?) u CROSS JOIN facts f USING (record_id)
              CROSS JOIN facts o ON (o.subject, o.about, o.key) = (f.subject, f.about, f.key)
                                    AND +o.workspace_id = f.workspace_id
+                                   AND {facts.IN_REACH.format("o", "f.workspace_id")}
              CROSS JOIN records r ON r.id = o.record_id CROSS JOIN conversations c ON c.id = r.conversation_id"""
     rows = db.execute(sql, (now.timestamp(), _BATCH)).fetchall()
     room_of = {version: room for version, _, room in rows}
@@ -71,10 +72,12 @@ def page(
     if newest_first or not (count_to and wanted.subject):
         return load(last_key=None)
     # Only a subject's first keys are read, and more of them until enough stand.
-    sql = "SELECT (SELECT key FROM facts WHERE subject = ? AND about = ? ORDER BY key LIMIT 1 OFFSET ?)"
+    sql = f"""SELECT (SELECT key FROM facts f WHERE subject = :subject AND about = :about AND {facts.WITHIN_REACH}
+                      ORDER BY key LIMIT 1 OFFSET :versions)"""
+    whose = {"subject": wanted.subject.id, "about": wanted.subject.about, "workspace": scope.workspace}
     versions = 2 * count_to
     while True:
-        (last_key,) = db.execute(sql, (wanted.subject.id, wanted.subject.about, versions)).fetchone()
+        (last_key,) = db.execute(sql, whose | {"versions": versions}).fetchone()
         found = load(last_key=last_key)
         if last_key is None or found.total >= count_to:
             return replace(found, total=min(found.total, count_to))
@@ -201,7 +204,7 @@ def _replayed(
                          AS whole
                   FROM ({sql}) k CROSS JOIN facts f USING (subject, about, key)
                   CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
-                  LEFT JOIN tangled_facts t ON t.record_id = r.id
+                  LEFT JOIN tangled_facts t ON t.record_id = r.id WHERE {facts.WITHIN_REACH}
                   GROUP BY f.subject, f.about, f.key)"""
     keys = listed(db, sql, records.readable(scope) | chosen)
     others = [version for ids, _, whole in keys if not whole for version in ids]

@@ -71,7 +71,7 @@ def among(db: Db, scope: Scope, chosen: Selection, ids: Collection[int]) -> set[
     given = """json_each(:ids) j CROSS JOIN records r ON r.id = j.value
                AND r.kind IN (SELECT value FROM json_each(:kinds))
                CROSS JOIN conversations c ON c.id = r.conversation_id"""
-    worded = " AND EXISTS (SELECT 1 FROM keywords(:query) WHERE rowid = r.id)" if chosen.wordings else ""
+    worded = " AND (SELECT TRUE FROM keywords(:query) WHERE rowid = r.id)" if chosen.wordings else ""
     sql = f"SELECT json_group_array(r.id) FROM {given} WHERE {_conditions(chosen)}{worded}"
     return set(listed(db, sql, _parameters(scope, chosen) | {"ids": array(ids)}))
 

@@ -73,8 +73,8 @@ def journal_on(db: Db, scope: Scope, topic: str, ended: Collection[Fact], limit:
         return []
     chosen = listing.Selection(Filter((Kind.JOURNAL,)), [words])
     found = endorsements.undoubted(db, scope.workspace, listing.sizes(db, scope, chosen, 3 * limit, newest_first=True))
-    sql = f"""SELECT j.record_id FROM sources j JOIN sources s ON s.source_id = j.source_id AND s.rests
-              JOIN records r ON r.id = s.record_id LEFT JOIN proposals p ON p.record_id = r.id
+    sql = f"""SELECT j.record_id FROM sources j CROSS JOIN sources s ON s.source_id = j.source_id AND s.rests
+              CROSS JOIN records r ON r.id = s.record_id LEFT JOIN proposals p ON p.record_id = r.id
               WHERE j.record_id IN {_IDS} AND (r.id IN {_IDS} OR p.outcome IN ('rejected', 'waiting')
                                                OR (p.about = 'person' AND p.subject != r.author))"""
     doubtful = {row[0] for row in db.execute(sql, (array(found), array(fact.id for fact in ended)))}

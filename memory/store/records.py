@@ -15,7 +15,8 @@ from memory.store.places import PlaceIds
 # A condition on the `entries` or `places` view, whose parameters `readable` gives.
 # The column `room` is the id of a conversation's `StoredChannel`.
 # A list of hundreds of channels would be indexed afresh for each query, so the newest come as a byte each.
-READABLE_IN = """(substr(:channel_bytes, CAST(max({0} - :before_channels, 0) AS INTEGER), 1) = :set_byte
+# With `=`, PostgreSQL would expect next to no row to pass, and plan for that.
+READABLE_IN = """(substr(:channel_bytes, CAST(max({0} - :before_channels, 0) AS INTEGER), 1) >= :set_byte
                   OR {0} <= :last_listed AND +{0} IN (SELECT value FROM json_each(:channels)))"""
 READABLE = READABLE_IN.format("room")
 # What a viewer stated about themselves follows them, unless this fails.

@@ -134,7 +134,7 @@ def in_chunks(db: Db, chunks: Iterable[int], people: Iterable[str]) -> ChunkMemb
                     CAST(string_agg(v.vector, '') AS BLOB)
              FROM json_each(?) j CROSS JOIN vectors v ON v.window_id = j.value
              CROSS JOIN records r ON r.id = v.record_id"""
-    *columns, vectors = db.execute(sql, (strings(people), array(chunks))).fetchone()
+    ((*columns, vectors),) = db.tuples(sql, (strings(people), array(chunks)))
     return ChunkMembers._make([*(np.fromstring(column or "", np.int64, sep=",") for column in columns), vectors or b""])
 
 

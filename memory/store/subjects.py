@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from memory.records.audience import Scope
-from memory.records.facts import Fact, Subject
+from memory.records.facts import About, Fact, Subject
 from memory.store import facts, keywords, records
 from memory.store.database import IN_THIS_ORDER, Db, listed, tuples
 
@@ -32,9 +32,12 @@ def load(
 ) -> list[Fact]:
     """Load the readable versions about some subjects. Of one with more than `most`, load only some `keys`."""
     order = {subject: place for place, subject in enumerate(dict.fromkeys(subjects))}
-    sql = """SELECT json_group_array(s.key) FROM json_each(?) s WHERE EXISTS (
-                 SELECT 1 FROM facts WHERE subject = s.value ->> 0 AND about = s.value ->> 1 LIMIT 1 OFFSET ?)"""
-    over = set(listed(db, sql, (tuples((subject.id, subject.about) for subject in order), most)))
+    many = "EXISTS (SELECT 1 FROM facts WHERE subject = s.value ->> 0 AND {} LIMIT 1 OFFSET :most)"
+    sql = f"""SELECT json_group_array(s.key) FROM json_each(:subjects) s
+              WHERE CASE s.value ->> 1 WHEN 'person' THEN {many.format("about = 'person'")}
+                    ELSE {many.format("about = s.value ->> 1 AND workspace_id = :workspace")} END"""
+    given = tuples((subject.id, subject.about) for subject in order)
+    over = set(listed(db, sql, {"subjects": given, "most": most, "workspace": scope.workspace}))
     few = [subject for subject, place in order.items() if place not in over]
     chosen = [(one.id, one.about, key) for one, place in order.items() if place in over for key in keys(one)]
     found = (facts.of_subjects(db, scope, few) if few else []) + (facts.of_keys(db, scope, chosen) if chosen else [])
@@ -44,11 +47,16 @@ def load(
 def newest(db: Db, scope: Scope, subjects: Iterable[Subject], most: int) -> list[Fact]:
     """Load the keys of each subject's newest readable versions."""
     sql = f"""SELECT json_group_array(key) FROM (
-                  SELECT f.key FROM (SELECT record_id FROM facts WHERE subject = :subject AND about = :about
+                  SELECT f.key FROM (SELECT record_id FROM facts WHERE subject = :subject AND about = :about {{}}
                                      ORDER BY record_id DESC {IN_THIS_ORDER}) n
                   CROSS JOIN facts f ON f.record_id = n.record_id CROSS JOIN records r ON r.id = f.record_id
                   CROSS JOIN conversations c ON c.id = r.conversation_id WHERE {facts.VISIBLE} LIMIT :limit)"""
-    return load(db, scope, subjects, most, lambda one: listed(db, sql, _of(scope, one) | {"limit": most}))
+
+    def keys(subject: Subject) -> list[str]:
+        here = "" if subject.about is About.PERSON else "AND workspace_id = :workspace"
+        return listed(db, sql.format(here), _of(scope, subject) | {"limit": most})
+
+    return load(db, scope, subjects, most, keys)
 
 
 def foremost(db: Db, scope: Scope, subjects: Iterable[Subject], most: int, first: Sequence[str]) -> list[Fact]:

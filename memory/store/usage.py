@@ -61,6 +61,7 @@ def forget_person(db: Db, person: str) -> None:
     """Drop a person's count, and the link between a cost and a workspace that is nothing but their DM."""
     db.execute("DELETE FROM member_usage WHERE person = ?", (person,))
     sql = """UPDATE usage SET workspace_id = NULL WHERE workspace_id IN (
-                 SELECT workspace_id FROM channels GROUP BY workspace_id
-                 HAVING count(*) = count(*) FILTER (WHERE owner = ?))"""
+                 SELECT workspace_id FROM channels
+                 WHERE workspace_id IN (SELECT workspace_id FROM channels WHERE owner = ?1)
+                 GROUP BY workspace_id HAVING count(*) = count(*) FILTER (WHERE owner = ?1))"""
     db.execute(sql, (person,))

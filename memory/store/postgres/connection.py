@@ -1,8 +1,7 @@
 """One connection to a store in PostgreSQL, and its failures in an operator's words. Every call blocks."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -14,6 +13,7 @@ from memory.errors import MnemobotError, StoreError
 from memory.store.backend import Column, Cursor, KeywordIndex, Parameters, Table
 from memory.store.postgres import statements
 from memory.store.postgres.keywords import PostingsIndex
+from memory.store.postgres.prepared import PreparedStatements
 
 SCHEMA = "mnemobot"
 _OLDEST_VERSION = 16
@@ -27,13 +27,18 @@ _DEFAULTS = {
     "tcp_user_timeout": 25_000,
 }
 _SETTINGS = {
-    # Each statement names its tables in the best order, and has an index for each. So it is planned once, as written,
-    # and its plan does not turn on statistics, which are far off while a store fills.
+    # Each statement names its tables in the best order, and has an index for each. So it is planned once, and with
+    # look-ups alone, since the statistics know nothing of one workspace and are far off while a store fills.
     "plan_cache_mode": "force_generic_plan",
-    "join_collapse_limit": "1",
+    # A view that is not merged into its query is read whole.
+    "join_collapse_limit": "20",
+    "from_collapse_limit": "20",
     "enable_seqscan": "off",
     "enable_hashjoin": "off",
     "enable_mergejoin": "off",
+    # What is in use is in memory, so a look-up by key costs no more than reading on.
+    "random_page_cost": "0.1",
+    "seq_page_cost": "0.1",
     "jit": "off",
     "max_parallel_workers_per_gather": "0",
     "extra_float_digits": "1",
@@ -81,7 +86,7 @@ class Connection:
     def __init__(self, url: str) -> None:
         options: dict[str, Any] = _DEFAULTS | _options(url) | {"client_encoding": "UTF8"}
         self.raw = _connect(options)
-        self.raw.prepared_max = 1000
+        self._prepared = PreparedStatements(self.raw)
         try:
             self._require_fit()
             self._require_own_session(options)
@@ -96,18 +101,18 @@ class Connection:
         return PostingsIndex(self)
 
     def execute(self, sql: str, parameters: Parameters = (), /) -> Cursor:
-        return self.raw.cursor(row_factory=_named_rows).execute(*statements.bound(sql, parameters))
+        return self._prepared.named_rows(*statements.bound(sql, parameters))
 
     def executemany(self, sql: str, rows: Iterable[Sequence[Any]], /) -> None:
         text, positions = statements.spelt(sql)
         values = [[row[int(at)] for at in positions] for row in rows]
         if len(values) == 1:
-            self.raw.execute(text, values[0])
+            self._prepared.tuples(text, values[0])
         elif values:
             self.raw.cursor().executemany(text, values)
 
     def tuples(self, sql: str, parameters: Parameters) -> list[tuple[Any, ...]]:
-        return self.raw.cursor().execute(*statements.bound(sql, parameters), binary=True).fetchall()
+        return self._prepared.tuples(*statements.bound(sql, parameters))
 
     def insert(self, sql: str, parameters: Parameters) -> int:
         return int(self.tuples(f"{sql} RETURNING id", parameters)[0][0])
@@ -131,7 +136,7 @@ class Connection:
 
     def run(self, script: str) -> None:
         """Run statements that take no values, as they are written, in one trip."""
-        self.raw.execute(script.encode(), prepare=False)
+        self.raw.execute(script.encode())
 
     def find_tables(self) -> None:
         """Look for names in the store's schema, and in that of pgvector."""
@@ -168,7 +173,7 @@ def _connect(options: dict[str, Any]) -> psycopg.Connection[Any]:
     try:
         return psycopg.connect(
             autocommit=True,
-            prepare_threshold=0,
+            prepare_threshold=None,
             cursor_factory=psycopg.RawCursor,
             context=statements.adapters(),
             **options,
@@ -211,21 +216,3 @@ def _options(url: str) -> dict[str, Any]:
     if not options or not ports.isdecimal() or slipped:
         raise MnemobotError(_INVALID)
     return options
-
-
-def _named_rows(cursor: psycopg.Cursor[Any]) -> Callable[[Sequence[Any]], Any]:
-    result = cursor.pgresult
-    return _row_class(tuple(map(result.fname, range(result.nfields))) if result else ())
-
-
-@lru_cache(maxsize=1024)
-def _row_class(names: tuple[bytes | None, ...]) -> type[tuple[Any, ...]]:
-    positions = {(name or b"").decode(): at for at, name in reversed(list(enumerate(names)))}
-
-    class Row(tuple[Any, ...]):
-        __slots__ = ()
-
-        def __getitem__(self, key: Any) -> Any:
-            return super().__getitem__(positions[key] if isinstance(key, str) else key)
-
-    return Row

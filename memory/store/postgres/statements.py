@@ -21,11 +21,18 @@ from memory.store.backend import Parameters
 _SPELLINGS = [
     (re.compile(pattern), spelt)
     for pattern, spelt in {
+        # No index serves a `coalesce`. So the joined table is looked up from the one before, and never the other way.
+        r"\bCROSS (JOIN \w+(?: \w+)? ON [\w.]+ =) ([a-z][\w.]*)(?![\w.(]| ->)": r"\1 coalesce(\2, \2)",
         r"\bCROSS JOIN\b": "JOIN",
         r" (INDEXED BY \w+|NOT INDEXED)\b": "",
         # Only so does an index serve the list. A `+` says that none should.
         r"(?<![+\w.:])(?!NOT )([\w.]+) IN \(SELECT value FROM json_each\(([:?]\w*)\)\)": r"\1 = ANY(\2)",
-        r"\+(?=[a-z])": "",
+        # Twice denied, a list is hashed once. As a join, it might be read again for each row.
+        r"\+([a-z][\w.]*) IN \(": r"NOT \1 NOT IN (",
+        r"([\w.]+) IN (?=\(SELECT rowid FROM keywords)": r"NOT \1 NOT IN ",
+        # Sorted before the joins, a common term's records are looked up only until there are enough.
+        r"(?s)(keywords\(:\w+\)) k (?=.*ORDER BY k\.rowid( DESC)?)": r"(SELECT * FROM \1 ORDER BY 1\2) k ",
+        r"\+([a-z][\w.]*)": r"coalesce(\1, \1)",
         # PostgreSQL's own function of that name leaves nulls out.
         r"\bjson_array\(": "json_build_array(",
     }.items()

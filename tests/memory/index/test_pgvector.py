@@ -97,9 +97,11 @@ async def test_an_erased_vector_goes_with_its_message_and_is_in_no_statistics(me
 
 
 @pytest.mark.parametrize("large", [False, True])
-async def test_only_a_large_workspaces_vectors_are_loaded(memory, monkeypatch, large):
+async def test_only_a_large_and_busy_workspaces_vectors_are_loaded(memory, monkeypatch, large):
     loads, newer = [], chunks.newer
     monkeypatch.setattr(chunks, "newer", lambda *asked: loads.append(asked) or newer(*asked))
-    monkeypatch.setattr(pgvector, "MOST_RECORDS", 10 if large else 100)
-    assert len(await found(memory, [MESSAGES], memory.index.embedder.encode("a")[0])) == len(CHATTER)
-    assert bool(loads) is large
+    monkeypatch.setattr(pgvector, "FEW_CHUNKS", 20 if large else 21)
+    for search in range(1, 2 * pgvector.SEARCHES_TO_LOAD):
+        loads.clear()
+        assert len(await found(memory, [MESSAGES], memory.index.embedder.encode("a")[0])) == len(CHATTER)
+        assert bool(loads) is (large and search >= pgvector.SEARCHES_TO_LOAD)
