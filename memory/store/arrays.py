@@ -1,4 +1,4 @@
-"""Any number of values as one parameter, for `json_each(?)`. Each is JSON, and its class says what it holds."""
+"""Any number of values as one parameter, for `json_each(?)` and never for storing. Its class says what it holds."""
 
 import json
 from collections.abc import Iterable, Sequence

@@ -95,7 +95,7 @@ def owe_files(db: Db, part: Part, new: Collection[str], with_files: Collection[s
     """Note the messages of a part's page whose files are to be read: the `new` ones, and those noted before."""
     (before,) = db.execute("SELECT files FROM learning_parts WHERE id = ?", (part.id,)).fetchone()
     if owed := {*new, *json.loads(before)}.intersection(with_files):
-        db.execute("UPDATE learning_parts SET files = ? WHERE id = ?", (strings(owed), part.id))
+        db.execute("UPDATE learning_parts SET files = ? WHERE id = ?", (json.dumps([*owed]), part.id))
     return owed
 
 

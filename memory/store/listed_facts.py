@@ -1,5 +1,6 @@
 """Pages of the facts that stand, at a cost that does not grow with their number."""
 
+import json
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -43,7 +44,7 @@ def refresh(db: Db, now: datetime) -> None:
         for of_key in slots(facts.get(db, [row[0] for row in rows if row[1] == workspace])):
             if (ended := standing.ending_rooms(of_key, room_of, now)) is None:
                 tangled.append((of_key[0].id, workspace))
-            stand += [(room_of[id_], by[0] if by else 0, array(by[1:]), id_) for id_, by in (ended or {}).items()]
+            stand += [(room_of[id_], by[0] if by else 0, json.dumps(by[1:]), id_) for id_, by in (ended or {}).items()]
             if due := standing.next_change(of_key, now):
                 later.append((of_key[0].id, due.timestamp()))
     sql = """INSERT INTO listed_facts SELECT record_id, workspace_id, about, subject, key, r.time, r.author, ?, ?, ?

@@ -49,6 +49,7 @@ async def test_an_alias_counts_however_late_in_an_episode_it_comes(scribe, state
     assert "Quillon" in scribe.asked("Digest")[0]
 
 
+@pytest.mark.sqlite
 async def test_finding_an_alias_takes_no_more_work_in_a_longer_log(scribe, state):
     await state("heron", "nickname", "Birdie")
 

@@ -415,7 +415,7 @@ CREATE TABLE listed_facts (
     author text COLLATE "C" NOT NULL,
     room bigint NOT NULL,
     ended_in bigint NOT NULL,
-    also_ended_in text COLLATE "C" NOT NULL
+    also_ended_in text COLLATE "C" NOT NULL CHECK (also_ended_in IS JSON ARRAY)
 );
 CREATE INDEX listed_facts_by_name ON listed_facts (workspace_id, about, subject, key, record_id);
 CREATE INDEX listed_facts_by_time ON listed_facts (workspace_id, time, record_id);
@@ -462,7 +462,7 @@ CREATE TABLE learning_parts (
     source text COLLATE "C" NOT NULL,
     thread text COLLATE "C" NOT NULL,
     cursor text COLLATE "C" NOT NULL DEFAULT '',
-    files text COLLATE "C" NOT NULL DEFAULT '[]',
+    files text COLLATE "C" NOT NULL DEFAULT '[]' CHECK (files IS JSON ARRAY),
     attempts bigint NOT NULL DEFAULT 0,
     not_before float8 NOT NULL,
     UNIQUE (channel_id, source, thread)
