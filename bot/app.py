@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Collection, Coroutine, Mapping
-from contextlib import AsyncExitStack
+from collections.abc import Callable, Collection, Coroutine, Mapping
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -20,19 +20,23 @@ from bot.chat.turn import Turns
 from bot.commands import review
 from bot.commands.digests import ChannelDigests
 from bot.commands.dispatch import Commands
+from bot.intake import edits, resuming
+from bot.intake.backlog import Backlog, answerable
 from bot.intake.batching import Batching
 from bot.intake.downtime import Downtime
 from bot.intake.held import HeldEvents
 from bot.intake.intake import Intake
 from bot.intake.learner import Learner
-from bot.intake.questions import Questions
+from bot.intake.questions import PAUSES, Questions
 from bot.intake.queue import TurnQueue
+from bot.intake.resuming import Resuming
+from bot.intake.shared_queue import SharedTurnQueue
 from bot.protocol.events import Caller, Incoming
 from bot.protocol.platform import Platform
 from bot.protocol.text import additions
 from memory import Memory
 from memory.api.listeners import Listener
-from memory.errors import MnemobotError
+from memory.errors import MnemobotError, UnreachableError
 from memory.records.entries import Place
 from memory.records.trust import Endorsement
 from memory.worker import Worker, cancel_all
@@ -66,8 +70,11 @@ class Bot:
         responder = self.responder = Responder(memory, platform, self.access, style)
         self.turns = Turns(memory, platform, self.access, responder)
         memory.serve_for(platform.name, self.turns)
-        self.queue = TurnQueue(self.turns, burst_seconds, memory.messages.replying)
-        self.questions = Questions(memory, SupportTurns(memory, platform, self.turns, style), burst_seconds)
+        replies, asked = Backlog.of_replies(memory, platform), Backlog.of_questions(memory, platform)
+        support = SupportTurns(memory, platform, self.turns, style)
+        self.queue = _queue(memory, replies, only_for)(self.turns, burst_seconds, memory.messages.replying)
+        self.questions = Questions(memory, support, _queue(memory, asked, only_for)(support, burst_seconds * PAUSES))
+        self._resuming = Resuming(replies, self.queue), Resuming(asked, self.questions.queue)
         self._reminders = Reminders(memory, platform, self.access, style, only_for)
         files = SharedFiles(memory)
         self._intake = Intake(
@@ -81,7 +88,7 @@ class Bot:
         self._batching = Batching()
         self._held = HeldEvents(memory.messages, lambda: self._downtime.resume())
         self._downtime = Downtime(
-            memory, platform, self.access, self._intake, self.queue, self._held, self._store_edit, self._in_background
+            memory, platform, self.access, self._intake, self._resume, self._held, self._store_edit, self._in_background
         )
         self.commands = Commands(memory, platform, self.access, responder, web_url)
         self._workers = [self._held.worker, Worker("Catching up", self._downtime.retry_due)]
@@ -93,6 +100,8 @@ class Bot:
         self._workers.append(Worker("Learning the history", self._learner.read_next))
         self._digests = ChannelDigests(memory, platform, self.access, only_for)
         self._workers.append(Worker("Digests", self._digests.post_due))
+        if memory.processes.is_shared and only_for is None:
+            self._workers.append(Worker("Taking over", self._take_over, poll_seconds=resuming.POLL_SECONDS))
         self._background: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
@@ -104,7 +113,7 @@ class Bot:
             stopping.push_async_callback(self.queue.stop, 0)
             stopping.push_async_callback(self.questions.queue.stop, 0)
             stopping.push_async_callback(lambda: cancel_all([serving, *workers, *self._background]))
-            stopping.push_async_callback(self._downtime.note_progress)
+            stopping.push_async_callback(self._note_progress)
             stopping.push_async_callback(self.questions.queue.stop, 0)
             stopping.push_async_callback(lambda: self.queue.stop(0 if serving.done() else STOP_GRACE_SECONDS))
             # Shielded, so that the connection outlives the last replies.
@@ -113,13 +122,31 @@ class Bot:
     def listener(self, workspace: str) -> Listener | None:
         return self._memory.workspaces.listener(workspace)
 
+    async def _note_progress(self) -> None:
+        """Without it, the next start only reads a little more history."""
+        with suppress(UnreachableError):
+            await self._downtime.note_progress()
+
     async def connected(
         self, workspaces: Collection[str], places: Collection[Place], down: Collection[str] = ()
     ) -> None:
         self._downtime.see(places)
-        await self._held.store(partial(self._downtime.connected, workspaces, places, down))
+        await self._held.store(partial(self._connected, workspaces, places, down))
+
+    async def _connected(self, workspaces: Collection[str], places: Collection[Place], down: Collection[str]) -> None:
+        await self._downtime.connected(workspaces, places, down)
         self._reminders.connected = self._digests.connected = True
-        await self._held.store(partial(self.questions.resume, self.platform.name, self._downtime.answerable))
+
+    async def _resume(self) -> None:
+        for each in self._resuming:
+            await each.all()
+
+    async def _take_over(self) -> None:
+        """Do what the processes that have gone left undone."""
+        if self._reminders.connected and not self._held.stalled:
+            for each in self._resuming:
+                await each.abandoned()
+            await self._downtime.share_gaps()
 
     async def workspace_down(self, workspace: str) -> None:
         await self._held.store(partial(self._downtime.went_down, workspace))
@@ -147,7 +174,7 @@ class Bot:
         await self._held.store(partial(self._take, message), later=partial(self._take, message, late=True))
 
     async def _take(self, message: Incoming, *, late: bool = False) -> None:
-        if await self._intake.take(message, answer=not late or await self._downtime.answerable(message.time)):
+        if await self._intake.take(message, answer=not late or await answerable(self._memory, message.time)):
             self._in_background(self.access.announce(message.place))
         self._downtime.progress.hear(message.time)
 
@@ -157,9 +184,8 @@ class Bot:
         await self.queue.idle()
         await self.questions.queue.idle()
         try:
-            while await self._reminders.post_due():
+            while await self._reminders.post_due() or await self._digests.post_due():
                 pass
-            await self._digests.post_due()
             if writes:
                 await self._memory.writes.signal_all()
         except MnemobotError as error:
@@ -174,13 +200,22 @@ class Bot:
         await self._held.store(partial(self._edit, message))
 
     async def _edit(self, message: Incoming) -> None:
-        stored = await self._memory.messages.find(message.place, message.id)
+        memory = self._memory
+        stored = await memory.messages.find(message.place, message.id)
+        if (
+            memory.processes.is_shared
+            and not stored
+            and message.place.visibility
+            and await answerable(memory, message.time)
+        ):
+            await self._intake.take_early(message)
+            stored = await memory.messages.find(message.place, message.id)
         if stored and message.place.visibility is None:
             message = replace(message, place=stored.place)
-        if await self._memory.erasure.edit(message.stored()):
+        if await edits.store_if_latest(memory, message):
             await self._reminders.reread(message)
         self.queue.update(message)
-        if message.place.visibility and await self._downtime.answerable(message.edited or message.time):
+        if message.place.visibility and await answerable(self._memory, message.edited or message.time):
             await self._intake.take_edited(message, stored)
 
     async def refresh(self, message: Incoming) -> None:
@@ -191,7 +226,7 @@ class Bot:
         self.queue.update(message)
         stored = await self._memory.messages.find(message.place, message.id)
         if stored and stored.text and additions(stored.text) != additions(message.stored().text):
-            await self._memory.erasure.edit(replace(message, place=stored.place).stored())
+            await edits.store_if_latest(self._memory, replace(message, place=stored.place))
 
     async def pinned(self, workspace: str, channel: str, message_id: str, on: bool) -> None:
         place = Place(workspace, channel)
@@ -232,8 +267,16 @@ class Bot:
 
     def _background_ended(self, task: asyncio.Task[None]) -> None:
         self._background.discard(task)
-        if not task.cancelled() and (error := task.exception()):
+        if isinstance(error := not task.cancelled() and task.exception(), MnemobotError):
+            log.warning("Background work on %s failed: %s", self.platform.name, error)
+        elif error:
             log.error("Background work on %s failed", self.platform.name, exc_info=error)
+
+
+def _queue(memory: Memory, backlog: Backlog, only_for: Caller | None) -> Callable[..., TurnQueue]:
+    if not memory.processes.is_shared:
+        return TurnQueue
+    return partial(SharedTurnQueue, backlog=backlog, memory=memory, only_own=only_for is not None)
 
 
 def _style_for(memory: Memory) -> Style:

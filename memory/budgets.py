@@ -16,6 +16,7 @@ from memory.store.database import Database
 log = logging.getLogger(__name__)
 
 MINUTE = timedelta(minutes=1)
+DAY = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class Budgets:
 
     def __init__(self, db: Database, clock: Clock, limits: Limits) -> None:
         self._db = db
+        self._processes = db.processes
         self._clock = clock
         self.limits = limits
         # Since this process started.
@@ -78,9 +80,7 @@ class Budgets:
         """Raise LimitError if a call may not be made now. A member's own limits hold back only their replies."""
         await self._turn_day()
         if limit := await self._reached(job):
-            self.refusals[limit] += 1
-            midnight = datetime.combine(self._day + timedelta(days=1), time(), UTC)
-            raise LimitError(limit, self._clock() + MINUTE if limit is Limit.RATE else midnight)
+            raise self._refusal(limit)
 
     async def allows(self, job: Job) -> bool:
         """Tell whether a call could be made now, without counting a refusal."""
@@ -91,7 +91,11 @@ class Budgets:
         """Let a call begin, or raise LimitError."""
         await self.check(job)
         if job.user and job.purpose is Purpose.REPLY:
-            self._asked[job.user] = [*self._recent(job.user), self._clock()]
+            self._asked[job.user] = recent = [*self._recent(job.user), self._clock()]
+            most = self.limits.member_replies_per_minute
+            if most and not await self._processes.add(_calls(job), 1, MINUTE, unless=most + 1 - len(recent)):
+                self._asked[job.user] = self._recent(job.user)[:-1]
+                raise self._refusal(Limit.RATE)
 
     async def record(self, cost: Usage) -> None:
         """Count a call. An answer that is paid for is never lost for want of space to count it."""
@@ -99,7 +103,10 @@ class Budgets:
         self._workspaces[cost.job.workspace] += cost.tokens
         self._members[cost.job.user] += cost.tokens
         try:
-            await self._db.append([cost.job.workspace], usage.add, cost, self._day)
+            with self._processes.unchecked():
+                await self._db.append([cost.job.workspace], usage.add, cost, self._day)
+            if cost.job.user and self.limits.member_daily_tokens:
+                await self._processes.add(self._tokens(cost.job), cost.tokens, DAY)
         except StoreError as error:
             log.warning("A call's tokens are counted only until the bot stops: %s", error)
 
@@ -120,7 +127,8 @@ class Budgets:
             if today <= self._day:
                 return
             try:
-                self._members = await self._db.write(usage.begin_day, today)
+                with self._processes.unchecked():
+                    self._members = await self._db.write(usage.begin_day, today)
             except StoreError as error:
                 log.warning("Members' budgets start afresh: %s", error)
                 self._members = Counter()
@@ -137,9 +145,22 @@ class Budgets:
             return Limit.WORKSPACE
         if not job.user or job.purpose is not Purpose.REPLY:
             return None
-        if _over(self._members[job.user], limits.member_daily_tokens):
+        most = limits.member_daily_tokens
+        if most and max(self._members[job.user], await self._processes.total(self._tokens(job), own=True)) >= most:
             return Limit.MEMBER
-        return Limit.RATE if _over(len(self._recent(job.user)), limits.member_replies_per_minute) else None
+        most = limits.member_replies_per_minute
+        if most and await self._processes.total(_calls(job)) + len(self._recent(job.user)) >= most:
+            return Limit.RATE
+        return None
+
+    def _refusal(self, limit: Limit) -> LimitError:
+        self.refusals[limit] += 1
+        midnight = datetime.combine(self._day + DAY, time(), UTC)
+        return LimitError(limit, self._clock() + MINUTE if limit is Limit.RATE else midnight)
+
+    def _tokens(self, job: Job) -> str:
+        """Name a member's count in all processes, which an opt-out or an erasure does not renew either."""
+        return f"tokens {self._day} {job.user}"
 
     async def _today(self) -> tuple[int, Counter[str]]:
         """Return today's tokens in all and by workspace, with those that other processes took."""
@@ -150,6 +171,10 @@ class Budgets:
 
     def _recent(self, person: str) -> list[datetime]:
         return [asked for asked in self._asked.get(person, ()) if self._clock() - asked < MINUTE]
+
+
+def _calls(job: Job) -> str:
+    return f"calls {job.user}"
 
 
 def _over(spent: float, limit: int) -> bool:

@@ -17,5 +17,13 @@ class StoreError(MnemobotError):
     """The database could not be read or written. A failed write has changed nothing."""
 
 
+class UnreachableError(StoreError):
+    """The database's server is down or out of reach, or has dropped the connection. The same may work in a moment."""
+
+
+class LostClaimError(UnreachableError):
+    """A process was out of touch for so long that another may have taken over its work."""
+
+
 class WrongKeyError(MnemobotError):
     """No key opens a file. An encrypted file looks random, so it may as well be no database at all."""

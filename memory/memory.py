@@ -52,7 +52,7 @@ from memory.records.storage import DATABASE_FILE, Keys
 from memory.store import episodes, places
 from memory.store.database import Database
 from memory.worker import Worker, cancel_all
-from memory.write.lookup import Host
+from memory.write.lookup import NOTE_HOSTS_EVERY, Host
 
 
 class Memory(Parts):
@@ -88,6 +88,7 @@ class Memory(Parts):
         self.submissions = Submissions(self, self.documents)
         self.policies = Policies(self, self.memos)
         self.welcomes = Welcomes(self, self.policies)
+        self._noting_hosts = Worker("Noting platforms", self.lookup.note_hosts, NOTE_HOSTS_EVERY.total_seconds())
 
     @classmethod
     @asynccontextmanager
@@ -135,7 +136,7 @@ class Memory(Parts):
     @property
     def is_shared(self) -> bool:
         """Whether other processes may serve this memory too."""
-        return self.db.backend.is_shared
+        return self.processes.is_shared
 
     async def add(self, messages: Iterable[Message]) -> Added:
         """Store history, and return once it is searchable. Messages already stored, or erased earlier, are skipped."""
@@ -166,6 +167,7 @@ class Memory(Parts):
     def serve_for(self, platform: str, host: Host) -> None:
         """Have background writes ask a platform's host who can read a place, and tell it what they kept."""
         self.lookup.hosts[platform] = host
+        self._noting_hosts.wake()
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
@@ -175,7 +177,7 @@ class Memory(Parts):
             indexing = Worker("Indexing", self._index_a_round)
             writer = self.writer
             workers = (indexing, writer.signals, writer.consolidation, self.upkeep.worker, self.dreamer.worker)
-            tasks = [asyncio.create_task(worker.run(), name=worker.name) for worker in workers]
+            tasks = [asyncio.create_task(worker.run(), name=worker.name) for worker in (*workers, self._noting_hosts)]
             try:
                 yield
             finally:

@@ -5,13 +5,15 @@ import logging
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 
-from memory.errors import MnemobotError
+from memory.errors import MnemobotError, UnreachableError
 
 log = logging.getLogger(__name__)
 
 # Timers fall due, and other processes add work, without waking the loop.
 POLL_SECONDS = 0.5
 MAX_BACKOFF_SECONDS = 60
+# How often a database's server is tried while it is out of reach. The store logs that once, for all who wait.
+RETRY_SECONDS = 1.0
 
 
 class Worker:
@@ -34,6 +36,9 @@ class Worker:
             self._woken.clear()
             try:
                 busy = await self._step()
+            except UnreachableError:
+                await asyncio.sleep(RETRY_SECONDS)
+                continue
             except MnemobotError as error:
                 log.warning("%s waits %.0f s: %s", self.name, backoff, error)
             except Exception:

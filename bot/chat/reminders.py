@@ -1,16 +1,16 @@
 """Noticing promises, and posting reminders when they are due."""
 
-import asyncio
 import logging
 from dataclasses import replace
 from datetime import timedelta
 
 from bot.chat.access import Access
 from bot.chat.style import Style
+from bot.chat.timed_posts import TimedPosts
 from bot.protocol.events import Caller, Incoming
 from bot.protocol.platform import Platform, PlatformError
 from memory import Memory
-from memory.records.entries import Entry, Kind, Message, Role, Viewer
+from memory.records.entries import Entry, Kind, Message, Place, Role, Viewer
 from memory.records.memos import Memo, MemoRequest
 from memory.records.policy import Mode
 
@@ -20,20 +20,16 @@ LATE = timedelta(minutes=15)
 PARALLEL_POSTS = 8
 
 
-class Reminders:
+class Reminders(TimedPosts[Memo]):
     """A reminder is posted unprompted, once for each of its times. A promise is only ever listed."""
+
+    at_once = PARALLEL_POSTS
 
     def __init__(
         self, memory: Memory, platform: Platform, access: Access, style: Style, only_for: Caller | None
     ) -> None:
+        super().__init__(memory, platform, access, only_for)
         self._style = style
-        self._memory = memory
-        self._platform = platform
-        self._access = access
-        self._only_for = only_for
-        self._posting = asyncio.Lock()
-        # A terminal is there from the start. Other platforms say when they are.
-        self.connected = only_for is not None
 
     async def notice(self, message: Incoming) -> None:
         """Note the promises in a message that has just been stored."""
@@ -45,18 +41,17 @@ class Reminders:
         if message.role is Role.PERSON:
             await self._read(message, edited=True)
 
-    async def post_due(self) -> bool:
-        """Post some of the reminders that are due, and tell whether there were any."""
-        if not self.connected:
-            return False
-        async with self._posting:
-            due = [memo for memo in await self._memory.memos.due(self._platform.name) if self._reaches(memo)]
-            await asyncio.gather(*map(self._post, due[:PARALLEL_POSTS]))
-        return bool(due)
+    async def _due(self) -> list[Memo]:
+        return await self._memory.memos.due(self._platform.name)
 
-    def _reaches(self, reminder: Memo) -> bool:
-        only, entry = self._only_for, reminder.entry
-        return only is None or (only.place, only.person.id) == (entry.place, entry.author)
+    def _place(self, due: Memo) -> Place:
+        return due.entry.place
+
+    def _is_for(self, due: Memo, caller: Caller) -> bool:
+        return super()._is_for(due, caller) and due.entry.author == caller.person.id
+
+    def _claim(self, due: Memo) -> str:
+        return f"reminder {due.entry.id}"
 
     async def _post(self, reminder: Memo) -> None:
         memos, now = self._memory.memos, self._memory.clock()

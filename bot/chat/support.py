@@ -14,7 +14,7 @@ from bot.protocol.events import Incoming
 from bot.protocol.platform import Platform, PlatformError
 from bot.protocol.views import Button
 from memory import Memory
-from memory.errors import MnemobotError
+from memory.errors import MnemobotError, UnreachableError
 from memory.llm.model import Purpose
 from memory.records.answers import QuestionState
 from memory.records.entries import Role
@@ -60,6 +60,9 @@ class SupportTurns:
     async def take(self, burst: Sequence[Incoming], recalls: Recalls) -> None:
         """Answer one person's question, or keep quiet. A failure keeps quiet too, and leaves it for the admins."""
         state: QuestionState | None = QuestionState.UNANSWERED
+        # First, or a stop after the answer would leave them to be read as questions of their own.
+        for addition in burst[1:]:
+            await self._memory.support.settle(addition.place, addition.id, None)
         try:
             request = await self._turns.request(burst, recalls)
             if request and request.stored and request.policy.mode_of(burst[0].place, Mode.OFF) is Mode.SUPPORT:
@@ -68,12 +71,12 @@ class SupportTurns:
                     state = None
                 elif answer.text:
                     await self._post(burst[0], request, answer)
+        except UnreachableError:
+            raise
         except MnemobotError as error:
             self.failed += 1
             log.warning("A question in channel %s is left unanswered: %s", burst[0].place.channel, error)
         await self._memory.support.settle(burst[0].place, burst[0].id, state)
-        for addition in burst[1:]:
-            await self._memory.support.settle(addition.place, addition.id, None)
 
     async def turn_away(self, message: Incoming) -> None:
         """Leave a question unanswered: it is too old, or the queue has no space."""

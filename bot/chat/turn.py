@@ -15,7 +15,7 @@ from bot.protocol.platform import Platform, PlatformError, Posted
 from bot.protocol.text import has_files
 from memory import Memory
 from memory.budgets import LimitError
-from memory.errors import MnemobotError
+from memory.errors import MnemobotError, UnreachableError
 from memory.records.entries import Audience, Entry, Kind, Message, Place, Role
 from memory.records.facts import Verdict
 from memory.records.tools import ToolRequest
@@ -74,13 +74,17 @@ class Turns:
     async def turn_away(self, message: Incoming) -> None:
         """Leave a message unanswered, for want of space in the queue. Its channel hears of that once."""
         place = message.place
-        news = self._is_news((place.workspace, place.channel), self._memory.clock() + BUSY_FOR)
+        news = await self._is_news((place.workspace, place.channel), self._memory.clock() + BUSY_FOR)
         if stored := await self._memory.messages.find(place, message.id):
             await self._memory.messages.mark_answered([stored.id], signal=False)
         if news:
             log.warning("Channel %s has too many messages waiting, so some are stored but not answered", place.channel)
             async with self._platform.reply(message) as draft:
                 await draft.finish(BUSY)
+
+    def serves(self, workspace: str) -> bool:
+        """Tell whether this process is connected for a workspace."""
+        return self._platform.serves(workspace)
 
     async def audience(self, place: Place) -> Audience | None:
         """Prove what everyone in a place can read."""
@@ -112,42 +116,49 @@ class Turns:
             log.warning("Could not give a receipt in channel %s: %s", message.place.channel, error)
 
     async def _reply(self, request: Request, message: Incoming) -> tuple[Answer | None, Sequence[Posted]]:
+        def show(text: str) -> None:
+            if self._memory.processes.claims_seem_held:
+                draft.update(text)
+
         async with self._platform.reply(message) as draft:
             try:
-                answer = await self._responder.answer(request, draft.update)
+                answer = await self._responder.answer(request, show)
+            except UnreachableError:
+                raise
             except LimitError as error:
                 # Consolidation reads the message later, so no signal waits for the limit to lift.
+                notice = await self._notice(request, error)
                 await self._settle(request, signal=False)
-                return None, await draft.finish(notice) if (notice := self._notice(request, error)) else ()
+                return None, await draft.finish(notice) if notice else ()
             except Exception as error:
                 self.failed += 1
                 bug = None if isinstance(error, MnemobotError) else error
                 log.warning("No reply in channel %s: %s", message.place.channel, error, exc_info=bug)
                 await self._settle(request, signal=True)
                 return None, await draft.finish(APOLOGY + (KEPT if request.stored else ""))
-            # Before the post, so that a kill between the two loses a reply rather than repeats it.
+            await self._keep_talking(request)
+            # Last before the post, so that a kill between the two loses a reply rather than repeats it.
             unread = answer.lost_a_fact or (not answer.acted and self._responder.style.needs_signal(request))
             await self._settle(request, signal=unread)
-            await self._keep_talking(request)
             text = attachments.with_receipts(answer.text, request.files)
             return answer, await draft.finish(text, citations.buttons(request, answer))
 
-    def _notice(self, request: Request, error: LimitError) -> str | None:
+    async def _notice(self, request: Request, error: LimitError) -> str | None:
         """Explain a limit, once to the member whose own it is, or else once in each channel."""
         place = request.viewer.place
         whom = request.person.id if error.limit.personal else (place.workspace, place.channel)
-        if not self._is_news((error.limit, whom), error.until):
+        if not await self._is_news((error.limit, whom), error.until):
             return None
         log.warning("Replies in channel %s are held back by the %s limit", place.channel, error.limit)
         return f"{error}{KEPT if request.stored else ''}"
 
-    def _is_news(self, what: Hashable, until: datetime) -> bool:
+    async def _is_news(self, what: Hashable, until: datetime) -> bool:
         """Note that something lasts until a time, and tell whether it has only now begun."""
         now = self._memory.clock()
         self._told = {told: end for told, end in self._told.items() if end > now}
         news = what not in self._told
         self._told[what] = until
-        return news
+        return news and await self._memory.processes.first(f"told {what}", until - now)
 
     async def _keep_talking(self, request: Request) -> None:
         """Take the person's follow-ups in a thread as addressed to the bot, unless someone has spoken since."""
@@ -192,8 +203,10 @@ class Turns:
         )
 
     async def _whole(self, message: Incoming) -> Incoming:
-        """Fetch again a message that was stored before a restart, if there is more to it than the log has."""
-        if message.whole or not (has_files(message.text) or message.reply_to or message.place.thread):
+        """Fetch again a message that comes from the log, if there is more to it than the log has."""
+        if message.whole or not (
+            has_files(message.text) or "@" in message.text or message.reply_to or message.place.thread
+        ):
             return message
         try:
             found = await self._platform.history(message.place, after=None, limit=_NEARBY, until=message.time + _TICK)

@@ -39,10 +39,10 @@ async def chat(
             runtime.say(f"You are {name} in #{place.channel}. Try /memory help; Ctrl+D ends the chat.")
             if not member and await app.memory.welcomes.claim(place):
                 runtime.say("/memory-admin welcome sets this workspace up.")
-        # Nobody waits for the answers that a killed chat owed, but their facts are still to be stored.
-        owed = await app.memory.messages.unanswered(platform.name)
-        await app.memory.messages.mark_answered([entry.id for entry in owed], signal=True)
         bot = Bot(app.memory, platform, burst_seconds=0, only_for=Caller(place, person))
+        # Nobody waits for the answers that a killed chat owed, but their facts are still to be stored.
+        owed = await bot.queue.unattended(await app.memory.messages.unanswered(platform.name))
+        await app.memory.messages.mark_answered([entry.id for entry in owed], signal=True)
         await bot.run()
         await app.memory.upkeep.update_index()
         await app.memory.upkeep.sweep(early=True)

@@ -60,7 +60,12 @@ async def _serve(settings: Settings, platforms: list[Platform]) -> None:
                 async with asyncio.TaskGroup() as group:
                     if schedule := settings.backups:
                         backups = Backups(
-                            settings.store, settings.keys, schedule, app.memory.clock, url=settings.database_url
+                            settings.store,
+                            settings.keys,
+                            schedule,
+                            app.memory.clock,
+                            url=settings.database_url,
+                            processes=app.memory.processes,
                         )
                         group.create_task(backups.worker.run())
                     for bot in bots:

@@ -1,21 +1,18 @@
 """Scheduling a channel's digest, and posting it when it is due."""
 
-import asyncio
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from bot.chat import receipts
-from bot.chat.access import Access
+from bot.chat.timed_posts import TimedPosts
 from bot.commands import memos
 from bot.commands.base import catalog, pages, rows
 from bot.commands.base.call import Call, CommandError
 from bot.commands.base.syntax import UsageError
-from bot.protocol.events import Caller
 from bot.protocol.platform import Platform, PlatformError
 from bot.protocol.views import Button, Row, View
-from memory import Memory
 from memory.records.briefings import DigestPlan, Point, Section
 from memory.records.entries import Audience, Place, Viewer
 from memory.records.policy import Mode
@@ -78,23 +75,19 @@ def written(platform: Platform, points: Sequence[Point], since: datetime) -> str
     return "\n".join(lines)
 
 
-class ChannelDigests:
-    """Posts each digest once. A terminal serves one place, and is given the digests `only_for` that."""
+class ChannelDigests(TimedPosts[DigestPlan]):
+    """Posts each digest once."""
 
-    def __init__(self, memory: Memory, platform: Platform, access: Access, only_for: Caller | None) -> None:
-        self._memory = memory
-        self._platform = platform
-        self._access = access
-        self._only_for = only_for
-        self._posting = asyncio.Lock()
-        self.connected = only_for is not None
+    at_once = 1
 
-    async def post_due(self) -> None:
-        """Post the digests that are due."""
-        async with self._posting:
-            for plan in await self._memory.digests.due(self._platform.name) if self.connected else ():
-                if self._only_for is None or self._only_for.place == plan.place:
-                    await self._post(plan)
+    async def _due(self) -> list[DigestPlan]:
+        return await self._memory.digests.due(self._platform.name)
+
+    def _place(self, due: DigestPlan) -> Place:
+        return due.place
+
+    def _claim(self, due: DigestPlan) -> str:
+        return f"digest {due.conversation}"
 
     async def _post(self, plan: DigestPlan) -> None:
         digests, place, until = self._memory.digests, plan.place, self._memory.clock()

@@ -102,10 +102,12 @@ class ReviewDigest:
     async def post_due(self) -> None:
         """Post in each workspace that wants a digest, has had none for a day, and has new writes to tell of."""
         workspaces = self._memory.workspaces
-        for workspace in await workspaces.all(self._platform.name):
+        for workspace in filter(self._platform.serves, await workspaces.all(self._platform.name)):
             if channel := (await workspaces.policy(workspace)).digest_channel:
                 stored = (place for place in await workspaces.channels(workspace) if place.channel == channel)
-                await self._post(next(stored, Place(workspace, channel, platform=self._platform.name)))
+                async with self._memory.processes.claim_free([f"review {workspace}"]) as won:
+                    if won:
+                        await self._post(next(stored, Place(workspace, channel, platform=self._platform.name)))
 
     async def _post(self, place: Place) -> None:
         review = self._memory.review
@@ -118,11 +120,12 @@ class ReviewDigest:
             return
         heading = f"{count(news.total, 'new write waits', 'new writes wait')} for /{ADMIN} review."
         view = pages.fitted(View(heading, tuple(map(_digest_row, news.oldest))))
+        # Before the post, so that a kill between the two puts a digest off rather than repeats it.
+        await review.note_reported(viewer, None)
         try:
             await self._platform.post(place, rows.rendered(view))
         except PlatformError as error:
             log.warning("The review digest for channel %s waits a day: %s", place.channel, error)
-            await review.note_reported(viewer, None)
         else:
             await review.note_reported(viewer, news.last)
 

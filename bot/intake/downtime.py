@@ -3,27 +3,28 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from bot.chat.access import Access
+from bot.intake import edits
+from bot.intake.backlog import answerable
 from bot.intake.gaps import MARGIN, TICK, Gap, Progress
 from bot.intake.held import HeldEvents
 from bot.intake.intake import Intake
-from bot.intake.queue import TurnQueue
 from bot.protocol.events import Incoming
 from bot.protocol.platform import Platform
 from memory import Memory
-from memory.errors import MnemobotError
+from memory.errors import MnemobotError, UnreachableError
 from memory.records.entries import Place, Visibility
 from memory.records.policy import Mode
+from memory.worker import RETRY_SECONDS
 
 log = logging.getLogger(__name__)
 
-# An older mention is stored, but an answer to it would only surprise.
-ANSWER_WITHIN = timedelta(hours=1)
 # Threads and DMs, which platforms do not list, are looked at if they were active this shortly before.
 ACTIVE_WITHIN = timedelta(days=7)
 # Most deletes and edits follow their message closely, and looking for them costs a request for each conversation.
@@ -40,7 +41,7 @@ class Downtime:
     _platform: Platform
     _access: Access
     _intake: Intake
-    _queue: TurnQueue
+    _answer_stored: Callable[[], Awaitable[None]]
     _held: HeldEvents
     _edit: Callable[[Incoming], Awaitable[None]]
     _in_background: Callable[[Coroutine[Any, Any, None]], None]
@@ -97,6 +98,11 @@ class Downtime:
         places = [place for place in self._channels.values() if place.workspace in stored]
         await self._begin(None, places, await self.progress.load(), back=())
 
+    async def share_gaps(self) -> None:
+        """Take on the gaps that other processes have stored, since they may be gone before they have read them."""
+        async with self._noting:
+            await self.progress.load_others()
+
     async def retry_due(self) -> bool:
         """Try a gap again, and tell whether one was due."""
         if not (self._platform.is_online and self.progress.next_due()) or self._held.stalled:
@@ -119,11 +125,6 @@ class Downtime:
         since = min([await self.progress.heard_until() or self._memory.clock(), *outages])
         active = await self._active(workspace, since - RECHECK_WITHIN)
         return since, {place: await self._memory.messages.latest_ids(place, MOST_ELSEWHERE) for place in active}
-
-    async def answerable(self, time: datetime) -> bool:
-        """Tell whether a question is still recent, and cannot have been answered in a store that a backup replaced."""
-        restored = await self._memory.messages.restored_at()
-        return self._memory.clock() - time < ANSWER_WITHIN and (restored is None or time > restored)
 
     async def _erase_left(self, present: Collection[str]) -> None:
         """Erase the workspaces that removed the bot while it was away."""
@@ -148,20 +149,16 @@ class Downtime:
         self._unsearched = outages | self._unsearched
 
         async def read() -> None:
-            async with self._reading_history():
-                await self._read_all(workspace, places, since, outages)
+            while True:
+                with suppress(UnreachableError):
+                    async with self._reading_history():
+                        await self._read_all(workspace, places, since, outages)
+                    break
+                await asyncio.sleep(RETRY_SECONDS)
             if self._rounds.get(workspace) is this:
                 del self._rounds[workspace]
 
         self._in_background(read())
-
-    async def _answer_stored(self) -> None:
-        """Answer the messages that were stored just before the bot stopped."""
-        for entry in await self._memory.messages.unanswered(self._platform.name):
-            if await self.answerable(entry.time):
-                self._queue.submit(Incoming.recalled(entry))
-            else:
-                await self._memory.messages.mark_answered([entry.id], signal=True)
 
     @asynccontextmanager
     async def _reading_history(self) -> AsyncIterator[None]:
@@ -213,13 +210,16 @@ class Downtime:
         last = await self._memory.messages.last_before(place, since)
         limit = MOST_WHERE_LISTENING if mode.overhears else MOST_ELSEWHERE
         after = last.message_id if last else None
-        for message in await self._platform.history(place, after=after, limit=limit, since=since, until=until):
+        fetch = partial(self._platform.history, place, after=after, limit=limit, since=since, until=until)
+        for message in (page := await fetch()):
             unannounced = listening is not None and message.time < listening and not message.addressed
             if message.time > since and not unannounced:
-                answer = await self.answerable(message.time)
+                answer = await answerable(self._memory, message.time)
                 # Storing a message describes its channel, which may have been made private since it was fetched.
                 where = message.place if self._channels.get(channel) is described else self._as_now(message.place)
                 await self._intake.take(replace(message, place=where), answer=answer)
+        for message in await edits.refetched(self._memory, page, fetch):
+            await self._edit(message)
 
     def _as_now(self, place: Place) -> Place:
         channel = self._channels.get((place.workspace, place.channel), place)
@@ -227,9 +227,11 @@ class Downtime:
 
 
 async def _succeeds(place: Place, work: Awaitable[None]) -> bool:
-    """Keep one conversation's failure from the others."""
+    """Keep one conversation's failure from the others. The database's is everyone's."""
     try:
         await work
+    except UnreachableError:
+        raise
     except MnemobotError as error:
         log.warning("Could not catch up on channel %s: %s", place.thread or place.channel, error)
     except Exception:

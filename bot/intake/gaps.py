@@ -73,12 +73,19 @@ class Progress:
                 if _is_outage(note):
                     self._outages[note[0]] = datetime.fromtimestamp(note[1], UTC)
                 else:
-                    *ids, since, until, tries = note
-                    times = datetime.fromtimestamp(since, UTC), datetime.fromtimestamp(until, UTC)
-                    self._add(Gap(Place(*ids), *times, tries))
+                    self._add(_gap(note))
         if heard is None:
             await self._set_heard(self._memory.clock())
         return heard
+
+    async def load_others(self) -> None:
+        """Owe the gaps that others have stored since, for the workspaces served here. Calls must not overlap a save."""
+        if self._stored is not None:
+            stored = _decoded(await self._memory.messages.gaps(self._platform.name))
+            for note in filterfalse(_is_outage, stored - self._stored):
+                if self._platform.serves(note[0]):
+                    self._stored |= {note}
+                    self.owe(_gap(note))
 
     @property
     def is_unsaved(self) -> bool:
@@ -169,6 +176,11 @@ def _encoded(notes: Collection[_Note]) -> str:
     # Of two processes' times for one outage, the earlier stands.
     outages = {note[0]: note[1] for note in sorted(filter(_is_outage, notes), reverse=True)}
     return json.dumps([outages, sorted(filterfalse(_is_outage, notes))])
+
+
+def _gap(note: _Note) -> Gap:
+    *ids, since, until, tries = note
+    return Gap(Place(*ids), datetime.fromtimestamp(since, UTC), datetime.fromtimestamp(until, UTC), tries)
 
 
 def _is_outage(note: _Note) -> bool:

@@ -1,4 +1,4 @@
-"""Riding out a store that cannot be written, as on a full disk."""
+"""Riding out a store that cannot be written, as on a full disk or while its server is down."""
 
 import logging
 from collections import deque
@@ -23,6 +23,7 @@ class HeldEvents:
         self._messages = messages
         self._resume = resume
         self._held: deque[Work] = deque()
+        self._cause = StoreError()
         self._failures_made_good = messages.failed_writes
         self.worker = Worker("Storing events", self.work_off)
 
@@ -34,9 +35,11 @@ class HeldEvents:
         """Store an event, or hold it and raise, so that it is not acknowledged. A message gives its `later` form."""
         try:
             if self._held:
-                raise StoreError("An event waits in memory, as the store cannot be written: free some disk space.")
+                raise type(self._cause)(f"An event waits in memory. {self._cause}")
             await work()
-        except StoreError:
+        except StoreError as error:
+            if not self._held:
+                self._cause = error
             if later is None or len(self._held) < MOST_HELD_MESSAGES:
                 self._held.append(later or work)
             raise

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from bot.chat.access import Access
 from bot.chat.reminders import Reminders
+from bot.intake.backlog import ANSWER_WITHIN
 from bot.intake.questions import Questions
 from bot.intake.queue import TurnQueue
 from bot.protocol.events import Incoming
@@ -71,20 +72,36 @@ class Intake:
             await self.take(message)
         elif before.addressed:
             # The edit erases it if its author has opted out since, and the next would then look like a new question.
-            self._unstored.append((message.place, message.id))
+            await self._is_first_delivery(message)
         elif await self._memory.messages.address(before):
             self._queue.submit(message)
+
+    async def take_early(self, edited: Incoming) -> None:
+        """Store a recent message from its edit, since its first text may be on its way to another process."""
+        listening = (await self._access.terms(edited.place)).listening_since
+        if edited.addressed or listening is None or listening <= edited.time:
+            await self.take(edited)
+
+    async def _is_first_delivery(self, unstored: Incoming) -> bool:
+        place = unstored.place
+        name = f"delivered {place.workspace} {place.channel} {unstored.id}"
+        first = (
+            await self._memory.processes.first(name, 2 * ANSWER_WITHIN) and (place, unstored.id) not in self._unstored
+        )
+        if first:
+            self._unstored.append((place, unstored.id))
+        return first
 
     async def _is_for_the_bot(self, message: Incoming, mode: Mode) -> bool:
         addressed = message.addressed or (mode is Mode.CHAT and not message.is_empty)
         unprompted = bool(message.text) and not message.mentions
         if not message.place.thread or mode is Mode.CHAT:
-            return addressed or (unprompted and self._queue.continues_burst(message))
+            return addressed or (unprompted and await self._queue.follows_waiting(message))
         # A second delivery must not change whom the bot is talking to.
         if await self._memory.messages.find(message.place, message.id):
             return addressed
         partner = await self._memory.messages.partner(message.place)
-        follows_up = unprompted and (partner == message.author.id or self._queue.continues_burst(message))
+        follows_up = unprompted and (partner == message.author.id or await self._queue.follows_waiting(message))
         stops = (addressed or follows_up) and _STOP.fullmatch(message.text.strip()) is not None
         if partner and (stops or not (addressed or follows_up) or partner != message.author.id):
             await self._memory.messages.set_partner(message.place, "")
@@ -108,8 +125,7 @@ class Intake:
                 self._keep_files(message)
         elif added.stored:
             self._queue.submit(message)
-        elif added.barred and (message.place, message.id) not in self._unstored:
-            self._unstored.append((message.place, message.id))
-            self._queue.submit(message)
+        elif added.barred and await self._is_first_delivery(message):
+            self._queue.submit(message, tracked=False)
         if added.stored:
             await self._reminders.notice(message)

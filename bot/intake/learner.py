@@ -3,12 +3,14 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bot.chat.access import Access
 from bot.chat.attachments import SharedFiles
+from bot.intake import edits
 from bot.protocol.events import Incoming
 from bot.protocol.past import Page, Past
 from bot.protocol.platform import Platform, PlatformError
@@ -49,8 +51,17 @@ class Learner:
     async def read_next(self) -> bool:
         """Read and store one page, and tell whether there was one."""
         past, learning = self._platform.past, self._memory.learning
-        if not (past and self._platform.is_online and (part := await learning.next_part(self._platform.name))):
+        if not (past and self._platform.is_online):
             return False
+        find = partial(learning.next_parts, self._platform.name, self._platform.serves)
+        # By workspace, since a platform's rate limit is, and the pause between pages is spent under the claim.
+        async with self._memory.processes.share(find, lambda part: f"learn {part.place.workspace}", 1) as parts:
+            for part in parts:
+                await self._read(past, part)
+        return bool(parts)
+
+    async def _read(self, past: Past, part: Part) -> None:
+        learning = self._memory.learning
         if part.untold:
             await self._tell(past, part)
         next_page = time.monotonic() + past.pause_seconds
@@ -72,7 +83,6 @@ class Learner:
             with suppress(MnemobotError):
                 await self._memory.upkeep.update_index()
         await asyncio.sleep(next_page - time.monotonic())
-        return True
 
     async def _tell(self, past: Past, part: Part) -> None:
         told = True
@@ -100,7 +110,11 @@ class Learner:
             new = await self._store(past, part, page)
         finally:
             self._edited = None
-        for message in edited:
+
+        async def again() -> Sequence[Incoming]:
+            return (await past.read(part)).messages
+
+        for message in (*edited, *await edits.refetched(self._memory, page.messages, again)):
             if message.id in new:
                 await self._edit(message)
         return page, [message for message in page.messages if message.attachments and message.id in new]

@@ -1,7 +1,6 @@
 """Which messages of a support channel are read as questions, and when."""
 
-from collections.abc import Awaitable, Callable
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from bot.chat.support import SupportTurns
 from bot.intake.queue import TurnQueue
@@ -18,27 +17,19 @@ _OPENED_WITHIN = timedelta(hours=1)
 class Questions:
     """They have a queue of their own, so that they never hold up someone who has addressed the bot."""
 
-    def __init__(self, memory: Memory, turns: SupportTurns, burst_seconds: float) -> None:
+    def __init__(self, memory: Memory, turns: SupportTurns, queue: TurnQueue) -> None:
         self._memory = memory
         self.turns = turns
-        self.queue = TurnQueue(turns, burst_seconds * PAUSES)
+        self.queue = queue
 
     async def take(self, message: Incoming, *, answer: bool) -> None:
         """Take a message that has just been stored. One that is too old to `answer` is only listed."""
         adds = message.role is Role.PERSON and self.queue.continues_burst(message)
         if adds or (await self._begins(message) and await self._memory.support.note(message.place, message.id)):
-            await self._read(message, answer=answer)
-
-    async def resume(self, platform: str, answerable: Callable[[datetime], Awaitable[bool]]) -> None:
-        """Read the questions that were stored just before the bot stopped."""
-        for entry in await self._memory.support.unread(platform):
-            await self._read(Incoming.recalled(entry), answer=await answerable(entry.time))
-
-    async def _read(self, message: Incoming, *, answer: bool) -> None:
-        if answer:
-            self.queue.submit(message)
-        else:
-            await self.turns.turn_away(message)
+            if answer:
+                self.queue.submit(message, tracked=not adds)
+            else:
+                await self.turns.turn_away(message)
 
     async def _begins(self, message: Incoming) -> bool:
         """Tell whether a message begins something: a forum's post, a thread, or an exchange in a channel."""

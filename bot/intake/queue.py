@@ -10,7 +10,8 @@ from typing import Any, Protocol
 
 from bot.chat.request import Recalls
 from bot.protocol.events import Incoming
-from memory.records.entries import Place
+from memory.errors import StoreError, UnreachableError
+from memory.records.entries import Entry, Place
 from memory.worker import cancel_all
 
 log = logging.getLogger(__name__)
@@ -43,12 +44,14 @@ class TurnHandler(Protocol):
 
 
 @dataclass
-class _Burst:
+class Burst:
     """Messages from one person that get one reply."""
 
     messages: list[Incoming] = field(default_factory=list)
     ready_at: float = 0
     started: bool = False
+    # The ids of those that the store does not have as waiting, such as the messages of someone who has opted out.
+    untracked: set[str] = field(default_factory=set)
 
     @property
     def left(self) -> float:
@@ -57,7 +60,7 @@ class _Burst:
 
 
 @dataclass
-class _Channel:
+class Channel:
     """One channel's share of the queue."""
 
     slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_RUNNING_IN_CHANNEL))
@@ -76,8 +79,8 @@ class TurnQueue:
         self._replying = replying
         self._handler = handler
         self._burst_seconds = burst_seconds
-        self._bursts: dict[Place, deque[_Burst]] = {}
-        self._channels: dict[tuple[str, str], _Channel] = {}
+        self._bursts: dict[Place, deque[Burst]] = {}
+        self._channels: dict[tuple[str, str], Channel] = {}
         self._slots = asyncio.Semaphore(MAX_RUNNING)
         self._preparing = asyncio.Semaphore(MAX_PREPARING)
         self._tasks: set[asyncio.Task[None]] = set()
@@ -87,12 +90,14 @@ class TurnQueue:
         self.taken, self.seconds = 0, 0.0
         self.turned_away = 0
 
-    def submit(self, message: Incoming) -> None:
+    def submit(self, message: Incoming, *, tracked: bool = True) -> None:
         """Have a message answered, unless it is being answered already, or there is no space for it."""
         if any(message.id == queued.id for burst in self._bursts.get(message.place, ()) for queued in burst.messages):
             return
         if burst := self._open_burst(message) or self._new_burst(message.place):
             burst.messages.append(message)
+            if not tracked:
+                burst.untracked.add(message.id)
             burst.ready_at = asyncio.get_running_loop().time() + self._burst_seconds
         else:
             self.turned_away += 1
@@ -109,6 +114,14 @@ class TurnQueue:
         burst = self._open_burst(message)
         return burst is not None and burst.left > 0
 
+    async def follows_waiting(self, message: Incoming) -> bool:
+        """Tell the same, whichever process the earlier one reached."""
+        return self.continues_burst(message)
+
+    async def unattended(self, waiting: Sequence[Entry]) -> list[Entry]:
+        """Pick, from stored messages that wait, those whose turn no other process is about to take."""
+        return list(waiting)
+
     async def idle(self) -> None:
         """Wait until no turn runs or waits."""
         while self._tasks:
@@ -122,15 +135,15 @@ class TurnQueue:
         finally:
             await cancel_all(self._tasks)
 
-    def _open_burst(self, message: Incoming) -> _Burst | None:
+    def _open_burst(self, message: Incoming) -> Burst | None:
         for burst in self._bursts.get(message.place, ()):
             same_person = burst.messages[0].author.id == message.author.id
             if same_person and not burst.started and len(burst.messages) < MAX_BURST:
                 return burst
         return None
 
-    def _new_burst(self, place: Place) -> _Burst | None:
-        channel = self._channels.setdefault((place.workspace, place.channel), _Channel())
+    def _new_burst(self, place: Place) -> Burst | None:
+        channel = self._channels.setdefault((place.workspace, place.channel), Channel())
         if channel.turns and (channel.turns >= MAX_TURNS_IN_CHANNEL or self.turns >= MAX_TURNS):
             return None
         channel.turns += 1
@@ -138,7 +151,7 @@ class TurnQueue:
         if place not in self._bursts:
             self._bursts[place] = deque()
             self._start(self._work(place, channel))
-        self._bursts[place].append(burst := _Burst())
+        self._bursts[place].append(burst := Burst())
         return burst
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
@@ -146,12 +159,12 @@ class TurnQueue:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _work(self, place: Place, channel: _Channel) -> None:
+    async def _work(self, place: Place, channel: Channel) -> None:
         bursts = self._bursts[place]
         try:
             while bursts:
                 with self._replying():
-                    await self._take(bursts[0], place, channel)
+                    await _logged(self._take(bursts[0], place, channel), place)
                 self.seconds -= bursts.popleft().left
                 self.taken += 1
                 self._release(channel, 1)
@@ -160,15 +173,17 @@ class TurnQueue:
             if not channel.turns:
                 del self._channels[place.workspace, place.channel]
 
-    async def _take(self, burst: _Burst, place: Place, channel: _Channel) -> None:
-        recalls = await self._wait_out(burst, place)
+    async def _take(self, burst: Burst, place: Place, channel: Channel) -> None:
+        await self._answer(burst, await self._wait_out(burst, place), channel)
+
+    async def _answer(self, burst: Burst, recalls: Recalls, channel: Channel) -> None:
         # In this order, so that a channel has only a few places in the common line, however much it asks.
         async with channel.slots, self._slots:
             burst.started = True
             fresh = burst.left > -HEAD_START_SECONDS
-            await _logged(self._handler.take(burst.messages, recalls if fresh else Recalls()), place)
+            await self._handler.take(burst.messages, recalls if fresh else Recalls())
 
-    async def _wait_out(self, burst: _Burst, place: Place) -> Recalls:
+    async def _wait_out(self, burst: Burst, place: Place) -> Recalls:
         """Wait until a person has paused, and use the end of the pause to recall."""
         recalls = Recalls()
         while burst.left > 0:
@@ -182,7 +197,7 @@ class TurnQueue:
             await asyncio.sleep(ready_at - asyncio.get_running_loop().time())
         return recalls
 
-    def _release(self, channel: _Channel, turns: int) -> None:
+    def _release(self, channel: Channel, turns: int) -> None:
         channel.turns -= turns
         self.turns -= turns
 
@@ -190,5 +205,9 @@ class TurnQueue:
 async def _logged(turn: Awaitable[None], place: Place) -> None:
     try:
         await turn
+    except UnreachableError:
+        log.debug("A turn in channel %s waits for the database", place.channel)
+    except StoreError as error:
+        log.warning("A turn in channel %s failed: %s", place.channel, error)
     except Exception:
         log.exception("A turn in channel %s failed", place.channel)

@@ -7,7 +7,7 @@ from collections.abc import Coroutine, Hashable
 from datetime import UTC, datetime
 from typing import Any
 
-from memory.errors import MnemobotError
+from memory.errors import MnemobotError, UnreachableError
 from memory.worker import cancel_all
 
 log = logging.getLogger(__name__)
@@ -84,7 +84,10 @@ class Inbox:
 
 def report(what: str, error: BaseException) -> None:
     """Log an expected failure as one line, and any other with its trace."""
-    if isinstance(error, MnemobotError):
+    if isinstance(error, UnreachableError):
+        # The store says so once, for all events.
+        log.debug("%s: %s", what, error)
+    elif isinstance(error, MnemobotError):
         log.warning("%s: %s", what, error)
     else:
         log.error("%s", what, exc_info=error)

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from memory.clock import Clock
 from memory.errors import MnemobotError
 from memory.records.storage import Keys
@@ -16,6 +14,7 @@ from memory.store import places
 from memory.store.backup import take
 from memory.store.backup.restore import plan_restore, restore
 from memory.store.database import require_driver
+from memory.store.processes import Processes
 from memory.store.sqlite.connection import explained
 from memory.worker import Worker
 
@@ -80,7 +79,17 @@ class Schedule:
 class Backups:
     """Keeps to a schedule, across restarts."""
 
-    def __init__(self, store: Path, keys: Keys, schedule: Schedule, clock: Clock, *, url: str | None = None) -> None:
+    def __init__(
+        self,
+        store: Path,
+        keys: Keys,
+        schedule: Schedule,
+        clock: Clock,
+        *,
+        url: str | None = None,
+        processes: Processes | None = None,
+    ) -> None:
+        self._processes = processes or Processes(None)
         self._store = store
         self._url = url
         self._keys = keys
@@ -91,22 +100,19 @@ class Backups:
 
     async def take_if_due(self) -> None:
         """Take a backup if the last one is old enough. Older ones go only once the new one is verified."""
-        await asyncio.to_thread(self._take_in_turn if self._url else self._take_if_due)
-
-    def _take_in_turn(self) -> None:
-        """Processes that share a database may share the folder too."""
-        folder = self._schedule.folder
-        with explained(folder), suppress(Timeout):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with FileLock(folder / ".lock", blocking=False):
-                self._take_if_due()
-
-    def _take_if_due(self) -> None:
-        now = self._clock()
-        folder, taken = self._schedule.folder, self._schedule.taken(now)
-        if now < self._not_before or (taken and now - taken[-1] < self._schedule.every):
+        now, every = self._clock(), self._schedule.every
+        taken = await asyncio.to_thread(self._schedule.taken, now)
+        if now < self._not_before or (taken and now - taken[-1] < every):
             return
-        self._not_before = now + min(RETRY_AFTER, self._schedule.every)
+        # Each process may have a folder of its own, so the database says whether another has taken this one.
+        async with self._processes.claim_free(["backup"]) as won:
+            if won and not await self._processes.total("backups"):
+                self._not_before = now + min(RETRY_AFTER, every)
+                await asyncio.to_thread(self._take, now)
+                await self._processes.add("backups", 1, every)
+
+    def _take(self, now: datetime) -> None:
+        folder = self._schedule.folder
         with explained(folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             take.take(self._store, dated(folder, now), self._keys, url=self._url)

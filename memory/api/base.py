@@ -46,6 +46,7 @@ class Parts:
 
     def __post_init__(self) -> None:
         db, index, clock = self.db, self.index, self.clock
+        self.processes = db.processes
         self.messages = Messages(db, clock, self.quiet_seconds)
         self.budgets = Budgets(db, clock, self.limits)
         if isinstance(self.model, ModelClient):

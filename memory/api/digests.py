@@ -94,7 +94,9 @@ class Digests(Operations):
         """Have a digest that failed tried again soon or, when it has been tried enough, covered by the next."""
         attempts = (failed.attempts + 1) % MAX_ATTEMPTS
         due = self._clock() + RETRY_AFTER if attempts else self._following(failed)
-        await self._db.write(digests.advance, stored, replace(failed, due=due, attempts=attempts))
+        await self._db.record(
+            lambda: self._db.write(digests.advance, stored, replace(failed, due=due, attempts=attempts))
+        )
 
     def _following(self, plan: DigestPlan) -> datetime:
         now = self._clock()

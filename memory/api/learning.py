@@ -1,6 +1,6 @@
 """Learning channels' histories: starting, following and stopping it, and taking what a platform reads."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -81,13 +81,14 @@ class Learning(Operations):
         found = await self._db.read(lambda db: learning.progress(db, places.settings_scope(db, viewer)))
         return [replace(each, waits_for_budget=spent and each.stage is Stage.LEARNING) for each in found]
 
-    async def next_part(self, platform: str) -> Part | None:
-        """Return what a platform should read next. A channel that has been switched off is stopped."""
-        while part := await self._db.quick_read(learning.next_part, platform, self._clock()):
-            if not (await self._parts.workspaces.policy(part.place.workspace)).is_off(part.place):
-                return part
-            await self._db.write(learning.stop, part.place)
-        return None
+    async def next_parts(self, platform: str, serves: Callable[[str], bool], limit: int) -> list[Part]:
+        """List what a process should read next, one part a workspace. A channel that is switched off is stopped."""
+        while True:
+            parts = await self._db.quick_read(learning.next_parts, platform, serves, limit, self._clock())
+            policy = self._parts.workspaces.policy
+            if not (off := [part for part in parts if (await policy(part.place.workspace)).is_off(part.place)]):
+                return parts
+            await self._db.write(learning.stop, off[0].place)
 
     async def take(
         self,

@@ -140,9 +140,9 @@ class Memos(Operations):
     async def settle(self, reminder: Memo, *, posted: bool) -> None:
         """Note that a reminder was posted, or have it tried again later."""
         if posted:
-            await self._db.write(memos.posted, reminder.entry.id, self._clock())
+            await self._db.record(lambda: self._db.write(memos.posted, reminder.entry.id, self._clock()))
         else:
-            await self._db.write(memos.put_back, reminder, self._clock())
+            await self._db.record(lambda: self._db.write(memos.put_back, reminder, self._clock()))
 
     async def _reminder(self, viewer: Viewer, number: int) -> Memo:
         for memo in await self._applying(viewer, [Kind.REMINDER]):

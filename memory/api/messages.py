@@ -105,7 +105,9 @@ class Messages:
         """Commit the bot's reply, linked to what it answers, all that its prompt held, and what it used."""
         said = [prepared(part) for part in parts]
         to = {part.place.workspace for part in said}
-        await self._db.append(to, replies.add, said, answers, prompt, self._quiet_seconds, cited)
+        await self._db.record(
+            lambda: self._db.append(to, replies.add, said, answers, prompt, self._quiet_seconds, cited)
+        )
 
     async def get(self, ids: Iterable[int]) -> list[Entry]:
         """Load records by ids that a viewer's own read has given. Their audience is not checked again."""
@@ -119,6 +121,10 @@ class Messages:
         """Tell which of some records, that a viewer's own read has given, count for more or for less."""
         ids = [entry.id for entry in entries]
         return await self._db.quick_read(lambda db: endorsements.marks_of(db, places.workspace_id(db, workspace), ids))
+
+    async def unanswered_in(self, place: Place) -> list[Entry]:
+        """Load the messages of a conversation that still wait for an answer, oldest first."""
+        return await self._db.quick_read(replies.due_in, place)
 
     async def find(self, place: Place, message_id: str) -> Entry | None:
         """Load a message of a channel or of one of its threads."""

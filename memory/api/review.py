@@ -185,7 +185,7 @@ class Review(Operations):
         return None if seconds is None else moment(seconds)
 
     async def note_reported(self, viewer: Viewer, last: int | None) -> None:
-        """Note that a digest told of the writes up to `last` or, given None, could not be posted."""
+        """Note that a digest told of the writes up to `last` or, given None, is being tried."""
 
         def note(db: Db) -> None:
             marks.set_mark(db, _mark("at", viewer), self._clock().timestamp())

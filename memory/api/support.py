@@ -30,13 +30,17 @@ class Support(Operations):
         """Load the messages that were noted, and that a restart kept from being read."""
         return await self._db.read(questions.unread, platform)
 
+    async def unread_in(self, place: Place) -> list[Entry]:
+        """Load the messages of a conversation that were noted, and have not been read yet, oldest first."""
+        return await self._db.quick_read(questions.unread_in, place)
+
     async def settle(self, place: Place, message_id: str, state: QuestionState | None) -> bool:
         """Give a noted message its state, or None if it asks nothing. Only the first to do so is told True."""
         return await self._db.write(questions.settle, place, message_id, state)
 
     async def unanswer(self, place: Place, message_id: str) -> None:
         """Note that a question's answer could not be posted."""
-        await self._db.write(questions.unanswer, place, message_id)
+        await self._db.record(lambda: self._db.write(questions.unanswer, place, message_id))
 
     async def solutions(self, viewer: Viewer, ids: Sequence[int]) -> dict[int, Entry]:
         """Load the readable solutions of the questions among some records, less those that recall leaves out."""

@@ -35,7 +35,6 @@ class Upkeep:
         self._next_expiry = _LONG_AGO
         self._next_warning = _LONG_AGO
         self._sweep_within = sweep_within
-        self._doing = {task: asyncio.Lock() for task in UpkeepTask}
         self.worker = Worker("Upkeep", self._step)
 
     async def consolidate(self, progress: Callable[[int], None] | None = None) -> Consolidated:
@@ -114,7 +113,10 @@ class Upkeep:
         await self.sweep()
 
     async def _do(self, task: UpkeepTask, by: datetime) -> bool:
-        async with self._doing[task]:
+        # So that an idle round claims nothing.
+        if self._db.processes.is_shared and await self._db.read(marks.owed, task, by) is None:
+            return True
+        async with self._db.processes.claim(task):
             serial = await self._db.read(marks.owed, task, by)
             if serial is None or (task is UpkeepTask.SWEEP_TEXT and not await self._can_vacuum()):
                 return True

@@ -20,6 +20,8 @@ BATCH_RECORDS = 1024
 STEP_RECORDS = 256
 # Vectors are added by one process at a time, beside whatever is added to their workspaces.
 _VECTORS = ("(vectors)",)
+# The claim of a process that embeds all that waits, which the others then leave alone.
+_IN_BULK = "embed all"
 
 
 class Index:
@@ -34,6 +36,10 @@ class Index:
 
     async def keep_up(self) -> None:
         """Do the same as `catch_up` in short steps, each of which gives way to replies."""
+        if self._db.processes.is_shared:
+            while await self._embed_a_share():
+                pass
+            return
         embedded = await self._embed_step(0)
         while len(embedded) == STEP_RECORDS:
             # The cores would otherwise be idle while a step is stored.
@@ -43,7 +49,7 @@ class Index:
     async def catch_up(self, progress: Callable[[int], None] | None = None) -> int:
         """Embed what lacks a vector and bring Chroma in step. `progress` gets the size of each batch stored."""
         done = 0
-        async with self._embedding:
+        async with self._embedding, self._db.processes.claim(_IN_BULK):
             await self._adopt()
             embedded = await self._embed(0, BATCH_RECORDS)
             # A short batch is the last: in a busy chat there is always one more, and Chroma would never get its turn.
@@ -72,6 +78,16 @@ class Index:
     def usable(self, db: Db) -> bool:
         """Tell whether the stored vectors are this embedder's."""
         return vectors.embedder(db) == self.embedder.name
+
+    async def _embed_a_share(self) -> bool:
+        """Take a step beside other processes, and tell whether it was a full one."""
+        await self._db.pace.give_way(EMBEDDING_SECONDS)
+        async with self._embedding:
+            await self._adopt()
+            # By conversation, since each message joins the chunk of those before it.
+            async with self._db.processes.share(self._waiting, _claim_of, STEP_RECORDS) as batch:
+                await self._store_step(await self._encode([(record, text) for record, text, _ in batch]))
+        return len(batch) == STEP_RECORDS
 
     async def _embed_step(self, after: int) -> list[vectors.Embedded]:
         await self._db.pace.give_way(EMBEDDING_SECONDS)
@@ -109,9 +125,14 @@ class Index:
             progress(saved)
         return saved
 
-    async def _embed(self, after: int, limit: int) -> list[vectors.Embedded]:
-        batch = await self._db.read(vectors.waiting, limit, after)
+    async def _waiting(self, limit: int) -> list[tuple[int, str, int]]:
+        batch = await self._db.read(vectors.waiting_by_conversation, limit)
+        return batch if batch and await self._db.processes.free([_IN_BULK]) else []
 
+    async def _embed(self, after: int, limit: int) -> list[vectors.Embedded]:
+        return await self._encode(await self._db.read(vectors.waiting, limit, after))
+
+    async def _encode(self, batch: list[tuple[int, str]]) -> list[vectors.Embedded]:
         def work() -> list[vectors.Embedded]:
             rows = self.embedder.encode([text for _, text in batch], bulk=True)
             return [
@@ -120,6 +141,10 @@ class Index:
             ]
 
         return await asyncio.to_thread(work) if batch else []
+
+
+def _claim_of(waiting: tuple[int, str, int]) -> str:
+    return f"embed {waiting[2]}"
 
 
 def _store(db: Database, folder: Path | None, server: str | None) -> VectorStore:

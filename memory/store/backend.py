@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from memory.store.packing import Ints
@@ -97,11 +98,40 @@ class Db(Protocol):
         """Describe the store's tables, in the order of their names."""
 
 
+class Peers(Protocol):
+    """What the processes that serve one store share, beside its memory. `Processes` is built on it."""
+
+    async def take(self, names: Collection[int]) -> set[int]:
+        """Claim those of some names that no other living process has. Release them all afterwards, even if it fails."""
+
+    def release(self, names: Collection[int]) -> None:
+        """Give claims up, as soon as the server can be told."""
+
+    async def taken(self, names: Collection[int]) -> set[int]:
+        """Pick the names that other living processes have claimed."""
+
+    def seems_held(self, names: Collection[int]) -> bool:
+        """Tell, without asking the server, whether some claims were this process's just now."""
+
+    def require(self, db: Db, names: Collection[int]) -> None:
+        """Keep some claims this process's until a write ends, or raise LostClaimError."""
+
+    async def add(self, name: int, amount: int, lasts: timedelta, unless: float) -> bool:
+        """Add to a count for a while, `unless` the others' part of it has reached a number."""
+
+    async def total(self, name: int, *, own: bool) -> int:
+        """Return the others' part of a count or, with this process's `own`, all of it."""
+
+    async def highest(self, names: Collection[int]) -> dict[int, int]:
+        """Return the most that any process has added at once to each of some counts."""
+
+
 class Backend(Protocol):
     """A process's connections to a store. A failure that an operator can cure is a StoreError."""
 
-    # Whether several processes may serve the store at once.
-    is_shared: bool
+    @property
+    def peers(self) -> Peers | None:
+        """None where only one process may serve."""
 
     async def read(self, work: Callable[[Db], T], *, quick: bool) -> T:
         """Run `work` on one snapshot. Quick reads have one thread, and all others another."""

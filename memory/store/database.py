@@ -1,18 +1,21 @@
 """Transactions, and the helpers that queries share."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from memory.errors import MnemobotError, StoreError
+from memory.errors import LostClaimError, MnemobotError, StoreError, UnreachableError
 from memory.pace import Pace
 from memory.records.storage import Keys
 from memory.store.arrays import array, strings, tuples
 from memory.store.backend import Backend, Db, Parameters, Row
+from memory.store.processes import Processes
 from memory.store.sqlite.backend import SqliteBackend
+from memory.worker import RETRY_SECONDS
 
 __all__ = ["Database", "Db", "Row", "array", "strings", "tuples"]
 
@@ -20,6 +23,7 @@ __all__ = ["Database", "Db", "Row", "array", "strings", "tuples"]
 LAST_CHARACTER = chr(0x10FFFF)
 # Has a subquery's rows read in its own order.
 IN_THIS_ORDER = f"LIMIT {2**62}"
+_RECORD_TRIES = 3600
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -30,6 +34,7 @@ class Database:
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
+        self.processes = Processes(backend.peers)
         self.pace = Pace(lambda: self.read(lambda _: None))
         self.failed_writes = 0
         self._failures_outlived = 0
@@ -51,7 +56,7 @@ class Database:
 
     async def write(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run `work` and commit it, whole or not at all. No other write of any process runs meanwhile."""
-        return await self._counted(self.backend.write(lambda db: work(db, *args, **kwargs), None))
+        return await self._write(lambda db: work(db, *args, **kwargs), None)
 
     async def append(
         self, to: Collection[str], work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs
@@ -60,7 +65,17 @@ class Database:
 
         It erases nothing, and stores no fact or proposal, since their ids must rise in the order of their commits.
         """
-        return await self._counted(self.backend.write(lambda db: work(db, *args, **kwargs), to))
+        return await self._write(lambda db: work(db, *args, **kwargs), to)
+
+    async def record(self, write: Callable[[], Awaitable[object]]) -> None:
+        """Store what has happened outside, such as a post: whoever has the claim by now, and after any short outage."""
+        with self.processes.unchecked():
+            for _ in range(_RECORD_TRIES):
+                with suppress(UnreachableError):
+                    await write()
+                    return
+                await asyncio.sleep(RETRY_SECONDS)
+            await write()
 
     async def require_space(self) -> None:
         """After a failed write, fail until there is space again. Call it before paying for an answer to store."""
@@ -68,9 +83,14 @@ class Database:
             await self._counted(self.backend.try_space())
             self._failures_outlived = failures
 
+    async def _write(self, work: Callable[[Db], T], beside_all_but: Collection[str] | None) -> T:
+        return await self._counted(self.backend.write(self.processes.checked(work), beside_all_but))
+
     async def _counted(self, writing: Awaitable[T]) -> T:
         try:
             return await writing
+        except LostClaimError:
+            raise
         except StoreError:
             self.failed_writes += 1
             raise

@@ -1,6 +1,6 @@
 """Episodes: the timers and the work queue of consolidation."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from memory.records.entries import Entry, Kind, Message, Role
@@ -71,6 +71,23 @@ def due(db: Db, now: datetime, limit: int, deferred: Iterable[str] = ()) -> list
                              AND o.due <= ?1 AND o.attempts = 0 AND (o.first, o.id) < (e.first, e.id))
              ORDER BY row_number() OVER (PARTITION BY channel_id ORDER BY due, e.id), due, e.id LIMIT ?3"""
     return [row[0] for row in db.execute(sql, (now.timestamp(), strings(deferred), limit))]
+
+
+def conversations(db: Db, episodes: Sequence[int]) -> list[tuple[int, int]]:
+    """Pair some episodes with their conversations."""
+    sql = "SELECT id, conversation_id FROM episodes WHERE id IN (SELECT value FROM json_each(?))"
+    found = dict(db.tuples(sql, (array(episodes),))) if episodes else {}
+    return [(episode, found[episode]) for episode in episodes]
+
+
+def with_work(db: Db, now: datetime) -> dict[str, str]:
+    """Return the platform of each workspace that has an episode to distil, or a message to read for facts."""
+    sql = """SELECT external_id, platform FROM workspaces WHERE id IN (SELECT workspace_id FROM channels WHERE id IN (
+                 SELECT c.channel_id FROM episodes e CROSS JOIN conversations c ON c.id = e.conversation_id
+                 WHERE state != 'done' AND held = FALSE AND due <= ?
+                 UNION SELECT channel_id FROM messages WHERE reply_due OR signal_due
+                 UNION SELECT channel_id FROM learning WHERE stage = 'learning'))"""
+    return {row[0]: row[1] for row in db.execute(sql, (now.timestamp(),))}
 
 
 def pending(db: Db, workspace: str | None = None) -> list[Pending]:

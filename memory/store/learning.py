@@ -1,7 +1,7 @@
 """The work queue of learning channels' histories: the parts to read, and then the episodes to distil."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import chain, zip_longest
@@ -50,13 +50,23 @@ def stop(db: Db, place: Place) -> None:
         )
 
 
-def next_part(db: Db, platform: str, now: datetime) -> Part | None:
-    """Return the part that has waited longest, so that channels and workspaces take turns."""
+def next_parts(db: Db, platform: str, serves: Callable[[str], bool], limit: int, now: datetime) -> list[Part]:
+    """List the part of each workspace that has waited longest, so that channels and workspaces take turns."""
+    parts: list[Part] = []
+    seen: list[str] = []
+    while len(parts) < limit and (part := _next_part(db, platform, seen, now)):
+        seen.append(part.place.workspace)
+        parts += [part] if serves(part.place.workspace) else []
+    return parts
+
+
+def _next_part(db: Db, platform: str, but: Collection[str], now: datetime) -> Part | None:
     sql = """SELECT p.*, t.id, t.source, t.thread AS own_thread, t.cursor, l.since, l.started, l.told
              FROM learning_parts t CROSS JOIN learning l ON l.channel_id = t.channel_id
              CROSS JOIN places p ON p.channel_id = l.channel_id AND p.thread = ''
-             WHERE t.not_before <= ? AND p.platform = ? ORDER BY t.not_before, t.id LIMIT 1"""
-    row = db.execute(sql, (now.timestamp(), platform)).fetchone()
+             WHERE t.not_before <= ? AND p.platform = ? AND p.workspace NOT IN (SELECT value FROM json_each(?))
+             ORDER BY t.not_before, t.id LIMIT 1"""
+    row = db.execute(sql, (now.timestamp(), platform, strings(but))).fetchone()
     if row is None:
         return None
     place = replace(places.place_of(row), thread=row["own_thread"])

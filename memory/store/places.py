@@ -118,6 +118,11 @@ def workspaces(db: Db, platform: str | None = None) -> list[str]:
     return [row[0] for row in db.execute(sql, (platform,))]
 
 
+def platforms(db: Db) -> dict[str, str]:
+    """Return each workspace's platform."""
+    return {row[0]: row[1] for row in db.execute("SELECT external_id, platform FROM workspaces")}
+
+
 def retentions(db: Db) -> dict[str, float]:
     """Return the days for which each workspace keeps messages, where it has a limit."""
     rows = db.execute("SELECT external_id, policy FROM workspaces WHERE policy LIKE '%retention_days%'")

@@ -7,7 +7,7 @@ from memory.records.answers import QuestionState, Unanswered
 from memory.records.audience import Scope
 from memory.records.entries import Entry, Place
 from memory.records.trust import Endorsement
-from memory.store import endorsements, messages, records
+from memory.store import endorsements, messages, places, records
 from memory.store.database import Db, array, moment
 
 _READABLE = f"""questions q JOIN entries e ON e.id = q.record_id
@@ -27,6 +27,15 @@ def unread(db: Db, platform: str) -> list[Entry]:
     """Load the messages on a platform that may open a question, and have not been read yet."""
     rows = db.execute("SELECT record_id FROM questions WHERE state = ?", (QuestionState.UNREAD,)).fetchall()
     return [entry for entry in records.get(db, (row[0] for row in rows)) if entry.place.platform == platform]
+
+
+def unread_in(db: Db, place: Place) -> list[Entry]:
+    """Load those of one conversation, oldest first."""
+    sql = """SELECT r.id FROM questions q CROSS JOIN records r ON r.id = q.record_id
+             WHERE q.state = ? AND r.conversation_id = ?"""
+    if (place_ids := places.find(db, place)) is None:
+        return []
+    return records.get(db, [row[0] for row in db.execute(sql, (QuestionState.UNREAD, place_ids.conversation))])
 
 
 def settle(db: Db, place: Place, message_id: str, state: QuestionState | None) -> bool:

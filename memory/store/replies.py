@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import cache
 from itertools import product
 
-from memory.records.entries import Entry, Message, Role
+from memory.records.entries import Entry, Message, Place, Role
 from memory.records.facts import Outcome
-from memory.store import citations, messages, proposals, records, unstored
+from memory.store import citations, messages, places, proposals, records, unstored
 from memory.store.database import Db, array, strings
 from memory.store.repeats import Repeats, Terms, terms_of
 from memory.text.passages import cut, has_words
@@ -60,6 +60,14 @@ def due(db: Db, platform: str) -> list[Entry]:
     """Load the messages on a platform that still wait for an answer."""
     rows = db.execute("SELECT record_id FROM messages WHERE (reply_due OR signal_due) AND reply_due").fetchall()
     return [entry for entry in records.get(db, (row[0] for row in rows)) if entry.place.platform == platform]
+
+
+def due_in(db: Db, place: Place) -> list[Entry]:
+    """Load the messages of a conversation that still wait for an answer, oldest first."""
+    sql = """SELECT r.id FROM messages m CROSS JOIN records r ON r.id = m.record_id
+             WHERE (reply_due OR signal_due) AND reply_due AND r.conversation_id = ?"""
+    place_ids = places.find(db, place)
+    return records.get(db, [row[0] for row in db.execute(sql, (place_ids.conversation,))]) if place_ids else []
 
 
 def signals_due(db: Db, limit: int, deferred: Collection[str] = ()) -> list[Entry]:

@@ -55,6 +55,13 @@ def waiting(db: Db, limit: int, after: int = 0) -> list[tuple[int, str]]:
     return sorted(map(tuple, listed(db, sql, (after, limit))))
 
 
+def waiting_by_conversation(db: Db, limit: int) -> list[tuple[int, str, int]]:
+    """Return the same, with each record's conversation."""
+    sql = """SELECT r.id, r.text, r.conversation_id FROM unembedded u CROSS JOIN records r ON r.id = u.record_id
+             ORDER BY u.record_id LIMIT ?"""
+    return [(row[0], row[1], row[2]) for row in db.execute(sql, (limit,))]
+
+
 def save(db: Db, name: str, batch: Sequence[Embedded]) -> int:
     """Store vectors and count them, skipping any whose record was erased, edited or embedded meanwhile."""
     if embedder(db) != name:

@@ -2,9 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Protocol
 
 from memory.clock import Clock
@@ -22,12 +22,16 @@ from memory.write.proposals import GateContext
 
 # With more facts than this at hand, a search says which matter most.
 FEW_FACTS = 40
+NOTE_HOSTS_EVERY = timedelta(seconds=10)
 # "Bo's leave" is about Bo.
 _POSSESSIVE = re.compile(r"['’]s .*")
 
 
 class Host(Protocol):
     """A platform that is being served, as background writes see it."""
+
+    def serves(self, workspace: str) -> bool:
+        """Tell whether this process is connected for a workspace."""
 
     async def audience(self, place: Place) -> Audience | None:
         """Prove what everyone in a place can read."""
@@ -42,7 +46,7 @@ class Host(Protocol):
 
 
 class Lookup:
-    """Reads, and writes nothing."""
+    """Reads, and changes no memory."""
 
     def __init__(self, db: Database, recaller: Recaller, clock: Clock) -> None:
         self._db = db
@@ -55,6 +59,22 @@ class Lookup:
         """Return everyone in a place, as a viewer."""
         host = self.hosts.get(place.platform)
         return Viewer(place, "", audience=await host.audience(place) if host else None)
+
+    async def elsewhere(self, workspaces: Callable[[Db], Mapping[str, str]]) -> set[str]:
+        """Pick, from workspaces with their platforms, those whose background work is left to other processes.
+
+        Only one that is connected for a workspace can prove its audiences. If none serves its platform, any will do.
+        """
+        if not self._db.processes.is_shared:
+            return set()
+        found, hosts = await self._db.read(workspaces), self.hosts
+        others = {each for each in set(found.values()) - hosts.keys() if await self._db.processes.total(_hosted(each))}
+        return {name for name, on in found.items() if on in others or (on in hosts and not hosts[on].serves(name))}
+
+    async def note_hosts(self) -> None:
+        """Tell the other processes, for a while, which platforms this one serves."""
+        for platform in list(self.hosts):
+            await self._db.processes.add(_hosted(platform), 1, 3 * NOTE_HOSTS_EVERY)
 
     async def turn(self, viewer: Viewer, said: Sequence[Entry], labels: Labels) -> Background:
         """Load the background of one person's present messages, whose prompt has given people these labels."""
@@ -93,6 +113,10 @@ class Lookup:
         host = self.hosts.get(place.platform)
         proved = await host.can_read(place, person) if host else None
         return place.visibility is Visibility.PUBLIC and not place.private_thread if proved is None else proved
+
+
+def _hosted(platform: str) -> str:
+    return f"hosted {platform}"
 
 
 def _gate_context(db: Db, background: Background, names: Collection[str], now: datetime) -> GateContext:

@@ -3,11 +3,11 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from weakref import WeakValueDictionary
+from typing import TypeVar
 
 from memory.budgets import Budgets
 from memory.clock import Clock
@@ -29,6 +29,7 @@ from memory.write.model_outage import attempted
 from memory.write.model_reader import ModelReader
 from memory.write.reader import Reader, Reading
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 # How often `consolidate` starts an episode again because one of its messages changed meanwhile.
@@ -64,7 +65,7 @@ class Writer:
         self._lookup = lookup
         self._clock = clock
         self._signalling = asyncio.Lock()
-        self._distilling: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        self._processes = db.processes
         self.reader = reader_for(model, index, lookup)
         self.signals = Worker("The signal", self.signal_due)
         self.consolidation = Worker("Consolidation", self.consolidate_due)
@@ -93,23 +94,39 @@ class Writer:
         """Read some of the answered messages that wait for it, and tell whether there were any."""
         async with self._signalling:
             await self._db.require_space()
-            due = await self._db.read(replies.signals_due, self.reader.parallel, await self._budgets.deferred())
-            # One conversation's messages in order, since a later one may correct an earlier.
-            runs = [[one for one in due if one.conversation == each] for each in {one.conversation for one in due}]
-            await _all([self._signal_and_report(run) for run in runs])
+            find, most = partial(self._find, replies.signals_due, await self._budgets.deferred()), self.reader.parallel
+            async with self._processes.share(find, lambda one: f"signal {one.conversation}", most) as due:
+                # One conversation's messages in order, since a later one may correct an earlier.
+                runs = [[one for one in due if one.conversation == each] for each in {one.conversation for one in due}]
+                await _all([self._signal_and_report(run) for run in runs])
         return bool(due)
 
     async def consolidate_due(self) -> bool:
         """Distil some of the episodes that have gone quiet, and tell whether there were any."""
         most = self.reader.parallel if await self._db.pace.give_way(DISTILLING_SECONDS) else 1
         await self._db.require_space()
-        due = await self._db.read(episodes.due, self._clock(), most, await self._budgets.deferred())
         # History comes behind all of today's talk.
-        if not due:
-            deferred = await self._budgets.deferred(BUDGET_SHARE)
-            due = await self._db.read(learning.due, self._clock(), most, deferred)
-        await _all([self._consolidate(episode, Consolidated()) for episode in due])
+        return await self._consolidate_some(episodes.due, most, 1) or await self._consolidate_some(
+            learning.due, most, BUDGET_SHARE
+        )
+
+    async def _consolidate_some(
+        self, query: Callable[[Db, datetime, int, Collection[str]], list[int]], most: int, share: float
+    ) -> bool:
+        def with_conversations(db: Db, limit: int, deferred: Collection[str]) -> list[tuple[int, int]]:
+            return episodes.conversations(db, query(db, self._clock(), limit, deferred))
+
+        find = partial(self._find, with_conversations, await self._budgets.deferred(share))
+        async with self._processes.share(find, lambda pair: _distilling(pair[1]), most) as due:
+            await _all([self._consolidate(episode, Consolidated()) for episode, _ in due])
         return bool(due)
+
+    async def _find(
+        self, query: Callable[[Db, int, Collection[str]], list[T]], deferred: Collection[str], limit: int
+    ) -> list[T]:
+        """List work that is due, but for that of the workspaces which wait for a budget, or are other processes'."""
+        elsewhere = await self._lookup.elsewhere(lambda db: episodes.with_work(db, self._clock()))
+        return await self._db.read(query, limit, elsewhere.union(deferred))
 
     async def consolidate(
         self, workspace: str | None = None, progress: Callable[[int], None] | None = None
@@ -121,9 +138,12 @@ class Writer:
         async def work(episode: Pending) -> None:
             if report.failed - report.episodes >= MOST_FAILURES:
                 report.failed += 1
-            elif await self._consolidate(episode.id, report):
+            else:
+                async with self._processes.claim(_distilling(episode.conversation)):
+                    stored = await self._consolidate(episode.id, report)
                 # The next episode's search for held facts needs their vectors.
-                await self._index.catch_up()
+                if stored:
+                    await self._index.catch_up()
             order.done(episode)
             if progress:
                 progress(1)
@@ -152,18 +172,17 @@ class Writer:
                 await host.signalled(message, found.verdicts, found.requests, asked=found.asked)
 
     async def _consolidate(self, episode: int, report: Consolidated) -> bool:
-        """Distil an episode, and tell whether a fact came of it."""
-        async with self._distilling.setdefault(episode, asyncio.Lock()):
-            results = await attempted(partial(self._distil, episode), self._model)
-            if isinstance(results, Exception):
-                report.failed += 1
-                report.error = _log_failure(f"Episode {episode} stays pending", results)
-                await self._db.write(episodes.fail, episode, report.error, self._clock())
-                return False
-            stored = sum(one.outcome is Outcome.ACCEPTED and one.claim.kind is Kind.FACT for one in results)
-            report.episodes += 1
-            report.facts += stored
-            return bool(stored)
+        """Distil an episode, whose conversation is claimed, and tell whether a fact came of it."""
+        results = await attempted(partial(self._distil, episode), self._model)
+        if isinstance(results, Exception):
+            report.failed += 1
+            report.error = _log_failure(f"Episode {episode} stays pending", results)
+            await self._db.write(episodes.fail, episode, report.error, self._clock())
+            return False
+        stored = sum(one.outcome is Outcome.ACCEPTED and one.claim.kind is Kind.FACT for one in results)
+        report.episodes += 1
+        report.facts += stored
+        return bool(stored)
 
     async def _distil(self, episode: int) -> list[Verdict]:
         """Distil one episode into a journal entry and facts."""
@@ -182,6 +201,11 @@ class Writer:
             if results is not None:
                 return results
         raise ModelError("Its messages kept changing while it was distilled.")
+
+
+def _distilling(conversation: int) -> str:
+    """Name the claim that keeps a conversation's episodes in order."""
+    return f"distil {conversation}"
 
 
 def _close_episode(

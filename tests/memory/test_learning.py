@@ -28,7 +28,7 @@ async def read(memory, *pages, place=GENERAL):
     """Learn a channel from pages, newest first, and return the texts that are stored."""
     await memory.learning.start(ADMIN, [place], None, [Source.MESSAGES])
     for page in pages:
-        part, cursor = await memory.learning.next_part("test"), None if page is pages[-1] else "more"
+        part, cursor = (await memory.learning.next_parts("test", bool, 1))[0], None if page is pages[-1] else "more"
         await memory.learning.take(part, page, mentions={}, pinned=(), threads=(), cursor=cursor)
     found = [await memory.messages.find(place, message.id) for page in pages for message in page]
     return [entry.text for entry in found if entry]
@@ -104,7 +104,7 @@ async def test_channel_that_is_switched_off_or_cannot_be_read_ends(memory, clock
     await memory.learning.start(ADMIN, [GENERAL, RANDOM], None, [Source.MESSAGES])
     await memory.workspaces.change_policy("acme", lambda held: held.model_copy(update={"modes": {"general": Mode.OFF}}))
     for _ in range(learning.MOST_TRIES):
-        await memory.learning.fail(await memory.learning.next_part("test"), "No access.")
+        await memory.learning.fail((await memory.learning.next_parts("test", bool, 1))[0], "No access.")
         clock.skip(days=1)
     found = [(each.stage, each.skipped, each.error) for each in await memory.learning.progress(ADMIN)]
     assert found == [(Stage.STOPPED, 0, ""), (Stage.DONE, 1, "No access.")]
@@ -185,10 +185,10 @@ async def test_page_waits_for_its_files_and_owes_only_those_of_new_messages(memo
     await memory.learning.start(ADMIN, [GENERAL], None, [Source.MESSAGES])
     page = {"mentions": {}, "pinned": (), "threads": (), "cursor": "more", "with_files": [known.id, new.id]}
     for _ in ("before a kill", "after it"):
-        part = await memory.learning.next_part("test")
+        part = (await memory.learning.next_parts("test", bool, 1))[0]
         assert (part.cursor, await memory.learning.take(part, [known, new], **page)) == ("", {new.id})
     await memory.learning.advance(part, "more", ())
-    part = await memory.learning.next_part("test")
+    part = (await memory.learning.next_parts("test", bool, 1))[0]
     assert (part.cursor, await memory.learning.take(part, [new], **page)) == ("more", set())
     assert [each.stored for each in await memory.learning.progress(ADMIN)] == [1]
 

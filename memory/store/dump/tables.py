@@ -17,7 +17,7 @@ DERIVED |= {"keywords_content", "postings", "listed_facts", "listed_counts", "ta
 # The state of one installation, which means nothing in another.
 OPERATIONAL = {"learning", "learning_parts", "chores", "dreamt", "marks", "revisions", "usage", "member_usage"}
 OPERATIONAL |= {"listeners", "reports"}
-OPERATIONAL |= {"grants", "format"}
+OPERATIONAL |= {"grants", "format", "claims", "counts", "commits"}
 # A side table's row stands in its record's line under the table's name, but for these, whose columns stand there.
 FLAT = {"fact": "facts", "proposal": "proposals"}
 

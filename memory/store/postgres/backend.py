@@ -7,8 +7,10 @@ from typing import Self, TypeVar
 
 from memory.store.backend import Db
 from memory.store.postgres import inspection, locks
+from memory.store.postgres.commits import Writer
 from memory.store.postgres.connection import Connection, explained, name_of
 from memory.store.postgres.migrate import migrate
+from memory.store.postgres.peers import PostgresPeers
 from memory.store.postgres.threaded import ThreadedConnection
 
 T = TypeVar("T")
@@ -21,14 +23,12 @@ _SNAPSHOT_WAITS = (0, 0.1, 0.4, 1.5)
 
 
 class PostgresBackend:
-    """A `Backend` of one connection that writes and two that read."""
-
-    is_shared = True
+    """A `Backend` of one connection that writes, two that read, and one for claims."""
 
     def __init__(self, url: str) -> None:
         self._url = url
-        self._connections = [ThreadedConnection(url) for _ in range(3)]
-        self._writer, self._reader, self._quick_reader = self._connections
+        self._writer, self._reader, self._quick_reader = Writer(url), ThreadedConnection(url), ThreadedConnection(url)
+        self.peers = PostgresPeers(url)
 
     @classmethod
     @asynccontextmanager
@@ -37,7 +37,7 @@ class PostgresBackend:
         await asyncio.to_thread(_prepare, url)
         backend = cls(url)
         async with AsyncExitStack() as stack:
-            for connection in backend._connections:
+            for connection in (backend._writer, backend._reader, backend._quick_reader, backend.peers):
                 stack.push_async_callback(connection.close)
             # From now on, others can tell that the store is open.
             await backend.read(lambda _: None, quick=True)
@@ -47,7 +47,7 @@ class PostgresBackend:
         return await (self._quick_reader if quick else self._reader).transact(_READ, work)
 
     async def write(self, work: Callable[[Db], T], beside_all_but: Collection[str] | None) -> T:
-        return await self._writer.transact(_WRITE + locks.for_write(beside_all_but), work)
+        return await self._writer.write(_WRITE + locks.for_write(beside_all_but), work)
 
     async def try_space(self) -> None:
         await self.write(lambda db: db.execute("UPDATE format SET number = number"), ())
@@ -73,6 +73,8 @@ class PostgresBackend:
         return await self.read(inspection.size, quick=False)
 
     def serving(self) -> AbstractAsyncContextManager[None]:
+        self.peers.tells = True
+        self.peers.appear()
         return nullcontext()
 
 

@@ -9,7 +9,7 @@ import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 
-from memory.errors import MnemobotError, StoreError
+from memory.errors import MnemobotError, StoreError, UnreachableError
 from memory.store.backend import Column, Cursor, KeywordIndex, Parameters, Table
 from memory.store.postgres import statements
 from memory.store.postgres.keywords import PostingsIndex
@@ -202,7 +202,9 @@ def explained(url: str) -> Iterator[None]:
         said = error.diag.message_primary or str(error).partition("\n")[0].rpartition("failed: ")[2]
         said = said.removeprefix("FATAL:").strip()
         cure = next((cure for symptom, cure in _CURES.items() if symptom in said), _UNREACHABLE)
-        raise StoreError(f"Cannot use {name_of(url)} ({said}): {cure}.") from None
+        # No connection, a server that stops, starts or has become a replica, or a deadlock.
+        passing = error.sqlstate is None or error.sqlstate.startswith(("08", "57P", "25", "40"))
+        raise (UnreachableError if passing else StoreError)(f"Cannot use {name_of(url)} ({said}): {cure}.") from None
 
 
 def _options(url: str) -> dict[str, Any]:

@@ -18,25 +18,29 @@ T = TypeVar("T")
 class ThreadedConnection:
     """No other task, and no cancellation, can cut into a unit of work."""
 
-    def __init__(self, url: str) -> None:
-        self._url = url
+    def __init__(self, url: str, setup: str = "") -> None:
+        """`setup` is run on each new connection."""
+        self._url, self._setup = url, setup
         self._db: Connection | None = None
         self._thread = ThreadPoolExecutor(1, "postgres")
 
     async def transact(self, begin: str, work: Callable[[Connection], T]) -> T:
         """Run `work` in the transaction that `begin` starts. Even if it is cancelled, it runs in its turn."""
-        return await asyncio.shield(asyncio.wrap_future(self._thread.submit(self._transact, begin, work)))
+        return await self._on_thread(lambda: self._transact(begin, work))
 
     async def close(self) -> None:
         await asyncio.wrap_future(self._thread.submit(self._disconnect))
         self._thread.shutdown()
 
-    def _transact(self, begin: str, work: Callable[[Connection], T]) -> T:
+    async def _on_thread(self, work: Callable[[], T]) -> T:
+        return await asyncio.shield(asyncio.wrap_future(self._thread.submit(work)))
+
+    def _transact(self, begin: str, work: Callable[[Connection], T], commit: str = "COMMIT") -> T:
         with explained(self._url):
             db = self._begun(begin)
             try:
                 result = work(db)
-                db.run("COMMIT")
+                db.run(commit)
             except BaseException:
                 with suppress(psycopg.OperationalError):
                     db.raw.rollback()
@@ -50,7 +54,7 @@ class ThreadedConnection:
                 self._db.run(begin)
                 return self._db
             self._disconnect()
-        self._db = joined(self._url)
+        self._db = joined(self._url, self._setup)
         self._db.run(begin)
         return self._db
 
@@ -60,11 +64,11 @@ class ThreadedConnection:
             db.close()
 
 
-def joined(url: str) -> Connection:
+def joined(url: str, setup: str = "") -> Connection:
     """Connect as one of those who have the store open. It may have been upgraded since the last time."""
     db = Connection(url)
     try:
-        db.run(f"SELECT pg_advisory_lock_shared({locks.OPEN})")
+        db.run(f"SELECT pg_advisory_lock_shared({locks.OPEN}); {setup}")
         format_of(db, name_of(url))
     except BaseException:
         db.close()

@@ -28,7 +28,7 @@ _SPARE_BYTES = 16_000_000
 class SqliteBackend:
     """A `Backend` of one connection that writes and two that read."""
 
-    is_shared = False
+    peers = None
 
     def __init__(self, path: Path, *connections: ThreadedConnection) -> None:
         self.path = path

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from memory.budgets import LimitError
 from memory.clock import Clock
+from memory.errors import StoreError
 from memory.llm.model import ChatModel, ModelUnavailableError
 from memory.records.dreams import Dream
 from memory.store import dreams, places
@@ -46,16 +47,26 @@ class Dreamer:
             return
         self._next = {name: self._next.get(name, now) for name in await self._db.read(places.workspaces)}
         self._unfinished &= self._next.keys()
-        for workspace in [name for name, time in self._next.items() if time <= now]:
-            every = timedelta() if workspace in self._unfinished else EVERY
-            if await self._db.read(dreams.is_due, workspace, self._clock(), every, IDLE_FOR):
-                await self._take_turn(workspace)
+        elsewhere = await self._lookup.elsewhere(places.platforms)
+        for workspace in [name for name, time in self._next.items() if time <= now and name not in elsewhere]:
+            if await self._is_due(workspace):
+                async with self._dreaming, self._db.processes.claim_free([_claim(workspace)]) as won:
+                    if won and await self._is_due(workspace):
+                        await self._take_turn(workspace)
+
+    async def _is_due(self, workspace: str) -> bool:
+        every = timedelta() if workspace in self._unfinished else EVERY
+        return await self._db.read(dreams.is_due, workspace, self._clock(), every, IDLE_FOR)
 
     async def _take_turn(self, workspace: str) -> None:
         self._next[workspace] = self._clock() + EVERY
         self._unfinished.discard(workspace)
         try:
-            await self.dream(workspace)
+            await self._dream(workspace)
+        except StoreError:
+            del self._next[workspace]
+            self._unfinished.add(workspace)
+            raise
         except ModelUnavailableError as error:
             log.info("A dream waits: %s", error)
             self._next[workspace] = error.until if isinstance(error, LimitError) else self._clock() + AFTER_OUTAGE
@@ -63,14 +74,21 @@ class Dreamer:
 
     async def dream(self, workspace: str) -> Dream | None:
         """Dream now. Return the run, or None if it found nothing to do."""
-        async with self._dreaming:
-            run = await self._db.read(dreams.run, workspace, self._clock())
-            policy = await self._db.read(places.policy, workspace)
-            await Run(self._db, self._model, self._clock, self._lookup, policy, run).dream()
+        async with self._dreaming, self._db.processes.claim(_claim(workspace)):
+            return await self._dream(workspace)
+
+    async def _dream(self, workspace: str) -> Dream | None:
+        run = await self._db.read(dreams.run, workspace, self._clock())
+        policy = await self._db.read(places.policy, workspace)
+        await Run(self._db, self._model, self._clock, self._lookup, policy, run).dream()
         latest = await self._db.read(dreams.newest, workspace, limit=1)
         return latest[0] if latest and latest[0].time.timestamp() == run.time else None
 
     async def undo(self, workspace: str, dream: Dream) -> None:
         """Take back all that a dream did. Later dreams do not do the same again."""
-        async with self._dreaming:
+        async with self._dreaming, self._db.processes.claim(_claim(workspace)):
             await self._db.write(dreams.undo, workspace, dream)
+
+
+def _claim(workspace: str) -> str:
+    return f"dream {workspace}"

@@ -1,8 +1,6 @@
 """The commands, with MNEMOBOT_DATABASE_URL."""
 
-import asyncio
 import gzip
-from datetime import timedelta
 
 import pytest
 
@@ -10,8 +8,6 @@ from bot import env_file, settings
 from bot.cli import doctor
 from bot.cli.checks.database import database
 from memory import Memory, Message, Place
-from memory.api.backups import Backups, Schedule
-from memory.records.storage import Keys
 from tests.fixtures.make_store import STORES
 from tests.postgres import PASSWORD
 
@@ -91,13 +87,6 @@ async def test_doctor_fails_where_the_bot_would_not_start(examine, postgres_serv
     assert "the owner of the database" in await examine(postgres_server.url("blank"))
     assert "correct the user and the password" in await examine(postgres_url.replace("@", "x@"))
     assert "FAIL  Database: MNEMOBOT_DATA_KEY encrypts backups" in await examine(postgres_url, MNEMOBOT_DATA_KEY="k")
-
-
-async def test_processes_that_share_a_folder_take_one_scheduled_backup(postgres_url, tmp_path, clock):
-    schedule = Schedule(tmp_path / "backups", timedelta(hours=1), 7)
-    both = [Backups(tmp_path / name / "memory.db", Keys(), schedule, clock, url=postgres_url) for name in "ab"]
-    await asyncio.gather(*(each.take_if_due() for each in both))
-    assert len(schedule.taken(clock())) == 1
 
 
 @pytest.mark.parametrize(

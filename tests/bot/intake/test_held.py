@@ -28,7 +28,7 @@ async def _listening(chat, memory, model_server):
 @asynccontextmanager
 async def full_disk(memory):
     """SQLite answers a write past this limit as it does one past the end of the disk."""
-    await memory.db.vacuum()
+    await memory.db.backend.vacuum()
     await memory.db.write(lambda db: db.execute("PRAGMA max_page_count = 1").fetchall())
     yield
     await memory.db.write(lambda db: db.execute("PRAGMA max_page_count = 1000000").fetchall())

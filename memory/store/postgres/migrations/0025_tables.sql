@@ -533,6 +533,20 @@ CREATE TABLE grants (
 CREATE INDEX grants_of_people ON grants (person, workspace_id);
 CREATE INDEX grants_by_workspace ON grants (workspace_id);
 
+-- What processes share. A name is a digest, and a holder is a process's id.
+
+CREATE TABLE claims (name bigint PRIMARY KEY, holder bigint NOT NULL, since timestamptz NOT NULL DEFAULT now());
+CREATE INDEX claims_by_holder ON claims (holder);
+CREATE TABLE counts (name bigint NOT NULL, holder bigint NOT NULL, amount bigint NOT NULL, until timestamptz NOT NULL);
+CREATE INDEX counts_by_name ON counts (name, until);
+CREATE INDEX counts_by_end ON counts (until);
+CREATE TABLE commits (writer bigint PRIMARY KEY, serial bigint NOT NULL, time timestamptz NOT NULL DEFAULT now());
+
+-- A server that has just started gives processes the time to connect again.
+CREATE FUNCTION is_present(process bigint) RETURNS boolean LANGUAGE sql AS $$
+    SELECT clock_timestamp() < pg_postmaster_start_time() + interval '5 seconds'
+           OR NOT pg_try_advisory_xact_lock_shared(process)
+$$;
 
 CREATE VIEW places AS
 SELECT c.id AS conversation_id, c.room, c.channel_id, ch.workspace_id, w.external_id AS workspace,

@@ -190,7 +190,7 @@ async def test_stop_ends_reading_and_learning_and_a_new_start_finishes(
     await until(lambda: discord.rest.count("GET", "/messages"))
     assert "already" in (await discord.slash(admin, discord.general, LEARN)).text
     assert "Stopped" in (await discord.press(started, "Stop learning")).text
-    assert await offline.memory.db.read(learning.next_part, "discord", clock() + timedelta(days=1)) is None
+    assert not await offline.memory.db.read(learning.next_parts, "discord", bool, 1, clock() + timedelta(days=1))
     assert not await offline.stored(said)
     await discord.slash(admin, discord.general, LEARN, confirm="confirm")
     await read(offline)

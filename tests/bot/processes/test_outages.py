@@ -1,0 +1,118 @@
+import asyncio
+import logging
+from contextlib import asynccontextmanager, suppress
+
+import pytest
+
+from memory import Memory
+from memory.errors import UnreachableError
+from memory.store import marks
+from tests.postgres import PASSWORD
+from tests.standins.platform import ANA, BO, GENERAL, RANDOM
+from tests.support import until
+
+
+@asynccontextmanager
+async def outage(server):
+    await asyncio.to_thread(server.stop)
+    try:
+        yield
+    finally:
+        await asyncio.to_thread(server.start)
+
+
+async def stored_replies(process):
+    sql = "SELECT count(*) FROM messages WHERE role = 'assistant'"
+    return await process.memory.db.read(lambda db: db.execute(sql).fetchone()[0])
+
+
+async def test_bots_ride_out_a_restart_calmly_and_answer_everything_once(pair, gate, postgres_server, caplog):
+    (one, two), model = pair, gate()
+    caplog.set_level(logging.INFO)
+    async with one.memory.serving(), two.memory.serving():
+        await one.bot.receive(one.message(ANA, "Before"))
+        await until(lambda: model.asked)
+        async with outage(postgres_server):
+            model.open()
+            during = two.message(BO, "During", RANDOM)
+            for process in pair:
+                # So it is not acknowledged.
+                with pytest.raises(UnreachableError):
+                    await process.bot.receive(during)
+            await asyncio.sleep(1.5)
+            assert one.platform.posts == []
+        await until(lambda: len(one.platform.posts) >= 2)
+        await asyncio.gather(*(each.bot.idle(writes=False) for each in pair))
+    assert sorted((post.place.channel, post.text) for post in one.platform.posts) == [
+        ("general", "OK."),
+        ("random", "OK."),
+    ]
+    assert await stored_replies(one) == 2
+    assert sum("events and background work wait" in line for line in caplog.messages) == 2
+    assert sum(record.levelno > logging.INFO for record in caplog.records) <= 4
+    assert not any(record.exc_info for record in caplog.records)
+    assert PASSWORD not in caplog.text
+
+
+async def test_reply_that_was_posted_as_the_database_failed_is_stored_afterwards(start, postgres_server):
+    one = await start()
+    post, posted, down = one.platform.post, asyncio.Event(), asyncio.Event()
+
+    async def slow_post(*arguments, **options):
+        posted.set()
+        await down.wait()
+        return await post(*arguments, **options)
+
+    one.platform.post = slow_post
+    await one.bot.receive(one.message(ANA, "Hello"))
+    await posted.wait()
+    async with outage(postgres_server):
+        down.set()
+        await asyncio.sleep(0.3)
+    await one.bot.idle(writes=False)
+    assert [turn.text for turn in (await one.memory.messages.session(GENERAL)).turns] == ["Hello", "OK."]
+    assert len(one.platform.posts) == 1
+
+
+@asynccontextmanager
+async def cutting(port, *, delivered):
+    """A relay to the test's server that cuts the connection at a write's commit, once for each item of a list."""
+    cuts = []
+
+    async def relay(from_client, to_client):
+        from_server, to_server = await asyncio.open_connection("127.0.0.1", port)
+
+        async def answers():
+            while data := await from_server.read(65536):
+                to_client.write(data)
+
+        answering = asyncio.create_task(answers())
+        with suppress(ConnectionError):
+            while data := await from_client.read(65536):
+                if cut := cuts and b"INSERT INTO commits" in data and cuts.pop():
+                    answering.cancel()
+                if delivered or not cut:
+                    to_server.write(data)
+                if cut:
+                    break
+        answering.cancel()
+        to_client.close()
+        to_server.close()
+
+    async with await asyncio.start_server(relay, "127.0.0.1", 0) as server:
+        yield server.sockets[0].getsockname()[1], cuts
+
+
+@pytest.mark.parametrize("delivered", [True, False])
+async def test_write_whose_connection_dies_at_its_commit_tells_what_became_of_it(
+    postgres_server, postgres_url, model, delivered
+):
+    async with cutting(postgres_server.port, delivered=delivered) as (port, cuts):
+        url = postgres_url.replace(f":{postgres_server.port}/", f":{port}/")
+        async with Memory.open("unused", model=model, database_url=url) as memory:
+            await memory.db.write(marks.set_mark, "first", "old")
+            cuts.append(True)
+            writes = (memory.db.write(marks.set_mark, name, "new") for name in ("first", "second"))
+            first, second = await asyncio.gather(*writes, return_exceptions=True)
+            assert (cuts, second, isinstance(first, UnreachableError)) == ([], None, not delivered)
+            assert await memory.db.read(marks.mark, "first") == ("new" if delivered else "old")
