@@ -1,6 +1,6 @@
 """Recall's time beside mem0's, and import's rate beside the bare embedder's, on LoCoMo.
 
-    python -m benchmarks.recall_speed DATA
+    python -m benchmarks.recall_speed DATA [--stores DIR] [--distilled]
 
 mem0 is listed in benchmarks/requirements.txt.
 """
@@ -9,6 +9,7 @@ import argparse
 import asyncio
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,9 +21,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks import recall_sets
+from benchmarks.recall_chat import script
 from benchmarks.recall_sets import Case
-from memory import Memory, Message
+from memory import Memory, Message, ModelSettings, open_model
 from memory.index.embedder import Embedder
+from tests.standins.model import ModelServer
 
 MNEMOBOT = Path(sys.executable).with_name("mnemobot")
 # Its default, and enough to fill recall's budget.
@@ -59,6 +62,19 @@ def compare_import(locomo: Path, messages: list[Message], scratch: Path) -> None
     print(f"Import: {bare / whole:.0%} of its rate; {bare / (whole - start_up):.0%} less {start_up:.1f} s of start-up")
 
 
+async def distilled(folder: Path) -> Path:
+    """Return a copy of a store, distilled by the script of benchmarks.recall_chat."""
+    copy = folder.with_name(f"{folder.name}-distilled")
+    async with (
+        ModelServer(script) as server,
+        open_model(ModelSettings(base_url=server.url, model="stand-in", context_tokens=32768)) as model,
+        Memory.open(copy if copy.exists() else shutil.copytree(folder, copy), model=model) as memory,
+    ):
+        await memory.consolidate()
+        await memory.upkeep.update_index()
+    return copy
+
+
 def filled_mem0(messages: list[Message], folder: Path) -> Any:
     """Fill mem0's store in bulk, with what `add(infer=False)` writes. Only its search is timed."""
     os.environ |= {"MEM0_TELEMETRY": "False", "ANONYMIZED_TELEMETRY": "False", "MEM0_DIR": str(folder)}
@@ -85,6 +101,7 @@ async def compare_recall(rival: Any, cases: list[Case], folder: Path) -> None:
     """Ask both in turn, question by question, so that the machine's moods touch them alike."""
     ours, theirs = [], {count: [] for count in MEM0_RESULTS}
     async with Memory.open(folder) as memory:
+        await memory.index.warm()
         for case in cases:
             started = clocks()
             recalled = await memory.recall(case.viewer, case.question)
@@ -117,6 +134,7 @@ def main() -> None:
     parser.add_argument(
         "--stores", type=Path, help="where to keep both stores; import is timed only as they are filled"
     )
+    parser.add_argument("--distilled", action="store_true", help="give mnemobot's store a journal and facts first")
     options = parser.parse_args()
     locomo = options.data.resolve() / "locomo"
     messages = recall_sets.messages(locomo)
@@ -126,7 +144,8 @@ def main() -> None:
         if not (scratch / "mnemobot").exists():
             compare_import(locomo, messages, scratch)
         rival = filled_mem0([] if (scratch / "mem0").exists() else messages, scratch / "mem0")
-        asyncio.run(compare_recall(rival, recall_sets.cases(locomo)[::EVERY_NTH_QUESTION], scratch / "mnemobot"))
+        store = asyncio.run(distilled(scratch / "mnemobot")) if options.distilled else scratch / "mnemobot"
+        asyncio.run(compare_recall(rival, recall_sets.cases(locomo)[::EVERY_NTH_QUESTION], store))
 
 
 if __name__ == "__main__":
