@@ -54,7 +54,7 @@ class Decisions(Operations):
         """Pick the decisions from facts, newest first, and messages, oldest first, that the viewer has read."""
         known = await self._db.read(decisions.of, [fact.id for fact in held])
         new = [fact for fact in held if fact.id not in known][:MOST_FACTS] if wait else []
-        talk = [Cited(entry, entry) for entry in reversed(said[-MOST_MESSAGES:])] if wait else []
+        talk = said[-MOST_MESSAGES:][::-1] if wait else []
         of_facts, of_talk = await asyncio.gather(self._judge(viewer, new, wait), self._judge(viewer, talk, wait))
         if of_facts:
             await self._db.write(decisions.note, of_facts)
@@ -65,16 +65,18 @@ class Decisions(Operations):
             judged=None not in (of_facts, of_talk),
         )
 
-    async def _judge(self, viewer: Viewer, newest: Sequence[Fact | Cited], wait: float) -> dict[int, bool] | None:
+    async def _judge(self, viewer: Viewer, newest: Sequence[Fact | Entry], wait: float) -> dict[int, bool] | None:
         model, workspace = self._parts.model, viewer.place.workspace
         if not newest:
             return {}
         if model.small:
             return None
-        read = [(id_of(one), one.claim.value if isinstance(one, Fact) else one.entry.text) for one in newest]
-        key = hashlib.blake2b(repr((workspace, read)).encode()).digest()
+        ids = [one.id for one in newest]
+        texts = [one.claim.value if isinstance(one, Fact) else one.text for one in newest]
+        key = hashlib.blake2b(f"{workspace, ids, [*map(len, texts)]}{''.join(texts)}".encode(errors="replace")).digest()
         if (known := self._answers.get(key)) is None:
-            sources = briefing.in_order(await asyncio.to_thread(briefing.fitting, newest, model))
+            cited = (one if isinstance(one, Fact) else Cited(one, one) for one in newest)
+            sources = briefing.in_order(await asyncio.to_thread(briefing.fitting, cited, model))
             turns = briefing.decisions_prompt(sources)
             job = Job(Purpose.CHECK, workspace, viewer.user, (await self._db.read(places.policy, workspace)).model)
             try:
@@ -88,4 +90,4 @@ class Decisions(Operations):
             if len(self._answers) > _KEPT_ANSWERS:
                 del self._answers[next(iter(self._answers))]
         fitted, decided = known
-        return {id_: id_ in decided for id_, _ in read[:fitted]}
+        return {id_: id_ in decided for id_ in ids[:fitted]}

@@ -41,7 +41,7 @@ _DISPUTED = """
     AND ((p.outcome = 'waiting' AND p.reason != :doubtful) OR p.reason IN (:declined, :overtaken))
     AND (b.id = b.source OR (r.kind IN ('message', 'journal') AND p.change != 'retract'
                              AND instr(lower(r.text), lower(p.value)) > 0))"""
-_REVERTED = "SELECT json_group_array(record_id) FROM reverted WHERE record_id IN (SELECT value FROM json_each(?))"
+_REVERTED = "SELECT json_group_array(record_id) FROM json_each(?) j CROSS JOIN reverted ON record_id = j.value"
 
 
 def put(db: Db, record: int, reason: Endorsement, *, on: bool = True) -> None:
@@ -124,8 +124,9 @@ def reverted(db: Db, ids: Iterable[int]) -> set[int]:
 
 def undoubted(db: Db, workspace: int, ids: Collection[int]) -> list[int]:
     """Leave out those of some records that were reverted, or are disputed."""
-    marks = marks_of(db, workspace, ids)
-    return [record for record in ids if not any(isinstance(mark, Doubt) for mark in marks.get(record, ()))]
+    marked = marks_of(db, workspace, ids).items()
+    doubted = {record for record, marks in marked if any(isinstance(mark, Doubt) for mark in marks)}
+    return [record for record in ids if record not in doubted]
 
 
 def marks_of(db: Db, workspace: int, ids: Collection[int]) -> TrustMarks:

@@ -139,7 +139,8 @@ def last_spoke(db: Db, scope: Scope, person: str, before: datetime) -> datetime 
 def since(db: Db, scope: Scope, kind: Kind, time: datetime, limit: int) -> list[int]:
     """List the newest records of a kind from a time on, newest first."""
     sql = f"""SELECT json_group_array(id) FROM (
-                  SELECT r.id FROM places p CROSS JOIN records r ON r.conversation_id = p.conversation_id
+                  SELECT r.id FROM channels p CROSS JOIN conversations c ON c.channel_id = p.id
+                  CROSS JOIN records r ON r.conversation_id = c.id
                   WHERE {_CHANNELS} AND r.kind = :kind AND r.time >= :time AND r.text != ''
                   ORDER BY r.time DESC, r.id DESC LIMIT :limit)"""
     return listed(db, sql, records.readable(scope) | {"kind": kind, "time": time.timestamp(), "limit": limit})

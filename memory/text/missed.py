@@ -53,9 +53,9 @@ def sift(said: Sequence[Entry], member: str, names: Collection[str], theirs: Col
     telling = re.compile("|".join(["[?？؟]", *map(re.escape, _first_names(names))]), re.IGNORECASE)
     for entry in said:
         text = entry.text.replace("’", "'")
-        if entry.author == member or entry.role is not Role.PERSON:
-            continue
         if not (entry.reply_to in theirs or telling.search(text)):
+            continue
+        if entry.author == member or entry.role is not Role.PERSON:
             continue
         words = _PASTED.sub(" ", text)
         called, asks = entry.reply_to in theirs or calling.search(words), _QUESTION.search(words)
@@ -83,7 +83,7 @@ class _Talk:
                 for parent in {entry.reply_to or "", entry.place.thread} - {"", entry.message_id}:
                     self._responses[entry.place.channel, parent].append(entry)
         self._terms = cache(terms)
-        self._names = {entry.author_name.casefold() for entry in said}
+        self._names = {name.casefold() for name in {entry.author_name for entry in said}}
 
     def after(self, entry: Entry) -> Iterator[Entry]:
         """Give the replies to a message and its thread, then the next messages of its conversation."""
