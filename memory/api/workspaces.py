@@ -86,7 +86,7 @@ class Workspaces:
 
     def listener(self, workspace: str) -> Listener | None:
         """Become one of the processes that hear a workspace's events. None where there can be no others."""
-        return Listener(self._db, workspace) if self._db.backend.is_shared else None
+        return Listener(self._db, workspace) if self._db.processes.is_shared else None
 
     async def belongs_to(self, platform: str, bot: str) -> bool:
         """Tell whether a bot account is the first that served this store on a platform, as it is if none has."""
