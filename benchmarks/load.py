@@ -1,33 +1,35 @@
 """Drive `mnemobot run` through the real Slack and Discord clients: 1,000 conversations, one message in 20 addressed.
 
     python -m benchmarks.load MESSAGES            # 100 messages a second, with recall and then without
-    python -m benchmarks.load MESSAGES --climb    # ever higher rates, until one is not held
+    python -m benchmarks.load MESSAGES --climb    # the highest rate that is held
 
 MESSAGES is a file in the import format, of which only the texts are used.
 """
 
 import argparse
 import asyncio
+import gc
 import gzip
 import itertools
 import json
 import os
 import random
 import shutil
+import sqlite3
 import sys
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import uvloop
 
 from benchmarks.load_world import World, world
-from memory import Memory
-from memory.store import episodes
 from tests.support import SETTING_PREFIXES, until
 
 ONE_IN = 20
@@ -35,7 +37,7 @@ READINGS = "readings.jsonl"
 # The bot has caught up on its channels once it has made no call for this long.
 SETTLE_SECONDS = 5
 DRAIN_SECONDS = 20
-CLIMB_STEP = 50
+THIS_TREE = Path(__file__).parents[1]
 # A rate is held if all is stored and answered, replies are within this time, and search is at most this far behind.
 HELD_SECONDS = 3
 
@@ -59,7 +61,8 @@ async def send(stage: World, texts: Sequence[str], rate: int, seconds: float) ->
         await asyncio.sleep(traffic.start + number / rate - time.time())
         conversation, addressed = rng.choice(stage.conversations), number % ONE_IN == 0
         # Two messages in a row from one person would rightly get one reply.
-        author = rng.choice([id_ for id_, _ in conversation.people if id_ != last_author.get(conversation.place)])
+        while (author := rng.choice(conversation.people)[0]) == last_author.get(conversation.place):
+            pass
         if addressed:
             last_author[conversation.place] = author
         sent = stage.say(conversation, author, rng.choice(questions if addressed else texts), addressed=addressed)
@@ -71,16 +74,16 @@ async def send(stage: World, texts: Sequence[str], rate: int, seconds: float) ->
 
 
 @asynccontextmanager
-async def running(stage: World, folder: Path, *, recall: bool) -> AsyncIterator[None]:
+async def running(stage: World, folder: Path, tree: Path, *, recall: bool) -> AsyncIterator[None]:
     environment = {name: value for name, value in os.environ.items() if not name.startswith(SETTING_PREFIXES)}
     environment |= stage.environment | {
-        "PYTHONPATH": str(Path(__file__).parents[1]),
+        "PYTHONPATH": str(tree.resolve()),
         "MNEMOBOT_DATA_DIR": str(folder / "data"),
         "MNEMOBOT_LOG_LEVEL": "warning",
         # At this rate no conversation goes quiet. A store that was filled yesterday must not seem to have.
         "MNEMOBOT_QUIET_SECONDS": "1e9",
     }
-    arguments = ("-m", "benchmarks.load_probe", folder / READINGS, "on" if recall else "off")
+    arguments = ("-P", Path(__file__).with_name("load_probe.py"), folder / READINGS, "on" if recall else "off")
     process = await asyncio.create_subprocess_exec(sys.executable, *arguments, env=environment, cwd=folder)
     try:
         await until(lambda: process.returncode or (stage.slack.is_connected and stage.discord.gateway.connected), 120)
@@ -96,22 +99,23 @@ async def running(stage: World, folder: Path, *, recall: bool) -> AsyncIterator[
         await process.wait()
 
 
-async def measure(store: Path, texts: Sequence[str], rate: int, seconds: float, *, recall: bool) -> dict[str, float]:
-    """Run the bot once, on a copy of the store."""
+async def measure(
+    store: Path, texts: Sequence[str], rate: int, seconds: float, *, recall: bool, tree: Path = THIS_TREE
+) -> dict[str, float]:
+    """Run a source tree's bot once, on a copy of the store."""
     with TemporaryDirectory() as name:
         shutil.copytree(store, (folder := Path(name)) / "data")
-        async with world() as stage, Memory.open(folder / "data") as memory:
-            async with running(stage, folder, recall=recall):
-                sampling = asyncio.create_task(sample(folder))
-                traffic = await send(stage, texts, rate, seconds)
-                sampling.cancel()
-                unindexed = await memory.overview.unindexed()
-                undistilled = (await memory.db.read(episodes.backlog)).waiting
-                with suppress(TimeoutError):
-                    await until(lambda: stage.answered.keys() >= traffic.asked.keys(), DRAIN_SECONDS)
-                await asyncio.sleep(1)
-            sql = "SELECT external_id FROM messages WHERE role = 'person' AND external_id NOT LIKE 'old-%'"
-            stored = await memory.db.read(lambda db: [row[0] for row in db.execute(sql)])
+        async with world() as stage, running(stage, folder, tree, recall=recall):
+            sampling = asyncio.create_task(sample(folder))
+            traffic = await send(stage, texts, rate, seconds)
+            sampling.cancel()
+            (unindexed,) = _column(folder, "SELECT count(*) FROM unembedded")
+            (undistilled,) = _column(folder, "SELECT count(*) FROM episodes WHERE state = 'closed' AND NOT held")
+            with suppress(TimeoutError):
+                await until(lambda: stage.answered.keys() >= traffic.asked.keys(), DRAIN_SECONDS)
+            await asyncio.sleep(1)
+        sql = "SELECT external_id FROM messages WHERE role = 'person' AND external_id NOT LIKE 'old-%'"
+        stored = _column(folder, sql)
         readings = _readings(folder)
     waits = [stage.answered[id_][0] - sent for id_, sent in traffic.asked.items() if id_ in stage.answered]
     return {
@@ -129,6 +133,12 @@ async def measure(store: Path, texts: Sequence[str], rate: int, seconds: float, 
         "reply p95, ms": _percentile(waits, 95) * 1000,
         **_of_process(readings, traffic),
     }
+
+
+def _column(folder: Path, sql: str) -> list:
+    """Query the store's file. `Memory` would first migrate an earlier release's."""
+    with closing(sqlite3.connect(folder / "data" / "memory.db")) as db:
+        return [row[0] for row in db.execute(sql)]
 
 
 async def sample(folder: Path) -> None:
@@ -164,6 +174,7 @@ def _of_process(readings: dict[str, list[list[float]]], traffic: Traffic) -> dic
         "largest size, MB": max(size) / 1e6,
         **{f"size after {fifth}/5 of the run, MB": size[len(size) * fifth // 5 - 1] / 1e6 for fifth in range(1, 6)},
         "cores used": (cpu[-1] - cpu[0]) / seconds,
+        "CPU for a message, ms": (cpu[-1] - cpu[0]) / seconds * (traffic.end - traffic.start) / len(traffic.ids) * 1000,
         "cores that the host took away": (stolen[-1] - stolen[0]) / seconds,
     }
 
@@ -187,6 +198,17 @@ def show(runs: dict[str, dict[str, float]]) -> None:
         print(f"{figure:42}" + "".join(f"{round(run[figure], 2):>12,}" for run in runs.values()), flush=True)
 
 
+async def climb(run: Callable[[int], Awaitable[dict[str, float]]], rate: int, step: int) -> None:
+    """Go up from a rate that is held, or down from one that is not, until two neighbours differ."""
+    held: dict[int, bool] = {}
+    while rate > 0 and rate not in held:
+        show({f"{rate}/s": (figures := await run(rate))})
+        held[rate] = holds(figures, rate)
+        print(f"{'Held' if held[rate] else 'Not held'}: {rate} messages a second.", flush=True)
+        rate += step if held[rate] else -step
+    print(f"Highest rate held: {max(filter(held.get, held), default=0)} messages a second.")
+
+
 async def main(options: argparse.Namespace, store: Path) -> None:
     with (gzip.open if options.messages.suffix == ".gz" else open)(options.messages, "rt", encoding="utf-8") as lines:
         texts = [text for line in lines if line.strip() and (text := json.loads(line)["text"].strip()[:1500])]
@@ -195,17 +217,14 @@ async def main(options: argparse.Namespace, store: Path) -> None:
             async with world() as stage:
                 await stage.fill(Path(filling), texts)
             shutil.copytree(filling, store)
+    run = partial(measure, store, texts, seconds=options.seconds, tree=options.tree)
     if options.climb:
-        for rate in itertools.count(options.rate, CLIMB_STEP):
-            show({f"{rate}/s": (figures := await measure(store, texts, rate, options.seconds, recall=True))})
-            if not holds(figures, rate):
-                print(f"Not held: {rate} messages a second.")
-                return
-            print(f"Held: {rate} messages a second.")
-    if options.once:
-        show({"recall on": await measure(store, texts, options.rate, options.seconds, recall=True)})
+        await climb(partial(run, recall=True), options.rate, options.step)
         return
-    on, off = [await measure(store, texts, options.rate, options.seconds, recall=recall) for recall in (True, False)]
+    if options.once:
+        show({"recall on": await run(options.rate, recall=True)})
+        return
+    on, off = [await run(options.rate, recall=recall) for recall in (True, False)]
     show({"recall on": on, "recall off": off})
     print(f"Memory adds {on['reply p95, ms'] - off['reply p95, ms']:.0f} ms to a reply at the 95th percentile.")
 
@@ -216,8 +235,14 @@ if __name__ == "__main__":
     parser.add_argument("--rate", type=int, default=100, help="messages a second, in all")
     parser.add_argument("--seconds", type=float, default=90, help="the length of each run")
     parser.add_argument("--climb", action="store_true")
+    parser.add_argument("--step", type=int, default=50, help="of a climb, in messages a second")
     parser.add_argument("--once", action="store_true", help="leave out the run without recall")
     parser.add_argument("--store", type=Path, help="where to keep the filled store for the next time")
+    parser.add_argument("--tree", type=Path, default=THIS_TREE, help="another revision's source, whose bot is run")
     given = parser.parse_args()
+    if given.tree != THIS_TREE and not (given.store and given.store.exists() and (given.tree / "bot").is_dir()):
+        parser.error("--tree takes mnemobot's source, and needs a --store that this benchmark has filled from there")
+    # The stand-ins share the bot's cores.
+    gc.set_threshold(100_000)
     with TemporaryDirectory() as scratch:
-        asyncio.run(main(given, given.store or Path(scratch) / "store"))
+        uvloop.run(main(given, given.store or Path(scratch) / "store"))

@@ -1,6 +1,6 @@
 """`mnemobot run` with instruments, as the load benchmark starts it. Its arguments: a file for the readings, and on|off.
 
-Linux only, since it reads /proc.
+Linux only, since it reads /proc. It must run with the code of every release.
 """
 
 import asyncio
@@ -9,10 +9,10 @@ import os
 import sys
 import time
 from pathlib import Path
+from typing import get_type_hints
 
 from bot.cli.main import main
 from memory import Memory, ModelSettings
-from memory.records.results import Recalled
 
 TICK_SECONDS = 0.01
 recall, serving = Memory.recall, Memory.serving
@@ -42,15 +42,16 @@ def watched(memory: Memory) -> object:
     return serving(memory)
 
 
-async def timed_recall(*arguments: object) -> Recalled:
+async def timed_recall(*arguments: object) -> object:
     start = time.monotonic()
     recalled = await recall(*arguments)
     note("recall", time.monotonic() - start)
     return recalled
 
 
-async def no_recall(*_: object) -> Recalled:
-    return Recalled()
+async def no_recall(*_: object) -> object:
+    """Return an empty `Recalled`, whose module differs between releases."""
+    return get_type_hints(recall)["return"]()
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ class Pace:
         self._trip = trip
         self._now = now
         self._replies = 0
+        self.embedding_is_behind = False
 
     @contextmanager
     def reply(self) -> Iterator[None]:
@@ -33,13 +34,18 @@ class Pace:
             self._replies -= 1
 
     async def give_way(self, slow_seconds: float) -> bool:
-        """Wait for as long as replies are under way and a trip is slow. Tell whether that has ended."""
+        """Wait for as long as replies are under way and time is short. Tell whether that has ended."""
         deadline = self._now() + LONGEST_WAIT_SECONDS
-        while self._replies and await self._trip_seconds() > slow_seconds:
+        while self._replies and await self._is_short_of_time(slow_seconds):
             if self._now() >= deadline:
                 return False
             await asyncio.sleep(_PAUSE_SECONDS)
         return True
+
+    async def _is_short_of_time(self, slow_seconds: float) -> bool:
+        """Embedding runs at a low priority, so it would be starved by work that should give way before it does."""
+        before_embedding = slow_seconds < EMBEDDING_SECONDS
+        return (before_embedding and self.embedding_is_behind) or await self._trip_seconds() > slow_seconds
 
     async def _trip_seconds(self) -> float:
         started = self._now()

@@ -26,8 +26,8 @@ MAX_TURNS = 1000
 MAX_TURNS_IN_CHANNEL = 30
 # Recall begins this long before a burst's pause ends. What it found is too old once the turn is as much overdue.
 HEAD_START_SECONDS = 0.3
-# In a flood, more at once would only hold up the first replies.
-MAX_PREPARING = 4
+# A head start builds the prompt twice. While more people than this are in their pause, that would hold up the others.
+MOST_PAUSING_TO_PREPARE = 4
 
 
 class TurnHandler(Protocol):
@@ -82,7 +82,7 @@ class TurnQueue:
         self._bursts: dict[Place, deque[Burst]] = {}
         self._channels: dict[tuple[str, str], Channel] = {}
         self._slots = asyncio.Semaphore(MAX_RUNNING)
-        self._preparing = asyncio.Semaphore(MAX_PREPARING)
+        self._pausing = 0
         self._tasks: set[asyncio.Task[None]] = set()
         # Turns that run or wait now.
         self.turns = 0
@@ -186,15 +186,18 @@ class TurnQueue:
     async def _wait_out(self, burst: Burst, place: Place) -> Recalls:
         """Wait until a person has paused, and use the end of the pause to recall."""
         recalls = Recalls()
-        while burst.left > 0:
-            if burst.left > HEAD_START_SECONDS:
-                await asyncio.sleep(burst.left - HEAD_START_SECONDS)
-                continue
-            recalls, ready_at = Recalls(), burst.ready_at
-            if not (self._preparing.locked() or self._slots.locked()):
-                async with self._preparing:
+        self._pausing += 1
+        try:
+            while burst.left > 0:
+                if burst.left > HEAD_START_SECONDS:
+                    await asyncio.sleep(burst.left - HEAD_START_SECONDS)
+                    continue
+                recalls, ready_at = Recalls(), burst.ready_at
+                if self._pausing <= MOST_PAUSING_TO_PREPARE and not self._slots.locked():
                     await _logged(self._handler.prepare(list(burst.messages), recalls), place)
-            await asyncio.sleep(ready_at - asyncio.get_running_loop().time())
+                await asyncio.sleep(ready_at - asyncio.get_running_loop().time())
+        finally:
+            self._pausing -= 1
         return recalls
 
     def _release(self, channel: Channel, turns: int) -> None:

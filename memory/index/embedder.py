@@ -28,7 +28,7 @@ MAX_TOKENS = 256
 # More than any MAX_TOKENS tokens cover; it spares the tokenizer the rest of a huge text.
 MAX_CHARS = 4000
 # Small batches stay in the processor's cache, and waste little on padding.
-BATCH_TOKENS = 512
+BATCH_TOKENS = 256
 # In tokens, of a whole batch. One more run of the model costs about as much.
 MOST_PADDING = 12
 MAX_THREADS = 8

@@ -41,9 +41,13 @@ class Index:
                 pass
             return
         embedded = await self._embed_step(0)
-        while len(embedded) == STEP_RECORDS:
-            # The cores would otherwise be idle while a step is stored.
-            embedded, _ = await asyncio.gather(self._embed_step(embedded[-1].record), self._store_step(embedded))
+        try:
+            while len(embedded) == STEP_RECORDS:
+                # The cores would otherwise be idle while a step is stored.
+                embedded, _ = await asyncio.gather(self._embed_step(embedded[-1].record), self._store_step(embedded))
+                self._db.pace.embedding_is_behind = len(embedded) == STEP_RECORDS
+        finally:
+            self._db.pace.embedding_is_behind = False
         await self._store_step(embedded)
 
     async def catch_up(self, progress: Callable[[int], None] | None = None) -> int:

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 # Prompt tags, the marks of citations, and the control tokens of chat templates, which some servers honour even
 # inside a message.
@@ -43,6 +44,7 @@ def disarmed(text: str) -> str:
     return _disarm(_CONTROLS.sub("", text))
 
 
+@lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     """Make a name that cannot pass for anything but a name."""
     return neutralise(_NAME_PUNCTUATION.sub(" ", name.translate(_MARK_BRACKETS)))[:MAX_NAME_CHARS].strip(" -")

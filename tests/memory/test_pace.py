@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from memory import Message, Place
+from memory.index import index
 from memory.pace import DISTILLING_SECONDS, EMBEDDING_SECONDS, LONGEST_WAIT_SECONDS, Pace
 from tests.support import until
 
@@ -34,6 +35,24 @@ async def test_distilling_gives_way_before_embedding_does_and_goes_on_once_trips
         assert not distilling.done()
         trips.seconds = 0
         assert await distilling
+
+
+async def test_distilling_waits_while_embedding_is_steps_behind_and_every_step_is_stored(memory, clock, monkeypatch):
+    monkeypatch.setattr(index, "STEP_RECORDS", 2)
+    await memory.messages.add(
+        [Message(Place("w", "c"), str(n), "ana", clock(), f"No {n}") for n in range(7)], live=True
+    )
+    pace = memory.db.pace = Trips(0).pace
+    with pace.reply():
+        embedding = asyncio.create_task(memory.index.keep_up())
+        while not (pace.embedding_is_behind or embedding.done()):
+            await asyncio.sleep(0)
+        distilling = asyncio.create_task(pace.give_way(DISTILLING_SECONDS))
+        await asyncio.sleep(0)
+        assert not distilling.done()
+        await embedding
+        assert await distilling
+    assert not await memory.overview.unindexed()
 
 
 async def test_a_chat_that_is_always_busy_does_not_starve_memory():

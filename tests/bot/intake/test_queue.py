@@ -1,6 +1,8 @@
 import asyncio
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from bot.chat.turn import BUSY
 from bot.intake import queue
 from bot.intake.queue import TurnQueue
@@ -85,3 +87,16 @@ async def test_noisy_channels_backlog_does_not_hold_up_anothers_consolidation(ch
     await memory.messages.add([*flood, chat.message(ANA, "x" * 8000, RANDOM).stored()], live=True)
     *_, quiet = await memory.db.read(episodes.pending)
     assert quiet.id in await memory.db.read(episodes.due, clock() + timedelta(hours=1), 2)
+
+
+@pytest.mark.parametrize("more", [0, 1])
+async def test_recall_gets_a_head_start_unless_many_people_are_asking(more):
+    prepared, asking = [], queue.MOST_PAUSING_TO_PREPARE + more
+    held = HeldTurns()
+    held.prepare = lambda burst, recalls: asyncio.sleep(0, prepared.append(burst))
+    held.release(asking)
+    turns = TurnQueue(held, queue.HEAD_START_SECONDS + 0.5)
+    for number in range(asking):
+        turns.submit(question(f"c{number}", number))
+    await turns.idle()
+    assert (len(prepared), turns.taken) == (0 if more else asking, asking)
