@@ -116,15 +116,16 @@ class World:
         return [Conversation(_place("discord", guild.id, each.id, n), people) for n, each in enumerate(channels)]
 
     def _listen_for_replies(self) -> None:
+        """A reply may have citations after it."""
         store, publish = self.slack.store, self.discord.publish
 
         def on_slack(channel: str, message: dict) -> dict:
-            if message["user"] == BOT_USER and message["text"] == REPLY:
+            if message["user"] == BOT_USER and message["text"].startswith(REPLY):
                 self.answered[message["thread_ts"]].append(time.time())
             return store(channel, message)
 
         def on_discord(message: object) -> object:
-            if message.author is self.discord.bot and message.content == REPLY:
+            if message.author is self.discord.bot and message.content.startswith(REPLY):
                 self.answered[message.reply_to.id].append(time.time())
             return publish(message)
 
