@@ -72,7 +72,7 @@ def note_groups(db: Db, record: int, groups: Iterable[str]) -> None:
 def note_author(db: Db, workspace: int, message: int, author: str, groups: Set[str]) -> None:
     """Do the same for a new message and, where a role is newly theirs or newly trusted, for all their earlier ones."""
     theirs = """SELECT r.id FROM records r CROSS JOIN places p ON p.conversation_id = r.conversation_id
-                WHERE r.author = :author AND r.kind = 'message' AND p.workspace_id = :workspace"""
+                WHERE r.author = :author AND r.kind = 'message' AND +p.workspace_id = :workspace"""
     for group in groups:
         given = {"author": author, "workspace": workspace, "message": message, "group": group}
         known = f"""SELECT 1 FROM endorsements WHERE reason = 'trusted' AND author_group = :group

@@ -21,6 +21,8 @@ from memory.store.backend import Parameters
 _SPELLINGS = [
     (re.compile(pattern), spelt)
     for pattern, spelt in {
+        # Joined, the list might come last, after records of every kind were read.
+        r"(?s)CROSS JOIN json_each\((:\w+)\) k ON TRUE(.*?) = k\.value": r"\2 = ANY(\1)",
         # No index serves a `coalesce`. So the joined table is looked up from the one before, and never the other way.
         r"\bCROSS (JOIN \w+(?: \w+)? ON [\w.]+ =) ([a-z][\w.]*)(?![\w.(]| ->)": r"\1 coalesce(\2, \2)",
         r"\bCROSS JOIN\b": "JOIN",
@@ -49,12 +51,14 @@ def bound(sql: str, parameters: Parameters) -> tuple[bytes, list[Any]]:
 
 
 @lru_cache(maxsize=2048)
-def spelt(sql: str, nulls: tuple[str | int, ...] = ()) -> tuple[bytes, list[str | int]]:
-    """Return a statement, and the name or position of each value that it takes."""
+def spelt(sql: str, nulls: tuple[str | int, ...] | None = None) -> tuple[bytes, list[str | int]]:
+    """Return a statement, and the name or position of each value that it takes, told which are None if known."""
     text, every = _parsed(sql)
-    keys = [key for key in every if key not in nulls]
+    keys = [key for key in every if key not in (nulls or ())]
     marks = (f"${keys.index(key) + 1}" if key in keys else "NULL" for key in every)
-    return text.format(*marks).encode(), keys
+    text = text.format(*marks)
+    # A plan made for any value could use no index for `$1 IS NULL OR column = $1`.
+    return (text if nulls is None else re.sub(r"\$\d+ IS NULL\b", "FALSE", text)).encode(), keys
 
 
 @lru_cache(maxsize=2048)
