@@ -16,8 +16,6 @@ from memory.store.packing import Floats, Ints
 MOST_OF_A_WORKSPACE = 250_000
 # Past this, the least recently used workspaces are dropped.
 MOST_IN_ALL = 2 * MOST_OF_A_WORKSPACE
-# So many rows, turned into floats, are still in the processor's cache when they are multiplied.
-_COMPARED_ROWS = 1024
 _KIND_NUMBERS = {kind.value: number for number, kind in enumerate(Kind)}
 _COLUMNS = np.dtype(
     [(name, "i8") for name in ("id", "channel", "kind", "speakers")]
@@ -124,13 +122,11 @@ class _Matrix:
     def nearest(self, vector: Floats, fitting: list[tuple[Ints, int]]) -> list[int]:
         if not (self._row_of and fitting):
             return []
-        similarity = self._products(vector) / self._columns["size"][: len(self)]
+        # `einsum` turns the bytes into floats a few at a time, while they are in the processor's cache.
+        products = np.einsum("cd,d->c", self._vectors[: len(self)], vector, dtype=np.float32, casting="same_kind")
+        similarity = products / self._columns["size"][: len(self)]
         chosen = np.concatenate([rows[_best(similarity[rows], limit)] for rows, limit in fitting])
         return list(dict.fromkeys(self._columns["id"][chosen].tolist()))
-
-    def _products(self, vector: Floats) -> Floats:
-        held, starts = self._vectors[: len(self)], range(0, len(self), _COMPARED_ROWS)
-        return np.concatenate([held[first : first + _COMPARED_ROWS].astype(np.float32) @ vector for first in starts])
 
     def _oldest(self, count: int) -> list[int]:
         """Facts go last, since an old one may still hold."""

@@ -29,8 +29,11 @@ class Term:
     found: bool
 
 
-def match(db: Db, workspace: int, query: Query) -> tuple[list[Term], list[int]]:
-    """Weigh a query's terms, and rank the workspace's records by the weight that they hold, newest first in a tie."""
+def match(db: Db, workspace: int, query: Query, read: dict[str, Ints] | None = None) -> tuple[list[Term], list[int]]:
+    """Weigh a query's terms, and rank the workspace's records by the weight that they hold, newest first in a tie.
+
+    Queries that are made together may share the postings that they have `read`.
+    """
     size = search.size(db, workspace) - len(query.own)
     # A name is searched for only when it is all that there is.
     shares = dict.fromkeys(query.earlier_terms, _EARLIER_WEIGHT) | dict.fromkeys(query.terms or query.name_terms, 1.0)
@@ -40,7 +43,8 @@ def match(db: Db, workspace: int, query: Query) -> tuple[list[Term], list[int]]:
         term: tuple(dict.fromkeys((term, *meant.get(term, ()), *other_forms(db, workspace, query, term))))
         for term in (*shares, *aside)
     }
-    postings = keywords.postings_of_each(db, workspace, {*chain(*spelt.values())}, MAX_POSTINGS)
+    postings = {} if read is None else read
+    postings |= keywords.postings_of_each(db, workspace, {*chain(*spelt.values())} - postings.keys(), MAX_POSTINGS)
     terms, lists = [], []
     for term, spellings in spelt.items():
         found, share = [postings[spelling] for spelling in spellings], shares.get(term, query.aside_weight)

@@ -168,8 +168,10 @@ def note_signals(pool: Pool, notes: Sequence[Standalone]) -> list[dict[str, floa
         similarity = cosines(b"".join(note.vector or bytes(len(pool.vector)) for note in notes), pool.vector).tolist()
     sought = [({*term.spellings}, term.weight) for term in pool.terms]
     whole, scored = sum(weight for _, weight in sought), []
+    any_sought = {spelling for term in pool.terms for spelling in term.spellings}
     for note, meaning in zip(notes, similarity, strict=True):
-        matched = sum([weight for spellings, weight in sought if not spellings.isdisjoint(note.terms)])
+        held = any_sought.intersection(note.terms)
+        matched = sum([weight for spellings, weight in sought if not held.isdisjoint(spellings)]) if held else 0
         timely = bool(period and period.start <= note.time < period.end + TOLD_WITHIN_SECONDS / 8)
         scored.append(
             {

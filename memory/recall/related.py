@@ -20,7 +20,7 @@ from memory.records.entries import Entry, Kind
 from memory.store import search
 from memory.store.chunks import VectorQuery
 from memory.store.database import Database, Db, array
-from memory.store.packing import Floats, normalised, unpack
+from memory.store.packing import Floats, Ints, normalised, unpack
 from memory.store.search import Filter
 from memory.text.terms import terms
 
@@ -38,10 +38,10 @@ async def facts_like(db: Database, index: Index, scope: Scope, said: Sequence[En
     """List readable versions: the best for each stretch of the messages, then the next best, and so on."""
     stretches = list(_stretches(said))
     vectors = await _vectors(db, index, stretches, said)
+    postings: dict[str, Ints] = {}
+    now = said[-1].time.timestamp() if said else 0
     # A read for each, so that a reply's never wait behind more than one.
-    rankings = [
-        await db.read(_search, index, scope, stretch, vectors, said[-1].time.timestamp()) for stretch in stretches
-    ]
+    rankings = [await db.read(_search, index, scope, stretch, vectors, postings, now) for stretch in stretches]
     return list(dict.fromkeys(found for rank in zip_longest(*rankings) for found in rank if found))
 
 
@@ -73,11 +73,17 @@ async def _vectors(db: Database, index: Index, stretches: list[list[str]], said:
 
 
 def _search(
-    db: Db, index: Index, scope: Scope, texts: list[str], vectors: Mapping[str, Floats], now: float
+    db: Db,
+    index: Index,
+    scope: Scope,
+    texts: list[str],
+    vectors: Mapping[str, Floats],
+    postings: dict[str, Ints],
+    now: float,
 ) -> list[int]:
     text = "\n".join(texts)
     query = Query(text, tuple(dict.fromkeys(terms(text)))[: 2 * MAX_TERMS], Wants(0), now)
-    weighed, ranked = match(db, scope.workspace, query)
+    weighed, ranked = match(db, scope.workspace, query, postings)
     found, vector = set(search.first_fitting(db, scope, array(ranked), _FACTS, _CANDIDATES)), None
     if vectors:
         vector = normalised(np.sum([vectors[text] * len(text) ** 0.5 for text in texts], axis=0))

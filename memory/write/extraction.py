@@ -126,13 +126,15 @@ def held_line(fact: Fact, labels: Labels) -> str:
 def _head(task: str, background: Background, tokens: int) -> tuple[str, list[Fact], int]:
     """Return what stands before the chat, the held facts in it, and how many tokens are left for the chat."""
     space = tokens - count_tokens(task) - min(SPARE_TOKENS, tokens // 8)
-    left, held = min(MAX_HELD_TOKENS, space // 3), []
+    left, lines = min(MAX_HELD_TOKENS, space // 3), []
     for fact in background.known:
-        if (left := left - count_tokens(held_line(fact, background.labels)) - 1) < 0:
+        line = held_line(fact, background.labels)
+        if (left := left - count_tokens(line) - 1) < 0:
             break
-        held.append(fact)
-    held.sort(key=lambda fact: (fact.claim.subject, fact.claim.key, fact.claim.time))
-    facts = [f"{number} {held_line(fact, background.labels)}" for number, fact in enumerate(held, 1)]
+        lines.append((fact, line))
+    lines.sort(key=lambda pair: (pair[0].claim.subject, pair[0].claim.key, pair[0].claim.time))
+    held = [fact for fact, _ in lines]
+    facts = [f"{number} {line}" for number, (_, line) in enumerate(lines, 1)]
     memos = [f"{memo.entry.id} {memo.label} {quoted(memo.entry.text)}" for memo in background.memos]
     place = background.where.place
     lines = [

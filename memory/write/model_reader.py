@@ -32,7 +32,7 @@ from memory.write import checks, extraction, gate, memo_gate, provenance, summar
 from memory.write.background import Background
 from memory.write.checks import Screening
 from memory.write.lookup import Lookup
-from memory.write.proposals import GateContext, ProposedFact
+from memory.write.proposals import GateContext, ProposedFact, Withheld
 from memory.write.reader import Reading, ask_to_fit, split_context
 from memory.write.schemas import Digest, Findings, Found, Promised, day_of
 
@@ -80,9 +80,9 @@ class ModelReader:
         space, _ = split_context(self._model, DISTIL_TOKENS)
         for part in extraction.episode_parts(background, space):
             shown = replace(background, messages=part)
-            digest, judged, context = await self._read(job, extraction.DISTIL, shown, Digest, DISTIL_TOKENS)
+            digest, judged, withheld = await self._read(job, extraction.DISTIL, shown, Digest, DISTIL_TOKENS)
             verdicts += judged
-            summaries.append(summary.entry(digest.summary, part, background.known, context.withheld))
+            summaries.append(summary.entry(digest.summary, part, background.known, withheld))
         return Reading(verdicts, " ".join(filter(None, summaries)))
 
     async def agrees(self, job: Job, text: str) -> bool:
@@ -98,7 +98,7 @@ class ModelReader:
 
     async def _read(
         self, job: Job, task: str, background: Background, answer: type[F], tokens: int
-    ) -> tuple[F, list[Verdict], GateContext]:
+    ) -> tuple[F, list[Verdict], list[Withheld]]:
         async def ask(space: int, max_tokens: int) -> tuple[F, list[Fact]]:
             turns, held = extraction.prompt(task, background, space)
             return await self._model.ask(job, turns, answer, max_tokens=max_tokens), held
@@ -107,13 +107,15 @@ class ModelReader:
         messages, old = background.messages, background.old
         proposals = [extraction.proposed_fact(noted, messages, held, old) for noted in found.facts]
         withheld = [extraction.withheld(one, extraction.located(one, messages, old).id) for one in found.private]
+        if not (proposals or found.promises):
+            return found, [], withheld
         context = replace(
             await self._lookup.gate_context(background, {one.about for one in proposals}), withheld=withheld
         )
         judged = await asyncio.to_thread(lambda: [gate.judge(proposed, context) for proposed in proposals])
         verdicts = await self._vetted(job, judged, context)
         promises = (_promise(promised, context) for promised in found.promises if context.learn_unasked)
-        return found, [*verdicts, *filter(None, promises)], context
+        return found, [*verdicts, *filter(None, promises)], withheld
 
     async def _vetted(self, job: Job, judged: Sequence[Sequence[Verdict]], context: GateContext) -> list[Verdict]:
         """Have the verdicts that a planted order could have caused read again, in one call."""

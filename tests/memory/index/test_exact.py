@@ -39,7 +39,6 @@ async def look(memory, held, limit=100, place=GENERAL):
 
 @pytest.mark.parametrize("limit", range(1, 10))
 async def test_the_search_is_exact(memory, history, monkeypatch, limit):
-    monkeypatch.setattr(exact, "_COMPARED_ROWS", 3)
     monkeypatch.setattr(chunks, "_PAGE_CHUNKS", 3)
     await fill(history)
     found, stored, vector = await look(memory, ExactSearch(), limit)
