@@ -4,7 +4,7 @@ COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY bot bot
 COPY memory memory
 RUN python -m venv /opt/mnemobot \
-    && /opt/mnemobot/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/mnemobot/bin/pip install --no-cache-dir --constraint constraints.txt ".[postgres]"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --home-dir /data --no-create-home --shell /usr/sbin/nologin mnemobot \

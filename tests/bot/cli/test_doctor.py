@@ -157,3 +157,9 @@ async def test_the_multilingual_embedder_is_suggested_once_members_write_other_l
     await say("es", "el tren llegó tarde otra vez")
     assert "About 50% of the latest messages" in await examine(storage.store)
     assert "multilingual" not in await examine(storage.store, MNEMOBOT_EMBEDDER="multilingual")
+
+
+async def test_env_file_under_another_name_is_reported_once(cli):
+    (cli.folder / ".env.txt").write_text("MNEMOBOT_MODEL=x\n")
+    done = await cli("doctor")
+    assert (done.out + done.err).count(".env.txt is not read") == 1

@@ -8,6 +8,7 @@ import pytest
 from memory import Memory, Message, MnemobotError, Question, Viewer
 from memory.records.storage import Keys
 from memory.store.backup import restore, take
+from memory.store.dump.tables import OPERATIONAL
 from memory.store.postgres import loading as postgres
 from memory.store.postgres.connection import Connection
 from memory.store.sqlite import loading
@@ -96,7 +97,7 @@ async def test_restore_derives_what_postgres_derives_by_itself(postgres_url, pos
         await memory.add([Message(GENERAL, str(n), ANA.id, clock(), f"Tea, tea and 茶 number {n}") for n in range(20)])
         take.take(store, tmp_path / "backup.db", Keys(), url=postgres_url)
     restore.restore(tmp_path / "backup.db", store, Keys(), clock(), url=other)
-    assert on_server(other, ("marks", "chores")) == on_server(postgres_url, ("marks", "chores"))
+    assert on_server(other, OPERATIONAL) == on_server(postgres_url, OPERATIONAL)
 
 
 async def test_text_that_postgres_cannot_hold_is_moved_with_a_stand_in(postgres_url, backup, data_dir, clock):

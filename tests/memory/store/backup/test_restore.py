@@ -11,7 +11,9 @@ from memory.records.entries import Kind
 from memory.records.facts import About, Subject
 from memory.records.storage import Keys
 from memory.store.backup import restore, take
+from memory.store.postgres.connection import Connection
 from memory.store.sqlite.connection import connect
+from tests import support
 from tests.standins.parrot import parrot
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, SECRET, Chat, MemoryPlatform
 from tests.support import files_holding, serving
@@ -27,6 +29,7 @@ class Site:
 
     def __init__(self, folder, model, clock):
         self.folder, self.store, self.model, self.clock = folder, folder / "memory.db", model, clock
+        self.url = support.database_of(folder)
         self.chat = Chat(None, MemoryPlatform(), clock)
 
     @asynccontextmanager
@@ -38,14 +41,14 @@ class Site:
             yield memory
 
     def back_up(self, name="backup"):
-        take.take(self.store, self.folder.with_name(name), Keys())
+        take.take(self.store, self.folder.with_name(name), Keys(), url=self.url)
 
     def restore(self, name="backup"):
-        return restore.restore(self.folder.with_name(name), self.store, Keys(), self.clock())
+        return restore.restore(self.folder.with_name(name), self.store, Keys(), self.clock(), url=self.url)
 
     def rows(self, kind=None):
-        with closing(connect(self.store, None)) as db:
-            sql = "SELECT text FROM records WHERE coalesce(kind = ?, 1) ORDER BY id"
+        with closing(Connection(self.url) if self.url else connect(self.store, None)) as db:
+            sql = "SELECT text FROM records WHERE coalesce(kind = ?, TRUE) ORDER BY id"
             return [row[0] for row in db.execute(sql, (kind,))]
 
     async def holds(self, word):
@@ -203,6 +206,7 @@ async def test_backups_opt_in_to_one_workspace_does_not_undo_a_later_opt_out_of_
         assert await memory.erasure.opted_out("w", ANA.id)
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize("erase", ERASURES.values(), ids=ERASURES)
 async def test_erasure_outlives_restoring_a_backup_that_is_too_old_and_then_the_right_one(site, erase):
     async with site.running() as memory:
@@ -216,6 +220,7 @@ async def test_erasure_outlives_restoring_a_backup_that_is_too_old_and_then_the_
     assert not await site.holds(WORD)
 
 
+@pytest.mark.sqlite
 async def test_erasures_asked_of_a_fresh_store_apply_to_the_backup(site):
     async with site.running() as memory:
         await spread(site, memory)
@@ -245,6 +250,7 @@ async def test_catching_up_after_a_restore_answers_nothing_twice_and_unmasks_not
     assert len(site.chat.platform.posts) == posts
 
 
+@pytest.mark.sqlite
 async def test_damaged_store_still_hands_on_its_erasures_and_its_losses_are_none(site):
     async with site.running() as memory:
         said = await spread(site, memory)
@@ -262,6 +268,7 @@ async def test_damaged_store_still_hands_on_its_erasures_and_its_losses_are_none
     assert not await site.holds(WORD)
 
 
+@pytest.mark.sqlite
 async def test_store_whose_erasures_cannot_be_read_is_not_replaced(site):
     async with site.running():
         site.back_up()
@@ -280,6 +287,7 @@ async def test_store_is_not_replaced_under_a_running_bot(site):
     assert KEPT in site.rows()
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize(
     "spoil",
     [
