@@ -155,6 +155,14 @@ class Bot:
         self._downtime.see(places)
         await self._held.store(partial(self._downtime.came_back, workspace, places))
 
+    async def joined_others(self, workspaces: Collection[str], places: Collection[Place]) -> None:
+        self._downtime.missed_nothing = True
+        await self.connected(workspaces, places)
+
+    @property
+    def is_catching_up(self) -> bool:
+        return self._downtime.is_reading or self._held.stalled
+
     async def missed(self, place: Place, time: datetime) -> None:
         self._downtime.missed(place, time)
 

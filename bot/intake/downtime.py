@@ -54,8 +54,15 @@ class Downtime:
         self._rounds: dict[str | None, object] = {}
         # When the outages began that have ended, and have not been searched for deletes and edits.
         self._unsearched: dict[str, datetime] = {}
+        # Whether other processes have heard all that came before the connection that is about to be reported.
+        self.missed_nothing = False
         self._reading, self._noting = asyncio.Lock(), asyncio.Lock()
         self._edited_meanwhile: dict[tuple[str, str, str], Incoming] = {}
+
+    @property
+    def is_reading(self) -> bool:
+        """Whether a round has not ended."""
+        return bool(self._rounds)
 
     def see(self, places: Collection[Place]) -> None:
         """Take the latest description of some channels."""
@@ -82,6 +89,8 @@ class Downtime:
         for workspace in down:
             self.progress.begin_outage(workspace, since or self._memory.clock())
         await self._erase_left(workspaces)
+        if self.missed_nothing:
+            self.missed_nothing, since = False, None
         await self._begin(None, places, since, back=set(self.progress.outages).difference(down))
 
     async def went_down(self, workspace: str) -> None:
@@ -171,7 +180,7 @@ class Downtime:
     async def _read_all(
         self, workspace: str | None, places: Collection[Place], since: datetime | None, outages: Mapping[str, datetime]
     ) -> None:
-        """Take what was said after a time, which is None on the very first start, or in the outages."""
+        """Take what was said after a time, which is None if nothing was missed, or in the outages."""
         until = self._memory.clock() + MARGIN
         for place in places:
             await _succeeds(place, self._greet(place))

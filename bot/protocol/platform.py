@@ -167,6 +167,13 @@ class Core(Protocol):
         Those that are `down` are in an outage, and are listed too.
         """
 
+    async def joined_others(self, workspaces: Collection[str], places: Collection[Place]) -> None:
+        """Do as `connected` does, but read no history: another process has heard these workspaces all along."""
+
+    @property
+    def is_catching_up(self) -> bool:
+        """Whether something that was missed is still to be stored, apart from the gaps."""
+
     async def workspace_down(self, workspace: str) -> None:
         """Note that a workspace is in an outage, in which nothing of it is heard."""
 

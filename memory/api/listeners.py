@@ -18,6 +18,8 @@ class News:
 
     changes: list[str]
     silent: dict[int, float]
+    # Those who, as they last reported, hear events and have made up for all that were missed.
+    caught_up: set[int]
 
 
 class Listener:
@@ -30,9 +32,9 @@ class Listener:
         # The last change that was given. Those from before the first report are not.
         self._serial: int | None = None
 
-    async def report(self, changes: Sequence[str], *, gone_seconds: float) -> None:
+    async def report(self, changes: Sequence[str], *, caught_up: bool, gone_seconds: float) -> None:
         """Say that these are all the changes heard since the last report. A listener silent for so long is removed."""
-        latest = await self._db.append(self._turn, listeners.report, self._workspace, self._id, changes, gone_seconds)
+        latest = await self._db.append(self._turn, listeners.report, self._workspace, self._id, changes, caught_up, gone_seconds)
         if self._serial is None:
             self._serial = latest
 
@@ -53,7 +55,8 @@ class Listener:
             if serial > self._serial and listener != self._id:
                 changes.append(change)
             self._serial = max(self._serial, serial)
-        return News(changes, {other: seconds for other, seconds in found.silent.items() if other != self._id})
+        silent = {other: seconds for other, seconds in found.silent.items() if other != self._id}
+        return News(changes, silent, found.caught_up - {self._id})
 
     async def leave(self) -> None:
         """Say that this process hears no more."""

@@ -41,6 +41,9 @@ class Connection:
         self._catching_up: asyncio.Task[None] | None = None
         self._rechecking: asyncio.Task[None] | None = None
         self._is_behind = False
+        # Only a first socket may find that nothing was missed, as another process was there.
+        self._joins_others = False
+        workspace.peers.is_caught_up = self._is_caught_up
 
     async def run(self) -> None:
         """Serve until cancelled."""
@@ -62,6 +65,10 @@ class Connection:
             await asyncio.gather(*map(self._close, list(self._sockets)))
             await self._inbox.close()
             await self._workspace.close()
+
+    def _is_caught_up(self) -> bool:
+        busy = self._inbox.waiting_since == ANY_TIME or self._core.is_catching_up
+        return self._workspace.has_socket and not busy
 
     async def _cut_off(self) -> None:
         if self._sockets:
@@ -100,6 +107,7 @@ class Connection:
             self._workspace.peers.tell(None)
         if old is None or not old.is_being_refreshed or not (overlapped or old.due_for <= LONGEST_REFRESH_SECONDS):
             self._missed_events()
+            self._joins_others = old is None and self._workspace.peers.another_hears
             return
         if not overlapped:
             self._workspace.distrust()
@@ -120,23 +128,25 @@ class Connection:
 
     def _missed_events(self) -> None:
         self._workspace.distrust()
-        self._is_behind = True
+        self._is_behind, self._joins_others = True, False
         if self._catching_up is None or self._catching_up.done():
             self._catching_up = self._inbox.start(self._catch_up(), time=ANY_TIME)
 
     async def _catch_up(self) -> None:
         while self._is_behind:
-            self._is_behind = False
+            self._is_behind, missed = False, not self._joins_others
             try:
                 places = await self._workspace.channels.in_sight()
-                await self._core.connected([self._workspace.identity.team], places)
+                tell = self._core.connected if missed else self._core.joined_others
+                await tell([self._workspace.identity.team], places)
             except Exception as error:  # noqa: BLE001
                 report("Catching up on Slack failed, and will be tried again", error)
                 self._is_behind = True
                 await asyncio.sleep(RETRY_SECONDS)
             else:
                 log.info("Connected to Slack, with %d conversations in sight.", len(places))
-                self._recheck()
+                if missed:
+                    self._recheck()
 
     def _recheck(self) -> None:
         if self._rechecking:

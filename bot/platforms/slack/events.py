@@ -29,8 +29,6 @@ MOST_LATEST = 5
 LATEST_WITHIN = timedelta(minutes=10)
 # Slack drops the events past 30,000 an hour, and says so each minute. The bot catches up once it no longer does.
 DROPPED_SECONDS = 90.0
-# Slack sends an event again at once, after a minute, and after five more.
-RETRIED_WITHIN = timedelta(minutes=7)
 
 log = logging.getLogger(__name__)
 
@@ -137,18 +135,9 @@ class Events:
             case "message_deleted":
                 await self._core.delete(self._me.team, channel, [event["deleted_ts"]])
             case "message_changed":
-                await self._take_if_overtaken(channel, event)
                 await self.changed(channel, event["message"], event.get("previous_message"))
             case _:
                 await self._take(channel, event)
-
-    async def _take_if_overtaken(self, channel: str, edit: Json) -> None:
-        """The message itself may still be on its way to another process, and the edit would then find nothing."""
-        before, now = edit.get("previous_message"), edit["message"]
-        if not (self._peers.has_others and before and is_spoken(now) and _shown(before) != _shown(now)):
-            return
-        if datetime.now(UTC) - time_of(now["ts"]) < RETRIED_WITHIN:
-            await self._take(channel, before)
 
     async def _take(self, channel: str, message: Json) -> None:
         if self._is_to_be_heard(message):

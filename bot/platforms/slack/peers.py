@@ -35,7 +35,10 @@ class Peers:
         self._reporting, self._has_news = asyncio.Lock(), asyncio.Event()
         # When the last report that was committed began.
         self._reported_at = -math.inf
-        self.has_others = False
+        self._has_others = False
+        # Whether another has a socket and has caught up, and how to tell that of this process.
+        self.another_hears = False
+        self.is_caught_up: Callable[[], bool] = lambda: False
 
     def tell(self, change: Change | None) -> None:
         """Have a change reported at once. None says that events were missed."""
@@ -55,13 +58,15 @@ class Peers:
         if self._listener is None:
             return set()
         news = await self._listener.news()
-        self.has_others = bool(news.silent)
+        self._has_others = bool(news.silent)
         for change in news.changes:
             if change != MISSED:
                 self._apply(Change.decoded(change))
         if MISSED in news.changes:
             self._distrust()
-        return {other for other, seconds in news.silent.items() if seconds > LATE_SECONDS}
+        late = {other for other, seconds in news.silent.items() if seconds > LATE_SECONDS}
+        self.another_hears = bool(news.caught_up - late)
+        return late
 
     async def confirm(self) -> None:
         """Return once look-ups have every change that any process has heard, or raise PlatformError."""
@@ -81,6 +86,8 @@ class Peers:
         """Return once the others would wait for this process. Only then may it open a socket."""
         while self._listener and self._is_cut_off:  # noqa: ASYNC110 - it turns on the time
             await asyncio.sleep(WAIT_SECONDS)
+        with suppress(StoreError):
+            await self.read()
 
     async def run(self, close_sockets: Callable[[], Awaitable[None]]) -> None:
         """Stay in touch until cancelled."""
@@ -91,7 +98,7 @@ class Peers:
             while True:
                 await asyncio.sleep(REPORT_SECONDS)
                 # A process that is alone keeps its socket, and so holds the deletes that no history would show.
-                if self.has_others and self._is_cut_off:
+                if self._has_others and self._is_cut_off:
                     await close_sockets()
 
     async def leave(self) -> None:
@@ -125,6 +132,6 @@ class Peers:
         if len(self._unreported) > MOST_UNREPORTED:
             self._unreported = [MISSED]
         began, changes = time.monotonic(), list(self._unreported)
-        await self._listener.report(changes, gone_seconds=GONE_SECONDS)
+        await self._listener.report(changes, caught_up=self.is_caught_up(), gone_seconds=GONE_SECONDS)
         del self._unreported[: len(changes)]
         self._reported_at = began

@@ -19,16 +19,17 @@ class Reports:
     latest: int
     changes: list[tuple[int, int, str]]
     silent: dict[int, float]
+    caught_up: set[int]
 
 
-def report(db: Db, workspace: str, listener: int, changes: Sequence[str], gone_seconds: float) -> int:
+def report(db: Db, workspace: str, listener: int, changes: Sequence[str], caught_up: bool, gone_seconds: float) -> int:
     """Add changes, note that their listener is there, and remove those that have been silent too long.
 
     Return the latest serial.
     """
-    sql = """INSERT INTO listeners VALUES (?1, ?2, clock_timestamp())
-             ON CONFLICT (workspace, id) DO UPDATE SET seen = clock_timestamp()"""
-    db.execute(sql, (workspace, listener))
+    sql = """INSERT INTO listeners VALUES (?1, ?2, clock_timestamp(), ?3)
+             ON CONFLICT (workspace, id) DO UPDATE SET seen = clock_timestamp(), caught_up = ?3"""
+    db.execute(sql, (workspace, listener, caught_up))
     if db.execute(f"DELETE FROM listeners WHERE workspace = ? AND {_AGE} > ?", (workspace, gone_seconds)).rowcount:
         _add(db, workspace, 0, [MISSED])
     _add(db, workspace, listener, changes)
@@ -54,8 +55,8 @@ def since(db: Db, workspace: str, serial: int) -> Reports:
     latest = _latest(db, workspace)
     sql = "SELECT serial, listener, change FROM reports WHERE workspace = ? AND serial > ? ORDER BY serial"
     changes = list(db.tuples(sql, (workspace, serial))) if latest > serial else []
-    silent = db.tuples(f"SELECT id, {_AGE} FROM listeners WHERE workspace = ?", (workspace,))
-    return Reports(latest, changes, {row[0]: row[1] for row in silent})
+    rows = list(db.tuples(f"SELECT id, {_AGE}, caught_up FROM listeners WHERE workspace = ?", (workspace,)))
+    return Reports(latest, changes, {row[0]: row[1] for row in rows}, {row[0] for row in rows if row[2]})
 
 
 def _add(db: Db, workspace: str, listener: int, changes: Sequence[str]) -> None:

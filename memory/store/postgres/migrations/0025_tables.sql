@@ -218,6 +218,7 @@ CREATE TABLE listeners (
     workspace text COLLATE "C" NOT NULL,
     id bigint NOT NULL,
     seen timestamptz NOT NULL,
+    caught_up boolean NOT NULL,
     PRIMARY KEY (workspace, id)
 );
 

@@ -12,6 +12,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
+from bot.platforms.slack import peers
 from memory import Memory, ModelSettings, open_model
 from tests import postgres
 from tests.bot.platforms.slack.running import connected, running
@@ -102,6 +103,7 @@ async def measure(model, url):
                 await slack.wait_for(lambda: slack.count("users.list") >= USERS_LIST_PAGES)
                 calls["First start", ""] = Counter(method for method, _ in slack.calls)
                 if url:
+                    await asyncio.sleep(2 * peers.REPORT_SECONDS)
                     start = len(slack.calls)
                     slack.tiers.pass_minute()
                     await others.enter_async_context(second_bot(slack, model, url))

@@ -164,6 +164,27 @@ async def test_refresh_of_one_socket_costs_the_other_process_no_call(slack, acme
     assert slack.calls == []
 
 
+@pytest.mark.parametrize("caught_up", [True, False])
+async def test_process_that_joins_reads_history_only_if_no_other_has_caught_up(slack, acme, memories, clock, caught_up):
+    await memories[0].workspaces.set_heard("slack", clock())
+    await memories[0].workspaces.listener(TEAM).report([], caught_up=caught_up, gone_seconds=60)
+    async with connected(memories[1], slack.environment):
+        assert bool(slack.count("conversations.history")) != caught_up
+
+
+async def test_process_says_when_it_has_caught_up(slack, acme, memories):
+    await (watcher := memories[0].workspaces.listener(TEAM)).report([], caught_up=False, gone_seconds=60)
+
+    async def is_said(caught_up):
+        return bool((await watcher.news()).caught_up) == caught_up
+
+    async with connected(memories[1], slack.environment):
+        await until(lambda: is_said(True))
+        slack.failing["users.conversations"] = "internal_error"
+        await slack.reconnect()
+        await until(lambda: is_said(False))
+
+
 async def test_any_shard_serves_slack_and_erases_nothing_of_the_others(slack, acme, cli, memories, postgres_url, clock):
     async with DiscordServer() as discord:
         said = Message(Place(discord.guild.id, discord.general.id, platform="discord"), "1", "ana", clock(), "hello")
@@ -179,14 +200,14 @@ async def test_any_shard_serves_slack_and_erases_nothing_of_the_others(slack, ac
 
 async def test_listener_that_fell_behind_is_told_so(memories, postgres_server, postgres_url):
     slow, quick = (memory.workspaces.listener(TEAM) for memory in memories)
-    await slow.report([], gone_seconds=60)
-    await quick.report(["a", "b"], gone_seconds=60)
+    await slow.report([], caught_up=True, gone_seconds=60)
+    await quick.report(["a", "b"], caught_up=True, gone_seconds=60)
     assert [news.changes for news in await asyncio.gather(slow.news(), slow.news(), quick.news())] == [
         ["a", "b"],
         [],
         [],
     ]
-    await quick.report(["c", "d"], gone_seconds=60)
+    await quick.report(["c", "d"], caught_up=True, gone_seconds=60)
     postgres_server.run("UPDATE mnemobot.reports SET time = '2020-01-01'", database=postgres_url.rpartition("/")[2])
-    await quick.report(["e"], gone_seconds=60)
+    await quick.report(["e"], caught_up=True, gone_seconds=60)
     assert (await slow.news()).changes == [MISSED, "e"]
