@@ -131,10 +131,12 @@ class Bot:
         self, workspaces: Collection[str], places: Collection[Place], down: Collection[str] = ()
     ) -> None:
         self._downtime.see(places)
-        await self._held.store(partial(self._connected, workspaces, places, down))
+        await self._held.store(partial(self._connected, workspaces, places, down, self._memory.clock()))
 
-    async def _connected(self, workspaces: Collection[str], places: Collection[Place], down: Collection[str]) -> None:
-        await self._downtime.connected(workspaces, places, down)
+    async def _connected(
+        self, workspaces: Collection[str], places: Collection[Place], down: Collection[str], time: datetime
+    ) -> None:
+        await self._downtime.connected(workspaces, places, down, time)
         self._reminders.connected = self._digests.connected = True
 
     async def _resume(self) -> None:

@@ -83,12 +83,14 @@ class Downtime:
         """Have the message of some moment read from its conversation's history."""
         self.progress.owe(Gap(place, time - TICK, time + 2 * TICK))
 
-    async def connected(self, workspaces: Collection[str], places: Collection[Place], down: Collection[str]) -> None:
-        """Take what was missed before a connection."""
+    async def connected(
+        self, workspaces: Collection[str], places: Collection[Place], down: Collection[str], time: datetime
+    ) -> None:
+        """Take what was missed before a connection, which was made at a `time`."""
         since = await self.progress.load()
         for workspace in down:
             self.progress.begin_outage(workspace, since or self._memory.clock())
-        await self._erase_left(workspaces)
+        await self._erase_left(workspaces, time)
         if self.missed_nothing:
             self.missed_nothing, since = False, None
         await self._begin(None, places, since, back=set(self.progress.outages).difference(down))
@@ -135,13 +137,15 @@ class Downtime:
         active = await self._active(workspace, since - RECHECK_WITHIN)
         return since, {place: await self._memory.messages.latest_ids(place, MOST_ELSEWHERE) for place in active}
 
-    async def _erase_left(self, present: Collection[str]) -> None:
+    async def _erase_left(self, present: Collection[str], time: datetime) -> None:
         """Erase the workspaces that removed the bot while it was away."""
         workspaces = self._memory.workspaces
         # Another bot's token, set by mistake or for a trial, sees other servers. That is no removal.
         if not await workspaces.belongs_to(self._platform.name, self._platform.me.id):
             return
         absent = set(await workspaces.all(self._platform.name)).difference(present)
+        # The list may have been held through an outage, in which another process stored a server that is new.
+        absent -= {place.workspace for place in await self._active(None, time)}
         for workspace in filter(self._platform.serves, absent):
             if any(place.visibility is not Visibility.DM for place in await workspaces.channels(workspace)):
                 log.info("The bot is no longer in workspace %s: erasing it", workspace)

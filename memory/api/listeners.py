@@ -34,7 +34,9 @@ class Listener:
 
     async def report(self, changes: Sequence[str], *, caught_up: bool, gone_seconds: float) -> None:
         """Say that these are all the changes heard since the last report. A listener silent for so long is removed."""
-        latest = await self._db.append(self._turn, listeners.report, self._workspace, self._id, changes, caught_up, gone_seconds)
+        latest = await self._db.append(
+            self._turn, listeners.report, self._workspace, self._id, changes, caught_up, gone_seconds
+        )
         if self._serial is None:
             self._serial = latest
 

@@ -184,3 +184,12 @@ async def test_standby_that_has_not_heard_a_question_asks_discord_who_can_read(s
     discord.restrict(other, [discord.owner])
     await live.ask(ana, discord.general, "what was said there?")
     assert (await standby.platform.audience(here, None)).channels == {discord.general.id}
+
+
+async def test_list_of_servers_that_was_held_erases_none_that_came_since(start, discord, ana, clock):
+    live, listed = await start("0/1"), clock()
+    said = await live.ask(ana, discord.general, "hello")
+    await live.bot._downtime.connected([], [], [], listed)
+    assert await live.stored(said)
+    await live.bot._downtime.connected([], [], [], clock())
+    assert await live.stored(said) is None
