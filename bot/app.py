@@ -63,7 +63,7 @@ class Bot:
         """A terminal serves one person in one place, and is given the reminders `only_for` them."""
         self._memory = memory
         self.platform = platform
-        self.is_shared = memory.is_shared
+        self.is_shared = memory.processes.is_shared
         self.deliveries = 0
         self.access = Access(memory, platform)
         style = _style_for(memory)

@@ -133,11 +133,6 @@ class Memory(Parts):
             shards = OtherShards(dict) if other_shards is None else other_shards
             yield cls(db, index, model, clock, quiet_seconds, timedelta(hours=sweep_hours), limits or Limits(), shards)
 
-    @property
-    def is_shared(self) -> bool:
-        """Whether other processes may serve this memory too."""
-        return self.processes.is_shared
-
     async def add(self, messages: Iterable[Message]) -> Added:
         """Store history, and return once it is searchable. Messages already stored, or erased earlier, are skipped."""
         added = await self.messages.add(messages, live=False)

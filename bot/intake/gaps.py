@@ -155,7 +155,7 @@ class Progress:
 
     async def _set_heard(self, until: datetime) -> None:
         platform = self._platform
-        share = platform.share() if self._memory.is_shared and isinstance(platform, Shares) else WHOLE
+        share = platform.share() if self._memory.processes.is_shared and isinstance(platform, Shares) else WHOLE
         await self._memory.workspaces.set_heard(platform.name, until, share)
 
     def _notes(self) -> frozenset[_Note]:
