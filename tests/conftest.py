@@ -1,4 +1,5 @@
 from contextlib import ExitStack
+from functools import wraps
 from pathlib import Path
 
 import pytest
@@ -58,7 +59,11 @@ def databases(request, monkeypatch):
             below = (url for each, url in urls.items() if each.is_relative_to(Path(folder).resolve()))
             return [table for url in below for table in postgres.tables_holding(url, needle)]
 
-        monkeypatch.setattr(Memory, "open", lambda at, **given: open_memory(at, database_url=url_of(at), **given))
+        @wraps(open_memory)
+        def open_there(folder, **given):
+            return open_memory(folder, **{"database_url": url_of(folder)} | given)
+
+        monkeypatch.setattr(Memory, "open", open_there)
         monkeypatch.setattr(support, "database_of", url_of)
         monkeypatch.setattr(support, "tables_holding", holding)
         yield

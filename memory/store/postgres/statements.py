@@ -39,6 +39,8 @@ _SPELLINGS = [
         r"\bjson_array\(": "json_build_array(",
     }.items()
 ]
+_TOO_MANY_DIGITS = 19
+_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"0" * 9)
 _PARAMETER = re.compile(r"'[^']*'|::\w+|:(?P<name>\w+)|\?(?P<number>\d*)")
 
 
@@ -88,7 +90,11 @@ class _Numbers(adapt.Dumper):
     oid = postgres.types["int8"].array_oid
 
     def dump(self, obj: Numbers) -> bytes:
-        return f"{{{obj[1:-1]}}}".encode()
+        listing = obj[1:-1].encode()
+        # Someone may ask for a number that is too large for any id. Like 0, it finds nothing.
+        if b"0" * _TOO_MANY_DIGITS in listing.translate(_DIGITS_ALIKE):
+            listing = re.sub(rb"\d{%d,}" % _TOO_MANY_DIGITS, b"0", listing)
+        return b"{%b}" % listing
 
 
 class _Strings(adapt.Dumper):

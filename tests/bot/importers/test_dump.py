@@ -95,6 +95,7 @@ async def test_every_table_is_dumped_or_declared_derived_or_operational(memory):
     assert await memory.db.read(unaccounted) == [], "name these in memory/store/dump/tables.py, or in CORE_COLUMNS"
 
 
+@pytest.mark.sqlite
 async def test_a_new_table_that_the_dump_would_lose_is_noticed(memory):
     await memory.db.write(lambda db: db.execute("CREATE TABLE moods (person TEXT)").close())
     await memory.db.write(
@@ -187,6 +188,7 @@ async def test_a_store_with_the_same_history_ends_with_one_summary(memory, other
     assert (len(await dump(other, "journal")), len(await dump(other, "fact"))) == (1, 1)
 
 
+@pytest.mark.sqlite
 async def test_any_side_table_travels_with_its_record(memory, other, clock, tmp_path):
     schema = """CREATE TABLE pins (record_id INTEGER PRIMARY KEY REFERENCES records, channel_id INTEGER, until REAL,
                                    icon BLOB, successor INTEGER REFERENCES records) STRICT"""

@@ -15,6 +15,8 @@ from memory.store.backup import restore, take
 from tests.standins.platform import GENERAL
 from tests.support import files_holding
 
+pytestmark = pytest.mark.sqlite
+
 
 def extent(file):
     return restore.plan_restore(file, file.with_name("nowhere") / "memory.db", Keys()).backups[0]

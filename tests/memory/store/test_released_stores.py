@@ -15,6 +15,8 @@ from tests.standins.parrot import parrot
 from tests.standins.platform import ANA, BO, GENERAL, SECRET
 from tests.support import files_holding
 
+pytestmark = pytest.mark.sqlite
+
 RELEASES = sorted(STORES.iterdir())
 
 

@@ -18,6 +18,7 @@ from tests.standins.platform import ADMIN, ANA, BO
 from tests.support import files_holding, opened_with, until
 
 
+@pytest.mark.sqlite
 async def test_sweep_leaves_no_fragment_of_a_forgotten_persons_words(memory, data_dir, clock):
     start = clock() - timedelta(days=1)
     theirs = history(900, ANA.id, start=start)
@@ -28,6 +29,7 @@ async def test_sweep_leaves_no_fragment_of_a_forgotten_persons_words(memory, dat
     assert [message.text for message in theirs if message.text[:7].encode() in raw] == []
 
 
+@pytest.mark.sqlite
 async def test_sweep_removes_erased_vectors_within_the_stated_time(chat, memory, data_dir, clock):
     said = await spread(chat, memory, data_dir)
     sql = "SELECT vector FROM windows WHERE mirrored ORDER BY id LIMIT 1"
@@ -56,6 +58,7 @@ async def test_erasures_share_one_sweep_that_is_due_by_the_first_of_them(chat, m
     assert not await sweep_is_owed(memory)
 
 
+@pytest.mark.sqlite
 async def test_chroma_is_rebuilt_only_for_what_it_held(chat, memory, data_dir):
     summarised = await chat.overhear(ANA, f"The venue is called {WORD}")
     await memory.consolidate()
@@ -74,6 +77,7 @@ async def test_chroma_is_rebuilt_only_for_what_it_held(chat, memory, data_dir):
     assert not index[0].exists()
 
 
+@pytest.mark.sqlite
 async def test_sweep_waits_for_disk_space_and_says_so(cli, memory, clock, tmp_path):
     await memory.messages.add(history(3, ANA.id, start=clock()), live=False)
     (tmp_path / "sitecustomize.py").write_text(
@@ -91,15 +95,16 @@ async def test_sweep_waits_for_disk_space_and_says_so(cli, memory, clock, tmp_pa
 @opened_with(sweep_hours=1)
 async def test_erasure_during_a_sweep_waits_its_own_time_for_the_next(chat, memory, clock, monkeypatch):
     said = [await chat.overhear(ANA, f"The {thing} is called {WORD}") for thing in ("venue", "band")]
-    vacuum, sweeps = memory.db.vacuum, []
+    vacuum, sweeps = memory.db.backend.vacuum, []
 
     async def interrupted():
-        await vacuum()
+        done = await vacuum()
         sweeps.append(clock())
         if said:
             await chat.delete(said.pop())
+        return done
 
-    monkeypatch.setattr(memory.db, "vacuum", interrupted)
+    monkeypatch.setattr(memory.db.backend, "vacuum", interrupted)
     await chat.delete(said.pop())
     for count in (1, 2):
         clock.skip(hours=1)
@@ -117,7 +122,7 @@ async def test_sweep_that_fails_does_not_keep_a_person_in_the_other_stores(model
         Memory.open(tmp_path / "other", model=model, clock=clock) as other,
         Memory.open(tmp_path / "own", model=model, clock=clock, other_shards=shards) as memory,
     ):
-        monkeypatch.setattr(memory.db, "vacuum", no_space)
+        monkeypatch.setattr(memory.db.backend, "vacuum", no_space)
         await other.messages.add(history(1, ANA.id, start=clock()), live=False)
         with pytest.raises(StoreError):
             await memory.erasure.person(None, ANA.id)
@@ -136,6 +141,7 @@ async def test_no_message_is_lost_while_a_sweep_runs(memory, clock):
     assert await texts(memory, Kind.MESSAGE) == [message.text for message in arriving]
 
 
+@pytest.mark.sqlite
 async def test_long_reader_only_delays_clearing_the_write_ahead_log(chat, memory, model, data_dir):
     said = await chat.overhear(ANA, f"The venue is called {WORD}")
     async with type(memory).open(data_dir, model=model) as other:

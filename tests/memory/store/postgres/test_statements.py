@@ -49,6 +49,13 @@ async def test_text_that_postgresql_cannot_hold_finds_nothing_and_fails_nothing(
     assert await both(lambda db: db.execute(sql, (strings([*odd, GENERAL.workspace]),)).fetchone()[0]) == 1
 
 
+async def test_a_number_too_large_for_an_id_finds_nothing(both):
+    here = await both(lambda db: places.ensure(db, GENERAL))
+    sql = "SELECT count(*) FROM workspaces WHERE id IN (SELECT value FROM json_each(?))"
+    for ids, found in (([10**30, -(2**63) - 1], 0), ([2**63, here.workspace], 1)):
+        assert await both(lambda db, ids=ids: db.execute(sql, (array(ids),)).fetchone()[0]) == found
+
+
 async def test_a_literal_is_no_parameter_and_none_is_null(both):
     sql = "SELECT 'key:%? {0}', ?2, ?1 IS NULL, ?2"
     assert await both(lambda db: tuple(db.execute(sql, (None, 5)).fetchone())) == ("key:%? {0}", 5, 1, 5)

@@ -6,6 +6,8 @@ import pytest
 
 from memory.store.sqlite.connection import connect
 
+pytestmark = pytest.mark.sqlite
+
 
 @pytest.mark.parametrize(("limit", "rows"), [("?", [1, 3]), ("?1 * 2", [2, 6]), ("? OFFSET 5", [1, 2])])
 def test_a_statement_with_a_bound_limit_is_compiled_once(tmp_path, limit, rows):

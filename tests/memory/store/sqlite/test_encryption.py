@@ -11,6 +11,8 @@ from memory.store.sqlite import copies
 from tests.standins.platform import GENERAL
 from tests.support import files_holding
 
+pytestmark = pytest.mark.sqlite
+
 WORD = "Zyxwomblat"
 KEY = 'it\'s a "key"; -- ü'
 

@@ -10,6 +10,8 @@ from memory.store import marks
 from memory.store.database import Database
 from memory.store.sqlite import migrate
 
+pytestmark = pytest.mark.sqlite
+
 SHIPPED = migrate.scripts()
 
 

@@ -3,7 +3,11 @@
 import asyncio
 import threading
 
+import pytest
+
 from memory.store import marks
+
+pytestmark = pytest.mark.sqlite
 
 
 async def test_each_connection_keeps_to_one_thread_of_its_own(memory):
