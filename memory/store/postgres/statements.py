@@ -39,7 +39,7 @@ _SPELLINGS = [
         r"\bjson_array\(": "json_build_array(",
     }.items()
 ]
-_TOO_MANY_DIGITS = 19
+_MOST_DIGITS = 19
 _DIGITS_ALIKE = bytes.maketrans(b"123456789", b"0" * 9)
 _PARAMETER = re.compile(r"'[^']*'|::\w+|:(?P<name>\w+)|\?(?P<number>\d*)")
 
@@ -92,8 +92,8 @@ class _Numbers(adapt.Dumper):
     def dump(self, obj: Numbers) -> bytes:
         listing = obj[1:-1].encode()
         # Someone may ask for a number that is too large for any id. Like 0, it finds nothing.
-        if b"0" * _TOO_MANY_DIGITS in listing.translate(_DIGITS_ALIKE):
-            listing = re.sub(rb"\d{%d,}" % _TOO_MANY_DIGITS, b"0", listing)
+        if b"0" * _MOST_DIGITS in listing.translate(_DIGITS_ALIKE):
+            listing = ",".join(str(each if -(2**63) <= each < 2**63 else 0) for each in json.loads(obj)).encode()
         return b"{%b}" % listing
 
 

@@ -54,6 +54,9 @@ async def test_a_number_too_large_for_an_id_finds_nothing(both):
     sql = "SELECT count(*) FROM workspaces WHERE id IN (SELECT value FROM json_each(?))"
     for ids, found in (([10**30, -(2**63) - 1], 0), ([2**63, here.workspace], 1)):
         assert await both(lambda db, ids=ids: db.execute(sql, (array(ids),)).fetchone()[0]) == found
+    largest = [2**63 - 1, -(2**63)]
+    sql = "SELECT json_group_array(value) FROM json_each(?)"
+    assert await both(lambda db: listed(db, sql, (array(largest),))) == largest
 
 
 async def test_a_literal_is_no_parameter_and_none_is_null(both):
