@@ -11,7 +11,7 @@ from memory.index.vector_store import VectorStore
 from memory.pace import EMBEDDING_SECONDS
 from memory.store import chunks, vectors
 from memory.store.database import Database, Db
-from memory.store.packing import pack
+from memory.store.packing import pack_rows
 from memory.text.traits import traits_of
 
 # The more texts are sorted by length together, the less is padded.
@@ -140,8 +140,8 @@ class Index:
         def work() -> list[vectors.Embedded]:
             rows = self.embedder.encode([text for _, text in batch], bulk=True)
             return [
-                vectors.Embedded(record, text, traits_of(text), pack(row))
-                for (record, text), row in zip(batch, rows, strict=True)
+                vectors.Embedded(record, text, traits_of(text), packed)
+                for (record, text), packed in zip(batch, pack_rows(rows), strict=True)
             ]
 
         return await asyncio.to_thread(work) if batch else []

@@ -1,15 +1,18 @@
 """Chunks (the table `windows`): the units of search by meaning, and the changes that Chroma has yet to get."""
 
-import json
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
+
+import numpy as np
 
 from memory.records.entries import Kind
 from memory.store import marks
-from memory.store.database import Db, array, listed
-from memory.store.packing import pack, rows_of
+from memory.store.database import Db, array, listed, listed_with_vectors, microseconds, rows_with_vector
+from memory.store.packing import pack_rows, unpack
 
 CHUNK_MESSAGES = 8
 _PAGE_CHUNKS = 4096
@@ -68,14 +71,14 @@ def speaker_bits(people: Iterable[str]) -> int:
 
 def assign(db: Db, groups: Sequence[ChunkKey]) -> list[int]:
     """Find a chunk for each new member, opening one when its group's last is full."""
-    last: dict[ChunkKey, tuple[int, int]] = {}
+    last = _last_of_episodes(db, {group.episode for group in groups if group.episode})
     assigned = []
     for group in groups:
-        chunk, size = last.get(group) or _last_of(db, group)
+        chunk, size = last.get(group.episode, (0, 0))
         if not chunk or size >= CHUNK_MESSAGES or group.episode is None:
             sql = "INSERT INTO windows (conversation_id, workspace_id, kind, episode_id) VALUES (?, ?, ?, ?)"
             chunk, size = db.insert(sql, group), 0
-        last[group] = chunk, size + 1
+        last[group.episode] = chunk, size + 1
         assigned.append(chunk)
     return assigned
 
@@ -89,23 +92,32 @@ def recompute(db: Db, ids: Collection[int]) -> None:
     """Work out chunks' vectors, times and speakers from their members."""
     serial = int(marks.number(db, _SERIAL_MARK) or 0) + 1
     marks.set_mark(db, _SERIAL_MARK, serial)
-    sql = """SELECT v.window_id, min(r.time), max(r.time), json_group_array(r.author), count(*),
-                    CAST(string_agg(v.vector, '') AS BLOB)
-             FROM vectors v CROSS JOIN records r ON r.id = v.record_id
-             WHERE v.window_id IN (SELECT value FROM json_each(?)) GROUP BY v.window_id"""
+    sql = f"""SELECT {rows_with_vector(f"v.window_id, {microseconds('r.time')}, r.author", "v.vector")}
+              FROM vectors v CROSS JOIN records r ON r.id = v.record_id
+              WHERE v.window_id IN (SELECT value FROM json_each(?))"""
+    members = sorted(listed_with_vectors(db, sql, (array(ids),)), key=itemgetter(0))
+    if not members:
+        return
+    owners, times, authors, vectors = zip(*members, strict=True)
+    found, starts = np.unique(owners, return_index=True)
+    packed = pack_rows(np.add.reduceat(unpack(vectors), starts))
+    spans = (slice(*each) for each in pairwise([*starts.tolist(), len(members)]))
     sums = [
-        (serial, first, last, speaker_bits(json.loads(authors)), pack(rows_of(vectors, size).sum(axis=0)), chunk)
-        for chunk, first, last, authors, size, vectors in db.execute(sql, (array(ids),))
+        (serial, min(times[span]) / 1e6, max(times[span]) / 1e6, speaker_bits(authors[span]), vector, chunk)
+        for chunk, span, vector in zip(found.tolist(), spans, packed, strict=True)
     ]
     db.executemany("UPDATE windows SET serial = ?, first = ?, last = ?, speakers = ?, vector = ? WHERE id = ?", sums)
 
 
 def newer(db: Db, workspace: int, serial: int) -> Iterator[list[Chunk]]:
     """Read a workspace's chunks that were computed after a serial, in that order, a page at a time."""
-    sql = f"""{_SELECT} AND w.workspace_id = ? AND (w.serial, w.id) > (?, ?)
-              ORDER BY w.serial, w.id LIMIT {_PAGE_CHUNKS}"""
+    columns = f"id, workspace_id, room, kind, serial, {microseconds('first')}, {microseconds('last')}, speakers"
+    sql = f"""SELECT {rows_with_vector(columns, "vector")} FROM (
+                  {_SELECT} AND w.workspace_id = ? AND (w.serial, w.id) > (?, ?)
+                  ORDER BY w.serial, w.id LIMIT {_PAGE_CHUNKS}) page"""
     after = serial + 1, 0
-    while page := list(map(Chunk._make, db.tuples(sql, (workspace, *after)))):
+    while rows := listed_with_vectors(db, sql, (workspace, *after)):
+        page = [Chunk._make((*row[:5], row[5] / 1e6, row[6] / 1e6, *row[7:])) for row in rows]
         yield page
         after = page[-1].serial, page[-1].id
 
@@ -162,8 +174,9 @@ def settle_mirror(db: Db, stamp: str, upto: int = 0) -> None:
     marks.set_mark(db, _MIRROR_MARK, stamp)
 
 
-def _last_of(db: Db, group: ChunkKey) -> tuple[int, int]:
-    sql = """SELECT id, (SELECT count(*) FROM vectors WHERE window_id = windows.id) FROM windows
-             WHERE conversation_id = ? AND episode_id = ? ORDER BY id DESC LIMIT 1"""
-    row = db.execute(sql, (group.conversation, group.episode)).fetchone()
-    return (row[0], row[1]) if row else (0, 0)
+def _last_of_episodes(db: Db, episodes: Collection[int]) -> dict[int | None, tuple[int, int]]:
+    """Return the id and the size of each episode's last chunk."""
+    sql = """SELECT json_group_array(json_array(e.id, w.id, (SELECT count(*) FROM vectors WHERE window_id = w.id)))
+             FROM json_each(?) j CROSS JOIN episodes e ON e.id = j.value CROSS JOIN windows w ON w.id = (
+                 SELECT max(id) FROM windows WHERE conversation_id = e.conversation_id AND episode_id = e.id)"""
+    return {episode: (chunk, size) for episode, chunk, size in listed(db, sql, (array(episodes),))}

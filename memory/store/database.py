@@ -116,11 +116,26 @@ def _postgres(url: str) -> AbstractAsyncContextManager[Backend]:
 def listed(db: Db, sql: str, parameters: Parameters) -> list[Any]:
     """Run a query that selects one `json_group_array`.
 
-    Every row fetched gives up the interpreter's lock, and a busy process is slow to hand it back. So the queries that
+    Every value fetched gives up the interpreter's lock, and a busy process is slow to hand it back. So the queries that
     run for each message or reply return one row where they can.
     """
     found: list[Any] = json.loads(db.execute(sql, parameters).fetchone()[0])
     return found
+
+
+def listed_with_vectors(db: Db, sql: str, parameters: Parameters) -> list[list[Any]]:
+    """Do the same for a query that selects `rows_with_vector`. Each row ends with its bytes, or None."""
+    listing, packed = db.execute(sql, parameters).fetchone()
+    rows: list[list[Any]] = json.loads(listing)
+    end = 0
+    for row in rows:
+        row[-1] = packed[end : (end := end + row[-1])] if row[-1] else None
+    return rows
+
+
+def rows_with_vector(columns: str, vector: str) -> str:
+    """Select some columns, and one of bytes, which JSON cannot hold."""
+    return f"json_group_array(json_array({columns}, length({vector}))), CAST(string_agg({vector}, '') AS BLOB)"
 
 
 def moment(seconds: float) -> datetime:

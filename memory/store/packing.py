@@ -23,6 +23,12 @@ def pack(vector: Floats) -> bytes:
     return bytes(np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-9))).astype(np.int8))
 
 
+def pack_rows(vectors: Floats) -> list[bytes]:
+    """Do the same for each of several."""
+    scales = 127 / np.maximum(np.abs(vectors).max(axis=1, keepdims=True).astype(np.float64), 1e-9)
+    return [row.tobytes() for row in np.rint(vectors * scales.astype(vectors.dtype)).astype(np.int8)]
+
+
 def unpack(blobs: Sequence[bytes]) -> Floats:
     """Read one or more packed vectors as rows of length 1."""
     return rows_of(b"".join(blobs), len(blobs))

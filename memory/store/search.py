@@ -12,7 +12,7 @@ from memory.records.audience import Scope
 from memory.records.entries import Kind
 from memory.store import keywords, records
 from memory.store.arrays import Numbers
-from memory.store.database import Db, array, listed, strings
+from memory.store.database import Db, array, listed, listed_with_vectors, microseconds, rows_with_vector, strings
 from memory.store.packing import Ints
 
 _GIVEN = """json_each(:ids) j CROSS JOIN records r ON r.id = j.value
@@ -170,14 +170,18 @@ def size(db: Db, workspace: int) -> int:
 
 def candidates(db: Db, scope: Scope, ids: Sequence[int], wanted: Filter) -> list[Candidate]:
     """Load those of some records that are readable and pass a filter."""
-    sql = f"""SELECT r.id, r.kind, r.time, r.author, r.text, ' ' || replace(k.c0, :tag, '') || ' ',
-                     CAST((m.role = 'assistant') IS TRUE AS INTEGER), CAST(m.addressed IS TRUE AS INTEGER),
-                     coalesce(m.episode_id, 0), coalesce(v.follows, 0), v.traits, v.vector, c.room
+    columns = f"""r.id, r.kind, {microseconds("r.time")}, r.author, r.text, ' ' || replace(k.c0, :tag, '') || ' ',
+                  CAST((m.role = 'assistant') IS TRUE AS INTEGER), CAST(m.addressed IS TRUE AS INTEGER),
+                  coalesce(m.episode_id, 0), coalesce(v.follows, 0), v.traits, c.room"""
+    sql = f"""SELECT {rows_with_vector(columns, "v.vector")}
               FROM {_GIVEN} CROSS JOIN keywords_content k ON k.id = r.id
               LEFT JOIN messages m ON m.record_id = r.id LEFT JOIN vectors v ON v.record_id = r.id
               WHERE {_fits(wanted)}"""
     parameters = _parameters(scope, wanted) | {"ids": array(ids), "tag": keywords.tagged(scope.workspace, "")}
-    return list(map(Candidate._make, db.tuples(sql, parameters)))
+    rows = listed_with_vectors(db, sql, parameters)
+    for row in rows:
+        row[2], row[-2], row[-1] = row[2] / 1e6, row[-1], row[-2]
+    return list(map(Candidate._make, rows))
 
 
 def _fits(wanted: Filter) -> str:

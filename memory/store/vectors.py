@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from memory.errors import MnemobotError
 from memory.store import chunks, marks
-from memory.store.database import Db, Row, array, listed
+from memory.store.database import Db, array, listed, microseconds
 from memory.text import replies
 
 _EMBEDDER_MARK = "embedder"
@@ -19,6 +20,13 @@ class Embedded:
     text: str
     traits: int
     vector: bytes
+
+
+class _Waiting(NamedTuple):
+    id: int
+    text: str
+    time: float
+    key: chunks.ChunkKey
 
 
 def embedder(db: Db) -> str | None:
@@ -69,12 +77,16 @@ def save(db: Db, name: str, batch: Sequence[Embedded]) -> int:
             f"Another process has changed this store's embedding model to {embedder(db)}: "
             "give every process the same MNEMOBOT_EMBEDDER, and restart this one."
         )
-    sql = """SELECT e.id, e.text, e.conversation_id, e.workspace_id, e.kind, e.episode_id, e.time
+    sql = f"""SELECT json_group_array(json_array(
+                 e.id, e.text, {microseconds("e.time")}, e.conversation_id, e.workspace_id, e.kind, e.episode_id))
              FROM unembedded u CROSS JOIN entries e ON e.id = u.record_id
              WHERE u.record_id IN (SELECT value FROM json_each(?))"""
-    rows = {row["id"]: row for row in db.execute(sql, (array(item.record for item in batch),))}
-    fresh = [item for item in batch if item.record in rows and rows[item.record]["text"] == item.text]
-    assigned = chunks.assign(db, [chunks.ChunkKey(*tuple(rows[item.record])[2:6]) for item in fresh])
+    ids = array(item.record for item in batch)
+    rows = {
+        id_: _Waiting(id_, text, time / 1e6, chunks.ChunkKey(*key)) for id_, text, time, *key in listed(db, sql, (ids,))
+    }
+    fresh = [item for item in batch if item.record in rows and rows[item.record].text == item.text]
+    assigned = chunks.assign(db, [rows[item.record].key for item in fresh])
     follows = _links(db, [rows[item.record] for item in fresh])
     db.executemany(
         "INSERT INTO vectors VALUES (?, ?, ?, ?, ?)",
@@ -83,12 +95,13 @@ def save(db: Db, name: str, batch: Sequence[Embedded]) -> int:
             for item, chunk in zip(fresh, assigned, strict=True)
         ],
     )
-    db.executemany("DELETE FROM unembedded WHERE record_id = ?", [(item.record,) for item in fresh])
+    sql = "DELETE FROM unembedded WHERE record_id IN (SELECT value FROM json_each(?))"
+    db.execute(sql, (array(item.record for item in fresh),))
     chunks.recompute(db, set(assigned))
     return len(fresh)
 
 
-def _links(db: Db, records: Sequence[Row]) -> dict[int, int | None]:
+def _links(db: Db, records: Sequence[_Waiting]) -> dict[int, int | None]:
     """Work out what each message follows, from its episode's new messages and the few before them."""
     sql = """SELECT json_group_array(json_array(id, time, episode_id, author, author_name, text, parent, parent_author))
              FROM (SELECT r.*, m.episode_id, p.id AS parent, p.author AS parent_author
@@ -99,8 +112,8 @@ def _links(db: Db, records: Sequence[Row]) -> dict[int, int | None]:
                    ORDER BY r.time DESC, r.id DESC LIMIT ?)"""
     episodes: dict[tuple[int, int], list[tuple[float, int]]] = {}
     for row in records:
-        if row["episode_id"]:
-            episodes.setdefault((row["conversation_id"], row["episode_id"]), []).append((row["time"], row["id"]))
+        if row.key.episode:
+            episodes.setdefault((row.key.conversation, row.key.episode), []).append((row.time, row.id))
     found: dict[int, int | None] = {}
     for (conversation, _), new in episodes.items():
         talk = listed(db, sql, (conversation, *max(new), len(new) + 2 * replies.LOOK_BACK))

@@ -126,15 +126,15 @@ def held_line(fact: Fact, labels: Labels) -> str:
 def _head(task: str, background: Background, tokens: int) -> tuple[str, list[Fact], int]:
     """Return what stands before the chat, the held facts in it, and how many tokens are left for the chat."""
     space = tokens - count_tokens(task) - min(SPARE_TOKENS, tokens // 8)
-    left, lines = min(MAX_HELD_TOKENS, space // 3), []
+    left, shown = min(MAX_HELD_TOKENS, space // 3), []
     for fact in background.known:
         line = held_line(fact, background.labels)
         if (left := left - count_tokens(line) - 1) < 0:
             break
-        lines.append((fact, line))
-    lines.sort(key=lambda pair: (pair[0].claim.subject, pair[0].claim.key, pair[0].claim.time))
-    held = [fact for fact, _ in lines]
-    facts = [f"{number} {line}" for number, (_, line) in enumerate(lines, 1)]
+        shown.append((fact, line))
+    shown.sort(key=lambda pair: (pair[0].claim.subject, pair[0].claim.key, pair[0].claim.time))
+    held = [fact for fact, _ in shown]
+    facts = [f"{number} {line}" for number, (_, line) in enumerate(shown, 1)]
     memos = [f"{memo.entry.id} {memo.label} {quoted(memo.entry.text)}" for memo in background.memos]
     place = background.where.place
     lines = [
