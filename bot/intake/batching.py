@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from cachetools import TTLCache
 
-WAIT_SECONDS = 0.05
+WAIT_SECONDS = 0.1
 # The chat is busy while this many conversations have had a message within this time.
 BUSY_CONVERSATIONS = 5
 RECENT_SECONDS = 0.1
@@ -28,3 +28,4 @@ class Batching:
             self._due = asyncio.Event()
             asyncio.get_running_loop().call_later(WAIT_SECONDS, self._due.set)
         await self._due.wait()
+        self._recent[conversation] = None
