@@ -43,9 +43,9 @@ class Index:
         embedded = await self._embed_step(0)
         try:
             while len(embedded) == STEP_RECORDS:
+                self._db.pace.embedding_is_behind = True
                 # The cores would otherwise be idle while a step is stored.
                 embedded, _ = await asyncio.gather(self._embed_step(embedded[-1].record), self._store_step(embedded))
-                self._db.pace.embedding_is_behind = len(embedded) == STEP_RECORDS
         finally:
             self._db.pace.embedding_is_behind = False
         await self._store_step(embedded)
