@@ -45,3 +45,17 @@ async def test_caller_that_is_cancelled_holds_up_no_other_and_a_late_one_waits_f
     first.cancel()
     assert (await groups.run(3), await second) == (6, 4)
     assert seen == [[1, 2], [3]]
+
+
+async def test_group_of_messages_keeps_out_only_what_was_erased(memory, clock):
+    def said(channel, id_, author="ana"):
+        return Message(Place("w", channel), id_, author, clock(), f"word{id_}")
+
+    await memory.add([said("old", "1"), said("c", "2"), said("c", "3", "bo")])
+    await memory.erasure.messages("w", "old", ["1"])
+    await memory.erasure.messages("w", "c", ["2"])
+    await memory.workspaces.renumber("w", "old", "new")
+    group = [said("new", "1"), said("new", "4"), said("c", "2"), said("c", "5"), said("c", "3", "bo")]
+    await memory.forget("w", "bo")
+    added = await asyncio.gather(*(memory.messages.add([each], live=True) for each in group))
+    assert [(each.barred, len(each.stored)) for each in added] == [(1, 0), (0, 1), (1, 0), (0, 1), (1, 0)]
