@@ -21,8 +21,8 @@ _IDENTIFYING_CHARS = 5
 
 def offered(db: Db, workspace: str | None, person: str, now: datetime) -> list[Fact]:
     """List a person's shared facts that could be handed over, in a workspace or in all."""
-    sql = """SELECT json_group_array(id) FROM entries WHERE author = ?1 AND kind = ?2 AND visibility != 'dm'
-             AND (?3 IS NULL OR +workspace = ?3)"""
+    sql = """SELECT json_group_array(id) FROM records r CROSS JOIN places p ON p.conversation_id = r.conversation_id
+             WHERE author = ?1 AND kind = ?2 AND visibility != 'dm' AND (?3 IS NULL OR +workspace = ?3)"""
     stated = [
         fact for fact in facts.get(db, listed(db, sql, (person, Kind.FACT, workspace))) if fact.claim.subject.shared
     ]

@@ -54,7 +54,8 @@ def called(db: Db, workspace: int, name: str) -> list[tuple[str, str]]:
 def named_since(db: Db, workspace: int, person: str, name: str) -> float:
     """Return the earliest time, in seconds since 1970, at which a person is known to have gone by a name of theirs."""
     sql = """SELECT min(time) FROM (
-                 SELECT time FROM entries WHERE author = ?2 AND author_name = ?3 AND +workspace_id = ?1
+                 SELECT time FROM records r CROSS JOIN places p ON p.conversation_id = r.conversation_id
+                 WHERE author = ?2 AND author_name = ?3 AND +workspace_id = ?1
                  UNION ALL SELECT last_used FROM names WHERE (workspace_id, person, name) = (?1, ?2, ?3))"""
     return float(db.execute(sql, (workspace, person, name)).fetchone()[0])
 

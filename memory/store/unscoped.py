@@ -54,7 +54,8 @@ def changed_since(db: Db, workspace: str, subject: Subject, key: str, time: date
 
 def knows(db: Db, workspace: str, person: str) -> bool:
     """Tell whether a person has written in a workspace, or has a fact there."""
-    sql = """SELECT 1 FROM entries WHERE author = ?2 AND +workspace_id = ?1
+    sql = """SELECT 1 FROM records r CROSS JOIN places p ON p.conversation_id = r.conversation_id
+             WHERE author = ?2 AND +workspace_id = ?1
              UNION ALL SELECT 1 FROM facts WHERE subject = ?2 AND about = 'person' AND workspace_id = ?1 LIMIT 1"""
     return db.execute(sql, (places.workspace_id(db, workspace), person)).fetchone() is not None
 
