@@ -81,15 +81,9 @@ async def storing(server: Server, talk: Sequence[Message]) -> None:
             if first % 500 == 0:
                 server.run("VACUUM ANALYZE", database=name_in(url))
         size, logged = await memory.db.backend.size() - empty, server.run(log)[0][0] - logged
-        async with memory.serving():
-            await asyncio.sleep(2)
-            with (idle := Spent(server)).counting():
-                await asyncio.sleep(RATE_SECONDS)
-            ((connections,),) = server.run(f"SELECT count(*) FROM pg_stat_activity WHERE datname = '{name_in(url)}'")
     text = sum(len(message.text.encode()) for message in said) / len(said)
     print(f"A message of {text:.0f} bytes: {size / len(said):.0f} bytes stored, {logged / len(said):.0f} of log")
-    print(f"Storing it: {stored.each(len(said))}\nIndexing it: {indexed.each(len(said))}")
-    print(f"A serving process: {connections} connections; each idle second, {idle.each(RATE_SECONDS)}", flush=True)
+    print(f"Storing it: {stored.each(len(said))}\nIndexing it: {indexed.each(len(said))}", flush=True)
 
 
 async def recalling(server: Server, data: Path, folder: Path) -> None:
@@ -97,13 +91,20 @@ async def recalling(server: Server, data: Path, folder: Path) -> None:
         async with Memory.open(folder) as memory:
             await memory.add(recall_sets.messages(data / folder.name))
     cases, spent = recall_sets.cases(data / folder.name)[::5], Spent(server)
-    async with Memory.open("", database_url=moved(server, folder)) as memory:
+    async with Memory.open("", database_url=(url := moved(server, folder))) as memory:
         await memory.index.warm()
         await memory.recall(cases[0].viewer, cases[0].question)
         with spent.counting():
             for case in cases:
                 await memory.recall(case.viewer, case.question)
-    print(f"A recall in {folder.name}: {spent.each(len(cases))}", flush=True)
+        # Imported history is not distilled, so the workers find nothing to do.
+        async with memory.serving():
+            await asyncio.sleep(RATE_SECONDS)
+            with (idle := Spent(server)).counting():
+                await asyncio.sleep(RATE_SECONDS)
+            ((connections,),) = server.run(f"SELECT count(*) FROM pg_stat_activity WHERE datname = '{name_in(url)}'")
+    print(f"A recall in {folder.name}: {spent.each(len(cases))}")
+    print(f"A serving process: {connections} connections; each idle second, {idle.each(RATE_SECONDS)}", flush=True)
 
 
 def committed(url: str, said: list[Message], at_once: int, start: float) -> float:
