@@ -23,7 +23,7 @@ class News:
 
 
 class Listener:
-    """One process among those that hear a workspace. A change is kept for a minute, and must hold nothing but ids."""
+    """One process among those that hear a workspace. A change is kept for a minute, and must hold no name or text."""
 
     def __init__(self, db: Database, workspace: str) -> None:
         self._db, self._workspace = db, workspace

@@ -9,7 +9,7 @@ from cachetools import FIFOCache
 from bot.platforms.slack.api import Identity
 from bot.platforms.slack.channels import Channels
 from bot.platforms.slack.members import Members
-from bot.platforms.slack.people import People
+from bot.platforms.slack.people import People, nameless
 from bot.platforms.slack.text.markup import Json
 
 CHANGES = frozenset({"channel_rename", "group_rename", "channel_shared", "channel_unshared"})
@@ -31,8 +31,9 @@ class Change:
     kind: str
     channel: str = ""
     user: str = ""
-    # A channel's new id, or the digest of an account as it is now.
-    now: str = ""
+    new_id: str = ""
+    # A user as they are now, unless that is in doubt.
+    account: Json | None = None
     time: float = 0
     is_retry: bool = False
 
@@ -62,11 +63,11 @@ class Changes:
             user = event["user"]
             now = None if self._is_late("", user["id"], time) or is_retry or "profile" not in user else user
             self._people.user_changed(user["id"], now)
-            return Change(kind, user=user["id"], now=self._people.digest(user["id"]), time=time)
+            return Change(kind, user=user["id"], account=now and nameless(now), time=time)
         if kind in _MEMBERSHIPS:
             change = Change(kind, channel, event["user"], time=time, is_retry=is_retry)
         elif kind == "channel_id_changed":
-            change = Change(kind, channel, now=event["new_channel_id"])
+            change = Change(kind, channel, new_id=event["new_channel_id"])
         elif kind in DEPARTURES | DELETIONS | CHANGES | CONVERSIONS or kind.startswith("subteam_"):
             change = Change(kind, channel)
         elif kind == "app_uninstalled" or (kind == "tokens_revoked" and self._me in event["tokens"].get("bot", ())):
@@ -85,8 +86,7 @@ class Changes:
             else:
                 self._members.moved(channel, user, joined=kind == "member_joined_channel")
         elif kind == "user_change":
-            self._is_late("", user, change.time)
-            self._people.doubt_unless(user, change.now)
+            self._people.standing_changed(user, None if self._is_late("", user, change.time) else change.account)
         elif kind.startswith("subteam_"):
             self._people.groups_changed()
         elif kind == DROPPED:
@@ -102,7 +102,7 @@ class Changes:
             self._bot_moved(channel)
         elif kind == "channel_id_changed":
             self._bot_moved(channel)
-            self._bot_moved(change.now)
+            self._bot_moved(change.new_id)
         elif kind == DIFFERS or (kind in CHANGES | CONVERSIONS and self._channels.may_be_in(channel)):
             self._channels.channel_changed(channel)
         elif kind == DM:

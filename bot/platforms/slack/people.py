@@ -1,7 +1,6 @@
 """Who is who in a workspace, right now."""
 
 import asyncio
-import hashlib
 import logging
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +17,7 @@ from bot.protocol.events import Person
 # For more people than this, listing the whole workspace takes fewer calls.
 MAX_SINGLE_LOOKUPS = 20
 _LIMITS = ("is_restricted", "is_ultra_restricted", "is_stranger")
+_RANKS = ("is_admin", "is_owner", "is_primary_owner")
 _NO_USER_GROUPS = frozenset({"missing_scope", "paid_teams_only", "plan_upgrade_required", "unknown_method"})
 
 log = logging.getLogger(__name__)
@@ -53,12 +53,15 @@ def standing_of(user: Json, team: str) -> Standing:
 def _account_of(user: Json, team: str) -> Account:
     standing = standing_of(user, team)
     # Someone from another organisation may be an admin there.
-    is_admin = standing is Standing.MEMBER and any(map(user.get, ("is_admin", "is_owner", "is_primary_owner")))
+    is_admin = standing is Standing.MEMBER and any(map(user.get, _RANKS))
     return Account(Person(user["id"], user_name(user), is_admin, timezone=_timezone_of(user)), standing)
 
 
-def _digest(account: Account | None) -> str:
-    return hashlib.blake2b(repr(account).encode(), digest_size=8).hexdigest() if account else ""
+def nameless(user: Json) -> Json:
+    """Keep of a user object only what gives their standing, rank and time zone."""
+    kept = ("id", "team_id", "is_bot", "deleted", *_LIMITS, *_RANKS, "tz", "tz_offset")
+    teams = (user.get("enterprise_user") or {}).get("teams", ())
+    return {key: user[key] for key in kept if key in user} | {"enterprise_user": {"teams": teams}}
 
 
 def _stranger(user: str) -> Account:
@@ -151,20 +154,10 @@ class People:
             self._accounts.put(user, account)
             self._listed.change("", lambda listed: listed.update({user: account}))
 
-    def digest(self, user: str) -> str:
-        """Sum up what is known of a user, for another process to compare."""
-        return _digest(self._known(user))
-
-    def doubt_unless(self, user: str, digest: str) -> None:
-        """Stop trusting what is known of a user, if it differs. Most changes are of a status, and cost nothing."""
-
-        def unlist(listed: dict[str, Account]) -> None:
-            if _digest(listed.get(user)) != digest:
-                listed.pop(user, None)
-
-        if not digest or _digest(self._accounts.peek(user)) != digest:
-            self._accounts.drop(user)
-        self._listed.change("", unlist)
+    def standing_changed(self, user: str, now: Json | None) -> None:
+        """Take a user who is `nameless`, at no call. The name that is known stands until they are listed again."""
+        known = self._known(user)
+        self.user_changed(user, {**now, "name": known.person.name} if now and known else None)
 
     def groups_changed(self) -> None:
         """Stop trusting what is known of user groups."""

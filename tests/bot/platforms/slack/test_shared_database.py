@@ -62,7 +62,7 @@ async def test_change_of_members_reaches_the_other_process_at_no_call(slack, acm
     assert acme.random not in await readable(pair.first, acme.lobby)
     await slack.remove(acme.leads, acme.ana)
     await slack.invite(acme.random, acme.gus)
-    await slack.change_user(acme.bo, status="at lunch")
+    await slack.change_user(acme.bo, tz="Europe/Oslo")
     slack.calls.clear()
     assert acme.leads not in await readable(pair.first, acme.general, acme.ana)
     assert acme.random in await readable(pair.first, acme.lobby)
