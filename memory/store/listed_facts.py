@@ -182,7 +182,8 @@ def _replayed(
     They are of the tangled keys, and of those where the reader sees a person's own word from beyond the readable rooms.
     """
     early = "" if last_key is None else "AND f.key <= :last_key"
-    tangled = f"""SELECT f.subject, f.about, f.key FROM tangled_facts t CROSS JOIN facts f USING (record_id)
+    tangled = f"""SELECT f.subject, f.about, f.key
+                 FROM tangled_facts t CROSS JOIN facts f ON f.record_id = t.record_id
                  WHERE t.workspace_id = :workspace AND f.about IN (SELECT value FROM json_each(:about))
                  AND f.subject = coalesce(:subject, f.subject) {early}"""
     own = f"""SELECT f.subject, f.about, f.key FROM facts f INDEXED BY facts_by_subject
@@ -192,9 +193,10 @@ def _replayed(
     beyond = scope.own and personal and (scope.at_home or not scope.whole)
     sql = f"{tangled} UNION {own}" if beyond else tangled
     if scope.everywhere and About.PERSON in wanted.about:
+        # `IS TRUE` keeps PostgreSQL from reading every fact about a person by another index.
         sql += f""" UNION SELECT f.subject, f.about, f.key FROM facts f INDEXED BY facts_used_everywhere
                     CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
-                    WHERE f.everywhere AND {facts.VISIBLE}"""
+                    WHERE f.everywhere AND {facts.VISIBLE} IS TRUE"""
     chosen = {"about": strings(wanted.about), "subject": wanted.subject and wanted.subject.id, "last_key": last_key}
     # Whoever sees just the versions that a key has in this workspace needs no replay, unless it is tangled.
     sql = f"""SELECT json_group_array(json_array(json(ids), json(unended), whole)) FROM (
@@ -203,7 +205,7 @@ def _replayed(
                              SELECT ended_in = 0 FROM listed_facts WHERE record_id = r.id)) AS unended,
                          min(iif({facts.VISIBLE} = (f.workspace_id = :workspace) AND t.record_id IS NULL, 1, 0))
                          AS whole
-                  FROM ({sql}) k CROSS JOIN facts f USING (subject, about, key)
+                  FROM ({sql}) k CROSS JOIN facts f ON f.subject = k.subject AND f.about = k.about AND f.key = k.key
                   CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
                   LEFT JOIN tangled_facts t ON t.record_id = r.id WHERE {facts.WITHIN_REACH}
                   GROUP BY f.subject, f.about, f.key)"""
