@@ -50,9 +50,9 @@ class ExactSearch:
         """Return the kinds of which the workspace has, or lately had, a chunk."""
         return frozenset(self._matrix(db, scope.workspace).kinds)
 
-    def holds(self, workspace: int) -> bool:
-        """Tell whether a workspace's vectors are in memory."""
-        return workspace in self._workspaces
+    def size(self, workspace: int) -> int:
+        """Count the chunks of a workspace that are in memory."""
+        return len(self._workspaces.get(workspace, ()))
 
     def _matrix(self, db: Db, workspace: int) -> "_Matrix":
         # Taken out and put back, since the cache measures a value only as it comes in.

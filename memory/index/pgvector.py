@@ -30,7 +30,7 @@ class PgVector:
         return embeddings.kinds(db, scope.workspace)
 
     def search(self, db: Db, scope: Scope, probes: Sequence[VectorQuery]) -> Nearest:
-        if self._held.holds(scope.workspace) or self._is_worth_loading(db, scope.workspace):
+        if self._held.size(scope.workspace) or self._is_worth_loading(db, scope.workspace):
             return self._held.search(db, scope, probes)
         return lambda vector: embeddings.nearest(db, scope, probes, vector)
 

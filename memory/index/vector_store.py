@@ -14,6 +14,8 @@ from memory.store.packing import Floats
 IN_CHROMA = tuple(kind for kind in Kind if kind not in (Kind.MESSAGE, Kind.FACT, Kind.PROPOSAL))
 # Chroma's filter takes 3 ms for each thousand pairs of a channel and a kind, and the exact search's next to nothing.
 MOST_FILTER_LABELS = 1000
+# Up to so many chunks in a workspace, a whole exact search is quicker than a trip to Chroma.
+FEW_CHUNKS = 20_000
 
 
 class VectorStore(Protocol):
@@ -44,6 +46,8 @@ class WithChroma(ExactSearch):
     """The part of a `VectorStore` that both kinds of Chroma share."""
 
     def is_for_outside(self, scope: Scope, probe: VectorQuery) -> bool:
-        """Tell whether Chroma holds all that a probe asks for, and its filter can say so at little cost."""
+        """Tell whether the workspace is large, Chroma holds all that a probe asks for, and its filter costs little."""
+        if self.size(scope.workspace) <= FEW_CHUNKS:
+            return False
         plain = not (probe.people or probe.period) and set(probe.kinds) <= set(IN_CHROMA)
         return plain and 0 < len(scope.channels) * len(probe.kinds) <= MOST_FILTER_LABELS

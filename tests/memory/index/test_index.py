@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from memory import Memory, MnemobotError, Question, Viewer
+from memory.index import vector_store
+from memory.index.chroma import Chroma
 from memory.index.embedder import DEFAULT_MODEL, WEIGHT_FILES, Embedder, model_file
 from memory.records.entries import Kind
 from memory.store import marks
@@ -18,7 +20,10 @@ BY_MEANING = "Which database did we pick?"
 
 
 @pytest.fixture
-def opened(data_dir, model):
+def opened(data_dir, model, monkeypatch):
+    """Opens a store whose every workspace counts as large."""
+    monkeypatch.setattr(vector_store, "FEW_CHUNKS", 0)
+
     @asynccontextmanager
     async def open_store(embedder=None):
         async with Memory.open(data_dir, model=model, embedder=embedder) as memory:
@@ -86,6 +91,16 @@ async def test_a_folder_removed_while_in_use_is_rebuilt(stored, opened, data_dir
         shutil.rmtree(data_dir / "chroma")
         assert SUMMARY in await history.context(BY_MEANING)
         assert await in_chroma(history.memory) == 1
+
+
+@pytest.mark.parametrize(("few", "trips"), [(1, 1), (2, 0)])
+async def test_recall_asks_chroma_only_for_a_large_workspace(stored, opened, monkeypatch, few, trips):
+    asked, nearest = [], Chroma.nearest
+    monkeypatch.setattr(Chroma, "nearest", lambda *given: asked.append(given) or nearest(*given))
+    monkeypatch.setattr(vector_store, "FEW_CHUNKS", few)
+    async with opened() as history:
+        assert SUMMARY in await history.context(BY_MEANING)
+    assert len(asked) == trips
 
 
 async def test_chroma_holds_no_text(stored, data_dir):

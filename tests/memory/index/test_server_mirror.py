@@ -6,7 +6,7 @@ import logging
 import pytest
 
 from memory import Memory
-from memory.index import chroma_server, server_mirror
+from memory.index import chroma_server, server_mirror, vector_store
 from memory.records.entries import Kind, Message, Question, Viewer
 from memory.store.chunks import VectorQuery
 from tests.standins.chroma import ChromaServer
@@ -22,6 +22,7 @@ _ids = itertools.count()
 @pytest.fixture
 async def chroma(tmp_path, monkeypatch):
     monkeypatch.setattr(server_mirror, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(vector_store, "FEW_CHUNKS", 0)
     async with ChromaServer(tmp_path / "server") as server:
         yield server
 
