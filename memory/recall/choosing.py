@@ -50,11 +50,12 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
     """Pack the best of a pool into the question's budget."""
     others, ranked = _rank(db, scope, pool, follow=True)
     longest, excerpt_chars = int(question.max_chars * _LONGEST_SHARE), int(question.max_chars * _EXCERPT_SHARE)
-    said = _hits(db, scope, _shortlist(ranked, question, longest))
-    notes = _hits(db, scope, {id_: others[id_] for id_ in list(others)[:_MOST_NOTES]})
-    notes = [hit for hit in notes if hit.entry.id not in question.present]
-    known = facts_for(db, scope, question, pool, [hit.entry.id for hit in (*said, *notes)])
-    entries = [hit.entry for hit in (*said, *notes)]
+    best_notes = {id_: others[id_] for id_ in list(others)[:_MOST_NOTES] if id_ not in question.present}
+    found = _hits(db, scope, _shortlist(ranked, question, longest) | best_notes)
+    said = [hit for hit in found if hit.entry.id not in best_notes]
+    notes = [hit for hit in found if hit.entry.id in best_notes]
+    known = facts_for(db, scope, question, pool, [hit.entry.id for hit in found])
+    entries = [hit.entry for hit in found]
     marks = endorsements.marks_of(db, scope.workspace, [each.id for each in entries] + [k.fact.id for k in known.known])
     unproven = trust.contradicting(entries, [item.fact for item in known.known], marks)
     said, notes = (

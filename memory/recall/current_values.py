@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import chain
 
 from memory.records.entries import Entry, Kind, Role
-from memory.records.facts import Change, Fact, holding, slots, upcoming
+from memory.records.facts import Change, Fact, holding, slot_of, slots, upcoming
 from memory.records.history import validities
 from memory.text.terms import folded, terms
 
@@ -30,15 +30,18 @@ class Outdated:
 
     def __init__(self, versions: Sequence[Fact], now: datetime, rests: Iterable[tuple[int, int]] = ()) -> None:
         """`rests` pairs each summary that will be asked about with each of its sources."""
-        self.standing = stand = standing(versions, now)
-        values = set(map(_valued, stand))
-        self.facts = [
-            fact for fact in versions if fact.claim.change is not Change.RETRACT and _valued(fact) not in values
-        ]
-        changed = {slot_of(fact) for fact in self.facts}
-        history = validities((fact for fact in versions if slot_of(fact) in changed), now)
-        self._ends = {fact.id: validity.end for validity in history if validity.end for fact in validity.versions}
-        self._news = {(slot_of(fact), item.record) for fact in stand for item in fact.claim.evidence}
+        self.standing = standing(versions, now)
+        ids = {fact.id for fact in self.standing}
+        others = [fact for fact in versions if fact.id not in ids and fact.claim.change is not Change.RETRACT]
+        self._now = now
+        self._changed: dict[tuple[str, str, str], list[Fact]] = {slot_of(fact): [] for fact in others}
+        for fact in versions:
+            self._changed.get(slot_of(fact), []).append(fact)
+        newest = [fact for fact in self.standing if slot_of(fact) in self._changed]
+        values = set(map(_valued, newest))
+        self.facts = [fact for fact in others if _valued(fact) not in values]
+        self._ends: dict[int, datetime] = {}
+        self._news = {(slot_of(fact), item.record) for fact in newest for item in fact.claim.evidence}
         self._worded: dict[str, list[Fact]] = {}
         self._quoted: dict[int, list[Fact]] = {}
         for fact in self.facts:
@@ -68,20 +71,21 @@ class Outdated:
 
     def _precedes_end(self, entry: Entry, fact: Fact) -> bool:
         """The correction itself often names the old value."""
-        return fact.id not in self._ends or entry.time < self._ends[fact.id]
+        return (end := self._end(fact)) is None or entry.time < end
 
     def _may_repeat(self, entry: Entry, fact: Fact) -> bool:
-        return fact.id in self._ends and (slot_of(fact), entry.id) not in self._news
+        return self._end(fact) is not None and (slot_of(fact), entry.id) not in self._news
+
+    def _end(self, fact: Fact) -> datetime | None:
+        """A key is replayed once, and only if some record tells of it."""
+        if of_key := self._changed.pop(slot_of(fact), None):
+            self._ends |= {each.id: one.end for one in validities(of_key, self._now) if one.end for each in one.versions}
+        return self._ends.get(fact.id)
 
 
 def states(entry: Entry, fact: Fact) -> bool:
     """Tell whether a record is a version's evidence, or repeats it."""
     return _is_evidence(entry, fact) or _repeats(entry, fact)
-
-
-def slot_of(fact: Fact) -> tuple[object, ...]:
-    """Return a version's subject and key."""
-    return fact.claim.subject, fact.claim.key
 
 
 def _valued(fact: Fact) -> tuple[object, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from memory.recall import hops, trust
 from memory.recall.candidates import Pool
-from memory.recall.current_values import Outdated, slot_of, states
+from memory.recall.current_values import Outdated, states
 from memory.recall.links import is_alias
 from memory.recall.question import Wants
 from memory.recall.ranking import Standalone, is_relevant, note_signals
@@ -13,10 +13,10 @@ from memory.recall.subjects import SubjectFacts
 from memory.records.audience import Scope
 from memory.records.dreams import STALE_CONFIDENCE
 from memory.records.entries import Entry, Kind, Question
-from memory.records.facts import About, Fact, Subject, slots
+from memory.records.facts import About, Fact, Subject, slot_of, slots
 from memory.records.history import Validity, validities
 from memory.records.results import Hit
-from memory.store import endorsements, facts, records, search
+from memory.store import endorsements, facts, search
 from memory.store.database import Db
 from memory.store.links import any_facts
 from memory.text.terms import terms
@@ -79,11 +79,12 @@ class RecalledFacts:
 
 def facts_for(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: Collection[int]) -> RecalledFacts:
     """Load what is known of the asker, of those asked about or present, and each fact that the search came upon."""
-    if not (scope.at_home or any_facts(db, scope)):
+    has_facts = any_facts(db, scope)
+    if not (has_facts or scope.at_home):
         return RecalledFacts([], Outdated([], question.time), [])
     loaded = SubjectFacts(db, scope, pool)
     loaded.of(Subject(About.PERSON, person) for person in filter(None, (question.user, *pool.query.people)))
-    paths = hops.follow(db, scope, question, pool, loaded)
+    paths = hops.follow(db, scope, question, pool, loaded) if has_facts else []
     reached = [subject for path in paths for subject in (path.subject, *(f.claim.subject for f in path.steps))]
     subjects = [*_people(question, pool), *reached]
     loaded.of(path.subject for path in paths if all(map(is_alias, path.steps)))
@@ -141,12 +142,10 @@ def _found_facts(db: Db, pool: Pool, shortlist: Collection[int], sources: Collec
 
 def _weighed(db: Db, question: Question, pool: Pool, held: list[Fact], overtaken: list[Fact]) -> list[ShownFact]:
     by_id = {fact.id: fact for fact in (*overtaken, *held)}
-    current, vectors = {fact.id for fact in held}, search.vectors_of(db, by_id)
-    # These were read within the scope, which at home reaches past this workspace's channels.
-    entries = records.get(db, by_id)
-    notes = [Standalone(_words(by_id[one.id], one), vectors.get(one.id), one.time.timestamp()) for one in entries]
+    current, stored = {fact.id for fact in held}, facts.records_of(db, by_id)
+    notes = [Standalone(_words(by_id[entry.id], entry), vector, entry.time.timestamp()) for entry, vector in stored]
     weighed = []
-    for entry, found in zip(entries, note_signals(pool, notes), strict=True):
+    for (entry, _), found in zip(stored, note_signals(pool, notes), strict=True):
         fact = by_id[entry.id]
         claim, person = fact.claim, None if fact.claim.subject.shared else fact.claim.subject.id
         signals = found | {

@@ -12,7 +12,6 @@ from memory.records.audience import Scope
 from memory.records.entries import Question
 from memory.records.facts import About, Fact, Subject, holding
 from memory.records.history import validities
-from memory.store import links
 from memory.store.database import Db
 from memory.text.terms import terms
 
@@ -39,7 +38,7 @@ class LinkPath:
 
 def follow(db: Db, scope: Scope, question: Question, pool: Pool, known: SubjectFacts) -> list[LinkPath]:
     """Return the subjects that a question names, and those one or two links away that it might mean."""
-    if not (pool.query.terms and links.any_facts(db, scope)):
+    if not pool.query.terms:
         return []
     walk = _Walk(Links(db, scope, question.time), known, question, pool)
     paths = {path.subject: path for path in walk.starts()}
@@ -55,13 +54,18 @@ def follow(db: Db, scope: Scope, question: Question, pool: Pool, known: SubjectF
 
 def boosts(paths: Sequence[LinkPath], weighed: Iterable[tuple[Fact, Mapping[str, float]]]) -> dict[int, float]:
     """Pick the facts at the paths' ends that answer the rest of the question, and the steps that lead to them."""
-    best_first = sorted(weighed, key=lambda pair: -sum(pair[1].values()))
-    scores = {fact.id: sum(signals.values()) for fact, signals in best_first}
+    if not (paths := [path for path in paths if path.steps and path.unexplained]):
+        return {}
+    scores: dict[int, float] = {}
+    best_first: dict[Subject, list[tuple[Fact, Mapping[str, float]]]] = {}
+    for fact, signals in sorted(weighed, key=lambda pair: -sum(pair[1].values())):
+        scores[fact.id] = sum(signals.values())
+        best_first.setdefault(fact.claim.subject, []).append((fact, signals))
     boosted: dict[int, float] = {}
-    for path in (path for path in paths if path.steps and path.unexplained):
+    for path in paths:
         steps = {fact.id for fact in path.steps}
-        own = [pair for pair in best_first if pair[0].claim.subject == path.subject and pair[0].id not in steps]
-        answers = [fact for fact, signals in own if path.unexplained & _terms_of(fact) and is_relevant(signals)]
+        own = [pair for pair in best_first.get(path.subject, ()) if pair[0].id not in steps]
+        answers = [fact for fact, signals in own if is_relevant(signals) and path.unexplained & _terms_of(fact)]
         weight = _LINK_WEIGHT if answers else _LINK_WEIGHT / 2
         if path.asked_for and not answers:
             answers = [fact for fact, _ in own if not is_alias(fact)][:_MOST_GUESSES]

@@ -40,17 +40,18 @@ class SubjectFacts:
         return [fact for subject in order for fact in self._versions[subject]]
 
     @cached_property
-    def _quoted(self) -> list[int]:
-        return search.facts_quoting(self._db, [row.id for row in self._pool.messages])
+    def _quoted(self) -> set[int]:
+        return set(search.facts_quoting(self._db, [row.id for row in self._pool.messages]))
 
     def _likeliest_keys(self, most: int, subject: Subject) -> set[str]:
         found, pool = subjects.outlines(self._db, self._scope, subject), self._pool
         times, matched = np.array(found.times), np.zeros(len(found.ids))
+        all_terms = "".join(found.terms)
         for term in pool.terms:
-            spelt = [f" {spelling} " for spelling in term.spellings]
-            matched[list({at for one in spelt for at, terms in enumerate(found.terms) if one in terms})] += term.weight
+            if spelt := [one for spelling in term.spellings if (one := f" {spelling} ") in all_terms]:
+                matched[[at for one in spelt for at, terms in enumerate(found.terms) if one in terms]] += term.weight
         scores = _WORDS_WEIGHT * np.sqrt(matched / (sum(term.weight for term in pool.terms) or 1))
-        scores += _QUOTED_WEIGHT * np.isin(found.ids, self._quoted)
+        scores += _QUOTED_WEIGHT * np.fromiter(map(self._quoted.__contains__, found.ids), bool)
         if period := pool.query.period:
             scores += _PERIOD_WEIGHT * ((period.start <= times) & (times < period.end))
         if pool.vector is not None:

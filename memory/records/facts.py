@@ -1,10 +1,11 @@
 """Facts, their versions, and which of them holds."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from itertools import groupby
+from operator import attrgetter
 
 from memory.records.entries import AGENT_PREFIX, Entry, Kind, Place
 
@@ -176,6 +177,10 @@ class Proposal:
     subject_name: str = ""
 
 
+# A version's subject and key. Plain tuples compare far more quickly than subjects do.
+slot_of: Callable[[Fact], tuple[str, str, str]] = attrgetter("claim.subject.about", "claim.subject.id", "claim.key")
+
+
 def same_value(one: str, other: str) -> bool:
     """Tell whether two values differ only in case and spacing."""
     return one.casefold().split() == other.casefold().split()
@@ -210,10 +215,10 @@ def holding(versions: Iterable[Fact], at: datetime | None = None, *, now: dateti
 def upcoming(versions: Iterable[Fact], *, now: datetime) -> list[Fact]:
     """Return the versions whose values have been announced, and do not hold yet."""
     every = list(versions)
-    announced = {_slot(version) for version in every if version.claim.since}
+    announced = {slot_of(version) for version in every if version.claim.since}
     return [
         version
-        for of_key in slots(version for version in every if announced and _slot(version) in announced)
+        for of_key in slots(version for version in every if announced and slot_of(version) in announced)
         for version in of_key
         if version.claim.since and version.claim.since > now and version.claim.change is not Change.RETRACT
         if not _called_off(version, of_key)
@@ -222,7 +227,7 @@ def upcoming(versions: Iterable[Fact], *, now: datetime) -> list[Fact]:
 
 def slots(versions: Iterable[Fact]) -> list[list[Fact]]:
     """Group versions by subject and key."""
-    return [list(of_key) for _, of_key in groupby(sorted(versions, key=_slot), _slot)]
+    return [list(of_key) for _, of_key in groupby(sorted(versions, key=slot_of), slot_of)]
 
 
 def replay(of_key: Sequence[Fact], now: datetime) -> Iterator[tuple[datetime, list[Fact]]]:
@@ -237,11 +242,6 @@ def _simply_holds(only: Claim, at: datetime | None) -> bool:
     """Most keys have one version, stated once and for no set time, which needs no replay."""
     timed = only.since or only.until or (at and at < only.time)
     return not (timed or only.change is Change.RETRACT or any(item.time > only.time for item in only.evidence))
-
-
-def _slot(fact: Fact) -> tuple[str, str, str]:
-    """Plain tuples compare far more quickly than subjects do."""
-    return fact.claim.subject.about, fact.claim.subject.id, fact.claim.key
 
 
 def _statements(versions: Sequence[Fact], now: datetime) -> Iterator[tuple[datetime, Fact]]:

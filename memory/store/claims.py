@@ -17,7 +17,7 @@ _ABOUTS = {about.value: about for about in About}
 _CHANGES = {change.value: change for change in Change}
 _TRIGGERS = {trigger.value: trigger for trigger in Trigger}
 _SELECT = f"""
-    SELECT json_group_array(json(line)) FROM (
+    SELECT '[' || coalesce(string_agg(CAST(line AS TEXT), ','), '') || ']' FROM (
         SELECT json_array(
             f.record_id, r.conversation_id, {microseconds("f.learned")}, f.trigger, r.author_name,
             (SELECT name FROM names WHERE workspace_id = f.workspace_id AND person = f.subject AND f.about = 'person'

@@ -1,14 +1,14 @@
 """Versions of facts."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
 from memory.records.audience import Scope
-from memory.records.entries import OWN_WORKSPACE_PREFIX, Kind
+from memory.records.entries import OWN_WORKSPACE_PREFIX, Entry, Kind
 from memory.records.facts import About, Claim, Fact, Subject, Trigger
 from memory.store import claims, records
-from memory.store.database import Db, array, listed, tuples
+from memory.store.database import Db, array, listed, listed_with_vectors, rows_with_vector, tuples
 from memory.store.places import PlaceIds
 
 _OWN = f"""f.about = 'person' AND f.subject = :own AND r.author = :own AND (:at_home OR f.workspace_id = :workspace)
@@ -125,6 +125,18 @@ def alike(db: Db, scope: Scope, ids: Collection[int], *, but: Collection[Subject
                     WHERE {VISIBLE} AND NOT {_OF_SUBJECTS})
                 AND {VISIBLE}"""
     return _load(db, where, records.readable(scope) | {"ids": array(ids), "subjects": _listing(but)})
+
+
+def records_of(db: Db, versions: Mapping[int, Fact]) -> list[tuple[Entry, bytes | None]]:
+    """Give the record and the vector of each of some loaded versions, oldest first."""
+    sql = f"""SELECT {rows_with_vector("r.id, r.text", "v.vector")} FROM json_each(?) j
+              CROSS JOIN records r ON r.id = j.value LEFT JOIN vectors v ON v.record_id = r.id"""
+    found = []
+    for id_, text, vector in listed_with_vectors(db, sql, (array(versions),)):
+        fact = versions[id_]
+        stated = fact.claim.time, text, fact.claim.speaker, fact.speaker_name
+        found.append((Entry(id_, Kind.FACT, fact.conversation, fact.place, *stated), vector))
+    return sorted(found, key=lambda pair: (pair[0].time, pair[0].id))
 
 
 def quoted_by_shared(db: Db, scope: Scope, messages: Collection[int]) -> set[int]:

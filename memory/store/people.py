@@ -92,12 +92,13 @@ def labels(db: Db, scope: Scope, ids: Iterable[str]) -> dict[str, str]:
 
 def behind(db: Db, entries: Iterable[Entry]) -> dict[int, dict[str, str]]:
     """Return, for each journal entry among some readable records, the id and name of each who wrote its messages."""
-    sql = """SELECT DISTINCT j.value, r.author, r.author_name FROM json_each(?) j
-             CROSS JOIN sources s ON s.record_id = j.value CROSS JOIN records r ON r.id = s.source_id
-             WHERE s.rests AND r.kind = 'message' AND r.author != '' """
+    sql = """SELECT json_group_array(json_array(entry, author, author_name)) FROM (
+                 SELECT DISTINCT j.value AS entry, r.author, r.author_name FROM json_each(?) j
+                 CROSS JOIN sources s ON s.record_id = j.value CROSS JOIN records r ON r.id = s.source_id
+                 WHERE s.rests AND r.kind = 'message' AND r.author != '') writers"""
     journal = [entry.id for entry in entries if entry.kind is Kind.JOURNAL]
     found: dict[int, dict[str, str]] = {}
-    for record, person, name in db.execute(sql, (array(journal),)) if journal else ():
+    for record, person, name in listed(db, sql, (array(journal),)) if journal else ():
         found.setdefault(record, {})[person] = name
     return found
 
