@@ -42,6 +42,7 @@ class Outdated:
         self.facts = [fact for fact in others if _valued(fact) not in values]
         self._ends: dict[int, datetime] = {}
         self._news = {(slot_of(fact), item.record) for fact in newest for item in fact.claim.evidence}
+        self._near_to: dict[int, set[int]] = {}
         self._worded: dict[str, list[Fact]] = {}
         self._quoted: dict[int, list[Fact]] = {}
         for fact in self.facts:
@@ -60,14 +61,20 @@ class Outdated:
         """Tell whether a record is the evidence of one of some of its `facts`, or repeated it while it held."""
         if not among:
             return False
-        held = filter(folded(entry.text).__contains__, self._worded)
-        near = {fact.id for fact in chain(self._quoted.get(entry.id, ()), *map(self._worded.__getitem__, held))}
+        near = self._near(entry)
         return bool(near) and any(
             self._precedes_end(entry, fact)
             and (_is_evidence(entry, fact) or (self._may_repeat(entry, fact) and _repeats(entry, fact)))
             for fact in among
             if fact.id in near
         )
+
+    def _near(self, entry: Entry) -> set[int]:
+        """Pick the versions that quote a record, or whose words it has. Each record is asked about several times."""
+        if entry.id not in self._near_to:
+            worded = map(self._worded.__getitem__, filter(folded(entry.text).__contains__, self._worded))
+            self._near_to[entry.id] = {fact.id for fact in chain(self._quoted.get(entry.id, ()), *worded)}
+        return self._near_to[entry.id]
 
     def _precedes_end(self, entry: Entry, fact: Fact) -> bool:
         """The correction itself often names the old value."""
@@ -79,7 +86,9 @@ class Outdated:
     def _end(self, fact: Fact) -> datetime | None:
         """A key is replayed once, and only if some record tells of it."""
         if of_key := self._changed.pop(slot_of(fact), None):
-            self._ends |= {each.id: one.end for one in validities(of_key, self._now) if one.end for each in one.versions}
+            self._ends |= {
+                each.id: one.end for one in validities(of_key, self._now) if one.end for each in one.versions
+            }
         return self._ends.get(fact.id)
 
 

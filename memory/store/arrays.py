@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterable, Sequence
 
+from pydantic_core import to_json
+
 
 class Numbers(str):
     """Whole numbers."""
@@ -18,7 +20,7 @@ class Tuples(str):
 
 def array(values: Iterable[int]) -> Numbers:
     """Bind some ids."""
-    return Numbers(json.dumps(list(values)))
+    return Numbers(to_json(list(values)).decode())
 
 
 def strings(values: Iterable[str]) -> Strings:

@@ -1,12 +1,13 @@
 """Transactions, and the helpers that queries share."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from pydantic_core import from_json
 
 from memory.errors import LostClaimError, MnemobotError, StoreError, UnreachableError
 from memory.pace import Pace
@@ -119,18 +120,23 @@ def listed(db: Db, sql: str, parameters: Parameters) -> list[Any]:
     Every value fetched gives up the interpreter's lock, and a busy process is slow to hand it back. So the queries that
     run for each message or reply return one row where they can.
     """
-    found: list[Any] = json.loads(db.execute(sql, parameters).fetchone()[0])
-    return found
+    return _parsed(db.execute(sql, parameters).fetchone()[0])
 
 
 def listed_with_vectors(db: Db, sql: str, parameters: Parameters) -> list[list[Any]]:
     """Do the same for a query that selects `rows_with_vector`. Each row ends with its bytes, or None."""
     listing, packed = db.execute(sql, parameters).fetchone()
-    rows: list[list[Any]] = json.loads(listing)
+    rows: list[list[Any]] = _parsed(listing)
     end = 0
     for row in rows:
         row[-1] = packed[end : (end := end + row[-1])] if row[-1] else None
     return rows
+
+
+def _parsed(listing: str) -> list[Any]:
+    """`from_json` takes little over half the time of `json.loads`. Its cache of strings would outlive an erasure."""
+    found: list[Any] = from_json(listing, cache_strings=False)
+    return found
 
 
 def rows_with_vector(columns: str, vector: str) -> str:
