@@ -4,7 +4,7 @@
 
 Kills come in series of 20 that share a data folder, so that each process starts from what the last kill left. Every
 third series is encrypted. Each process runs the command's own entry point, against the Discord, Slack and model
-stand-ins; it is forked from a server that has the libraries imported, which saves seconds a kill. The seed fixes the
+stand-ins; it is forked from a server that has all that it needs loaded, which saves seconds a kill. The seed fixes the
 texts and the delays, but not what a process has reached by then. With --results, finished series are kept and not run
 again.
 """
@@ -16,16 +16,16 @@ import multiprocessing
 import os
 import random
 import signal
-import string
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable, Coroutine, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.crash_audit import FAULTS, TRACES, WORD, Promises, audit, wait_until_kept
-from benchmarks.crash_chat import WAIT_SECONDS, DiscordChat, SlackChat
+from benchmarks.crash_audit import FAULTS, TRACES, Promises, audit, wait_until_kept
+from benchmarks.crash_chat import WAIT_SECONDS, DiscordChat, SlackChat, act, new_word, text_with
 from bot import app
 from bot.cli.main import main as mnemobot
 from bot.platforms.discord import client
@@ -43,9 +43,7 @@ IMPORTED_MESSAGES = 120
 TALK_SECONDS = 2.5
 EVENTS_A_SECOND = 50
 _FORKS = multiprocessing.get_context("forkserver")
-_COMMANDS = ("bot.cli.main", "bot.cli.run", "bot.cli.transfer", "bot.cli.forget")
-_ADAPTERS = ("bot.platforms.discord.platform", "bot.platforms.slack.platform")
-_FORKS.set_forkserver_preload([*_COMMANDS, *_ADAPTERS, "chromadb", "openai.resources.chat"])
+_FORKS.set_forkserver_preload(["benchmarks.crash_warm"])
 
 
 def _command(folder: Path, settings: dict[str, str], arguments: list[str]) -> None:
@@ -64,6 +62,24 @@ def _command(folder: Path, settings: dict[str, str], arguments: list[str]) -> No
     mnemobot()
 
 
+def settings(folder: Path, discord: DiscordServer, slack: SlackServer, model: ModelServer) -> dict[str, str]:
+    """Return the settings of a bot on the stand-ins."""
+    own = {
+        "OPENAI_BASE_URL": model.url,
+        "MNEMOBOT_DATA_DIR": str(folder / "data"),
+        "MNEMOBOT_QUIET_SECONDS": "0.3",
+        "MNEMOBOT_MEMBER_REPLIES_PER_MINUTE": "0",
+    }
+    return discord.env | slack.environment | own
+
+
+async def start(folder: Path, settings: dict[str, str], *arguments: str) -> multiprocessing.process.BaseProcess:
+    """Start a command in a folder, whose file `log` takes all its output."""
+    process = _FORKS.Process(target=_command, args=(folder, settings, list(arguments)))
+    await asyncio.to_thread(process.start)
+    return process
+
+
 class Series:
     """One data folder, one Discord server and one Slack workspace, through a number of kills."""
 
@@ -75,17 +91,7 @@ class Series:
         self._on_slack = SlackChat(slack, self._promises, self._random)
         self._chats = (self._on_discord, self._on_slack)
         self._key = "a key for the crash benchmark" if seed % 3 == 2 else None
-        self._settings = (
-            discord.env
-            | slack.environment
-            | {
-                "OPENAI_BASE_URL": model.url,
-                "MNEMOBOT_DATA_DIR": str(folder / "data"),
-                "MNEMOBOT_DATA_KEY": self._key or "",
-                "MNEMOBOT_QUIET_SECONDS": "0.3",
-                "MNEMOBOT_MEMBER_REPLIES_PER_MINUTE": "0",
-            }
-        )
+        self._settings = settings(folder, discord, slack, model) | {"MNEMOBOT_DATA_KEY": self._key or ""}
         self._processes: list[multiprocessing.process.BaseProcess] = []
         # How long each command took when it last ran to its end.
         self._seconds: dict[str, float] = {}
@@ -152,19 +158,10 @@ class Series:
         bot = await self._connect()
         end = time.monotonic() + self._random.uniform(0, TALK_SECONDS)
         while (left := end - time.monotonic()) > 0:
-            self._act(self._random.choice(self._chats), erasing)
+            act(self._random.choice(self._chats), self._random, erasing=erasing, mentioning=0.1)
             await asyncio.sleep(min(left, self._random.expovariate(EVENTS_A_SECOND)))
         if not await self._kill(bot):
             raise RuntimeError(f"The bot stopped by itself:\n{self._log()}")
-
-    def _act(self, chat: DiscordChat | SlackChat, erasing: float) -> None:
-        word, erasable = self._word(), chat.erasable()
-        if not erasable or self._random.random() >= erasing:
-            chat.say(word, self._text(word), mention=self._random.random() < 0.1)
-        elif self._random.random() < 0.5:
-            chat.edit(self._random.choice(erasable), word, self._text(word))
-        else:
-            chat.delete(self._random.choice(erasable))
 
     async def _connect(self) -> multiprocessing.process.BaseProcess:
         bot = await self._start("run")
@@ -185,6 +182,8 @@ class Series:
         await asyncio.gather(*(chat.finish() for chat in self._chats))
         await wait_until_kept(self._folder / "data", self._key, self._promises)
         await self._stop(bot)
+        for chat in self._chats:
+            chat.count_answers()
         # An old export must not bring back the people who were forgotten since.
         (self._folder / "all.jsonl").write_text("".join(self._archive))
         await self._finish("import", "all.jsonl")
@@ -194,10 +193,12 @@ class Series:
         """Write a file of new messages by new people."""
         first = len(self._archive)
         for number in range(first, first + IMPORTED_MESSAGES):
-            author, word = f"person-{first}-{number % 4}", self._word()
+            author, word = f"person-{first}-{number % 4}", new_word(self._random)
             when = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(hours=number // 5, seconds=number % 5)
             line = {"workspace": "archive", "channel": "general", "id": str(number), "author": author}
-            self._archive.append(json.dumps(line | {"time": when.isoformat(), "text": self._text(word)}) + "\n")
+            self._archive.append(
+                json.dumps(line | {"time": when.isoformat(), "text": text_with(word, self._random)}) + "\n"
+            )
             self._imported.setdefault(author, set()).add(word)
         (self._folder / "history.jsonl").write_text("".join(self._archive[first:]))
         return "history.jsonl"
@@ -205,20 +206,8 @@ class Series:
     def _promise_imported(self) -> None:
         self._promises.stored.update(*self._imported.values())
 
-    def _word(self) -> str:
-        word = f"zq{''.join(self._random.choices(string.ascii_lowercase, k=10))}x"
-        assert WORD.fullmatch(word)
-        return word
-
-    def _text(self, word: str) -> str:
-        return self._random.choice(("My editor is {}.", "The build broke in {} again.", "Who looks after {}?")).format(
-            word
-        )
-
     async def _start(self, *arguments: str) -> multiprocessing.process.BaseProcess:
-        process = _FORKS.Process(target=_command, args=(self._folder, self._settings, list(arguments)))
-        await asyncio.to_thread(process.start)
-        self._processes.append(process)
+        self._processes.append(process := await start(self._folder, self._settings, *arguments))
         return process
 
     async def _finish(self, *arguments: str, timed: bool = False) -> None:
@@ -275,8 +264,16 @@ async def series(seed: int, kills: int = SERIES_KILLS) -> Counter[str]:
             return run.tally
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def run_all(
+    about: str | None,
+    series: Callable[[int, int], Coroutine[None, None, Counter[str]]],
+    series_kills: int,
+    kinds: Sequence[str],
+    counted: Sequence[str],
+    faults: Sequence[str],
+) -> None:
+    """Run the series that the command line asks for, print their counts, and exit with whether any has a fault."""
+    parser = argparse.ArgumentParser(description=about, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--results", type=Path, help="keep each series' counts in this file, and resume from it")
@@ -284,20 +281,20 @@ def main() -> None:
     options = parser.parse_args()
     kept = json.loads(options.results.read_text()) if options.results and options.results.exists() else {}
     deadline, total = time.monotonic() + options.minutes * 60, Counter[str]()
-    for seed, done in enumerate(range(0, options.kills, SERIES_KILLS), options.seed):
-        kills = min(SERIES_KILLS, options.kills - done)
+    for seed, done in enumerate(range(0, options.kills, series_kills), options.seed):
+        kills = min(series_kills, options.kills - done)
         if (name := f"seed {seed}, {kills} kills") not in kept and time.monotonic() < deadline:
             kept[name] = asyncio.run(series(seed, kills))
             print(f"{name}: {dict(kept[name])}", file=sys.stderr)
             if options.results:
                 options.results.write_text(json.dumps(kept))
         total.update(kept.get(name, {}))
-    print(f"{sum(total[phase] for phase in PHASES)} of {options.kills} kills")
-    talk = ("Discord messages", "Slack messages", "events sent again", "mentions", "answered twice")
-    for name in (*PHASES, "messages", "erasures", *talk, TRACES, *FAULTS):
+    print(f"{sum(total[kind] for kind in kinds)} of {options.kills} kills")
+    talk = ("Discord messages", "Slack messages", "events sent again", "mentions")
+    for name in (*kinds, "messages", "erasures", *talk, *counted, *faults):
         print(f"{name:<20}{total[name]:>8,}")
-    sys.exit(any(total[fault] for fault in FAULTS))
+    sys.exit(any(total[fault] for fault in faults))
 
 
 if __name__ == "__main__":
-    main()
+    run_all(__doc__, series, SERIES_KILLS, PHASES, ("answered twice", TRACES), FAULTS)

@@ -1,10 +1,11 @@
-"""Compare a data folder with what the bot has acknowledged."""
+"""Compare a store with what the bot has acknowledged."""
 
 import logging
 import re
 import shutil
+import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +17,7 @@ from memory.index.chroma import Chroma
 from memory.store import chunks
 from memory.store.database import Db
 from memory.store.packing import unpack
+from memory.store.postgres.connection import Connection
 from memory.store.sqlite import copies
 from tests.support import until
 
@@ -46,7 +48,8 @@ async def audit(folder: Path, key: str | None, promises: Promises) -> Counter[st
     with TemporaryDirectory() as scratch:
         copy = shutil.copytree(folder, Path(scratch, "copy"))
         async with Memory.open(copy, key=key) as memory:
-            faults += await memory.db.read(_compare, promises)
+            faults += await memory.db.read(_compare, promises, "vocabulary")
+            faults["damaged"] += await memory.db.read(copies.damage) is not None
             await memory.index.catch_up()
             await memory.upkeep.sweep()
             stamp = await memory.db.read(chunks.mirror_stamp)
@@ -62,16 +65,29 @@ async def audit(folder: Path, key: str | None, promises: Promises) -> Counter[st
     return +faults
 
 
+def audit_database(url: str, promises: Promises, *, finished: bool) -> Counter[str]:
+    """Count the faults in PostgreSQL. Once the bots have `finished`, no work may wait, and every table is searched."""
+    with closing(Connection(url)) as db:
+        db.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        faults = _compare(db, promises, "postings")
+        if finished:
+            everywhere = " UNION ALL ".join(f"SELECT t::text FROM {table.name} t" for table in db.tables())
+            faults["returned"] = len(promises.erased & _words(db, everywhere).keys())
+            faults["left undone"] = _undone(db)
+    return +faults
+
+
+def is_kept(db: Db, promises: Promises, *, finished: bool = False) -> bool:
+    """Tell whether the log is as promised and, if the bots must have `finished`, no work waits."""
+    said = _words(db, _SAID).keys()
+    return promises.stored <= said and promises.erased.isdisjoint(said) and not (finished and _undone(db))
+
+
 async def wait_until_kept(folder: Path, key: str | None, promises: Promises) -> None:
     """Give a running bot the time to catch up. What it has not done by then is left for the audit to count."""
-
-    def is_kept(db: Db) -> bool:
-        said = _words(db, _SAID).keys()
-        return promises.stored <= said and promises.erased.isdisjoint(said)
-
     async with Memory.open(folder, key=key) as memory:
         with suppress(TimeoutError):
-            await until(lambda: memory.db.read(is_kept), CATCH_UP_SECONDS)
+            await until(lambda: memory.db.read(is_kept, promises), CATCH_UP_SECONDS)
 
 
 def _in_files(folder: Path, erased: set[str]) -> int:
@@ -85,16 +101,16 @@ def _in_files(folder: Path, erased: set[str]) -> int:
     return len(words)
 
 
-def _compare(db: Db, promises: Promises) -> Counter[str]:
+def _compare(db: Db, promises: Promises, terms: str) -> Counter[str]:
     said = _words(db, _SAID)
-    for word in promises.erased:
-        for row in db.execute("SELECT kind, role, text FROM entries WHERE instr(text, ?)", (word,)):
-            log.warning("The erased %s is in a record: %s", word, tuple(row))
     anywhere = _words(
         db,
-        """SELECT text FROM records UNION ALL SELECT quote FROM sources UNION ALL SELECT term FROM vocabulary
+        f"""SELECT text FROM records UNION ALL SELECT quote FROM sources UNION ALL SELECT term FROM {terms}
            UNION ALL SELECT value FROM facts UNION ALL SELECT value FROM proposals""",
     )
+    for word in promises.erased & anywhere.keys():
+        for row in db.execute("SELECT kind, role, text FROM entries WHERE instr(text, ?) > 0", (word,)):
+            log.warning("The erased %s is in a record: %s", word, tuple(row))
     doubled = """SELECT (SELECT count(*) FROM records WHERE kind = 'journal'
                          AND id NOT IN (SELECT journal_id FROM episodes WHERE journal_id IS NOT NULL))
                       + (SELECT count(*) - count(DISTINCT subject || key || value) FROM facts)"""
@@ -109,7 +125,6 @@ def _compare(db: Db, promises: Promises) -> Counter[str]:
             "doubled": sum(times > 1 for times in said.values()) + db.execute(doubled).fetchone()[0],
             "returned": len(promises.erased & anywhere.keys()),
             "half done": partly_erased + db.execute(half_done).fetchone()[0],
-            "damaged": int(copies.damage(db) is not None),
         }
     )
 
@@ -118,10 +133,16 @@ def _words(db: Db, sql: str) -> Counter[str]:
     return Counter(word for (text,) in db.execute(sql) for word in WORD.findall(text.lower()))
 
 
+def _undone(db: Db) -> int:
+    sql = """SELECT (SELECT count(*) FROM messages WHERE reply_due OR signal_due) + (SELECT count(*) FROM unembedded)
+                  + (SELECT count(*) FROM episodes WHERE state != 'done' AND due < ?)"""
+    return int(db.execute(sql, (time.time(),)).fetchone()[0])
+
+
 def _unindexed(db: Db) -> int:
     sql = """SELECT count(*) FROM records r WHERE text != '' AND NOT EXISTS (
                  SELECT 1 FROM vectors v JOIN windows w ON w.id = window_id
-                 WHERE record_id = r.id AND w.vector NOT NULL)"""
+                 WHERE record_id = r.id AND w.vector IS NOT NULL)"""
     return int(db.execute(sql).fetchone()[0])
 
 

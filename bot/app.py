@@ -39,7 +39,7 @@ from memory.api.listeners import Listener
 from memory.errors import MnemobotError, UnreachableError
 from memory.records.entries import Place
 from memory.records.trust import Endorsement
-from memory.worker import Worker, cancel_all
+from memory.worker import Worker, cancel_all, despite_outage
 
 log = logging.getLogger(__name__)
 
@@ -131,7 +131,7 @@ class Bot:
         self, workspaces: Collection[str], places: Collection[Place], down: Collection[str] = ()
     ) -> None:
         self._downtime.see(places)
-        await self._held.store(partial(self._connected, workspaces, places, down, self._memory.clock()))
+        await self._held.wait_to_store(partial(self._connected, workspaces, places, down, self._memory.clock()))
 
     async def _connected(
         self, workspaces: Collection[str], places: Collection[Place], down: Collection[str], time: datetime
@@ -155,7 +155,7 @@ class Bot:
 
     async def workspace_back(self, workspace: str, places: Collection[Place]) -> None:
         self._downtime.see(places)
-        await self._held.store(partial(self._downtime.came_back, workspace, places))
+        await self._held.wait_to_store(partial(self._downtime.came_back, workspace, places))
 
     async def joined_others(self, workspaces: Collection[str], places: Collection[Place]) -> None:
         self._downtime.missed_nothing = True
@@ -169,7 +169,7 @@ class Bot:
         self._downtime.missed(place, time)
 
     async def stored_channels(self, workspace: str) -> Collection[str]:
-        return [place.channel for place in await self._memory.workspaces.channels(workspace)]
+        return [place.channel for place in await despite_outage(partial(self._memory.workspaces.channels, workspace))]
 
     async def latest_stored(self, place: Place) -> str | None:
         return next(iter(await self._memory.messages.latest_ids(place, 1)), None)

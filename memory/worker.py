@@ -4,9 +4,11 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
+from typing import TypeVar
 
 from memory.errors import MnemobotError, UnreachableError
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 # Timers fall due, and other processes add work, without waking the loop.
@@ -52,6 +54,14 @@ class Worker:
                 continue
             await asyncio.sleep(backoff)
             backoff = min(backoff * 2, MAX_BACKOFF_SECONDS)
+
+
+async def despite_outage(work: Callable[[], Awaitable[T]]) -> T:
+    """Try some work again for as long as the database's server is out of reach."""
+    while True:
+        with suppress(UnreachableError):
+            return await work()
+        await asyncio.sleep(RETRY_SECONDS)
 
 
 async def cancel_all(tasks: Collection[asyncio.Task[object]]) -> None:

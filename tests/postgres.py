@@ -63,6 +63,20 @@ class Server:
         self._process.send_signal(signal.SIGQUIT)
         self._process.wait()
 
+    def kill(self):
+        """Send SIGKILL to all of the server's processes, each of which has a process group of its own."""
+        pid = self._process.pid
+        self._process.send_signal(signal.SIGSTOP)
+        os.waitpid(pid, os.WUNTRACED)
+        children = [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+        for child in children:
+            os.kill(child, signal.SIGKILL)
+        # A new server does not start while any of them still has the old one's memory.
+        while any(Path(f"/proc/{child}/stat").read_text().rpartition(")")[2].split()[0] != "Z" for child in children):
+            time.sleep(0.01)
+        self._process.kill()
+        self._process.wait()
+
     def run(self, *statements, database="postgres"):
         """Run statements as the superuser, and return the last one's rows."""
         rows = []

@@ -8,6 +8,7 @@ from bot.chat.welcome import SET_UP
 from bot.protocol.events import Person
 from bot.protocol.platform import Platform, PlatformError
 from memory import Memory
+from memory.errors import UnreachableError
 from memory.records.entries import Audience, Place, Viewer, Visibility
 from memory.records.policy import Mode, Policy
 from memory.records.rights import Rank
@@ -56,6 +57,9 @@ class Access:
         try:
             return await self._platform.audience(place, asker)
         except PlatformError as error:
+            # A proof may need the database. It is better to wait for that than to answer from less.
+            if isinstance(error.__cause__, UnreachableError):
+                raise error.__cause__ from None
             log.warning("Channel %s reads only itself for now: %s", place.channel, error)
             return Audience()
 

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from bot.chat import attachments, citations
 from bot.chat.access import Access
+from bot.chat.previews import replacing_earlier
 from bot.chat.request import Answer, Recalls, Request
 from bot.chat.responder import Responder
 from bot.chat.threads import Threads
@@ -120,7 +121,7 @@ class Turns:
             if self._memory.processes.claims_seem_held:
                 draft.update(text)
 
-        async with self._platform.reply(message) as draft:
+        async with self._platform.reply(message) as draft, replacing_earlier(self._memory, draft, request.stored):
             try:
                 answer = await self._responder.answer(request, show)
             except UnreachableError:

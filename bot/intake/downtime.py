@@ -21,7 +21,7 @@ from memory import Memory
 from memory.errors import MnemobotError, UnreachableError
 from memory.records.entries import Place, Visibility
 from memory.records.policy import Mode
-from memory.worker import RETRY_SECONDS
+from memory.worker import despite_outage
 
 log = logging.getLogger(__name__)
 
@@ -133,9 +133,13 @@ class Downtime:
     async def recently_stored(self, workspace: str | None) -> tuple[datetime, dict[Place, list[str]]]:
         """Return when the bot stopped hearing, and the newest ids of the conversations active shortly before."""
         outages = [self._unsearched.pop(each) for each in list(self._unsearched) if workspace in (None, each)]
-        since = min([await self.progress.heard_until() or self._memory.clock(), *outages])
-        active = await self._active(workspace, since - RECHECK_WITHIN)
-        return since, {place: await self._memory.messages.latest_ids(place, MOST_ELSEWHERE) for place in active}
+
+        async def read() -> tuple[datetime, dict[Place, list[str]]]:
+            since = min([await self.progress.heard_until() or self._memory.clock(), *outages])
+            active = await self._active(workspace, since - RECHECK_WITHIN)
+            return since, {place: await self._memory.messages.latest_ids(place, MOST_ELSEWHERE) for place in active}
+
+        return await despite_outage(read)
 
     async def _erase_left(self, present: Collection[str], time: datetime) -> None:
         """Erase the workspaces that removed the bot while it was away."""
@@ -162,12 +166,8 @@ class Downtime:
         self._unsearched = outages | self._unsearched
 
         async def read() -> None:
-            while True:
-                with suppress(UnreachableError):
-                    async with self._reading_history():
-                        await self._read_all(workspace, places, since, outages)
-                    break
-                await asyncio.sleep(RETRY_SECONDS)
+            async with self._reading_history():
+                await despite_outage(partial(self._read_all, workspace, places, since, outages))
             if self._rounds.get(workspace) is this:
                 del self._rounds[workspace]
 
@@ -179,7 +179,9 @@ class Downtime:
             yield
             while self._edited_meanwhile:
                 message = self._edited_meanwhile.popitem()[1]
-                await _succeeds(message.place, self._edit(message))
+                # It is held.
+                with suppress(UnreachableError):
+                    await _succeeds(message.place, self._edit(message))
 
     async def _read_all(
         self, workspace: str | None, places: Collection[Place], since: datetime | None, outages: Mapping[str, datetime]

@@ -1,12 +1,13 @@
 """Riding out a store that cannot be written, as on a full disk or while its server is down."""
 
+import asyncio
 import logging
 from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
 from memory.api.messages import Messages
-from memory.errors import StoreError
+from memory.errors import StoreError, UnreachableError
 from memory.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ class HeldEvents:
         self._resume = resume
         self._held: deque[Work] = deque()
         self._cause = StoreError()
+        self._emptied = asyncio.Event()
         self._failures_made_good = messages.failed_writes
         self.worker = Worker("Storing events", self.work_off)
 
@@ -40,9 +42,17 @@ class HeldEvents:
         except StoreError as error:
             if not self._held:
                 self._cause = error
+                self._emptied.clear()
             if later is None or len(self._held) < MOST_HELD_MESSAGES:
                 self._held.append(later or work)
             raise
+
+    async def wait_to_store(self, work: Work) -> None:
+        """Store an event on which more depends, waiting for as long as the database's server is out of reach."""
+        try:
+            await self.store(work)
+        except UnreachableError:
+            await self._emptied.wait()
 
     async def work_off(self) -> None:
         """Store what is held, and fail while that is impossible."""
@@ -58,6 +68,7 @@ class HeldEvents:
             except Exception:
                 log.exception("A held event failed")
             self._held.popleft()
+        self._emptied.set()
         await self._resume()
         self._failures_made_good = failures
         log.info("The store can be written again.")

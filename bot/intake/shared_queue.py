@@ -121,11 +121,14 @@ class SharedTurnQueue(TurnQueue):
         return sorted((message for message in burst.messages if message.id in left), key=lambda message: message.time)
 
     async def _waiting(self, place: Place) -> list[Entry]:
-        waiting = [entry for entry in await self._backlog.within(place) if entry.text]
-        received = self._received(place)
-        others = [] if self._only_own else [entry for entry in waiting if entry.message_id not in received]
-        others = await self._backlog.recent(others)
-        return [entry for entry in waiting if entry.message_id in received or entry in others]
+        while True:
+            received = self._received(place).keys()
+            waiting = [entry for entry in await self._backlog.within(place) if entry.text]
+            others = [] if self._only_own else [entry for entry in waiting if entry.message_id not in received]
+            others = await self._backlog.recent(others)
+            # One that came meanwhile may have been stored too late for the read, and would seem answered.
+            if self._received(place).keys() <= received:
+                return [entry for entry in waiting if entry.message_id in received or entry in others]
 
     def _received(self, place: Place) -> dict[str, Incoming]:
         return {message.id: message for burst in self._bursts[place] for message in burst.messages}

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Coroutine, Hashable
+from collections.abc import Awaitable, Coroutine, Hashable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -80,6 +81,12 @@ class Inbox:
             self._space.set()
         if not task.cancelled() and (error := task.exception()):
             report("An event could not be handled", error)
+
+
+async def without_waiting(event: Awaitable[None]) -> None:
+    """Pass on one of several events, none of which is acknowledged. While the database is down, the bot holds it."""
+    with suppress(UnreachableError):
+        await event
 
 
 def report(what: str, error: BaseException) -> None:

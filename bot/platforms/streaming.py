@@ -35,6 +35,7 @@ class StreamingDraft:
         self._previews: asyncio.Task[None] | None = None
         self._stopping = asyncio.Event()
         self._finished = False
+        self._shown: Callable[[Sequence[str]], Awaitable[None]] | None = None
 
     async def __aenter__(self) -> Self:
         return self
@@ -43,6 +44,11 @@ class StreamingDraft:
         await self._stop_previews()
         if not self._finished:
             await self._withdraw(keep=0)
+
+    async def replace(self, earlier: Sequence[str], shown: Callable[[Sequence[str]], Awaitable[None]]) -> None:
+        """Delete the posts of an `earlier` draft, and tell `shown` of this one's previews."""
+        self._posts, self._shown = [Posted(post, "") for post in earlier], shown
+        await self._withdraw(keep=0)
 
     def update(self, text: str) -> None:
         """Take the whole text so far. Nothing shows until it has been there for an interval."""
@@ -68,7 +74,10 @@ class StreamingDraft:
     async def _preview(self) -> None:
         try:
             while not await self._stops_within_interval():
+                posts = len(self._posts)
                 await self._show(self._text)
+                if self._shown and len(self._posts) > posts:
+                    await self._shown([post.id for post in self._posts])
         except PlatformError as error:
             log.warning("A reply will be shown only once it is whole: %s", error)
 

@@ -1,11 +1,11 @@
 """The two sides of the seam: what a platform does for the bot, and what it may ask of the bot."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from bot.protocol.events import Caller, Incoming, Person
 from bot.protocol.past import Past
@@ -36,6 +36,14 @@ class Draft(Protocol):
 
     async def finish(self, text: str, buttons: Sequence[Button] = ()) -> Sequence[Posted]:
         """Show the final text whole, in place of what was shown. Buttons are as in `Platform.post`."""
+
+
+@runtime_checkable
+class Previewing(Protocol):
+    """A draft whose previews are posts, which stay if its process dies."""
+
+    async def replace(self, earlier: Sequence[str], shown: Callable[[Sequence[str]], Awaitable[None]]) -> None:
+        """Delete the posts of an `earlier` draft, and tell `shown` the ids of this one's previews as they come."""
 
 
 class Platform(Protocol):

@@ -126,6 +126,14 @@ class Messages:
         """Load the messages of a conversation that still wait for an answer, oldest first."""
         return await self._db.quick_read(replies.due_in, place)
 
+    async def previews(self, asked: Sequence[Entry]) -> list[str]:
+        """List the posts in which an answer to some messages was begun."""
+        return await self._db.quick_read(replies.previews, asked)
+
+    async def note_preview(self, asked: Sequence[Entry], posts: Sequence[str]) -> None:
+        """Note those posts or, given none, that the answer is whole."""
+        await self._db.append({entry.place.workspace for entry in asked}, replies.note_preview, asked, posts)
+
     async def find(self, place: Place, message_id: str) -> Entry | None:
         """Load a message of a channel or of one of its threads."""
         found = await self._db.quick_read(messages.find, place.workspace, place.channel, [message_id])

@@ -1,22 +1,21 @@
 """Transactions, and the helpers that queries share."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from pydantic_core import from_json
 
-from memory.errors import LostClaimError, MnemobotError, StoreError, UnreachableError
+from memory.errors import LostClaimError, MnemobotError, StoreError
 from memory.pace import Pace
 from memory.records.storage import Keys
 from memory.store.arrays import array, strings, tuples
 from memory.store.backend import Backend, Db, Parameters, Row
 from memory.store.processes import Processes
 from memory.store.sqlite.backend import SqliteBackend
-from memory.worker import RETRY_SECONDS
+from memory.worker import despite_outage
 
 __all__ = ["Database", "Db", "Row", "array", "strings", "tuples"]
 
@@ -24,7 +23,6 @@ __all__ = ["Database", "Db", "Row", "array", "strings", "tuples"]
 LAST_CHARACTER = chr(0x10FFFF)
 # Has a subquery's rows read in its own order.
 IN_THIS_ORDER = f"LIMIT {2**62}"
-_RECORD_TRIES = 3600
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -69,14 +67,9 @@ class Database:
         return await self._write(lambda db: work(db, *args, **kwargs), to)
 
     async def record(self, write: Callable[[], Awaitable[object]]) -> None:
-        """Store what has happened outside, such as a post: whoever has the claim by now, and after any short outage."""
+        """Store what has happened outside, such as a post: whoever has the claim by now, and after any outage."""
         with self.processes.unchecked():
-            for _ in range(_RECORD_TRIES):
-                with suppress(UnreachableError):
-                    await write()
-                    return
-                await asyncio.sleep(RETRY_SECONDS)
-            await write()
+            await despite_outage(write)
 
     async def require_space(self) -> None:
         """After a failed write, fail until there is space again. Call it before paying for an answer to store."""

@@ -10,7 +10,7 @@ from memory.records.dreams import STALE_CONFIDENCE, Dream, DreamAction, Span, St
 from memory.records.entries import Entry, Kind
 from memory.records.facts import About, Fact, Outcome, Subject, same_value
 from memory.records.reconcile import UNDONE
-from memory.store import changes, facts, lineage, pages, places, proposals, records
+from memory.store import changes, facts, lineage, marks, pages, places, proposals, records
 from memory.store.database import Db, array, moment
 from memory.store.places import PlaceIds
 
@@ -54,6 +54,23 @@ def is_due(db: Db, workspace: str, now: datetime, every: timedelta, idle_for: ti
     times = {"now": now.timestamp(), "every": every.total_seconds(), "idle": idle_for.total_seconds()}
     chosen = {"workspace": places.workspace_id(db, workspace), **times}
     return places.policy(db, workspace).dreaming and bool(db.execute(sql, chosen).fetchone()[0])
+
+
+def note_unfinished(db: Db, workspace: str, *, unfinished: bool) -> None:
+    """Note that a workspace's daily run has begun, or has come to its end."""
+    if unfinished:
+        marks.set_mark(db, _unfinished(db, workspace), "yes")
+    else:
+        db.execute("DELETE FROM marks WHERE name = ?", (_unfinished(db, workspace),))
+
+
+def is_unfinished(db: Db, workspace: str) -> bool:
+    """Tell whether that run has begun and not ended."""
+    return bool(marks.mark(db, _unfinished(db, workspace)))
+
+
+def _unfinished(db: Db, workspace: str) -> str:
+    return f"dreaming {places.workspace_id(db, workspace)}"
 
 
 def is_done(db: Db, run: DreamRun, task: Task) -> bool:

@@ -7,7 +7,7 @@ from itertools import product
 
 from memory.records.entries import Entry, Message, Place, Role
 from memory.records.facts import Outcome
-from memory.store import citations, messages, places, proposals, records, unstored
+from memory.store import citations, marks, messages, places, proposals, records, unstored
 from memory.store.database import Db, array, strings
 from memory.store.repeats import Repeats, Terms, terms_of
 from memory.text.passages import cut, has_words
@@ -68,6 +68,20 @@ def due_in(db: Db, place: Place) -> list[Entry]:
              WHERE (reply_due OR signal_due) AND reply_due AND r.conversation_id = ?"""
     place_ids = places.find(db, place)
     return records.get(db, [row[0] for row in db.execute(sql, (place_ids.conversation,))]) if place_ids else []
+
+
+def previews(db: Db, asked: Sequence[Entry]) -> list[str]:
+    """List the posts in which an answer to some messages was begun."""
+    return [post for entry in asked for post in (marks.mark(db, f"preview {entry.id}") or "").split()]
+
+
+def note_preview(db: Db, asked: Sequence[Entry], posts: Sequence[str]) -> None:
+    """Note those posts or, given none, forget them."""
+    for name in (f"preview {entry.id}" for entry in asked):
+        if posts:
+            marks.set_mark(db, name, " ".join(posts))
+        else:
+            db.execute("DELETE FROM marks WHERE name = ?", (name,))
 
 
 def signals_due(db: Db, limit: int, deferred: Collection[str] = ()) -> list[Entry]:

@@ -19,7 +19,7 @@ from bot.platforms.discord.incoming import State, Translator, has_content, is_sp
 from bot.platforms.discord.interactions import Interactions
 from bot.platforms.discord.places import Places, workspace_of
 from bot.platforms.discord.shards import Shard
-from bot.platforms.inbox import ANY_TIME, Inbox
+from bot.platforms.inbox import ANY_TIME, Inbox, without_waiting
 from bot.platforms.overflow import History, Overflow
 from bot.protocol.events import Incoming
 from bot.protocol.platform import Core, PlatformError
@@ -184,7 +184,7 @@ class Client(discord.Client):
             announced = self._announced.get(guild.id, set())
             for description, place in current.items():
                 if description not in announced:
-                    await self._core.place_changed(place)
+                    await without_waiting(self._core.place_changed(place))
             self._announced[guild.id] = set(current)
 
     async def _on_message(self, message: discord.Message) -> None:

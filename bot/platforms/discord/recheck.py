@@ -11,6 +11,7 @@ import discord
 from bot.platforms.discord.connection import attempt
 from bot.platforms.discord.incoming import Translator, is_spoken, may_have_new_text
 from bot.platforms.discord.places import Places
+from bot.platforms.inbox import without_waiting
 from bot.protocol.platform import Core, PlatformError
 from memory.records.entries import Place
 
@@ -51,7 +52,7 @@ class Recheck:
                 newest = [message async for message in channel.history(limit=PAGE_MESSAGES)]
             except discord.NotFound as error:
                 if error.code == UNKNOWN_CHANNEL and channel.guild_id:
-                    await self.core.place_deleted(place.workspace, channel_id)
+                    await without_waiting(self.core.place_deleted(place.workspace, channel_id))
                 return
         # No message is older than its channel, except the one that began a thread, whose id the thread has.
         oldest = newest[-1].id if len(newest) == PAGE_MESSAGES else channel.id + 1
@@ -59,19 +60,19 @@ class Recheck:
         deleted = [each for each in stored if each.isdecimal() and int(each) >= oldest and each not in present]
         # A history that has been closed to the bot meanwhile looks empty.
         if deleted and self.places.shows_history(place):
-            await self.core.delete(place.workspace, channel_id, deleted)
+            await without_waiting(self.core.delete(place.workspace, channel_id, deleted))
         for message in newest:
             edited = message.edited_at and message.edited_at >= since and may_have_new_text(message)
             if edited and is_spoken(message) and message.author != self.client.user:
                 await self.places.learn_thread(place)
-                await self.core.edit(self.translator.incoming(message, place))
+                await without_waiting(self.core.edit(self.translator.incoming(message, place)))
 
     async def _erase_deleted_channels(self, guild: discord.Guild) -> None:
         for channel in await self.core.stored_channels(str(guild.id)):
             unlisted = channel.isdecimal() and not guild.unavailable and guild.get_channel(int(channel)) is None
             if unlisted and await self._is_deleted(int(channel)):
                 async with self.turn(str(guild.id)):
-                    await self.core.place_deleted(str(guild.id), channel)
+                    await without_waiting(self.core.place_deleted(str(guild.id), channel))
 
     async def _is_deleted(self, channel_id: int) -> bool:
         """Ask whether a channel is gone. One that is only hidden from the bot is refused instead."""

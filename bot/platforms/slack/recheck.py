@@ -6,7 +6,7 @@ from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from bot.platforms.inbox import report
+from bot.platforms.inbox import report, without_waiting
 from bot.platforms.slack.api import SlackError, ignoring
 from bot.platforms.slack.events import Events
 from bot.platforms.slack.history import MESSAGE_ID, id_at, position_of
@@ -87,11 +87,11 @@ class Recheck:
             position = position_of(ts)
             page = await self._replies(channel, ts, oldest=id_at(position - 1), latest=id_at(position + 1))
             if page is None:
-                await self._core.delete(self._team, channel, [ts])
+                await without_waiting(self._core.delete(self._team, channel, [ts]))
                 return
             for message in page.get("messages") or ():
                 if message["ts"] == ts and self._has_changed(message, since):
-                    await self._events.changed(channel, message)
+                    await without_waiting(self._events.changed(channel, message))
 
     async def _replies(self, channel: str, ts: str, **within: Any) -> Json | None:
         """Find any message, in a thread or not, with its replies. None means that there is no such message."""

@@ -10,7 +10,7 @@ from memory.errors import StoreError
 from memory.llm.model import ChatModel, ModelUnavailableError
 from memory.records.dreams import Dream
 from memory.store import dreams, places
-from memory.store.database import Database
+from memory.store.database import Database, Db
 from memory.worker import Worker
 from memory.write.dreaming.run import Run
 from memory.write.lookup import Lookup
@@ -35,8 +35,6 @@ class Dreamer:
         self._awake_since: datetime | None = None
         # A run that finds nothing to do is not logged.
         self._next: dict[str, datetime] = {}
-        # Their last run was cut short by a budget or an outage, and does not count as the day's.
-        self._unfinished: set[str] = set()
         self.worker = Worker("Dreaming", self.dream_due, POLL_SECONDS)
 
     async def dream_due(self) -> None:
@@ -46,31 +44,31 @@ class Dreamer:
         if now - self._awake_since < IDLE_FOR:
             return
         self._next = {name: self._next.get(name, now) for name in await self._db.read(places.workspaces)}
-        self._unfinished &= self._next.keys()
         elsewhere = await self._lookup.elsewhere(places.platforms)
         for workspace in [name for name, time in self._next.items() if time <= now and name not in elsewhere]:
-            if await self._is_due(workspace):
+            if await self._db.read(self._is_due, workspace):
                 async with self._dreaming, self._db.processes.claim_free([_claim(workspace)]) as won:
-                    if won and await self._is_due(workspace):
+                    if won and await self._db.read(self._is_due, workspace):
                         await self._take_turn(workspace)
 
-    async def _is_due(self, workspace: str) -> bool:
-        every = timedelta() if workspace in self._unfinished else EVERY
-        return await self._db.read(dreams.is_due, workspace, self._clock(), every, IDLE_FOR)
+    def _is_due(self, db: Db, workspace: str) -> bool:
+        """A run that was cut short, by a budget, an outage or its process's end, does not count as the day's."""
+        every = timedelta() if dreams.is_unfinished(db, workspace) else EVERY
+        return dreams.is_due(db, workspace, self._clock(), every, IDLE_FOR)
 
     async def _take_turn(self, workspace: str) -> None:
+        await self._db.append([workspace], dreams.note_unfinished, workspace, unfinished=True)
         self._next[workspace] = self._clock() + EVERY
-        self._unfinished.discard(workspace)
         try:
             await self._dream(workspace)
         except StoreError:
             del self._next[workspace]
-            self._unfinished.add(workspace)
             raise
         except ModelUnavailableError as error:
             log.info("A dream waits: %s", error)
             self._next[workspace] = error.until if isinstance(error, LimitError) else self._clock() + AFTER_OUTAGE
-            self._unfinished.add(workspace)
+        else:
+            await self._db.append([workspace], dreams.note_unfinished, workspace, unfinished=False)
 
     async def dream(self, workspace: str) -> Dream | None:
         """Dream now. Return the run, or None if it found nothing to do."""

@@ -74,6 +74,18 @@ async def test_reply_that_was_posted_as_the_database_failed_is_stored_afterwards
     assert len(one.platform.posts) == 1
 
 
+async def test_connection_made_during_an_outage_waits_and_then_catches_up(start, postgres_server):
+    one = await start()
+    said = await one.say(ANA, "Before")
+    one.message(BO, "While away")
+    async with outage(postgres_server):
+        waiting = asyncio.gather(one.bot.connected(["w"], [GENERAL]), one.bot.recently_stored())
+        await asyncio.sleep(0.3)
+        assert not waiting.done()
+    assert said.id in (await waiting)[1][1][GENERAL]
+    await until(lambda: len(one.platform.posts) == 2)
+
+
 @asynccontextmanager
 async def cutting(port, *, delivered):
     """A relay to the test's server that cuts the connection at a write's commit, once for each item of a list."""

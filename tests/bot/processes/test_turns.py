@@ -1,14 +1,16 @@
 import asyncio
+import itertools
 import re
 from dataclasses import replace
 from datetime import timedelta
 
 from bot.intake.gaps import SHORTEST_WAIT
+from bot.platforms.streaming import StreamingDraft
 from bot.protocol.events import Attachment, Person
 from memory.records.policy import Mode
 from memory.store.postgres import peers
 from tests.postgres import tables_holding
-from tests.standins.model import default_script, prompt_text, schema_name
+from tests.standins.model import Reply, default_script, prompt_text, schema_name
 from tests.standins.parrot import parrot, reply_prompts
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, place
 from tests.standins.scripts import citing
@@ -77,7 +79,7 @@ async def test_burst_that_is_split_among_processes_gets_one_reply(start, model_s
         one.message(BO, "unrelated", addressed=False),
         one.message(ANA, "delta", addressed=False, time=now + timedelta(seconds=3)),
     )
-    for process, message in zip([one, two, one, two, two], [*parts, *strays], strict=True):
+    for process, message in zip([one, two, two, two, one], [parts[0], *strays, *parts[1:]], strict=True):
         await process.bot.receive(message)
     await idle(one, two)
     (prompt,) = reply_prompts(model_server)
@@ -120,6 +122,38 @@ async def test_frozen_process_loses_its_turn_and_then_posts_nothing(start, gate,
     model.open()
     await idle(one, two)
     assert (one.platform.own, two.platform.own) == ([], ["question"])
+
+
+async def test_preview_of_a_dead_process_gives_way_to_the_one_reply(pair, model_server):
+    (one, two), shown, ids = pair, {}, map(str, itertools.count())
+
+    async def send(text, *_):
+        shown[post := next(ids)] = text
+        return post
+
+    async def edit(post, text, _):
+        shown[post] = text
+
+    async def delete(post):
+        del shown[post]
+
+    def drafts(delete):
+        return lambda _: StreamingDraft(
+            send=send, edit=edit, delete=delete, split=lambda text: [text], interval_seconds=0.05
+        )
+
+    # One that is killed takes nothing back.
+    one.platform.reply, two.platform.reply = drafts(lambda _: asyncio.sleep(0)), drafts(delete)
+    model_server.script = lambda body: Reply("Never finished " * 1000, chunk_seconds=0.1)
+    await one.bot.receive(message := one.message(ANA, "Question"))
+    asked = [await two.memory.messages.find(GENERAL, message.id)]
+    await until(lambda: two.memory.messages.previews(asked))
+    model_server.script = default_script
+    await one.bot.queue.stop(0)
+    await one.stop()
+    await until(lambda: "OK." in shown.values())
+    await idle(two)
+    assert (list(shown.values()), await two.memory.messages.previews(asked)) == (["OK."], [])
 
 
 async def test_turn_that_meets_a_bug_holds_up_nobody(pair, monkeypatch, caplog):

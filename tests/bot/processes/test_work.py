@@ -17,6 +17,8 @@ from memory.records.rights import Rank
 from memory.records.storage import Keys
 from memory.store import marks
 from memory.store.postgres import peers
+from memory.worker import cancel_all
+from tests.bot.importers.exports import line, write_lines
 from tests.standins.model import Reply, default_script, prompt_text, schema_name
 from tests.standins.parrot import parrot
 from tests.standins.platform import ADMIN, ANA, BO, GENERAL, RANDOM, place
@@ -151,6 +153,25 @@ async def test_one_process_dreams_in_a_workspace(pair, model_server, clock):
     assert 0 < len(prompts) == len(set(prompts))
 
 
+async def test_dream_of_a_process_that_is_gone_is_finished_by_another(pair, model_server, clock):
+    one, two = pair
+    await one.command(ANA, "/memory set shell Fish")
+    await one.command(ANA, "/memory set command_interpreter Fish")
+    await one.memory.consolidate()
+    for each in pair:
+        await each.memory.dreamer.dream_due()
+    clock.skip(hours=1)
+    model_server.requests.clear()
+    model_server.script = lambda body: asyncio.Event().wait()
+    dreaming = asyncio.create_task(one.memory.dreamer.dream_due())
+    await until(lambda: model_server.requests)
+    await cancel_all([dreaming])
+    await one.stop()
+    model_server.script = default_script
+    await two.memory.dreamer.dream_due()
+    assert prompt_text(model_server.requests[1]) == prompt_text(model_server.requests[0])
+
+
 async def test_reminder_and_digest_are_posted_once_by_a_process_that_serves_them(start, model_server, clock):
     other_shard, one, two = await start(serves=["elsewhere"]), await start(), await start()
     model_server.script = obliging(parrot)
@@ -245,3 +266,21 @@ async def test_claim_that_could_not_be_released_is_released_later(pair, postgres
         await one.db.write(marks.set_mark, "done", "yes")
     async with asyncio.timeout(30), two.processes.claim("work"):
         assert await two.db.read(marks.mark, "done") == "yes"
+
+
+async def test_commands_work_beside_running_bots(pair, cli, postgres_url, model_server):
+    one, two = pair
+    model_server.script = parrot
+    cli.env["MNEMOBOT_DATABASE_URL"] = postgres_url
+    write_lines(
+        cli.folder / "old.jsonl", [line(id=str(n), channel=f"c{n}", text=f"My pet is Rex{n}") for n in range(3)]
+    )
+    async with working(one, two):
+        await one.say(ANA, "My editor is Kakoune")
+        done = await asyncio.gather(
+            cli("import", "old.jsonl"), cli("consolidate"), cli("chat", "--workspace", "w", stdin="Which editor?\n")
+        )
+    assert [(each.code, "Traceback" in each.err) for each in done] == [(0, False)] * 3
+    assert ("recall" in done[2].out or "OK" in done[2].out, len(one.platform.posts)) == (True, 1)
+    digests = [prompt_text(body) for body in model_server.requests if schema_name(body) == "Digest"]
+    assert [sum(f"Rex{n}" in prompt.rpartition("\n")[2] for prompt in digests) for n in range(3)] == [1, 1, 1]
