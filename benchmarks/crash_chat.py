@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from benchmarks.crash_audit import WORD, Promises
 from tests.standins.discord import DiscordServer
@@ -145,7 +146,9 @@ class SlackChat:
                     await until(self._all_acknowledged, RESEND_SECONDS)
                 self.note_acknowledgements()
         for channel in self._channels:
-            await slack.wait_for_answer(channel, await slack.mention(channel, self._last_asker, "Done?"))
+            asked = slack.store(channel, {"user": self._last_asker, "text": f"<@{BOT_USER}> Done?"})
+            slack.emit_message(channel, asked)
+            await until(partial(slack.posts, channel, thread=asked["ts"]), WAIT_SECONDS)
 
     def count_answers(self) -> None:
         """Count what became of the mentions, once the bot has stopped."""
