@@ -5,17 +5,16 @@ import re
 import sys
 import threading
 import uuid
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from datetime import datetime
 
+from bot.platforms.local import LocalPlatform
 from bot.protocol.events import Caller, Incoming, Person
 from bot.protocol.platform import CommandHandler, Core, Draft, Posted
 from bot.protocol.views import Button, Field, Form, Row, View
 from memory.clock import Clock, wall_clock
-from memory.records.entries import Audience, Place
-from memory.records.policy import Mode
+from memory.records.entries import Place
 
 PROMPT = "> "
 _COMMAND = re.compile(r"/[a-z][\w-]*(?:\s|$)", re.IGNORECASE)
@@ -23,29 +22,16 @@ _COMMAND = re.compile(r"/[a-z][\w-]*(?:\s|$)", re.IGNORECASE)
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-class TerminalPlatform:
+class TerminalPlatform(LocalPlatform):
     """Replies go to standard output, and notices to standard error."""
 
     name = "terminal"
-    default_mode = Mode.ADDRESSED
-    reviews_changes = False
-    can_overhear = True
-    overhearing_cure = ""
-    # Its messages have no addresses.
-    message_link = re.compile("(?!)")
-    is_online = True
-    waiting_since = None
-    past = None
-    me = Person("mnemobot", "mnemobot")
 
     def __init__(self, place: Place, person: Person, clock: Clock = wall_clock) -> None:
         self._caller = Caller(replace(place, platform=self.name), person)
         self._clock = clock
         self._interactive = sys.stdin.isatty()
         self._prompting = False
-
-    def serves(self, workspace: str) -> bool:
-        return True
 
     async def serve(self, core: Core) -> None:
         """Take lines until the input ends, then finish the writes that they signalled."""
@@ -57,12 +43,6 @@ class TerminalPlatform:
                 await core.receive(self._incoming(line))
                 await core.idle(writes=not self._interactive)
         await core.idle(writes=True)
-
-    async def audience(self, place: Place, asker: Person | None) -> Audience | None:
-        return None
-
-    async def can_read(self, place: Place, person: str) -> None:
-        return None
 
     @asynccontextmanager
     async def reply(self, message: Incoming) -> AsyncIterator[Draft]:
@@ -82,27 +62,7 @@ class TerminalPlatform:
             sys.stderr.write(f"\r(remembered)\n{PROMPT}" if self._prompting else "(remembered)\n")
             sys.stderr.flush()
 
-    async def history(
-        self,
-        place: Place,
-        *,
-        after: str | None,
-        limit: int,
-        since: datetime | None = None,
-        until: datetime | None = None,
-    ) -> Sequence[Incoming]:
-        return []
-
-    async def locate(self, place: Place) -> Place:
-        return place
-
-    async def groups(self, workspace: str) -> Mapping[str, str]:
-        return {}
-
     async def join(self, place: Place) -> None:
-        return None
-
-    def link(self, place: Place, message_id: str) -> str | None:
         return None
 
     def _incoming(self, line: str) -> Incoming:

@@ -1,4 +1,4 @@
-"""The two sides of the seam: what a platform does for the bot, and what it may ask of the bot."""
+"""What a platform does for the bot, and what it may ask of the bot."""
 
 import re
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence

@@ -35,10 +35,6 @@ class Visitor:
     def caller(self) -> Caller:
         return Caller(self.viewer.place, self.person)
 
-    @property
-    def has_platform(self) -> bool:
-        return isinstance(self.bot.platform, Members)
-
     async def require_right_to_post(self) -> None:
         """Refuse a channel's token whose owner could not say the same in the chat. Reading proves no right to write."""
         place, platform = self.viewer.place, self.bot.platform

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class Erasure:
-    """When a method returns, the text is in no row and no log, unless another process's long read holds that open.
+    """When a method returns, the text is in no row. On SQLite it is in no log either, unless a long read holds that.
 
     Wherever a workspace may be None, that means all of them, those in the `other_shards` too.
     """

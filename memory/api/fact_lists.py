@@ -70,9 +70,15 @@ class FactLists(Operations):
 
     async def mentions(self, viewer: Viewer, subject: Subject, key: str | None = None) -> list[Fact]:
         """List all that `forget` can name: the readable versions, then the proposals that were never stored."""
+        stored, proposed = await self._stored_and_proposed(viewer, subject, key)
+        return [*stored, *proposed]
+
+    async def _stored_and_proposed(
+        self, viewer: Viewer, subject: Subject, key: str | None
+    ) -> tuple[list[Fact], list[Fact]]:
         unstored = await self._read(viewer, _unstored, viewer.place.workspace, subject)
-        wanted = [fact for fact in unstored if key is None or fact.claim.key == normalise(key)]
-        return [*await self.history(viewer, subject, key), *wanted]
+        proposed = [fact for fact in unstored if key is None or fact.claim.key == normalise(key)]
+        return await self.history(viewer, subject, key), proposed
 
     async def shared(self, viewer: Viewer) -> list[Fact]:
         """List the values of shared facts that hold for this viewer, and then those that are announced."""

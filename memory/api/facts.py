@@ -147,7 +147,8 @@ class Facts(FactLists):
 
     async def erasable(self, viewer: Viewer, subject: Subject, key: str) -> list[Fact]:
         """List the `mentions` of a fact that `forget` would take, or raise if the viewer may not erase it."""
-        seen = await self.mentions(viewer, subject, key)
+        stored, proposed = await self._stored_and_proposed(viewer, subject, key)
+        seen = [*stored, *proposed]
         if subject.person != viewer.user:
             seen = [fact for fact in seen if fact.place.workspace == viewer.place.workspace]
         seen = await self._isolated_among(viewer, seen) or seen
@@ -156,7 +157,6 @@ class Facts(FactLists):
                 raise NotEntitledError("That fact is about someone else, so only they or an admin can erase it.")
         elif not viewer.is_admin and subject.shared and seen:
             # A proposal that was refused, or waits, does not make its speaker an author of the fact.
-            stored = await self.history(viewer, subject, key)
             own = [fact.claim.value for fact in seen if fact.claim.speaker == viewer.user]
             if not own or any(fact.claim.speaker != viewer.user for fact in seen if fact in stored):
                 raise NotEntitledError("Someone else has stated that fact, so only an admin can erase it.")

@@ -15,7 +15,7 @@ def _hide_defaults(schema: dict[str, Any]) -> None:
 
 
 def _storable(value: object) -> object:
-    """JSON can spell what SQLite cannot hold: NUL, and half of a surrogate pair."""
+    """JSON can spell what the store cannot hold: NUL, and half of a surrogate pair."""
     return value.replace("\0", "").encode(errors="replace").decode() if isinstance(value, str) else value
 
 

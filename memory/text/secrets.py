@@ -53,7 +53,7 @@ def mask_secrets(text: str) -> str:
 
 
 def storable(text: str) -> str:
-    """Mask a text's credentials, and drop what SQLite cannot hold: NUL, and half of a surrogate pair."""
+    """Mask a text's credentials, and drop what the store cannot hold: NUL, and half of a surrogate pair."""
     return mask_secrets(text.replace("\0", "").encode(errors="replace").decode())
 
 

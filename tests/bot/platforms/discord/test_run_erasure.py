@@ -3,8 +3,7 @@
 import random
 
 from tests.bot.platforms.discord.live import running
-from tests.memory.api.erasure.community import NAMES, marked
-from tests.memory.api.erasure.test_exactness import EXCHANGES
+from tests.memory.api.erasure.community import EXCHANGES, NAMES, marked
 from tests.standins.model import default_script, schema_name
 from tests.support import files_holding, until
 

@@ -4,6 +4,7 @@ import random
 import string
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from memory import Message, Place, Question, Viewer
 from memory.records.entries import Kind, Role
@@ -16,6 +17,7 @@ PLACE = Place("w", "general")
 START = datetime(2025, 1, 1, tzinfo=UTC)
 WINDOW = 20
 EPISODE_EXCHANGES = 3
+EXCHANGES = [line.split("|") for line in Path(__file__).with_name("exchanges.txt").read_text("utf-8").splitlines()]
 
 
 def marked(chance):
