@@ -87,7 +87,7 @@ class Metrics:
             _family(CounterMetricFamily, "refusals", "Model calls that a limit stopped.", "limit", refusals),
             _family(GaugeMetricFamily, "episodes", "Episodes not yet distilled.", "state", pending),
             GaugeMetricFamily("mnemobot_deferred_workspaces", "Those out of budget.", len(await budgets.deferred())),
-            GaugeMetricFamily("mnemobot_store_bytes", "The size of the data folder.", size),
+            GaugeMetricFamily("mnemobot_store_bytes", "The size of the store.", size),
         ]
 
 
