@@ -29,7 +29,7 @@ from benchmarks import recall_sets
 from memory import Memory, Message, Place
 from memory.store import episodes, vectors
 from memory.store.database import Db
-from memory.store.packing import pack
+from memory.store.packing import pack_rows
 from tests.memory.api.erasure import community
 from tests.memory.api.erasure.community import MARK, marked
 from tests.support import Clock, files_holding
@@ -64,7 +64,8 @@ def embed(db: Db, name: str) -> None:
     chance = np.random.default_rng(1)
     while batch := vectors.waiting(db, BATCH):
         rows = chance.standard_normal((len(batch), 384), np.float32)
-        vectors.save(db, name, [vectors.Embedded(*item, 0, pack(row)) for item, row in zip(batch, rows, strict=True)])
+        packed = zip(batch, pack_rows(rows), strict=True)
+        vectors.save(db, name, [vectors.Embedded(*item, 0, row) for item, row in packed])
 
 
 def fragments(folder: Path, erased: list[Message]) -> int:

@@ -10,6 +10,7 @@ from memory.clock import Clock
 from memory.errors import StoreError
 from memory.index import chroma
 from memory.index.index import Index
+from memory.index.vector_store import WithChroma
 from memory.records.results import Consolidated
 from memory.store import erasure, handovers, keywords, listed_facts, marks, places, vectors
 from memory.store.database import Database
@@ -60,7 +61,8 @@ class Upkeep:
 
     async def warm_background_work(self) -> None:
         """Load what indexing and writing would otherwise load at first use, among the first messages."""
-        await asyncio.to_thread(chroma.library)
+        if isinstance(self._index.store, WithChroma):
+            await asyncio.to_thread(chroma.library)
         await self._writer.reader.warm()
 
     async def reset_index(self) -> None:

@@ -18,13 +18,8 @@ def normalised(vectors: Floats) -> Floats:
     return scaled
 
 
-def pack(vector: Floats) -> bytes:
-    """Keep a vector's direction in a quarter of the space."""
-    return bytes(np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-9))).astype(np.int8))
-
-
 def pack_rows(vectors: Floats) -> list[bytes]:
-    """Do the same for each of several."""
+    """Keep each vector's direction in a quarter of the space."""
     scales = 127 / np.maximum(np.abs(vectors).max(axis=1, keepdims=True).astype(np.float64), 1e-9)
     return [row.tobytes() for row in np.rint(vectors * scales.astype(vectors.dtype)).astype(np.int8)]
 

@@ -7,13 +7,13 @@ import numpy as np
 from memory.index.chroma import Chroma
 from memory.records.audience import Scope
 from memory.records.entries import Kind
-from memory.store.packing import pack
+from memory.store.packing import pack_rows
 
 VECTORS = np.random.default_rng(1).standard_normal((1100, 16)).astype(np.float32)
 
 
 def chunks(numbers):
-    return [SimpleNamespace(id=n, channel=1, kind=Kind.JOURNAL, vector=pack(VECTORS[n])) for n in numbers]
+    return [SimpleNamespace(id=n, channel=1, kind=Kind.JOURNAL, vector=pack_rows(VECTORS[[n]])[0]) for n in numbers]
 
 
 def test_a_new_index_holds_none_of_the_processs_memory(tmp_path):
