@@ -48,7 +48,7 @@ class Dreamer:
         for workspace in [name for name, time in self._next.items() if time <= now and name not in elsewhere]:
             if await self._db.read(self._is_due, workspace):
                 async with self._dreaming, self._db.processes.claim_free([_claim(workspace)]) as won:
-                    if won and await self._db.read(self._is_due, workspace):
+                    if bool(won) and await self._db.read(self._is_due, workspace):
                         await self._take_turn(workspace)
 
     def _is_due(self, db: Db, workspace: str) -> bool:
