@@ -34,7 +34,7 @@ async def test_audit_sees_each_kind_of_fault(data_dir, model, model_server, cloc
     async with Memory.open(data_dir, model=model) as memory:
         await memory.add([Message(GENERAL, word, "ana", clock(), f"The build broke in {word}") for word in (ONE, TWO)])
         await memory.consolidate()
-        await memory.db.write(lambda db: db.execute(tampering).close())
+        await memory.db.write(lambda db: db.execute(tampering).rowcount)
     assert (await audit(data_dir, None, promises)).keys() - {TRACES} == {fault}
 
 
@@ -67,7 +67,7 @@ async def test_audit_of_a_database_sees_each_kind_of_fault(
     async with Memory.open("unused", model=model, database_url=postgres_url) as memory:
         await memory.add([Message(GENERAL, word, "ana", clock(), f"The build broke in {word}") for word in (ONE, TWO)])
         await memory.consolidate()
-        await memory.db.write(lambda db: db.execute(tampering).close())
+        await memory.db.write(lambda db: db.execute(tampering).rowcount)
     assert audit_database(postgres_url, promises, finished=True).keys() == faults
 
 
