@@ -72,8 +72,9 @@ class Bot:
         memory.serve_for(platform.name, self.turns)
         replies, asked = Backlog.of_replies(memory, platform), Backlog.of_questions(memory, platform)
         support = SupportTurns(memory, platform, self.turns, style)
-        self.queue = _queue(memory, replies, only_for)(self.turns, burst_seconds, memory.messages.replying)
-        self.questions = Questions(memory, support, _queue(memory, asked, only_for)(support, burst_seconds * PAUSES))
+        self._held = HeldEvents(memory.messages, lambda: self._downtime.resume())
+        self.queue = self._queue(replies, only_for)(self.turns, burst_seconds, memory.messages.replying)
+        self.questions = Questions(memory, support, self._queue(asked, only_for)(support, burst_seconds * PAUSES))
         self._resuming = Resuming(replies, self.queue), Resuming(asked, self.questions.queue)
         self._reminders = Reminders(memory, platform, self.access, style, only_for)
         files = SharedFiles(memory)
@@ -86,7 +87,6 @@ class Bot:
             lambda said: self._in_background(files.keep_quietly(said)),
         )
         self._batching = Batching()
-        self._held = HeldEvents(memory.messages, lambda: self._downtime.resume())
         self._downtime = Downtime(
             memory, platform, self.access, self._intake, self._resume, self._held, self._store_edit, self._in_background
         )
@@ -103,6 +103,11 @@ class Bot:
         if memory.processes.is_shared and only_for is None:
             self._workers.append(Worker("Taking over", self._take_over, poll_seconds=resuming.POLL_SECONDS))
         self._background: set[asyncio.Task[None]] = set()
+
+    def _queue(self, backlog: Backlog, only_for: Caller | None) -> Callable[..., TurnQueue]:
+        if not self.is_shared:
+            return TurnQueue
+        return partial(SharedTurnQueue, backlog=backlog, memory=self._memory, held=self._held, only_own=bool(only_for))
 
     async def run(self) -> None:
         """Serve the platform until it ends, fails, or this is cancelled. The caller keeps the memory `serving`."""
@@ -145,7 +150,7 @@ class Bot:
 
     async def _take_over(self) -> None:
         """Do what the processes that have gone left undone."""
-        if self._reminders.connected and not self._held.stalled:
+        if self._reminders.connected and self.platform.is_online and not self._held.stalled:
             for each in self._resuming:
                 await each.abandoned()
             await self._downtime.share_gaps()
@@ -281,12 +286,6 @@ class Bot:
             log.warning("Background work on %s failed: %s", self.platform.name, error)
         elif error:
             log.error("Background work on %s failed", self.platform.name, exc_info=error)
-
-
-def _queue(memory: Memory, backlog: Backlog, only_for: Caller | None) -> Callable[..., TurnQueue]:
-    if not memory.processes.is_shared:
-        return TurnQueue
-    return partial(SharedTurnQueue, backlog=backlog, memory=memory, only_own=only_for is not None)
 
 
 def _style_for(memory: Memory) -> Style:

@@ -1,5 +1,8 @@
 """The failures that a user can cure."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class MnemobotError(Exception):
     """An expected failure. Its text is one line that names the cause and the cure."""
@@ -27,3 +30,12 @@ class LostClaimError(UnreachableError):
 
 class WrongKeyError(MnemobotError):
     """No key opens a file. An encrypted file looks random, so it may as well be no database at all."""
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """Fail with a plain StoreError where work has a connection of its own, whose failure nothing else would log."""
+    try:
+        yield
+    except UnreachableError as error:
+        raise StoreError(str(error)) from None

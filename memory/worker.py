@@ -26,6 +26,11 @@ class Worker:
         self._poll_seconds = poll_seconds
         self._step = step
         self._woken = asyncio.Event()
+        self._task: asyncio.Task[object] | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self._task is not None and not self._task.done()
 
     def wake(self) -> None:
         """Look for work now."""
@@ -33,7 +38,7 @@ class Worker:
 
     async def run(self) -> None:
         """Work until cancelled."""
-        backoff = 1.0
+        self._task, backoff = asyncio.current_task(), 1.0
         while True:
             self._woken.clear()
             try:

@@ -29,7 +29,7 @@ class TimedPosts(ABC, Generic[T]):
 
     async def post_due(self) -> bool:
         """Make some of the posts that are due, and tell whether there were any."""
-        if not self.connected:
+        if not self.connected or (self._memory.processes.is_shared and not self._platform.is_online):
             return False
         async with self._posting, self._memory.processes.share(self._ours, self._claim, self.at_once) as due:
             for result in await asyncio.gather(*map(self._post, due), return_exceptions=True):

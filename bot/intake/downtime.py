@@ -203,6 +203,9 @@ class Downtime:
                 self.progress.owe(Gap(place, start, until, tries=1))
 
     async def _greet(self, place: Place) -> None:
+        if self._memory.processes.is_shared and not place.thread:
+            # Another process may have been the one to hear that it was made private.
+            self.see([await self._platform.locate(place)])
         await self._memory.workspaces.describe(self._as_now(place))
         if not place.thread:
             await self._access.announce(self._as_now(place))
@@ -248,6 +251,8 @@ async def _succeeds(place: Place, work: Awaitable[None]) -> bool:
     except UnreachableError:
         raise
     except MnemobotError as error:
+        if isinstance(error.__cause__, UnreachableError):
+            raise error.__cause__ from None
         log.warning("Could not catch up on channel %s: %s", place.thread or place.channel, error)
     except Exception:
         log.exception("Could not catch up on channel %s", place.thread or place.channel)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import timedelta
 
 from bot.protocol.events import Incoming
-from memory import Memory
+from memory import Memory, Role
 
 # Longer than a platform sends an event again, and than a process holds one through most outages.
 _KNOWN_FOR = timedelta(days=1)
@@ -16,8 +16,9 @@ async def store_if_latest(memory: Memory, message: Incoming) -> bool:
     async with processes.claim(name):
         if message.edited:
             await processes.add(name, _version(message), _KNOWN_FOR)
-            if await _overtaken(memory, [message]):
-                return False
+        # A link's preview repeats the first text. An app's update need not be marked as an edit.
+        if (message.edited or message.role is Role.PERSON) and await _overtaken(memory, [message]):
+            return False
         return await memory.erasure.edit(message.stored())
 
 

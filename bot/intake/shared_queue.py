@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 from bot.intake.backlog import Backlog
+from bot.intake.held import HeldEvents
 from bot.intake.queue import MAX_BURST, Burst, Channel, TurnHandler, TurnQueue
 from bot.protocol.events import Incoming
 from memory import Memory
@@ -33,12 +34,14 @@ class SharedTurnQueue(TurnQueue):
         *,
         backlog: Backlog,
         memory: Memory,
+        held: HeldEvents,
         only_own: bool,
     ) -> None:
         """A terminal answers `only_own` messages, since nobody else reads it."""
         super().__init__(handler, burst_seconds, replying)
         self._backlog = backlog
         self._processes = memory.processes
+        self._held = held
         self._only_own = only_own
 
     async def follows_waiting(self, message: Incoming) -> bool:
@@ -55,6 +58,10 @@ class SharedTurnQueue(TurnQueue):
     async def _take(self, burst: Burst, place: Place, channel: Channel) -> None:
         clock, passed, since = asyncio.get_running_loop().time, None, 0.0
         while True:
+            # What is held may be a delete, and an answer that cannot be stored would be paid for at every try.
+            if self._held.stalled:
+                await asyncio.sleep(POLL_SECONDS)
+                continue
             try:
                 async with self._processes.claim(self._claim(place)):
                     waiting = await self._waiting(place)

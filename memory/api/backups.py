@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from memory.clock import Clock
-from memory.errors import MnemobotError
+from memory.errors import MnemobotError, reported
 from memory.records.storage import Keys
 from memory.store import places
 from memory.store.backup import take
@@ -105,15 +105,16 @@ class Backups:
         if now < self._not_before or (taken and now - taken[-1] < every):
             return
         # Each process may have a folder of its own, so the database says whether another has taken this one.
+        count = f"backups every {every}"
         async with self._processes.claim_free(["backup"]) as won:
-            if won and not await self._processes.total("backups"):
+            if won and not await self._processes.total(count):
                 self._not_before = now + min(RETRY_AFTER, every)
                 await asyncio.to_thread(self._take, now)
-                await self._processes.add("backups", 1, every)
+                await self._processes.add(count, 1, every)
 
     def _take(self, now: datetime) -> None:
         folder = self._schedule.folder
-        with explained(folder):
+        with reported(), explained(folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             take.take(self._store, dated(folder, now), self._keys, url=self._url)
             for time in self._schedule.taken(now)[: -self._schedule.keep]:

@@ -69,7 +69,7 @@ class Erasure:
         forget = handovers.forget_person if hand_over else erasure.forget_person
         erased = await self._db.write(forget, workspace, person, self._clock())
         try:
-            await self._upkeep.sweep()
+            await self._upkeep.sweep_at_once()
         finally:
             # A sweep that fails, as for want of disk space, stays owed. Nothing would bring the request to the others.
             counts, unreached = await self._elsewhere(workspace, lambda other: other.person(None, person))

@@ -93,6 +93,13 @@ class Upkeep:
         done = {task: await self._do(task, by) for task in order}
         return all(done.values())
 
+    async def sweep_at_once(self) -> None:
+        """Sweep, or have the worker begin to. A server's vacuum overwrites nothing, so nobody need wait for it."""
+        if self._db.processes.is_shared and self.worker.is_running:
+            self.worker.wake()
+        else:
+            await self.sweep()
+
     async def expire(self) -> None:
         """Blank the messages that are older than their workspace keeps them, and erase handovers that have lapsed."""
         now = self._clock()

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, TypeVar
 
+from memory.errors import UnreachableError
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -11,7 +13,7 @@ R = TypeVar("R")
 class Groups(Generic[T, R]):
     """Gives `work` the items of all who wait, one group at a time. It returns a result for each.
 
-    If it fails, each item is tried alone, so only the culprit fails.
+    If it fails, each item is tried alone, so only the culprit fails. A server that is out of reach fails them all.
     """
 
     def __init__(self, work: Callable[[Sequence[T]], Awaitable[Sequence[R]]]) -> None:
@@ -38,11 +40,11 @@ class Groups(Generic[T, R]):
         try:
             values = await self._work([item for item, _ in group])
         except Exception as error:  # noqa: BLE001 - its caller raises it.
-            if len(group) > 1:
-                for each in group:
-                    await self._settle([each])
-            elif not (result := group[0][1]).cancelled():
-                result.set_exception(error)
+            for item, result in group:
+                if len(group) > 1 and not isinstance(error, UnreachableError):
+                    await self._settle([(item, result)])
+                elif not result.cancelled():
+                    result.set_exception(error)
         else:
             for (_, result), value in zip(group, values, strict=True):
                 if not result.cancelled():

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, closing, nullcontext
 from typing import Self, TypeVar
 
+from memory.errors import reported
 from memory.store.backend import Db
 from memory.store.postgres import inspection, locks
 from memory.store.postgres.commits import Writer
@@ -28,7 +29,7 @@ class PostgresBackend:
     def __init__(self, url: str) -> None:
         self._url = url
         self._writer, self._reader, self._quick_reader = Writer(url), ThreadedConnection(url), ThreadedConnection(url)
-        self.peers = PostgresPeers(url)
+        self.peers = PostgresPeers(url, (self._writer, self._reader, self._quick_reader))
 
     @classmethod
     @asynccontextmanager
@@ -84,6 +85,6 @@ def _prepare(url: str) -> None:
 
 
 def _vacuum(url: str) -> None:
-    with explained(url), closing(Connection(url)) as db:
+    with reported(), explained(url), closing(Connection(url)) as db:
         db.run("SET statement_timeout = 0")
         db.run(f"VACUUM (INDEX_CLEANUP ON) {', '.join(table.name for table in db.tables())}")

@@ -25,6 +25,8 @@ _DEFAULTS = {
     "keepalives_interval": 5,
     "keepalives_count": 3,
     "tcp_user_timeout": 25_000,
+    # After a failover, the old address may lead to a replica, which would still have what was erased.
+    "target_session_attrs": "primary",
 }
 _SETTINGS = {
     # Each statement names its tables in the best order, and has an index for each. So it is planned once, and with
@@ -55,7 +57,8 @@ _CURES = {
     "too many": "raise the server's max_connections, or run fewer processes",
     "connection slots": "raise the server's max_connections, or run fewer processes",
     "permission denied": "make the user in MNEMOBOT_DATABASE_URL the database's owner",
-    "read-only": "point MNEMOBOT_DATABASE_URL at the primary server, and not at a replica",
+    "read-only": "point MNEMOBOT_DATABASE_URL at the primary server, and turn default_transaction_read_only off",
+    "hot standby": "point MNEMOBOT_DATABASE_URL at the primary server, and not at a replica",
     "No space left": "free some of its disk space",
     "index row": "shorten the id or name, which may have 2,000 bytes at most",
     "SSL": "check the server's TLS, and sslmode in MNEMOBOT_DATABASE_URL",

@@ -10,7 +10,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
-from memory.errors import LostClaimError, MnemobotError
+from memory.errors import LostClaimError, MnemobotError, UnreachableError
 from memory.store.arrays import array
 from memory.store.backend import Db, Parameters
 from memory.store.postgres import locks
@@ -40,9 +40,10 @@ _TOTAL = "SELECT coalesce(sum(amount), 0) FROM counts WHERE name = ?1 AND until 
 class PostgresPeers:
     """`Peers`. A process is present while a connection of its own holds the advisory lock of its id."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, others: Collection[ThreadedConnection]) -> None:
+        """The server may keep this connection, and yet refuse the process's `others`."""
         self._id = secrets.randbits(62) + 1
-        self._url = url
+        self._url, self._others = url, others
         silent = round(SILENT_SECONDS * 1000)
         limits = f"SET idle_session_timeout = {silent}; SET idle_in_transaction_session_timeout = {silent};"
         self._connection = ThreadedConnection(url, f"{limits} SELECT pg_advisory_lock({self._id})")
@@ -138,3 +139,5 @@ class PostgresPeers:
         if asked - self._tidied > _TIDY_SECONDS:
             self._tidied = asked
             await self._connection.transact(_UNFLUSHED, lambda db: db.run(_TIDY))
+        if refusal := max(each.refusal for each in self._others):
+            raise UnreachableError(refusal)

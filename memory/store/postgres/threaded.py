@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import psycopg
 
+from memory.errors import MnemobotError
 from memory.store.postgres import locks
 from memory.store.postgres.connection import Connection, explained, name_of
 from memory.store.postgres.migrate import format_of
@@ -22,6 +23,8 @@ class ThreadedConnection:
         """`setup` is run on each new connection."""
         self._url, self._setup = url, setup
         self._db: Connection | None = None
+        # Why the last attempt to connect failed, if it did.
+        self.refusal = ""
         self._thread = ThreadPoolExecutor(1, "postgres")
 
     async def transact(self, begin: str, work: Callable[[Connection], T]) -> T:
@@ -41,6 +44,10 @@ class ThreadedConnection:
             try:
                 result = work(db)
                 db.run(commit)
+            except psycopg.errors.ReadOnlySqlTransaction:
+                # The session would stay so, even once the server takes writes again.
+                self._disconnect()
+                raise
             except BaseException:
                 with suppress(psycopg.OperationalError):
                     db.raw.rollback()
@@ -54,7 +61,13 @@ class ThreadedConnection:
                 self._db.run(begin)
                 return self._db
             self._disconnect()
-        self._db = joined(self._url, self._setup)
+        try:
+            with explained(self._url):
+                self._db = joined(self._url, self._setup)
+        except MnemobotError as error:
+            self.refusal = str(error)
+            raise
+        self.refusal = ""
         self._db.run(begin)
         return self._db
 

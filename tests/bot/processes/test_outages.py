@@ -1,12 +1,16 @@
 import asyncio
 import logging
 from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
 
 import pytest
 
 from memory import Memory
+from memory.api.backups import Backups, Schedule
 from memory.errors import UnreachableError
-from memory.store import marks
+from memory.records.storage import Keys
+from memory.store import erasure, marks
+from memory.worker import cancel_all
 from tests.postgres import PASSWORD
 from tests.standins.platform import ANA, BO, GENERAL, RANDOM
 from tests.support import until
@@ -128,3 +132,84 @@ async def test_write_whose_connection_dies_at_its_commit_tells_what_became_of_it
             first, second = await asyncio.gather(*writes, return_exceptions=True)
             assert (cuts, second, isinstance(first, UnreachableError)) == ([], None, not delivered)
             assert await memory.db.read(marks.mark, "first") == ("new" if delivered else "old")
+
+
+async def test_turn_that_an_outage_held_up_does_not_draw_on_what_was_deleted_meanwhile(
+    start, gate, postgres_server, monkeypatch
+):
+    one = await start()
+    secret, model = await one.say(BO, "The vault code is zebracode"), gate()
+    await one.bot.receive(one.message(ANA, "What is the vault code?"))
+    await until(lambda: model.asked)
+    require_space = one.memory.messages.require_space
+
+    async def late():
+        await require_space()
+        await asyncio.sleep(1.5)
+
+    monkeypatch.setattr(one.memory.messages, "require_space", late)
+    async with outage(postgres_server):
+        model.open()
+        with pytest.raises(UnreachableError):
+            await one.delete(secret)
+    await until(lambda: len(one.platform.posts) == 2)
+    assert ["zebracode" in str(asked) for asked in model.asked] == [True, False]
+
+
+async def test_writer_that_alone_cannot_connect_is_logged_and_costs_no_more_calls(
+    start, gate, postgres_server, postgres_url, caplog
+):
+    one, model, name = await start(), gate(), postgres_url.rpartition("/")[2]
+    async with one.memory.serving():
+        await one.bot.receive(one.message(ANA, "Hello"))
+        await until(lambda: model.asked)
+        writer = await one.memory.db.write(lambda db: db.raw.info.backend_pid)
+        postgres_server.run(f"ALTER DATABASE {name} CONNECTION LIMIT 1", f"SELECT pg_terminate_backend({writer}, 5000)")
+        model.open()
+        await asyncio.sleep(2.5)
+        assert len(model.asked) == 1
+        assert sum("max_connections" in line and "background work wait" in line for line in caplog.messages) == 1
+        postgres_server.run(f"ALTER DATABASE {name} CONNECTION LIMIT -1")
+        await until(lambda: one.platform.posts)
+
+
+async def test_vacuum_and_backup_that_get_no_connection_are_logged(
+    start, postgres_server, postgres_url, tmp_path, clock, caplog
+):
+    one = await start()
+    await one.say(ANA, "Hello")
+    await one.memory.db.write(erasure.forget_person, "w", ANA.id, clock())
+    postgres_server.run(f"ALTER DATABASE {postgres_url.rpartition('/')[2]} CONNECTION LIMIT 1")
+    backups = Backups(tmp_path / "memory.db", Keys(), Schedule(tmp_path, timedelta(days=1), 3), clock, url=postgres_url)
+    for worker in (one.memory.upkeep.worker, backups.worker):
+        caplog.clear()
+        working = asyncio.create_task(worker.run())
+        await until(lambda: "max_connections" in caplog.text)
+        await cancel_all([working])
+
+
+async def test_connection_that_was_made_while_the_database_took_no_writes_is_given_up(
+    postgres_server, postgres_url, model
+):
+    name = postgres_url.rpartition("/")[2]
+    async with Memory.open("unused", model=model, database_url=postgres_url) as memory:
+        postgres_server.run(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+        with pytest.raises(UnreachableError, match="primary"):
+            await memory.db.write(marks.set_mark, "first", "old")
+        postgres_server.run(f"ALTER DATABASE {name} RESET ALL")
+        await memory.db.write(marks.set_mark, "first", "new")
+        assert await memory.db.read(marks.mark, "first") == "new"
+
+
+async def test_nothing_is_read_from_a_replica_until_it_is_promoted(postgres_server, postgres_url, model):
+    async with Memory.open("unused", model=model, database_url=postgres_url) as memory:
+        await memory.db.write(marks.set_mark, "first", "old")
+        postgres_server.run("CHECKPOINT")
+        async with outage(postgres_server):
+            (postgres_server.folder / "standby.signal").touch()
+        try:
+            with pytest.raises(UnreachableError, match="primary"):
+                await memory.db.read(marks.mark, "first")
+        finally:
+            postgres_server.run("SELECT pg_promote()")
+        assert await memory.db.read(marks.mark, "first") == "old"

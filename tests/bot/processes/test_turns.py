@@ -201,6 +201,19 @@ async def test_latest_text_stands_in_whatever_order_a_message_and_its_edits_arri
     assert (await one.memory.messages.find(GENERAL, message.id)).text == "zebrafourth"
 
 
+async def test_late_preview_of_a_link_does_not_bring_back_what_an_edit_removed(pair, postgres_url, clock):
+    one, two = pair
+    await listen(one)
+    message = await one.overhear(ANA, "zebrafirst https://example.org")
+    previewed = replace(message, text=f"{message.text}\n> Example")
+    await two.bot.refresh(previewed)
+    assert (await one.memory.messages.find(GENERAL, message.id)).text == previewed.text
+    await one.edit(message, "never mind", edited=clock())
+    await two.bot.refresh(previewed)
+    await two.bot.edit(message)
+    assert tables_holding(postgres_url, "zebrafirst") == []
+
+
 async def test_edit_that_another_process_takes_while_a_history_is_read_is_not_lost(pair, clock):
     one, two = pair
     await listen(one)

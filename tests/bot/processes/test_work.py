@@ -187,6 +187,18 @@ async def test_reminder_and_digest_are_posted_once_by_a_process_that_serves_them
     assert other_shard.platform.own == []
 
 
+async def test_process_that_has_lost_its_platform_leaves_reminders_to_the_others(pair, model_server, clock):
+    one, two = pair
+    model_server.script = obliging(parrot)
+    await one.say(ANA, "remind me in 2 hours to water the fern")
+    one.platform.is_online = False
+    clock.skip(days=1)
+    for each in pair:
+        await each.bot.idle(writes=False)
+    await until(lambda: one.last_post.startswith("Reminder"))
+    assert two.platform.own == [one.last_post]
+
+
 async def test_review_digest_is_posted_once(pair):
     one, _ = pair
     await one.command(ADMIN, "/memory-admin config review-changes on")
@@ -216,8 +228,8 @@ async def test_each_page_of_a_history_is_read_by_one_process(pair):
 
 @pytest.mark.parametrize("folders", ["aa", "ab"])
 async def test_scheduled_backup_is_taken_by_one_process(pair, folders, tmp_path, postgres_url, clock):
-    def backups(name, process):
-        schedule = Schedule(tmp_path / name, timedelta(days=1), 3)
+    def backups(name, process, every=timedelta(days=1)):
+        schedule = Schedule(tmp_path / name, every, 3)
         return Backups(
             tmp_path / "memory.db", Keys(), schedule, clock, url=postgres_url, processes=process.memory.processes
         )
@@ -226,6 +238,9 @@ async def test_scheduled_backup_is_taken_by_one_process(pair, folders, tmp_path,
     for _ in range(2):
         await asyncio.gather(*(each.take_if_due() for each in both))
     assert len(list(tmp_path.glob("*/mnemobot-*.db"))) == 1
+    clock.skip(hours=2)
+    await backups(folders[0], pair[0], timedelta(hours=1)).take_if_due()
+    assert len(list(tmp_path.glob("*/mnemobot-*.db"))) == 2
 
 
 @pytest.mark.parametrize("opted_out", [False, True])

@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from memory import Message, Place
+from memory.errors import UnreachableError
 from memory.store.groups import Groups
 
 
@@ -35,6 +36,17 @@ async def test_item_that_fails_takes_no_other_with_it(culprit):
     results = await asyncio.gather(*map(groups.run, range(20)), return_exceptions=True)
     assert isinstance(results.pop(culprit), KeyError)
     assert results == [2 * n for n in range(20) if n != culprit]
+
+
+async def test_server_that_is_out_of_reach_is_waited_for_once_for_the_whole_group():
+    seen = []
+
+    async def work(items):
+        seen.append(items)
+        raise UnreachableError
+
+    results = await asyncio.gather(*map(Groups(work).run, range(3)), return_exceptions=True)
+    assert (list(map(type, results)), seen) == ([UnreachableError] * 3, [[0, 1, 2]])
 
 
 async def test_caller_that_is_cancelled_holds_up_no_other_and_a_late_one_waits_for_the_next_group():

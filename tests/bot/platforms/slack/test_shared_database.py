@@ -90,6 +90,15 @@ async def test_message_does_not_describe_its_channel_as_it_was(slack, acme, pair
     assert (await memories[0].messages.find(Place(TEAM, acme.random), said)).place.visibility == "private"
 
 
+async def test_catching_up_after_a_failed_write_does_not_describe_a_channel_as_it_was(slack, acme, pair, memories):
+    said = await slack.say(acme.random, acme.ana, "before")
+    await slack.make_private(acme.random)
+    await pair.second._note_progress()
+    memories[0].db.failed_writes += 1
+    await until(lambda: not pair.first.is_catching_up)
+    assert (await memories[0].messages.find(Place(TEAM, acme.random), said)).place.visibility == "private"
+
+
 async def test_edit_that_overtakes_its_message_is_kept(slack, acme, pair, memories):
     message = dict(slack.store(acme.random, {"user": acme.ana, "text": "the code is 1234"}))
     await slack.edit(acme.random, message["ts"], "never mind")

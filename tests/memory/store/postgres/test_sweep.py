@@ -1,5 +1,6 @@
 """What PostgreSQL keeps of erased text."""
 
+import asyncio
 from contextlib import closing
 
 import pytest
@@ -11,6 +12,7 @@ from memory.store.postgres import backend
 from memory.store.postgres.connection import Connection
 from tests.postgres import tables_holding
 from tests.standins.platform import ANA, BO, GENERAL
+from tests.support import until
 
 WORD = "zyxwomblat"
 
@@ -63,6 +65,26 @@ async def test_vacuum_follows_within_the_sweeps_bound(memory, rows_holding, cloc
     await memory.forget("w", ANA.id)
     await memory.upkeep.sweep()
     assert (rows_holding(), await is_owed(memory)) == (0, False)
+
+
+async def test_forgetting_waits_for_the_vacuum_only_where_no_background_work_would_do_it(
+    memory, rows_holding, postgres_url, monkeypatch
+):
+    await memory.forget("w", BO.id)
+    assert not await is_owed(memory)
+    vacuum, go_on = memory.db.backend.vacuum, asyncio.Event()
+
+    async def slow_vacuum():
+        await go_on.wait()
+        return await vacuum()
+
+    monkeypatch.setattr(memory.db.backend, "vacuum", slow_vacuum)
+    async with memory.serving():
+        await asyncio.wait_for(memory.forget("w", ANA.id), 10)
+        assert tables_holding(postgres_url, WORD) == []
+        assert await is_owed(memory)
+        go_on.set()
+        await until(lambda: rows_holding() == 0)
 
 
 async def test_vacuum_stays_owed_while_an_older_snapshot_would_keep_the_rows(
