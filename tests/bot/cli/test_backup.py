@@ -113,7 +113,7 @@ async def test_reindex_brings_back_lost_keywords_and_vectors(cli, filled, data_d
 
     async with Memory.open(data_dir, model=model) as memory:
         for table in ("keywords_content", "vectors"):
-            await memory.db.write(lambda db, table: db.execute(f"DELETE FROM {table}").close(), table)
+            await memory.db.write(lambda db, table: db.execute(f"DELETE FROM {table}").rowcount, table)
     assert (await cli("reindex")).out == "Reindexed 2 records.\n"
     async with Memory.open(data_dir, model=model) as memory:
         assert await found(memory)

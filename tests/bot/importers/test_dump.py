@@ -97,7 +97,7 @@ async def test_every_table_is_dumped_or_declared_derived_or_operational(memory):
 
 @pytest.mark.sqlite
 async def test_a_new_table_that_the_dump_would_lose_is_noticed(memory):
-    await memory.db.write(lambda db: db.execute("CREATE TABLE moods (person TEXT)").close())
+    await memory.db.write(lambda db: db.execute("CREATE TABLE moods (person TEXT)").rowcount)
     await memory.db.write(
         lambda db: db.execute("CREATE TABLE tags (record_id REFERENCES records, x_id INTEGER)").close()
     )
@@ -105,7 +105,7 @@ async def test_a_new_table_that_the_dump_would_lose_is_noticed(memory):
 
 
 async def test_a_column_added_to_a_core_table_is_noticed(memory):
-    await memory.db.write(lambda db: db.execute("ALTER TABLE messages ADD COLUMN mood TEXT").close())
+    await memory.db.write(lambda db: db.execute("ALTER TABLE messages ADD COLUMN mood TEXT").rowcount)
     assert "messages.mood" in await memory.db.read(unaccounted)
 
 
@@ -200,7 +200,7 @@ async def test_any_side_table_travels_with_its_record(memory, other, clock, tmp_
         db.execute("INSERT INTO dream_steps VALUES (?, 0, 'merged', ?, '')", (first, second))
 
     for store in (memory, other):
-        await store.db.write(lambda db: db.execute(schema).close())
+        await store.db.write(lambda db: db.execute(schema).rowcount)
     await memory.db.write(pin)
     await load(other, write_lines(tmp_path / "dump", await dump(memory)))
     first, second = await dump(other, "journal")
