@@ -48,6 +48,7 @@ _SETTINGS = {
     "tcp_keepalives_idle": "10",
     "tcp_keepalives_interval": "5",
     "tcp_keepalives_count": "3",
+    "tcp_user_timeout": "25s",
 }
 _TYPES = {"bigint": "INTEGER", "double precision": "REAL", "bytea": "BLOB", "boolean": "BOOLEAN"}
 _CURES = {

@@ -14,7 +14,8 @@ from memory.store.sqlite.connection import Connection as SqliteConnection
 
 _TYPES = {"INTEGER": "int8", "REAL": "float8", "TEXT": "text", "BLOB": "bytea", "BOOLEAN": "bool"}
 # The server's own limits are meant for the bot's short transactions.
-_UNHURRIED = "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;"
+_UNHURRIED = """SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;
+                SET LOCAL tcp_user_timeout = 0;"""
 _IN_BULK = "SET LOCAL enable_seqscan = on; SET LOCAL enable_hashjoin = on; SET LOCAL enable_mergejoin = on;"
 # Its triggers derive only what no backup holds.
 _KEEPS_TRIGGERS = "windows"

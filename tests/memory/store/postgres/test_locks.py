@@ -64,3 +64,8 @@ async def test_a_read_keeps_to_one_snapshot(two, postgres_server, postgres_url):
 
     assert await two[0].read(twice) == (None, None)
     assert await two[0].read(marks.mark, "new") == "x"
+
+
+async def test_server_gives_up_on_a_writer_that_takes_no_more_of_a_result(two):
+    sql = "SELECT setting::int FROM pg_settings WHERE name = 'tcp_user_timeout'"
+    assert 0 < await two[0].write(lambda db: db.execute(sql).fetchone()[0]) <= 30_000
