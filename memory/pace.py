@@ -11,15 +11,20 @@ DISTILLING_SECONDS = 0.01
 EMBEDDING_SECONDS = 0.025
 # After this long, one piece of work is done anyway, so that a chat which is always busy cannot starve memory.
 LONGEST_WAIT_SECONDS = 20
+Trip = Callable[[], Awaitable[object]]
+_PILED_UP_SECONDS = 0.25
 _TRIPS = 3
 _PAUSE_SECONDS = 0.25
 
 
 class Pace:
-    """Measures load as a reply feels it: by an empty `trip` through the event loop and the store's queue of reads."""
+    """Measures load as a reply feels it: by an empty `trip` through the event loop and the store's queue of reads.
 
-    def __init__(self, trip: Callable[[], Awaitable[object]], now: Callable[[], float] = time.monotonic) -> None:
-        self._trip = trip
+    Distilling searches too, so it goes by the queue of searches. Embedding does not, so it waits only if they pile up.
+    """
+
+    def __init__(self, trip: Trip, now: Callable[[], float] = time.monotonic, *, search: Trip | None = None) -> None:
+        self._trip, self._search = trip, search or trip
         self._now = now
         self._replies = 0
         self.embedding_is_behind = False
@@ -44,11 +49,12 @@ class Pace:
 
     async def _is_short_of_time(self, slow_seconds: float) -> bool:
         """Embedding runs at a low priority, so it would be starved by work that should give way before it does."""
-        before_embedding = slow_seconds < EMBEDDING_SECONDS
-        return (before_embedding and self.embedding_is_behind) or await self._trip_seconds() > slow_seconds
+        if slow_seconds < EMBEDDING_SECONDS:
+            return self.embedding_is_behind or await self._seconds(self._search) > slow_seconds
+        return await self._seconds(self._trip) > slow_seconds or await self._seconds(self._search) > _PILED_UP_SECONDS
 
-    async def _trip_seconds(self) -> float:
+    async def _seconds(self, trip: Trip) -> float:
         started = self._now()
         for _ in range(_TRIPS):
-            await self._trip()
+            await trip()
         return (self._now() - started) / _TRIPS

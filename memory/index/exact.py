@@ -27,7 +27,7 @@ Nearest = Callable[[Floats], list[int]]
 
 
 class ExactSearch:
-    """Follows the store by serial, whichever process writes. Use it only inside `Database.read`, on that one thread."""
+    """Follows the store by serial, whichever process writes. Use it only on the thread of `Database.search`."""
 
     def __init__(self) -> None:
         self._workspaces: LRUCache[int, _Matrix] = LRUCache(MOST_IN_ALL, getsizeof=len)

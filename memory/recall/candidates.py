@@ -117,20 +117,20 @@ class Finder:
                 return begun
             return finish(db, scope, begun.pool, vector, nearest(vector))
 
-        begun = await self._db.read(begin)
+        begun = await self._db.search(begin)
         if not isinstance(begun, _Begun):
             return begun
         scope, within, pool = begun.scope, begun.within, begun.pool
         vector = await begun.embedding.result() if begun.embedding else None
         if vector is None:
             unembedded = replace(pool, records=[row._replace(vector=None) for row in pool.records])
-            return await self._db.read(finish, scope, unembedded, None, [])
+            return await self._db.search(finish, scope, unembedded, None, [])
         probes, chunks = list(begun.probes), []
         for probe in begun.outside:
             if (found := await self._index.store.search_outside(within, vector, probe)) is not None:
                 chunks += found
                 probes.remove(probe)
-        return await self._db.read(
+        return await self._db.search(
             lambda db: finish(db, scope, pool, vector, chunks + self._index.store.search(db, within, probes)(vector))
         )
 

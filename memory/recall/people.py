@@ -88,7 +88,7 @@ class Directory:
 
 
 class QuestionReader:
-    """Use it only inside `Database.read`, on that one thread."""
+    """Use it only inside `Database.search`, on that one thread."""
 
     def __init__(self) -> None:
         self._directories: LRUCache[int, tuple[int, Directory]] = LRUCache(_CACHED_DIRECTORIES)

@@ -73,7 +73,7 @@ class Recaller:
         ranked = (
             await self._finder.gather(asked.within, question, best, asked.wanted, _SEARCH_DEPTH) if asked.words else []
         )
-        return await self._db.read(listing.everything, scope, asked, ranked)
+        return await self._db.search(listing.everything, scope, asked, ranked)
 
     async def facts_like(self, scope: Scope, said: Sequence[Entry]) -> list[int]:
         """List the facts that some messages may bear on, best first."""
@@ -81,7 +81,7 @@ class Recaller:
 
     async def people(self, scope: Scope, name: str) -> list[str]:
         """List those whom a name may mean, as far as a scope may know."""
-        return await self._db.read(self._reader.people, scope, name)
+        return await self._db.search(self._reader.people, scope, name)
 
 
 def _newest(db: Db, scope: Scope, question: Question, wanted: Filter, limit: int, offset: int) -> list[Hit]:

@@ -41,7 +41,7 @@ async def facts_like(db: Database, index: Index, scope: Scope, said: Sequence[En
     postings: dict[str, Ints] = {}
     now = said[-1].time.timestamp() if said else 0
     # A read for each, so that a reply's never wait behind more than one.
-    rankings = [await db.read(_search, index, scope, stretch, vectors, postings, now) for stretch in stretches]
+    rankings = [await db.search(_search, index, scope, stretch, vectors, postings, now) for stretch in stretches]
     return list(dict.fromkeys(found for rank in zip_longest(*rankings) for found in rank if found))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass
 from datetime import timedelta
+from enum import Enum, auto
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from memory.store.packing import Ints
@@ -12,6 +13,14 @@ T = TypeVar("T")
 Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any]
 # Its values can be had by position or by name.
 Row: TypeAlias = Any
+
+
+class Lane(Enum):
+    """A connection for reading, on a thread of its own, so that short reads do not wait behind long ones."""
+
+    SEARCH = auto()
+    QUICK = auto()
+    OTHER = auto()
 
 
 class Cursor(Protocol):
@@ -133,8 +142,8 @@ class Backend(Protocol):
     def peers(self) -> Peers | None:
         """None where only one process may serve."""
 
-    async def read(self, work: Callable[[Db], T], *, quick: bool) -> T:
-        """Run `work` on one snapshot. Quick reads have one thread, and all others another."""
+    async def read(self, work: Callable[[Db], T], lane: Lane) -> T:
+        """Run `work` on one snapshot."""
 
     async def write(self, work: Callable[[Db], T], beside_all_but: Collection[str] | None) -> T:
         """Run `work` and commit it. It runs alone or, given names, perhaps beside writes that were given others."""

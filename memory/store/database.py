@@ -12,7 +12,7 @@ from memory.errors import LostClaimError, MnemobotError, StoreError
 from memory.pace import Pace
 from memory.records.storage import Keys
 from memory.store.arrays import array, strings, tuples
-from memory.store.backend import Backend, Db, Parameters, Row
+from memory.store.backend import Backend, Db, Lane, Parameters, Row
 from memory.store.processes import Processes
 from memory.store.sqlite.backend import SqliteBackend
 from memory.worker import despite_outage
@@ -34,7 +34,7 @@ class Database:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.processes = Processes(backend.peers)
-        self.pace = Pace(lambda: self.read(lambda _: None))
+        self.pace = Pace(lambda: self.read(lambda _: None), search=lambda: self.search(lambda _: None))
         self.failed_writes = 0
         self._failures_outlived = 0
 
@@ -47,11 +47,15 @@ class Database:
 
     async def read(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run `work` on one snapshot."""
-        return await self.backend.read(lambda db: work(db, *args, **kwargs), quick=False)
+        return await self.backend.read(lambda db: work(db, *args, **kwargs), Lane.OTHER)
+
+    async def search(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a search. All of them share one thread, and so may share caches without a lock."""
+        return await self.backend.read(lambda db: work(db, *args, **kwargs), Lane.SEARCH)
 
     async def quick_read(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """Run a look-up of a few rows, which must not wait behind a search: storing a message depends on it."""
-        return await self.backend.read(lambda db: work(db, *args, **kwargs), quick=True)
+        """Run a look-up of a few rows, which must not wait behind a long list: storing a message depends on it."""
+        return await self.backend.read(lambda db: work(db, *args, **kwargs), Lane.QUICK)
 
     async def write(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run `work` and commit it, whole or not at all. No other write of any process runs meanwhile."""

@@ -1,4 +1,5 @@
 import asyncio
+import threading
 
 import pytest
 
@@ -75,3 +76,24 @@ async def test_background_work_waits_for_a_slow_reply_and_is_done_after_it(memor
         assert not task.done()
     distilled = await task
     assert distilled if work == "distilling" else not await memory.overview.unindexed()
+
+
+@pytest.mark.parametrize(("seconds", "goes_on"), [(0.1, True), (1, False)])
+async def test_embedding_waits_for_searches_only_once_they_pile_up(monkeypatch, seconds, goes_on):
+    monkeypatch.setattr("memory.pace.LONGEST_WAIT_SECONDS", 0)
+    searches = Trips(seconds)
+    pace = Pace(lambda: asyncio.sleep(0), lambda: searches.now, search=searches._trip)
+    with pace.reply():
+        assert (await pace.give_way(EMBEDDING_SECONDS), await pace.give_way(DISTILLING_SECONDS)) == (goes_on, False)
+
+
+async def test_a_long_search_holds_up_distilling_but_no_other_read(memory):
+    go_on = threading.Event()
+    searching = asyncio.create_task(memory.db.search(lambda _: go_on.wait(30)))
+    await asyncio.sleep(0)
+    with memory.db.pace.reply():
+        distilling = asyncio.create_task(memory.db.pace.give_way(DISTILLING_SECONDS))
+        assert await memory.db.read(lambda _: "read") == "read"
+        assert (searching.done(), distilling.done()) == (False, False)
+        go_on.set()
+    assert await asyncio.gather(searching, distilling) == [True, True]

@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from typing import Self, TypeVar
 
 from memory.errors import reported
-from memory.store.backend import Db
+from memory.store.backend import Db, Lane
 from memory.store.postgres import inspection, locks
 from memory.store.postgres.commits import Writer
 from memory.store.postgres.connection import Connection, explained, name_of
@@ -24,12 +24,12 @@ _SNAPSHOT_WAITS = (0, 0.1, 0.4, 1.5)
 
 
 class PostgresBackend:
-    """A `Backend` of one connection that writes, two that read, and one for claims."""
+    """A `Backend` of one connection that writes, one for each lane, and one for claims."""
 
     def __init__(self, url: str) -> None:
         self._url = url
-        self._writer, self._reader, self._quick_reader = Writer(url), ThreadedConnection(url), ThreadedConnection(url)
-        self.peers = PostgresPeers(url, (self._writer, self._reader, self._quick_reader))
+        self._writer, self._readers = Writer(url), {lane: ThreadedConnection(url) for lane in Lane}
+        self.peers = PostgresPeers(url, (self._writer, *self._readers.values()))
 
     @classmethod
     @asynccontextmanager
@@ -38,14 +38,14 @@ class PostgresBackend:
         await asyncio.to_thread(_prepare, url)
         backend = cls(url)
         async with AsyncExitStack() as stack:
-            for connection in (backend._writer, backend._reader, backend._quick_reader, backend.peers):
+            for connection in (backend._writer, *backend._readers.values(), backend.peers):
                 stack.push_async_callback(connection.close)
             # From now on, others can tell that the store is open.
-            await backend.read(lambda _: None, quick=True)
+            await backend.read(lambda _: None, Lane.QUICK)
             yield backend
 
-    async def read(self, work: Callable[[Db], T], *, quick: bool) -> T:
-        return await (self._quick_reader if quick else self._reader).transact(_READ, work)
+    async def read(self, work: Callable[[Db], T], lane: Lane) -> T:
+        return await self._readers[lane].transact(_READ, work)
 
     async def write(self, work: Callable[[Db], T], beside_all_but: Collection[str] | None) -> T:
         return await self._writer.write(_WRITE + locks.for_write(beside_all_but), work)
@@ -66,12 +66,12 @@ class PostgresBackend:
         """A vacuum passes over the rows that an older snapshot can see. Most of those end within a moment."""
         for wait in _SNAPSHOT_WAITS:
             await asyncio.sleep(wait)
-            if not (holder := await self.read(inspection.keeping_erased_rows, quick=False)):
+            if not (holder := await self.read(inspection.keeping_erased_rows, Lane.OTHER)):
                 return ""
         return f"the end of {holder} on the server, which is older than the erasure"
 
     async def size(self) -> int:
-        return await self.read(inspection.size, quick=False)
+        return await self.read(inspection.size, Lane.OTHER)
 
     def serving(self) -> AbstractAsyncContextManager[None]:
         self.peers.tells = True

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from memory.errors import MnemobotError
 from memory.records.storage import Keys
-from memory.store.backend import Db
+from memory.store.backend import Db, Lane
 from memory.store.sqlite.connection import explained
 from memory.store.sqlite.threaded import ThreadedConnection
 
@@ -26,13 +26,13 @@ _SPARE_BYTES = 16_000_000
 
 
 class SqliteBackend:
-    """A `Backend` of one connection that writes and two that read."""
+    """A `Backend` of one connection that writes, and one for each lane."""
 
     peers = None
 
-    def __init__(self, path: Path, *connections: ThreadedConnection) -> None:
+    def __init__(self, path: Path, writer: ThreadedConnection, *readers: ThreadedConnection) -> None:
         self.path = path
-        self._writer, self._reader, self._quick_reader = connections
+        self._writer, self._readers = writer, dict(zip(Lane, readers, strict=True))
 
     @classmethod
     @asynccontextmanager
@@ -41,14 +41,14 @@ class SqliteBackend:
         async with AsyncExitStack() as stack:
             connections = []
             with explained(path):
-                for writes, searches in ((True, False), (False, True), (False, False)):
+                for writes, searches in ((True, False), *((False, lane is Lane.SEARCH) for lane in Lane)):
                     connections.append(await ThreadedConnection.open(path, keys, prepare=writes, searches=searches))
                     stack.push_async_callback(connections[-1].close)
             yield cls(path, *connections)
 
-    async def read(self, work: Callable[[Db], T], *, quick: bool) -> T:
+    async def read(self, work: Callable[[Db], T], lane: Lane) -> T:
         with explained(self.path):
-            return await (self._quick_reader if quick else self._reader).transact(work, writes=False)
+            return await self._readers[lane].transact(work, writes=False)
 
     async def write(self, work: Callable[[Db], T], beside_all_but: Collection[str] | None) -> T:
         """Every write runs alone."""

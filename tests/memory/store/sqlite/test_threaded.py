@@ -11,10 +11,10 @@ pytestmark = pytest.mark.sqlite
 
 
 async def test_each_connection_keeps_to_one_thread_of_its_own(memory):
-    ways = (memory.db.read, memory.db.quick_read, memory.db.write)
+    ways = (memory.db.read, memory.db.search, memory.db.quick_read, memory.db.write)
     threads = [set(await asyncio.gather(*(way(lambda _: threading.get_ident()) for _ in range(10)))) for way in ways]
-    assert [len(each) for each in threads] == [1, 1, 1]
-    assert len({threading.get_ident()}.union(*threads)) == 4
+    assert [len(each) for each in threads] == [1, 1, 1, 1]
+    assert len({threading.get_ident()}.union(*threads)) == 5
 
 
 async def test_a_cancelled_write_ends_before_the_next_begins(memory):
