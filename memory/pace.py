@@ -12,7 +12,7 @@ EMBEDDING_SECONDS = 0.025
 # After this long, one piece of work is done anyway, so that a chat which is always busy cannot starve memory.
 LONGEST_WAIT_SECONDS = 20
 Trip = Callable[[], Awaitable[object]]
-_PILED_UP_SECONDS = 0.25
+_PILED_UP_SECONDS = 1
 _TRIPS = 3
 _PAUSE_SECONDS = 0.25
 

@@ -78,7 +78,7 @@ async def test_background_work_waits_for_a_slow_reply_and_is_done_after_it(memor
     assert distilled if work == "distilling" else not await memory.overview.unindexed()
 
 
-@pytest.mark.parametrize(("seconds", "goes_on"), [(0.1, True), (1, False)])
+@pytest.mark.parametrize(("seconds", "goes_on"), [(0.5, True), (2, False)])
 async def test_embedding_waits_for_searches_only_once_they_pile_up(monkeypatch, seconds, goes_on):
     monkeypatch.setattr("memory.pace.LONGEST_WAIT_SECONDS", 0)
     searches = Trips(seconds)
