@@ -38,8 +38,9 @@ class PostgresBackend:
         await asyncio.to_thread(_prepare, url)
         backend = cls(url)
         async with AsyncExitStack() as stack:
-            for connection in (backend._writer, *backend._readers.values(), backend.peers):
+            for connection in (backend._writer, *backend._readers.values()):
                 stack.push_async_callback(connection.close)
+            stack.push_async_callback(backend.peers.close)
             # From now on, others can tell that the store is open.
             await backend.read(lambda _: None, Lane.QUICK)
             yield backend
