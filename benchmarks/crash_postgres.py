@@ -144,8 +144,11 @@ class Series:
 
     async def _settle(self) -> None:
         await asyncio.gather(*(chat.finish() for chat in self._chats))
+        caught_up = False
         with closing(Connection(self._url)) as db, suppress(TimeoutError):
-            await until(lambda: asyncio.sleep(0.2, is_kept(db, self._promises, finished=True)), CATCH_UP_SECONDS)
+            caught_up = await until(
+                lambda: asyncio.sleep(0.2, is_kept(db, self._promises, finished=True)), CATCH_UP_SECONDS
+            )
         for bot in self._bots.values():
             bot.terminate()
         for bot in self._bots.values():
@@ -154,6 +157,9 @@ class Series:
         for chat in self._chats:
             chat.count_answers()
         self._audit(finished=True)
+        if caught_up:
+            # What waits now has come up since, such as an episode whose quiet period has just ended.
+            del self.tally["left undone"]
 
     def _log(self) -> str:
         return (self._folder / "log").read_text()
