@@ -60,6 +60,8 @@ class Series:
         self.tally: Counter[str] = Counter()
         self._folder, self._server, self._url = folder, server, server.database()
         self._discord, self._slack, self._random = discord, slack, random.Random(seed)
+        # The talk draws as many numbers as its timing has it, so the victims have a source of their own.
+        self._victims = random.Random(seed)
         self._promises = Promises()
         self._on_discord = DiscordChat(discord, self._promises, self._random, new_askers=True)
         self._on_slack = SlackChat(slack, self._promises, self._random, new_askers=True)
@@ -72,7 +74,7 @@ class Series:
         try:
             await self._begin()
             while left := kills - sum(self.tally[victim] for victim in VICTIMS):
-                await self._round(self._random.sample(VICTIMS, min(left, self._random.randint(1, len(VICTIMS)))))
+                await self._round(self._victims.sample(VICTIMS, min(left, self._victims.randint(1, len(VICTIMS)))))
             await self._settle()
         except TimeoutError as error:
             raise RuntimeError(f"The bots did not recover:\n{self._log()[-6000:]}") from error
@@ -94,6 +96,8 @@ class Series:
         await self._start_bots()
         await until(self._are_connected, WAIT_SECONDS)
         await discord.wait_for(lambda: all(map(discord.posts, channels)), WAIT_SECONDS)
+        for chat in self._chats:
+            act(chat, self._random, erasing=0, mentioning=1)
 
     async def _round(self, victims: list[str]) -> None:
         await self._talk(self._random.uniform(0, TALK_SECONDS))

@@ -204,6 +204,8 @@ def _resume(db: Db, now: datetime) -> None:
     db.execute("UPDATE messages SET reply_due = 0 WHERE reply_due")
     # Any of these may have been revoked since.
     db.execute("DELETE FROM grants")
+    # A merge gives channels other ids, so the scopes that a process has kept for the backup's stamps no longer fit.
+    db.execute("UPDATE tallies SET rooms = random()")
     marks.set_mark(db, _RESTORED_MARK, now.timestamp())
     chunks.start_mirror(db)
     erasure.owe_sweep(db, now, at_once=True)

@@ -72,10 +72,12 @@ async def test_message_is_not_acknowledged_until_it_is_in_the_store(slack, acme,
     slack.ack_seconds = 0.5
     message = slack.store(acme.general, {"user": acme.bo, "text": f"<@{BOT_USER}> hi"})
     with monkeypatch.context() as patch:
-        patch.setattr(messages, "add", full)
+        patch.setattr(messages, "add_each", full)
         envelope = slack.emit_message(acme.general, message)
         await slack.wait_for(lambda: envelope in slack.late)
         assert answers(slack, acme.general) == []
+    # The last retry must come after the bot's own next try.
+    slack.ack_seconds = 1.5
     await envelope
     assert await memory.messages.find(Place(TEAM, acme.general), message["ts"])
     await bot.idle(writes=True)

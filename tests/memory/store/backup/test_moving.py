@@ -70,7 +70,7 @@ async def test_released_backup_comes_back_from_postgres_row_for_row(release, pos
     assert files_holding(tmp_path, "Kestrel") == []
     there, back = contents(direct, KEY), contents(tmp_path / "back.db", KEY)
     assert there["vectors"]
-    # A migration draws the stamp of each workspace's rooms at random.
+    # A restore draws the stamp of each workspace's rooms at random.
     assert back | {"tallies": len(back["tallies"])} == there | {"tallies": len(there["tallies"])}
     restore.restore(tmp_path / "back.db", moved, keys, now)
     async with Memory.open(moved.parent, key=KEY) as memory:
