@@ -97,7 +97,10 @@ async def test_restore_derives_what_postgres_derives_by_itself(postgres_url, pos
         await memory.add([Message(GENERAL, str(n), ANA.id, clock(), f"Tea, tea and 茶 number {n}") for n in range(20)])
         take.take(store, tmp_path / "backup.db", Keys(), url=postgres_url)
     restore.restore(tmp_path / "backup.db", store, Keys(), clock(), url=other)
-    assert on_server(other, OPERATIONAL) == on_server(postgres_url, OPERATIONAL)
+    assert on_server(other, {*OPERATIONAL, "tallies"}) == on_server(postgres_url, {*OPERATIONAL, "tallies"})
+    tallied = "SELECT workspace_id, records, names FROM mnemobot.tallies"
+    before, after = (postgres_server.run(tallied, database=url.rpartition("/")[2]) for url in (postgres_url, other))
+    assert before == after
 
 
 async def test_text_that_postgres_cannot_hold_is_moved_with_a_stand_in(postgres_url, backup, data_dir, clock):
