@@ -40,8 +40,7 @@ class DumpLoader:
         self.barred = 0
         self._now = now
         self._sides = tables.sides(db)
-        described = tables.named(db)
-        self._loose = {kind: described[name] for kind, name in tables.LOOSE.items()}
+        self._loose = tables.loose(db)
         self._last_before = db.execute("SELECT coalesce(max(id), 0) FROM records").fetchone()[0]
         self._episodes: dict[Name, _Episode] = {}
         # For each record that is erased here or has lost words, the erased texts that the dump's version holds.

@@ -16,8 +16,7 @@ DERIVED = {"keywords", "vocabulary", "unembedded", "windows", "vectors", "unmirr
 DERIVED |= {"keywords_content", "postings", "listed_facts", "listed_counts", "tangled_facts", "unlisted_facts"}
 # The state of one installation, which means nothing in another.
 OPERATIONAL = {"learning", "learning_parts", "chores", "dreamt", "marks", "revisions", "usage", "member_usage"}
-OPERATIONAL |= {"listeners", "reports"}
-OPERATIONAL |= {"grants", "format", "claims", "counts", "commits"}
+OPERATIONAL |= {"grants", "format", "claims", "counts", "commits", "listeners", "reports"}
 # A side table's row stands in its record's line under the table's name, but for these, whose columns stand there.
 FLAT = {"fact": "facts", "proposal": "proposals"}
 
@@ -31,17 +30,19 @@ _DECLARED = CORE | DERIVED | OPERATIONAL | set(LOOSE.values())
 
 def named(db: Db) -> dict[str, Table]:
     """Describe every table, without the store's own number for each row."""
-    return {
-        table.name: replace(table, columns=tuple(_placed(each) for each in table.columns if each.name not in _OWN))
-        for table in db.tables()
-    }
+    return {table.name: _described(table) for table in db.tables()}
+
+
+def loose(db: Db) -> dict[str, Table]:
+    """Describe the tables that hang on no record, by the `type` of their lines."""
+    described = named(db)
+    return {kind: described[name] for kind, name in LOOSE.items()}
 
 
 def sides(db: Db) -> list[Table]:
     """List the side tables: those not named above whose rows go with the record in their `record_id`."""
-    described = named(db)
     return [
-        described[table.name]
+        _described(table)
         for table in db.tables()
         if table.name not in _DECLARED and ("record_id", "records") in {(one.name, one.target) for one in table.columns}
     ]
@@ -55,6 +56,10 @@ def unnamed(db: Db) -> list[str]:
 def is_single(side: Table) -> bool:
     """Tell whether a record has at most one row in a side table."""
     return side.key == ("record_id",)
+
+
+def _described(table: Table) -> Table:
+    return replace(table, columns=tuple(_placed(each) for each in table.columns if each.name not in _OWN))
 
 
 def _placed(column: Column) -> Column:

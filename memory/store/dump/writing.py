@@ -23,8 +23,8 @@ def lines(db: Db) -> Iterator[Line]:
     for workspace in db.execute("SELECT * FROM workspaces ORDER BY external_id").fetchall():
         yield from _places(db, workspace)
         yield from _records(db, workspace["id"], sides)
-    for kind, name in tables.LOOSE.items():
-        yield from ({"type": kind, **row} for row in _loose(db, tables.named(db)[name]))
+    for kind, table in tables.loose(db).items():
+        yield from ({"type": kind, **row} for row in _loose(db, table))
     # Last, since they bar only what comes later: someone who opts out may keep what is stored.
     for digest, until in db.execute("SELECT digest, time FROM tombstones ORDER BY digest"):
         yield {"type": "tombstone", "digest": digest.hex(), "until": until}
