@@ -24,22 +24,32 @@ def note(name: str, value: float) -> None:
 
 
 async def watch() -> None:
-    """Note the longest stall of the event loop in each second, and the process's size and CPU time at its end."""
+    """Note the longest stall of the event loop in each second, and the size and CPU time of all its processes."""
     while True:
         worst, end = 0.0, time.monotonic() + 1
         while (before := time.monotonic()) < end:
             await asyncio.sleep(TICK_SECONDS)
             worst = max(worst, time.monotonic() - before - TICK_SECONDS)
-        size = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        size, cpu = map(sum, zip(*map(use_of, ["self", *children()]), strict=True))
         # On a virtual machine, the time for which its cores were given to others.
         stolen = int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
-        for name, value in (("lag", worst), ("rss", size), ("cpu", time.process_time()), ("stolen", stolen)):
+        for name, value in (("lag", worst), ("rss", size), ("cpu", cpu), ("stolen", stolen)):
             note(name, value)
 
 
-def watched(memory: Memory) -> object:
+def children() -> list[str]:
+    return Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+
+
+def use_of(process: str) -> tuple[int, float]:
+    """Return a process's size, and its CPU time with that of its children which have ended."""
+    fields = Path("/proc", process, "stat").read_text().rpartition(")")[2].split()
+    return int(fields[21]) * os.sysconf("SC_PAGE_SIZE"), sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def watched(memory: Memory, **options: object) -> object:
     memory.watcher = asyncio.create_task(watch())
-    return serving(memory)
+    return serving(memory, **options)
 
 
 async def timed_recall(*arguments: object) -> object:

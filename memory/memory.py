@@ -43,6 +43,7 @@ from memory.index.index import Index
 from memory.llm.client import open_model
 from memory.llm.model import ChatModel
 from memory.llm.settings import ModelSettings
+from memory.recall.second_process.routing import Routing
 from memory.records.audience import Scope
 from memory.records.entries import Message, Question, Viewer
 from memory.records.episodes import DEFAULT_QUIET_SECONDS
@@ -88,6 +89,7 @@ class Memory(Parts):
         self.submissions = Submissions(self, self.documents)
         self.policies = Policies(self, self.memos)
         self.welcomes = Welcomes(self, self.policies)
+        self.routing = Routing(self.db, self.recaller, self.index.embedder.name)
         self._noting_hosts = Worker("Noting platforms", self.lookup.note_hosts, NOTE_HOSTS_EVERY.total_seconds())
 
     @classmethod
@@ -141,7 +143,7 @@ class Memory(Parts):
 
     async def recall(self, viewer: Viewer, question: Question) -> Recalled:
         """Find what bears on a question, among all that may be used where the viewer is."""
-        return await self.recaller.recall(viewer, replace(question, user=viewer.user))
+        return await self.routing.recall(viewer, replace(question, user=viewer.user))
 
     async def facts(self, viewer: Viewer, person: str) -> list[Fact]:
         """List the facts about a person that hold where the viewer is."""
@@ -165,13 +167,15 @@ class Memory(Parts):
         self._noting_hosts.wake()
 
     @asynccontextmanager
-    async def serving(self) -> AsyncIterator[None]:
-        """Run the timers and the background work."""
+    async def serving(self, *, second_process: bool = False) -> AsyncIterator[None]:
+        """Run the timers and the background work, and perhaps a `second_process` for recall while it is busy."""
         async with self.db.backend.serving():
             await self.db.write(episodes.retime, self.workspaces.default_quiet_seconds)
             indexing = Worker("Indexing", self._index_a_round)
             writer = self.writer
-            workers = (indexing, writer.signals, writer.consolidation, self.upkeep.worker, self.dreamer.worker)
+            workers = [indexing, writer.signals, writer.consolidation, self.upkeep.worker, self.dreamer.worker]
+            if second_process and self.routing.can_help:
+                workers.append(Worker("The second process for recall", self.routing.serve_while_busy))
             tasks = [asyncio.create_task(worker.run(), name=worker.name) for worker in (*workers, self._noting_hosts)]
             try:
                 yield

@@ -4,29 +4,36 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
-# A reply makes dozens of trips to the store. Work gives way once a trip that does nothing takes this long.
-DISTILLING_SECONDS = 0.01
-# Embedding is later to do so, since a message is not found by its meaning until then.
-EMBEDDING_SECONDS = 0.025
+
+class Limit(NamedTuple):
+    """Some work gives way once a trip to the store that does nothing takes so long, or so many recalls are under way.
+
+    A reply makes dozens of such trips.
+    """
+
+    trip_seconds: float
+    recalls: int
+
+
+DISTILLING = Limit(0.01, 2)
+# Embedding is later to give way, since a message is not found by its meaning until then.
+EMBEDDING = Limit(0.025, 32)
 # After this long, one piece of work is done anyway, so that a chat which is always busy cannot starve memory.
 LONGEST_WAIT_SECONDS = 20
-Trip = Callable[[], Awaitable[object]]
-_PILED_UP_SECONDS = 1
 _TRIPS = 3
 _PAUSE_SECONDS = 0.25
 
 
 class Pace:
-    """Measures load as a reply feels it: by an empty `trip` through the event loop and the store's queue of reads.
+    """Measures load as a reply feels it: by an empty `trip` through the event loop and the store's queue of reads."""
 
-    Distilling searches too, so it goes by the queue of searches. Embedding does not, so it waits only if they pile up.
-    """
-
-    def __init__(self, trip: Trip, now: Callable[[], float] = time.monotonic, *, search: Trip | None = None) -> None:
-        self._trip, self._search = trip, search or trip
+    def __init__(self, trip: Callable[[], Awaitable[object]], now: Callable[[], float] = time.monotonic) -> None:
+        self._trip = trip
         self._now = now
         self._replies = 0
+        self.recalls = 0
         self.embedding_is_behind = False
 
     @contextmanager
@@ -38,23 +45,32 @@ class Pace:
         finally:
             self._replies -= 1
 
-    async def give_way(self, slow_seconds: float) -> bool:
+    @contextmanager
+    def recall(self) -> Iterator[None]:
+        """Note that a recall runs, or waits for others."""
+        self.recalls += 1
+        try:
+            yield
+        finally:
+            self.recalls -= 1
+
+    async def give_way(self, limit: Limit) -> bool:
         """Wait for as long as replies are under way and time is short. Tell whether that has ended."""
         deadline = self._now() + LONGEST_WAIT_SECONDS
-        while self._replies and await self._is_short_of_time(slow_seconds):
+        while self._replies and await self._is_past(limit):
             if self._now() >= deadline:
                 return False
             await asyncio.sleep(_PAUSE_SECONDS)
         return True
 
-    async def _is_short_of_time(self, slow_seconds: float) -> bool:
-        """Embedding runs at a low priority, so it would be starved by work that should give way before it does."""
-        if slow_seconds < EMBEDDING_SECONDS:
-            return self.embedding_is_behind or await self._seconds(self._search) > slow_seconds
-        return await self._seconds(self._trip) > slow_seconds or await self._seconds(self._search) > _PILED_UP_SECONDS
+    async def _is_past(self, limit: Limit) -> bool:
+        # Embedding runs at a low priority, so it would be starved by work that should give way before it does.
+        if self.recalls >= limit.recalls or (self.embedding_is_behind and limit is not EMBEDDING):
+            return True
+        return await self._trip_seconds() > limit.trip_seconds
 
-    async def _seconds(self, trip: Trip) -> float:
+    async def _trip_seconds(self) -> float:
         started = self._now()
         for _ in range(_TRIPS):
-            await trip()
+            await self._trip()
         return (self._now() - started) / _TRIPS

@@ -27,7 +27,7 @@ MAX_TURNS_IN_CHANNEL = 30
 # Recall begins this long before a burst's pause ends. What it found is too old once the turn is as much overdue.
 HEAD_START_SECONDS = 0.3
 # A head start builds the prompt twice. While more people than this are in their pause, that would hold up the others.
-MOST_PAUSING_TO_PREPARE = 4
+MOST_PAUSING_TO_PREPARE = 2
 
 
 class TurnHandler(Protocol):

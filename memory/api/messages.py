@@ -9,7 +9,7 @@ from functools import partial
 
 from memory.clock import Clock
 from memory.errors import NotEntitledError
-from memory.pace import DISTILLING_SECONDS
+from memory.pace import DISTILLING
 from memory.records.entries import AGENT_PREFIX, Entry, Message, Place, Role, Viewer
 from memory.records.results import Added
 from memory.records.trust import TrustMarks
@@ -86,7 +86,7 @@ class Messages:
 
     async def give_way(self) -> None:
         """Wait while someone waits for a reply and the process is short of time."""
-        await self._db.pace.give_way(DISTILLING_SECONDS)
+        await self._db.pace.give_way(DISTILLING)
 
     async def _check_clock(self, said: Sequence[Message]) -> None:
         """An erasure bars what is older, so one made while the clock ran ahead would bar all until that date."""
@@ -141,7 +141,7 @@ class Messages:
 
     async def as_entries(self, batch: Sequence[Message]) -> list[Entry]:
         """Give messages as a prompt may hold them, storing none: as stored if they are, and never if erased."""
-        return await self._db.read(messages.as_entries, [prepared(message) for message in batch])
+        return await self._db.read(messages.as_entries, [prepared(message) for message in batch]) if batch else []
 
     async def scroll(self, place: Place, start: datetime) -> None:
         """Let a conversation's messages before a time out of its window."""

@@ -16,6 +16,8 @@ from memory.store.packing import Floats, Ints
 MOST_OF_A_WORKSPACE = 250_000
 # Past this, the least recently used workspaces are dropped.
 MOST_IN_ALL = 2 * MOST_OF_A_WORKSPACE
+# So many vectors are turned into floats at a time, and stay in the processor's cache.
+_BLOCK = 384
 _KIND_NUMBERS = {kind.value: number for number, kind in enumerate(Kind)}
 _COLUMNS = np.dtype(
     [(name, "i8") for name in ("id", "channel", "kind", "speakers")]
@@ -122,9 +124,9 @@ class _Matrix:
     def nearest(self, vector: Floats, fitting: list[tuple[Ints, int]]) -> list[int]:
         if not (self._row_of and fitting):
             return []
-        # `einsum` turns the bytes into floats a few at a time, while they are in the processor's cache.
-        products = np.einsum("cd,d->c", self._vectors[: len(self)], vector, dtype=np.float32, casting="same_kind")
-        similarity = products / self._columns["size"][: len(self)]
+        packed, vector = self._vectors[: len(self)], vector.astype(np.float32)
+        products = [packed[at : at + _BLOCK].astype(np.float32) @ vector for at in range(0, len(self), _BLOCK)]
+        similarity = np.concatenate(products) / self._columns["size"][: len(self)]
         chosen = np.concatenate([rows[_best(similarity[rows], limit)] for rows, limit in fitting])
         return list(dict.fromkeys(self._columns["id"][chosen].tolist()))
 

@@ -8,7 +8,7 @@ from memory.index.embedder import Embedder
 from memory.index.mirror import Mirror
 from memory.index.pgvector import PgVector
 from memory.index.vector_store import VectorStore
-from memory.pace import EMBEDDING_SECONDS
+from memory.pace import EMBEDDING
 from memory.store import chunks, vectors
 from memory.store.database import Database, Db
 from memory.store.packing import pack_rows
@@ -16,8 +16,9 @@ from memory.text.traits import traits_of
 
 # The more texts are sorted by length together, the less is padded.
 BATCH_RECORDS = 1024
-# While serving, new messages wait for the write that stores a batch.
 STEP_RECORDS = 256
+# While serving, new messages and replies wait for the write that stores vectors.
+WRITE_RECORDS = 32
 # Vectors are added by one process at a time, beside whatever is added to their workspaces.
 _VECTORS = ("(vectors)",)
 # The claim of a process that embeds all that waits, which the others then leave alone.
@@ -85,7 +86,7 @@ class Index:
 
     async def _embed_a_share(self) -> bool:
         """Take a step beside other processes, and tell whether it was a full one."""
-        await self._db.pace.give_way(EMBEDDING_SECONDS)
+        await self._db.pace.give_way(EMBEDDING)
         async with self._embedding:
             await self._adopt()
             # By conversation, since each message joins the chunk of those before it.
@@ -94,13 +95,14 @@ class Index:
         return len(batch) == STEP_RECORDS
 
     async def _embed_step(self, after: int) -> list[vectors.Embedded]:
-        await self._db.pace.give_way(EMBEDDING_SECONDS)
+        await self._db.pace.give_way(EMBEDDING)
         async with self._embedding:
             await self._adopt()
             return await self._embed(after, STEP_RECORDS)
 
     async def _store_step(self, embedded: list[vectors.Embedded]) -> None:
-        await self._save(embedded, None)
+        for start in range(0, len(embedded), WRITE_RECORDS):
+            await self._save(embedded[start : start + WRITE_RECORDS], None)
         await self._recompute()
         await self.store.sync()
 

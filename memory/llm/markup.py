@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
 from memory.llm.leaked_calls import is_only_calls, read_calls
 from memory.llm.model import Tool, ToolCall
@@ -105,7 +106,7 @@ class MarkupFilter:
         # Whether reasoning was closed that was never opened. The text returned before that was not the answer.
         self.unopened = False
         self._tools = tools
-        self._prompt = _letters(prompt)
+        self._prompt = prompt
         self._reasoned = False
         self._section = _UNOPENED_REASONING if hold else None
         self._inside: list[str] = []
@@ -226,9 +227,13 @@ class MarkupFilter:
             self.called = True
             self.calls += read_calls(text + closer, self._tools)
 
+    @cached_property
+    def _prompt_letters(self) -> str:
+        return _letters(self._prompt)
+
     def _quotes(self, call: str) -> bool:
         letters = _letters(call)
-        return len(letters) > _QUOTE_CHARS and letters in self._prompt
+        return len(letters) > _QUOTE_CHARS and letters in self._prompt_letters
 
     def _show(self, text: str) -> None:
         text = text if self._last else text.lstrip()

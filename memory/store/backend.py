@@ -39,8 +39,8 @@ class Cursor(Protocol):
 class KeywordIndex(Protocol):
     """The full-text index. Each term comes tagged with its workspace."""
 
-    def put(self, record: int, terms: Sequence[str]) -> None:
-        """Make a record findable by these terms, and no others."""
+    def put(self, records: Sequence[tuple[int, str]]) -> None:
+        """Make each record findable by the terms that stand beside its id, between spaces, and by no others."""
 
     def newest(self, terms: Sequence[str], limit: int) -> Ints:
         """Return the newest records that have all of some terms, newest first."""

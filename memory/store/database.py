@@ -31,10 +31,11 @@ T = TypeVar("T")
 class Database:
     """Runs plain functions, each in one transaction, on either kind of store."""
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, store: Path | str, keys: Keys) -> None:
         self.backend = backend
+        self.store, self.keys = store, keys
         self.processes = Processes(backend.peers)
-        self.pace = Pace(lambda: self.read(lambda _: None), search=lambda: self.search(lambda _: None))
+        self.pace = Pace(lambda: self.read(lambda _: None))
         self.failed_writes = 0
         self._failures_outlived = 0
 
@@ -43,14 +44,14 @@ class Database:
     async def open(cls, store: Path | str, keys: Keys) -> AsyncIterator[Self]:
         """Open a file, or the PostgreSQL database at a URL, creating or migrating it first."""
         async with SqliteBackend.open(store, keys) if isinstance(store, Path) else _postgres(store) as backend:
-            yield cls(backend)
+            yield cls(backend, store, keys)
 
     async def read(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run `work` on one snapshot."""
         return await self.backend.read(lambda db: work(db, *args, **kwargs), Lane.OTHER)
 
     async def search(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """Run a search. All of them share one thread, and so may share caches without a lock."""
+        """Run a search, or a long read for background work. They share a thread, and so caches without a lock."""
         return await self.backend.read(lambda db: work(db, *args, **kwargs), Lane.SEARCH)
 
     async def quick_read(self, work: Callable[Concatenate[Db, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:

@@ -11,9 +11,9 @@ from memory.store.packing import Ints
 from memory.text.terms import terms
 
 
-def index(db: Db, record: int, workspace: int, text: str) -> None:
-    """Make a record findable by its present text."""
-    db.keywords.put(record, [tagged(workspace, term) for term in terms(text)])
+def index(db: Db, texts: Iterable[tuple[int, int, str]]) -> None:
+    """Make records findable by their present texts. Each is given as its id, its workspace's and its text."""
+    db.keywords.put([(id_, " ".join([tagged(at, term) for term in terms(text)])) for id_, at, text in texts])
 
 
 def index_again(db: Db, after: int, limit: int = 2000) -> int | None:
@@ -21,8 +21,7 @@ def index_again(db: Db, after: int, limit: int = 2000) -> int | None:
     sql = "SELECT id, workspace_id, text FROM entries WHERE id > ? AND text != '' ORDER BY id LIMIT ?"
     rows = db.execute(sql, (after, limit)).fetchall()
     with db.keywords.deleting_in_bulk():
-        for row in rows:
-            index(db, *row)
+        index(db, rows)
     return rows[-1][0] if rows else None
 
 

@@ -8,7 +8,7 @@ from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind, Message, Place, Role, Visibility
 from memory.records.results import Added
 from memory.store import endorsements, episodes, forgotten_values, keywords, people, places, records, tombstones
-from memory.store.database import Db, array, listed, moment, strings
+from memory.store.database import Db, array, listed, moment, strings, tuples
 from memory.store.places import PlaceIds
 
 # An imported reply does not say what its prompt held, so it is taken to have held the messages just before it.
@@ -36,15 +36,19 @@ def add_each(
     names = [tombstones.of_reverted(each.place.workspace, each.place.channel, each.id) for each, _ in said]
     taken_back = set(tombstones.barring(db, names, moment(0)))
     barred = tombstones.bars_messages(db, [message for message, _ in said])
-    texts = []
+    allowed = [message for (message, _), is_barred in zip(said, barred, strict=True) if not is_barred]
+    wanted = [message.place for message in allowed]
+    where = dict(zip(wanted, places.ensure_each(db, wanted, current=live), strict=True))
+    known, texts = _stored(db, [(where[message.place].channel, message.id) for message in allowed]), []
     for (message, added), name, is_barred in zip(said, names, barred, strict=True):
         if is_barred:
             added.barred += 1
             continue
-        place_ids = places.ensure(db, message.place, current=live)
-        if _record_of(db, place_ids.channel, message.id):
+        place_ids = where[message.place]
+        if (key := (place_ids.channel, message.id)) in known:
             added.known += 1
             continue
+        known.add(key)
         policy = policies[message.place.workspace]
         quiet = policy.quiet_seconds or default_quiet_seconds
         kept = _without_forgotten(db, message) if message.place.workspace in forgetting else message
@@ -56,8 +60,7 @@ def add_each(
         if groups := policy.trusted_among(message.groups):
             endorsements.note_author(db, place_ids.workspace, record, message.author, groups)
     # Last, since FTS5 writes out a segment whenever a statement with a trigger follows one of its own.
-    for text in texts:
-        keywords.index(db, *text)
+    keywords.index(db, texts)
     return results
 
 
@@ -158,6 +161,14 @@ def _record_of(db: Db, channel: int, message_id: str | None) -> int | None:
     sql = "SELECT record_id FROM messages WHERE channel_id = ? AND external_id = ?"
     row = db.execute(sql, (channel, message_id)).fetchone()
     return int(row[0]) if row else None
+
+
+def _stored(db: Db, wanted: Sequence[tuple[int, str]]) -> set[tuple[int, str]]:
+    """Pick, from some channels' messages by their ids, those that are stored."""
+    sql = """SELECT json_group_array(j.key) FROM json_each(?) j WHERE EXISTS (
+                 SELECT 1 FROM messages
+                 WHERE channel_id = CAST(j.value ->> 0 AS BIGINT) AND external_id = j.value ->> 1)"""
+    return {wanted[at] for at in listed(db, sql, (tuples((str(channel), id_) for channel, id_ in wanted),))}
 
 
 def _without_forgotten(db: Db, message: Message) -> Message:

@@ -31,9 +31,10 @@ def note_name(db: Db, workspace: int, person: str, name: str, time: datetime) ->
 
 def current_names(db: Db, workspace: int, people: Iterable[str]) -> dict[str, str]:
     """Return the latest name of each of these people who has one."""
-    sql = """SELECT person, name FROM names WHERE workspace_id = ? AND person IN (SELECT value FROM json_each(?))
-             ORDER BY last_used, person, name"""
-    return {row[0]: row[1] for row in db.execute(sql, (workspace, strings(people)))}
+    sql = """SELECT json_group_array(json_array(person, name)) FROM (
+                 SELECT person, name FROM names WHERE workspace_id = ? AND person IN (SELECT value FROM json_each(?))
+                 ORDER BY last_used, person, name) named"""
+    return dict(listed(db, sql, (workspace, strings(people))))
 
 
 def all_names(db: Db, workspace: int) -> list[tuple[str, str]]:

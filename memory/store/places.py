@@ -63,9 +63,18 @@ def find(db: Db, place: Place) -> PlaceIds | None:
 
 def ensure(db: Db, place: Place, *, current: bool = True) -> PlaceIds:
     """Look a conversation up, creating it if it is new. `current` says that the description is today's."""
-    row = _row(db, place) or _create(db, place)
-    _describe(db, row, place, current=current)
-    return PlaceIds(row["workspace_id"], row["channel_id"], row["conversation_id"])
+    return ensure_each(db, [place], current=current)[0]
+
+
+def ensure_each(db: Db, wanted: Sequence[Place], *, current: bool) -> list[PlaceIds]:
+    """Do the same for several, in order."""
+    rows, found = _rows(db, wanted), []
+    for place in wanted:
+        row = rows[place] = rows.get(place) or _row(db, place) or _create(db, place)
+        found.append(PlaceIds(row["workspace_id"], row["channel_id"], row["conversation_id"]))
+        if _describe(db, row, place, current=current):
+            rows.clear()
+    return found
 
 
 def update(db: Db, place: Place) -> None:
@@ -282,6 +291,16 @@ def _row(db: Db, place: Place) -> Row | None:
     return dict(zip(_ROW, rows[0], strict=True)) if rows else None
 
 
+def _rows(db: Db, wanted: Sequence[Place]) -> dict[Place, Row]:
+    """Look up many at once. For a single one, `_row` is quicker."""
+    sql = f"""SELECT json_group_array(json_array({", ".join(f"p.{column}" for column in _ROW)})) FROM json_each(?) j
+              CROSS JOIN places p ON p.workspace = j.value ->> 0 AND p.channel = j.value ->> 1
+                                     AND p.thread = j.value ->> 2"""
+    keys = {(place.workspace, place.channel, place.thread) for place in wanted}
+    rows = (dict(zip(_ROW, row, strict=True)) for row in (listed(db, sql, (tuples(keys),)) if len(keys) > 1 else ()))
+    return {place_of(row): row for row in rows}
+
+
 def _create(db: Db, place: Place) -> Row:
     workspace = workspace_id(db, place.workspace) or db.insert(
         "INSERT INTO workspaces (external_id) VALUES (?)", (place.workspace,)
@@ -297,7 +316,8 @@ def _create(db: Db, place: Place) -> Row:
     return row
 
 
-def _describe(db: Db, row: Row, place: Place, *, current: bool) -> None:
+def _describe(db: Db, row: Row, place: Place, *, current: bool) -> bool:
+    """Store what is new in a place's description, and tell whether anything was."""
     stored = place_of(row)
     held = Visibility(row["visibility"])
     visibility = place.visibility or held
@@ -307,10 +327,11 @@ def _describe(db: Db, row: Row, place: Place, *, current: bool) -> None:
         name, category = stored.name or name, stored.category or category
     elif place.visibility:
         category = place.category
-    if (visibility, name, category) != (held, stored.name, stored.category):
+    if renamed := (visibility, name, category) != (held, stored.name, stored.category):
         sql = "UPDATE channels SET visibility = ?, name = ?, category = ? WHERE id = ?"
         db.execute(sql, (visibility, name, category, row["channel_id"]))
-    if place.private_thread and place.thread and place.thread == stored.thread and not stored.private_thread:
+    if hidden := place.private_thread and bool(place.thread) and place.thread == stored.thread and not row["private"]:
         db.execute("UPDATE conversations SET private = TRUE WHERE id = ?", (row["conversation_id"],))
-    if current and place.platform not in ("", stored.platform):
+    if served := current and place.platform not in ("", stored.platform):
         db.execute("UPDATE workspaces SET platform = ? WHERE id = ?", (place.platform, row["workspace_id"]))
+    return renamed or hidden or served

@@ -64,7 +64,7 @@ def add(
     """Store a record, and make its text searchable."""
     record = add_unindexed(db, place_ids, kind, time, text, author, author_name)
     if text:
-        keywords.index(db, record, place_ids.workspace, text)
+        keywords.index(db, [(record, place_ids.workspace, text)])
     return record
 
 
@@ -81,7 +81,7 @@ def rewrite(db: Db, record: int, text: str) -> None:
     (workspace,) = db.execute("SELECT workspace_id FROM entries WHERE id = ?", (record,)).fetchone()
     db.execute("UPDATE records SET text = ? WHERE id = ?", (text, record))
     db.execute("UPDATE messages SET revised = TRUE WHERE record_id = ?", (record,))
-    keywords.index(db, record, workspace, text)
+    keywords.index(db, [(record, workspace, text)])
 
 
 def link(db: Db, record: int, sources: Iterable[int], *, rests: bool = True) -> None:

@@ -91,7 +91,7 @@ class Lookup:
             return background
         new = [one for one in background.messages if one.id not in background.old and one.role is Role.PERSON]
         found = await self._recaller.facts_like(await self._db.read(places.scope, background.where), new)
-        return await self._db.read(with_found, background, found, self._clock())
+        return await self._db.search(with_found, background, found, self._clock())
 
     async def gate_context(self, background: Background, names: Collection[str]) -> GateContext:
         """Find the subjects that a model named, what holds of them, and which of those who are people can read here."""

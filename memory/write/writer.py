@@ -14,7 +14,7 @@ from memory.clock import Clock
 from memory.errors import MnemobotError
 from memory.index.index import Index
 from memory.llm.model import ChatModel, ModelError
-from memory.pace import DISTILLING_SECONDS
+from memory.pace import DISTILLING
 from memory.records.entries import Entry, Kind, Role, Viewer
 from memory.records.episodes import Pending
 from memory.records.facts import Outcome, Trigger, Verdict
@@ -76,7 +76,7 @@ class Writer:
 
     async def _signal(self, message: Entry, *, asked: bool = False) -> Reading:
         where = await self._lookup.where(message.place)
-        background = await self._db.read(load_around, where, message, self._clock(), self.reader.most_held)
+        background = await self._db.search(load_around, where, message, self._clock(), self.reader.most_held)
         if asked:
             background = replace(background, policy=background.policy.model_copy(update={"learn_unasked": True}))
         reading = await self.reader.signal(background)
@@ -103,7 +103,7 @@ class Writer:
 
     async def consolidate_due(self) -> bool:
         """Distil some of the episodes that have gone quiet, and tell whether there were any."""
-        most = self.reader.parallel if await self._db.pace.give_way(DISTILLING_SECONDS) else 1
+        most = self.reader.parallel if await self._db.pace.give_way(DISTILLING) else 1
         await self._db.require_space()
         # History comes behind all of today's talk.
         return await self._consolidate_some(episodes.due, most, 1) or await self._consolidate_some(
@@ -195,7 +195,7 @@ class Writer:
                 await self._db.write(episodes.finish, episode, said, "")
                 return []
             where = await self._lookup.where(said[0].place)
-            background = await self._db.read(load_full, where, said, mined, self._clock(), self.reader.most_held)
+            background = await self._db.search(load_full, where, said, mined, self._clock(), self.reader.most_held)
             draft = await self.reader.distil(background)
             results = await self._db.write(_close_episode, episode, where, said, draft, self._clock())
             if results is not None:

@@ -1,11 +1,12 @@
 import asyncio
 import threading
+from contextlib import ExitStack
 
 import pytest
 
-from memory import Message, Place
+from memory import Message, Place, Question, Viewer
 from memory.index import index
-from memory.pace import DISTILLING_SECONDS, EMBEDDING_SECONDS, LONGEST_WAIT_SECONDS, Pace
+from memory.pace import DISTILLING, EMBEDDING, LONGEST_WAIT_SECONDS, Pace
 from tests.support import until
 
 
@@ -23,15 +24,15 @@ class Trips:
 
 async def test_work_goes_on_while_nobody_waits_for_a_reply():
     trips = Trips(1)
-    await trips.pace.give_way(DISTILLING_SECONDS)
+    await trips.pace.give_way(DISTILLING)
     assert not trips.made
 
 
 async def test_distilling_gives_way_before_embedding_does_and_goes_on_once_trips_are_quick():
-    trips = Trips((DISTILLING_SECONDS + EMBEDDING_SECONDS) / 2)
+    trips = Trips((DISTILLING.trip_seconds + EMBEDDING.trip_seconds) / 2)
     with trips.pace.reply():
-        distilling = asyncio.create_task(trips.pace.give_way(DISTILLING_SECONDS))
-        await trips.pace.give_way(EMBEDDING_SECONDS)
+        distilling = asyncio.create_task(trips.pace.give_way(DISTILLING))
+        await trips.pace.give_way(EMBEDDING)
         await until(lambda: trips.made > 6)
         assert not distilling.done()
         trips.seconds = 0
@@ -48,7 +49,7 @@ async def test_distilling_waits_while_embedding_is_steps_behind_and_every_step_i
         embedding = asyncio.create_task(memory.index.keep_up())
         while not (pace.embedding_is_behind or embedding.done()):
             await asyncio.sleep(0)
-        distilling = asyncio.create_task(pace.give_way(DISTILLING_SECONDS))
+        distilling = asyncio.create_task(pace.give_way(DISTILLING))
         await asyncio.sleep(0)
         assert not distilling.done()
         await embedding
@@ -59,7 +60,7 @@ async def test_distilling_waits_while_embedding_is_steps_behind_and_every_step_i
 async def test_a_chat_that_is_always_busy_does_not_starve_memory():
     trips = Trips(LONGEST_WAIT_SECONDS / 4)
     with trips.pace.reply():
-        assert not await trips.pace.give_way(EMBEDDING_SECONDS)
+        assert not await trips.pace.give_way(EMBEDDING)
     assert LONGEST_WAIT_SECONDS <= trips.now < 2 * LONGEST_WAIT_SECONDS
 
 
@@ -78,22 +79,29 @@ async def test_background_work_waits_for_a_slow_reply_and_is_done_after_it(memor
     assert distilled if work == "distilling" else not await memory.overview.unindexed()
 
 
-@pytest.mark.parametrize(("seconds", "goes_on"), [(0.5, True), (2, False)])
-async def test_embedding_waits_for_searches_only_once_they_pile_up(monkeypatch, seconds, goes_on):
+@pytest.mark.parametrize(
+    ("recalls", "going_on"),
+    [(DISTILLING.recalls - 1, [True, True]), (DISTILLING.recalls, [True, False]), (EMBEDDING.recalls, [False, False])],
+)
+async def test_embedding_waits_for_recalls_only_once_they_pile_up(monkeypatch, recalls, going_on):
     monkeypatch.setattr("memory.pace.LONGEST_WAIT_SECONDS", 0)
-    searches = Trips(seconds)
-    pace = Pace(lambda: asyncio.sleep(0), lambda: searches.now, search=searches._trip)
-    with pace.reply():
-        assert (await pace.give_way(EMBEDDING_SECONDS), await pace.give_way(DISTILLING_SECONDS)) == (goes_on, False)
+    pace = Trips(0).pace
+    with pace.reply(), ExitStack() as stack:
+        for _ in range(recalls):
+            stack.enter_context(pace.recall())
+        assert [await pace.give_way(EMBEDDING), await pace.give_way(DISTILLING)] == going_on
 
 
-async def test_a_long_search_holds_up_distilling_but_no_other_read(memory):
+async def test_recalls_behind_a_long_search_hold_up_distilling_but_no_other_read(memory, clock):
     go_on = threading.Event()
     searching = asyncio.create_task(memory.db.search(lambda _: go_on.wait(30)))
-    await asyncio.sleep(0)
+    asked = Viewer(Place("w", "c"), "ana"), Question("When is the launch?", clock())
+    recalls = asyncio.gather(*(memory.recall(*asked) for _ in range(DISTILLING.recalls)))
+    await until(lambda: memory.db.pace.recalls == DISTILLING.recalls)
     with memory.db.pace.reply():
-        distilling = asyncio.create_task(memory.db.pace.give_way(DISTILLING_SECONDS))
+        distilling = asyncio.create_task(memory.db.pace.give_way(DISTILLING))
         assert await memory.db.read(lambda _: "read") == "read"
         assert (searching.done(), distilling.done()) == (False, False)
         go_on.set()
+    await recalls
     assert await asyncio.gather(searching, distilling) == [True, True]

@@ -21,9 +21,9 @@ class PostingsIndex:
     def __init__(self, db: Db) -> None:
         self._db = db
 
-    def put(self, record: int, terms: Sequence[str]) -> None:
+    def put(self, records: Sequence[tuple[int, str]]) -> None:
         sql = "INSERT INTO keywords_content VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET c0 = excluded.c0"
-        self._db.execute(sql, (record, " ".join(terms)))
+        self._db.executemany(sql, records)
 
     def newest(self, terms: Sequence[str], limit: int) -> Ints:
         also = " AND EXISTS (SELECT FROM postings WHERE term = ? AND record_id = p.record_id)" * (len(terms) - 1)

@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from filelock import FileLock
 from memory.errors import MnemobotError, StoreError
 from memory.store.backend import Column, KeywordIndex, Parameters, Table
 from memory.store.sqlite.keywords import Fts5Index
+from memory.store.sqlite.time_slices import Slices
 
 # sqlcipher3 has the standard module's interface, but no type hints.
 if TYPE_CHECKING:
@@ -46,11 +47,16 @@ class Connection(_Driver):
 
     value_errors = (sqlcipher3.IntegrityError, sqlcipher3.ProgrammingError, sqlcipher3.InterfaceError)
 
+    @cached_property
+    def slices(self) -> Slices:
+        return Slices()
+
     @property
     def keywords(self) -> KeywordIndex:
         return Fts5Index(self)
 
     def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        self.slices.give_way()
         return super().execute(_compiled_once(sql) if parameters else sql, parameters)
 
     def tuples(self, sql: str, parameters: Parameters) -> Iterator[tuple[Any, ...]]:

@@ -16,8 +16,8 @@ class Fts5Index:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def put(self, record: int, terms: Sequence[str]) -> None:
-        self._db.execute("INSERT OR REPLACE INTO keywords (rowid, terms) VALUES (?, ?)", (record, " ".join(terms)))
+    def put(self, records: Sequence[tuple[int, str]]) -> None:
+        self._db.executemany("INSERT OR REPLACE INTO keywords (rowid, terms) VALUES (?, ?)", records)
 
     def newest(self, terms: Sequence[str], limit: int) -> Ints:
         sql = "SELECT group_concat(rowid) FROM (SELECT rowid FROM keywords(?) ORDER BY rowid DESC LIMIT ?)"

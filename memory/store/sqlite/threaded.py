@@ -78,7 +78,9 @@ def _prepared(path: Path, keys: Keys) -> Connection:
 def _transact(db: Connection, begin: str, work: Callable[[Connection], T]) -> T:
     db.execute(begin)
     try:
-        result = work(db)
+        # Not while it waits for another process's write, or for the disk.
+        with db.slices:
+            result = work(db)
         db.commit()
     except BaseException:
         db.rollback()

@@ -72,12 +72,12 @@ def test_an_allowance_comes_back_with_time():
 async def test_requests_wait_while_a_reply_is_short_of_time(web, monkeypatch):
     trips = []
 
-    async def slow_trip(_):
+    async def slow_trip():
         trips.append(1)
         return 1.0
 
     client = web.program(await web.token("ana"))
-    monkeypatch.setattr(web.memory.db.pace, "_seconds", slow_trip)
+    monkeypatch.setattr(web.memory.db.pace, "_trip_seconds", slow_trip)
     with web.memory.messages.replying():
         asking = asyncio.create_task(client.get("/api/v1/me"))
         await until(lambda: len(trips) > 1)

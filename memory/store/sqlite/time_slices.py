@@ -1,0 +1,60 @@
+"""The threads that work on stores run one at a time, each for a short slice.
+
+Each call into SQLite or numpy gives up the interpreter's lock. Threads that run side by side pass it to and fro
+hundreds of times in one recall, which takes longer than the work itself.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from threading import Lock
+
+SLICE_SECONDS = 0.002
+# One statement may take far longer than a slice, and needs no interpreter meanwhile.
+LONGEST_WAIT_SECONDS = 0.02
+
+
+class Queue:
+    """First come, first served. It only saves time, so nothing may rely on running alone."""
+
+    def __init__(self) -> None:
+        self._joining = Lock()
+        self._last = Lock()
+
+    def join(self) -> Lock:
+        """Wait for the thread that came before, and return the lock that the next one waits for.
+
+        Nobody waits for any other, so a thread that is held up delays only one.
+        """
+        own = Lock()
+        own.acquire()
+        with self._joining:
+            before, self._last = self._last, own
+        before.acquire(timeout=LONGEST_WAIT_SECONDS)
+        return own
+
+
+# One for all stores, as the interpreter's lock is.
+_queue = Queue()
+
+
+class Slices:
+    """One connection's share. Within `with`, its thread waits for others, and they for it."""
+
+    def __init__(self) -> None:
+        self._ends = math.inf
+
+    def __enter__(self) -> None:
+        self._held = _queue.join()
+        self._ends = time.monotonic() + SLICE_SECONDS
+
+    def __exit__(self, *_: object) -> None:
+        self._ends = math.inf
+        self._held.release()
+
+    def give_way(self) -> None:
+        """If this slice is used up, let the threads that wait have theirs."""
+        if time.monotonic() > self._ends:
+            self.__exit__()
+            self.__enter__()

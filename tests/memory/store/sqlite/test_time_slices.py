@@ -1,0 +1,59 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from memory.store.sqlite import time_slices
+from memory.store.sqlite.time_slices import Slices
+
+
+@pytest.fixture
+def threads(monkeypatch):
+    monkeypatch.setattr(time_slices, "_queue", time_slices.Queue())
+    monkeypatch.setattr(time_slices, "LONGEST_WAIT_SECONDS", 30)
+    with ThreadPoolExecutor(2) as pool:
+        yield pool
+
+
+def run(done, name):
+    with Slices():
+        done.append(name)
+
+
+def join(threads, done, name):
+    """Start another thread's work, and return once it is in the queue."""
+    last, future = time_slices._queue._last, threads.submit(run, done, name)
+    while time_slices._queue._last is last:
+        threading.Event().wait(0.001)
+    return future
+
+
+@pytest.mark.parametrize(("seconds", "order"), [(60, ["own", "a", "b"]), (-1, ["a", "b", "own"])])
+def test_those_who_wait_go_first_once_a_slice_is_used_up(threads, monkeypatch, seconds, order):
+    monkeypatch.setattr(time_slices, "SLICE_SECONDS", seconds)
+    done, own = [], Slices()
+    with own:
+        others = [join(threads, done, name) for name in "ab"]
+        own.give_way()
+        done.append("own")
+    for other in others:
+        other.result()
+    assert done == order
+
+
+def test_a_thread_that_is_held_up_delays_only_the_next(threads, monkeypatch):
+    done = []
+    with Slices():
+        monkeypatch.setattr(time_slices, "LONGEST_WAIT_SECONDS", 0.001)
+        join(threads, done, "a").result(10)
+        monkeypatch.setattr(time_slices, "LONGEST_WAIT_SECONDS", 30)
+        join(threads, done, "b").result(10)
+    assert done == ["a", "b"]
+
+
+def test_work_that_fails_lets_the_next_go_on(threads):
+    done = []
+    with pytest.raises(ZeroDivisionError), Slices():
+        _ = join(threads, done, "a"), 1 / 0
+    join(threads, done, "b").result(10)
+    assert done == ["a", "b"]
