@@ -20,6 +20,7 @@ from tempfile import TemporaryDirectory
 from benchmarks import recall_sets
 from benchmarks.growth_store import DAYS, END, Size, channel, fill, name
 from bot.app import Bot
+from bot.cli.run import prepare_to_serve
 from bot.protocol.events import Caller, Person
 from memory import Memory, ModelSettings, Rank, Viewer, open_model
 from memory.records.pages import ListFilter
@@ -121,6 +122,7 @@ async def main(options: argparse.Namespace, kept: Path) -> None:
                     await fill(Path(filling), size, texts)
                     shutil.copytree(filling, store)
             both.append(await stack.enter_async_context(opened(store, server.url, size)))
+        await prepare_to_serve(both[0].memory)
         for label, step in steps([text for text in texts if text.endswith("?") and len(text) > 40]).items():
             if options.only in label:
                 small, large = await compare(step, both)

@@ -1,6 +1,6 @@
 """What a member missed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
@@ -9,8 +9,7 @@ from bot.commands.base.call import Call, CommandError
 from bot.protocol.views import Row, View
 from bot.wording import count
 from memory.api.journal import MOST_MESSAGES
-from memory.records.entries import Entry
-from memory.records.facts import Fact
+from memory.records.briefings import id_of
 from memory.text.times.periods import time_past
 
 
@@ -19,24 +18,22 @@ async def catch_up(call: Call) -> View:
     typed = call.options.get("since")
     since = _time(typed, call.now) if typed else await call.memory.journal.away_since(call.viewer)
     news = await call.memory.journal.news(call.viewer, since)
-    missed = news.missed
-    sections: dict[tuple[str, str], Sequence[Fact | Entry | int]] = {
-        ("Asked of you", "Asked of you"): _newest(missed.asked),
-        ("Decision", "Decisions"): _newest([*news.decided.facts, *news.decided.messages]),
-        ("Open question", "Open questions"): _newest(missed.open_questions),
-        ("Update", "Updates"): _newest(news.changed),
-        ("Mention", "Mentions"): _newest(missed.mentions),
+    sections = {
+        ("Asked of you", "Asked of you"): news.asked,
+        ("Decision", "Decisions"): news.decisions,
+        ("Open question", "Open questions"): news.open_questions,
+        ("Update", "Updates"): news.updates,
+        ("Mention", "Mentions"): news.mentions,
         ("Summary", "Summaries"): news.journal,
     }
-    items = [(label, item) for (label, _), each in sections.items() for item in each]
-    wanted = items if call.filter else pages.cut(call, items)
-    shown = [row for label, item in wanted for row in await _rows(call, label, item)]
+    items = [(record, label) for (label, _), each in sections.items() for record in each]
+    shown = await _rows(call, dict(items if call.filter else pages.cut(call, items)))
     local = since.astimezone(call.person.timezone)
     read = f"the newest {MOST_MESSAGES:,} messages" if news.messages == MOST_MESSAGES else None
     heading = f"Since {rows.day(call, since)} {local:%H:%M %Z}, in {read or count(news.messages, 'message')}"
     counts = ", ".join(count(len(each), *labels).lower() for labels, each in sections.items() if each)
     empty = f"{heading}, I found nothing that you missed. I know only the channels in which I listen."
-    unsorted = "" if news.decided.judged else " My model cannot pick out decisions at present."
+    unsorted = "" if news.judged else " My model cannot pick out decisions at present."
     if call.filter:
         view = pages.listing(call, f"{heading}: {counts}", shown, lambda row: row, empty)
     else:
@@ -49,17 +46,11 @@ async def suggest_since(_call: Call) -> list[str]:
     return ["8h", "yesterday", "3d", "Monday", "last week"]
 
 
-def _newest(found: Sequence[Fact | Entry]) -> list[Fact | Entry]:
-    return sorted(found, key=lambda each: each.time if isinstance(each, Entry) else each.claim.time, reverse=True)
-
-
-async def _rows(call: Call, label: str, item: Fact | Entry | int) -> list[Row]:
-    """A summary is given by its id, and has no row if it was erased meanwhile."""
-    if isinstance(item, int):
-        worded = [rows.cited_row(call, each) for each in await call.memory.review.cite(call.viewer, [item])]
-    else:
-        worded = [rows.entry_row(call, item) if isinstance(item, Entry) else rows.fact_row(call, item, named=True)]
-    return [replace(row, label=f"{label} · {row.label}") for row in worded]
+async def _rows(call: Call, labels: Mapping[int, str]) -> list[Row]:
+    """A record that was erased meanwhile has no row."""
+    cited = await call.memory.review.cite(call.viewer, list(labels))
+    worded = ((labels[id_of(each)], rows.cited_row(call, each)) for each in cited)
+    return [replace(row, label=f"{label} · {row.label}") for label, row in worded]
 
 
 def _time(typed: str, now: datetime) -> datetime:

@@ -104,8 +104,9 @@ class FactLists(Operations):
         await self._parts.upkeep.list_facts()
         span, only_of = slice(offset, offset + limit), None if viewer.is_admin else viewer.user
         count_to = None if count_all else span.stop + 1
-        load = partial(listed_facts.page, newest_first=newest_first, only_of=only_of, count_to=count_to)
-        return await self._read(viewer, load, wanted, self._clock(), span)
+        listed = partial(listed_facts.page, newest_first=newest_first, only_of=only_of, count_to=count_to)
+        now = self._clock()
+        return await self._read(viewer, lambda db, scope: _loaded(db, scope, listed(db, scope, wanted, now, span)))
 
     async def page_to_moderate(self, viewer: Viewer, wanted: ListFilter, span: slice, count_to: int) -> Page[Fact]:
         """Load, for an admin, a page of what holds in the channels that they can read, newest first.
@@ -118,7 +119,8 @@ class FactLists(Operations):
         def load(db: Db, scope: Scope) -> Page[Fact]:
             # What they said of themselves where they can no longer read is for their own list.
             within, now = replace(scope, own=""), self._clock()
-            return listed_facts.page(db, within, wanted, now, span, newest_first=True, only_of=None, count_to=count_to)
+            found = listed_facts.page(db, within, wanted, now, span, newest_first=True, only_of=None, count_to=count_to)
+            return _loaded(db, within, found)
 
         return await self._read(viewer, load)
 
@@ -156,3 +158,8 @@ def _unstored(db: Db, scope: Scope, workspace: str, subject: Subject) -> list[Fa
         for one in proposed
         if one.id in readable or (own and one.verdict.claim.speaker == scope.own)
     ]
+
+
+def _loaded(db: Db, scope: Scope, listed: Page[int]) -> Page[Fact]:
+    loaded = {fact.id: fact for fact in facts.get(db, listed.items, scope)}
+    return Page([loaded[id_] for id_ in listed.items if id_ in loaded], listed.total)

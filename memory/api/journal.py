@@ -2,19 +2,21 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from memory.api.base import Operations, Parts
-from memory.api.decisions import Decided, Decisions
+from memory.api.decisions import Decisions
 from memory.errors import MnemobotError
-from memory.records.entries import OPERATOR, Entry, Kind, Role, Viewer, Visibility
-from memory.records.facts import Fact, Reason
+from memory.records.audience import Scope
+from memory.records.entries import OPERATOR, Entry, Kind, Role, Viewer
+from memory.records.facts import Reason
 from memory.records.pages import SHARED, ListFilter
 from memory.records.rights import Rank
-from memory.store import edits, endorsements, facts, listed_facts, listing, messages, places, records
+from memory.store import edits, endorsements, facts, listed_facts, listing, messages, records
 from memory.store.database import Db
-from memory.text.missed import Missed, sift
+from memory.text.missed import Heard, sift
 from memory.text.secrets import storable
 from memory.write.gate import has_credential
 
@@ -29,14 +31,29 @@ _LONGEST_ABSENCE = timedelta(days=30)
 
 @dataclass(frozen=True)
 class News:
-    """All that happened since a time."""
+    """All that happened since a time, as the ids of readable records. Each list is newest first."""
 
-    missed: Missed
-    decided: Decided
+    asked: list[int]
+    decisions: list[int]
+    open_questions: list[int]
     # The other shared facts that others stated, and that still stand.
-    changed: list[Fact]
+    updates: list[int]
+    mentions: list[int]
     journal: list[int]
     messages: int
+    # False if the model was needed for the decisions, and could not be asked.
+    judged: bool
+
+
+class _Period(NamedTuple):
+    said: list[Heard]
+    # Those that are not in doubt.
+    sound: set[int]
+    # The member's own messages to which they reply.
+    theirs: set[str]
+    # The time, id and value of each.
+    facts: list[tuple[float, int, str]]
+    journal: list[int]
 
 
 class Journal(Operations):
@@ -103,38 +120,45 @@ class Journal(Operations):
 
     async def news(self, viewer: Viewer, since: datetime) -> News:
         """Find what the viewer missed. It is worked out from the stored records, so nothing of it outlives them."""
-        scope = await self._db.read(places.scope, viewer)
-        ids = await self._db.read(messages.since, scope, Kind.MESSAGE, since, MOST_MESSAGES)
-        taken_back = await self._db.read(endorsements.reverted, ids)
-        said = await self._db.read(records.get, [each for each in ids if each not in taken_back], scope)
-        theirs = await self._db.read(messages.answered_of, said, viewer.user)
-        names = {viewer.name, *(entry.author_name for entry in said if entry.author == viewer.user)}
-        missed = await asyncio.to_thread(sift, said, viewer.user, names, theirs)
-
-        def stated(db: Db) -> list[Fact]:
-            wanted, span = ListFilter(since=since, about=SHARED), slice(MOST_MESSAGES)
-            return listed_facts.page(db, scope, wanted, self._clock(), span, newest_first=True, only_of=None).items
-
         await self._parts.upkeep.list_facts()
-        held = await self._db.read(stated)
-        others = [f for f in held if f.claim.speaker != viewer.user and f.place.visibility is not Visibility.DM]
-        sound = set(await self._db.read(endorsements.undoubted, scope.workspace, ids))
-        talk = [entry for entry in said if entry.role is Role.PERSON and entry.id in sound]
-        found = await self._decisions.among(viewer, others, talk)
+        period = await self._read(viewer, _period, viewer.user, since, self._clock())
+        said = period.said
+        names = {viewer.name, *(each.author_name for each in said if each.author == viewer.user)}
+        missed = await asyncio.to_thread(sift, said, viewer.user, names, period.theirs)
+        talk = {each.id: each.text for each in said if each.role == Role.PERSON and each.id in period.sound}
+        found = await self._decisions.among(viewer, {id_: value for _, id_, value in period.facts}, talk)
         # A message that gave a fact is told as that fact, and so not at all once that has ended.
-        told = await self._db.read(facts.quoted_by_shared, scope, [entry.id for entry in found.messages])
-        told |= {each.id for each in missed.asked}
-        stating = [entry for entry in found.messages if entry.id not in told and entry.author != viewer.user]
-        missed = replace(
-            missed,
-            mentions=[entry for entry in missed.mentions if entry not in stating],
-            open_questions=[entry for entry in missed.open_questions if entry not in stating],
+        told = await self._read(viewer, facts.quoted_by_shared, found.messages) if found.messages else set()
+        stating = found.messages - told - {each.id for each in missed.asked}
+        stated = [each for each in said if each.id in stating and each.author != viewer.user]
+        decided = [(time, id_) for time, id_, _ in period.facts if id_ in found.facts]
+        decided += [(each.time, each.id) for each in stated]
+        listed = {record for _, record in decided}
+        return News(
+            asked=[each.id for each in reversed(missed.asked)],
+            decisions=[record for _, record in sorted(decided, reverse=True)],
+            open_questions=[each.id for each in reversed(missed.open_questions) if each.id not in listed],
+            updates=[id_ for _, id_, _ in period.facts if id_ not in listed],
+            mentions=[each.id for each in reversed(missed.mentions) if each.id not in listed],
+            journal=period.journal,
+            messages=len(said),
+            judged=found.judged,
         )
-        changed = [fact for fact in others if fact not in found.facts]
-        journal = await self._db.read(messages.since, scope, Kind.JOURNAL, since, _MOST_RECORDS)
-        return News(missed, replace(found, messages=stating), changed, journal, len(ids))
 
     async def _audit_edit(self, viewer: Viewer, action: str, entry: Entry) -> None:
         await self._audit(
             viewer, "edited the journal in a file" if viewer.user == OPERATOR else action, place=entry.place
         )
+
+
+def _period(db: Db, scope: Scope, member: str, since: datetime, now: datetime) -> _Period:
+    said = messages.heard(db, scope, since, MOST_MESSAGES)
+    wanted, span = ListFilter(since=since, about=SHARED), slice(MOST_MESSAGES)
+    held = listed_facts.page(db, scope, wanted, now, span, newest_first=True, only_of=None).items
+    return _Period(
+        said,
+        set(endorsements.undoubted(db, scope.workspace, [each.id for each in said])),
+        messages.answered_of(db, [each.id for each in said if each.reply_to], member),
+        facts.by_others(db, scope, held, member),
+        messages.since(db, scope, Kind.JOURNAL, since, _MOST_RECORDS),
+    )

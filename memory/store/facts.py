@@ -139,6 +139,17 @@ def records_of(db: Db, versions: Mapping[int, Fact]) -> list[tuple[Entry, bytes 
     return sorted(found, key=lambda pair: (pair[0].time, pair[0].id))
 
 
+def by_others(db: Db, scope: Scope, ids: Iterable[int], person: str) -> list[tuple[float, int, str]]:
+    """Give the time, id and value of those of some readable versions that others stated outside DMs, newest first."""
+    sql = f"""SELECT json_group_array(json_array(r.time, r.id, f.value))
+              FROM json_each(:ids) j CROSS JOIN facts f ON f.record_id = j.value
+              CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
+              CROSS JOIN channels ch ON ch.id = c.channel_id
+              WHERE r.author != :person AND ch.visibility != 'dm' AND {records.READABLE}"""
+    found = listed(db, sql, records.readable(scope) | {"ids": array(ids), "person": person})
+    return sorted(map(tuple, found), reverse=True)
+
+
 def quoted_by_shared(db: Db, scope: Scope, messages: Collection[int]) -> set[int]:
     """Return those of some messages that a readable version of a shared fact quotes."""
     sql = f"""SELECT json_group_array(s.source_id) FROM json_each(:ids) j CROSS JOIN sources s ON s.source_id = j.value

@@ -7,7 +7,7 @@ from functools import partial
 
 from memory.records import standing
 from memory.records.audience import Scope
-from memory.records.facts import About, Fact, Subject, slots
+from memory.records.facts import About, Subject, slots
 from memory.records.pages import ListFilter, Page
 from memory.store import facts, filters, places, records
 from memory.store.database import LAST_CHARACTER, Db, array, listed, strings
@@ -64,8 +64,8 @@ def page(
     newest_first: bool,
     only_of: str | None,
     count_to: int | None = None,
-) -> Page[Fact]:
-    """Load some of the facts that hold or are announced. Of personal ones, perhaps `only_of` one person.
+) -> Page[int]:
+    """List some of the facts that hold or are announced. Of personal ones, perhaps `only_of` one person.
 
     Counting what passes a filter reads every row, so it may stop at `count_to`, which must not lie within the span.
     """
@@ -96,7 +96,7 @@ def _page(
     only_of: str | None,
     count_to: int | None,
     last_key: str | None,
-) -> Page[Fact]:
+) -> Page[int]:
     replayed, stand = _replayed(db, scope, wanted, now, last_key)
     conditions, parameters = filters.conditions(db, scope, wanted)
     if last_key is not None:
@@ -123,9 +123,7 @@ def _page(
         counted[0], more = _unfiltered_count(db, scope, wanted, conditions, only_of)
         parameters |= more
     total = len(first) if len(first) < span.stop else sum(db.execute(sql, parameters).fetchone()[0] for sql in counted)
-    ids = [row[-1] for row in first[span]]
-    loaded = {fact.id: fact for fact in facts.get(db, ids, scope)}
-    return Page([loaded[id_] for id_ in ids if id_ in loaded], total)
+    return Page([row[-1] for row in first[span]], total)
 
 
 def things(db: Db, scope: Scope, part: str, limit: int, now: datetime) -> list[str]:

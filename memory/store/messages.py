@@ -10,10 +10,15 @@ from memory.records.results import Added
 from memory.store import endorsements, episodes, forgotten_values, keywords, people, places, records, tombstones
 from memory.store.database import Db, array, listed, moment, strings, tuples
 from memory.store.places import PlaceIds
+from memory.text.missed import Heard
 
 # An imported reply does not say what its prompt held, so it is taken to have held the messages just before it.
 _ASSUMED_PROMPT_MESSAGES = 12
 _CHANNELS = f"p.workspace_id = :workspace AND p.visibility != 'dm' AND {records.READABLE}"
+_SINCE = f"""channels p CROSS JOIN conversations c ON c.channel_id = p.id
+             CROSS JOIN records r ON r.conversation_id = c.id
+             WHERE {_CHANNELS} AND r.kind = :kind AND r.time >= :time AND r.text != ''"""
+_NEWEST = "ORDER BY r.time DESC, r.id DESC LIMIT :limit"
 
 
 def add(db: Db, batch: Sequence[Message], default_quiet_seconds: float, *, live: bool, paged: bool = False) -> Added:
@@ -141,20 +146,27 @@ def last_spoke(db: Db, scope: Scope, person: str, before: datetime) -> datetime 
 
 def since(db: Db, scope: Scope, kind: Kind, time: datetime, limit: int) -> list[int]:
     """List the newest records of a kind from a time on, newest first."""
-    sql = f"""SELECT json_group_array(id) FROM (
-                  SELECT r.id FROM channels p CROSS JOIN conversations c ON c.channel_id = p.id
-                  CROSS JOIN records r ON r.conversation_id = c.id
-                  WHERE {_CHANNELS} AND r.kind = :kind AND r.time >= :time AND r.text != ''
-                  ORDER BY r.time DESC, r.id DESC LIMIT :limit)"""
+    sql = f"SELECT json_group_array(id) FROM (SELECT r.id FROM {_SINCE} {_NEWEST})"
     return listed(db, sql, records.readable(scope) | {"kind": kind, "time": time.timestamp(), "limit": limit})
 
 
-def answered_of(db: Db, replies: Iterable[Entry], person: str) -> set[str]:
-    """Return the ids of a person's messages to which some of these reply."""
+def heard(db: Db, scope: Scope, time: datetime, limit: int) -> list[Heard]:
+    """Load the newest messages from a time on, oldest first, less those that were taken back."""
+    sql = f"""SELECT json_group_array(json_array(time, id, conversation_id, channel, thread, m.external_id, m.reply_to,
+                                                 author, author_name, m.role, m.addressed, text))
+              FROM (SELECT r.*, p.external_id AS channel, c.thread FROM {_SINCE}
+                    AND NOT EXISTS (SELECT 1 FROM reverted WHERE record_id = r.id) {_NEWEST}) r
+              CROSS JOIN messages m ON m.record_id = r.id"""
+    wanted = {"kind": Kind.MESSAGE, "time": time.timestamp(), "limit": limit}
+    return sorted(map(Heard._make, listed(db, sql, records.readable(scope) | wanted)))
+
+
+def answered_of(db: Db, replies: Iterable[int], person: str) -> set[str]:
+    """Return the platform's ids of a person's messages to which some of these reply."""
     sql = """SELECT parent.external_id FROM json_each(?) j CROSS JOIN messages m ON m.record_id = j.value
              CROSS JOIN messages parent ON parent.channel_id = m.channel_id AND parent.external_id = m.reply_to
              CROSS JOIN records r ON r.id = parent.record_id WHERE r.author = ?"""
-    return {row[0] for row in db.execute(sql, (array(entry.id for entry in replies if entry.reply_to), person))}
+    return {row[0] for row in db.execute(sql, (array(replies), person))}
 
 
 def _record_of(db: Db, channel: int, message_id: str | None) -> int | None:

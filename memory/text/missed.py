@@ -1,13 +1,14 @@
 """What a member missed, told from the shape of the talk and with no model."""
 
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import cache
+from typing import NamedTuple
 
-from memory.records.entries import Entry, Role
+from memory.records.entries import Role
 from memory.text.terms import terms
 
 
@@ -31,8 +32,26 @@ _SOLVED = _phrases(r"nvm|never ?mind|solved|figured (?:it|that) out|found it|got
 _LEAST_QUESTION_TERMS = 3
 # In a channel, so many of the next messages are read for an answer that does not say whom it is for.
 _NEARBY = 20
-_PROMPT = timedelta(minutes=30)
+_PROMPT_SECONDS = 1800
 _SHARED_TERMS = 2
+
+
+class Heard(NamedTuple):
+    """A message as far as it is read here. Thousands are, and only a page of them is loaded whole."""
+
+    # In seconds since 1970.
+    time: float
+    id: int
+    conversation: int
+    channel: str
+    thread: str
+    message_id: str
+    reply_to: str | None
+    author: str
+    author_name: str
+    role: str
+    addressed: bool
+    text: str
 
 
 @dataclass(frozen=True)
@@ -40,25 +59,26 @@ class Missed:
     """Messages by others. Each is in one list at most, and each list is oldest first."""
 
     # Questions and requests to the member, to which they have not answered.
-    asked: list[Entry]
+    asked: list[Heard]
     # The rest of what names them, or replies to them.
-    mentions: list[Entry]
-    open_questions: list[Entry]
+    mentions: list[Heard]
+    open_questions: list[Heard]
 
 
-def sift(said: Sequence[Entry], member: str, names: Collection[str], theirs: Collection[str]) -> Missed:
+def sift(said: Sequence[Heard], member: str, names: Collection[str], theirs: Collection[str]) -> Missed:
     """Sort messages, given oldest first. `theirs` are the ids of the member's messages that these reply to."""
     talk, missed, calling = _Talk(said), Missed([], [], []), _calling(names)
     # Most messages have neither a question mark nor a name of the member's, which is quick to tell.
-    telling = re.compile("|".join(["[?？؟]", *map(re.escape, _first_names(names))]), re.IGNORECASE)
+    naming = re.compile("|".join(re.escape(name.casefold()) for name in _first_names(names)) or "(?!)")
     for entry in said:
         text = entry.text.replace("’", "'")
-        if not (entry.reply_to in theirs or telling.search(text)):
+        named = naming.search(text.casefold())
+        if not (named or "?" in text or "？" in text or "؟" in text or entry.reply_to in theirs):
             continue
-        if entry.author == member or entry.role is not Role.PERSON:
+        if entry.author == member or entry.role != Role.PERSON:
             continue
         words = _PASTED.sub(" ", text)
-        called, asks = entry.reply_to in theirs or calling.search(words), _QUESTION.search(words)
+        called, asks = entry.reply_to in theirs or (named and calling.search(words)), _QUESTION.search(words)
         if called and not entry.addressed and (asks or _REQUEST.search(words)):
             if not talk.answered_by(member, entry):
                 missed.asked.append(entry)
@@ -72,58 +92,56 @@ def sift(said: Sequence[Entry], member: str, names: Collection[str], theirs: Col
 class _Talk:
     """Messages by where they stand: in which conversation, in whose thread, and in reply to what."""
 
-    def __init__(self, said: Sequence[Entry]) -> None:
-        self._conversations: dict[int, list[Entry]] = defaultdict(list)
-        self._positions: dict[int, int] = {}
-        self._responses: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    def __init__(self, said: Sequence[Heard]) -> None:
+        self._conversations: dict[int, list[Heard]] = defaultdict(list)
+        self._responses: dict[tuple[str, str], list[Heard]] = defaultdict(list)
         for entry in said:
-            self._positions[entry.id] = len(self._conversations[entry.conversation])
             self._conversations[entry.conversation].append(entry)
-            if entry.reply_to or entry.place.thread:
-                for parent in {entry.reply_to or "", entry.place.thread} - {"", entry.message_id}:
-                    self._responses[entry.place.channel, parent].append(entry)
-        self._terms = cache(terms)
+            if entry.reply_to or entry.thread:
+                for parent in {entry.reply_to or "", entry.thread} - {"", entry.message_id}:
+                    self._responses[entry.channel, parent].append(entry)
+        self._terms = cache(lambda text: {*terms(text)})
         self._names = {name.casefold() for name in {entry.author_name for entry in said}}
 
-    def after(self, entry: Entry) -> Iterator[Entry]:
+    def after(self, entry: Heard) -> Iterator[Heard]:
         """Give the replies to a message and its thread, then the next messages of its conversation."""
-        yield from self._responses.get((entry.place.channel, entry.message_id), ())
-        start = self._positions[entry.id] + 1
-        yield from self._conversations[entry.conversation][start : start + _NEARBY]
+        yield from self._responses.get((entry.channel, entry.message_id), ())
+        talk = self._conversations[entry.conversation]
+        start = bisect(talk, entry)
+        yield from talk[start : start + _NEARBY]
 
-    def answered_by(self, member: str, question: Entry) -> bool:
+    def answered_by(self, member: str, question: Heard) -> bool:
         """Tell whether a member took a question up. A hello on their return, hours later, does not."""
-        responses = self._responses.get((question.place.channel, question.message_id), ())
-        asked = set(terms(question.text))
+        responses = self._responses.get((question.channel, question.message_id), ())
         own = (each for each in self.after(question) if each.author == member)
-        return any(each in responses or self._takes_up(each, question, asked, first=True) for each in own)
+        return any(each in responses or self._takes_up(each, question, question.text, first=True) for each in own)
 
-    def is_open(self, question: Entry, words: str) -> bool:
+    def is_open(self, question: Heard, words: str) -> bool:
         """Tell whether a question was put to everyone, and nobody seems to have taken it up."""
         aimed = words.startswith("@") or _AFTER_NAME.split(words, 1)[0].casefold() in self._names
-        if question.addressed or question.reply_to or aimed or len(asked := {*terms(words)}) < _LEAST_QUESTION_TERMS:
+        if question.addressed or question.reply_to or aimed:
             return False
-        responses = self._responses.get((question.place.channel, question.message_id), ())
+        responses = self._responses.get((question.channel, question.message_id), ())
         if any(each.author != question.author for each in responses):
             return False
         first = True
-        for each in (each for each in self.after(question) if each.role is not Role.INTEGRATION):
+        for each in (each for each in self.after(question) if each.role != Role.INTEGRATION):
             if each.author == question.author:
                 if _SOLVED.search(each.text):
                     return False
             elif not each.reply_to:
-                if self._takes_up(each, question, asked, first=first):
+                if self._takes_up(each, question, words, first=first):
                     return False
                 first = False
-        return True
+        return len(self._terms(words)) >= _LEAST_QUESTION_TERMS
 
-    def _takes_up(self, later: Entry, question: Entry, asked: set[str], *, first: bool) -> bool:
+    def _takes_up(self, later: Heard, question: Heard, asked: str, *, first: bool) -> bool:
         name = question.author_name.casefold()
         text = later.text.casefold()
-        if question.place.thread or (name and name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text)):
+        if question.thread or (name and name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text)):
             return True
-        at_once = first and later.time - question.time <= _PROMPT and not _QUESTION.search(later.text)
-        return at_once or len(asked.intersection(self._terms(later.text))) >= _SHARED_TERMS
+        at_once = first and later.time - question.time <= _PROMPT_SECONDS and not _QUESTION.search(later.text)
+        return at_once or len(self._terms(asked) & self._terms(later.text)) >= _SHARED_TERMS
 
 
 def _first_names(names: Collection[str]) -> list[str]:

@@ -24,8 +24,9 @@ async def decisions(visit: Visited) -> Response:
     memory, viewer, offset = visit.memory, visit.viewer, visit.span(_FACTS_TO_A_PAGE)["offset"]
     shared = ListFilter(filters.words(visit, "words"), about=SHARED)
     held = await memory.knowledge.page(viewer, shared, limit=_FACTS_TO_A_PAGE, offset=offset, newest_first=True)
-    found = await memory.decisions.among(viewer, held.items, (), wait=_WAIT_SECONDS)
-    shown = [items.of_fact(visit.call, fact) for fact in (found.facts if found.judged else held.items)]
+    values = {fact.id: fact.claim.value for fact in held.items}
+    found = await memory.decisions.among(viewer, values, {}, wait=_WAIT_SECONDS)
+    shown = [items.of_fact(visit.call, fact) for fact in held.items if fact.id in found.facts or not found.judged]
     more = held.total > offset + _FACTS_TO_A_PAGE
     return visit.show("decisions.html", decided=shown, judged=found.judged, more=more)
 
