@@ -198,15 +198,22 @@ def show(runs: dict[str, dict[str, float]]) -> None:
         print(f"{figure:42}" + "".join(f"{round(run[figure], 2):>12,}" for run in runs.values()), flush=True)
 
 
-async def climb(run: Callable[[int], Awaitable[dict[str, float]]], rate: int, step: int) -> None:
-    """Go up from a rate that is held, or down from one that is not, until two neighbours differ."""
-    held: dict[int, bool] = {}
-    while rate > 0 and rate not in held:
-        show({f"{rate}/s": (figures := await run(rate))})
-        held[rate] = holds(figures, rate)
-        print(f"{'Held' if held[rate] else 'Not held'}: {rate} messages a second.", flush=True)
-        rate += step if held[rate] else -step
-    print(f"Highest rate held: {max(filter(held.get, held), default=0)} messages a second.")
+async def climb(runs: dict[str, Callable[[int], Awaitable[dict[str, float]]]], rates: list[int], step: int) -> None:
+    """Take each bot up from a rate that is held, or down from one that is not, until two neighbours differ.
+
+    They run in turn, so that the machine's moods touch them alike.
+    """
+    held: dict[str, dict[int, bool]] = {name: {} for name in runs}
+    rate_of = dict(zip(runs, rates, strict=False))
+    while going := [name for name, rate in rate_of.items() if rate > 0 and rate not in held[name]]:
+        for name in going:
+            rate = rate_of[name]
+            show({f"{rate}/s": (figures := await runs[name](rate))})
+            held[name][rate] = holds(figures, rate)
+            print(f"{name} {'held' if held[name][rate] else 'did not hold'} {rate} messages a second.", flush=True)
+            rate_of[name] += step if held[name][rate] else -step
+    for name, rates_held in held.items():
+        print(f"{name} holds at most {max(filter(rates_held.get, rates_held), default=0)} messages a second.")
 
 
 async def main(options: argparse.Namespace, store: Path) -> None:
@@ -217,9 +224,13 @@ async def main(options: argparse.Namespace, store: Path) -> None:
             async with world() as stage:
                 await stage.fill(Path(filling), texts)
             shutil.copytree(filling, store)
-    run = partial(measure, store, texts, seconds=options.seconds, tree=options.tree)
+    run = partial(measure, store, texts, seconds=options.seconds)
     if options.climb:
-        await climb(partial(run, recall=True), options.rate, options.step)
+        runs = {"This bot": partial(run, recall=True)}
+        if options.beside:
+            tree, its_store = options.beside
+            runs["The other"] = partial(measure, its_store, texts, seconds=options.seconds, recall=True, tree=tree)
+        await climb(runs, [options.rate, options.other_rate], options.step)
         return
     if options.once:
         show({"recall on": await run(options.rate, recall=True)})
@@ -238,10 +249,17 @@ if __name__ == "__main__":
     parser.add_argument("--step", type=int, default=50, help="of a climb, in messages a second")
     parser.add_argument("--once", action="store_true", help="leave out the run without recall")
     parser.add_argument("--store", type=Path, help="where to keep the filled store for the next time")
-    parser.add_argument("--tree", type=Path, default=THIS_TREE, help="another revision's source, whose bot is run")
+    parser.add_argument(
+        "--beside",
+        type=Path,
+        nargs=2,
+        metavar=("SOURCE", "STORE"),
+        help="climb with another revision's bot too, on a store that its own benchmark has filled",
+    )
+    parser.add_argument("--other-rate", type=int, default=100, help="at which that one starts")
     given = parser.parse_args()
-    if given.tree != THIS_TREE and not (given.store and given.store.exists() and (given.tree / "bot").is_dir()):
-        parser.error("--tree takes mnemobot's source, and needs a --store that this benchmark has filled from there")
+    if given.beside and not (given.climb and (given.beside[0] / "bot").is_dir() and given.beside[1].is_dir()):
+        parser.error("--beside takes mnemobot's source and a data folder, and needs --climb")
     # The stand-ins share the bot's cores.
     gc.set_threshold(100_000)
     with TemporaryDirectory() as scratch:

@@ -110,7 +110,7 @@ async def trials_of(folder: Path, store: Path, every: int = 1) -> tuple[list[str
         finder = Finder(memory.db, memory.index, QuestionReader())
         for case in cases:
             names, row = await finder.gather(
-                case.viewer, case.question, lambda db, _, pool, case=case: trial(db, pool, case)
+                case.viewer, case.question, lambda db, _, found, case=case: trial(db, found.whole(), case)
             )
             rows.append(row)
     width = max(len(row[0]) for row in rows)

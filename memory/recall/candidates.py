@@ -1,18 +1,20 @@
 """The first stage of recall: a few hundred records that are worth scoring exactly."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from memory.index.exact import Nearest
 from memory.index.index import Index
 from memory.recall import other_languages, runs
 from memory.recall.earlier_questions import uninformative
 from memory.recall.keywords import Term, match
 from memory.recall.people import QuestionReader
-from memory.recall.query_vector import QueryVector
+from memory.recall.query_vector import NotEmbeddedError, QueryVector
 from memory.recall.question import Query, Wants
 from memory.recall.runs import Runs
 from memory.records.audience import Scope
@@ -72,6 +74,17 @@ class Pool:
         return [row for row in self.records if not row.episode]
 
 
+class Found(NamedTuple):
+    """A search under way. Work that needs only its keywords is best done first, while the query is being embedded.
+
+    If that takes long, the two calls raise, and the work is done afresh in a later read.
+    """
+
+    by_keyword: Pool
+    vector: Callable[[], Floats | None]
+    whole: Callable[[], Pool]
+
+
 @dataclass(frozen=True)
 class _Begun:
     """The search by keyword is done, and the query is being embedded if there are vectors to compare it with."""
@@ -98,24 +111,25 @@ class Finder:
         self,
         seen_by: Scope | Viewer,
         question: Question,
-        use: Callable[[Db, Scope, Pool], T],
+        use: Callable[[Db, Scope, Found], T],
         wanted: Filter = ANY,
         depth: int = 1,
     ) -> T:
         """Find a question's candidates and `use` them within the last read. `depth` multiplies how many."""
 
-        def finish(db: Db, scope: Scope, pool: Pool, vector: Floats | None, chunks: list[int]) -> T:
-            return use(db, scope, _by_meaning(db, scope, pool, vector, chunks, wanted, depth))
+        def finish(db: Db, scope: Scope, pool: Pool, vector: Callable[[], Floats | None], nearest: Nearest) -> T:
+            return use(
+                db, scope, Found(pool, vector, lambda: _by_meaning(db, scope, pool, vector(), nearest, wanted, depth))
+            )
 
         def begin(db: Db) -> T | _Begun:
             scope = seen_by if isinstance(seen_by, Scope) else places.scope(db, seen_by)
             begun = self._begin(db, scope, question, wanted, depth)
-            if begun.outside or begun.embedding is None:
-                return begun
-            nearest = self._index.store.search(db, begun.within, begun.probes)
-            if (vector := begun.embedding.soon()) is None:
-                return begun
-            return finish(db, scope, begun.pool, vector, nearest(vector))
+            if begun.embedding and not begun.outside:
+                nearest = self._index.store.search(db, begun.within, begun.probes)
+                with suppress(NotEmbeddedError):
+                    return finish(db, scope, begun.pool, begun.embedding.soon, nearest)
+            return begun
 
         begun = await self._db.search(begin)
         if not isinstance(begun, _Begun):
@@ -124,15 +138,18 @@ class Finder:
         vector = await begun.embedding.result() if begun.embedding else None
         if vector is None:
             unembedded = replace(pool, records=[row._replace(vector=None) for row in pool.records])
-            return await self._db.search(finish, scope, unembedded, None, [])
+            return await self._db.search(finish, scope, unembedded, lambda: None, lambda _: [])
         probes, chunks = list(begun.probes), []
         for probe in begun.outside:
             if (found := await self._index.store.search_outside(within, vector, probe)) is not None:
                 chunks += found
                 probes.remove(probe)
-        return await self._db.search(
-            lambda db: finish(db, scope, pool, vector, chunks + self._index.store.search(db, within, probes)(vector))
-        )
+
+        def end(db: Db) -> T:
+            nearest = self._index.store.search(db, within, probes)
+            return finish(db, scope, pool, lambda: vector, lambda _: chunks + nearest(vector))
+
+        return await self._db.search(end)
 
     def _begin(self, db: Db, scope: Scope, question: Question, wanted: Filter, depth: int) -> _Begun:
         embedding, usable = None, self._index.usable(db)
@@ -176,11 +193,11 @@ def _by_keyword(
 
 
 def _by_meaning(
-    db: Db, scope: Scope, pool: Pool, vector: Floats | None, chunks: list[int], wanted: Filter, depth: int
+    db: Db, scope: Scope, pool: Pool, vector: Floats | None, nearest: Nearest, wanted: Filter, depth: int
 ) -> Pool:
     """Complete a pool with the likeliest members of the nearest chunks, and with the talk after the best matches."""
     if vector is not None:
-        members = search.in_chunks(db, sorted({*chunks}), wanted.people or pool.query.people)
+        members = search.in_chunks(db, sorted({*nearest(vector)}), wanted.people or pool.query.people)
         pool = _with(db, scope, pool, _likeliest(members, vector, depth * MEANING_HITS), wanted)
     sifted = _sifted(pool, depth)
     onward = runs.follow(db, pool.query, pool.terms, vector, sifted.messages)

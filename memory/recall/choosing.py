@@ -1,14 +1,15 @@
 """The second stage of recall: from candidates to a block, or to a page of results."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
 from memory.recall import ranking, trust
-from memory.recall.candidates import Pool
+from memory.recall.candidates import Found, Pool
 from memory.recall.current_values import standing
 from memory.recall.earlier_questions import retelling, uninformative
-from memory.recall.facts import ShownFact, facts_for
+from memory.recall.facts import ShownFact, facts_for, reach
 from memory.recall.packing import Block, excerpt
 from memory.records.audience import Scope
 from memory.records.documents import citation_and_body
@@ -18,7 +19,7 @@ from memory.records.results import Hit, Recalled
 from memory.records.trust import is_doubted
 from memory.store import endorsements, facts, pages, people, records, search
 from memory.store.database import Db
-from memory.store.search import Filter
+from memory.store.search import Candidate, Filter
 from memory.text.escaping import Labels, mark, neutralise
 from memory.text.lines import Line, fact_text, people_of, said_line
 
@@ -34,6 +35,8 @@ _CROWDED_FACTS_SHARE, _CROWDED_PROFILE_SHARE, _CROWDED_JOURNAL_SHARE = 0.15, 0.0
 _DISPLACING = 0.65
 _MOST_NOTES = 8
 _POINTING_RECORDS = 3
+# A summary brings in its messages unless the search has found so many of them.
+_ENOUGH_SOURCES = 2
 # Messages are loaded up to this many budgets, so that short ones can fill the last gaps.
 _SHORTLIST_BUDGETS = 1.3
 _FEWEST_SHORTLISTED = 8
@@ -46,15 +49,16 @@ _EXCERPT_CHARS = 120
 _NOTE_SCALE = 10
 
 
-def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
-    """Pack the best of a pool into the question's budget."""
+def block(db: Db, scope: Scope, question: Question, sought: Found) -> Recalled:
+    """Pack the best of what a search finds into the question's budget."""
+    reached, pool = reach(db, scope, question, sought), sought.whole()
     others, ranked = _rank(db, scope, pool, follow=True)
     longest, excerpt_chars = int(question.max_chars * _LONGEST_SHARE), int(question.max_chars * _EXCERPT_SHARE)
     best_notes = {id_: others[id_] for id_ in list(others)[:_MOST_NOTES] if id_ not in question.present}
     found = _hits(db, scope, _shortlist(ranked, question, longest) | best_notes)
     said = [hit for hit in found if hit.entry.id not in best_notes]
     notes = [hit for hit in found if hit.entry.id in best_notes]
-    known = facts_for(db, scope, question, pool, [hit.entry.id for hit in found])
+    known = facts_for(db, scope, question, pool, reached, [hit.entry.id for hit in found])
     entries = [hit.entry for hit in found]
     marks = endorsements.marks_of(db, scope.workspace, [each.id for each in entries] + [k.fact.id for k in known.known])
     unproven = trust.contradicting(entries, [item.fact for item in known.known], marks)
@@ -113,11 +117,12 @@ def block(db: Db, scope: Scope, question: Question, pool: Pool) -> Recalled:
     return packed.recalled(called)
 
 
-def page(db: Db, scope: Scope, question: Question, pool: Pool, wanted: slice) -> list[Hit]:
-    """Cut a page from a pool's records of every kind, in one order."""
+def page(db: Db, scope: Scope, question: Question, sought: Found, wanted: slice) -> list[Hit]:
+    """Cut a page from what a search finds of every kind, in one order."""
+    reached, pool = reach(db, scope, question, sought), sought.whole()
     others, ranked = _rank(db, scope, pool, follow=False)
     in_pool = {row.id for row in pool.records}
-    known = facts_for(db, scope, question, pool, ()).known
+    known = facts_for(db, scope, question, pool, reached, ()).known
     alone = others | {k.fact.id: dict(k.hit.signals) for k in known if k.relevant and k.fact.id in in_pool}
     scored = {id_: {name: value * _NOTE_SCALE for name, value in signals.items()} for id_, signals in alone.items()}
     scored |= ranked.explained(range(len(ranked.rows)))
@@ -182,7 +187,9 @@ def _with_sources(
     db: Db, scope: Scope, pool: Pool, links: list[tuple[int, int]], notes: Collection[int]
 ) -> tuple[Pool, list[tuple[int, int]], set[int]]:
     """Bring in the sources of facts and summaries, less earlier questions, and pick the summaries that retell those."""
-    missing = sorted({source for _, source in links} - {row.id for row in pool.records} - pool.query.own)
+    held = {row.id: row for row in pool.records}
+    searched = _searched_already([(record, held[id_]) for record, id_ in links if record in notes and id_ in held])
+    missing = sorted({source for record, source in links if record not in searched} - held.keys() - pool.query.own)
     sources = search.candidates(db, scope, missing, Filter((Kind.MESSAGE,))) if missing else []
     rows, echoes = pool.records + sources, set[int]()
     if idle := uninformative(pool.query, rows):
@@ -191,6 +198,16 @@ def _with_sources(
         wanted = {source for _, source in links}
         rows = pool.records + [row for row in sources if row.id in wanted]
     return replace(pool, records=rows) if sources else pool, links, echoes
+
+
+def _searched_already(found: list[tuple[int, Candidate]]) -> set[int]:
+    """Pick the summaries whose likeliest messages are in the pool, given each with each of its sources that is.
+
+    Talk with the bot is still loaded whole, to tell whether it only retells questions.
+    """
+    counts = Counter(summary for summary, _ in found)
+    with_bot = {summary for summary, row in found if row.by_bot or row.to_bot}
+    return {summary for summary, count in counts.items() if count >= _ENOUGH_SOURCES} - with_bot
 
 
 def _pointed(links: list[tuple[int, int]], matches: Mapping[int, float]) -> dict[int, float]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from memory.recall import hops, trust
-from memory.recall.candidates import Pool
+from memory.recall.candidates import Found, Pool
 from memory.recall.current_values import Outdated, states
+from memory.recall.hops import LinkPath
 from memory.recall.links import is_alias
 from memory.recall.question import Wants
 from memory.recall.ranking import Standalone, is_relevant, note_signals
@@ -77,23 +79,39 @@ class RecalledFacts:
         )
 
 
-def facts_for(db: Db, scope: Scope, question: Question, pool: Pool, shortlist: Collection[int]) -> RecalledFacts:
-    """Load what is known of the asker, of those asked about or present, and each fact that the search came upon."""
-    has_facts = any_facts(db, scope)
+class Reached(NamedTuple):
+    """The versions about those whom a question concerns, and the links by which it does."""
+
+    versions: list[Fact]
+    paths: list[LinkPath]
+
+
+def reach(db: Db, scope: Scope, question: Question, found: Found) -> Reached | None:
+    """Load the facts of the asker, of those asked about or present, and of what is linked. None if there are none."""
+    has_facts, query = any_facts(db, scope), found.by_keyword.query
     if not (has_facts or scope.at_home):
-        return RecalledFacts([], Outdated([], question.time), [])
-    loaded = SubjectFacts(db, scope, pool)
-    loaded.of(Subject(About.PERSON, person) for person in filter(None, (question.user, *pool.query.people)))
-    paths = hops.follow(db, scope, question, pool, loaded) if has_facts else []
-    reached = [subject for path in paths for subject in (path.subject, *(f.claim.subject for f in path.steps))]
-    subjects = [*_people(question, pool), *reached]
+        return None
+    loaded = SubjectFacts(db, scope, found)
+    loaded.of(_people(question.user, *query.people))
+    paths = hops.follow(db, scope, question, query, loaded) if has_facts else []
+    linked = [subject for path in paths for subject in (path.subject, *(f.claim.subject for f in path.steps))]
     loaded.of(path.subject for path in paths if all(map(is_alias, path.steps)))
-    versions = loaded.of(subjects, aside=True)
+    people = _people(question.user, *query.people, *question.speakers[:_MOST_SPEAKERS])
+    return Reached(loaded.of([*people, *linked], aside=True), paths)
+
+
+def facts_for(
+    db: Db, scope: Scope, question: Question, pool: Pool, reached: Reached | None, shortlist: Collection[int]
+) -> RecalledFacts:
+    """Weigh the facts that were reached, and each that the search came upon."""
+    if reached is None:
+        return RecalledFacts([], Outdated([], question.time), [])
+    versions, paths = reached
     rests = search.rested_on(db, shortlist)
     found = _found_facts(db, pool, shortlist, [source for _, source in rests])
     found |= {fact.id for path in paths for fact in path.steps}
     if found := found.difference(fact.id for fact in versions):
-        versions += facts.alike(db, scope, found)
+        versions = [*versions, *facts.alike(db, scope, found)]
     if not versions:
         return RecalledFacts([], Outdated([], question.time), [])
     outdated = Outdated(versions, question.time, rests)
@@ -128,9 +146,8 @@ def _latest_of_each_key(overtaken: list[Fact]) -> list[Fact]:
     return [fact for of_key in slots(overtaken) for fact in of_key[-_MOST_ENDED:]]
 
 
-def _people(question: Question, pool: Pool) -> list[Subject]:
-    people = filter(None, (question.user, *pool.query.people, *question.speakers[:_MOST_SPEAKERS]))
-    return [Subject(About.PERSON, person) for person in people]
+def _people(*ids: str) -> list[Subject]:
+    return [Subject(About.PERSON, person) for person in ids if person]
 
 
 def _found_facts(db: Db, pool: Pool, shortlist: Collection[int], sources: Collection[int]) -> set[int]:

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from memory.recall.candidates import Pool
 from memory.recall.links import Links, is_alias
-from memory.recall.question import clipped
+from memory.recall.question import Query, clipped
 from memory.recall.ranking import is_relevant
 from memory.recall.subjects import SubjectFacts
 from memory.records.audience import Scope
@@ -36,11 +35,11 @@ class LinkPath:
     asked_for: bool = True
 
 
-def follow(db: Db, scope: Scope, question: Question, pool: Pool, known: SubjectFacts) -> list[LinkPath]:
+def follow(db: Db, scope: Scope, question: Question, query: Query, known: SubjectFacts) -> list[LinkPath]:
     """Return the subjects that a question names, and those one or two links away that it might mean."""
-    if not pool.query.terms:
+    if not query.terms:
         return []
-    walk = _Walk(Links(db, scope, question.time), known, question, pool)
+    walk = _Walk(Links(db, scope, question.time), known, question, query)
     paths = {path.subject: path for path in walk.starts()}
     frontier = list(paths.values())
     for most in _HOPS:
@@ -86,8 +85,8 @@ def rivals(paths: Sequence[LinkPath], boosted: Collection[int], found: Sequence[
 
 
 class _Walk:
-    def __init__(self, graph: Links, known: SubjectFacts, question: Question, pool: Pool) -> None:
-        self._graph, self._known, self._question, self._query = graph, known, question, pool.query
+    def __init__(self, graph: Links, known: SubjectFacts, question: Question, query: Query) -> None:
+        self._graph, self._known, self._question, self._query = graph, known, question, query
 
     def starts(self) -> list[LinkPath]:
         asked = frozenset(self._query.terms)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from concurrent.futures import Future
+from contextlib import suppress
 
 import numpy as np
 
@@ -15,6 +16,10 @@ log = logging.getLogger(__name__)
 
 _EARLIER_SHARE = 0.7
 _SOON_SECONDS = 0.01
+
+
+class NotEmbeddedError(Exception):
+    """The vector is not ready, or the embedder has failed."""
 
 
 class QueryVector:
@@ -30,12 +35,12 @@ class QueryVector:
         as_written = first._work if first and first._texts == self._texts else None
         self._work: Future[Floats] = embedder.start(self._texts, slips, as_written)
 
-    def soon(self) -> Floats | None:
+    def soon(self) -> Floats:
         """Wait for it a moment only, since a model that is still loading must not hold up other reads."""
-        try:
-            return None if self._work.exception(_SOON_SECONDS) else self._blended(self._work.result())
-        except TimeoutError:
-            return None
+        with suppress(TimeoutError):
+            if not self._work.exception(_SOON_SECONDS):
+                return self._blended(self._work.result())
+        raise NotEmbeddedError
 
     async def result(self) -> Floats | None:
         """Wait for it, or return None if the embedder fails."""

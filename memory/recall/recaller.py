@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from memory.index.index import Index
 from memory.recall import choosing, listing, related
-from memory.recall.candidates import Finder, Pool
+from memory.recall.candidates import Finder, Found, Pool
 from memory.recall.listing import ListingQuery
 from memory.recall.people import QuestionReader
 from memory.recall.question import is_small_talk
@@ -41,12 +41,14 @@ class Recaller:
     async def recall(self, viewer: Viewer, question: Question) -> Recalled:
         """Return the block of memory for a question. For small talk, that is the asker's facts at most."""
 
-        def pack(db: Db, scope: Scope, pool: Pool) -> Recalled:
-            return choosing.block(db, scope, question, pool)
+        def pack(db: Db, scope: Scope, found: Found) -> Recalled:
+            return choosing.block(db, scope, question, found)
 
         if is_small_talk(question.text):
             blank = Pool.blank(question.time.timestamp())
-            return await self._db.read(lambda db: pack(db, places.scope(db, viewer), blank))
+            return await self._db.read(
+                lambda db: pack(db, places.scope(db, viewer), Found(blank, lambda: None, lambda: blank))
+            )
         return await self._finder.gather(viewer, question, pack)
 
     async def search(self, scope: Scope, question: Question, wanted: Filter, limit: int, offset: int = 0) -> list[Hit]:
@@ -58,8 +60,8 @@ class Recaller:
         if not question.text.strip():
             return await self._db.read(_newest, scope, question, wanted, limit, offset)
 
-        def cut(db: Db, scope: Scope, pool: Pool) -> list[Hit]:
-            return choosing.page(db, scope, question, pool, slice(offset, offset + limit))
+        def cut(db: Db, scope: Scope, found: Found) -> list[Hit]:
+            return choosing.page(db, scope, question, found, slice(offset, offset + limit))
 
         return await self._finder.gather(scope, question, cut, wanted, _SEARCH_DEPTH)
 
@@ -67,8 +69,8 @@ class Recaller:
         """List and count all that a search finds."""
         question = Question(asked.words, asked.now, present=asked.but)
 
-        def best(db: Db, within: Scope, pool: Pool) -> list[int]:
-            return [hit.entry.id for hit in choosing.page(db, within, question, pool, slice(_MOST_RANKED))]
+        def best(db: Db, within: Scope, found: Found) -> list[int]:
+            return [hit.entry.id for hit in choosing.page(db, within, question, found, slice(_MOST_RANKED))]
 
         ranked = (
             await self._finder.gather(asked.within, question, best, asked.wanted, _SEARCH_DEPTH) if asked.words else []

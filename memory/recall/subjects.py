@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from memory.recall.candidates import Pool
+from memory.recall.candidates import Found
 from memory.records.audience import Scope
 from memory.records.facts import Fact, Subject
 from memory.store import search, subjects
@@ -18,15 +18,15 @@ MOST_VERSIONS = 40
 MOST_ASIDE = 12
 _WORDS_WEIGHT = 0.6
 _PERIOD_WEIGHT = 0.2
-# For one whose quote the search came upon, since people ask in the words that they stated it in.
+# For one whose quote the keywords came upon, since people ask in the words that they stated it in.
 _QUOTED_WEIGHT = 0.2
 
 
 class SubjectFacts:
     """Loads each subject once. Use it within one `Database.read`."""
 
-    def __init__(self, db: Db, scope: Scope, pool: Pool) -> None:
-        self._db, self._scope, self._pool = db, scope, pool
+    def __init__(self, db: Db, scope: Scope, found: Found) -> None:
+        self._db, self._scope, self._pool, self._vector = db, scope, found.by_keyword, found.vector
         self._versions: dict[Subject, list[Fact]] = {}
 
     def of(self, wanted: Iterable[Subject], *, aside: bool = False) -> list[Fact]:
@@ -54,9 +54,9 @@ class SubjectFacts:
         scores += _QUOTED_WEIGHT * np.fromiter(map(self._quoted.__contains__, found.ids), bool)
         if period := pool.query.period:
             scores += _PERIOD_WEIGHT * ((period.start <= times) & (times < period.end))
-        if pool.vector is not None:
+        if (vector := self._vector()) is not None:
             embedded = np.array(found.embedded, bool)
-            scores[embedded] += cosines(found.vectors, pool.vector)
+            scores[embedded] += cosines(found.vectors, vector)
             # What was stated a moment ago is given the benefit of the doubt.
             scores[~embedded] += 1
         return {found.keys[at] for at in np.lexsort((times, scores))[-most:]}

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 # Prompt tags, the marks of citations, and the control tokens of chat templates, which some servers honour even
-# inside a message.
+# inside a message. It begins with one class of characters, since only such a pattern is scanned for quickly.
 _STRUCTURE = re.compile(
-    r"[<＜](?=[\s\u00ad\u200b-\u200f\u2060-\u2064\ufeff/]{0,40}"
+    r"[<＜\[【](?:(?<=[<＜])(?=[\s\u00ad\u200b-\u200f\u2060-\u2064\ufeff/]{0,40}"
     r"(?:memory|system|tool_call|tool_response|think|start_of_turn|end_of_turn)\b|[|｜]|/s>|<SYS>)"
-    r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS)\])|[\[【](?=†)",
+    r"|(?<=\[)(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS)\])|(?<=[\[【])(?=†))",
     re.IGNORECASE,
 )
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
