@@ -107,7 +107,9 @@ async def measure(
         shutil.copytree(store, (folder := Path(name)) / "data")
         async with world() as stage, running(stage, folder, tree, recall=recall):
             sampling = asyncio.create_task(sample(folder))
+            own_cpu = -time.process_time()
             traffic = await send(stage, texts, rate, seconds)
+            own_cpu += time.process_time()
             sampling.cancel()
             (unindexed,) = _column(folder, "SELECT count(*) FROM unembedded")
             (undistilled,) = _column(folder, "SELECT count(*) FROM episodes WHERE state = 'closed' AND NOT held")
@@ -132,6 +134,8 @@ async def measure(
         "reply p50, ms": _percentile(waits, 50) * 1000,
         "reply p95, ms": _percentile(waits, 95) * 1000,
         **_of_process(readings, traffic),
+        # It shows how fast the machine was.
+        "the stand-ins' CPU for a message, ms": own_cpu / len(traffic.ids) * 1000,
     }
 
 
