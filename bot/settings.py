@@ -127,6 +127,7 @@ class Settings(PlatformSettings):
     sweep_hours: float = Field(
         24, alias="MNEMOBOT_SWEEP_HOURS", gt=0, le=24, description="a number of hours up to 24, such as 1"
     )
+    second_process: bool = Field(True, alias="MNEMOBOT_SECOND_PROCESS", description="true or false")
     daily_tokens: int = Field(0, alias="MNEMOBOT_DAILY_TOKENS", ge=0, description=_BUDGET)
     workspace_daily_tokens: int = Field(0, alias="MNEMOBOT_WORKSPACE_DAILY_TOKENS", ge=0, description=_BUDGET)
     member_daily_tokens: int = Field(0, alias="MNEMOBOT_MEMBER_DAILY_TOKENS", ge=0, description=_BUDGET)

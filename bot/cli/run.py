@@ -49,7 +49,7 @@ def _new_loop() -> asyncio.AbstractEventLoop:
 async def _serve(settings: Settings, platforms: list[Platform]) -> None:
     # Only here is the rate limited, since lines piped into `chat` come as fast as they are answered.
     limits = replace(settings.budgets, member_replies_per_minute=settings.member_replies_per_minute)
-    async with runtime.opened(settings, limits) as app, app.memory.serving(second_process=True):
+    async with runtime.opened(settings, limits) as app, app.memory.serving(second_process=settings.second_process):
         await sharding.drop_foreign(app.memory, settings.stored_shard)
         bots = [Bot(app.memory, platform, web_url=settings.web_base) for platform in platforms]
         async with _monitored(app, bots), _on_the_web(app, bots):

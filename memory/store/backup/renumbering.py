@@ -112,8 +112,16 @@ def _add_marks(db: Db, store: Db, ids: _Ids, homes: Mapping[str, Db]) -> None:
         if about and homes.get(about[1] or about[2], store) is not store:
             continue
         value = ids.of("records")(int(stored)) if name.startswith("digest after ") else stored
-        earlier = marks.mark(db, name)
-        marks.set_mark(db, name, value if earlier is None else _joined(name, earlier, value))
+        earlier = marks.mark(db, renamed := _renamed(name, ids))
+        marks.set_mark(db, renamed, value if earlier is None else _joined(name, earlier, value))
+
+
+def _renamed(mark: str, ids: _Ids) -> str:
+    """One about a workspace that is gone is given the number of none."""
+    start, _, number = mark.partition(" ")
+    if start == "dreaming":
+        return f"{start} {ids.workspaces.get(int(number), 0)}"
+    return f"{start} {ids.of('records')(int(number))}" if start == "preview" else mark
 
 
 def _joined(name: str, earlier: Any, value: Any) -> Any:

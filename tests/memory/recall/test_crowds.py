@@ -211,3 +211,13 @@ async def test_a_pronoun_beside_a_name_makes_no_follow_up(history):
     turn = await history.entry(history.say("Asker", "Who has a kiln?", days=0))
     alone = await history.context("When did Bo lose his job?", present=frozenset({turn.id}))
     assert await history.context("When did Bo lose his job?", previous=(turn,), present=frozenset({turn.id})) == alone
+
+
+@pytest.mark.parametrize(("matching", "brought"), [(0, True), (1, True), (2, False)])
+async def test_a_summary_brings_its_messages_unless_the_search_has_found_the_likeliest(history, matching, brought):
+    for number in range(300):
+        history.say("Uma", f"clay pots and glazes, batch {number}", days=100 + number // 8)
+    told = [history.say("Ana", f"The kiln reaches cone {number}", days=20 + number) for number in range(matching)]
+    aside = history.say("Bo", "My accountant wants those invoices by Tuesday")
+    await history.summary([*told, aside], "Ana and Bo talked about the kiln.")
+    assert (aside.text in await history.context("What about the kiln?", max_chars=20_000)) == brought

@@ -10,7 +10,7 @@ import pytest
 
 from memory import Memory, Message, Place, Question, Viewer
 from memory.records.storage import Keys
-from memory.store import marks, places
+from memory.store import dreams, marks, messages, places, replies
 from memory.store.backup import renumbering, restore, take
 from memory.store.dump import writing
 from memory.store.sqlite import copies, loading
@@ -159,6 +159,22 @@ async def test_catching_up_begins_where_the_first_shard_stopped(bot):
         assert await memory.db.read(marks.number, "heard discord") == 900.5
         outages, gaps = json.loads(await memory.messages.gaps("discord"))
     assert sorted(outages) == sorted(gap[0] for gap in gaps) == ["north", "south"]
+
+
+async def test_an_unfinished_dream_and_a_preview_stay_with_their_workspace_and_message(bot):
+    def said(db, where):
+        return messages.find(db, where.workspace, where.channel, [f"{ANA.id} in {where.workspace}"])
+
+    def noted(db):
+        return [(dreams.is_unfinished(db, each.workspace), replies.previews(db, said(db, each))) for each in both]
+
+    both = NORTH, SOUTH
+    async with bot.open("north") as memory:
+        await memory.db.write(dreams.note_unfinished, "north", unfinished=True)
+        await memory.db.write(lambda db: replies.note_preview(db, said(db, NORTH), ["post"]))
+    bot.restore("south", "north")
+    async with bot.open("merged") as memory:
+        assert await memory.db.read(noted) == [(True, ["post"]), (False, [])]
 
 
 def without_numbers(db):
