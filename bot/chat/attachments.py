@@ -33,7 +33,7 @@ FILES_AT_ONCE = 2
 PICTURES_AT_ONCE = 4
 DOWNLOAD_SECONDS = 60
 # A reply waits this long for a new document's vectors. Its words are searchable at once.
-EMBEDDING = 10
+EMBEDDING_SECONDS = 10
 # More than any prompt has space for. Recall finds what bears on the question in the rest.
 SHOWN_PASSAGES = 60
 IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
@@ -116,7 +116,7 @@ class SharedFiles:
                 opened.append(replace(found, told=told, is_file=not file.inline))
         if any(file.kept for file in opened):
             with suppress(TimeoutError, MnemobotError):
-                await asyncio.wait_for(self._memory.upkeep.update_index(), EMBEDDING)
+                await asyncio.wait_for(self._memory.upkeep.update_index(), EMBEDDING_SECONDS)
         return opened + others
 
     async def keep_quietly(self, message: Incoming) -> None:

@@ -75,7 +75,8 @@ class Decisions(Operations):
         ids, texts = zip(*newest, strict=True)
         key = hashlib.blake2b(f"{workspace, ids, [*map(len, texts)]}{''.join(texts)}".encode(errors="replace")).digest()
         if (known := self._answers.get(key)) is None:
-            cited = await self._read(viewer, receipts.cite, ids)
+            if not (cited := await self._read(viewer, receipts.cite, ids)):
+                return {}
             sources = briefing.in_order(await asyncio.to_thread(briefing.fitting, cited, model))
             turns = briefing.decisions_prompt(sources)
             job = Job(Purpose.CHECK, workspace, viewer.user, (await self._db.read(places.policy, workspace)).model)

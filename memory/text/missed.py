@@ -69,10 +69,10 @@ def sift(said: Sequence[Heard], member: str, names: Collection[str], theirs: Col
     """Sort messages, given oldest first. `theirs` are the ids of the member's messages that these reply to."""
     talk, missed, calling = _Talk(said), Missed([], [], []), _calling(names)
     # Most messages have neither a question mark nor a name of the member's, which is quick to tell.
-    naming = re.compile("|".join(re.escape(name.casefold()) for name in _first_names(names)) or "(?!)")
+    naming = re.compile("|".join(map(re.escape, _first_names(names))) or "(?!)", re.IGNORECASE)
     for entry in said:
         text = entry.text.replace("’", "'")
-        named = naming.search(text.casefold())
+        named = naming.search(text)
         if not (named or "?" in text or "？" in text or "؟" in text or entry.reply_to in theirs):
             continue
         if entry.author == member or entry.role != Role.PERSON:

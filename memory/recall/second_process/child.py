@@ -13,7 +13,7 @@ from typing import Any
 log = logging.getLogger(__name__)
 
 # With the wait behind other requests.
-ANSWER_SECONDS = 60.0
+ANSWER_SECONDS = 20.0
 
 
 class Child:

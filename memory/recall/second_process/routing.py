@@ -5,6 +5,7 @@ import os
 from contextlib import closing
 from pathlib import Path
 
+from memory.recall.question import is_small_talk
 from memory.recall.recaller import Recaller
 from memory.recall.second_process.child import Child
 from memory.records.entries import Question, Viewer
@@ -25,7 +26,9 @@ class Routing:
         self.child: Child | None = None
 
     async def recall(self, viewer: Viewer, question: Question) -> Recalled:
-        """Return the block of memory for a question."""
+        """Return the block of memory for a question. Small talk needs no search, so it waits for none."""
+        if is_small_talk(question.text):
+            return await self._recaller.recall(viewer, question)
         with self._db.pace.recall():
             if self._db.pace.recalls >= BUSY_RECALLS:
                 self._busy.set()

@@ -119,6 +119,8 @@ def _add_marks(db: Db, store: Db, ids: _Ids, homes: Mapping[str, Db]) -> None:
 def _renamed(mark: str, ids: _Ids) -> str:
     """One about a workspace that is gone is given the number of none."""
     start, _, number = mark.partition(" ")
+    if not number.isdecimal():
+        return mark
     if start == "dreaming":
         return f"{start} {ids.workspaces.get(int(number), 0)}"
     return f"{start} {ids.of('records')(int(number))}" if start == "preview" else mark

@@ -34,7 +34,7 @@ class ThreadedConnection(aiosqlite.Connection):
 
     async def transact(self, work: Callable[[Connection], T], *, writes: bool) -> T:
         """Run `work` in one transaction."""
-        return await self._run(lambda db: _transact(db, "BEGIN IMMEDIATE" if writes else "BEGIN", work))
+        return await self._run(lambda db: _transact(db, work, writes=writes))
 
     async def empty_log(self) -> bool:
         """Truncate the write-ahead log. False if a long reader is in the way."""
@@ -75,8 +75,9 @@ def _prepared(path: Path, keys: Keys) -> Connection:
         return db
 
 
-def _transact(db: Connection, begin: str, work: Callable[[Connection], T]) -> T:
-    db.execute(begin)
+def _transact(db: Connection, work: Callable[[Connection], T], *, writes: bool) -> T:
+    db.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+    db.slices.writes = writes
     try:
         # Not while it waits for another process's write, or for the disk.
         with db.slices:

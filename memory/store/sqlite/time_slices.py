@@ -12,7 +12,7 @@ from threading import Lock
 
 SLICE_SECONDS = 0.002
 # One statement may take far longer than a slice, and needs no interpreter meanwhile.
-LONGEST_WAIT_SECONDS = 0.02
+LONGEST_WAIT_SECONDS = 0.01
 
 
 class Queue:
@@ -44,10 +44,14 @@ class Slices:
 
     def __init__(self) -> None:
         self._ends = math.inf
+        # All other writes wait for one, so it gets at least as long as it has waited.
+        self.writes = False
 
     def __enter__(self) -> None:
+        came = time.monotonic()
         self._held = _queue.join()
-        self._ends = time.monotonic() + SLICE_SECONDS
+        began = time.monotonic()
+        self._ends = began + max(SLICE_SECONDS, (began - came) * self.writes)
 
     def __exit__(self, *_: object) -> None:
         self._ends = math.inf

@@ -64,6 +64,12 @@ async def test_catch_up_sorts_what_happened_since_the_member_last_wrote(chat, me
     assert all(row.link for row in (await chat.command(ANA, "/memory catch-up")).rows)
 
 
+@pytest.mark.parametrize(("name", "written"), [("İpek", "ipek,"), ("Işıl", "@IŞIL"), ("Éva", "éva,")])
+async def test_a_name_calls_its_member_in_any_case(chat, talk, name, written):
+    await talk(3, BO, f"{written} can you review the plan?")
+    assert [label for label, _ in await missed(chat, Person("u-new", name), "8h")] == ["Asked of you"]
+
+
 async def test_question_that_was_taken_up_in_any_way_is_not_open(chat, talk):
     question = "Does anyone know where the staging certificates live?"
 

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from memory import Message, Place, Question, Viewer, Visibility
+from memory import Audience, Message, Place, Question, Viewer, Visibility
 from memory.recall.second_process import child, routing
 from tests.support import opened_with, until
 
@@ -56,6 +56,8 @@ async def test_a_bot_that_is_not_busy_has_no_second_process(served, monkeypatch)
 async def test_it_recalls_the_same_within_each_audience_and_sees_every_change(served, here):
     public, private = await ask(served), await ask(served, BOARD)
     assert (LAUNCH in public.context, OFFER in public.context, OFFER in private.context) == (True, False, True)
+    proved = Viewer(GENERAL, "bo", audience=Audience(frozenset({"board"})))
+    assert OFFER in (await served.recall(proved, ASKED)).context
     assert not here
     assert private == await served.recaller.recall(Viewer(BOARD, "bo"), replace(ASKED, user="bo"))
     await served.forget("w", "ana")
@@ -101,6 +103,12 @@ async def test_it_ends_when_the_bot_is_no_longer_busy_and_starts_again(served, m
         process = served.routing.child.process
         await until(lambda process=process: process.returncode is not None)
         assert LAUNCH in (await ask(served)).context
+
+
+async def test_small_talk_does_not_wait_for_it(served, here):
+    served.routing.child.process.send_signal(signal.SIGSTOP)
+    await ask(served, question=Question("Thanks!", NOW))
+    assert (here, served.routing.child.process.poll()) == (["Thanks!"], None)
 
 
 async def test_it_ends_with_a_bot_that_is_killed(served, here):

@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -28,17 +29,38 @@ def join(threads, done, name):
     return future
 
 
-@pytest.mark.parametrize(("seconds", "order"), [(60, ["own", "a", "b"]), (-1, ["a", "b", "own"])])
-def test_those_who_wait_go_first_once_a_slice_is_used_up(threads, monkeypatch, seconds, order):
-    monkeypatch.setattr(time_slices, "SLICE_SECONDS", seconds)
+@pytest.mark.parametrize(("slices", "order"), [(0.9, ["own", "a", "b"]), (1.1, ["a", "b", "own"])])
+def test_those_who_wait_go_first_once_a_slice_is_used_up(threads, monkeypatch, slices, order):
+    now = [0.0]
+    monkeypatch.setattr(time_slices, "time", SimpleNamespace(monotonic=lambda: now[0]))
     done, own = [], Slices()
     with own:
+        now[0] += slices * time_slices.SLICE_SECONDS
         others = [join(threads, done, name) for name in "ab"]
         own.give_way()
         done.append("own")
     for other in others:
         other.result()
     assert done == order
+
+
+@pytest.mark.parametrize(("writes", "waits"), [(True, 1), (False, 2)])
+def test_a_write_runs_for_as_long_as_it_has_waited(monkeypatch, writes, waits):
+    now, joined = [0.0], []
+
+    def wait_a_second():
+        now[0] += 1
+        joined.append(SimpleNamespace(release=lambda: None))
+        return joined[-1]
+
+    monkeypatch.setattr(time_slices, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(time_slices, "_queue", SimpleNamespace(join=wait_a_second))
+    own = Slices()
+    own.writes = writes
+    with own:
+        now[0] += 0.9
+        own.give_way()
+    assert len(joined) == waits
 
 
 def test_a_thread_that_is_held_up_delays_only_the_next(threads, monkeypatch):
