@@ -66,7 +66,7 @@ def of_subjects(db: Db, scope: Scope, subjects: Iterable[Subject], key: str | No
     """Load the readable versions about some subjects, of one key or of all."""
     order = {subject: place for place, subject in enumerate(dict.fromkeys(subjects))}
     if key is None:
-        found = _load(db, f"{_OF_SUBJECTS} AND {VISIBLE}", records.readable(scope) | {"subjects": _listing(order)})
+        found = _load(db, f"{_OF_SUBJECTS} AND {VISIBLE}", records.readable(scope) | {"subjects": bound(order)})
     else:
         found = of_keys(db, scope, ((subject.id, subject.about, key) for subject in order))
     return sorted(found, key=lambda fact: order[fact.claim.subject])
@@ -124,7 +124,7 @@ def alike(db: Db, scope: Scope, ids: Collection[int], *, but: Collection[Subject
                     CROSS JOIN records r ON r.id = f.record_id CROSS JOIN conversations c ON c.id = r.conversation_id
                     WHERE {VISIBLE} AND NOT {_OF_SUBJECTS})
                 AND {VISIBLE}"""
-    return _load(db, where, records.readable(scope) | {"ids": array(ids), "subjects": _listing(but)})
+    return _load(db, where, records.readable(scope) | {"ids": array(ids), "subjects": bound(but)})
 
 
 def records_of(db: Db, versions: Mapping[int, Fact]) -> list[tuple[Entry, bytes | None]]:
@@ -183,7 +183,8 @@ def set_locked(db: Db, ids: Collection[int], *, locked: bool) -> None:
     db.execute("UPDATE facts SET locked = ? WHERE record_id IN (SELECT value FROM json_each(?))", (locked, array(ids)))
 
 
-def _listing(subjects: Iterable[Subject]) -> str:
+def bound(subjects: Iterable[Subject]) -> str:
+    """Bind some subjects."""
     return tuples((subject.id, subject.about) for subject in subjects)
 
 

@@ -54,7 +54,7 @@ def beginning(db: Db, workspace: int, subjects: Iterable[Subject], most: int) ->
     sql = f"""SELECT json_group_array(json_array(early, subject, about, key)) FROM (
                   SELECT {_EARLIEST} AS early, f.subject, f.about, f.key FROM {_OF_SUBJECTS}
                   CROSS JOIN records r ON r.id = f.record_id WHERE {facts.WITHIN_REACH} ORDER BY early LIMIT :limit)"""
-    rows = listed(db, sql, {"workspace": workspace, "subjects": _listing(subjects), "limit": most})
+    rows = listed(db, sql, {"workspace": workspace, "subjects": facts.bound(subjects), "limit": most})
     if len(rows) < most:
         return None
     return Beginning(list({(subject, about, key) for _, subject, about, key in rows}), max(rows)[0])
@@ -67,7 +67,7 @@ def starts(
 
     With those come all the readable versions of the other keys. Keys that begin after `within` are left out.
     """
-    chosen = records.readable(scope) | {"subjects": _listing(subjects), "ids": array(versions)}
+    chosen = records.readable(scope) | {"subjects": facts.bound(subjects), "ids": array(versions)}
     sources = _OF_SUBJECTS, _OF_VERSIONS.format("")
     if within:
         chosen |= {"keys": tuples(within.keys), "until": within.until}
@@ -82,10 +82,6 @@ def starts(
     tangled = {one.id for of_key in keys.values() if not _is_plain(of_key, repeated) for one in of_key}
     wanted = [*own, *(row for row in others if row[2] in versions)]
     return {id_: round(time, 3) for _, time, id_, *_ in wanted if id_ not in tangled}, list(tangled)
-
-
-def _listing(subjects: Iterable[Subject]) -> str:
-    return tuples((one.id, one.about) for one in subjects)
 
 
 def _is_plain(of_key: Sequence[_Version], repeated: Collection[int]) -> bool:

@@ -1,6 +1,5 @@
 """The rows that recall ranks. Every query here is held to a scope."""
 
-import json
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -154,12 +153,9 @@ def facts_quoting(db: Db, ids: Collection[int]) -> list[int]:
 
 def vectors_of(db: Db, ids: Collection[int]) -> dict[int, bytes]:
     """Load the vectors of records that were read within a scope."""
-    sql = """SELECT json_group_array(v.record_id), CAST(string_agg(v.vector, '') AS BLOB)
-             FROM json_each(?) j CROSS JOIN vectors v ON v.record_id = j.value"""
-    listing, packed = db.execute(sql, (array(ids),)).fetchone()
-    found = json.loads(listing)
-    size = len(packed) // len(found) if found else 0
-    return {record: packed[at * size : (at + 1) * size] for at, record in enumerate(found)}
+    sql = f"""SELECT {rows_with_vector("v.record_id", "v.vector")}
+              FROM json_each(?) j CROSS JOIN vectors v ON v.record_id = j.value"""
+    return dict(listed_with_vectors(db, sql, (array(ids),)))
 
 
 def size(db: Db, workspace: int) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memory.records.audience import Scope
 from memory.records.facts import About, Fact, Subject
 from memory.store import facts, keywords, records
-from memory.store.database import IN_THIS_ORDER, Db, listed, tuples
+from memory.store.database import IN_THIS_ORDER, Db, listed
 
 _VERSIONS = f"""facts f CROSS JOIN records r ON r.id = f.record_id
                 CROSS JOIN conversations c ON c.id = r.conversation_id {{}}
@@ -36,7 +36,7 @@ def load(
     sql = f"""SELECT json_group_array(s.key) FROM json_each(:subjects) s
               WHERE CASE s.value ->> 1 WHEN 'person' THEN {many.format("about = 'person'")}
                     ELSE {many.format("about = s.value ->> 1 AND workspace_id = :workspace")} END"""
-    given = tuples((subject.id, subject.about) for subject in order)
+    given = facts.bound(order)
     over = set(listed(db, sql, {"subjects": given, "most": most, "workspace": scope.workspace}))
     few = [subject for subject, place in order.items() if place not in over]
     chosen = [(one.id, one.about, key) for one, place in order.items() if place in over for key in keys(one)]
