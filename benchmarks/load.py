@@ -205,7 +205,7 @@ def show(runs: dict[str, dict[str, float]]) -> None:
 async def climb(runs: dict[str, Callable[[int], Awaitable[dict[str, float]]]], rates: list[int], step: int) -> None:
     """Take each bot up from a rate that is held, or down from one that is not, until two neighbours differ.
 
-    They run in turn, so that the machine's moods touch them alike.
+    They run in turn, since the machine's speed changes.
     """
     held: dict[str, dict[int, bool]] = {name: {} for name in runs}
     rate_of = dict(zip(runs, rates, strict=False))

@@ -293,11 +293,13 @@ def _row(db: Db, place: Place) -> Row | None:
 
 def _rows(db: Db, wanted: Sequence[Place]) -> dict[Place, Row]:
     """Look up many at once. For a single one, `_row` is quicker."""
+    keys = {(place.workspace, place.channel, place.thread) for place in wanted}
+    if len(keys) <= 1:
+        return {}
     sql = f"""SELECT json_group_array(json_array({", ".join(f"p.{column}" for column in _ROW)})) FROM json_each(?) j
               CROSS JOIN places p ON p.workspace = j.value ->> 0 AND p.channel = j.value ->> 1
                                      AND p.thread = j.value ->> 2"""
-    keys = {(place.workspace, place.channel, place.thread) for place in wanted}
-    rows = (dict(zip(_ROW, row, strict=True)) for row in (listed(db, sql, (tuples(keys),)) if len(keys) > 1 else ()))
+    rows = (dict(zip(_ROW, row, strict=True)) for row in listed(db, sql, (tuples(keys),)))
     return {place_of(row): row for row in rows}
 
 

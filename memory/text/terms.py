@@ -15,7 +15,7 @@ _HAN = "\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
 UNSPACED = f"{_HAN}\u3005\u3041-\u30fa\u30fc-\u30ff\uac00-\ud7a3\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff"
 # The vowel signs of Indic scripts are part of their words, though `\w` leaves them out.
 _WORD = re.compile(rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
-# Puts spaces between the words of ASCII, in a third of a pattern's time.
+# Puts spaces between the words of ASCII, which is quicker than finding them by a pattern.
 _ASCII_WORDS = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 _STARTS_UNSPACED = re.compile(f"[{UNSPACED}]")
 _STANDS_ALONE = re.compile(f"[{_HAN}\uac00-\ud7a3]")
