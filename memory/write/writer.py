@@ -4,12 +4,13 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
-from memory.budgets import Budgets
+from memory.budgets import Budgets, LimitError
 from memory.clock import Clock
 from memory.errors import MnemobotError
 from memory.index.index import Index
@@ -98,7 +99,7 @@ class Writer:
             async with self._processes.share(find, lambda one: f"signal {one.conversation}", most) as due:
                 # One conversation's messages in order, since a later one may correct an earlier.
                 runs = [[one for one in due if one.conversation == each] for each in {one.conversation for one in due}]
-                await _all([self._signal_and_report(run) for run in runs])
+                await _all([_within_budget(self._signal_and_report(run)) for run in runs])
         return bool(due)
 
     async def consolidate_due(self) -> bool:
@@ -118,7 +119,7 @@ class Writer:
 
         find = partial(self._find, with_conversations, await self._budgets.deferred(share))
         async with self._processes.share(find, lambda pair: _distilling(pair[1]), most) as due:
-            await _all([self._consolidate(episode, Consolidated()) for episode, _ in due])
+            await _all([_within_budget(self._consolidate(episode, Consolidated())) for episode, _ in due])
         return bool(due)
 
     async def _find(
@@ -221,6 +222,12 @@ def _close_episode(
         # Nobody is reminded of what they promised before the bot was there.
         draft = replace(draft, verdicts=[verdict for verdict in draft.verdicts if verdict.claim.kind is Kind.FACT])
     return verdicts.commit(db, where, draft.verdicts, Trigger.CONSOLIDATION, now, said, history=held)
+
+
+async def _within_budget(job: Awaitable[object]) -> None:
+    """Leave a job due if its budget ran out after it was listed. Raising would pause every workspace's work."""
+    with suppress(LimitError):
+        await job
 
 
 async def _all(jobs: Sequence[Awaitable[object]]) -> None:

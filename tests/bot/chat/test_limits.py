@@ -5,7 +5,7 @@ import pytest
 from memory import Memory
 from memory.budgets import LimitError, Limits
 from memory.errors import StoreError
-from memory.llm.model import Job, Purpose
+from memory.llm.model import Job, Purpose, Usage
 from memory.records import storage
 from memory.store import usage
 from tests.standins.model import Reply, default_script, schema_name
@@ -124,6 +124,32 @@ async def test_spent_workspace_waits_for_tomorrow_and_holds_up_no_other(chat, me
     clock.skip(days=1)
     await memory.writer.consolidate_due()
     assert any("Heron" in str(body) for body in model_server.requests)
+
+
+@pytest.mark.parametrize("step", ["signal_due", "consolidate_due"])
+@opened_with(limits=Limits(workspace_daily_tokens=2 * COST))
+async def test_budget_that_runs_out_within_a_round_fails_no_worker(
+    chat, memory, clock, model_server, monkeypatch, step
+):
+    for where, city in ((GENERAL, "Lisbon"), (ELSEWHERE, "Porto")):
+        await chat.bot.receive(chat.message(ANA, f"I have lived in {city} since May.", where))
+    await chat.bot.idle(writes=False)
+    clock.skip(hours=1)
+    model_server.requests.clear()
+    work, deferred = getattr(memory.writer, step), memory.budgets.deferred
+
+    async def spent_just_after(*share):
+        listed = await deferred(*share)
+        monkeypatch.undo()
+        await memory.budgets.record(Usage(Job(Purpose.REPLY, "w"), COST, 0))
+        return listed
+
+    monkeypatch.setattr(memory.budgets, "deferred", spent_just_after)
+    assert [await work(), await work()] == [True, False]
+    assert ["Porto" in str(body) for body in model_server.requests] == [True]
+    clock.skip(days=1)
+    await work()
+    assert "Lisbon" in str(model_server.requests[-1])
 
 
 @opened_with(limits=Limits(daily_tokens=COST))
