@@ -16,7 +16,7 @@ from memory.text.traits import traits_of
 
 # The more texts are sorted by length together, the less is padded.
 BATCH_RECORDS = 1024
-STEP_RECORDS = 256
+STEP_RECORDS = 128
 # While serving, new messages and replies wait for the write that stores vectors.
 WRITE_RECORDS = 32
 # Vectors are added by one process at a time, beside whatever is added to their workspaces.
@@ -43,7 +43,7 @@ class Index:
             return
         embedded = await self._embed_step(0)
         try:
-            while len(embedded) == STEP_RECORDS:
+            while len(embedded) >= STEP_RECORDS // 2:
                 self._db.pace.embedding_is_behind = True
                 # The cores would otherwise be idle while a step is stored.
                 embedded, _ = await asyncio.gather(self._embed_step(embedded[-1].record), self._store_step(embedded))

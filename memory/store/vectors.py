@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 from memory.errors import MnemobotError
@@ -10,6 +11,18 @@ from memory.store.database import Db, array, listed, microseconds
 from memory.text import replies
 
 _EMBEDDER_MARK = "embedder"
+# For each of some messages, so many of its conversation from itself back.
+_TALK_UP_TO = """
+    SELECT json_group_array(json_array(own.id, json((
+        SELECT json_group_array(json_array(id, time, episode_id, author, author_name, text, parent, parent_author))
+        FROM (SELECT r.*, m.episode_id, p.id AS parent, p.author AS parent_author
+              FROM records r CROSS JOIN messages m ON m.record_id = r.id
+              LEFT JOIN messages pm ON pm.channel_id = m.channel_id AND pm.external_id = m.reply_to
+              LEFT JOIN records p ON p.id = pm.record_id AND p.id != r.id
+              WHERE r.conversation_id = own.conversation_id AND r.kind = 'message'
+              AND r.time <= own.time AND (r.time < own.time OR r.id <= own.id)
+              ORDER BY r.time DESC, r.id DESC LIMIT ?2)))))
+    FROM json_each(?1) j CROSS JOIN records own ON own.id = j.value"""
 
 
 @dataclass(frozen=True)
@@ -103,19 +116,14 @@ def save(db: Db, name: str, batch: Sequence[Embedded]) -> int:
 
 def _links(db: Db, records: Sequence[_Waiting]) -> dict[int, int | None]:
     """Work out what each message follows, from its episode's new messages and the few before them."""
-    sql = """SELECT json_group_array(json_array(id, time, episode_id, author, author_name, text, parent, parent_author))
-             FROM (SELECT r.*, m.episode_id, p.id AS parent, p.author AS parent_author
-                   FROM records r CROSS JOIN messages m ON m.record_id = r.id
-                   LEFT JOIN messages pm ON pm.channel_id = m.channel_id AND pm.external_id = m.reply_to
-                   LEFT JOIN records p ON p.id = pm.record_id AND p.id != r.id
-                   WHERE r.conversation_id = ? AND r.kind = 'message' AND (r.time, r.id) <= (?, ?)
-                   ORDER BY r.time DESC, r.id DESC LIMIT ?)"""
-    episodes: dict[tuple[int, int], list[tuple[float, int]]] = {}
-    for row in records:
+    episodes: dict[int, list[_Waiting]] = {}
+    for row in sorted(records, key=attrgetter("time", "id")):
         if row.key.episode:
-            episodes.setdefault((row.key.conversation, row.key.episode), []).append((row.time, row.id))
+            episodes.setdefault(row.key.episode, []).append(row)
+    new_up_to = {rows[-1].id: {row.id for row in rows} for rows in episodes.values()}
     found: dict[int, int | None] = {}
-    for (conversation, _), new in episodes.items():
-        talk = listed(db, sql, (conversation, *max(new), len(new) + 2 * replies.LOOK_BACK))
-        found |= replies.links([replies.Said(*row) for row in reversed(talk)], {record for _, record in new})
+    for count in {*map(len, new_up_to.values())}:
+        lasts = [last for last, new in new_up_to.items() if len(new) == count]
+        for last, talk in listed(db, _TALK_UP_TO, (array(lasts), count + 2 * replies.LOOK_BACK)):
+            found |= replies.links([*map(replies.Said._make, reversed(talk))], new_up_to[last])
     return found

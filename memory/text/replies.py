@@ -29,7 +29,10 @@ class Said(NamedTuple):
 
 def links(talk: Sequence[Said], wanted: Collection[int]) -> dict[int, int | None]:
     """Give some of a run of messages the one that each replies to, or else most likely answers or continues."""
-    names = {said.author: _first_name(said.author_name) for said in talk}
+    bearers: dict[str, list[str]] = {}
+    for person, name in {said.author: _first_name(said.author_name) for said in talk}.items():
+        if name:
+            bearers.setdefault(name, []).append(person)
 
     @cache
     def near(place: int) -> list[int]:
@@ -37,7 +40,7 @@ def links(talk: Sequence[Said], wanted: Collection[int]) -> dict[int, int | None
 
     @cache
     def called(place: int) -> Said | None:
-        named = _named(talk[place], names)
+        named = _named(talk[place], bearers)
         return next((talk[at] for at in near(place) if talk[at].author in named), None) if named else None
 
     def addressee(place: int) -> str | None:
@@ -61,16 +64,15 @@ def _close(earlier: Said, said: Said) -> bool:
     return earlier.episode == said.episode or said.time - earlier.time < _GAP_SECONDS
 
 
-def _named(said: Said, names: dict[str, str]) -> set[str]:
+def _named(said: Said, bearers: dict[str, list[str]]) -> set[str]:
     """Return the other speakers whom a message names."""
     edges = folded(f"{said.text[:_EDGE_CHARS]} {said.text[-_EDGE_CHARS:]}")
     return {
         person
-        for person, name in names.items()
-        if name
-        and name in edges
-        and person != said.author
-        and re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", edges)
+        for name in filter(edges.__contains__, bearers)
+        if re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", edges)
+        for person in bearers[name]
+        if person != said.author
     }
 
 

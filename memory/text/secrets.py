@@ -48,7 +48,7 @@ _PATTERNS = (
 def mask_secrets(text: str) -> str:
     """Replace tokens, API keys, private keys and the credentials in URLs with a fixed mark."""
     for pattern in _PATTERNS:
-        text = pattern.sub(rf"\1{MASK}", text)
+        text = pattern.sub(lambda found: found[1] + MASK, text)
     return text
 
 

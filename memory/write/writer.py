@@ -15,7 +15,6 @@ from memory.clock import Clock
 from memory.errors import MnemobotError
 from memory.index.index import Index
 from memory.llm.model import ChatModel, ModelError
-from memory.pace import DISTILLING
 from memory.records.entries import Entry, Kind, Role, Viewer
 from memory.records.episodes import Pending
 from memory.records.facts import Outcome, Trigger, Verdict
@@ -104,7 +103,7 @@ class Writer:
 
     async def consolidate_due(self) -> bool:
         """Distil some of the episodes that have gone quiet, and tell whether there were any."""
-        most = self.reader.parallel if await self._db.pace.give_way(DISTILLING) else 1
+        most = await self._db.pace.distil_at_once(self.reader.parallel)
         await self._db.require_space()
         # History comes behind all of today's talk.
         return await self._consolidate_some(episodes.due, most, 1) or await self._consolidate_some(

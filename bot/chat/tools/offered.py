@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Sequence
+from functools import lru_cache
 
 from bot.chat.request import Request
 from bot.chat.tools import facts, memos, search, servers
 from bot.chat.tools.tool import BoundTool
-from memory.llm.model import ChatModel, count_tokens, schema_of, takes_tools
+from memory.llm.model import ChatModel, Tool, count_tokens, schema_of, takes_tools
 
 ALL = (facts.REMEMBER, facts.FORGET, search.SEARCH, memos.REMIND, memos.INSTRUCT)
 
@@ -20,5 +21,9 @@ def for_request(model: ChatModel, request: Request) -> list[BoundTool]:
 
 def tokens_of(tools: Sequence[BoundTool]) -> int:
     """Count what some tools add to a prompt."""
-    specs = ((each.tool.name, each.tool.description, schema_of(each.tool.arguments)) for each in tools)
-    return sum(count_tokens(json.dumps(spec, separators=(",", ":"))) for spec in specs)
+    return sum(_tokens(each.tool) for each in tools)
+
+
+@lru_cache(maxsize=16)
+def _tokens(tool: Tool) -> int:
+    return count_tokens(json.dumps((tool.name, tool.description, schema_of(tool.arguments)), separators=(",", ":")))

@@ -44,21 +44,24 @@ class Slices:
 
     def __init__(self) -> None:
         self._ends = math.inf
+        self._held: Lock | None = None
         # All other writes wait for one, so it gets at least as long as it has waited.
         self.writes = False
 
     def __enter__(self) -> None:
-        came = time.monotonic()
-        self._held = _queue.join()
-        began = time.monotonic()
-        self._ends = began + max(SLICE_SECONDS, (began - came) * self.writes)
+        """Most work is done within its first slice, so that one waits for nobody."""
+        self._ends = time.monotonic() + SLICE_SECONDS
 
     def __exit__(self, *_: object) -> None:
         self._ends = math.inf
-        self._held.release()
+        if self._held:
+            self._held.release()
+            self._held = None
 
     def give_way(self) -> None:
         """If this slice is used up, let the threads that wait have theirs."""
-        if time.monotonic() > self._ends:
+        if (came := time.monotonic()) > self._ends:
             self.__exit__()
-            self.__enter__()
+            self._held = _queue.join()
+            began = time.monotonic()
+            self._ends = began + max(SLICE_SECONDS, (began - came) * self.writes)
