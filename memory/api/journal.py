@@ -47,7 +47,7 @@ class News:
 
 class _Period(NamedTuple):
     said: list[Heard]
-    # Those that are not in doubt.
+    # Those of people that are not in doubt.
     sound: set[int]
     # The member's own messages to which they reply.
     theirs: set[str]
@@ -125,7 +125,7 @@ class Journal(Operations):
         said = period.said
         names = {viewer.name, *(each.author_name for each in said if each.author == viewer.user)}
         missed = await asyncio.to_thread(sift, said, viewer.user, names, period.theirs)
-        talk = {each.id: each.text for each in said if each.role == Role.PERSON and each.id in period.sound}
+        talk = {each.id: each.text for each in said if each.id in period.sound}
         found = await self._decisions.among(viewer, {id_: value for _, id_, value in period.facts}, talk)
         # A message that gave a fact is told as that fact, and so not at all once that has ended.
         told = await self._read(viewer, facts.quoted_by_shared, found.messages) if found.messages else set()
@@ -152,12 +152,12 @@ class Journal(Operations):
 
 
 def _period(db: Db, scope: Scope, member: str, since: datetime, now: datetime) -> _Period:
-    said = messages.heard(db, scope, since, MOST_MESSAGES)
+    said, by_a_person = messages.heard(db, scope, since, MOST_MESSAGES), Role.PERSON.value
     wanted, span = ListFilter(since=since, about=SHARED), slice(MOST_MESSAGES)
     held = listed_facts.page(db, scope, wanted, now, span, newest_first=True, only_of=None).items
     return _Period(
         said,
-        set(endorsements.undoubted(db, scope.workspace, [each.id for each in said])),
+        set(endorsements.undoubted(db, scope.workspace, [each.id for each in said if each.role == by_a_person])),
         messages.answered_of(db, [each.id for each in said if each.reply_to], member),
         facts.by_others(db, scope, held, member),
         messages.since(db, scope, Kind.JOURNAL, since, _MOST_RECORDS),

@@ -15,9 +15,9 @@ from memory.text.missed import Heard
 # An imported reply does not say what its prompt held, so it is taken to have held the messages just before it.
 _ASSUMED_PROMPT_MESSAGES = 12
 _CHANNELS = f"p.workspace_id = :workspace AND p.visibility != 'dm' AND {records.READABLE}"
-_SINCE = f"""channels p CROSS JOIN conversations c ON c.channel_id = p.id
-             CROSS JOIN records r ON r.conversation_id = c.id
-             WHERE {_CHANNELS} AND r.kind = :kind AND r.time >= :time AND r.text != ''"""
+_IN_CHANNELS = """channels p CROSS JOIN conversations c ON c.channel_id = p.id
+                  CROSS JOIN records r ON r.conversation_id = c.id"""
+_SINCE = f"{_CHANNELS} AND r.kind = :kind AND r.time >= :time AND r.text != ''"
 _NEWEST = "ORDER BY r.time DESC, r.id DESC LIMIT :limit"
 
 
@@ -146,19 +146,22 @@ def last_spoke(db: Db, scope: Scope, person: str, before: datetime) -> datetime 
 
 def since(db: Db, scope: Scope, kind: Kind, time: datetime, limit: int) -> list[int]:
     """List the newest records of a kind from a time on, newest first."""
-    sql = f"SELECT json_group_array(id) FROM (SELECT r.id FROM {_SINCE} {_NEWEST})"
+    sql = f"SELECT json_group_array(id) FROM (SELECT r.id FROM {_IN_CHANNELS} WHERE {_SINCE} {_NEWEST})"
     return listed(db, sql, records.readable(scope) | {"kind": kind, "time": time.timestamp(), "limit": limit})
 
 
 def heard(db: Db, scope: Scope, time: datetime, limit: int) -> list[Heard]:
     """Load the newest messages from a time on, oldest first, less those that were taken back."""
-    sql = f"""SELECT json_group_array(json_array(time, id, conversation_id, channel, thread, m.external_id, m.reply_to,
-                                                 author, author_name, m.role, m.addressed, text))
-              FROM (SELECT r.*, p.external_id AS channel, c.thread FROM {_SINCE}
-                    AND NOT EXISTS (SELECT 1 FROM reverted WHERE record_id = r.id) {_NEWEST}) r
-              CROSS JOIN messages m ON m.record_id = r.id"""
-    wanted = {"kind": Kind.MESSAGE, "time": time.timestamp(), "limit": limit}
-    return sorted(map(Heard._make, listed(db, sql, records.readable(scope) | wanted)))
+    sql = f"""SELECT '[' || coalesce(string_agg(CAST(line AS TEXT), ','), '') || ']' FROM (
+                  SELECT json_array(r.time, r.id, c.id, p.external_id, c.thread, m.external_id, m.reply_to,
+                                    r.author, r.author_name, m.role, m.addressed, r.text) AS line
+                  FROM {_IN_CHANNELS} CROSS JOIN messages m ON m.record_id = r.id WHERE {_SINCE}
+                  AND NOT EXISTS (SELECT 1 FROM reverted WHERE record_id = r.id) {{}})"""
+    wanted = records.readable(scope) | {"kind": Kind.MESSAGE, "time": time.timestamp(), "limit": limit}
+    # Sorting in SQL adds half as much again, and is needed only to tell which to leave out.
+    if len(rows := listed(db, sql.format("LIMIT :limit"), wanted)) == limit:
+        rows = listed(db, sql.format(_NEWEST), wanted)
+    return sorted(map(Heard._make, rows))
 
 
 def answered_of(db: Db, replies: Iterable[int], person: str) -> set[str]:

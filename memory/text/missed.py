@@ -3,7 +3,7 @@
 import re
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -34,6 +34,7 @@ _LEAST_QUESTION_TERMS = 3
 _NEARBY = 20
 _PROMPT_SECONDS = 1800
 _SHARED_TERMS = 2
+_INTEGRATION = Role.INTEGRATION.value
 
 
 class Heard(NamedTuple):
@@ -68,16 +69,14 @@ class Missed:
 def sift(said: Sequence[Heard], member: str, names: Collection[str], theirs: Collection[str]) -> Missed:
     """Sort messages, given oldest first. `theirs` are the ids of the member's messages that these reply to."""
     talk, missed, calling = _Talk(said), Missed([], [], []), _calling(names)
-    # Most messages have neither a question mark nor a name of the member's, which is quick to tell.
-    naming = re.compile("|".join(map(re.escape, _first_names(names))) or "(?!)", re.IGNORECASE)
+    naming = _naming(said, names)
     for entry in said:
-        text = entry.text.replace("’", "'")
-        named = naming.search(text)
-        if not (named or "?" in text or "？" in text or "؟" in text or entry.reply_to in theirs):
+        named, text = entry.id in naming, entry.text
+        if not (named or entry.reply_to in theirs or "?" in text or (not text.isascii() and _QUESTION.search(text))):
             continue
         if entry.author == member or entry.role != Role.PERSON:
             continue
-        words = _PASTED.sub(" ", text)
+        words = _PASTED.sub(" ", text.replace("’", "'"))
         called, asks = entry.reply_to in theirs or (named and calling.search(words)), _QUESTION.search(words)
         if called and not entry.addressed and (asks or _REQUEST.search(words)):
             if not talk.answered_by(member, entry):
@@ -103,18 +102,19 @@ class _Talk:
         self._terms = cache(lambda text: {*terms(text)})
         self._names = {name.casefold() for name in {entry.author_name for entry in said}}
 
-    def after(self, entry: Heard) -> Iterator[Heard]:
+    def after(self, entry: Heard) -> list[Heard]:
         """Give the replies to a message and its thread, then the next messages of its conversation."""
-        yield from self._responses.get((entry.channel, entry.message_id), ())
         talk = self._conversations[entry.conversation]
         start = bisect(talk, entry)
-        yield from talk[start : start + _NEARBY]
+        return [*self._responses.get((entry.channel, entry.message_id), ()), *talk[start : start + _NEARBY]]
 
     def answered_by(self, member: str, question: Heard) -> bool:
         """Tell whether a member took a question up. A hello on their return, hours later, does not."""
         responses = self._responses.get((question.channel, question.message_id), ())
-        own = (each for each in self.after(question) if each.author == member)
-        return any(each in responses or self._takes_up(each, question, question.text, first=True) for each in own)
+        own = [each for each in self.after(question) if each.author == member]
+        if any(question.thread or each in responses or _comes_at_once(each, question) for each in own):
+            return True
+        return self._refer_to(own, question, question.text)
 
     def is_open(self, question: Heard, words: str) -> bool:
         """Tell whether a question was put to everyone, and nobody seems to have taken it up."""
@@ -124,28 +124,44 @@ class _Talk:
         responses = self._responses.get((question.channel, question.message_id), ())
         if any(each.author != question.author for each in responses):
             return False
-        first = True
-        for each in (each for each in self.after(question) if each.role != Role.INTEGRATION):
-            if each.author == question.author:
-                if _SOLVED.search(each.text):
-                    return False
-            elif not each.reply_to:
-                if self._takes_up(each, question, words, first=first):
-                    return False
-                first = False
-        return len(self._terms(words)) >= _LEAST_QUESTION_TERMS
+        after = [each for each in self.after(question) if each.role != _INTEGRATION]
+        others = [each for each in after if each.author != question.author and not each.reply_to]
+        if others and (question.thread or _comes_at_once(others[0], question)):
+            return False
+        return (
+            len(self._terms(words)) >= _LEAST_QUESTION_TERMS
+            and not any(_SOLVED.search(each.text) for each in after if each.author == question.author)
+            and not self._refer_to(others, question, words)
+        )
 
-    def _takes_up(self, later: Heard, question: Heard, asked: str, *, first: bool) -> bool:
-        name = question.author_name.casefold()
-        text = later.text.casefold()
-        if question.thread or (name and name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text)):
+    def _refer_to(self, later: Sequence[Heard], question: Heard, asked: str) -> bool:
+        """Tell whether any of some messages names a question's author, or has its words."""
+        name, text = question.author_name.casefold(), "\n".join([each.text for each in later]).casefold()
+        if name and name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text):
             return True
-        at_once = first and later.time - question.time <= _PROMPT_SECONDS and not _QUESTION.search(later.text)
-        return at_once or len(self._terms(asked) & self._terms(later.text)) >= _SHARED_TERMS
+        wanted = self._terms(asked)
+        return any(len(wanted & self._terms(each.text)) >= _SHARED_TERMS for each in later)
+
+
+def _comes_at_once(later: Heard, question: Heard) -> bool:
+    return later.time - question.time <= _PROMPT_SECONDS and not _QUESTION.search(later.text)
 
 
 def _first_names(names: Collection[str]) -> list[str]:
     return [name.split()[0] for name in names if name.strip()]
+
+
+def _naming(said: Sequence[Heard], names: Collection[str]) -> set[int]:
+    """Pick the messages that hold any of some first names."""
+    firsts = "|".join(map(re.escape, _first_names(names))) or "(?!)"
+    any_case = re.compile(firsts, re.IGNORECASE).search
+    # Where all is ASCII, this is several times quicker.
+    lower_case = re.compile(firsts.lower()).search if firsts.isascii() else any_case
+    return {
+        one.id
+        for one in said
+        if (lower_case(one.text.lower()) if one.text.isascii() else any_case(one.text.replace("’", "'")))
+    }
 
 
 def _calling(names: Collection[str]) -> re.Pattern[str]:

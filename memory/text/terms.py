@@ -4,7 +4,7 @@ import re
 import threading
 import unicodedata
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, filterfalse
 
 import Stemmer
 
@@ -22,7 +22,9 @@ _STANDS_ALONE = re.compile(f"[{_HAN}\uac00-\ud7a3]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d]")
 # Normalising sorts each run of combining marks in quadratic time, and no language has a run this long.
 _MANY_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32}")
-_CONTRACTION = re.compile(r"\b(?:won|don|can|haven)['’]t\b|(?<=\w)['’](?:s|t|d|m|re|ve|ll)\b")
+# It starts at the apostrophe, and so is several times quicker to search for than the one that has it.
+_ENDING = re.compile(r"['’](?<=\w.)(?:s|t|d|m|re|ve|ll)\b")
+_CONTRACTION = re.compile(rf"\b(?:won|don|can|haven)['’]t\b|{_ENDING.pattern}")
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are aren as at be because been before being both but by can could
@@ -61,7 +63,7 @@ def words(text: str) -> list[str]:
     """Return a text's folded words. A run of an unspaced script counts as one."""
     plain = folded(text)
     if "'" in plain or "’" in plain:
-        plain = _CONTRACTION.sub("", plain)
+        plain = (_CONTRACTION if "n't" in plain or "n’t" in plain else _ENDING).sub("", plain)
     return plain.encode().translate(_ASCII_WORDS).decode().split() if plain.isascii() else _WORD.findall(plain)
 
 
@@ -72,21 +74,21 @@ def unspaced(word: str) -> bool:
 
 def terms(text: str) -> list[str]:
     """Return a text's search terms in order: stems without stop words, and pairs of characters in unspaced scripts."""
-    found = words(text)
+    found = [*filterfalse(STOP_WORDS.__contains__, words(text))]
     # Most texts have no word to cut short or into pairs, which spares a call for each.
-    plain = text.isascii() and max(map(len, found), default=0) <= MAX_TERM_CHARS
-    return [*chain.from_iterable(map(_stem if plain else _terms_of, found))]
+    if text.isascii() and (len(text) <= MAX_TERM_CHARS or max(map(len, found), default=0) <= MAX_TERM_CHARS):
+        return [*map(_stem, found)]
+    return [*chain.from_iterable(map(_terms_of, found))]
 
 
 def _terms_of(word: str) -> tuple[str, ...]:
     if not word.isascii() and unspaced(word):
         return (*(word[at : at + 2] for at in range(len(word) - 1)), *_STANDS_ALONE.findall(word))
-    return _stem(word[:MAX_TERM_CHARS])
+    return (_stem(word[:MAX_TERM_CHARS]),)
 
 
 @lru_cache(maxsize=30_000)
-def _stem(word: str) -> tuple[str, ...]:
-    if word in STOP_WORDS:
-        return ()
+def _stem(word: str) -> str:
     with _stemming:
-        return (_stemmer.stemWord(_BASE_FORMS.get(word, word)),)
+        stem: str = _stemmer.stemWord(_BASE_FORMS.get(word, word))
+    return stem
