@@ -16,6 +16,7 @@ from memory.text.traits import traits_of
 
 # The more texts are sorted by length together, the less is padded.
 BATCH_RECORDS = 1024
+# While serving, one step is embedded as the last is stored, for as long as each is at least half full.
 STEP_RECORDS = 128
 # While serving, new messages and replies wait for the write that stores vectors.
 WRITE_RECORDS = 32

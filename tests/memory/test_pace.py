@@ -1,6 +1,7 @@
 import asyncio
 import threading
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 
@@ -55,6 +56,25 @@ async def test_distilling_waits_while_embedding_is_steps_behind_and_every_step_i
         await embedding
         assert await distilling
     assert not await memory.overview.unindexed()
+
+
+async def test_fewer_episodes_begin_together_after_each_wait_and_more_again_without_one(monkeypatch):
+    trips = Trips(0)
+
+    async def pause(seconds):
+        trips.now += seconds
+        trips.seconds = 0
+
+    async def at_once(trip_seconds):
+        trips.seconds = trip_seconds
+        return await trips.pace.distil_at_once(8)
+
+    monkeypatch.setattr("memory.pace.asyncio", SimpleNamespace(sleep=pause))
+    slow = 2 * DISTILLING.trip_seconds
+    with trips.pace.reply():
+        assert [await at_once(each) for each in (0, slow, slow, slow, slow)] == [8, 4, 2, 1, 1]
+        assert [await at_once(0) for _ in range(8)] == [2, 3, 4, 5, 6, 7, 8, 8]
+        assert await at_once(LONGEST_WAIT_SECONDS) == 1
 
 
 async def test_a_chat_that_is_always_busy_does_not_starve_memory():

@@ -26,8 +26,8 @@ async def serve(store: Path, keys: Keys, embedder: str) -> None:
             viewer, question = _receive()
             try:
                 _send(await recaller.recall(viewer, question))
-            except Exception:  # noqa: BLE001 - the first process tries it again, and reports what fails.
-                _send(None)
+            except Exception as error:  # noqa: BLE001 - the first process tries it again, and reports what fails.
+                _send(type(error).__name__)
 
 
 def _receive() -> Any:

@@ -35,7 +35,7 @@ class Child:
         self._ended = False
 
     async def ask(self, request: object) -> Any:
-        """Return the answer, or None if the process has none, has died or is stuck."""
+        """Return the answer, or None if the process has died or is stuck."""
         if self._ended:
             return None
         try:

@@ -1,6 +1,7 @@
 """Which process recalls. One can use little more than one core for Python, and recall is a third of that work."""
 
 import asyncio
+import logging
 import os
 from contextlib import closing
 from pathlib import Path
@@ -11,6 +12,8 @@ from memory.recall.second_process.child import Child
 from memory.records.entries import Question, Viewer
 from memory.records.results import Recalled
 from memory.store.database import Database
+
+log = logging.getLogger(__name__)
 
 # The second starts once so many recalls are under way together, and ends when that has not happened for so long.
 BUSY_RECALLS = 3
@@ -32,8 +35,12 @@ class Routing:
         with self._db.pace.recall():
             if self._db.pace.recalls >= BUSY_RECALLS:
                 self._busy.set()
-            recalled: Recalled | None = await self.child.ask((viewer, question)) if self.child else None
-            return recalled or await self._recaller.recall(viewer, question)
+            answer: Recalled | str | None = await self.child.ask((viewer, question)) if self.child else None
+            if isinstance(answer, Recalled):
+                return answer
+            if answer:
+                log.warning("A recall failed in the second process (%s), so this one tries it.", answer)
+            return await self._recaller.recall(viewer, question)
 
     async def serve_while_busy(self) -> None:
         """Wait until a second process is needed, and keep it for as long. One that fails is not replaced at once."""

@@ -40,7 +40,7 @@ _queue = Queue()
 
 
 class Slices:
-    """One connection's share. Within `with`, its thread waits for others, and they for it."""
+    """One connection's share. After a first slice within `with`, its thread waits for others, and they for it."""
 
     def __init__(self) -> None:
         self._ends = math.inf
@@ -49,7 +49,7 @@ class Slices:
         self.writes = False
 
     def __enter__(self) -> None:
-        """Most work is done within its first slice, so that one waits for nobody."""
+        """Most work is done within its first slice, and so waits for nobody."""
         self._ends = time.monotonic() + SLICE_SECONDS
 
     def __exit__(self, *_: object) -> None:

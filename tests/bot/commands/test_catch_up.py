@@ -64,7 +64,17 @@ async def test_catch_up_sorts_what_happened_since_the_member_last_wrote(chat, me
     assert all(row.link for row in (await chat.command(ANA, "/memory catch-up")).rows)
 
 
-@pytest.mark.parametrize(("name", "written"), [("İpek", "ipek,"), ("Işıl", "@IŞIL"), ("Éva", "éva,")])
+@pytest.mark.parametrize(("most", "days"), [(2, [4, 3]), (4, [4, 3, 2, 1]), (5, [4, 3, 2, 1])])
+async def test_of_too_many_messages_the_newest_are_read(chat, talk, monkeypatch, most, days):
+    monkeypatch.setattr("memory.api.journal.MOST_MESSAGES", most)
+    for day, where in enumerate((GENERAL, RANDOM, GENERAL, RANDOM), 1):
+        await talk(6 - day, BO, f"Good work by @Ana on day {day}", where)
+    assert [int(text[-1]) for _, text in await missed(chat, since="8h")] == days
+
+
+@pytest.mark.parametrize(
+    ("name", "written"), [("Ipek", "İPEK,"), ("Ana", "@ANA"), ("İpek", "ipek,"), ("Işıl", "@IŞIL"), ("Éva", "éva,")]
+)
 async def test_a_name_calls_its_member_in_any_case(chat, talk, name, written):
     await talk(3, BO, f"{written} can you review the plan?")
     assert [label for label, _ in await missed(chat, Person("u-new", name), "8h")] == ["Asked of you"]

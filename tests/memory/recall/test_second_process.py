@@ -78,11 +78,12 @@ async def test_an_answer_that_nobody_waits_for_never_reaches_the_next_asker(serv
     assert (LAUNCH in context, OFFER in context, here) == (True, False, [])
 
 
-async def test_a_question_that_fails_there_is_tried_here_and_the_next_goes_there_again(served, here):
+async def test_a_question_that_fails_there_is_tried_here_and_the_next_goes_there_again(served, here, caplog):
     with pytest.raises(TypeError):
         await ask(served, question=Question("When is the launch?", NOW, max_chars=None))
     assert LAUNCH in (await ask(served)).context
     assert here == ["When is the launch?"]
+    assert caplog.messages == ["A recall failed in the second process (TypeError), so this one tries it."]
 
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import pytest
 
-from memory.text.terms import folded, terms
+from memory.text.terms import folded, terms, words
 
 
 @pytest.mark.parametrize("letters", ["".join(map(chr, range(0x4E00, 0x5E00))), "abcdefghij"], ids=["han", "latin"])
@@ -27,3 +27,16 @@ def test_no_long_run_of_marks_is_normalised_and_the_words_around_it_are_read(mar
     runs = groupby(unicodedata.normalize("NFD", folded(text)), lambda char: unicodedata.combining(char) > 0)
     assert max(len(list(run)) for combining, run in runs if combining) < 100
     assert {"cafe", "zurich"} <= set(terms(text))
+
+
+@pytest.mark.parametrize("mark", ["'", "’"])
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("Ana's dog they've seen", ["ana", "dog", "they", "seen"]),
+        ("Ana's dog won't bite, isn't it", ["ana", "dog", "bite", "isn", "it"]),
+        ("O'Dell said 's or 'll", ["o", "dell", "said", "s", "or", "ll"]),
+    ],
+)
+def test_contractions_lose_their_endings_and_other_apostrophes_part_words(mark, text, found):
+    assert words(text.replace("'", mark)) == found

@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -16,8 +17,18 @@ def threads(monkeypatch):
         yield pool
 
 
+@contextmanager
+def long_work(own=None):
+    """Work that is past its first slice."""
+    own = own or Slices()
+    with own:
+        own._ends = -1
+        own.give_way()
+        yield own
+
+
 def run(done, name):
-    with Slices():
+    with long_work():
         done.append(name)
 
 
@@ -33,8 +44,8 @@ def join(threads, done, name):
 def test_those_who_wait_go_first_once_a_slice_is_used_up(threads, monkeypatch, slices, order):
     now = [0.0]
     monkeypatch.setattr(time_slices, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    done, own = [], Slices()
-    with own:
+    done = []
+    with long_work() as own:
         now[0] += slices * time_slices.SLICE_SECONDS
         others = [join(threads, done, name) for name in "ab"]
         own.give_way()
@@ -57,15 +68,28 @@ def test_a_write_runs_for_as_long_as_it_has_waited(monkeypatch, writes, waits):
     monkeypatch.setattr(time_slices, "_queue", SimpleNamespace(join=wait_a_second))
     own = Slices()
     own.writes = writes
-    with own:
+    with long_work(own):
         now[0] += 0.9
         own.give_way()
     assert len(joined) == waits
 
 
+def test_short_work_waits_for_nobody(threads, monkeypatch):
+    monkeypatch.setattr(time_slices, "SLICE_SECONDS", 30)
+
+    def look_up():
+        own = Slices()
+        with own:
+            own.give_way()
+        return "found"
+
+    with long_work():
+        assert threads.submit(look_up).result(10) == "found"
+
+
 def test_a_thread_that_is_held_up_delays_only_the_next(threads, monkeypatch):
     done = []
-    with Slices():
+    with long_work():
         monkeypatch.setattr(time_slices, "LONGEST_WAIT_SECONDS", 0.001)
         join(threads, done, "a").result(10)
         monkeypatch.setattr(time_slices, "LONGEST_WAIT_SECONDS", 30)
@@ -75,7 +99,7 @@ def test_a_thread_that_is_held_up_delays_only_the_next(threads, monkeypatch):
 
 def test_work_that_fails_lets_the_next_go_on(threads):
     done = []
-    with pytest.raises(ZeroDivisionError), Slices():
+    with pytest.raises(ZeroDivisionError), long_work():
         _ = join(threads, done, "a"), 1 / 0
     join(threads, done, "b").result(10)
     assert done == ["a", "b"]
