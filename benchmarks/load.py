@@ -202,22 +202,31 @@ def show(runs: dict[str, dict[str, float]]) -> None:
         print(f"{figure:42}" + "".join(f"{round(run[figure], 2):>12,}" for run in runs.values()), flush=True)
 
 
-async def climb(runs: dict[str, Callable[[int], Awaitable[dict[str, float]]]], rates: list[int], step: int) -> None:
-    """Take each bot up from a rate that is held, or down from one that is not, until two neighbours differ.
+async def climb(
+    runs: dict[str, Callable[[int], Awaitable[dict[str, float]]]], rates: list[int], step: int, rounds: int
+) -> None:
+    """Take each bot a step up after a rate that is held, and down after one that is not.
 
-    They run in turn, since the machine's speed changes.
+    They run in turn, and all for as long, since the machine's speed changes.
     """
-    held: dict[str, dict[int, bool]] = {name: {} for name in runs}
+    tried: dict[str, list[tuple[int, bool]]] = {name: [] for name in runs}
     rate_of = dict(zip(runs, rates, strict=False))
-    while going := [name for name, rate in rate_of.items() if rate > 0 and rate not in held[name]]:
-        for name in going:
-            rate = rate_of[name]
-            show({f"{rate}/s": (figures := await runs[name](rate))})
-            held[name][rate] = holds(figures, rate)
-            print(f"{name} {'held' if held[name][rate] else 'did not hold'} {rate} messages a second.", flush=True)
-            rate_of[name] += step if held[name][rate] else -step
-    for name, rates_held in held.items():
-        print(f"{name} holds at most {max(filter(rates_held.get, rates_held), default=0)} messages a second.")
+    for _, name in itertools.product(range(rounds), runs):
+        rate = rate_of[name]
+        show({f"{rate}/s": (figures := await runs[name](rate))})
+        tried[name].append((rate, held := holds(figures, rate)))
+        print(f"{name} {'held' if held else 'did not hold'} {rate} messages a second.", flush=True)
+        rate_of[name] = rate + step if held else max(rate - step, step)
+    for name, steps in tried.items():
+        if found := limits(steps):
+            print(f"{name} holds {np.mean(found):.0f} messages a second, the mean of {', '.join(map(str, found))}.")
+        else:
+            print(f"{name} did not meet its limit: start at another rate, or give more --rounds.")
+
+
+def limits(steps: Sequence[tuple[int, bool]]) -> list[int]:
+    """List each rate that was held just before or after the next higher one was not."""
+    return [min(one, other) for (one, held), (other, too) in itertools.pairwise(steps) if held != too]
 
 
 async def main(options: argparse.Namespace, store: Path) -> None:
@@ -234,7 +243,7 @@ async def main(options: argparse.Namespace, store: Path) -> None:
         if options.beside:
             tree, its_store = options.beside
             runs["The other"] = partial(measure, its_store, texts, seconds=options.seconds, recall=True, tree=tree)
-        await climb(runs, [options.rate, options.other_rate], options.step)
+        await climb(runs, [options.rate, options.other_rate], options.step, options.rounds)
         return
     if options.once:
         show({"recall on": await run(options.rate, recall=True)})
@@ -251,6 +260,7 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=float, default=90, help="the length of each run")
     parser.add_argument("--climb", action="store_true")
     parser.add_argument("--step", type=int, default=50, help="of a climb, in messages a second")
+    parser.add_argument("--rounds", type=int, default=8, help="how many steps a climb takes")
     parser.add_argument("--once", action="store_true", help="leave out the run without recall")
     parser.add_argument("--store", type=Path, help="where to keep the filled store for the next time")
     parser.add_argument(

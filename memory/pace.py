@@ -25,6 +25,8 @@ EMBEDDING = Threshold(0.025, 32)
 LONGEST_WAIT_SECONDS = 20
 _TRIPS = 3
 _PAUSE_SECONDS = 0.25
+# One pause may be chance.
+_LONG_WAIT_SECONDS = 2 * _PAUSE_SECONDS
 
 
 class Pace:
@@ -68,12 +70,12 @@ class Pace:
     async def distil_at_once(self, most: int) -> int:
         """Give way, and then tell how many episodes may begin together.
 
-        Each wait halves the number, since a full round would use up in one burst all the time that replies had left.
+        A long wait halves the number, since a full round would use up in one burst all the time that replies had left.
         """
         started, number = self._now(), min(self._at_once, most)
         if not await self.give_way(DISTILLING):
             number = 1
-        elif self._now() - started >= _PAUSE_SECONDS:
+        elif self._now() - started >= _LONG_WAIT_SECONDS:
             number = max(number // 2, 1)
         else:
             number = min(number + 1, most)

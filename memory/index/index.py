@@ -16,7 +16,6 @@ from memory.text.traits import traits_of
 
 # The more texts are sorted by length together, the less is padded.
 BATCH_RECORDS = 1024
-# While serving, one step is embedded as the last is stored, for as long as each is at least half full.
 STEP_RECORDS = 128
 # While serving, new messages and replies wait for the write that stores vectors.
 WRITE_RECORDS = 32
@@ -45,9 +44,10 @@ class Index:
         embedded = await self._embed_step(0)
         try:
             while len(embedded) >= STEP_RECORDS // 2:
-                self._db.pace.embedding_is_behind = True
                 # The cores would otherwise be idle while a step is stored.
                 embedded, _ = await asyncio.gather(self._embed_step(embedded[-1].record), self._store_step(embedded))
+                # The first step gathered while the worker rested, so only a later one tells of a lack of time.
+                self._db.pace.embedding_is_behind = len(embedded) >= STEP_RECORDS // 2
         finally:
             self._db.pace.embedding_is_behind = False
         await self._store_step(embedded)

@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from functools import lru_cache
 
 from memory.records.entries import Message
 from memory.records.facts import Claim, Subject
@@ -124,9 +123,8 @@ def bars_message(db: Db, message: Message) -> bool:
 def bars_messages(db: Db, batch: Sequence[Message]) -> list[bool]:
     """Tell the same of each message. Only those that some tombstone names are looked at one by one."""
     renumbered = marks.existing(db, {_ids_mark(each.place.workspace, each.place.channel) for each in batch})
-    named = [
-        [*_digests_of(one, [one.place.channel]), *_digests_of_person(one.place.workspace, one.author)] for one in batch
-    ]
+    authors = {key: _digests_of_person(*key) for key in {(each.place.workspace, each.author) for each in batch}}
+    named = [_digests_of(each, [each.place.channel]) + authors[each.place.workspace, each.author] for each in batch]
     held = set(_all_times(db, list(set().union(*named))))
     return [
         (_ids_mark(message.place.workspace, message.place.channel) in renumbered or not held.isdisjoint(digests))
@@ -143,11 +141,10 @@ def _digests_of(message: Message, channel_ids: Iterable[str]) -> list[bytes]:
     return digests
 
 
-@lru_cache(maxsize=4096)
-def _digests_of_person(workspace: str, person: str) -> tuple[bytes, ...]:
-    return tuple(
+def _digests_of_person(workspace: str, person: str) -> list[bytes]:
+    return [
         name(where, person) for name in (of_person, of_opt_out, of_absence) for where in (workspace, EVERY_WORKSPACE)
-    )
+    ]
 
 
 def bars_claim(db: Db, workspace: str, claim: Claim) -> bool:

@@ -8,6 +8,7 @@ import pytest
 from memory import Message, Place, Question, Viewer
 from memory.index import index
 from memory.pace import DISTILLING, EMBEDDING, LONGEST_WAIT_SECONDS, Pace
+from memory.store import vectors
 from tests.support import until
 
 
@@ -40,6 +41,7 @@ async def test_distilling_gives_way_before_embedding_does_and_goes_on_once_trips
         assert await distilling
 
 
+@pytest.mark.sqlite
 async def test_distilling_waits_while_embedding_is_steps_behind_and_every_step_is_stored(memory, clock, monkeypatch):
     monkeypatch.setattr(index, "STEP_RECORDS", 2)
     await memory.messages.add(
@@ -58,23 +60,37 @@ async def test_distilling_waits_while_embedding_is_steps_behind_and_every_step_i
     assert not await memory.overview.unindexed()
 
 
-async def test_fewer_episodes_begin_together_after_each_wait_and_more_again_without_one(monkeypatch):
-    trips = Trips(0)
+@pytest.mark.sqlite
+@pytest.mark.parametrize(
+    ("waiting", "behind"), [(3, [False]), (5, [False, False]), (6, [False, True]), (9, [False, True, False])]
+)
+async def test_embedding_is_behind_only_while_a_later_step_is_half_full(memory, clock, monkeypatch, waiting, behind):
+    monkeypatch.setattr(index, "STEP_RECORDS", 4)
+    said = [Message(Place("w", "c"), str(n), "ana", clock(), f"No {n}") for n in range(waiting)]
+    await memory.messages.add(said, live=True)
+    seen, save = [], vectors.save
+    monkeypatch.setattr(vectors, "save", lambda *given: seen.append(memory.db.pace.embedding_is_behind) or save(*given))
+    await memory.index.keep_up()
+    assert (seen, memory.db.pace.embedding_is_behind, await memory.overview.unindexed()) == (behind, False, 0)
+
+
+async def test_fewer_episodes_begin_together_after_a_long_wait_and_more_again_without_one(monkeypatch):
+    trips, left = Trips(0), SimpleNamespace(pauses=0)
 
     async def pause(seconds):
         trips.now += seconds
-        trips.seconds = 0
+        left.pauses -= 1
+        trips.pace.embedding_is_behind = left.pauses > 0
 
-    async def at_once(trip_seconds):
-        trips.seconds = trip_seconds
+    async def at_once(pauses):
+        left.pauses, trips.pace.embedding_is_behind = pauses, pauses > 0
         return await trips.pace.distil_at_once(8)
 
     monkeypatch.setattr("memory.pace.asyncio", SimpleNamespace(sleep=pause))
-    slow = 2 * DISTILLING.trip_seconds
     with trips.pace.reply():
-        assert [await at_once(each) for each in (0, slow, slow, slow, slow)] == [8, 4, 2, 1, 1]
+        assert [await at_once(each) for each in (0, 1, 2, 2, 2, 2)] == [8, 8, 4, 2, 1, 1]
         assert [await at_once(0) for _ in range(8)] == [2, 3, 4, 5, 6, 7, 8, 8]
-        assert await at_once(LONGEST_WAIT_SECONDS) == 1
+        assert await at_once(1000) == 1
 
 
 async def test_a_chat_that_is_always_busy_does_not_starve_memory():

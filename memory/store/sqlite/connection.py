@@ -60,6 +60,7 @@ class Connection(_Driver):
         return super().execute(_compiled_once(sql) if parameters else sql, parameters)
 
     def tuples(self, sql: str, parameters: Parameters) -> Iterator[tuple[Any, ...]]:
+        self.slices.give_way()
         cursor = self.cursor()
         cursor.row_factory = None
         return cursor.execute(_compiled_once(sql), parameters)

@@ -1,4 +1,4 @@
-"""The threads that work on stores run one at a time, each for a short slice.
+"""Threads with long work on stores run one at a time, each for a short slice that ends at a statement.
 
 Each call into SQLite or numpy gives up the interpreter's lock. Threads that run side by side pass it to and fro
 hundreds of times in one recall, which takes longer than the work itself.

@@ -140,7 +140,7 @@ async def test_budget_that_runs_out_within_a_round_fails_no_worker(
 
     async def spent_just_after(*share):
         listed = await deferred(*share)
-        monkeypatch.undo()
+        memory.budgets.deferred = deferred
         await memory.budgets.record(Usage(Job(Purpose.REPLY, "w"), COST, 0))
         return listed
 
