@@ -82,10 +82,11 @@ def conversations(db: Db, episodes: Sequence[int]) -> list[tuple[int, int]]:
 
 def with_work(db: Db, now: datetime) -> dict[str, str]:
     """Return the platform of each workspace that has an episode to distil, or a message to read for facts."""
+    # Without the `+`, PostgreSQL may read every message by its channel, to have the union sorted.
     sql = """SELECT external_id, platform FROM workspaces WHERE id IN (SELECT workspace_id FROM channels WHERE id IN (
                  SELECT c.channel_id FROM episodes e CROSS JOIN conversations c ON c.id = e.conversation_id
                  WHERE state != 'done' AND held = FALSE AND due <= ?
-                 UNION SELECT channel_id FROM messages WHERE reply_due OR signal_due
+                 UNION SELECT +channel_id FROM messages WHERE reply_due OR signal_due
                  UNION SELECT channel_id FROM learning WHERE stage = 'learning'))"""
     return {row[0]: row[1] for row in db.execute(sql, (now.timestamp(),))}
 
