@@ -41,13 +41,13 @@ class Index:
             while await self._embed_a_share():
                 pass
             return
-        embedded = await self._embed_step(0)
+        embedded, half_a_step = await self._embed_step(0), STEP_RECORDS // 2
         try:
-            while len(embedded) >= STEP_RECORDS // 2:
+            while len(embedded) >= half_a_step:
                 # The cores would otherwise be idle while a step is stored.
                 embedded, _ = await asyncio.gather(self._embed_step(embedded[-1].record), self._store_step(embedded))
                 # The first step gathered while the worker rested, so only a later one tells of a lack of time.
-                self._db.pace.embedding_is_behind = len(embedded) >= STEP_RECORDS // 2
+                self._db.pace.embedding_is_behind = len(embedded) >= half_a_step
         finally:
             self._db.pace.embedding_is_behind = False
         await self._store_step(embedded)

@@ -7,7 +7,7 @@ from typing import Any
 from memory.records.entries import Kind
 from memory.records.facts import About, Change, Claim, Evidence, Fact, Subject, Trigger
 from memory.store import people, places, records
-from memory.store.database import Db, listed, microseconds, moment
+from memory.store.database import ARRAY_OF_LINES, Db, listed, microseconds, moment
 from memory.store.places import PlaceIds
 
 _COLUMNS = """record_id, workspace_id, about, subject, key, value, change, confidence, since, until, by_admin, trigger,
@@ -17,7 +17,7 @@ _ABOUTS = {about.value: about for about in About}
 _CHANGES = {change.value: change for change in Change}
 _TRIGGERS = {trigger.value: trigger for trigger in Trigger}
 _SELECT = f"""
-    SELECT '[' || coalesce(string_agg(CAST(line AS TEXT), ','), '') || ']' FROM (
+    SELECT {ARRAY_OF_LINES} FROM (
         SELECT json_array(
             f.record_id, r.conversation_id, {microseconds("f.learned")}, f.trigger, r.author_name,
             (SELECT name FROM names WHERE workspace_id = f.workspace_id AND person = f.subject AND f.about = 'person'

@@ -23,6 +23,8 @@ __all__ = ["Database", "Db", "Row", "array", "strings", "tuples"]
 LAST_CHARACTER = chr(0x10FFFF)
 # Has a subquery's rows read in its own order.
 IN_THIS_ORDER = f"LIMIT {2**62}"
+# For `listed`: one array of the JSON that a subquery selects as `line`, without parsing each line again.
+ARRAY_OF_LINES = "'[' || coalesce(string_agg(CAST(line AS TEXT), ','), '') || ']'"
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from memory.records.audience import Scope
 from memory.records.entries import Entry, Kind, Message, Place, Role, Visibility
 from memory.records.results import Added
 from memory.store import endorsements, episodes, forgotten_values, keywords, people, places, records, tombstones
-from memory.store.database import Db, array, listed, moment, strings, tuples
+from memory.store.database import ARRAY_OF_LINES, Db, array, listed, moment, strings, tuples
 from memory.store.places import PlaceIds
 from memory.text.missed import Heard
 
@@ -152,7 +152,7 @@ def since(db: Db, scope: Scope, kind: Kind, time: datetime, limit: int) -> list[
 
 def heard(db: Db, scope: Scope, time: datetime, limit: int) -> list[Heard]:
     """Load the newest messages from a time on, oldest first, less those that were taken back."""
-    sql = f"""SELECT '[' || coalesce(string_agg(CAST(line AS TEXT), ','), '') || ']' FROM (
+    sql = f"""SELECT {ARRAY_OF_LINES} FROM (
                   SELECT json_array(r.time, r.id, c.id, p.external_id, c.thread, m.external_id, m.reply_to,
                                     r.author, r.author_name, m.role, m.addressed, r.text) AS line
                   FROM {_IN_CHANNELS} CROSS JOIN messages m ON m.record_id = r.id WHERE {_SINCE}
